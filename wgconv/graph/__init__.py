@@ -1,0 +1,1 @@
+"""Graphs of operators, and how they are fused, planned, tiled and replayed."""

@@ -1,0 +1,145 @@
+"""What an operator is, and what it may ask of the plan that it is lowered into."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, Protocol
+
+from wgconv.ops.weight import Shape, Weight
+
+Region = tuple[range, ...]
+"""A box within a tensor: one range of step 1 for each axis."""
+
+
+class Layout(Enum):
+    """How a tensor's elements lie in its buffer."""
+
+    PLAIN = "plain"
+    """Row-major in the logical shape, of any rank."""
+
+    PACKED = "packed"
+    """Logical NCHW stored as [n][h][w][ceil(c / 4)] vec4s. Lanes past c always hold zero."""
+
+
+class Buffer(Protocol):
+    """Device memory that a plan owns. Operators only pass it on to `Emitter.launch`."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class Operand:
+    """An operator's input or output, in device memory."""
+
+    buffer: Buffer
+    shape: Shape
+    layout: Layout
+    half: bool
+    """Whether elements are stored as float16. Kernels compute in float32 either way."""
+
+    @property
+    def strides(self) -> Shape:
+        """The distance, in elements, between neighbours along each logical axis."""
+        if self.layout is Layout.PACKED:
+            _, c, h, w = self.shape
+            pixel = 4 * ceil_div(c, 4)
+            return (h * w * pixel, 1, w * pixel, pixel)
+        return tuple(math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape)))
+
+
+@dataclass(frozen=True)
+class Target:
+    """What the choice of a kernel may depend on."""
+
+    cpu: bool
+    """A software adapter, where barriers and shared memory cost more than they save."""
+
+    limits: Mapping[str, int]
+    """The device's limits, by their WebGPU names."""
+
+    features: frozenset[str]
+
+    max_buffer_bytes: int
+    """The largest scratch or weight buffer that the plan accepts, binding limit included."""
+
+    max_loop_iterations: int | None
+    """Iterations, counted across nested loops, after which the driver abandons an invocation."""
+
+
+class Emitter(Protocol):
+    """Collects the dispatches of one plan, in order."""
+
+    @property
+    def target(self) -> Target: ...
+
+    def constant(self, weight: Weight, dtype: str) -> Buffer:
+        """The weight on the device as `dtype`, row-major; uploaded once for all plans."""
+
+    def scratch(self, nbytes: int) -> Buffer:
+        """Memory of undefined content that lives until the operator's last launch."""
+
+    def launch(
+        self,
+        shader: str,
+        *buffers: Buffer,
+        groups: tuple[int, int, int],
+        push: Mapping[str, Any] | None = None,
+        constants: Mapping[str, int | float | bool] | None = None,
+        defines: Mapping[str, int | str] | None = None,
+        flops: float = 0.0,
+    ) -> None:
+        """Run shaders_glsl/`shader`.comp on buffers given in binding order.
+
+        Each new set of constants and defines compiles a pipeline, so sizes belong in `push`.
+        `flops` is the arithmetic in the dispatch, for pacing and for profiles.
+        """
+
+
+@dataclass(frozen=True)
+class Part:
+    """How to compute one region of an operator's output: run `op` on regions of the inputs."""
+
+    op: Op
+    inputs: tuple[Region, ...]
+
+
+class Op(ABC):
+    """A function from tensors to one tensor. Subclasses are frozen dataclasses."""
+
+    @abstractmethod
+    def shape(self, *inputs: Shape) -> Shape:
+        """The output's shape. Raises ValueError, saying what was expected and what came."""
+
+    @abstractmethod
+    def layouts(
+        self, shapes: Sequence[Shape], current: Sequence[Layout]
+    ) -> tuple[Sequence[Layout], Layout]:
+        """The layouts wanted for inputs that now have `current`, and the output's layout."""
+
+    @abstractmethod
+    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
+        """Launch kernels that write every element of `output`, which is never empty.
+
+        All operands have the same `half`, except for the operator that converts between them.
+        """
+
+    def part(self, shapes: Sequence[Shape], region: Region) -> Part | None:
+        """How to compute exactly `region` of the output, or None if it cannot be cut so."""
+        return None
+
+
+def ceil_div(size: int, step: int) -> int:
+    return -(-size // step)
+
+
+def stored_elements(shape: Shape, layout: Layout) -> int:
+    """The number of elements in a tensor's buffer, padding included."""
+    if layout is Layout.PACKED:
+        n, c, h, w = shape
+        return n * h * w * 4 * ceil_div(c, 4)
+    return math.prod(shape)
