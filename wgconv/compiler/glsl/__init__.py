@@ -1,0 +1,1 @@
+"""GLSL: from text to a checked tree."""
