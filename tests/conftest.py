@@ -1,0 +1,70 @@
+"""Options and fixtures of the whole suite."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import wgconv
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# The first example of a shape compiles a pipeline, so no example's time says anything.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=25,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.register_profile(
+    "explore", settings.get_profile("seeded"), derandomize=False, max_examples=500
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--adapter", metavar="NAME", help="part of the name of the adapter to test on")
+    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+
+
+def pytest_configure(config):
+    # Set in the environment, so that default devices and child processes follow too.
+    if adapter := config.getoption("--adapter"):
+        os.environ["WGCONV_DEVICE"] = adapter
+    cache = tempfile.mkdtemp(prefix="wgconv-cache-")
+    os.environ["WGCONV_CACHE_DIR"] = cache
+    config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--slow") or "slow" in config.getoption("markexpr"):
+        return
+    config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
+    items[:] = [i for i in items if not i.get_closest_marker("slow")]
+
+
+@pytest.fixture(scope="session")
+def device():
+    """One device for all tests, on a Vulkan adapter. Without one, tests fail and do not skip."""
+    try:
+        device = wgconv.Device()
+    except wgconv.DeviceError as error:
+        pytest.fail(f"{error}\n`make test` brings in a software driver.", pytrace=False)
+    adapter = device.wgpu.adapter.info
+    if adapter["backend_type"] != "Vulkan" and not os.environ.get("WGCONV_DEVICE"):
+        pytest.fail(f"no Vulkan adapter; to test on {adapter['device']}, name it with --adapter")
+    return device
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of other people's shaders, which is kept outside the repository."""
+    folder = Path(os.environ.get("WGCONV_SHARED") or ROOT.parent / "shared")
+    if not (folder / "seeds").is_dir():
+        pytest.skip(f"needs the upstream seed shaders, and {folder} does not hold them")
+    return folder

@@ -1,0 +1,5 @@
+"""`python -m wgconv`."""
+
+from wgconv.cli import main
+
+main()
