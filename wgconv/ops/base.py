@@ -132,6 +132,14 @@ class Op(ABC):
         """How to compute exactly `region` of the output, or None if it cannot be cut so."""
         return None
 
+    def variants(self, shapes: Sequence[Shape], target: Target) -> Sequence[Op]:
+        """Copies of the operator, each tied to one choice of kernel, for the autotuner to time.
+
+        The first is the choice that the operator makes by itself. Their reprs differ and are the
+        same in every process.
+        """
+        return ()
+
 
 def ceil_div(size: int, step: int) -> int:
     return -(-size // step)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import numpy.typing as npt
 
 Array = npt.NDArray[Any]
@@ -33,3 +34,20 @@ class Weight:
     def array(self) -> Array:
         """Compute the values. The caller must not write to them."""
         return self.make(*(a.array() if isinstance(a, Weight) else a for a in self.arguments))
+
+
+def sliced(weight: Weight, rows: range) -> Weight:
+    """A range of the weight's first axis."""
+    if len(rows) == weight.shape[0]:
+        return weight
+    return Weight((len(rows), *weight.shape[1:]), _rows, (weight, rows))
+
+
+def padded_to_vec4(weight: Weight) -> Weight:
+    """A vector, with zeros up to a multiple of four elements."""
+    extra = -weight.shape[0] % 4
+    return Weight((weight.shape[0] + extra,), np.pad, (weight, (0, extra))) if extra else weight
+
+
+def _rows(array: Array, rows: range) -> Array:
+    return array[rows.start : rows.stop]

@@ -1,0 +1,23 @@
+// How tensors are stored: float32, or float16 when HALF is 1. Kernels compute in float32 either
+// way, so they load with float(...) or vec4(...) and store with stored(...) or stored4(...).
+
+#extension GL_EXT_control_flow_attributes : require
+
+#ifndef HALF
+#define HALF 0
+#endif
+
+#if HALF
+#extension GL_EXT_shader_16bit_storage : require
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#define stored float16_t
+#define stored4 f16vec4
+#else
+#define stored float
+#define stored4 vec4
+#endif
+
+// Zeroes the lanes of a pixel's vec4 number `c4` that lie past its last channel.
+vec4 clear_padding(vec4 value, uint c4, uint channels) {
+    return mix(vec4(0), value, lessThan(uvec4(0, 1, 2, 3) + 4 * c4, uvec4(channels)));
+}

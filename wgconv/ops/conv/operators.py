@@ -1,0 +1,234 @@
+"""The two convolution operators: their shape rules, and how they are cut into tiles."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from wgconv.ops.activation import Activation
+from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region, Target, ceil_div
+from wgconv.ops.conv import choice, weights
+from wgconv.ops.conv.problem import Axis, Method, Problem, Tensors
+from wgconv.ops.weight import Array, Shape, Weight, sliced
+
+
+@dataclass(frozen=True)
+class Convolution(Op):
+    """activation(convolution(x) + bias + residual), where the residual is an optional second input.
+
+    Padding is (top, left, bottom, right), and may be negative.
+    """
+
+    weight: Weight
+    bias: Weight | None = None
+    stride: tuple[int, int] = (1, 1)
+    padding: tuple[int, int, int, int] = (0, 0, 0, 0)
+    dilation: tuple[int, int] = (1, 1)
+    groups: int = 1
+    activation: Activation = field(default_factory=Activation)
+    method: Method | None = None
+    """The kernel to use. None leaves the choice to the rule."""
+
+    def __post_init__(self) -> None:
+        shape = self.weight.shape
+        if len(shape) != 4 or 0 in shape:
+            raise ValueError(f"expected a weight with four non-empty axes, got shape {shape}")
+        for name, values in (("stride", self.stride), ("dilation", self.dilation)):
+            if min(values) < 1:
+                raise ValueError(f"expected a {name} of at least 1, got {values}")
+        if self.groups < 1 or shape[0] % self.groups:
+            raise ValueError(
+                f"expected groups to divide the weight's first axis, {shape[0]}, got {self.groups}"
+            )
+        if self.bias is not None and self.bias.shape != (self.out_channels,):
+            raise ValueError(
+                f"expected a bias of shape ({self.out_channels},), got {self.bias.shape}"
+            )
+
+    @property
+    @abstractmethod
+    def filters(self) -> Weight:
+        """The weight as (output channels, input channels of a group, height, width)."""
+
+    @property
+    def in_channels(self) -> int:
+        return self.filters.shape[1] * self.groups
+
+    @property
+    def out_channels(self) -> int:
+        return self.filters.shape[0]
+
+    @abstractmethod
+    def _with_filters(self, filters: Weight, groups: int, bias: Weight | None) -> Self: ...
+
+    @abstractmethod
+    def _size(self, axis: int, size: int) -> int:
+        """The output's size along a spatial axis, 0 or 1."""
+
+    @abstractmethod
+    def _axis(self, axis: int, size: int) -> Axis:
+        """The ordinary convolution that the kernels compute along an axis."""
+
+    @abstractmethod
+    def _cut(self, axis: int, size: int, wanted: range) -> tuple[range, int, int]:
+        """The inputs that some outputs need, and the padding with which they give just those."""
+
+    def _extent(self, axis: int) -> int:
+        return (self.weight.shape[2 + axis] - 1) * self.dilation[axis] + 1
+
+    def scaled(self, scale: Weight, shift: Weight) -> Self:
+        """Fold in a following `y * scale + shift` per channel. There must be no activation yet."""
+        filters = Weight(self.filters.shape, _scaled_filters, (self.filters, scale))
+        bias = Weight(shift.shape, _scaled_bias, (self.bias, scale, shift))
+        return self._with_filters(filters, self.groups, bias)
+
+    def shape(self, *inputs: Shape) -> Shape:
+        shape = inputs[0]
+        if len(shape) != 4 or shape[1] != self.in_channels:
+            channels_last = len(shape) == 4 and shape[3] == self.in_channels
+            hint = "; it looks channels-last, so use transpose(0, 3, 1, 2)" if channels_last else ""
+            raise ValueError(
+                f"expected NCHW input of shape (N, {self.in_channels}, H, W), got {shape}{hint}"
+            )
+        result = (shape[0], self.out_channels, self._size(0, shape[2]), self._size(1, shape[3]))
+        if min(*result[2:], *shape[2:]) < 1:
+            raise ValueError(
+                f"expected an input large enough for a kernel that spans {self._extent(0)}x"
+                f"{self._extent(1)} with padding {self.padding}, got {shape[2]}x{shape[3]}"
+            )
+        if any(residual != result for residual in inputs[1:]):
+            raise ValueError(f"expected a residual of shape {result}, got {inputs[1]}")
+        return self.activation.shape(result)
+
+    def layouts(
+        self, shapes: Sequence[Shape], current: Sequence[Layout]
+    ) -> tuple[Sequence[Layout], Layout]:
+        return [Layout.PACKED] * len(shapes), Layout.PACKED
+
+    def problem(self, shape: Shape) -> Problem:
+        y, x = self._axis(0, shape[2]), self._axis(1, shape[3])
+        return Problem(shape[0], self.in_channels, self.out_channels, self.groups, y, x)
+
+    def _phase_filters(self) -> Weight:
+        """The filters of each phase of the output: (phases, *filters.shape[:2], taps, taps)."""
+        return weights.one_phase(self.filters)
+
+    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
+        problem = self.problem(inputs[0].shape)
+        method = self.method or choice.ranked(problem, emitter.target)[0]
+        residual = inputs[1] if len(inputs) > 1 else None
+        filters = self._phase_filters()
+        tensors = Tensors(inputs[0], filters, self.bias, residual, self.activation, output)
+        method.emit(emitter, problem, tensors)
+
+    def variants(self, shapes: Sequence[Shape], target: Target) -> Sequence[Op]:
+        methods = choice.ranked(self.problem(shapes[0]), target)
+        return [replace(self, method=method) for method in methods]
+
+    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+        batch, channels, rows, columns = region
+        rows, top, bottom = self._cut(0, shapes[0][2], rows)
+        columns, left, right = self._cut(1, shapes[0][3], columns)
+        op, sources = self._on_channels(channels)
+        op = replace(op, padding=(top, left, bottom, right), method=None)
+        return Part(op, ((batch, sources, rows, columns), region)[: len(shapes)])
+
+    def _on_channels(self, channels: range) -> tuple[Self, range]:
+        """The operator for some output channels, and the input channels that it reads."""
+        if len(channels) == self.out_channels:
+            return self, range(self.in_channels)
+        outputs, inputs = self.out_channels // self.groups, self.filters.shape[1]
+        first, end = channels.start // outputs, ceil_div(channels.stop, outputs)
+        filters, groups = sliced(self.filters, channels), end - first
+        if groups > 1 and len(channels) != groups * outputs:
+            filters = weights.ungrouped(filters, channels.start % outputs, outputs)
+            groups = 1
+        bias = None if self.bias is None else sliced(self.bias, channels)
+        op = replace(self, activation=self.activation.on_channels(channels))
+        return op._with_filters(filters, groups, bias), range(first * inputs, end * inputs)
+
+
+@dataclass(frozen=True)
+class Conv(Convolution):
+    """The weight is (output channels, input channels / groups, height, width)."""
+
+    @property
+    def filters(self) -> Weight:
+        return self.weight
+
+    def _with_filters(self, filters: Weight, groups: int, bias: Weight | None) -> Self:
+        return replace(self, weight=filters, groups=groups, bias=bias)
+
+    def _size(self, axis: int, size: int) -> int:
+        padded = size + self.padding[axis] + self.padding[axis + 2]
+        return (padded - self._extent(axis)) // self.stride[axis] + 1
+
+    def _axis(self, axis: int, size: int) -> Axis:
+        out = self._size(axis, size)
+        taps = self.weight.shape[2 + axis]
+        return Axis(
+            size, out, out, taps, self.stride[axis], self.dilation[axis], self.padding[axis]
+        )
+
+    def _cut(self, axis: int, size: int, wanted: range) -> tuple[range, int, int]:
+        start = wanted.start * self.stride[axis] - self.padding[axis]
+        stop = start + (len(wanted) - 1) * self.stride[axis] + self._extent(axis)
+        read = _clamped(start, stop, size)
+        return read, read.start - start, stop - read.stop
+
+
+@dataclass(frozen=True)
+class ConvTranspose(Convolution):
+    """The weight is (input channels, output channels / groups, height, width).
+
+    Padding is cropped from the output; PyTorch's output_padding is subtracted from its last two.
+    """
+
+    @property
+    def filters(self) -> Weight:
+        return weights.swapped(self.weight, self.groups)
+
+    def _with_filters(self, filters: Weight, groups: int, bias: Weight | None) -> Self:
+        return replace(self, weight=weights.swapped(filters, groups), groups=groups, bias=bias)
+
+    def _size(self, axis: int, size: int) -> int:
+        whole = (size - 1) * self.stride[axis] + self._extent(axis)
+        return whole - self.padding[axis] - self.padding[axis + 2]
+
+    def _axis(self, axis: int, size: int) -> Axis:
+        # Outputs whose position has the same remainder by the stride form a phase. Each phase is
+        # an ordinary convolution at stride 1 with some of the taps, in reverse.
+        stride, out = self.stride[axis], self._size(axis, size)
+        taps, dilation = weights.phase_taps(
+            self.weight.shape[2 + axis], stride, self.dilation[axis]
+        )
+        first, crop = divmod(self.padding[axis], stride)
+        pad = (taps - 1) * dilation - first
+        return Axis(size, ceil_div(out + crop, stride), out, taps, 1, dilation, pad, stride, crop)
+
+    def _phase_filters(self) -> Weight:
+        return weights.phases(self.filters, self.stride, self.dilation)
+
+    def _cut(self, axis: int, size: int, wanted: range) -> tuple[range, int, int]:
+        stride, extent = self.stride[axis], self._extent(axis)
+        start, stop = wanted.start + self.padding[axis], wanted.stop + self.padding[axis]
+        read = _clamped(ceil_div(start - extent + 1, stride), ceil_div(stop, stride), size)
+        return read, start - read.start * stride, (read.stop - 1) * stride + extent - stop
+
+
+def _clamped(start: int, stop: int, size: int) -> range:
+    """The part of a range within 0..size. It keeps one element even if all of it is padding."""
+    start = min(max(start, 0), size - 1)
+    return range(start, min(max(stop, start + 1), size))
+
+
+def _scaled_filters(filters: Array, scale: Array) -> Array:
+    return np.multiply(filters, scale.reshape(-1, 1, 1, 1), dtype=np.float32)
+
+
+def _scaled_bias(bias: Array | None, scale: Array, shift: Array) -> Array:
+    return shift if bias is None else np.asarray(bias * scale + shift)

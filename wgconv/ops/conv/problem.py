@@ -1,0 +1,118 @@
+"""A convolution as the kernels see it: one matrix product for each block of channels."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+from wgconv.ops.activation import Activation
+from wgconv.ops.base import Emitter, Operand, Target, ceil_div
+from wgconv.ops.weight import Weight
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The window at position i starts at input `i * stride - pad`.
+
+    Its phase k gives output `i * phases + k - crop`. Only transposed convolutions have phases.
+    """
+
+    size: int
+    positions: int
+    out: int
+    taps: int = 1
+    stride: int = 1
+    dilation: int = 1
+    pad: int = 0
+    phases: int = 1
+    crop: int = 0
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Sizes named `*4`, `depth` and `columns` count vec4s."""
+
+    batch: int
+    in_channels: int
+    out_channels: int
+    groups: int
+    y: Axis
+    x: Axis
+
+    @property
+    def merged(self) -> int:
+        """How many groups make a block: the fewest that start and end on whole vec4s."""
+        common = math.gcd(4, self.in_channels // self.groups, self.out_channels // self.groups)
+        return min(4 // common, self.groups)
+
+    @property
+    def blocks(self) -> int:
+        return ceil_div(self.groups, self.merged)
+
+    @property
+    def block_in4(self) -> int:
+        return ceil_div(self.in_channels // self.groups * self.merged, 4)
+
+    @property
+    def block_out4(self) -> int:
+        return ceil_div(self.out_channels // self.groups * self.merged, 4)
+
+    @property
+    def in4(self) -> int:
+        return ceil_div(self.in_channels, 4)
+
+    @property
+    def out4(self) -> int:
+        return ceil_div(self.out_channels, 4)
+
+    @property
+    def taps(self) -> int:
+        return self.y.taps * self.x.taps
+
+    @property
+    def phases(self) -> int:
+        return self.y.phases * self.x.phases
+
+    @property
+    def rows(self) -> int:
+        return self.batch * self.y.positions * self.x.positions
+
+    @property
+    def depth(self) -> int:
+        return self.taps * self.block_in4
+
+    @property
+    def columns(self) -> int:
+        return self.phases * self.block_out4
+
+    @property
+    def pointwise(self) -> bool:
+        """Whether the input is the product's left matrix as it stands."""
+        return all(
+            (a.taps, a.stride, a.pad, a.positions) == (1, 1, 0, a.size) for a in (self.y, self.x)
+        )
+
+    @property
+    def flops(self) -> int:
+        per_row = self.phases * self.out_channels * self.taps * self.in_channels // self.groups
+        return 2 * self.rows * per_row
+
+
+@dataclass(frozen=True)
+class Tensors:
+    source: Operand
+    filters: Weight
+    """(phases, output channels, input channels of a group, taps down, taps across)."""
+    bias: Weight | None
+    residual: Operand | None
+    activation: Activation
+    result: Operand
+
+
+class Method(Protocol):
+    """One way to compute convolutions: a kernel with its tile sizes."""
+
+    def fits(self, problem: Problem, target: Target) -> bool: ...
+
+    def emit(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> None: ...

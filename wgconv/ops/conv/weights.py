@@ -1,0 +1,110 @@
+"""Rearrangements of convolution weights, as recipes that are run when a plan uploads them."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from wgconv.ops.base import ceil_div
+from wgconv.ops.conv.problem import Problem
+from wgconv.ops.weight import Array, Weight
+
+
+def swapped(weight: Weight, groups: int) -> Weight:
+    """Exchange input and output channels within each group."""
+    first, second, *kernel = weight.shape
+    return Weight((second * groups, first // groups, *kernel), _swap, (weight, groups))
+
+
+def _swap(weight: Array, groups: int) -> Array:
+    first, second, *kernel = weight.shape
+    grouped = weight.reshape(groups, first // groups, second, *kernel)
+    return grouped.swapaxes(1, 2).reshape(groups * second, first // groups, *kernel)
+
+
+def ungrouped(filters: Weight, skipped: int, group_size: int) -> Weight:
+    """Filters that start `skipped` into a group, widened with zeros to all their groups' inputs."""
+    count, inputs, *kernel = filters.shape
+    groups = ceil_div(skipped + count, group_size)
+    return Weight((count, groups * inputs, *kernel), _ungroup, (filters, skipped, group_size))
+
+
+def _ungroup(filters: Array, skipped: int, group_size: int) -> Array:
+    count, inputs, *kernel = filters.shape
+    group = (np.arange(count) + skipped) // group_size
+    wide = np.zeros((count, group[-1] + 1, inputs, *kernel), filters.dtype)
+    wide[np.arange(count), group] = filters
+    return wide.reshape(count, -1, *kernel)
+
+
+def one_phase(filters: Weight) -> Weight:
+    return Weight((1, *filters.shape), np.expand_dims, (filters, 0))
+
+
+def phase_taps(kernel: int, stride: int, dilation: int) -> tuple[int, int]:
+    """The number of taps in each phase of a transposed convolution, and their dilation."""
+    if stride == 1:
+        return kernel, dilation
+    return ceil_div((kernel - 1) * dilation + 1, stride), 1
+
+
+def phases(filters: Weight, stride: tuple[int, int], dilation: tuple[int, int]) -> Weight:
+    """Deal a transposed convolution's taps out to its phases, in row-major order of phase."""
+    taps = [phase_taps(*axis)[0] for axis in zip(filters.shape[2:], stride, dilation, strict=True)]
+    shape = (math.prod(stride), *filters.shape[:2], *taps)
+    return Weight(shape, _deal, (filters, stride, dilation, tuple(taps)))
+
+
+def _deal(
+    filters: Array, stride: tuple[int, int], dilation: tuple[int, int], taps: tuple[int, int]
+) -> Array:
+    outputs, inputs, height, width = filters.shape
+    dy, dx = (d if s > 1 else 1 for s, d in zip(stride, dilation, strict=True))
+    spread = np.zeros((outputs, inputs, taps[0] * stride[0], taps[1] * stride[1]), filters.dtype)
+    spread[:, :, : height * dy : dy, : width * dx : dx] = filters
+    split = spread.reshape(outputs, inputs, taps[0], stride[0], taps[1], stride[1])
+    reversed_taps = split.transpose(3, 5, 0, 1, 2, 4)[..., ::-1, ::-1]
+    return reversed_taps.reshape(-1, outputs, inputs, *taps)
+
+
+def matrices(filters: Weight, problem: Problem) -> Weight:
+    """For each block, a matrix with a row per tap and input, and a column per phase and output."""
+    shape = (problem.blocks, 4 * problem.depth, 4 * problem.columns)
+    return Weight(shape, _matrices, (filters, problem.groups, problem.merged))
+
+
+def _matrices(filters: Array, groups: int, merged: int) -> Array:
+    count, all_outputs, inputs, height, width = filters.shape
+    outputs, blocks = all_outputs // groups, ceil_div(groups, merged)
+    rows, columns = 4 * ceil_div(merged * inputs, 4), 4 * ceil_div(merged * outputs, 4)
+    by_group = filters.reshape(count, groups, outputs, inputs, height * width)
+    result = np.zeros((blocks, height * width, rows, count, columns), np.float32)
+    for k in range(merged):
+        members = by_group[:, k::merged].transpose(1, 4, 3, 0, 2)
+        diagonal = result[: len(members), :, k * inputs : (k + 1) * inputs]
+        diagonal[..., k * outputs : (k + 1) * outputs] = members
+    return result.reshape(blocks, height * width * rows, count * columns)
+
+
+def taps_by_channel(filters: Weight) -> Weight:
+    """Depthwise filters as (taps, channels rounded up to whole vec4s)."""
+    _, channels, _, height, width = filters.shape
+    return Weight((height * width, 4 * ceil_div(channels, 4)), _taps_by_channel, (filters,))
+
+
+def _taps_by_channel(filters: Array) -> Array:
+    channels = filters.shape[1]
+    return np.pad(filters.reshape(channels, -1).T, ((0, 0), (0, -channels % 4)))
+
+
+def bias_and_slopes(bias: Weight | None, slopes: Weight) -> Weight:
+    """For each vec4 of channels, its bias and then its slopes."""
+    return Weight((slopes.shape[0] // 4, 2, 4), _bias_and_slopes, (bias, slopes))
+
+
+def _bias_and_slopes(bias: Array | None, slopes: Array) -> Array:
+    padded = np.zeros(len(slopes), np.float32)
+    if bias is not None:
+        padded[: len(bias)] = bias
+    return np.stack([padded.reshape(-1, 4), slopes.reshape(-1, 4)], axis=1)
