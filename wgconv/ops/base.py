@@ -106,6 +106,8 @@ class Part:
 
     op: Op
     inputs: tuple[Region, ...]
+    computed: Region | None = None
+    """What `op` produces, where that is more than was asked for. The tiler crops it."""
 
 
 class Op(ABC):
