@@ -93,6 +93,10 @@ class Problem:
             (a.taps, a.stride, a.pad, a.positions) == (1, 1, 0, a.size) for a in (self.y, self.x)
         )
 
+    def pair(self, field: str) -> tuple[int, int]:
+        """A field of both axes, in the shaders' order: (x, y)."""
+        return getattr(self.x, field), getattr(self.y, field)
+
     @property
     def flops(self) -> int:
         per_row = self.phases * self.out_channels * self.taps * self.in_channels // self.groups

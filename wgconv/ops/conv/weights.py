@@ -69,8 +69,8 @@ def _deal(
 
 
 def matrices(filters: Weight, problem: Problem) -> Weight:
-    """For each block, a matrix with a row per tap and input, and a column per phase and output."""
-    shape = (problem.blocks, 4 * problem.depth, 4 * problem.columns)
+    """The blocks' matrices side by side: a row per tap and input, a column per phase and output."""
+    shape = (4 * problem.depth, problem.blocks, 4 * problem.columns)
     return Weight(shape, _matrices, (filters, problem.groups, problem.merged))
 
 
@@ -79,12 +79,12 @@ def _matrices(filters: Array, groups: int, merged: int) -> Array:
     outputs, blocks = all_outputs // groups, ceil_div(groups, merged)
     rows, columns = 4 * ceil_div(merged * inputs, 4), 4 * ceil_div(merged * outputs, 4)
     by_group = filters.reshape(count, groups, outputs, inputs, height * width)
-    result = np.zeros((blocks, height * width, rows, count, columns), np.float32)
+    result = np.zeros((height * width, rows, blocks, count, columns), np.float32)
     for k in range(merged):
-        members = by_group[:, k::merged].transpose(1, 4, 3, 0, 2)
-        diagonal = result[: len(members), :, k * inputs : (k + 1) * inputs]
+        members = by_group[:, k::merged].transpose(4, 3, 1, 0, 2)
+        diagonal = result[:, k * inputs : (k + 1) * inputs, : members.shape[2]]
         diagonal[..., k * outputs : (k + 1) * outputs] = members
-    return result.reshape(blocks, height * width * rows, count * columns)
+    return result.reshape(height * width * rows, blocks, count * columns)
 
 
 def taps_by_channel(filters: Weight) -> Weight:

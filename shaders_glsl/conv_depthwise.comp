@@ -1,0 +1,98 @@
+// Depthwise convolution of NHWC vec4s, with weights as [tap][channel vec4].
+//
+// An invocation computes TW x TH neighbouring pixels of one vec4 of channels, and loads each input
+// that they share once. Sharing needs a dilation of 1, so otherwise TW and TH are 1.
+// KW = 0 takes the kernel's size from the push block instead, for those too large to unroll.
+#version 450
+#include "storage.glsl"
+#include "activation.glsl"
+
+layout(constant_id = 0) const uint KW = 3;
+layout(constant_id = 1) const uint KH = 3;
+layout(constant_id = 2) const uint TW = 2;
+layout(constant_id = 3) const uint TH = 2;
+layout(constant_id = 4) const uint STRIDE_X = 1;
+layout(constant_id = 5) const uint STRIDE_Y = 1;
+layout(constant_id = 6) const bool RESIDUAL = false;
+
+layout(local_size_x = 64) in;
+
+layout(binding = 0) writeonly buffer Result { stored4 result[]; };
+layout(binding = 1) readonly buffer BiasAndSlopes { vec4 bias_and_slopes[]; };
+layout(binding = 2) readonly buffer Residual { stored4 residual[]; };
+layout(binding = 3) readonly buffer Source { stored4 source[]; };
+layout(binding = 4) readonly buffer Weights { stored4 weights[]; };
+
+// Pairs are (x, y).
+layout(push_constant) uniform Sizes {
+    vec4 activation;
+    uvec2 size;
+    uvec2 out_size;
+    uvec2 taps;
+    uvec2 dilation;
+    ivec2 pad;
+    uint channels;
+} p;
+
+const uint SPAN_X = KW == 0 ? 1 : (TW - 1) * STRIDE_X + KW;
+const uint SPAN_Y = KW == 0 ? 1 : (TH - 1) * STRIDE_Y + KH;
+
+uint pixel_size;
+uint c4;
+
+// Coordinates in the padding wrap around, so one unsigned comparison tests both edges.
+vec4 load(uvec2 at) {
+    vec4 value = vec4(0);
+    uint pixel = (gl_WorkGroupID.z * p.size.y + at.y) * p.size.x + at.x;
+    if (all(lessThan(at, p.size))) value = vec4(source[pixel * pixel_size + c4]);
+    return value;
+}
+
+void main() {
+    pixel_size = (p.channels + 3) / 4;
+    uint strip = gl_GlobalInvocationID.x / pixel_size;
+    c4 = gl_GlobalInvocationID.x - strip * pixel_size;
+    uvec2 first = uvec2(strip * TW, gl_WorkGroupID.y * TH);
+    if (first.x >= p.out_size.x) return;
+    uvec2 corner = first * uvec2(STRIDE_X, STRIDE_Y) - uvec2(p.pad);
+
+    vec4 bias = bias_and_slopes[2 * c4];
+    vec4 slope = bias_and_slopes[2 * c4 + 1];
+    vec4 sums[TH * TW];
+    [[unroll]] for (uint i = 0; i < TH * TW; i++) sums[i] = bias;
+
+    if (KW == 0) {
+        for (uint tap = 0; tap < p.taps.x * p.taps.y; tap++) {
+            vec4 value = load(corner + uvec2(tap % p.taps.x, tap / p.taps.x) * p.dilation);
+            sums[0] = fma(value, vec4(weights[tap * pixel_size + c4]), sums[0]);
+        }
+    } else {
+        vec4 taps[KW == 0 ? 1 : KH * KW];
+        [[unroll]] for (uint y = 0; y < SPAN_Y; y++) {
+            vec4 line[SPAN_X];
+            [[unroll]] for (uint x = 0; x < SPAN_X; x++)
+                line[x] = load(corner + uvec2(x, y) * p.dilation);
+            [[unroll]] for (uint kx = 0; kx < KW; kx++) {
+                if (y < KH) taps[y * KW + kx] = vec4(weights[(y * KW + kx) * pixel_size + c4]);
+                [[unroll]] for (uint i = 0; i < TH * TW; i++) {
+                    // Output rows further down reach this line with an earlier row of taps.
+                    if (y - i / TW * STRIDE_Y < KH) {
+                        vec4 weight = taps[(y - i / TW * STRIDE_Y) * KW + kx];
+                        sums[i] = fma(line[i % TW * STRIDE_X + kx], weight, sums[i]);
+                    }
+                }
+            }
+        }
+    }
+
+    [[unroll]] for (uint i = 0; i < TH * TW; i++) {
+        uvec2 at = first + uvec2(i % TW, i / TW);
+        if (all(lessThan(at, p.out_size))) {
+            uint pixel = (gl_WorkGroupID.z * p.out_size.y + at.y) * p.out_size.x + at.x;
+            vec4 value = sums[i];
+            if (RESIDUAL) value += vec4(residual[pixel * pixel_size + c4]);
+            value = activate(value, slope, p.activation);
+            result[pixel * pixel_size + c4] = stored4(clear_padding(value, c4, p.channels));
+        }
+    }
+}

@@ -1,0 +1,126 @@
+// A convolution as matrix products, one for each block of channel groups.
+//
+// The left matrix is never stored. It has a row for each position of the window, and along its
+// depth the taps, then the block's input channels. The right matrix, `weights`, has a column for
+// each phase and output channel. Depth and columns are counted in vec4s; tensors are NHWC.
+//
+// With PARTIAL, raw float32 sums are stored as [split][block][row][column] for a later kernel.
+
+#include "storage.glsl"
+#include "activation.glsl"
+
+#ifndef PARTIAL
+#define PARTIAL 0
+#endif
+
+layout(constant_id = 20) const bool POINTWISE = false;  // row i of the left matrix is pixel i
+layout(constant_id = 21) const bool PHASED = false;  // a transposed convolution with a stride
+layout(constant_id = 22) const bool RESIDUAL = false;
+layout(constant_id = 23) const uint LANES = 4;  // of an input vec4, those that can hold data
+
+#if PARTIAL
+layout(binding = 0) writeonly buffer Result { vec4 result[]; };
+#else
+layout(binding = 0) writeonly buffer Result { stored4 result[]; };
+#endif
+layout(binding = 1) readonly buffer BiasAndSlopes { vec4 bias_and_slopes[]; };
+layout(binding = 2) readonly buffer Residual { stored4 residual[]; };
+
+// Pairs are (x, y).
+layout(push_constant) uniform Sizes {
+    vec4 activation;
+    uvec2 size;
+    uvec2 positions;
+    uvec2 out_size;
+    uvec2 taps;
+    uvec2 stride;
+    uvec2 dilation;
+    ivec2 pad;
+    uvec2 phases;
+    uvec2 crop;
+    uint rows;
+    uint depth;
+    uint columns;
+    uint blocks;
+    uint split_depth;  // the depth that one invocation sums over
+    uint in4;
+    uint block_in4;
+    uint block_out4;
+    uint out_channels;
+    uint source_pixel;  // this and the next three are strides, in vec4s
+    uint source_block;
+    uint weight_row;
+    uint weight_block;
+} p;
+
+// A row's (x, y, image).
+uvec3 position(uint row) {
+    uint line = row / p.positions.x;
+    uint image = line / p.positions.y;
+    return uvec3(row - line * p.positions.x, line - image * p.positions.y, image);
+}
+
+// A row's first tap as (x, y, index in the source). Coordinates in the padding wrap around, so
+// one unsigned comparison tests both edges. Rows past the end repeat the last.
+uvec3 window(uint row, uint block) {
+    row = min(row, p.rows - 1);
+    if (POINTWISE) return uvec3(0, 0, row * p.source_pixel + block * p.source_block);
+    uvec3 at = position(row);
+    uvec2 corner = at.xy * p.stride - uvec2(p.pad);
+    uint pixel = (at.z * p.size.y + corner.y) * p.size.x + corner.x;
+    return uvec3(corner, pixel * p.source_pixel + block * p.source_block);
+}
+
+// A depth as (tap x, tap y, channel vec4).
+uvec3 cursor_at(uint k) {
+    if (POINTWISE) return uvec3(0, 0, k);
+    uint tap = k / p.block_in4;
+    uint y = tap / p.taps.x;
+    return uvec3(tap - y * p.taps.x, y, k - tap * p.block_in4);
+}
+
+// The sum of two cursors, by carrying, which is far cheaper than dividing again.
+uvec3 advanced(uvec3 cursor, uvec3 by) {
+    uvec3 sum = cursor + by;
+    if (!POINTWISE) {
+        if (sum.z >= p.block_in4) sum += uvec3(1, 0, -p.block_in4);
+        if (sum.x >= p.taps.x) sum += uvec3(-p.taps.x, 1, 0);
+    }
+    return sum;
+}
+
+// What to add to a window to reach a cursor's element.
+uvec3 displacement(uvec3 cursor) {
+    if (POINTWISE) return cursor;
+    uvec2 offset = cursor.xy * p.dilation;
+    return uvec3(offset, (offset.y * p.size.x + offset.x) * p.source_pixel + cursor.z);
+}
+
+bool inside(uvec3 element) {
+    return POINTWISE || all(lessThan(element.xy, p.size));
+}
+
+// Turns a finished sum into an output.
+void finish(uint split, uint block, uint row, uint column, vec4 sum) {
+    if (row >= p.rows || column >= p.columns) return;
+#if PARTIAL
+    result[((split * p.blocks + block) * p.rows + row) * p.columns + column] = sum;
+#else
+    uint pixel = row;
+    uint c4 = block * p.block_out4 + column;
+    if (PHASED) {
+        uint phase = column / p.block_out4;
+        uvec3 at = position(row);
+        uvec2 xy = at.xy * p.phases + uvec2(phase % p.phases.x, phase / p.phases.x) - p.crop;
+        if (any(greaterThanEqual(xy, p.out_size))) return;
+        pixel = (at.z * p.out_size.y + xy.y) * p.out_size.x + xy.x;
+        c4 -= phase * p.block_out4;
+    }
+    uint out4 = (p.out_channels + 3) / 4;
+    if (c4 >= out4) return;
+    vec4 value = sum + bias_and_slopes[2 * c4];
+    if (RESIDUAL) value += vec4(residual[pixel * out4 + c4]);
+    value = activate(value, bias_and_slopes[2 * c4 + 1], p.activation);
+    result[pixel * out4 + c4] = stored4(clear_padding(value, c4, p.out_channels));
+#endif
+}

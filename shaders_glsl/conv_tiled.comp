@@ -1,0 +1,142 @@
+// Convolution as a tiled matrix product; conv_product.glsl describes the matrices.
+//
+// A workgroup computes ROWS x COLUMNS vec4s of one block, and an invocation TM x TN of them in
+// registers. Both matrices pass through shared memory, STEP vec4s of depth at a time, while the
+// next step is on its way from global memory. Where a layer has too few outputs to fill the GPU,
+// the workgroup is SLICES teams that each take a part of every step, and add up at the end.
+#version 450
+#include "conv_product.glsl"
+
+layout(constant_id = 0) const uint THREADS = 64;  // NX * NY * SLICES
+layout(constant_id = 1) const uint NX = 8;
+layout(constant_id = 2) const uint NY = 8;
+layout(constant_id = 3) const uint TM = 4;
+layout(constant_id = 4) const uint TN = 1;
+layout(constant_id = 5) const uint SLICES = 1;
+layout(constant_id = 6) const uint SLICE_DEPTH = 4;
+layout(constant_id = 7) const uint STAGES = 1;  // 2 saves a barrier in each step
+
+layout(local_size_x_id = 0) in;
+
+layout(binding = 3) readonly buffer Source { stored4 source[]; };
+layout(binding = 4) readonly buffer Weights { stored4 weights[]; };
+
+const uint ROWS = NY * TM;
+const uint COLUMNS = NX * TN;
+const uint STEP = SLICES * SLICE_DEPTH;
+// The left tile is [depth][row], skewed so that stores along the depth fall in different banks.
+const uint PITCH = ROWS + (7 + STEP) / STEP;
+const uint LEFT_SIZE = STEP * PITCH;
+const uint RIGHT_SIZE = 4 * STEP * COLUMNS;
+const uint STAGE_SIZE = LEFT_SIZE + RIGHT_SIZE;
+const uint SUMS_SIZE = SLICES > 1 ? SLICES * ROWS * COLUMNS : 0;
+const uint LEFT_LOADS = (ROWS * STEP + THREADS - 1) / THREADS;
+const uint RIGHT_LOADS = (RIGHT_SIZE + THREADS - 1) / THREADS;
+
+shared vec4 tile[STAGES * STAGE_SIZE > SUMS_SIZE ? STAGES * STAGE_SIZE : SUMS_SIZE];
+
+uvec3 windows[LEFT_LOADS];
+stored4 next_left[LEFT_LOADS];
+stored4 next_right[RIGHT_LOADS];
+vec4 sums[TM * TN];
+
+// Starts loading this invocation's share of a step. Past the end of the depth the left matrix is
+// zero, so any weight will do there.
+void fetch(uint k, uvec3 cursor, bool wanted, uint weight_column) {
+    uvec3 offset = displacement(cursor);
+    [[unroll]] for (uint i = 0; i < LEFT_LOADS; i++) {
+        uvec3 element = windows[i] + offset;
+        next_left[i] = stored4(0);
+        if (wanted && inside(element)) next_left[i] = source[element.z];
+    }
+    uint first_row = 4 * k + gl_LocalInvocationID.x / COLUMNS;
+    [[unroll]] for (uint i = 0; i < RIGHT_LOADS; i++) {
+        uint row = min(first_row + i * (THREADS / COLUMNS), 4 * p.depth - 1);
+        next_right[i] = weights[row * p.weight_row + weight_column];
+    }
+}
+
+void stash(uint stage) {
+    uint id = gl_LocalInvocationID.x;
+    uint left = stage + id % STEP * PITCH + id / STEP;
+    [[unroll]] for (uint i = 0; i < LEFT_LOADS; i++) {
+        if ((i + 1) * THREADS <= ROWS * STEP || id + i * THREADS < ROWS * STEP)
+            tile[left + i * (THREADS / STEP)] = vec4(next_left[i]);
+    }
+    [[unroll]] for (uint i = 0; i < RIGHT_LOADS; i++) {
+        if ((i + 1) * THREADS <= RIGHT_SIZE || id + i * THREADS < RIGHT_SIZE)
+            tile[stage + id + (LEFT_SIZE + i * THREADS)] = vec4(next_right[i]);
+    }
+}
+
+// `left` and `right` are where this invocation's first operands lie in the tile.
+void multiply(uint left, uint right) {
+    [[unroll]] for (uint k = 0; k < SLICE_DEPTH; k++) {
+        vec4 a[TM];
+        [[unroll]] for (uint i = 0; i < TM; i++) a[i] = tile[left + (k * PITCH + i * NY)];
+        [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
+            [[unroll]] for (uint j = 0; j < TN; j++) {
+                vec4 b = tile[right + ((4 * k + lane) * COLUMNS + j * NX)];
+                [[unroll]] for (uint i = 0; i < TM; i++)
+                    sums[i * TN + j] = fma(vec4(a[i][lane]), b, sums[i * TN + j]);
+            }
+        }
+    }
+}
+
+void main() {
+    uint id = gl_LocalInvocationID.x;
+    uint tx = id % NX;
+    uint ty = id / NX % NY;
+    uint slice = id / (NX * NY);
+    uint first_column = gl_WorkGroupID.x * COLUMNS;
+    uint first_row = gl_WorkGroupID.y * ROWS;
+    uint split = gl_WorkGroupID.z / p.blocks;
+    uint block = gl_WorkGroupID.z - split * p.blocks;
+
+    uint start = split * p.split_depth;
+    uint end = min(start + p.split_depth, p.depth);
+    uint channels = p.in4 - block * p.block_in4;  // the last block may be short
+    uint weight_column = block * p.weight_block + min(first_column + id % COLUMNS, p.columns - 1);
+    [[unroll]] for (uint i = 0; i < LEFT_LOADS; i++)
+        windows[i] = window(first_row + id / STEP + i * (THREADS / STEP), block);
+    [[unroll]] for (uint i = 0; i < TM * TN; i++) sums[i] = vec4(0);
+
+    uvec3 cursor = cursor_at(start + id % STEP);
+    fetch(start, cursor, start + id % STEP < end && cursor.z < channels, weight_column);
+    uvec3 cursor_step = cursor_at(STEP);
+    uint left = slice * SLICE_DEPTH * PITCH + ty;
+    uint right = LEFT_SIZE + slice * SLICE_DEPTH * 4 * COLUMNS + tx;
+    uint stage = 0;
+    for (uint k = start + STEP; k < end + STEP; k += STEP) {
+        stash(stage);
+        barrier();
+        cursor = advanced(cursor, cursor_step);
+        if (k < end) fetch(k, cursor, k + id % STEP < end && cursor.z < channels, weight_column);
+        multiply(stage + left, stage + right);
+        if (STAGES == 1) barrier();
+        else stage = STAGE_SIZE - stage;
+    }
+
+    if (SLICES == 1) {
+        [[unroll]] for (uint j = 0; j < TN; j++) {
+            uint column = first_column + tx + j * NX;
+            [[unroll]] for (uint i = 0; i < TM; i++)
+                finish(split, block, first_row + ty + i * NY, column, sums[i * TN + j]);
+        }
+    } else {
+        if (STAGES == 2) barrier();
+        uint mine = (slice * ROWS + ty) * COLUMNS + tx;
+        [[unroll]] for (uint i = 0; i < TM * TN; i++)
+            tile[mine + (i / TN * NY * COLUMNS + i % TN * NX)] = sums[i];
+        barrier();
+        [[unroll]] for (uint i = 0; i < ROWS * COLUMNS; i += THREADS) {
+            uint at = id + i;
+            if (at < ROWS * COLUMNS) {
+                vec4 sum = tile[at];
+                [[unroll]] for (uint s = 1; s < SLICES; s++) sum += tile[at + s * ROWS * COLUMNS];
+                finish(split, block, first_row + at / COLUMNS, first_column + at % COLUMNS, sum);
+            }
+        }
+    }
+}

@@ -1,0 +1,40 @@
+// What the two transforms of Winograd's F(OUT x OUT, 3 x 3) share.
+//
+// The output is cut into tiles of OUT x OUT pixels, each computed from SIDE x SIDE inputs. Between
+// the transforms, data is float32 [SIDE * SIDE][tile][channel], for a run of `count` tiles.
+// One invocation transforms one channel of one tile.
+
+#include "storage.glsl"
+
+layout(constant_id = 0) const uint OUT = 4;  // 2 or 4
+const uint SIDE = OUT + 2;
+
+// The polynomials are evaluated at 0, +-A, +-B (only when OUT is 4) and infinity. These points
+// lose fewer bits than +-1 and +-2. POINTS in ops/conv/winograd.py has the same values.
+const float A = OUT == 4 ? 0.625 : 1.0;
+const float B = 1.5;
+
+layout(local_size_x = 64) in;
+
+// Pairs are (x, y).
+layout(push_constant) uniform Sizes {
+    vec4 activation;
+    uvec2 size;  // of the tensor that this transform reads or writes
+    uvec2 tiles;  // in one image
+    ivec2 pad;
+    uint first;
+    uint count;
+    uint channels;
+} p;
+
+// The elements in one pixel.
+uint pixel_size() {
+    return (p.channels + 3) / 4 * 4;
+}
+
+// The first output of a tile of the run, as (x, y, image).
+uvec3 tile_corner(uint tile) {
+    uint line = (p.first + tile) / p.tiles.x;
+    uint image = line / p.tiles.y;
+    return uvec3((p.first + tile - line * p.tiles.x) * OUT, (line - image * p.tiles.y) * OUT, image);
+}

@@ -1,0 +1,59 @@
+"""Convolutions in which each channel is a group, by conv_depthwise.comp."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from wgconv.ops.base import Emitter, Target, ceil_div
+from wgconv.ops.conv import epilogue, weights
+from wgconv.ops.conv.problem import Problem, Tensors
+
+_MOST_UNROLLED_TAPS = 81
+
+
+@dataclass(frozen=True)
+class Depthwise:
+    """An invocation computes `width` by `height` pixels."""
+
+    width: int
+    height: int
+
+    def fits(self, problem: Problem, target: Target) -> bool:
+        if not problem.groups == problem.in_channels == problem.out_channels or problem.phases > 1:
+            return False
+        if self.width * self.height == 1:
+            limit = target.max_loop_iterations
+            return limit is None or problem.taps <= limit // 2
+        # Neighbours share inputs only where their windows overlap.
+        tiled = [a for a, n in ((problem.x, self.width), (problem.y, self.height)) if n > 1]
+        overlap = all(a.dilation == 1 and a.stride < a.taps for a in tiled)
+        return overlap and problem.taps <= _MOST_UNROLLED_TAPS
+
+    def groups(self, problem: Problem) -> tuple[int, int, int]:
+        across = problem.out4 * ceil_div(problem.x.out, self.width)
+        return ceil_div(across, 64), ceil_div(problem.y.out, self.height), problem.batch
+
+    def emit(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> None:
+        half = tensors.source.half
+        taps = weights.taps_by_channel(tensors.filters)
+        kw, kh = problem.pair("taps") if problem.taps <= _MOST_UNROLLED_TAPS else (0, 0)
+        emitter.launch(
+            "conv_depthwise",
+            *epilogue.buffers(emitter, tensors),
+            tensors.source.buffer,
+            emitter.constant(taps, "float16" if half else "float32"),
+            groups=self.groups(problem),
+            push={
+                **{name: problem.pair(name) for name in ("size", "taps", "dilation", "pad")},
+                "activation": tensors.activation.args,
+                "out_size": problem.pair("out"),
+                "channels": problem.out_channels,
+            },
+            constants={
+                **epilogue.constants(tensors),
+                **{"KW": kw, "KH": kh, "TW": self.width, "TH": self.height},
+                **{"STRIDE_X": problem.x.stride, "STRIDE_Y": problem.y.stride},
+            },
+            defines={"HALF": int(half)},
+            flops=problem.flops,
+        )

@@ -1,0 +1,218 @@
+"""Convolution as a matrix product, by conv_tiled.comp or conv_direct.comp."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from wgconv.ops.base import Buffer, Emitter, Target, ceil_div
+from wgconv.ops.conv import epilogue, weights
+from wgconv.ops.conv.problem import Problem, Tensors
+
+_PAIRS = ("size", "positions", "taps", "stride", "dilation", "pad", "phases", "crop")
+
+
+class Tile(ABC):
+    """A kernel for the product, with the share of it that a workgroup and an invocation take."""
+
+    shader: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def threads(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def step(self) -> int:
+        """The vec4s of depth in one iteration of the kernel's loop."""
+
+    @property
+    @abstractmethod
+    def constants(self) -> dict[str, int]: ...
+
+    @abstractmethod
+    def groups(self, problem: Problem, splits: int) -> tuple[int, int, int]: ...
+
+    @property
+    def shared_bytes(self) -> int:
+        return 0
+
+    def fits(self, target: Target) -> bool:
+        limits = target.limits
+        return (
+            self.threads <= limits["max-compute-invocations-per-workgroup"]
+            and self.threads <= limits["max-compute-workgroup-size-x"]
+            and self.shared_bytes <= limits["max-compute-workgroup-storage-size"]
+        )
+
+    def launch_partial(
+        self, emitter: Emitter, problem: Problem, push: dict[str, Any], half: bool, *buffers: Buffer
+    ) -> None:
+        """Leave raw float32 sums in a buffer. `buffers` are that one, the source and the weights."""
+        sums, source, matrices = buffers
+        emitter.launch(
+            self.shader,
+            *(sums, matrices, matrices, source, matrices),
+            groups=self.groups(problem, ceil_div(problem.depth, push["split_depth"])),
+            push=push,
+            constants={**self.constants, **_source_constants(problem)},
+            defines={"HALF": int(half), "PARTIAL": 1},
+            flops=problem.flops,
+        )
+
+
+@dataclass(frozen=True)
+class Shared(Tile):
+    """The fields are conv_tiled.comp's constants."""
+
+    shader = "conv_tiled"
+
+    nx: int
+    ny: int
+    tm: int
+    tn: int
+    slices: int = 1
+    slice_depth: int = 4
+    stages: int = 1
+
+    @property
+    def rows(self) -> int:
+        return self.ny * self.tm
+
+    @property
+    def columns(self) -> int:
+        return self.nx * self.tn
+
+    @property
+    def threads(self) -> int:
+        return self.nx * self.ny * self.slices
+
+    @property
+    def step(self) -> int:
+        return self.slices * self.slice_depth
+
+    @property
+    def shared_bytes(self) -> int:
+        stage = self.step * (self.rows + ceil_div(8, self.step) + 4 * self.columns)
+        sums = self.slices * self.rows * self.columns if self.slices > 1 else 0
+        return 16 * max(self.stages * stage, sums)
+
+    @property
+    def constants(self) -> dict[str, int]:
+        return {"THREADS": self.threads, **{k.upper(): v for k, v in vars(self).items()}}
+
+    def groups(self, problem: Problem, splits: int) -> tuple[int, int, int]:
+        across, down = ceil_div(problem.columns, self.columns), ceil_div(problem.rows, self.rows)
+        return across, down, problem.blocks * splits
+
+
+@dataclass(frozen=True)
+class Direct(Tile):
+    """The fields are conv_direct.comp's constants, and NY."""
+
+    shader = "conv_direct"
+
+    nx: int
+    ny: int
+    tm: int
+    tn: int
+
+    @property
+    def threads(self) -> int:
+        return self.nx * self.ny
+
+    @property
+    def step(self) -> int:
+        return 1
+
+    @property
+    def constants(self) -> dict[str, int]:
+        return {"THREADS": self.threads, "NX": self.nx, "TM": self.tm, "TN": self.tn}
+
+    def groups(self, problem: Problem, splits: int) -> tuple[int, int, int]:
+        strips = problem.blocks * ceil_div(problem.columns, self.tn)
+        return ceil_div(strips, self.nx), ceil_div(problem.rows, self.ny * self.tm), splits
+
+
+@dataclass(frozen=True)
+class Product:
+    """With several splits, workgroups share out the depth and a second kernel adds them up."""
+
+    tile: Tile
+    splits: int = 1
+
+    def fits(self, problem: Problem, target: Target) -> bool:
+        partial = self._partial_bytes(problem, self.splits) if self.splits > 1 else 0
+        return self.tile.fits(target) and partial <= target.max_buffer_bytes
+
+    def emit(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> None:
+        tile, half = self.tile, tensors.source.half
+        steps = ceil_div(problem.depth, self.splits * tile.step)
+        if limit := emitter.target.max_loop_iterations:
+            steps = min(steps, limit // 2)
+        push = sizes(problem, tensors, steps * tile.step)
+        splits = ceil_div(problem.depth, steps * tile.step)
+        matrices = weights.matrices(tensors.filters, problem)
+        operands = (
+            tensors.source.buffer,
+            emitter.constant(matrices, "float16" if half else "float32"),
+        )
+        ending = epilogue.buffers(emitter, tensors)
+        constants = {**epilogue.constants(tensors), "PHASED": problem.phases > 1}
+        if splits == 1:
+            emitter.launch(
+                tile.shader,
+                *ending,
+                *operands,
+                groups=tile.groups(problem, 1),
+                push=push,
+                constants={**tile.constants, **_source_constants(problem), **constants},
+                defines={"HALF": int(half)},
+                flops=problem.flops,
+            )
+            return
+        partial = emitter.scratch(self._partial_bytes(problem, splits))
+        tile.launch_partial(emitter, problem, push, half, partial, *operands)
+        emitter.launch(
+            "conv_finish",
+            *ending,
+            partial,
+            groups=(ceil_div(problem.blocks * problem.rows * problem.columns, 64), 1, 1),
+            push=push,
+            constants=constants,
+            defines={"HALF": int(half)},
+        )
+
+    @staticmethod
+    def _partial_bytes(problem: Problem, splits: int) -> int:
+        return 16 * splits * problem.blocks * problem.rows * problem.columns
+
+
+def sizes(problem: Problem, tensors: Tensors, split_depth: int) -> dict[str, Any]:
+    """The push block of conv_product.glsl."""
+    counts = (
+        "rows",
+        "depth",
+        "columns",
+        "blocks",
+        "in4",
+        "block_in4",
+        "block_out4",
+        "out_channels",
+    )
+    return {
+        **{name: problem.pair(name) for name in _PAIRS},
+        **{name: getattr(problem, name) for name in counts},
+        "activation": tensors.activation.args,
+        "out_size": problem.pair("out"),
+        "split_depth": split_depth,
+        "source_pixel": problem.in4,
+        "source_block": problem.block_in4,
+        "weight_row": problem.blocks * problem.columns,
+        "weight_block": problem.columns,
+    }
+
+
+def _source_constants(problem: Problem) -> dict[str, int]:
+    return {"POINTWISE": problem.pointwise, "LANES": 3 if problem.in_channels <= 3 else 4}

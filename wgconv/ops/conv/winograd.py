@@ -1,0 +1,117 @@
+"""3x3 convolution at stride 1 by Winograd's minimal filtering: transform, multiply, transform.
+
+Tiles of 4x4 outputs take a quarter of the multiplications, and tiles of 2x2 four ninths. What lies
+between the transforms is float32 in either precision, since it can be far larger than the data.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from wgconv.ops.base import Emitter, Target, ceil_div
+from wgconv.ops.conv import epilogue, product, weights
+from wgconv.ops.conv.problem import Axis, Problem, Tensors
+from wgconv.ops.weight import Array, Weight
+
+# For each tile size, the finite points at which winograd.glsl evaluates, in its order.
+POINTS = {2: (0.0, 1.0, -1.0), 4: (0.0, 0.625, -0.625, 1.5, -1.5)}
+
+
+@dataclass(frozen=True)
+class Winograd:
+    out: int
+    """The side of a tile of outputs."""
+
+    tile: product.Tile
+    run_bytes: int = 64 << 20
+    """Large tensors go through in runs of tiles, each with two scratch buffers of this size."""
+
+    @property
+    def planes(self) -> int:
+        return (self.out + 2) ** 2
+
+    def tiles(self, problem: Problem) -> tuple[int, int, int]:
+        across, down = ceil_div(problem.x.out, self.out), ceil_div(problem.y.out, self.out)
+        return across, down, problem.batch
+
+    def runs(self, problem: Problem, target: Target) -> list[range]:
+        count = math.prod(self.tiles(problem))
+        tile_bytes = 16 * self.planes * max(problem.in4, problem.out4)
+        most = max(min(self.run_bytes, target.max_buffer_bytes) // tile_bytes, 1)
+        length = ceil_div(count, ceil_div(count, most))
+        return [range(first, min(first + length, count)) for first in range(0, count, length)]
+
+    def products(self, problem: Problem, tiles: int) -> Problem:
+        """The step between the transforms: a 1x1 convolution with a group for each plane."""
+        inputs, outputs = 4 * problem.in4 * self.planes, 4 * problem.out4 * self.planes
+        return Problem(1, inputs, outputs, self.planes, Axis(1, 1, 1), Axis(tiles, tiles, tiles))
+
+    def fits(self, problem: Problem, target: Target) -> bool:
+        axes = (problem.y, problem.x)
+        limit = target.max_loop_iterations
+        return (
+            all((a.taps, a.stride, a.dilation, a.phases) == (3, 1, 1, 1) for a in axes)
+            and problem.groups == 1
+            and 64 * self.planes * problem.in4 * problem.out4 <= target.max_buffer_bytes
+            and (limit is None or problem.in4 <= limit // 2)
+            and self.tile.fits(target)
+        )
+
+    def emit(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> None:
+        runs = self.runs(problem, emitter.target)
+        shape = (self.planes, 4 * problem.in4, 4 * problem.out4)
+        filters = Weight(
+            shape, _transformed, (weights.matrices(tensors.filters, problem), self.out)
+        )
+        matrices = emitter.constant(filters, "float32")
+        ending = epilogue.buffers(emitter, tensors)
+        inputs = emitter.scratch(16 * self.planes * len(runs[0]) * problem.in4)
+        outputs = emitter.scratch(16 * self.planes * len(runs[0]) * problem.out4)
+        defines = {"HALF": int(tensors.source.half)}
+        for run in runs:
+            push = {
+                "activation": tensors.activation.args,
+                "tiles": self.tiles(problem)[:2],
+                "pad": problem.pair("pad"),
+                "first": run.start,
+                "count": len(run),
+            }
+            emitter.launch(
+                "winograd_input",
+                inputs,
+                tensors.source.buffer,
+                groups=(ceil_div(len(run) * problem.in4, 16), 1, 1),
+                push={**push, "size": problem.pair("size"), "channels": problem.in_channels},
+                constants={"OUT": self.out},
+                defines=defines,
+            )
+            middle = self.products(problem, len(run))
+            by_plane = {
+                **product.sizes(middle, tensors, middle.depth),
+                "source_pixel": problem.in4,
+                "source_block": len(run) * problem.in4,
+                "weight_row": problem.out4,
+                "weight_block": 4 * problem.in4 * problem.out4,
+            }
+            self.tile.launch_partial(emitter, middle, by_plane, False, outputs, inputs, matrices)
+            emitter.launch(
+                "winograd_output",
+                *ending,
+                outputs,
+                groups=(ceil_div(len(run) * problem.out4, 16), 1, 1),
+                push={**push, "size": problem.pair("out"), "channels": problem.out_channels},
+                constants={"OUT": self.out, **epilogue.constants(tensors)},
+                defines=defines,
+            )
+
+
+def _transformed(matrices: Array, out: int) -> Array:
+    """Evaluate each filter at every pair of points, divided by Lagrange's denominators."""
+    points = POINTS[out]
+    rows = [np.array([1, p, p * p]) / math.prod(p - q for q in points if q != p) for p in points]
+    along_axis = np.array([*rows, [0, 0, 1]])
+    planes = np.kron(along_axis, along_axis).astype(np.float32) @ matrices.reshape(9, -1)
+    return np.asarray(planes).reshape(len(planes), -1, matrices.shape[-1])
