@@ -1,9 +1,21 @@
-"""From a shader's text to its syntax tree."""
+"""From a shader's text to its syntax tree: dialect, preprocessor and parser in a row."""
 
+import os
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from pathlib import Path
 
+from wgconv.compiler.dialects.detection import detect_dialect
+from wgconv.compiler.dialects.prelude import PRECISION_MACROS, PRELUDE_FILES, load_prelude
+from wgconv.compiler.glsl.lexer import Directive, lex, make_source
+from wgconv.compiler.glsl.parser.unit import parse
+from wgconv.compiler.glsl.preprocessor import Preprocessor
+from wgconv.compiler.glsl.stages import refuse_stage_variables, refuse_stage_words
 from wgconv.compiler.glsl.syntax import Unit
+from wgconv.compiler.glsl.tokens import Kind, Position, Token
+
+DIALECTS = ("auto", *PRELUDE_FILES)
+PRECISIONS = tuple(PRECISION_MACROS)
 
 
 def parse_shader(
@@ -15,4 +27,62 @@ def parse_shader(
     precision: str = "fp32",
     include_dirs: Sequence[str | Path] = (),
 ) -> Unit:
-    raise NotImplementedError
+    """Parse a shader. `path` names it in errors, and includes are looked for beside it."""
+    if not isinstance(text, str):
+        hint = "; translate_file takes a path" if isinstance(text, os.PathLike) else ""
+        raise TypeError(f"the shader must be a str, not {type(text).__name__}{hint}")
+    _check_choice("dialect", dialect, DIALECTS)
+    _check_choice("precision", precision, PRECISIONS)
+    given = _define_texts({} if defines is None else defines)
+    if isinstance(include_dirs, str | os.PathLike):
+        include_dirs = [include_dirs]
+
+    source = make_source(str(path or "<shader>"), text)
+    runs = lex(source)
+    if dialect == "auto":
+        dialect = detect_dialect(runs, given)
+    prelude = load_prelude(dialect, precision, given)
+    opening = _take_opening(runs)
+    preprocessor = Preprocessor(prelude.macros, [Path(folder) for folder in include_dirs or ()])
+    tokens = preprocessor.run(runs, path)
+    refuse_stage_words(tokens, preprocessor.stage)
+
+    start = Position(source, 0, None)
+    declarations, closing = parse(tokens, start)
+    unit = Unit(
+        start,
+        prelude.complete(declarations, tokens),
+        dialect,
+        preprocessor.version,
+        prelude.extensions | preprocessor.extensions,
+        opening,
+        closing,
+    )
+    refuse_stage_variables(unit, path)
+    return unit
+
+
+def _check_choice(argument: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{argument} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def _define_texts(defines: Mapping[str, object]) -> dict[str, str]:
+    if not isinstance(defines, Mapping) or not all(isinstance(name, str) for name in defines):
+        raise TypeError(f"defines must be a dict of macro names and values, not {defines!r}")
+    texts = {}
+    for name, value in defines.items():
+        if value is not None and not isinstance(value, str | Real):
+            raise TypeError(f"defines[{name!r}] must be a string or a number, not {value!r}")
+        texts[name] = "" if value is None else str(int(value) if isinstance(value, bool) else value)
+    return texts
+
+
+def _take_opening(runs: list[list[Token]]) -> tuple[str, ...]:
+    """Take out the comments above `#version`, which are about the file."""
+    if len(runs) < 2 or any(token.kind is not Kind.COMMENT for token in runs[0]):
+        return ()
+    if not isinstance(runs[1], Directive) or [token.text for token in runs[1][1:2]] != ["version"]:
+        return ()
+    comments = "\n".join(token.text for token in runs.pop(0)).strip("\n")
+    return tuple(comments.split("\n")) if comments else ()

@@ -77,7 +77,9 @@ class Kind(Enum):
     SYMBOL = "symbol"
     STRING = "string"
     STRAY = "stray character"
-    END = "end of file"
+    COMMENT = "one line of a comment, or with no text a blank line"
+    REMARK = "a comment after code on the same line"
+    END = "end"
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -86,10 +88,6 @@ class Token(Position):
 
     kind: Kind
     text: str
-    before: tuple[str, ...] = ()
-    """The comment lines above it, as in `syntax.Comments`."""
-    after: tuple[str, ...] = ()
-    """The comment lines that follow it on its own line."""
     final: bool = False
     """Whether it names a macro and came out of that same macro, and so never expands."""
 

@@ -1,0 +1,1 @@
+"""A recursive-descent parser, in layers: cursor, expressions, declarations, statements."""
