@@ -12,6 +12,7 @@ from wgconv.compiler.glsl.macros import Expander, Macro, parse_macro
 from wgconv.compiler.glsl.tokens import Kind, Token, error
 
 _OPENERS = ("if", "ifdef", "ifndef")
+_PROFILES = ("", "core", "compatibility", "es")
 _BEHAVIOURS = ("require", "enable", "warn", "disable")
 
 
@@ -135,8 +136,7 @@ class Preprocessor:
 
     def _set_version(self, name: Token, rest: list[Token]) -> None:
         words = [token.text for token in rest]
-        profiles = ([], ["core"], ["compatibility"], ["es"])
-        if not words or not _is_small_number(rest[0]) or words[1:] not in profiles:
+        if not words or not _is_small_number(rest[0]) or " ".join(words[1:]) not in _PROFILES:
             raise error(name, "expected a version such as '#version 450'")
         self.version = int(words[0])
         self.macros["__VERSION__"] = Macro(name, None, rest[:1])

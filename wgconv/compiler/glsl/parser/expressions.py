@@ -147,7 +147,7 @@ class ExpressionParser(Cursor):
     def type_name(self) -> syntax.TypeName:
         """type_name: name ('<' parameter (',' parameter)* '>')? dimensions"""
         name = self.name("a type")
-        parameters = []
+        parameters: list[Expression] = []
         if name.text in GENERIC_TYPES and self.accept("<"):
             self.enter()
             while not parameters or self.accept(","):

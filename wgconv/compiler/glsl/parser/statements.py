@@ -83,8 +83,8 @@ class StatementParser(DeclarationParser):
             case "continue":
                 return syntax.Continue(self.advance())
             case "return":
-                start = self.advance()
-                return syntax.Return(start, None if self.token.text == ";" else self.expression())
+                bare = self.peek().text == ";"
+                return syntax.Return(self.advance(), None if bare else self.expression())
             case "else":
                 raise error(self.token, "this 'else' has no 'if' before it")
             case "case" | "default":
