@@ -1,0 +1,12 @@
+// A copy between any two sets of strides, and between float32 and float16: a change of layout, a
+// transposition, a slice, a broadcast, or a piece of a concatenation.
+// One invocation moves four elements.
+#version 450
+#include "operands.glsl"
+
+layout(push_constant) uniform Sizes { Walk walk; } p;
+
+void main() {
+    Place place = own_place(p.walk);
+    if (place.lanes > 0) store_result(place, load_source(place.source));
+}

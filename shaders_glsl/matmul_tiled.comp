@@ -1,0 +1,116 @@
+// A product of large matrices with any strides, whose components are (result, a, b, bias).
+// A workgroup computes 64 x 64 results of one batch, and an invocation 4 x 4 of them.
+#version 450
+#include "storage.glsl"
+#include "walk.glsl"
+#include "activation.glsl"
+
+#ifndef BIAS
+#define BIAS 1
+#endif
+
+// Whether tiles pass through shared memory, which only slows a software adapter down.
+layout(constant_id = 0) const bool SHARED = true;
+
+layout(binding = 0) writeonly buffer Result { stored result[]; };
+layout(binding = 1) readonly buffer A { stored a[]; };
+layout(binding = 2) readonly buffer B { stored b[]; };
+#if BIAS
+layout(binding = 3) readonly buffer Bias { stored bias[]; };
+#endif
+
+layout(push_constant) uniform Sizes {
+    Walk batches;
+    ivec4 row_strides;
+    ivec4 column_strides;
+    ivec4 k_strides;
+    vec4 activation;
+    int rows;
+    int columns;
+    int depth;
+    float alpha;
+    float beta;
+} p;
+
+const int QUADS = 16;  // along each side of a tile
+const int STEP = 16;  // values of k in shared memory at a time
+const int PITCH = QUADS + 1;  // puts neighbouring values of k into different banks
+
+shared vec4 tile_a[STEP * PITCH];
+shared vec4 tile_b[STEP * PITCH];
+
+// Four positions from `first` on. Those past the end repeat the last, and are never stored.
+ivec4 four(int first, int size) {
+    return min(first + ivec4(0, 1, 2, 3), size - 1);
+}
+
+vec4 load_a(ivec4 at) {
+    return vec4(a[at.x], a[at.y], a[at.z], a[at.w]);
+}
+
+vec4 load_b(ivec4 at) {
+    return vec4(b[at.x], b[at.y], b[at.z], b[at.w]);
+}
+
+// The (quad, k) of a tile that this invocation fetches, so that neighbours read adjacent memory.
+ivec2 fetched(ivec2 local, int k_stride) {
+    return k_stride == 1 ? local.yx : local;
+}
+
+void main() {
+    Place batch = locate(p.batches, gl_WorkGroupID.z, 0);
+    ivec2 local = ivec2(gl_LocalInvocationID.x % QUADS, gl_LocalInvocationID.x / QUADS);
+    ivec2 corner = 4 * QUADS * ivec2(gl_WorkGroupID.xy);
+    int column = corner.x + 4 * local.x;
+    int row = corner.y + 4 * local.y;
+
+    ivec2 of_a = SHARED ? fetched(local, p.k_strides.y) : ivec2(local.y, 0);
+    ivec2 of_b = SHARED ? fetched(local, p.k_strides.z) : ivec2(local.x, 0);
+    ivec4 in_a = batch.source + four(corner.y + 4 * of_a.x, p.rows) * p.row_strides.y;
+    ivec4 in_b = batch.other + four(corner.x + 4 * of_b.x, p.columns) * p.column_strides.z;
+
+    vec4 sums[4] = vec4[4](vec4(0), vec4(0), vec4(0), vec4(0));
+    if (SHARED) {
+        // Each step's operands are fetched while the step before it is multiplied.
+        vec4 next_a = vec4(0);
+        vec4 next_b = vec4(0);
+        if (of_a.y < p.depth) next_a = load_a(in_a + of_a.y * p.k_strides.y);
+        if (of_b.y < p.depth) next_b = load_b(in_b + of_b.y * p.k_strides.z);
+        for (int done = 0; done < p.depth; done += STEP) {
+            tile_a[of_a.y * PITCH + of_a.x] = next_a;
+            tile_b[of_b.y * PITCH + of_b.x] = next_b;
+            barrier();
+            ivec2 next = done + STEP + ivec2(of_a.y, of_b.y);
+            next_a = next.x < p.depth ? load_a(in_a + next.x * p.k_strides.y) : vec4(0);
+            next_b = next.y < p.depth ? load_b(in_b + next.y * p.k_strides.z) : vec4(0);
+            [[unroll]] for (int k = 0; k < STEP; k++) {
+                vec4 left = tile_a[k * PITCH + local.y];
+                vec4 right = tile_b[k * PITCH + local.x];
+                [[unroll]] for (int i = 0; i < 4; i++) sums[i] += left[i] * right;
+            }
+            barrier();
+        }
+    } else if (row < p.rows && column < p.columns) {
+        for (int k = 0; k < p.depth; k++) {
+            vec4 left = load_a(in_a + k * p.k_strides.y);
+            vec4 right = load_b(in_b + k * p.k_strides.z);
+            [[unroll]] for (int i = 0; i < 4; i++) sums[i] += left[i] * right;
+        }
+    }
+
+    ivec4 columns = four(column, p.columns);
+    [[unroll]] for (int i = 0; i < 4; i++) {
+        if (row + i < p.rows) {
+            vec4 value = p.alpha * sums[i];
+#if BIAS
+            ivec4 at = batch.extra + (row + i) * p.row_strides.w + columns * p.column_strides.w;
+            value += p.beta * vec4(bias[at.x], bias[at.y], bias[at.z], bias[at.w]);
+#endif
+            value = activate(value, p.activation);
+            int first = batch.result.x + (row + i) * p.row_strides.x + column;
+            [[unroll]] for (int j = 0; j < 4; j++) {
+                if (column + j < p.columns) result[first + j] = stored(value[j]);
+            }
+        }
+    }
+}

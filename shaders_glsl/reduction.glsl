@@ -1,0 +1,159 @@
+// Merging the entries of each item into one state; ops/reduction.py is the host's half.
+// A workgroup takes THREADS / depth items and one chunk of their entries, and `depth` invocations
+// share an item. A launch may start FROM_STATES of earlier chunks, and may stop at TO_STATES.
+// The kernel first defines `vec4 term(Place)`, the value that an entry contributes.
+
+#ifndef FROM_STATES
+#define FROM_STATES 0
+#define TO_STATES 0
+#endif
+
+const int SUM = 0, MAXIMUM = 1, MINIMUM = 2, PRODUCT = 3, MOMENTS = 4, EXPONENTIALS = 5;
+layout(constant_id = 10) const int MERGE = 0;
+layout(constant_id = 11) const bool SHARED = true;  // whether depth is more than 1
+
+const float LOWEST = -3.4028234e38;
+
+struct Reduction {
+    Walk items;
+    Walk entries;
+    uint depth;
+    uint item_step;  // local invocations from one item to the next
+    uint slice_step;  // and from one sharer of an item to the next
+    uint span;  // entries, or states, in a chunk
+    uint states;  // that an earlier launch left for each item
+    uint fold;  // 1 where the four lanes are entries of one item, 0 where they are four items
+};
+
+// For MOMENTS, `value` is the mean and `spread` the sum of squared distances from it, which does
+// not cancel as a sum of squares would. For EXPONENTIALS they are the maximum and the sum of
+// exp(x - maximum), which cannot overflow.
+struct State {
+    vec4 count;
+    vec4 value;
+    vec4 spread;
+};
+
+#if FROM_STATES
+layout(binding = 4) readonly buffer Earlier { State earlier[]; };
+#endif
+#if TO_STATES
+layout(binding = 5) writeonly buffer Later { State later[]; };
+#endif
+
+shared State slices[THREADS];
+
+State state_of(vec4 x, int lanes) {
+    bvec4 used = in_use(lanes);
+    vec4 value = MERGE == EXPONENTIALS ? max(x, LOWEST) : x;
+    // max() may drop a NaN, so the spread carries it.
+    vec4 spread = MERGE == EXPONENTIALS ? mix(vec4(1), x, isnan(x)) : vec4(0);
+    return State(vec4(used), mix(vec4(0), value, used), spread);
+}
+
+State either(bvec4 condition, State yes, State no) {
+    return State(
+        mix(no.count, yes.count, condition), mix(no.value, yes.value, condition),
+        mix(no.spread, yes.spread, condition));
+}
+
+State merge(State a, State b) {
+    State both = State(a.count + b.count, a.value + b.value, vec4(0));
+    if (MERGE == SUM) return both;
+    if (MERGE == MAXIMUM) both.value = max(a.value, b.value);
+    if (MERGE == MINIMUM) both.value = min(a.value, b.value);
+    if (MERGE == PRODUCT) both.value = a.value * b.value;
+    if (MERGE == MOMENTS) {
+        vec4 gap = b.value - a.value;
+        vec4 move = gap * (b.count / both.count);
+        both.value = a.value + move;
+        both.spread = a.spread + b.spread + gap * move * a.count;
+    }
+    if (MERGE == EXPONENTIALS) {
+        both.value = max(a.value, b.value);
+        both.spread = a.spread * exp(a.value - both.value) + b.spread * exp(b.value - both.value);
+    }
+    return either(equal(b.count, vec4(0)), a, either(equal(a.count, vec4(0)), b, both));
+}
+
+// What all four lanes hold together, in each of them.
+State fold_lanes(State s) {
+    s = merge(s, State(s.count.yxwz, s.value.yxwz, s.spread.yxwz));
+    s = merge(s, State(s.count.zwxy, s.value.zwxy, s.spread.zwxy));
+    return State(s.count.xxxx, s.value.xxxx, s.spread.xxxx);
+}
+
+// What one invocation does: every depth-th entry of an item, from `slice` on.
+struct Share {
+    uint index;
+    uint slice;
+    bool spare;  // past the last item: it has nothing to do but to meet the barriers
+    Place item;
+};
+
+Share own_share(Reduction r) {
+    uint width = THREADS / r.depth;
+    uint local = gl_LocalInvocationID.x;
+    uint index = gl_WorkGroupID.x * width + (local / r.item_step & (width - 1));
+    uint slice = local / r.slice_step & (r.depth - 1);
+    return Share(index, slice, index >= r.items.count, locate(r.items, index, 0));
+}
+
+// The lanes run along the items or along the entries, and the other walk has just one.
+Place entry_of(Reduction r, Place item, uint index) {
+    Place entry = locate(r.entries, index, 0);
+    return Place(
+        item.result + entry.result, item.source + entry.source, item.other + entry.other,
+        item.extra, max(item.lanes, entry.lanes));
+}
+
+// The first and the end of this invocation's indices in a chunk of `count` entries or states.
+uvec2 own_range(Reduction r, Share share, uint chunk, uint count) {
+    return uvec2(chunk * r.span + share.slice, share.spare ? 0 : min((chunk + 1) * r.span, count));
+}
+
+State merge_own(Reduction r, Share share, uint chunk) {
+    State state = State(vec4(0), vec4(0), vec4(0));
+#if FROM_STATES
+    uvec2 range = own_range(r, share, chunk, r.states);
+    for (uint i = range.x; i < range.y; i += r.depth) {
+        state = merge(state, earlier[share.index * r.states + i]);
+    }
+#else
+    uvec2 range = own_range(r, share, chunk, r.entries.count);
+    for (uint i = range.x; i < range.y; i += r.depth) {
+        Place entry = entry_of(r, share.item, i);
+        state = merge(state, state_of(term(entry), entry.lanes));
+    }
+#endif
+    return state;
+}
+
+State merge_slices(Reduction r, uint slice, State state) {
+    uint local = gl_LocalInvocationID.x;
+    slices[local] = state;
+    barrier();
+    for (uint reach = r.depth / 2; reach > 0; reach /= 2) {
+        if (slice < reach) {
+            state = merge(state, slices[local + reach * r.slice_step]);
+            slices[local] = state;
+        }
+        barrier();
+    }
+    return slices[local - slice * r.slice_step];
+}
+
+// Returns whether `state` is the item's whole. If not, this launch has done its part.
+bool reduce(Reduction r, Share share, out State state) {
+    state = merge_own(r, share, TO_STATES == 1 ? gl_WorkGroupID.y : 0);
+    if (SHARED) state = merge_slices(r, share.slice, state);
+#if TO_STATES
+    if (share.slice == 0 && !share.spare) {
+        later[share.index * gl_NumWorkGroups.y + gl_WorkGroupID.y] = state;
+    }
+    return false;
+#else
+    if (r.fold == 1) state = fold_lanes(state);
+    return !share.spare;
+#endif
+}

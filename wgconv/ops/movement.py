@@ -1,0 +1,185 @@
+"""Operators that are copies with other strides."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region
+from wgconv.ops.shapes import broadcast, broadcast_region, check_axes, check_rank, replaced
+from wgconv.ops.strided import StridedOp, clear_padding, copy
+from wgconv.ops.walk import View
+from wgconv.ops.weight import Shape
+
+
+@dataclass(frozen=True)
+class Concat(StridedOp):
+    """Any number of inputs, one after another along `axis`."""
+
+    axis: int
+
+    def shape(self, *inputs: Shape) -> Shape:
+        for shape in inputs:
+            check_axes("Concat", (self.axis,), shape)
+        if len({replaced(shape, self.axis, 0) for shape in inputs}) != 1:
+            raise ValueError(
+                f"Concat expects shapes that differ only on axis {self.axis}, but got {inputs}"
+            )
+        return replaced(inputs[0], self.axis, sum(shape[self.axis] for shape in inputs))
+
+    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
+        pieces = [operand for operand in inputs if operand.shape[self.axis]]
+        starts = self._starts([piece.shape for piece in pieces])
+        # A piece may spill zeros into the lanes of the next, which is therefore copied after it.
+        for piece, start in zip(pieces, starts, strict=True):
+            result = replace(View.of(output), origin=start * output.strides[self.axis])
+            copy(emitter, piece.shape, View.of(piece), result)
+        if self.axis == 1 and starts[-1] % 4:
+            clear_padding(emitter, output)
+
+    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+        wanted = region[self.axis]
+        regions = []
+        for shape, start in zip(shapes, self._starts(shapes), strict=True):
+            inside = slice(max(wanted.start - start, 0), max(wanted.stop - start, 0))
+            span = range(shape[self.axis])[inside] or range(0)
+            regions.append((*region[: self.axis], span, *region[self.axis + 1 :]))
+        return Part(self, tuple(regions))
+
+    def _starts(self, shapes: Sequence[Shape]) -> list[int]:
+        return list(itertools.accumulate((shape[self.axis] for shape in shapes[:-1]), initial=0))
+
+
+@dataclass(frozen=True)
+class Slice(StridedOp):
+    """The positions in one range for each axis. Steps may be negative."""
+
+    ranges: tuple[range, ...]
+
+    def shape(self, *inputs: Shape) -> Shape:
+        (shape,) = inputs
+        check_rank("Slice", len(self.ranges), shape)
+        for span, size in zip(self.ranges, shape, strict=True):
+            if span and not (0 <= span[0] < size and 0 <= span[-1] < size):
+                raise ValueError(f"Slice expects ranges within {shape}, but got {self.ranges}")
+        return tuple(map(len, self.ranges))
+
+    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
+        source = View.of(inputs[0])
+        pairs = list(zip(self.ranges, source.strides, strict=True))
+        # The step of a single position may be too large for the shader's integers.
+        strides = tuple(stride * (span.step if len(span) > 1 else 1) for span, stride in pairs)
+        origin = sum(span.start * stride for span, stride in pairs)
+        copy(
+            emitter, output.shape, replace(source, strides=strides, origin=origin), View.of(output)
+        )
+
+    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+        ranges, needed = [], []
+        for whole, wanted in zip(self.ranges, region, strict=True):
+            span = whole[wanted.start : wanted.stop]
+            low, high = sorted((span[0], span[-1]))
+            ranges.append(range(span.start - low, span.stop - low, span.step))
+            needed.append(range(low, high + 1))
+        return Part(Slice(tuple(ranges)), (tuple(needed),))
+
+
+@dataclass(frozen=True)
+class Transpose(Op):
+    """The output's axis i is the input's axis order[i]."""
+
+    order: tuple[int, ...]
+
+    def shape(self, *inputs: Shape) -> Shape:
+        (shape,) = inputs
+        check_rank("Transpose", len(self.order), shape)
+        check_axes("Transpose", self.order, shape)
+        return tuple(shape[axis] for axis in self.order)
+
+    def layouts(
+        self, shapes: Sequence[Shape], current: Sequence[Layout]
+    ) -> tuple[Sequence[Layout], Layout]:
+        # Channels last on the way into a network are nearly packed as they are.
+        if self.order == (0, 3, 1, 2):
+            return current, Layout.PACKED
+        return current, current[0] if self.order[1:2] == (1,) else Layout.PLAIN
+
+    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
+        source = View.of(inputs[0])
+        strides = tuple(source.strides[axis] for axis in self.order)
+        copy(emitter, output.shape, replace(source, strides=strides), View.of(output))
+
+    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+        return Part(self, (tuple(region[self.order.index(a)] for a in range(len(region))),))
+
+
+@dataclass(frozen=True)
+class Expand(StridedOp):
+    """The input, broadcast against a tensor of shape `size`."""
+
+    size: Shape
+
+    def shape(self, *inputs: Shape) -> Shape:
+        (shape,) = inputs
+        if min(self.size, default=0) < 0:
+            raise ValueError(f"Expand expects sizes of 0 or more, but got {self.size}")
+        return broadcast(shape, self.size)
+
+    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
+        copy(emitter, output.shape, View.of(inputs[0], output.shape), View.of(output))
+
+    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+        return Part(Expand(tuple(map(len, region))), (broadcast_region(shapes[0], region),))
+
+
+@dataclass(frozen=True)
+class Reshape(Op):
+    """The same elements in row-major order. A plan may share the buffer instead of copying."""
+
+    size: Shape
+
+    def shape(self, *inputs: Shape) -> Shape:
+        (shape,) = inputs
+        if min(self.size, default=0) < 0 or math.prod(shape) != math.prod(self.size):
+            raise ValueError(f"cannot reshape a tensor of shape {shape} to {self.size}")
+        return self.size
+
+    def layouts(
+        self, shapes: Sequence[Shape], current: Sequence[Layout]
+    ) -> tuple[Sequence[Layout], Layout]:
+        return (Layout.PLAIN,), Layout.PLAIN
+
+    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
+        source = replace(inputs[0], shape=output.shape)
+        copy(emitter, output.shape, View.of(source), View.of(output))
+
+    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+        """Each run of axes that is regrouped can be cut along its outermost axis alone."""
+        needed = [range(size) for size in shapes[0]]
+        computed = [range(size) for size in self.size]
+        for before, after in _regrouped(shapes[0], self.size):
+            step_in = math.prod(shapes[0][axis] for axis in before[1:])
+            step_out = math.prod(self.size[axis] for axis in after[1:])
+            step = math.lcm(step_in, step_out)
+            wanted = region[after[0]]
+            start = wanted.start * step_out // step * step
+            stop = -(-wanted.stop * step_out // step) * step
+            needed[before[0]] = range(start // step_in, stop // step_in)
+            computed[after[0]] = range(start // step_out, stop // step_out)
+        return Part(Reshape(tuple(map(len, computed))), (tuple(needed),), tuple(computed))
+
+
+def _regrouped(old: Shape, new: Shape) -> list[tuple[list[int], list[int]]]:
+    """The shortest runs of old and of new axes that hold the same elements, less axes of 1."""
+    ends = [list(itertools.accumulate(shape, lambda a, b: a * b)) for shape in (old, new)]
+    bounds = sorted({1} | set(ends[0]) & set(ends[1]))
+
+    def run(shape: Shape, products: list[int], low: int, high: int) -> list[int]:
+        return [axis for axis, end in enumerate(products) if low < end <= high and shape[axis] > 1]
+
+    return [
+        (run(old, ends[0], low, high), run(new, ends[1], low, high))
+        for low, high in itertools.pairwise(bounds)
+    ]

@@ -1,0 +1,144 @@
+"""How a reduction is spread over workgroups and launches: the host's half of reduction.glsl.
+
+The axes that are kept form one walk, of items, and those that are reduced another, of entries.
+`depth` invocations share an item. Where that leaves too few invocations or too long a loop, the
+entries are cut into chunks whose states further launches merge, always in the same order.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from enum import IntEnum
+from typing import Any
+
+from wgconv.ops.base import Buffer, Emitter, Target, ceil_div
+from wgconv.ops.walk import (
+    THREADS,
+    Axis,
+    View,
+    Walk,
+    access_defines,
+    arrange,
+    lane_axis,
+    longest_loop,
+)
+from wgconv.ops.weight import Shape
+
+STATE_BYTES = 48
+
+BUSY_THREADS = 1 << 17
+"""About as many invocations as keep a large GPU's memory busy."""
+
+FEWEST_CHUNKED = 32
+"""An invocation's loop must be longer than this for a further launch to pay."""
+
+
+class Merge(IntEnum):
+    """How two states become one; the same numbers as in reduction.glsl."""
+
+    SUM = 0
+    MAXIMUM = 1
+    MINIMUM = 2
+    PRODUCT = 3
+    MOMENTS = 4
+    EXPONENTIALS = 5
+
+
+class Reduction:
+    """A reduction of `shape` along `axes`, in the order that suits `views[lead]`."""
+
+    def __init__(
+        self, shape: Shape, axes: Collection[int], views: Sequence[View], lead: int = 1
+    ) -> None:
+        reduced = [axis for axis in axes if shape[axis] > 1]
+        order = views[lead]
+        arranged = arrange(shape, views, lane_axis(shape, [order]), order, reduced)
+        lane, *others = arranged
+        self.buffers = [view.buffer for view in views if view.buffer is not None]
+        self.defines = access_defines(views, arranged)
+        self.fold = lane.reduced
+        """Whether the lanes run along a reduced axis, and are merged in the end."""
+        self.items = _walk(lane, others, reduced=False)
+        self.entries = _walk(lane, others, reduced=True)
+        self.elements = math.prod(shape)
+
+    def launch(
+        self,
+        emitter: Emitter,
+        shader: str,
+        merge: Merge,
+        *,
+        push: Mapping[str, Any],
+        constants: Mapping[str, int | float | bool],
+        defines: Mapping[str, int | str] | None = None,
+        revisits: bool = False,
+    ) -> None:
+        """Run a kernel that includes reduction.glsl, as often as it takes.
+
+        With `revisits`, the last launch goes over the entries again, one chunk to a workgroup.
+        """
+        depth, run = self._depth_and_run(emitter.target)
+        width = THREADS // depth
+        span = depth * run
+        # Neighbouring invocations should read neighbouring memory.
+        steps = (depth, 1) if self._along_entries else (1, width)
+
+        def stage(states: Sequence[Buffer], merged: int, chunks: int, last: bool) -> None:
+            spread = {"depth": depth, "item_step": steps[0], "slice_step": steps[1], "span": span}
+            reduction = {"items": self.items.push, "entries": self.entries.push, **spread}
+            emitter.launch(
+                shader,
+                *self.buffers,
+                *states,
+                groups=(ceil_div(self.items.count, width), chunks, 1),
+                push={"reduction": {**reduction, "states": merged, "fold": int(self.fold)}, **push},
+                constants={"MERGE": int(merge), "SHARED": depth > 1, **constants},
+                defines={
+                    **self.defines,
+                    **(defines or {}),
+                    "FROM_STATES": int(merged > 0),
+                    "TO_STATES": int(not last),
+                },
+                flops=2 * (self.items.count * merged if merged and not revisits else self.elements),
+            )
+
+        chunks = ceil_div(self.entries.count, span)
+        left, merged = self.entries.count, 0
+        earlier: list[Buffer] = []
+        # Every chunk that revisits merges all the states that are left, so few should be.
+        while left > (max(span // 8, 1) if merged and revisits else span):
+            left = ceil_div(left, span)
+            states = emitter.scratch(self.items.count * left * STATE_BYTES)
+            stage([*earlier, states], merged, left, last=False)
+            earlier, merged = [states], left
+        stage(earlier, merged, chunks if revisits else 1, last=True)
+
+    @property
+    def _along_entries(self) -> bool:
+        return self.fold and self.entries.band >= 8
+
+    def _depth_and_run(self, target: Target) -> tuple[int, int]:
+        """Invocations that share an item, and the most entries that each of them takes."""
+        items, entries = self.items.count, self.entries.count
+        if target.cpu:
+            return 1, longest_loop(target, 512)
+        deepest = THREADS if self._along_entries else THREADS // min(8, _power_of_two(items))
+        wanted = min(entries // 2, ceil_div(BUSY_THREADS, items))
+        if self._along_entries:
+            wanted = max(wanted, 8, entries // 16)
+        depth = min(_power_of_two(max(wanted, entries // 256)), deepest)
+        run = ceil_div(entries, depth)
+        if run > FEWEST_CHUNKED:
+            run = min(run, 256, max(8, ceil_div(items * entries, BUSY_THREADS)))
+        return depth, longest_loop(target, max(run, 2))
+
+
+def _walk(lane: Axis, others: Sequence[Axis], reduced: bool) -> Walk:
+    own_lane = lane if lane.reduced == reduced else Axis()
+    axes = [axis for axis in others if axis.reduced == reduced]
+    return Walk(own_lane, axes, ceil_div(own_lane.size, 4))
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << max(least - 1, 0).bit_length()

@@ -1,0 +1,160 @@
+"""Nearest, linear and cubic resampling, with the options of ONNX's Resize."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region
+from wgconv.ops.shapes import check_choice, check_rank
+from wgconv.ops.take import OUTSIDE, Take
+from wgconv.ops.weight import Array, Shape
+from wgconv.ops.window import FixedWindows, Taps, Windows
+
+TRANSFORMS = (
+    *("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"),
+    *("tf_half_pixel_for_nn", "tf_crop_and_resize"),
+)
+
+ROUNDINGS: dict[str, Callable[[Array], Array]] = {
+    "round_prefer_floor": lambda x: np.ceil(x - 0.5),
+    "round_prefer_ceil": lambda x: np.floor(x + 0.5),
+    "floor": np.floor,
+    "ceil": np.ceil,
+}
+
+
+@dataclass(frozen=True)
+class Resize(Op):
+    """Resamples to the shape `size`, axis by axis. Beyond its edges the input repeats them."""
+
+    size: Shape
+    mode: str = "nearest"
+    scales: tuple[float, ...] | None = None
+    """The factors that map coordinates, where they are not the ratios of the sizes."""
+    transform: str = "half_pixel"
+    rounding: str = "round_prefer_floor"
+    cubic_a: float = -0.75
+    antialias: bool = False
+    """Stretch the filter by the factor by which an axis shrinks."""
+    exclude_outside: bool = False
+    """Give no weight to positions beyond the edges."""
+    roi: tuple[tuple[float, float], ...] | None = None
+    """For tf_crop_and_resize, the start and the end on each axis, as fractions of it."""
+    fill: float = 0.0
+    """For tf_crop_and_resize, the value outside the input."""
+
+    def __post_init__(self) -> None:
+        check_choice("the mode of resizing", self.mode, ("nearest", "linear", "cubic"))
+        check_choice("the coordinate transform", self.transform, TRANSFORMS)
+        check_choice("the rounding", self.rounding, ROUNDINGS)
+        if min(self.size, default=0) < 0:
+            raise ValueError(f"Resize expects sizes of 0 or more, but got {self.size}")
+        if self.scales and not all(0 < scale < math.inf for scale in self.scales):
+            raise ValueError(f"Resize expects positive scales, but got {self.scales}")
+
+    def shape(self, *inputs: Shape) -> Shape:
+        (shape,) = inputs
+        for items in (self.size, self.scales or shape, self.roi or shape):
+            check_rank("Resize", len(items), shape)
+        if 0 in shape and 0 not in self.size:
+            raise ValueError(f"cannot resize an empty tensor of shape {shape} to {self.size}")
+        return self.size
+
+    def layouts(
+        self, shapes: Sequence[Shape], current: Sequence[Layout]
+    ) -> tuple[Sequence[Layout], Layout]:
+        if 0 in self.size:
+            return current, current[0]
+        return _lowered(self, shapes[0]).layouts(shapes, current)
+
+    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
+        _lowered(self, inputs[0].shape).emit(emitter, inputs, output)
+
+    def part(self, shapes: Sequence[Shape], region: Region) -> Part | None:
+        return _lowered(self, shapes[0]).part(shapes, region)
+
+
+# Tiling asks for many parts of one operator.
+@functools.lru_cache(maxsize=8)
+def _lowered(resize: Resize, shape: Shape) -> Op:
+    axes = [
+        _Axis(resize, axis, size)
+        for axis, size in enumerate(shape)
+        if size != resize.size[axis]
+        or (resize.scales and resize.scales[axis] != 1)
+        or (resize.transform == "tf_crop_and_resize" and resize.roi and resize.roi[axis] != (0, 1))
+    ]
+    if resize.mode == "nearest" or not axes:
+        return Take.of({axis.axis: axis.nearest() for axis in axes}, shape, resize.fill)
+    return FixedWindows(Windows("weighted", tuple(axis.taps() for axis in axes), resize.fill))
+
+
+class _Axis:
+    """Where the output positions of one axis lie in the input."""
+
+    def __init__(self, resize: Resize, axis: int, size: int) -> None:
+        self.resize, self.axis, self.size = resize, axis, size
+        self.scale = resize.scales[axis] if resize.scales else resize.size[axis] / size
+        self.centres = self._centres(resize.size[axis])
+        self.inside = np.full(resize.size[axis], True)
+        if resize.transform == "tf_crop_and_resize":
+            self.inside = (self.centres >= 0) & (self.centres <= size - 1)
+
+    def nearest(self) -> Array:
+        positions = np.clip(ROUNDINGS[self.resize.rounding](self.centres), 0, self.size - 1)
+        return np.where(self.inside, positions, OUTSIDE).astype(np.int64)
+
+    def taps(self) -> Taps:
+        stretch = min(self.scale, 1.0) if self.resize.antialias else 1.0
+        reach = math.ceil((1 if self.resize.mode == "linear" else 2) / stretch)
+        centres = np.where(self.inside, self.centres, 0)[:, None]
+        positions = np.floor(centres).astype(np.int64) + np.arange(1 - reach, 1 + reach)
+        weights = self._filter(np.abs(positions - centres) * stretch)
+        clamped = np.clip(positions, 0, self.size - 1)
+        if self.resize.exclude_outside:
+            weights[positions != clamped] = 0
+        total = weights.sum(axis=1, keepdims=True)
+        weights /= np.where(total == 0, 1, total)
+        # Taps beyond an edge add their weight to the edge's own.
+        first = clamped[:, :1]
+        merged = np.zeros((len(centres), min(2 * reach, self.size)))
+        np.add.at(merged, (np.arange(len(centres))[:, None], clamped - first), weights)
+        count = np.where(self.inside, clamped[:, -1] - first[:, 0] + 1, 0)
+        return Taps.of(self.axis, first[:, 0], count, merged)
+
+    def _filter(self, distance: Array) -> Array:
+        if self.resize.mode == "linear":
+            return np.where(distance < 1, 1 - distance, 0)
+        a = self.resize.cubic_a
+        near = ((a + 2) * distance - (a + 3)) * distance**2 + 1
+        far = a * (((distance - 5) * distance + 8) * distance - 4)
+        return np.where(distance <= 1, near, np.where(distance < 2, far, 0))
+
+    def _centres(self, count: int) -> Array:
+        at = np.arange(count, dtype=np.float64)
+
+        def unscaled(x: Array) -> Array:
+            # Multiplying first keeps exact the ties that decide a nearest position.
+            return x / self.scale if self.resize.scales else x * self.size / count
+
+        match self.resize.transform:
+            case "asymmetric":
+                return unscaled(at)
+            case "tf_half_pixel_for_nn":
+                return unscaled(at + 0.5)
+            case "align_corners":
+                return at * (self.size - 1) / max(count - 1, 1)
+            case "tf_crop_and_resize":
+                start, end = self.resize.roi[self.axis] if self.resize.roi else (0, 1)
+                steps, of = (at, count - 1) if count > 1 else (at + 1, 2)
+                return start * (self.size - 1) + steps * (end - start) * (self.size - 1) / of
+            case "pytorch_half_pixel" if count == 1:
+                return at
+            case "half_pixel_symmetric":
+                return unscaled(at + 0.5 - count / 2) + self.size / 2 - 0.5
+        return unscaled(at + 0.5) - 0.5
