@@ -1,0 +1,198 @@
+"""The work that is timed, by section."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from tools.benchmark import networks
+from tools.benchmark.model import Layer, Model
+
+SHORT = 2
+LONG = 34
+SHORTEST_LONG = 10
+LONG_WEIGHT_BYTES = 48 << 20
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """A convolution with a bias on a square picture."""
+
+    inputs: int
+    outputs: int
+    side: int
+    kernel: int
+    stride: int = 1
+    groups: int = 1
+    dilation: int = 1
+    batch: int = 1
+    transposed: bool = False
+
+    def __str__(self) -> str:
+        notes = {
+            "transposed": self.transposed,
+            "depthwise": self.groups == self.inputs,
+            f"in {self.groups} groups": 1 < self.groups < self.inputs,
+            f"stride {self.stride}": self.stride > 1,
+            f"dilation {self.dilation}": self.dilation > 1,
+            f"batch {self.batch}": self.batch > 1,
+        }
+        channels = self.inputs if self.inputs == self.outputs else f"{self.inputs}→{self.outputs}"
+        head = f"{channels}, {self.side}, {self.kernel}×{self.kernel}"
+        return " ".join([head, *(note for note, holds in notes.items() if holds)])
+
+    @property
+    def chains(self) -> bool:
+        return self.inputs == self.outputs and self.stride == 1
+
+    def alone(self) -> Model:
+        model = self._empty()
+        self._apply(model, model.input)
+        return model
+
+    def repeated(self, count: int, most: int) -> Model:
+        """`count` layers with weights of their own, and a small output that depends on them all.
+
+        All else in the model is the same for every `count` up to `most`.
+        """
+        model = self._empty()
+        x = model.input
+        if self.chains:
+            for _ in range(count):
+                x = self._apply(model, x)
+            model.average(x)
+            return model
+        # The layers are branches from one input, of which one pixel each is picked and summed.
+        # A model with fewer branches picks and adds as often, so that this cost cancels.
+        total = None
+        for index in range(most):
+            if index < count:
+                x = self._apply(model, model.input)
+            x = model.max_pool(x, 1, stride=x.shape[2])
+            total = x if total is None else model.add(total, x)
+        return model
+
+    def _empty(self) -> Model:
+        return Model((self.batch, self.inputs, self.side, self.side))
+
+    def _apply(self, model: Model, x: Layer) -> Layer:
+        common = (x, f"conv{len(model.layers)}", self.outputs, self.kernel, self.stride)
+        if self.transposed:
+            return model.deconv(*common)
+        return model.conv(*common, dilation=self.dilation, groups=self.groups)
+
+
+SIX = [
+    Geometry(64, 64, 56, 3),
+    Geometry(256, 256, 14, 3),
+    Geometry(64, 64, 256, 3),
+    Geometry(256, 256, 128, 3),
+    Geometry(256, 256, 56, 1),
+    Geometry(144, 144, 56, 3, groups=144),
+]
+
+TWENTY = [
+    ("ResNet", Geometry(3, 64, 224, 7, stride=2)),
+    ("MobileNet", Geometry(3, 32, 224, 3, stride=2)),
+    ("VGG", Geometry(3, 64, 224, 3)),
+    ("ResNet", Geometry(64, 128, 56, 3, stride=2)),
+    ("ResNet", Geometry(512, 1024, 28, 1, stride=2)),
+    ("ResNet", Geometry(512, 512, 7, 3)),
+    ("ResNet", Geometry(2048, 512, 7, 1)),
+    ("MobileNetV2", Geometry(24, 144, 56, 1)),
+    ("MobileNetV2", Geometry(96, 96, 112, 3, stride=2, groups=96)),
+    ("EfficientNet", Geometry(240, 240, 28, 5, groups=240)),
+    ("ConvNeXt", Geometry(96, 96, 56, 7, groups=96)),
+    ("ResNeXt", Geometry(256, 256, 28, 3, groups=32)),
+    ("AlexNet", Geometry(96, 256, 27, 5, groups=2)),
+    ("DeepLab", Geometry(256, 256, 33, 3, dilation=2)),
+    ("U-Net", Geometry(256, 128, 64, 2, stride=2, transposed=True)),
+    ("DCGAN", Geometry(256, 128, 16, 4, stride=2, transposed=True)),
+    ("ShuffleNetV2", Geometry(58, 58, 28, 1)),
+    ("YOLOv3", Geometry(256, 255, 52, 1)),
+    ("ResNet", Geometry(128, 128, 28, 3, batch=16)),
+    ("ResNet", Geometry(1024, 256, 14, 1, batch=16)),
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    section: str
+    name: str
+    sides: tuple[str, ...]
+    precision: str = "fp32"
+    adapter: str | None = None
+    """Part of the name of the adapter, where it is not the one that the run is about."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayerCase(Case):
+    """Timed as the difference between a model with `long` such layers and one with SHORT."""
+
+    geometry: Geometry
+    long: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkCase(Case):
+    """Timed whole, from host array to host array."""
+
+    build: Callable[[], Model]
+
+
+def all_cases(small: bool, upscaler: Path | None) -> list[Case]:
+    """Every case. `small` shrinks them all, to try the benchmark itself on a slow adapter."""
+    portable = ("wgconv", "ncnn", "onnxruntime")
+
+    def layer(section: str, geometry: Geometry, origin: str = "", **fields) -> LayerCase:
+        weight_bytes = 4 * geometry.inputs * geometry.outputs // geometry.groups
+        long = LONG_WEIGHT_BYTES // (weight_bytes * geometry.kernel**2)
+        long = min(LONG, max(SHORTEST_LONG, long))
+        if small:
+            geometry, long = replace(geometry, side=max(2, geometry.side // 16)), 2 * SHORT
+        name = f"{geometry} ({origin})" if origin else str(geometry)
+        return LayerCase(section=section, name=name, geometry=geometry, long=long, **fields)
+
+    cases: list[Case] = [
+        layer("six", shape, sides=(*portable, "cudnn", *(["seed"] if shape.groups == 1 else [])))
+        for shape in SIX
+    ]
+    cases += [layer("six-fp16", shape, sides=portable, precision="fp16") for shape in SIX]
+    for name, build in [
+        ("ResNet-18", networks.resnet18),
+        ("ResNet-50", networks.resnet50),
+        ("MobileNetV2", networks.mobilenet_v2),
+    ]:
+        build = partial(build, classifier_shape(small))
+        cases.append(NetworkCase(section="networks", name=name, build=build, sides=portable))
+    height, width = (45, 80) if small else (720, 1280)
+    weights = "" if upscaler else " with random weights"
+    cases.append(
+        NetworkCase(
+            section="upscaler",
+            name=f"realesr-animevideov3-x4{weights}, {width}×{height}",
+            build=partial(_upscaler, (1, 3, height, width), upscaler),
+            sides=("wgconv", "ncnn"),
+            precision="fp16",
+        )
+    )
+    cases += [layer("twenty", shape, origin, sides=portable) for origin, shape in TWENTY]
+    side = 14 if small else 56
+    cases.append(
+        NetworkCase(
+            section="lavapipe",
+            name=f"nine layers of 64 channels at {side}×{side}",
+            build=partial(networks.nine_layers, (1, 64, side, side)),
+            sides=("wgconv", "ncnn"),
+            adapter="llvmpipe",
+        )
+    )
+    return cases
+
+
+def classifier_shape(small: bool) -> tuple[int, ...]:
+    return (1, 3, 32, 32) if small else networks.IMAGENET
+
+
+def _upscaler(shape: tuple[int, ...], path: Path | None) -> Model:
+    return networks.upscaler(shape, path and networks.read_upscaler(path.with_suffix(".bin")))
