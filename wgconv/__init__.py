@@ -1,17 +1,46 @@
 """Vulkan GLSL compute shaders and convolutional networks on wgpu."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from wgconv.compiler import Interface, Shader, translate, translate_file
 from wgconv.errors import DeviceError, Error, ModelError, TranslationError
 
+if TYPE_CHECKING:
+    from wgconv.runtime import Device, Image, Kernel, Tensor, image, tensor, zeros
+
 __all__ = [
+    "Device",
     "DeviceError",
     "Error",
+    "Image",
     "Interface",
+    "Kernel",
     "ModelError",
     "Shader",
+    "Tensor",
     "TranslationError",
+    "image",
+    "tensor",
     "translate",
     "translate_file",
+    "zeros",
 ]
 
 __version__ = "0.1.0"
+
+# These load NumPy and wgpu, which translating does without, so they are imported on first use.
+_LAZY = {
+    **dict.fromkeys(["Device", "Image", "Kernel", "Tensor", "image", "tensor", "zeros"], "runtime"),
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'wgconv' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(f"wgconv.{_LAZY[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

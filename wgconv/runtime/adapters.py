@@ -1,0 +1,87 @@
+"""Finding the adapters of this machine, and choosing one."""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+from dataclasses import dataclass, field
+
+import wgpu
+
+from wgconv.errors import DeviceError
+from wgconv.runtime import native
+from wgconv.runtime.limits import with_standard_names
+
+NO_DRIVER = (
+    "no Vulkan adapter was found. Install your GPU's Vulkan driver, or lavapipe, which runs on the "
+    "CPU: `apt install mesa-vulkan-drivers` (Debian, Ubuntu), `dnf install mesa-vulkan-drivers` "
+    "(Fedora) or `conda install -c conda-forge mesa-lavapipe libvulkan-loader`"
+)
+
+_KINDS = {"DiscreteGPU": "discrete GPU", "IntegratedGPU": "integrated GPU", "CPU": "CPU"}
+_PREFERENCE = ("discrete GPU", "integrated GPU", "other", "CPU")
+_listing = threading.Lock()
+
+
+@dataclass(frozen=True)
+class AdapterInfo:
+    """A GPU, or a driver that stands in for one."""
+
+    name: str
+    kind: str
+    """One of "discrete GPU", "integrated GPU", "CPU" and "other"."""
+    backend: str
+    driver: str
+    wgpu: wgpu.GPUAdapter = field(compare=False, repr=False)
+
+    @staticmethod
+    def of(adapter: wgpu.GPUAdapter) -> AdapterInfo:
+        info = adapter.info
+        kind = _KINDS.get(info["adapter_type"], "other")
+        return AdapterInfo(info["device"], kind, info["backend_type"], info["description"], adapter)
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.kind}) via {self.backend}"
+
+    @property
+    def features(self) -> frozenset[str]:
+        return with_standard_names(self.wgpu.features)
+
+    @property
+    def max_loop_iterations(self) -> int | None:
+        """Iterations, counted across nested loops, after which the driver ends them in silence."""
+        # Mesa 22.3 does, and 26.2 does not. Those between are assumed to.
+        mesa = re.search(r"Mesa (\d+)\.(\d+)", self.driver)
+        old = mesa is not None and (int(mesa[1]), int(mesa[2])) < (26, 2)
+        return 65535 if old and "llvmpipe" in self.name else None
+
+
+def adapters(opengl: bool = False) -> list[AdapterInfo]:
+    """The adapters present, best first. OpenGL is slow to load, and is left alone unless asked."""
+    if "XDG_RUNTIME_DIR" not in os.environ:
+        # Mesa's device selection looks for a display, and complains on stderr without this folder.
+        os.environ.setdefault("NODEVICE_SELECT", "1")
+    with _listing:
+        found = [AdapterInfo.of(adapter) for adapter in native.list_adapters(opengl=False)]
+        found.sort(key=lambda one: (one.backend != "Vulkan", _PREFERENCE.index(one.kind)))
+        if opengl:
+            found += map(AdapterInfo.of, native.list_adapters(opengl=True))
+    return found
+
+
+def choose(name: str | None) -> AdapterInfo:
+    """The best adapter whose description contains `name`, or else $WGCONV_DEVICE."""
+    if name is not None and not isinstance(name, str):
+        raise TypeError(f"name must be part of an adapter's name, got {type(name).__name__}")
+    argument = "name" if name else "WGCONV_DEVICE"
+    name = name or os.environ.get("WGCONV_DEVICE", "")
+    for opengl in (False, True) if name else (False,):
+        present = adapters(opengl)
+        for adapter in present:
+            if name.lower() in str(adapter).lower():
+                return adapter
+    if not name or not present:
+        raise DeviceError(NO_DRIVER)
+    listed = "; ".join(map(str, present))
+    raise native.RefusedError(f"{argument}: no adapter matches {name!r}. Present: {listed}")

@@ -1,0 +1,130 @@
+"""Packing a dict into the bytes of a push or uniform block."""
+
+from __future__ import annotations
+
+import operator
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from wgconv.compiler import Binding, Member
+from wgconv.runtime.checks import Array, DType, as_array, check_convertible, round_up, unknown
+
+_CODES = {
+    **{"f16": "e", "f32": "f", "f64": "d", "bool": "I"},
+    **{"i8": "b", "i16": "h", "i32": "i", "i64": "q"},
+    **{"u8": "B", "u16": "H", "u32": "I", "u64": "Q"},
+}
+_LONGEST_LIST_OF_COUNTS = 16
+
+
+class Block:
+    """The layout of one block."""
+
+    def __init__(self, binding: Binding) -> None:
+        self._members = binding.members
+        self._size = round_up(max(binding.min_size or 0, binding.size or 0, 1), 16)
+        self._scalars = None
+        # Blocks of plain numbers, as most are, take one call of struct.
+        ordered = sorted(binding.members, key=lambda member: member.offset)
+        if ordered and all(not one.shape and one.scalar not in (None, "bool") for one in ordered):
+            layout = "<"
+            for member in ordered:
+                layout += f"{member.offset - struct.calcsize(layout)}x{_CODES[member.scalar or '']}"
+            self._scalars = struct.Struct(f"{layout}{self._size - struct.calcsize(layout)}x")
+            self._names = [member.name for member in ordered]
+
+    def pack(self, values: Any, name: str, complete: bool = True) -> bytes:
+        """`values` maps the name of each member to its value. Errors call it `name`."""
+        if self._scalars is not None and type(values) is dict and len(values) == len(self._names):
+            try:
+                return self._scalars.pack(*map(values.__getitem__, self._names))
+            except (KeyError, TypeError, OverflowError, struct.error):
+                pass  # The general way will say what is wrong.
+        data = bytearray(self._size)
+        _pack_members(data, 0, self._members, values, name, complete)
+        return bytes(data)
+
+    def numbers(self, data: bytes) -> Sequence[float]:
+        """The values in packed data that may set the length of a loop; zeros for no data."""
+        data = data or bytes(self._size)
+        if self._scalars is not None:
+            return self._scalars.unpack(data)
+        cells = (_cells(data, offset, member) for offset, member in _leaves(0, self._members))
+        return [x for one in cells for x in one.ravel()[:_LONGEST_LIST_OF_COUNTS].tolist()]
+
+
+def least_bytes(binding: Binding) -> int:
+    """Where the last value of a block ends, without padding or an array of open length."""
+    ends = [0]
+    for offset, member in _leaves(0, binding.members):
+        last = sum((n - 1) * step for n, step in zip(_shape(member), member.strides, strict=True))
+        ends.append(offset + last + _dtype(member).itemsize)
+    return max(ends)
+
+
+def _pack_members(
+    data: bytearray, base: int, members: Sequence[Member], values: Any, path: str, complete: bool
+) -> None:
+    names = [member.name for member in members]
+    if not isinstance(values, Mapping):
+        raise TypeError(f"{path} must be a dict of {', '.join(names)}; got {type(values).__name__}")
+    for given in values:
+        if given not in names:
+            raise ValueError(f"{path}: {unknown('member', given, names)}")
+    missing = [name for name in names if name not in values]
+    if missing and complete:
+        raise ValueError(f"{path}: missing member {', '.join(map(repr, missing))}")
+    for member in members:
+        if member.name in values:
+            _pack_member(data, base, member, values[member.name], f"{path}[{member.name!r}]")
+
+
+def _pack_member(data: bytearray, base: int, member: Member, value: Any, path: str) -> None:
+    shape, offset = _shape(member), base + member.offset
+    array = np.asarray(value, object) if member.members else as_array(value, path)
+    if array.shape != shape and (len(shape) < 2 or array.shape != (np.prod(shape),)):
+        wanted = f"shape {shape}" if shape else "one value"
+        raise ValueError(f"{path}: expected {wanted} for {member.type}, got shape {array.shape}")
+    array = array.reshape(shape)
+    if member.members:
+        for index in np.ndindex(shape):
+            at = offset + sum(map(operator.mul, index, member.strides))
+            where = path + "".join(f"[{i}]" for i in index)
+            _pack_members(data, at, member.members, array[index], where, complete=True)
+        return
+    check_convertible(array, _dtype(member), path)
+    if member.scalar == "bool" and array.max() > 1:
+        raise ValueError(f"{path}: expected a bool, got {value!r}")
+    try:
+        with np.errstate(over="raise"):
+            _cells(data, offset, member)[...] = array
+    except FloatingPointError:
+        raise ValueError(f"{path}: {value!r} does not fit {member.type}") from None
+
+
+def _leaves(base: int, members: Sequence[Member]) -> Iterator[tuple[int, Member]]:
+    """The members of fixed size that are no structs. Of an array of structs, the last one's."""
+    for member in members:
+        if None in member.shape:
+            continue
+        offset = base + member.offset
+        if member.members:
+            last = sum((n - 1) * s for n, s in zip(_shape(member), member.strides, strict=True))
+            yield from _leaves(offset + last, member.members)
+        else:
+            yield offset, member
+
+
+def _cells(data: bytes | bytearray, offset: int, member: Member) -> Array:
+    return np.ndarray(_shape(member), _dtype(member), data, offset, member.strides)
+
+
+def _shape(member: Member) -> tuple[int, ...]:
+    return tuple(length or 0 for length in member.shape)
+
+
+def _dtype(member: Member) -> DType:
+    return np.dtype(_CODES[member.scalar or ""])

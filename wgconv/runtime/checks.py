@@ -1,0 +1,76 @@
+"""Checks of plain arguments, with errors that name them."""
+
+from __future__ import annotations
+
+import difflib
+import operator
+from collections.abc import Collection
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+Array: TypeAlias = npt.NDArray[Any]
+DType: TypeAlias = np.dtype[Any]
+
+_STORED = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "float16", "float32")
+_NARROWED = {"float64": "float32", "int64": "int32", "uint64": "uint32"}
+_DTYPES: dict[Any, DType] = {
+    spelling: np.dtype(name) for name in _STORED for spelling in (name, np.dtype(name))
+}
+
+
+def counts(value: Any, name: str) -> tuple[int, ...]:
+    """An integer or a sequence of integers, none of them negative, as a tuple."""
+    try:
+        result = tuple(map(operator.index, value if np.iterable(value) else (value,)))
+    except TypeError:
+        raise TypeError(f"{name} must be integers, got {value!r}") from None
+    if result and min(result) < 0:
+        raise ValueError(f"{name} must not be negative, got {result}")
+    return result
+
+
+def unknown(what: str, name: object, known: Collection[str]) -> str:
+    """The message for a name that is not among the known ones."""
+    close = difflib.get_close_matches(str(name), known, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return f"unknown {what} {name!r}.{hint} Expected one of: {', '.join(known) or 'none'}"
+
+
+def stored_dtype(dtype: npt.DTypeLike, name: str = "dtype", narrow: bool = True) -> DType:
+    """The type that holds `dtype` on a device. With `narrow`, 32 bits stand in for 64."""
+    try:
+        return _DTYPES[dtype]
+    except (KeyError, TypeError):
+        pass
+    try:
+        given = np.dtype(dtype).name
+    except TypeError:
+        given = repr(dtype)
+    stored = _NARROWED.get(given, given) if narrow else given
+    if stored not in _STORED:
+        raise TypeError(f"{name}: expected one of {', '.join(_STORED)}, got {given}")
+    return _DTYPES[stored]
+
+
+def as_array(value: Any, name: str) -> Array:
+    try:
+        return np.asarray(memoryview(value) if isinstance(value, bytes) else value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not an array of numbers: {error}") from None
+
+
+def check_convertible(array: Array, dtype: DType, name: str) -> None:
+    """Refuse a conversion that would do more to the values than round them."""
+    if array.dtype.kind not in ("fiub" if dtype.kind == "f" else "iub"):
+        raise TypeError(f"{name}: expected values that fit {dtype}, got {array.dtype}")
+    if dtype.kind != "f" and array.size and not np.can_cast(array.dtype, dtype):
+        bounds = np.iinfo(dtype)
+        for extreme in (int(array.min()), int(array.max())):
+            if not bounds.min <= extreme <= bounds.max:
+                raise ValueError(f"{name}: {extreme} does not fit {dtype}")
+
+
+def round_up(size: int, step: int) -> int:
+    return -(-size // step) * step

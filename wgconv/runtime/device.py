@@ -1,0 +1,141 @@
+"""`Device`: one GPU, its queue and its memory."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping
+from numbers import Real
+from types import MappingProxyType
+from typing import Any
+
+import wgpu as wgpu_py
+
+from wgconv.errors import DeviceError
+from wgconv.runtime.adapters import AdapterInfo, choose
+from wgconv.runtime.limits import WANTED_FEATURES, lowered, with_standard_names
+from wgconv.runtime.memo import Memo
+from wgconv.runtime.memory import Allocator
+from wgconv.runtime.native import Gpu
+from wgconv.runtime.queue import Queue
+from wgconv.runtime.stats import Stats
+from wgconv.runtime.transfers import Transfers
+from wgconv.runtime.uniforms import Uniforms
+
+_MIB = 1 << 20
+_LOADED_KERNELS = 256
+
+
+class Device:
+    """A GPU to run kernels on. Any thread may use it.
+
+    `name` is part of an adapter's name; the default is $WGCONV_DEVICE, or else the best Vulkan
+    adapter. `limits` lowers limits, by their WebGPU names. Long work is cut into submissions of
+    about `max_submit_ms`.
+    """
+
+    def __init__(
+        self,
+        name: str | None = None,
+        limits: Mapping[str, int] | None = None,
+        max_submit_ms: float = 200,
+    ) -> None:
+        _check_duration(max_submit_ms)
+        adapter = choose(name)
+        try:
+            device = adapter.wgpu.request_device_sync(
+                required_features=sorted(WANTED_FEATURES & adapter.wgpu.features),
+            )
+        except RuntimeError as error:
+            raise DeviceError(f"cannot open {adapter}: {error}") from None
+        self._attach(device, limits, max_submit_ms)
+
+    @classmethod
+    def from_wgpu(
+        cls,
+        gpu_device: wgpu_py.GPUDevice,
+        limits: Mapping[str, int] | None = None,
+        max_submit_ms: float = 200,
+    ) -> Device:
+        """Adopt the device of a wgpu-py program, with the features that it was made with."""
+        if not isinstance(gpu_device, wgpu_py.GPUDevice):
+            raise TypeError(f"gpu_device must be a wgpu.GPUDevice, got {type(gpu_device).__name__}")
+        _check_duration(max_submit_ms)
+        device = cls.__new__(cls)
+        device._attach(gpu_device, limits, max_submit_ms)
+        return device
+
+    def _attach(
+        self, device: wgpu_py.GPUDevice, limits: Mapping[str, int] | None, max_submit_ms: float
+    ) -> None:
+        self.adapter = AdapterInfo.of(device.adapter)
+        self.name = self.adapter.name
+        self.cpu = self.adapter.kind == "CPU"
+        self.limits: Mapping[str, int] = MappingProxyType(lowered(device.limits, limits))
+        self.features = with_standard_names(device.features)
+        self.max_loop_iterations = self.adapter.max_loop_iterations
+        self.stats = Stats()
+
+        # What follows is for wgconv's own packages.
+        largest = self.max_buffer_bytes = self.limits["max-buffer-size"] // 4 * 4
+        binding = self.limits["max-storage-buffer-binding-size"] // 4 * 4
+        self.max_binding_bytes = min(binding, largest)
+        self.identity = f"{self.adapter}, {self.adapter.driver}"
+        self.lock = threading.RLock()
+        gpu = self.gpu = Gpu(device)
+        self.uniforms = Uniforms(gpu, self.limits["min-uniform-buffer-offset-alignment"], largest)
+        self.queue = Queue(gpu, self.uniforms, self.stats, float(max_submit_ms) / 1000, self.cpu)
+        spare, chunk = (32 * _MIB, 8 * _MIB) if self.cpu else (256 * _MIB, 32 * _MIB)
+        self.allocator = Allocator(gpu, self.queue, self.stats, self.lock, spare)
+        self.transfers = Transfers(gpu, self.queue, self.stats, min(chunk, largest))
+        self.kernels: Memo[Any] = Memo(_LOADED_KERNELS)
+
+    @property
+    def max_submit_ms(self) -> float:
+        return self.queue.max_seconds * 1000
+
+    @property
+    def wgpu(self) -> wgpu_py.GPUDevice:
+        """The wgpu-py device."""
+        device: wgpu_py.GPUDevice = self.gpu.wrapper
+        return device
+
+    def flush(self) -> None:
+        """Submit the calls that are queued."""
+        with self.lock:
+            self.queue.flush()
+
+    def wait(self) -> None:
+        """Submit the calls that are queued, and return when all work is done."""
+        with self.lock:
+            self.queue.wait()
+
+    def __repr__(self) -> str:
+        return f"<wgconv.Device {self.adapter}>"
+
+
+def _check_duration(max_submit_ms: object) -> None:
+    if not isinstance(max_submit_ms, Real):
+        raise TypeError(f"max_submit_ms must be a number, got {max_submit_ms!r}")
+    if not float(max_submit_ms) > 0:
+        raise ValueError(f"max_submit_ms must be positive, got {max_submit_ms}")
+
+
+_default: Device | None = None
+_default_lock = threading.Lock()
+
+
+def default_device() -> Device:
+    """The device of everything that names none. It is replaced once it is lost."""
+    global _default
+    with _default_lock:
+        if _default is None or _default.gpu.lost:
+            _default = Device()
+        return _default
+
+
+def resolve(device: Device | None) -> Device:
+    if isinstance(device, Device):
+        return device
+    if device is None:
+        return default_device()
+    raise TypeError(f"device must be a wgconv.Device, got {device!r}")

@@ -1,0 +1,62 @@
+"""A dispatch that is ready to run, whole or in parts."""
+
+from __future__ import annotations
+
+import math
+import struct
+from functools import cached_property
+
+from wgconv.runtime.arguments import Arguments
+from wgconv.runtime.boxes import covering, within
+from wgconv.runtime.costs import Cost
+from wgconv.runtime.device import Device
+from wgconv.runtime.native import Command
+from wgconv.runtime.pipeline import GRID, Choice, Triple, Variants
+
+_GRID_BLOCK = struct.Struct("<3I4x3I4x")
+
+
+class Job:
+    """It holds the handles of its arguments but not their tensors, so that a cache can keep it."""
+
+    def __init__(
+        self,
+        device: Device,
+        variants: Variants,
+        arguments: Arguments,
+        grid: Triple,
+        cost: Cost,
+        local_size: Triple | None = None,
+    ) -> None:
+        self.grid = grid
+        self.groups = math.prod(grid)
+        self.cost = cost
+        self.shared = bool(arguments.shared)
+        self.copies_in, self.copies_out = arguments.copies_in, arguments.copies_out
+        self._limit = device.limits["max-compute-workgroups-per-dimension"]
+        self.fits = max(grid) <= self._limit
+        """Whether the device takes its grid in one dispatch."""
+        self.simple = self.fits and not self.copies_in
+        """Whether `whole` is all there is to it."""
+        self._uniforms = device.uniforms
+        self._variants = variants
+        self._resources = arguments.resources
+        self._temporaries = arguments.temporaries
+        formats = tuple(arguments.formats.items())
+        self._choice = Choice(local_size, formats, tuple(arguments.writable))
+
+    @cached_property
+    def whole(self) -> list[Command]:
+        """The one dispatch of a job that fits."""
+        return [self._variants.pipeline(self._choice).dispatch(self._resources, self.grid)]
+
+    def part(self, start: int, stop: int) -> list[Command]:
+        """The groups from `start` to `stop`, counted with x running fastest."""
+        pipeline = self._variants.pipeline(self._choice._replace(partitioned=True))
+        commands: list[Command] = []
+        for box in covering(self.grid[::-1], start, stop):
+            for z, y, x in within(box, self._limit):
+                position = _GRID_BLOCK.pack(x.start, y.start, z.start, *self.grid)
+                resources = {**self._resources, GRID: self._uniforms.place(position)}
+                commands.append(pipeline.dispatch(resources, (len(x), len(y), len(z))))
+        return commands

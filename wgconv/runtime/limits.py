@@ -1,0 +1,105 @@
+"""The limits and features that a device is asked for, and what a shader needs of them."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Collection, Mapping, Sequence
+from numbers import Integral
+
+from wgconv.errors import DeviceError
+from wgconv.runtime.checks import unknown
+from wgconv.runtime.native import RefusedError
+
+WANTED_FEATURES = frozenset(
+    {
+        "float32-filterable",
+        "memory-decoration-coherent",
+        "memory-decoration-volatile",
+        "shader-f16",
+        "shader-float32-atomic",
+        "subgroup",
+        "subgroup-barrier",
+        "texture-adapter-specific-format-features",
+        "texture-atomic",
+        "texture-format16bit-norm",
+        "timestamp-query",
+        "timestamp-query-inside-encoders",
+    }
+)
+
+# wgpu offers some of WebGPU's features under names of its own.
+_NATIVE_FEATURES = {
+    "subgroups": "subgroup",
+    "texture-formats-tier1": "texture-adapter-specific-format-features",
+    "texture-formats-tier2": "texture-adapter-specific-format-features",
+}
+
+_SMALLEST_BUFFER = 256
+
+
+def with_standard_names(features: Collection[str]) -> frozenset[str]:
+    standard = (name for name, native in _NATIVE_FEATURES.items() if native in features)
+    return frozenset({*features, *standard})
+
+
+def lowered(best: Mapping[str, int], limits: Mapping[str, int] | None) -> dict[str, int]:
+    """An adapter's limits, with those that the caller lowered."""
+    if limits is not None and not isinstance(limits, Mapping):
+        raise TypeError(f"limits must be a dict of WebGPU's limit names, got {limits!r}")
+    result = dict(best)
+    names = {_letters(name): name for name in best}
+    for given, value in (limits or {}).items():
+        name = names.get(_letters(str(given)))
+        if name is None:
+            raise ValueError(f"limits: {unknown('limit', given, list(best))}")
+        if not isinstance(value, Integral) or isinstance(value, bool):
+            raise TypeError(f"limits: {name} must be an integer, got {value!r}")
+        result[name] = _checked(name, int(value), best[name])
+    return result
+
+
+def _letters(name: str) -> str:
+    """What max-buffer-size, max_buffer_size and maxBufferSize have in common."""
+    return re.sub(r"[-_]", "", name).lower()
+
+
+def _checked(name: str, value: int, best: int) -> int:
+    if name.startswith("min-"):
+        if not best <= value <= 256 or value.bit_count() != 1:
+            raise ValueError(f"limits: {name} must be a power of two in {best}..256, got {value}")
+        return value
+    least = _SMALLEST_BUFFER if name == "max-buffer-size" else min(1, best)
+    if value < least:
+        raise ValueError(f"limits: {name} must be at least {least}, got {value}")
+    if value > best:
+        raise RefusedError(
+            f"limits: {name} can only be lowered: the adapter has {best}, got {value}"
+        )
+    return value
+
+
+def check_features(name: str, needed: Collection[str], present: Collection[str]) -> None:
+    missing = [feature for feature in needed if feature not in present]
+    if missing:
+        raise DeviceError(f"{name} needs a device with the feature {' and '.join(missing)}")
+
+
+def check_workgroup(
+    name: str, size: Sequence[int], shared_bytes: int, limits: Mapping[str, int]
+) -> None:
+    """wgpu lets some of these pass, and the driver then does anything."""
+    needs = [
+        (f"local_size {tuple(size)}", extent, f"max-compute-workgroup-size-{axis}")
+        for axis, extent in zip("xyz", size, strict=True)
+    ]
+    needs += [
+        (f"local_size {tuple(size)}", math.prod(size), "max-compute-invocations-per-workgroup"),
+        ("its shared memory", shared_bytes, "max-compute-workgroup-storage-size"),
+    ]
+    for what, needed, limit in needs:
+        if needed > limits[limit]:
+            raise RefusedError(
+                f"{name}: the workgroup is beyond the device's limits: {what} needs {needed}, "
+                f"and {limit} is {limits[limit]}"
+            )

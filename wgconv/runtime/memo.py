@@ -1,0 +1,46 @@
+"""The one kind of cache that the runtime keeps in memory."""
+
+from __future__ import annotations
+
+import weakref
+from collections import OrderedDict
+from collections.abc import Hashable, Iterable
+from typing import Generic, TypeVar
+
+Value = TypeVar("Value")
+
+
+class Owner:
+    """Something whose end takes cache entries with it."""
+
+    __slots__ = ("__weakref__",)
+
+
+class Memo(Generic[Value]):
+    """Keeps the newest `limit` entries, each no longer than its owners live.
+
+    A bind group holds on to its buffers, so it must leave the cache when they are dropped.
+    """
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._values: dict[Hashable, Value] = {}
+        self._watches: OrderedDict[Hashable, list[weakref.ref[Owner]]] = OrderedDict()
+        self.get = self._values.get
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def put(self, key: Hashable, value: Value, owners: Iterable[Owner] = ()) -> Value:
+        if len(self._watches) >= self._limit:
+            self._values.pop(self._watches.popitem(last=False)[0], None)
+        weak_self = weakref.ref(self)  # A cycle would hold device memory until a collection.
+
+        def forget(_: object) -> None:
+            if (memo := weak_self()) is not None:
+                memo._values.pop(key, None)
+                memo._watches.pop(key, None)
+
+        self._watches[key] = [weakref.ref(owner, forget) for owner in owners]
+        self._values[key] = value
+        return value

@@ -1,0 +1,133 @@
+"""Buffers, and the reuse of those that tensors have dropped."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from dataclasses import dataclass, field
+
+import wgpu
+
+from wgconv.errors import DeviceError
+from wgconv.runtime.memo import Owner
+from wgconv.runtime.native import Gpu, Handle
+from wgconv.runtime.queue import Queue
+from wgconv.runtime.stats import Stats
+
+_USAGE = (
+    wgpu.BufferUsage.STORAGE
+    | wgpu.BufferUsage.UNIFORM
+    | wgpu.BufferUsage.COPY_SRC
+    | wgpu.BufferUsage.COPY_DST
+)
+_SPARE_BUFFERS = 64
+
+serial_numbers = itertools.count()
+
+
+@dataclass(eq=False, slots=True)
+class Buffer:
+    handle: Handle
+    size: int
+    usage: int
+    wrapper: wgpu.GPUBuffer | None = None
+    """Set once a wgpu-py program has the buffer too, and may map or destroy it at any time."""
+    used: int = -1
+    """The bytes that tensors can see, where the rest of the last word is known to be padding."""
+    owner: Owner = field(default_factory=Owner)
+    serial: int = field(default_factory=serial_numbers.__next__)
+
+    def require(self, usage: str, name: str) -> None:
+        """Refuse a shared buffer that cannot serve now; wgpu would abort on a mapped one."""
+        if self.wrapper is None:
+            return
+        if not self.usage & getattr(wgpu.BufferUsage, usage):
+            raise ValueError(f"{name}: its wgpu buffer was made without the usage {usage}")
+        if self.wrapper.map_state != "unmapped":
+            raise ValueError(f"{name}: its wgpu buffer is mapped; unmap it first")
+
+
+class Lease:
+    """Gives a buffer back to the allocator when the last tensor on it has gone."""
+
+    __slots__ = ("allocator", "buffer")
+
+    def __init__(self, allocator: Allocator, buffer: Buffer) -> None:
+        self.allocator = allocator
+        self.buffer = buffer
+
+    def __del__(self) -> None:
+        self.allocator.give_back(self.buffer)
+
+
+class Allocator:
+    """Makes buffers, and keeps a few dropped ones so that their bind groups serve again."""
+
+    def __init__(
+        self, gpu: Gpu, queue: Queue, stats: Stats, lock: threading.RLock, spare_limit: int
+    ) -> None:
+        self._gpu = gpu
+        self._queue = queue
+        self._stats = stats
+        self._device_lock = lock
+        # Buffers come back on any thread, and must not wait for a device that is busy.
+        self._spare_lock = threading.RLock()
+        self._spare: dict[int, list[Buffer]] = {}
+        self._spare_limit = spare_limit
+        self._spare_bytes = self._spare_count = self._dropped_bytes = 0
+
+    def fresh(self, size: int) -> Lease:
+        """A buffer of zeros, which no queued command uses."""
+        with self._device_lock:
+            if self._dropped_bytes > self._spare_limit:
+                self._reclaim()
+            try:
+                handle = self._gpu.create_buffer(size, _USAGE)
+            except DeviceError:
+                self._drop_spares()
+                self._reclaim()
+                handle = self._gpu.create_buffer(size, _USAGE)
+        self._stats.allocate(size)
+        return Lease(self, Buffer(handle, size, _USAGE))
+
+    def any(self, size: int) -> Lease:
+        """A buffer of undefined content, which queued commands may still use."""
+        with self._spare_lock:
+            if spares := self._spare.get(size):
+                buffer = spares.pop()
+                self._spare_count -= 1
+                self._spare_bytes -= size
+                self._stats.bytes_cached -= size
+                self._stats.allocate(size)
+                return Lease(self, buffer)
+        return self.fresh(size)
+
+    def give_back(self, buffer: Buffer) -> None:
+        size = buffer.size
+        with self._spare_lock:
+            self._stats.bytes_allocated -= size
+            if buffer.wrapper is not None or 2 * size > self._spare_limit:
+                self._dropped_bytes += size
+                return
+            if (
+                self._spare_bytes + size > self._spare_limit
+                or self._spare_count >= _SPARE_BUFFERS
+                or len(self._spare) >= 4 * _SPARE_BUFFERS
+            ):
+                self._drop_spares()
+            self._spare.setdefault(size, []).append(buffer)
+            self._spare_count += 1
+            self._spare_bytes += size
+            self._stats.bytes_cached += size
+
+    def _drop_spares(self) -> None:
+        with self._spare_lock:
+            self._dropped_bytes += self._spare_bytes
+            self._stats.bytes_cached -= self._spare_bytes
+            self._spare_bytes = self._spare_count = 0
+            self._spare = {}
+
+    def _reclaim(self) -> None:
+        """wgpu frees a dropped buffer only after the work that uses it."""
+        self._queue.wait()
+        self._dropped_bytes = 0

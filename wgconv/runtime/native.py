@@ -1,0 +1,348 @@
+"""Every use of wgpu-py's private interfaces: raw calls into wgpu-native.
+
+wgpu-py spends 10 us on a dispatch and wakes a thread for each read-back, which is most of a
+small network's time. It also hides trusted shader modules. tests/runtime/test_native.py fails
+when something that this module relies on has moved.
+
+wgpu-native aborts the process on an invalid submission, so the callers of `Gpu.submit` must see
+to it that no buffer in it is mapped, or was destroyed since it was recorded.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+import re
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import wgpu
+from wgpu.backends.wgpu_native import _api, _helpers, _mappings
+from wgpu.backends.wgpu_native._ffi import ffi, lib
+
+from wgconv.errors import DeviceError
+
+Handle: TypeAlias = Any
+"""A pointer to an object of wgpu-native, which is released with the last reference to it."""
+
+# The same functions as `lib`, a microsecond slower, raising the errors that they report.
+checked: Any = _api.libf
+
+_NO_RUNTIME_CHECKS = 0
+
+
+class RefusedError(DeviceError, ValueError):
+    """The device is sound, but cannot do what an argument asks of it."""
+
+
+def _parse_with_few_typedefs(source: str) -> Any:
+    """cffi parses all 480 typedefs again for each type name it meets: over a second at start-up."""
+    named = {f"typedef {word}" for word in re.findall(r"\w+", source)}
+    parser = type(ffi._parser)()
+    parser._declarations = dict.fromkeys(named & ffi._parser._declarations.keys())
+    return parser._parse(source)
+
+
+ffi._parser._parse = _parse_with_few_typedefs
+
+
+def list_adapters(opengl: bool) -> list[wgpu.GPUAdapter]:
+    """The adapters of OpenGL, or else those of Vulkan, Metal and D3D12."""
+    instance = _helpers._the_instance
+    if opengl or instance is None:
+        instance = _instance(opengl)
+    count = lib.wgpuInstanceEnumerateAdapters(instance, ffi.NULL, ffi.NULL)
+    handles = ffi.new("WGPUAdapter[]", count)
+    lib.wgpuInstanceEnumerateAdapters(instance, ffi.NULL, handles)
+    found = [_api.gpu._create_adapter(handle) for handle in handles]
+    if found and not opengl:
+        # wgpu-py would make a second instance, which loads OpenGL and whose canvases our
+        # devices could not draw on.
+        _helpers._the_instance = instance
+    return [one for one in found if one.info["backend_type"].startswith("OpenGL") == opengl]
+
+
+@functools.cache
+def _instance(opengl: bool) -> Handle:
+    extras = ffi.new("WGPUInstanceExtras *")
+    extras.chain.sType = lib.WGPUSType_InstanceExtras
+    extras.backends = _mappings.native_flags[f"InstanceBackend.{'GL' if opengl else 'Primary'}"]
+    extras.flags = _mappings.native_flags["InstanceFlag.Default"]
+    chain = ffi.addressof(extras, "chain")
+    return lib.wgpuCreateInstance(ffi.new("WGPUInstanceDescriptor *", [chain]))
+
+
+def handle_of(wrapper: Any) -> Handle:
+    """The handle inside one of wgpu-py's objects, which it keeps alive."""
+    return ffi.gc(wrapper._internal, lambda _, keep=wrapper: None)
+
+
+def device_of(wrapper: wgpu.GPUBuffer | wgpu.GPUTexture) -> wgpu.GPUDevice:
+    return wrapper._device
+
+
+@dataclass(eq=False, slots=True)
+class Pipeline:
+    handle: Handle
+    recorded: bool = False
+
+
+class Dispatch(NamedTuple):
+    pipeline: Pipeline
+    bind_groups: tuple[tuple[int, Handle], ...]
+    x: int
+    y: int
+    z: int
+
+
+class Copy(NamedTuple):
+    source: Handle
+    source_offset: int
+    target: Handle
+    target_offset: int
+    size: int
+
+
+class CopyTexture(NamedTuple):
+    source: Handle
+    target: Handle
+    size: tuple[int, int, int]
+
+
+class Timestamp(NamedTuple):
+    queries: Handle
+    position: int
+
+
+Command: TypeAlias = Dispatch | Copy | CopyTexture | Timestamp
+
+
+class Recording(NamedTuple):
+    """A command buffer. It may be submitted once."""
+
+    handle: Handle
+    cold: bool
+    """Whether a pipeline runs for the first time, which is when some drivers compile it."""
+
+
+class Range(NamedTuple):
+    """The bytes of a buffer that a binding shows."""
+
+    buffer: Handle
+    offset: int
+    size: int
+
+
+class View(NamedTuple):
+    """What a texture or sampler binding shows."""
+
+    field: str
+    """Either textureView or sampler."""
+    handle: Handle
+
+
+_map_numbers = itertools.count(1)
+_map_results: dict[int, int] = {}
+_interruptions: list[BaseException] = []
+
+
+def _on_map(status: int, _message: Any, number: Any, _unused: Any) -> None:
+    _map_results[int(ffi.cast("size_t", number))] = status
+
+
+# A Ctrl-C that lands in a callback cannot travel through native code, so it is raised afterwards.
+_map_callback = ffi.callback(
+    "WGPUBufferMapCallback", _on_map, onerror=lambda _, error, __: _interruptions.append(error)
+)
+
+
+class Gpu:
+    """One wgpu device, driven directly."""
+
+    def __init__(self, device: wgpu.GPUDevice) -> None:
+        self.wrapper: Any = device
+        self.failure: str | None = None
+        """Why the device cannot be used any more."""
+        self._device = device._internal
+        self._queue = device.queue._internal
+
+    @property
+    def lost(self) -> bool:
+        return self.failure is not None or self.wrapper._poller is None
+
+    def check(self) -> None:
+        """Raise DeviceError if the device is known to be lost or destroyed."""
+        if self.failure is not None or self.wrapper._poller is None:
+            cause = self.failure or "it was destroyed"
+            raise DeviceError(f"the device is lost: {cause}. Make a new wgconv.Device to go on")
+
+    def _error(self, error: wgpu.GPUError, action: str) -> DeviceError:
+        cause = " ".join(re.sub(r"(?s)^.*?In wgpu\w+", "", error.message).split()).lstrip(", ")
+        if re.search(r"device (is|was) lost", cause, re.IGNORECASE):
+            self.failure = "the driver reset it, or it was destroyed"
+        self.check()
+        if isinstance(error, wgpu.GPUOutOfMemoryError) or "enough memory" in cause:
+            return DeviceError(f"cannot {action}: the device is out of memory")
+        return RefusedError(f"cannot {action}: {cause}")
+
+    @contextlib.contextmanager
+    def attempt(self, action: str) -> Iterator[Any]:
+        """Lend wgpu-py's device, and turn its errors into ours."""
+        self.check()
+        try:
+            yield self.wrapper
+        except wgpu.GPUError as error:
+            raise self._error(error, action) from None
+
+    def _call(self, action: str, function: Any, *arguments: Any) -> Any:
+        self.check()
+        try:
+            return function(*arguments)
+        except wgpu.GPUError as error:
+            raise self._error(error, action) from None
+
+    def create_buffer(self, size: int, usage: int) -> Handle:
+        description = ffi.new("WGPUBufferDescriptor *", {"size": size, "usage": usage})
+        action = f"allocate {size:,} bytes"
+        buffer = self._call(action, checked.wgpuDeviceCreateBuffer, self._device, description)
+        return ffi.gc(buffer, lib.wgpuBufferRelease)
+
+    def wrap_buffer(self, buffer: Handle, size: int, usage: int) -> wgpu.GPUBuffer:
+        """A wgpu-py object that shares the ownership of a buffer."""
+        lib.wgpuBufferAddRef(buffer)
+        plain = ffi.cast("WGPUBuffer", int(ffi.cast("size_t", buffer)))
+        return _api.GPUBuffer("", plain, self.wrapper, size, usage, "unmapped")
+
+    def create_module(self, wgsl: str, name: str, trusted: bool) -> wgpu.GPUShaderModule:
+        """A trusted module has no bounds checks, and no counters that keep its loops finite."""
+        text = wgsl.encode()
+        code = ffi.from_buffer(text)
+        source = ffi.new("WGPUShaderSourceWGSL *", {"code": [code, len(text)]})
+        source.chain.sType = lib.WGPUSType_ShaderSourceWGSL
+        description = ffi.new("WGPUShaderModuleDescriptor *", [ffi.addressof(source, "chain")])
+        create, checks = checked.wgpuDeviceCreateShaderModule, []
+        if trusted:
+            create = checked.wgpuDeviceCreateShaderModuleTrusted
+            checks = [_NO_RUNTIME_CHECKS]
+        module = self._call(f"compile {name}", create, self._device, description, *checks)
+        return _api.GPUShaderModule("", module, self.wrapper)
+
+    def create_bind_group(
+        self, layout: Handle, resources: Sequence[tuple[int, Range | View]]
+    ) -> Handle:
+        entries = ffi.new("WGPUBindGroupEntry[]", len(resources))
+        for entry, (binding, resource) in zip(entries, resources, strict=True):
+            entry.binding = binding
+            if isinstance(resource, Range):
+                entry.buffer, entry.offset, entry.size = resource
+            else:
+                setattr(entry, resource.field, resource.handle)
+        fields = {"layout": layout, "entryCount": len(resources), "entries": entries}
+        description = ffi.new("WGPUBindGroupDescriptor *", fields)
+        create = checked.wgpuDeviceCreateBindGroup
+        group = self._call("bind the arguments", create, self._device, description)
+        return ffi.gc(group, lib.wgpuBindGroupRelease)
+
+    def write(self, buffer: Handle, offset: int, data: Any) -> None:
+        """Write contiguous bytes ahead of the next submission."""
+        memory = ffi.from_buffer(data)
+        write = checked.wgpuQueueWriteBuffer
+        self._call("upload", write, self._queue, buffer, offset, memory, len(memory))
+
+    def record(self, commands: Iterable[Command]) -> Recording:
+        encoder = lib.wgpuDeviceCreateCommandEncoder(self._device, ffi.NULL)
+        try:
+            cold = False
+            for kind, run in itertools.groupby(commands, type):
+                if kind is Dispatch:
+                    cold |= _record_pass(encoder, run)
+                else:
+                    for command in run:
+                        _record_other(encoder, command)
+            action = "run the queued work"
+            finished = self._call(action, checked.wgpuCommandEncoderFinish, encoder, ffi.NULL)
+            return Recording(ffi.gc(finished, lib.wgpuCommandBufferRelease), cold)
+        finally:
+            lib.wgpuCommandEncoderRelease(encoder)
+
+    def submit(self, recording: Recording) -> int:
+        """Returns the number to wait for."""
+        self.check()
+        return int(lib.wgpuQueueSubmitForIndex(self._queue, 1, [recording.handle]))
+
+    def wait(self, submission: int) -> None:
+        self.check()
+        lib.wgpuDevicePoll(self._device, True, [submission])
+
+    def spin(self, seconds: float) -> bool:
+        """Wait a little for all submissions without sleeping, and say whether they are done."""
+        self.check()
+        deadline = time.perf_counter() + seconds
+        while not lib.wgpuDevicePoll(self._device, False, ffi.NULL):
+            if time.perf_counter() > deadline:
+                return False
+        return True
+
+    def map(self, buffer: Handle, mode: int, size: int) -> Any:
+        """The memory of a buffer whose last submission is done. It keeps the buffer alive."""
+        number = next(_map_numbers)
+        request = {
+            "mode": lib.WGPUCallbackMode_AllowProcessEvents,
+            "callback": _map_callback,
+            "userdata1": ffi.cast("void *", number),
+        }
+        self._call("map a buffer", checked.wgpuBufferMapAsync, buffer, mode, 0, size, request)
+        while number not in _map_results:
+            lib.wgpuDevicePoll(self._device, False, ffi.NULL)
+            if _interruptions:
+                raise _interruptions.pop()
+        if _map_results.pop(number) != lib.WGPUMapAsyncStatus_Success:
+            self.failure = "its memory could not be read"
+        self.check()
+        address = lib.wgpuBufferGetMappedRange(buffer, 0, size)
+        return ffi.buffer(ffi.gc(address, lambda _, keep=buffer: None), size)
+
+    def unmap(self, buffer: Handle) -> None:
+        self._call("unmap a buffer", checked.wgpuBufferUnmap, buffer)
+
+    def timestamp_seconds(self) -> float:
+        """The length of one tick of the device's clock."""
+        return float(lib.wgpuQueueGetTimestampPeriod(self._queue)) * 1e-9
+
+
+def _record_pass(encoder: Handle, commands: Iterable[Any]) -> bool:
+    compute = lib.wgpuCommandEncoderBeginComputePass(encoder, ffi.NULL)
+    set_pipeline = lib.wgpuComputePassEncoderSetPipeline
+    set_group = lib.wgpuComputePassEncoderSetBindGroup
+    dispatch = lib.wgpuComputePassEncoderDispatchWorkgroups
+    null, last_pipeline, last_groups, cold = ffi.NULL, None, None, False
+    try:
+        for pipeline, groups, x, y, z in commands:
+            if pipeline is not last_pipeline:
+                set_pipeline(compute, pipeline.handle)
+                last_pipeline = pipeline
+                if not pipeline.recorded:
+                    pipeline.recorded = cold = True
+            if groups is not last_groups:
+                for number, group in groups:
+                    set_group(compute, number, group, 0, null)
+                last_groups = groups
+            dispatch(compute, x, y, z)
+        lib.wgpuComputePassEncoderEnd(compute)
+    finally:
+        lib.wgpuComputePassEncoderRelease(compute)
+    return cold
+
+
+def _record_other(encoder: Handle, command: Command) -> None:
+    if isinstance(command, Copy):
+        lib.wgpuCommandEncoderCopyBufferToBuffer(encoder, *command)
+    elif isinstance(command, CopyTexture):
+        aspect = lib.WGPUTextureAspect_All
+        source, target = ([{"texture": one, "aspect": aspect}] for one in command[:2])
+        lib.wgpuCommandEncoderCopyTextureToTexture(encoder, source, target, [command.size])
+    else:
+        lib.wgpuCommandEncoderWriteTimestamp(encoder, *command)

@@ -1,0 +1,105 @@
+"""Cutting long work into submissions that a driver's watchdog tolerates.
+
+Ctrl-C lands between two submissions, and leaves nothing behind but a result that is partly written.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from wgconv.runtime.device import Device
+from wgconv.runtime.job import Job
+
+# Aim under the limit, as cost varies from part to part.
+_AIM = 0.8
+_GROWTH = 8
+# Groups that have never run may hide a costly region.
+_LEAST_PARTS_OF_UNKNOWN_WORK = 8
+_MAX_DISPATCHES_AT_ONCE = 4096
+
+
+def run(device: Device, job: Job) -> None:
+    """Queue a job that is short, or run a long one in parts. The caller holds the lock."""
+    for target, source in job.copies_in:
+        target.write(source)
+    if _is_long(device, job):
+        _run_in_parts(device, job)
+    else:
+        commands = job.whole if job.fits else job.part(0, job.groups)
+        device.queue.add(commands, job.cost, job.shared)
+        device.stats.dispatches += len(commands)
+    for target, source in job.copies_out:
+        target.write(source)
+
+
+def run_all(device: Device, jobs: Sequence[Job]) -> None:
+    """Run jobs that are long together, as many in a submission as fit, and time them."""
+    aim = _AIM * device.queue.max_seconds
+    batch: list[Job] = []
+    seconds = 0.0
+    for job in jobs:
+        alone = not job.simple or _is_long(device, job)
+        if batch and (alone or seconds + job.cost.seconds > aim):
+            _run_together(device, batch, seconds)
+            batch, seconds = [], 0.0
+        if alone:
+            run(device, job)
+        else:
+            batch.append(job)
+            seconds += job.cost.seconds
+    if batch:
+        _run_together(device, batch, seconds)
+
+
+def _is_long(device: Device, job: Job) -> bool:
+    if job.groups > _most_groups_at_once(device, job):
+        return True
+    return job.cost.seconds > device.queue.max_seconds and job.groups > 1
+
+
+def _most_groups_at_once(device: Device, job: Job) -> int:
+    """Under a very low group limit, the dispatches of one submission would fill the host."""
+    if job.fits:
+        return job.groups
+    limit = device.limits["max-compute-workgroups-per-dimension"]
+    dispatches = math.prod(-(-side // limit) for side in job.grid)
+    return max(1, job.groups * _MAX_DISPATCHES_AT_ONCE // dispatches)
+
+
+def _run_together(device: Device, jobs: Sequence[Job], estimate: float) -> None:
+    seconds, cold = device.queue.time([command for job in jobs for command in job.whole])
+    device.stats.dispatches += len(jobs)
+    if seconds < estimate or not cold:
+        for job in jobs:
+            job.cost.measured(job.cost.seconds * seconds / estimate)
+
+
+def _run_in_parts(device: Device, job: Job) -> None:
+    aim = _AIM * device.queue.max_seconds
+    largest = _most_groups_at_once(device, job)
+    if job.cost.seconds == math.inf:
+        largest = min(largest, -(-job.groups // _LEAST_PARTS_OF_UNKNOWN_WORK))
+        size = 1.0
+    else:
+        size = job.groups * aim / job.cost.seconds / 2
+    done, timed_groups, timed_seconds, last_rate = 0, 0, 0.0, math.inf
+    while done < job.groups:
+        count = max(1, int(min(size, largest, job.groups - done)))
+        commands = job.part(done, done + count)
+        seconds, cold = device.queue.time(commands)
+        device.stats.dispatches += len(commands)
+        done += count
+        if cold and seconds > aim / _GROWTH:
+            continue
+        timed_groups += count
+        timed_seconds += seconds
+        if count == 1 and not device.cpu:
+            # A GPU runs thousands of groups in the time of one, however long that is.
+            aim = max(aim, 2.1 * seconds)
+        # Where groups are getting dearer, expect that to go on.
+        trend = min(max(seconds / count / last_rate, 1.0), _GROWTH)
+        size = count * min(_GROWTH, aim / (seconds * trend))
+        last_rate = seconds / count
+    if timed_groups:
+        job.cost.measured(timed_seconds * job.groups / timed_groups)

@@ -1,0 +1,150 @@
+"""Compiling the variants of a shader, and binding resources to them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+import wgpu
+
+from wgconv.compiler import Binding, Interface
+from wgconv.runtime import limits, native
+from wgconv.runtime.device import Device
+from wgconv.runtime.memo import Memo
+
+Source: TypeAlias = tuple[int, int]
+"""A set and a binding in the GLSL."""
+Triple: TypeAlias = tuple[int, int, int]
+Resources: TypeAlias = Mapping[Hashable, native.Range | native.View]
+"""What to bind, by the `slot` of each binding."""
+
+GRID = "grid"
+_VARIANTS = 32
+_STORAGE_ACCESS = {"read": "read-only", "write": "write-only", "read_write": "read-write"}
+
+
+class Choice(NamedTuple):
+    """What a call's arguments and grid settle about the shader."""
+
+    local_size: Triple | None = None
+    formats: tuple[tuple[str, str], ...] = ()
+    writable: tuple[Source, ...] = ()
+    """Read-only buffers that are also bound for writing: wgpu wants both bindings writable."""
+    partitioned: bool = False
+
+
+class Translation(NamedTuple):
+    wgsl: str
+    interface: Interface
+
+
+def slot(binding: Binding) -> Hashable:
+    """What identifies a binding in every variant of its shader."""
+    return binding.source, binding.kind, binding.dimension
+
+
+def local_size(interface: Interface) -> Triple:
+    defaults = {constant.name: int(constant.value) for constant in interface.constants
+                if constant.name in interface.workgroup_size}  # fmt: skip
+    x, y, z = (defaults[n] if isinstance(n, str) else n for n in interface.workgroup_size)
+    return x, y, z
+
+
+class Pipeline:
+    """One compiled variant."""
+
+    def __init__(self, gpu: native.Gpu, translation: Translation, name: str, trusted: bool) -> None:
+        self._gpu = gpu
+        interface = translation.interface
+        used = [
+            (slot(one), one) for one in interface.bindings if one.used and one != interface.grid
+        ]
+        if interface.grid is not None:
+            used.append((GRID, interface.grid))
+        count = 1 + max((binding.group for _, binding in used), default=-1)
+        groups = [[(key, one) for key, one in used if one.group == n] for n in range(count)]
+        module = gpu.create_module(translation.wgsl, name, trusted)
+        with gpu.attempt(f"build a pipeline for {name}") as device:
+            layouts = [
+                device.create_bind_group_layout(entries=[_entry(one) for _, one in group])
+                for group in groups
+            ]
+            pipeline = device.create_compute_pipeline(
+                layout=device.create_pipeline_layout(bind_group_layouts=layouts),
+                compute={"module": module, "entry_point": interface.entry_point},
+            )
+        self._native = native.Pipeline(native.handle_of(pipeline))
+        self._groups = [
+            (native.handle_of(layout), [(one.binding, key) for key, one in group])
+            for layout, group in zip(layouts, groups, strict=True)
+        ]
+
+    def dispatch(self, resources: Resources, groups: Triple) -> native.Dispatch:
+        create = self._gpu.create_bind_group
+        bound = [
+            (number, create(layout, [(binding, resources[key]) for binding, key in entries]))
+            for number, (layout, entries) in enumerate(self._groups)
+        ]
+        return native.Dispatch(self._native, tuple(bound), *groups)
+
+
+def _entry(binding: Binding) -> dict[str, Any]:
+    entry: dict[str, Any] = {"binding": binding.binding, "visibility": wgpu.ShaderStage.COMPUTE}
+    match binding.kind:
+        case "storage":
+            kind = "read-only-storage" if binding.access == "read" else "storage"
+            entry["buffer"] = {"type": kind, "min_binding_size": binding.min_size}
+        case "uniform" | "push":
+            entry["buffer"] = {"type": "uniform", "min_binding_size": binding.min_size}
+        case "texture":
+            entry["texture"] = {
+                "sample_type": binding.sample_type,
+                "view_dimension": binding.dimension,
+            }
+        case "storage-texture":
+            entry["storage_texture"] = {
+                "access": _STORAGE_ACCESS[binding.access],
+                "format": binding.format,
+                "view_dimension": binding.dimension,
+            }
+        case "sampler":
+            entry["sampler"] = {"type": "filtering"}
+    return entry
+
+
+class Variants:
+    """One shader on one device: its translations and pipelines, each made on first use.
+
+    It does not refer to the `Device`, which keeps those of our own kernels.
+    """
+
+    def __init__(
+        self, device: Device, name: str, translate: Callable[[Choice], Translation], trusted: bool
+    ) -> None:
+        self.name = name
+        self._gpu, self._limits, self._features = device.gpu, device.limits, device.features
+        self._translate = translate
+        self._trusted = trusted
+        self._translations: Memo[Translation] = Memo(_VARIANTS)
+        self._pipelines: Memo[Pipeline] = Memo(_VARIANTS)
+
+    def translation(self, choice: Choice) -> Translation:
+        known = self._translations.get(choice)
+        if known is None:
+            known = self._translate(choice)
+            size, shared_bytes = local_size(known.interface), known.interface.workgroup_bytes
+            limits.check_workgroup(self.name, size, shared_bytes, self._limits)
+            self._translations.put(choice, known)
+        return known
+
+    def pipeline(self, choice: Choice) -> Pipeline:
+        known = self._pipelines.get(choice)
+        if known is None:
+            translation = self.translation(choice)
+            limits.check_features(self.name, translation.interface.features, self._features)
+            known = Pipeline(self._gpu, translation, self.name, self._trusted)
+            self._pipelines.put(choice, known)
+        return known
+
+    def built(self, choice: Choice) -> bool:
+        return self._pipelines.get(choice) is not None

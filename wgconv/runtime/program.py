@@ -1,0 +1,162 @@
+"""Calls of our own kernels that are prepared once and run again and again."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from wgconv.runtime import host, pacing, timing
+from wgconv.runtime.arguments import Arguments
+from wgconv.runtime.checks import Array
+from wgconv.runtime.costs import Cost, guess
+from wgconv.runtime.device import Device
+from wgconv.runtime.job import Job
+from wgconv.runtime.memo import Memo
+from wgconv.runtime.pipeline import Choice, Triple
+from wgconv.runtime.tensor import Tensor
+from wgconv.runtime.transfers import Replay
+from wgconv.runtime.trusted import TrustedKernel
+
+_BINDINGS = 64
+
+
+@dataclass(frozen=True)
+class Slot:
+    """Stands for one of the tensors that each run is given."""
+
+    index: int
+
+
+@dataclass(frozen=True)
+class Call:
+    """A dispatch, with its buffers in binding order. `flops` guides the pacing of a first run."""
+
+    kernel: TrustedKernel
+    buffers: Sequence[Tensor | Slot]
+    groups: Triple
+    push: Mapping[str, Any] | None = None
+    flops: float = 0.0
+
+
+@dataclass(eq=False, slots=True)
+class _Bound:
+    """A program with tensors in its slots."""
+
+    jobs: list[Job]
+    replay: Replay | None
+    """All its commands, where nothing but their length can call for special handling."""
+
+
+class Program:
+    """Calls that run in order, and are partitioned like those of any kernel."""
+
+    def __init__(self, device: Device, calls: Sequence[Call]) -> None:
+        self.device = device
+        self._positions = [at for at, call in enumerate(calls) if 0 not in call.groups]
+        self._count = len(calls)
+        self._calls = [calls[at] for at in self._positions]
+        with device.lock:
+            _build([call.kernel for call in self._calls])
+            self._costs = [Cost(self._guess(call)) for call in self._calls]
+            self._total = Cost(sum(cost.seconds for cost in self._costs))
+            self._fixed = [
+                None if Slot in map(type, call.buffers) else self._job(call, cost, ())
+                for call, cost in zip(self._calls, self._costs, strict=True)
+            ]
+        self._bound: Memo[_Bound] = Memo(_BINDINGS)
+
+    def run(self, *slots: Tensor) -> None:
+        """Queue one run. It blocks only while long work is paced."""
+        device = self.device
+        with device.lock:
+            bound = self._bound.get(tuple([tensor.key for tensor in slots])) or self._bind(slots)
+            queue, replay = device.queue, bound.replay
+            if self._total.seconds > queue.max_seconds:
+                pacing.run_all(device, bound.jobs)
+                self._total.measured(sum(cost.seconds for cost in self._costs))
+            elif replay is not None:
+                queue.add(replay.commands, self._total)
+                device.stats.dispatches += len(replay.commands)
+            else:
+                for job in bound.jobs:
+                    pacing.run(device, job)
+
+    def exchange(
+        self,
+        uploads: Sequence[tuple[Tensor, Array]],
+        downloads: Sequence[Tensor],
+        slots: Sequence[Tensor] = (),
+        out: Sequence[Array | None] | None = None,
+    ) -> list[Array]:
+        """Write arrays to tensors, run, and read tensors back, each into its `out` if it has one.
+
+        Where the work is short this takes one submission, which was recorded during the last.
+        """
+        reads = [
+            (tensor, tensor.blank() if array is None else array)
+            for tensor, array in zip(downloads, out or [None] * len(downloads), strict=True)
+        ]
+        for tensor, array in (*uploads, *reads):
+            if array.shape != tensor.shape:
+                raise ValueError(f"expected an array of shape {tensor.shape}, got {array.shape}")
+        device = self.device
+        with device.lock:
+            bound = self._bound.get(tuple([tensor.key for tensor in slots])) or self._bind(slots)
+            if bound.replay is not None and self._total.seconds <= device.queue.max_seconds:
+                device.transfers.round_trip(uploads, bound.replay, self._total, reads)
+                device.stats.dispatches += len(bound.jobs)
+            else:
+                for tensor, array in uploads:
+                    tensor.write(array)
+                self.run(*slots)
+                for tensor, array in reads:
+                    tensor.numpy(array)
+        return [array for _, array in reads]
+
+    def profile(self, *slots: Tensor) -> list[float]:
+        """Run once, and return the seconds that each call took on the device."""
+        result = [0.0] * self._count
+        with self.device.lock:
+            seconds = timing.measure(self.device, self._bind(slots).jobs)
+        for at, taken in zip(self._positions, seconds, strict=True):
+            result[at] = taken
+        return result
+
+    def _guess(self, call: Call) -> float:
+        threads = math.prod(call.groups) * math.prod(call.kernel.local_size)
+        return guess(self.device.adapter.kind, call.flops, threads)
+
+    def _job(self, call: Call, cost: Cost, slots: Sequence[Tensor]) -> Job:
+        signature = call.kernel.signature
+        tensors = [slots[one.index] if isinstance(one, Slot) else one for one in call.buffers]
+        push = signature.pack_push(call.push)
+        arguments = Arguments(self.device, signature, signature.match(tensors, {}), push)
+        return Job(self.device, call.kernel.variants, arguments, call.groups, cost)
+
+    def _bind(self, slots: Sequence[Tensor]) -> _Bound:
+        jobs = [
+            fixed or self._job(call, cost, slots)
+            for fixed, call, cost in zip(self._fixed, self._calls, self._costs, strict=True)
+        ]
+        replay = None
+        if all(job.simple and not job.shared for job in jobs):
+            replay = Replay([command for job in jobs for command in job.whole])
+        bound = _Bound(jobs, replay)
+        if not any(job.shared or job.copies_in for job in jobs):
+            owners = [tensor.buffer.owner for tensor in slots]
+            self._bound.put(tuple([tensor.key for tensor in slots]), bound, owners)
+        return bound
+
+
+def _build(kernels: Sequence[TrustedKernel]) -> None:
+    """Translate here, while other threads wait for the driver to compile what is translated."""
+    plain = Choice()
+    compiling = []
+    for kernel in dict.fromkeys(kernels):
+        if not kernel.variants.built(plain):
+            kernel.variants.translation(plain)
+            compiling.append(host.workers().submit(kernel.variants.pipeline, plain))
+    for pipeline in compiling:
+        pipeline.result()

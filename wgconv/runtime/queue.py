@@ -1,0 +1,162 @@
+"""Gathering commands into submissions, and learning from how long they take."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter, deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from wgconv.errors import DeviceError
+from wgconv.runtime.costs import Cost
+from wgconv.runtime.native import Command, Gpu, Recording
+from wgconv.runtime.stats import Stats
+from wgconv.runtime.uniforms import Uniforms
+
+# An idle GPU gets its first commands early. Later batches grow, to spread a submission's cost.
+_FIRST_BATCH = 32
+_LARGEST_BATCH = 256
+_MAX_IN_FLIGHT = 32
+_MAX_UNSENT_BYTES = 1 << 24
+_BYTES_HELD_PER_UPLOAD = 1 << 13
+# A thread that sleeps in the driver wakes tens of microseconds late.
+_SPIN_SECONDS = 0.003
+# Calls that were timed together keep estimates that add up to this many times their total.
+_MARGIN = 8
+
+
+class Submission(NamedTuple):
+    number: int
+    costs: Sequence[Cost]
+    seconds: float
+    cold: bool
+    submitted_at: float
+
+
+class Queue:
+    """The ordered work of one device. Its users hold the device's lock."""
+
+    def __init__(
+        self, gpu: Gpu, uniforms: Uniforms, stats: Stats, max_seconds: float, cpu: bool
+    ) -> None:
+        self.max_seconds = max_seconds
+        self._gpu = gpu
+        self._uniforms = uniforms
+        self._stats = stats
+        self._first_batch = self._batch = _LARGEST_BATCH if cpu else _FIRST_BATCH
+        self._spins = not cpu  # A software adapter needs the core.
+        self._commands: list[Command] = []
+        self._costs: list[Cost] = []
+        self._seconds = 0.0
+        self._in_flight: deque[Submission] = deque()
+        self._unsent_bytes = 0
+
+    def add(self, commands: Sequence[Command], cost: Cost, shared: bool = False) -> None:
+        """Queue commands that are short enough for one submission.
+
+        Commands on memory that is `shared` with a wgpu-py program are submitted at once, before
+        that program can destroy or map it, and in order with its own work.
+        """
+        if shared:
+            self.submit(self._gpu.record(commands), cost)
+            return
+        self._gpu.check()
+        if self._seconds + cost.seconds > self.max_seconds:
+            self._submit_gathered()
+        self._commands += commands
+        self._costs.append(cost)
+        self._seconds += cost.seconds
+        if len(self._commands) >= self._batch:
+            self._submit_gathered()
+            self._batch = min(2 * self._batch, _LARGEST_BATCH)
+
+    def submit(self, recording: Recording, cost: Cost) -> int:
+        """Submit what has gathered, then `recording`. Returns the number to wait for."""
+        self._submit_gathered()
+        self._make_room()
+        return self._send(recording, [cost], cost.seconds)
+
+    def note_upload(self, size: int, shared: bool) -> None:
+        """Count a direct write, whose bytes wgpu holds until the next submission is done."""
+        self._unsent_bytes += size + _BYTES_HELD_PER_UPLOAD
+        if self._unsent_bytes > _MAX_UNSENT_BYTES:
+            self.wait()
+        elif shared:
+            self.flush()
+
+    def flush(self, uploads: bool = True) -> int:
+        """Submit what has gathered. Returns the number to wait for."""
+        self._gpu.check()
+        self._submit_gathered()
+        if uploads and self._unsent_bytes:
+            self._send(self._gpu.record([]), [], 0.0)
+        return self._in_flight[-1].number if self._in_flight else 0
+
+    def wait(self, number: int | None = None) -> None:
+        """Wait for a submission and those before it, or else for all work, gathered or not."""
+        if number is None:
+            number = self.flush()
+        while self._in_flight and self._in_flight[0].number <= number:
+            self._retire()
+        if not self._in_flight:
+            self._batch = self._first_batch
+
+    def time(self, commands: Sequence[Command]) -> tuple[float, bool]:
+        """Run commands alone. Returns their seconds, and whether compiling may be among them."""
+        self.wait(self.flush(uploads=False))
+        recording = self._gpu.record(commands)
+        start = time.perf_counter()
+        self.wait(self._send(recording, [], 0.0))
+        return time.perf_counter() - start, recording.cold
+
+    def _submit_gathered(self) -> None:
+        if not self._commands:
+            return
+        self._make_room()
+        try:
+            recording = self._gpu.record(self._commands)
+        except DeviceError as error:
+            # Calls that have long returned will never run, so no later result can be trusted.
+            self._gpu.failure = self._gpu.failure or str(error)
+            raise
+        self._uniforms.upload()
+        costs, seconds = self._costs, self._seconds
+        self._commands, self._costs, self._seconds = [], [], 0.0
+        self._send(recording, costs, seconds)
+
+    def _make_room(self) -> None:
+        """Stay close enough to the device that a wait is short, and Ctrl-C is heard."""
+        in_flight = self._in_flight
+        while len(in_flight) >= _MAX_IN_FLIGHT or (
+            len(in_flight) > 1 and sum(one.seconds for one in in_flight) > self.max_seconds
+        ):
+            self._retire()
+
+    def _send(self, recording: Recording, costs: Sequence[Cost], seconds: float) -> int:
+        self._uniforms.upload()
+        now = time.perf_counter()
+        number = self._gpu.submit(recording)
+        self._in_flight.append(Submission(number, costs, seconds, recording.cold, now))
+        self._stats.submissions += 1
+        self._unsent_bytes = 0
+        return number
+
+    def _retire(self) -> None:
+        """Wait for the oldest submission, and correct estimates that its time proves wrong."""
+        oldest = self._in_flight[0]
+        start = time.perf_counter()
+        if not (self._spins and len(self._in_flight) == 1 and self._gpu.spin(_SPIN_SECONDS)):
+            self._gpu.wait(oldest.number)
+        end = time.perf_counter()
+        self._in_flight.popleft()
+        at_least, at_most = end - start, end - oldest.submitted_at
+        if at_most < oldest.seconds:
+            shrink = min(1.0, _MARGIN * at_most / oldest.seconds) or 1.0
+            for cost, repeats in Counter(oldest.costs).items():
+                bound = min(at_most / repeats, cost.seconds * shrink)
+                if bound < cost.seconds:
+                    cost.measured(bound)
+        elif at_least > max(self.max_seconds, 2 * oldest.seconds) and not oldest.cold:
+            for cost in set(oldest.costs):
+                if cost.seconds:
+                    cost.measured(min(at_least, cost.seconds * at_least / oldest.seconds))

@@ -1,0 +1,268 @@
+"""`Tensor`: an array in device memory."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import wgpu as wgpu_py
+
+from wgconv.runtime import host, native
+from wgconv.runtime.checks import (
+    Array,
+    DType,
+    as_array,
+    check_convertible,
+    counts,
+    round_up,
+    stored_dtype,
+)
+from wgconv.runtime.costs import Cost, guess
+from wgconv.runtime.device import Device, resolve
+from wgconv.runtime.memo import Owner
+from wgconv.runtime.memory import Buffer, Lease
+
+_BYTE = np.dtype("uint8")
+
+
+class Tensor:
+    """A row-major array on a device. `wgconv.tensor` and `wgconv.zeros` make one."""
+
+    __slots__ = (
+        "__weakref__",
+        "_lease",
+        "buffer",
+        "device",
+        "dtype",
+        "key",
+        "nbytes",
+        "offset",
+        "shape",
+        "size",
+    )
+
+    def __init__(
+        self,
+        device: Device,
+        buffer: Buffer,
+        lease: Lease | None,
+        shape: tuple[int, ...],
+        dtype: DType,
+        offset: int = 0,
+    ) -> None:
+        self.device = device
+        self.buffer = buffer
+        self._lease = lease
+        self.shape = shape
+        self.dtype = dtype
+        self.offset = offset
+        """Where it begins in its buffer, in bytes."""
+        self.size = math.prod(shape)
+        self.nbytes = self.size * dtype.itemsize
+        self.key = (buffer.serial, offset, self.nbytes)
+        """Equal for tensors that one bind group serves."""
+
+    @classmethod
+    def from_wgpu(
+        cls,
+        buffer: wgpu_py.GPUBuffer,
+        shape: int | Sequence[int],
+        dtype: npt.DTypeLike,
+        device: Device,
+    ) -> Tensor:
+        """Adopt the buffer of a wgpu-py program, with no copy."""
+        if not isinstance(buffer, wgpu_py.GPUBuffer):
+            raise TypeError(f"buffer must be a wgpu.GPUBuffer, got {type(buffer).__name__}")
+        device = resolve(device)
+        if native.device_of(buffer) is not device.wgpu:
+            raise ValueError("buffer belongs to another device; adopt that with Device.from_wgpu")
+        adopted = Buffer(native.handle_of(buffer), buffer.size, buffer.usage, buffer)
+        return cls(device, adopted, None, (buffer.size // 4 * 4,), _BYTE).view(shape, dtype)
+
+    @property
+    def wgpu(self) -> wgpu_py.GPUBuffer:
+        """The wgpu-py buffer, with all calls so far submitted. A view begins at `offset` in it."""
+        buffer = self.buffer
+        with self.device.lock:
+            self.device.flush()
+            if buffer.wrapper is None:
+                gpu = self.device.gpu
+                buffer.wrapper = gpu.wrap_buffer(buffer.handle, buffer.size, buffer.usage)
+                buffer.owner = Owner()  # Calls prepared so far took the buffer to be ours alone.
+        return buffer.wrapper
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def whole_words(self) -> bool:
+        """Whether it shares no 4-byte word with other data. A device copies nothing smaller."""
+        end = self.offset + self.nbytes
+        return self.offset % 4 == 0 and (end % 4 == 0 or end == self.buffer.used)
+
+    def overlaps(self, other: Tensor) -> bool:
+        return self.buffer.handle == other.buffer.handle and (
+            max(self.offset, other.offset)
+            < min(self.offset + self.nbytes, other.offset + other.nbytes)
+        )
+
+    def view(
+        self, shape: int | Sequence[int], dtype: npt.DTypeLike | None = None, offset: int = 0
+    ) -> Tensor:
+        """The same memory in another shape or type, from a byte offset. One axis may be -1."""
+        kind = self.dtype if dtype is None else stored_dtype(dtype, narrow=False)
+        (offset,) = counts((offset,), "offset")
+        sides = list(shape) if isinstance(shape, Sequence | np.ndarray) else [shape]
+        if sides.count(-1) == 1:
+            at = sides.index(-1)
+            row = math.prod(counts(sides[:at] + sides[at + 1 :], "shape")) * kind.itemsize
+            sides[at], rest = divmod(max(self.nbytes - offset, 0), row or 1)
+            if rest or not row:
+                raise ValueError(f"shape {shape} does not divide {self.nbytes - offset} bytes")
+        result = Tensor(
+            self.device,
+            self.buffer,
+            self._lease,
+            counts(sides, "shape"),
+            kind,
+            self.offset + offset,
+        )
+        if offset + result.nbytes > self.nbytes:
+            raise ValueError(
+                f"shape {result.shape} of {kind} at offset {offset} needs "
+                f"{offset + result.nbytes} bytes, and there are {self.nbytes}"
+            )
+        return result
+
+    def numpy(self, out: Array | None = None) -> Array:
+        """Wait for the calls so far, and copy the values to a new array, or into `out`."""
+        if out is None:
+            out = self.blank()
+        elif not isinstance(out, np.ndarray) or out.shape != self.shape or not out.flags.writeable:
+            raise ValueError(f"out must be a writable array of shape {self.shape}")
+        with self.device.lock:
+            self.device.gpu.check()
+            self.buffer.require("COPY_SRC", "the tensor")
+            self.device.transfers.download(self, out)
+        return out
+
+    def blank(self) -> Array:
+        """A host array to read the tensor into."""
+        return (np.empty if self.device.cpu else host.recycled)(self.shape, self.dtype)
+
+    def write(self, array: npt.ArrayLike | Tensor) -> None:
+        """Replace the values, after the calls so far. A tensor is copied on the device."""
+        source = array if isinstance(array, Tensor) else as_array(array, "array")
+        if source.shape != self.shape:
+            raise ValueError(f"array: expected shape {self.shape}, got {source.shape}")
+        with self.device.lock:
+            self.device.gpu.check()
+            self.buffer.require("COPY_DST", "the tensor")
+            if isinstance(source, Tensor):
+                self._copy_from(source)
+            else:
+                check_convertible(source, self.dtype, "array")
+                self._upload(source)
+
+    def _upload(self, array: Array) -> None:
+        if not self.nbytes:
+            return
+        if self.whole_words:
+            self.device.transfers.upload(self, array)
+            return
+        skipped = self.offset % 4
+        size = round_up(skipped + self.nbytes, 4)
+        words = Tensor(self.device, self.buffer, None, (size,), _BYTE, self.offset - skipped)
+        merged = words.numpy()
+        np.ndarray(self.shape, self.dtype, merged, skipped)[...] = array
+        self.device.transfers.upload(words, merged)
+
+    def _copy_from(self, source: Tensor) -> None:
+        if source.device is not self.device:
+            raise ValueError("array is a tensor of another device; pass its .numpy()")
+        if source.dtype != self.dtype:
+            raise TypeError(f"array: expected a tensor of {self.dtype}, got {source.dtype}")
+        source.buffer.require("COPY_SRC", "array")
+        if not self.nbytes or source.key == self.key:
+            return
+        size = round_up(self.nbytes, 4)
+        if source.offset % 4 or not self.whole_words:
+            self._upload(source.numpy())
+        elif source.buffer.handle == self.buffer.handle:  # wgpu copies only between two buffers.
+            between = empty(self.shape, self.dtype, self.device)
+            between.write(source)
+            self.write(between)
+        else:
+            copy = native.Copy(
+                source.buffer.handle, source.offset, self.buffer.handle, self.offset, size
+            )
+            shared = bool(source.buffer.wrapper or self.buffer.wrapper)
+            self.device.queue.add([copy], Cost(guess(self.device.adapter.kind, size, 0)), shared)
+
+    def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ValueError("a tensor cannot become an array without a copy")
+        return np.asarray(self.numpy(), dtype)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a tensor of no axes has no length")
+        return self.shape[0]
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a tensor cannot be pickled or copied; use its .numpy(), or wgconv.tensor")
+
+    def __repr__(self) -> str:
+        return f"<wgconv.Tensor {self.shape} {self.dtype} on {self.device.name}>"
+
+
+def tensor(array: npt.ArrayLike | Tensor, device: Device | None = None) -> Tensor:
+    """Copy an array to a device. 64-bit values become 32-bit."""
+    return upload(array, device, "array")
+
+
+def upload(array: npt.ArrayLike | Tensor, device: Device | None, name: str) -> Tensor:
+    """`tensor`, for an argument of another name."""
+    if isinstance(array, Tensor) and device in (None, array.device):
+        copy = empty(array.shape, array.dtype, array.device)
+        copy.write(array)
+        return copy
+    values = as_array(array, name)
+    dtype = stored_dtype(values.dtype, name)
+    check_convertible(values, dtype, name)
+    result = _allocate(values.shape, dtype, resolve(device), True, name)
+    if values.size:
+        with result.device.lock:
+            result.device.transfers.upload(result, values, fresh=True)
+    return result
+
+
+def zeros(
+    shape: int | Sequence[int], dtype: npt.DTypeLike = "float32", device: Device | None = None
+) -> Tensor:
+    """A tensor of zeros on a device."""
+    return _allocate(counts(shape, "shape"), stored_dtype(dtype), resolve(device), True, "shape")
+
+
+def empty(shape: Sequence[int], dtype: npt.DTypeLike, device: Device) -> Tensor:
+    """A tensor of undefined content, for a shape that is known to be valid."""
+    return _allocate(tuple(shape), stored_dtype(dtype), device, False, "shape")
+
+
+def _allocate(
+    shape: tuple[int, ...], dtype: DType, device: Device, zeroed: bool, name: str
+) -> Tensor:
+    nbytes = math.prod(shape) * dtype.itemsize
+    if nbytes > device.max_buffer_bytes:
+        raise native.RefusedError(
+            f"{name}: a tensor of shape {shape} and {dtype} takes {nbytes} bytes, "
+            f"and the device's max-buffer-size is {device.limits['max-buffer-size']}"
+        )
+    size = (nbytes + 3) & ~3 or 4
+    lease = device.allocator.fresh(size) if zeroed else device.allocator.any(size)
+    lease.buffer.used = nbytes
+    return Tensor(device, lease.buffer, lease, shape, dtype)

@@ -1,0 +1,61 @@
+"""How long each of a series of jobs takes on the device."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+
+import numpy as np
+import wgpu
+
+from wgconv.runtime import native, pacing
+from wgconv.runtime.device import Device
+from wgconv.runtime.job import Job
+
+_MAX_QUERIES = 4096
+
+
+def measure(device: Device, jobs: Sequence[Job]) -> list[float]:
+    """Run the jobs once. Short ones go by the device's own clock, where it has one."""
+    clock = {"timestamp-query", "timestamp-query-inside-encoders"} <= device.features
+    limit = device.queue.max_seconds
+    result: list[float] = []
+    batch: list[Job] = []
+    for job in jobs:
+        stamped = clock and job.simple and job.cost.seconds <= limit
+        full = sum(one.cost.seconds for one in (*batch, job)) > limit
+        if batch and (not stamped or full or len(batch) + 1 == _MAX_QUERIES):
+            result += _by_timestamps(device, batch)
+            batch = []
+        if stamped:
+            batch.append(job)
+        else:
+            result.append(_by_host_clock(device, job))
+    return result + _by_timestamps(device, batch) if batch else result
+
+
+def _by_host_clock(device: Device, job: Job) -> float:
+    device.wait()
+    start = time.perf_counter()
+    pacing.run(device, job)
+    device.wait()
+    return time.perf_counter() - start
+
+
+def _by_timestamps(device: Device, jobs: Sequence[Job]) -> list[float]:
+    count = len(jobs) + 1
+    with device.gpu.attempt("read the device's clock") as gpu:
+        queries = gpu.create_query_set(type="timestamp", count=count)
+        handle = native.handle_of(queries)
+        commands: list[native.Command] = [native.Timestamp(handle, 0)]
+        for position, job in enumerate(jobs, 1):
+            commands += [*job.whole, native.Timestamp(handle, position)]
+        device.queue.time(commands)
+        device.stats.dispatches += len(jobs)
+        usage = wgpu.BufferUsage.QUERY_RESOLVE | wgpu.BufferUsage.COPY_SRC
+        resolved = gpu.create_buffer(size=8 * count, usage=usage)
+        encoder = gpu.create_command_encoder()
+        encoder.resolve_query_set(queries, 0, count, resolved, 0)
+        gpu.queue.submit([encoder.finish()])
+        ticks = np.frombuffer(gpu.queue.read_buffer(resolved), np.int64)
+    return [max(int(step), 0) * device.gpu.timestamp_seconds() for step in np.diff(ticks)]

@@ -1,0 +1,107 @@
+"""Our own kernels: they run without wgpu's checks, and their translations are kept on disk."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from wgconv import compiler
+from wgconv.compiler import Binding, Constant, Interface, Member, Shader
+from wgconv.runtime import disk_cache
+from wgconv.runtime.device import Device
+from wgconv.runtime.pipeline import Choice, Translation, Triple, Variants, local_size
+from wgconv.runtime.signature import Signature
+
+_RECORDS = {kind.__name__: kind for kind in (Binding, Constant, Interface, Member)}
+
+
+def _digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(folder.rglob("*")):
+        if path.suffix in (".py", ".glsl", ".comp"):
+            digest.update(f"{path.relative_to(folder)}\0".encode() + path.read_bytes())
+    return digest.hexdigest()
+
+
+# Taken on import, so that it describes the compiler that is running.
+_COMPILER = _digest(Path(compiler.__file__).parent)
+
+
+class _Source:
+    """A shader file with its defines and constants, parsed only when the disk cache misses."""
+
+    def __init__(self, path: Path, defines: dict[str, Any], constants: dict[str, Any]) -> None:
+        self._path, self._defines, self._constants = path, defines, constants
+
+    @cached_property
+    def _key(self) -> str:
+        settings = sorted(self._defines.items()), sorted(self._constants.items(), key=str)
+        return f"{_COMPILER} {_digest(self._path.parent)} {self._path.name} {settings}"
+
+    def translate(self, choice: Choice) -> Translation:
+        key = f"translation {self._key} {choice}"
+        if (stored := disk_cache.get(key)) is not None:
+            return Translation(stored["wgsl"], _decode(stored["interface"]))
+        shader: Shader = compiler.translate_file(
+            self._path, dialect="plain", defines=self._defines, constants=self._constants
+        )
+        if choice != Choice() or any(one.overridable for one in shader.interface.constants):
+            shader = compiler.variant(
+                shader, fold_defaults=True, partitioned=choice.partitioned, writable=choice.writable
+            )
+        disk_cache.put(key, {"wgsl": shader.wgsl, "interface": _encode(shader.interface)})
+        return Translation(shader.wgsl, shader.interface)
+
+
+class TrustedKernel:
+    """A kernel that never leaves its buffers and whose loops end. `Program` runs it."""
+
+    def __init__(self, device: Device, name: str, source: _Source) -> None:
+        self.name = name
+        self.variants = Variants(device, name, source.translate, trusted=True)
+
+    @cached_property
+    def signature(self) -> Signature:
+        return Signature(self.variants.translation(Choice()).interface, self.name)
+
+    @cached_property
+    def local_size(self) -> Triple:
+        return local_size(self.variants.translation(Choice()).interface)
+
+
+def load_kernel(
+    path: Path,
+    device: Device,
+    defines: Mapping[str, Any] | None = None,
+    constants: Mapping[str, Any] | None = None,
+) -> TrustedKernel:
+    """The kernel in a file, whose includes are the .glsl files in its folder."""
+    defines, constants = dict(defines or {}), dict(constants or {})
+    key = (path, frozenset(defines.items()), frozenset(constants.items()))
+    with device.lock:
+        kernel: TrustedKernel | None = device.kernels.get(key)
+        if kernel is None:
+            kernel = TrustedKernel(device, path.name, _Source(path, defines, constants))
+            device.kernels.put(key, kernel)
+    return kernel
+
+
+def _encode(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        fields = [_encode(getattr(value, field.name)) for field in dataclasses.fields(value)]
+        return {type(value).__name__: fields}
+    if isinstance(value, tuple):
+        return [_encode(item) for item in value]
+    return dict(value) if isinstance(value, Mapping) else value
+
+
+def _decode(value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(map(_decode, value))
+    if isinstance(value, dict) and (name := next(iter(value), "")) in _RECORDS:
+        return _RECORDS[name](*_decode(value[name]))
+    return value

@@ -1,0 +1,47 @@
+"""Device memory for push values and uniform blocks."""
+
+from __future__ import annotations
+
+import wgpu
+
+from wgconv.runtime.checks import round_up
+from wgconv.runtime.native import Gpu, Handle, Range
+
+_PAGE_BYTES = 1 << 16
+
+
+class Uniforms:
+    """Lays values one after another in pages.
+
+    Nothing is overwritten, so every queued call keeps its own values. A full page lives for as
+    long as something binds it.
+    """
+
+    def __init__(self, gpu: Gpu, alignment: int, max_buffer_size: int) -> None:
+        self._gpu = gpu
+        self._alignment = alignment
+        self._page_bytes = min(_PAGE_BYTES, max_buffer_size) // alignment * alignment
+        self._page: Handle = None
+        self._uploaded = self._page_bytes
+        self._waiting = bytearray()
+        self._placed: dict[bytes, Range] = {}
+
+    def place(self, data: bytes) -> Range:
+        """Where the next submission, and all after it, will find `data`."""
+        placed = self._placed.get(data)
+        if placed is None:
+            size = round_up(len(data), self._alignment)
+            if self._uploaded + len(self._waiting) + size > self._page_bytes:
+                self.upload()
+                usage = wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_DST
+                page = self._gpu.create_buffer(max(size, self._page_bytes), usage)
+                self._page, self._uploaded, self._placed = page, 0, {}
+            placed = Range(self._page, self._uploaded + len(self._waiting), len(data))
+            self._waiting += data.ljust(size, b"\0")
+            self._placed[data] = placed
+        return placed
+
+    def upload(self) -> None:
+        if self._waiting:
+            self._gpu.write(self._page, self._uploaded, bytes(self._waiting))
+            self._uploaded, self._waiting = self._uploaded + len(self._waiting), bytearray()
