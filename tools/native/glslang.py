@@ -1,0 +1,45 @@
+"""GLSL to SPIR-V, by the reference compiler."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+PROGRAM = "glslangValidator"
+# A folder of compiled shaders. Filled on one machine, it serves another that has no glslang.
+CACHE_VARIABLE = "WGCONV_SPIRV_CACHE"
+
+
+class RejectedError(Exception):
+    """glslang does not accept the shader."""
+
+
+def available() -> bool:
+    """Whether shaders can be compiled here."""
+    return shutil.which(PROGRAM) is not None or CACHE_VARIABLE in os.environ
+
+
+def compile_glsl(source: str, include_dirs: Sequence[Path] = ()) -> bytes:
+    """Compile a compute shader for Vulkan 1.2, unoptimised and with its names."""
+    if CACHE_VARIABLE not in os.environ:
+        return _compile(source, include_dirs)
+    cached = Path(os.environ[CACHE_VARIABLE], hashlib.sha256(source.encode()).hexdigest() + ".spv")
+    if not cached.exists():
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        cached.write_bytes(_compile(source, include_dirs))
+    return cached.read_bytes()
+
+
+def _compile(source: str, include_dirs: Sequence[Path]) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        shader, output = Path(folder, "shader.comp"), Path(folder, "shader.spv")
+        shader.write_text(source, encoding="utf-8")
+        command = [PROGRAM, "--target-env", "vulkan1.2", "-o", str(output), str(shader)]
+        command += [f"-I{path}" for path in include_dirs]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise RejectedError((done.stdout + done.stderr).replace(f"{folder}/", ""))
+        return output.read_bytes()
