@@ -7,6 +7,7 @@ from wgconv.compiler import Interface, Shader, translate, translate_file
 from wgconv.errors import DeviceError, Error, ModelError, TranslationError
 
 if TYPE_CHECKING:
+    from wgconv.formats import load
     from wgconv.runtime import Device, Image, Kernel, Tensor, image, tensor, zeros
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Tensor",
     "TranslationError",
     "image",
+    "load",
     "tensor",
     "translate",
     "translate_file",
@@ -32,6 +34,7 @@ __version__ = "0.1.0"
 # These load NumPy and wgpu, which translating does without, so they are imported on first use.
 _LAZY = {
     **dict.fromkeys(["Device", "Image", "Kernel", "Tensor", "image", "tensor", "zeros"], "runtime"),
+    "load": "formats",
 }
 
 

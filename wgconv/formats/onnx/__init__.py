@@ -1,0 +1,107 @@
+"""The reader of ONNX models."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import onnx
+import onnx.inliner
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
+
+from wgconv.errors import ModelError
+from wgconv.formats.files import open_model_file, refuse
+from wgconv.formats.onnx import arithmetic, layers, movement, resize, shapes  # noqa: F401
+from wgconv.formats.onnx.flow import Flow
+from wgconv.formats.onnx.nodes import STANDARD_DOMAINS, NodeReader
+from wgconv.formats.onnx.tensors import FLOAT_TYPES, WHOLE_TYPES, type_name
+from wgconv.formats.program import Program
+from wgconv.graph.network import Dims, Port
+
+OLDEST_OPSET = 7
+"""Before it, broadcasting followed other rules."""
+
+_TRIAL_SIZE = 256
+
+
+def read_onnx(path: Path) -> Program:
+    model = _parse(path)
+    graph = model.graph
+    stored = {tensor.name for tensor in graph.initializer}
+    inputs = [value for value in graph.input if value.name not in stored]
+    types = {value.name: value.type.tensor_type.elem_type for value in inputs}
+
+    flow = Flow(types)
+    reader = NodeReader(path, _opset(model, path), flow)
+    body = reader.read_graph(graph, set(types))
+    on_host = flow.host_inputs()
+    program = Program(
+        path,
+        [Port(value.name, _dims(value), value.name in on_host) for value in inputs],
+        [Port(value.name, _dims(value)) for value in graph.output],
+        body.steps,
+        body.constants,
+    )
+    problems = [
+        f"the input {name!r} has the element type {type_name(code)}, which is not supported"
+        for name, code in types.items()
+        if code not in FLOAT_TYPES + WHOLE_TYPES
+    ]
+    problems += reader.problems + flow.problems()
+    refuse(path, problems + _faults_in_trial(program, alone=not problems))
+    return program
+
+
+def _parse(path: Path) -> onnx.ModelProto:
+    with open_model_file(path) as file:
+        data = file.read()
+    try:
+        model = onnx.ModelProto.FromString(data)
+    except DecodeError:
+        raise ModelError(f"{path} is truncated, damaged, or not an ONNX model") from None
+    if not model.graph.output:
+        raise ModelError(f"{path} is empty or not an ONNX model: it holds no graph with outputs")
+    try:
+        return onnx.inliner.inline_local_functions(model) if model.functions else model
+    except (RuntimeError, onnx.checker.ValidationError) as error:
+        raise ModelError(f"{path}: its functions cannot be expanded: {error}") from None
+
+
+def _opset(model: onnx.ModelProto, path: Path) -> int:
+    versions = [entry.version for entry in model.opset_import if entry.domain in STANDARD_DOMAINS]
+    opset: int = max(versions, default=onnx.defs.onnx_opset_version())
+    if not model.opset_import:
+        raise ModelError(f"{path} is truncated or damaged: it does not say which opset it uses")
+    if opset < OLDEST_OPSET:
+        raise ModelError(
+            f"{path} uses opset {opset}, and the oldest supported is {OLDEST_OPSET}: "
+            "onnx.version_converter can raise it"
+        )
+    return opset
+
+
+def _dims(value: onnx.ValueInfoProto) -> Dims | None:
+    tensor = value.type.tensor_type
+    if not tensor.HasField("shape"):
+        return None
+    # Exporters also write -1, 0 and "?" for a size that is open.
+    return tuple(
+        dim.dim_value if dim.dim_value > 0 else dim.dim_param.strip("?") or None
+        for dim in tensor.shape.dim
+    )
+
+
+def _faults_in_trial(program: Program, alone: bool) -> list[str]:
+    """What only shows once shapes are known. Open sizes are guessed, so a misfit proves nothing."""
+    declared = {p.name: p.shape for p in program.inputs if p.shape is not None and not p.on_host}
+    guessed = {
+        name: tuple(
+            size if isinstance(size, int) else _TRIAL_SIZE if axis else 1
+            for axis, size in enumerate(dims)
+        )
+        for name, dims in declared.items()
+    }
+    trial = program.trial(guessed)
+    certain = all(
+        isinstance(size, int) for dims in declared.values() for size in dims[len(dims) > 3 :]
+    )
+    return trial.unsupported + (trial.misfits if certain and alone else [])
