@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from wgconv.ops.base import Op
@@ -19,6 +21,10 @@ class Value:
     def constant(weight: Weight) -> Value:
         return Value(weight.shape, weight)
 
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
 
 @dataclass(frozen=True, eq=False)
 class Node:
@@ -26,6 +32,11 @@ class Node:
     inputs: tuple[Value, ...]
     output: Value
     name: str
+
+    @property
+    def shapes(self) -> list[Shape]:
+        """The shapes of the inputs."""
+        return [value.shape for value in self.inputs]
 
 
 @dataclass
@@ -39,3 +50,25 @@ class Graph:
         output = Value(op.shape(*(value.shape for value in inputs)))
         self.nodes.append(Node(op, inputs, output, name or type(op).__name__))
         return output
+
+
+def needed(nodes: list[Node], wanted: Iterable[Value], known: Collection[Value] = ()) -> list[Node]:
+    """The nodes that it takes to compute some values, when others are known already."""
+    live, kept = set(wanted), []
+    for node in reversed(nodes):
+        if node.output in live and node.output not in known:
+            live.update(node.inputs)
+            kept.append(node)
+    return kept[::-1]
+
+
+def subgraph(nodes: list[Node], outputs: Iterable[Value]) -> Graph:
+    """A graph of these nodes, whose inputs are the values that they read and do not compute."""
+    computed = {node.output for node in nodes}
+    read = (value for node in nodes for value in node.inputs)
+    inputs = dict.fromkeys(v for v in read if v.weight is None and v not in computed)
+    return Graph(_numbered(inputs), nodes, _numbered(outputs))
+
+
+def _numbered(values: Iterable[Value]) -> dict[str, Value]:
+    return {str(index): value for index, value in enumerate(values)}

@@ -2,39 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+import itertools
+import threading
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
-from wgconv.graph.ir import Graph
+import numpy as np
+
+from wgconv.graph.executor import Data, Executor, Watch
+from wgconv.graph.ir import Graph, Value
+from wgconv.graph.job import Job, prepare
+from wgconv.graph.ports import Dims, Port, in_order, places
+from wgconv.graph.profile import LayerTime, Profile
+from wgconv.graph.room import Room
+from wgconv.ops import library
 from wgconv.ops.weight import Array, Shape
+from wgconv.runtime import Device, Tensor, default_device, tensor
 
-Dims = tuple[int | str | None, ...]
-"""A declared shape. A name or None stands for a size that each call may choose."""
-
-
-@dataclass(frozen=True)
-class Port:
-    """An input or an output of a network, as far as it is known before a call."""
-
-    name: str
-    shape: Dims | None = None
-    """None where even the rank is open."""
-
-    on_host: bool = False
-    """An input whose values decide the graph (sizes, axes): each new value is a new plan."""
-
-
-@dataclass(frozen=True)
-class LayerTime:
-    """One row of a profile."""
-
-    name: str
-    operator: str
-    shape: Shape
-    milliseconds: float
-    flops: float
-
+__all__ = ["Build", "Dims", "LayerTime", "Network", "Port", "Progress"]
 
 Build = Callable[[Mapping[str, Shape], Mapping[str, Array]], Graph]
 """Makes the graph from the shapes of the ordinary inputs and the values of those on the host."""
@@ -42,8 +28,20 @@ Build = Callable[[Mapping[str, Shape], Mapping[str, Array]], Graph]
 Progress = Callable[[int, int], None]
 """Told how many tiles are done, and how many there are."""
 
+PRECISIONS = ("fp32", "fp16")
+
+_MOST_DEVICES = 4
+
 
 class Network:
+    """A function of arrays or tensors, fused and planned once for each shape of its inputs.
+
+    precision      "fp16" stores weights and values as float16; sums are float32 either way
+    device         by default that of the tensors in a call, else the default device
+    memory_budget  bytes of device memory for weights and working memory; tiles keep within it
+    autotune       time each layer's kernels on first use, instead of choosing by rule
+    """
+
     def __init__(
         self,
         inputs: Sequence[Port],
@@ -53,17 +51,164 @@ class Network:
         *,
         name: str = "Network",
         precision: str = "fp32",
-        device: Any = None,
+        device: Device | None = None,
         memory_budget: int | None = None,
         autotune: bool = False,
     ) -> None:
-        self.inputs = tuple(inputs)
-        self.outputs = tuple(outputs)
+        if precision not in PRECISIONS:
+            raise ValueError(f"expected a precision among {PRECISIONS}, got {precision!r}")
+        if device is not None and not isinstance(device, Device):
+            raise TypeError(f"expected a wgconv.Device for device, got {device!r}")
+        if memory_budget is not None and not isinstance(memory_budget, Integral):
+            raise TypeError(
+                f"expected a whole number of bytes for memory_budget, got {memory_budget!r}"
+            )
+        if memory_budget is not None and memory_budget < 1:
+            raise ValueError(f"expected a positive memory_budget, got {memory_budget}")
+        self.inputs, self.outputs = tuple(inputs), tuple(outputs)
+        self._name, self._layers, self._build = name, tuple(layers), build
+        self._precision, self._device = precision, device
+        self._budget = None if memory_budget is None else int(memory_budget)
+        self._autotune = autotune
+        self._executors: dict[Device, Executor] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def precision(self) -> str:
+        return self._precision
 
     def __call__(
         self, /, *args: Any, out: Any = None, progress: Progress | None = None, **named: Any
     ) -> Any:
-        raise NotImplementedError
+        """Arrays in give float32 arrays out, and tensors give tensors; several come as a dict.
+
+        Inputs go by position, by name or in one dict. `out` is an array or a tensor to fill, or a
+        dict of them. `progress(done, total)` is called before the first tile and after each.
+        """
+        given, targets = self._accept(args, named), places(self.outputs, out)
+        tensors = [item for item in (*given, *targets.values()) if isinstance(item, Tensor)]
+        executor = self._executor(tensors)
+        with executor.lock:
+            job = self._job(executor, given)
+            data = self._data(job, given)
+            for name, target in targets.items():
+                value = job.graph.outputs[name]
+                if target.shape != value.shape:
+                    raise ValueError(f"expected out of shape {value.shape}, got {target.shape}")
+                if isinstance(target, Tensor) == bool(tensors) and not _overlaps(target, data):
+                    data[value] = target
+            watch = None if progress is None else _counter(job, progress)
+            executor.run(job, data, bool(tensors), watch)
+        results = {}
+        for name, value in job.graph.outputs.items():
+            result = data[value] if value.weight is None else _constant(value.weight.array())
+            if name in targets:
+                result = _copied(result, targets[name])
+            elif tensors and value.weight is not None and result.dtype == np.float32:
+                result = tensor(result, executor.device)
+            results[name] = result
+        return results if len(results) != 1 else result
 
     def profile(self, /, *args: Any, **named: Any) -> list[LayerTime]:
-        raise NotImplementedError
+        """Run once, and give the device's time in each layer that is left after fusion."""
+        given = self._accept(args, named)
+        executor = self._executor([item for item in given if isinstance(item, Tensor)])
+        with executor.lock:
+            job = self._job(executor, given)
+            profile = Profile(job)
+            executor.run(job, self._data(job, given), False, profile.add_tile)
+        return profile.rows
+
+    def output_shapes(self, *input_shapes: Sequence[int]) -> dict[str, Shape]:
+        """The shape of each output, by its name. This needs no device."""
+        pairs = zip(self.inputs, in_order(self.inputs, input_shapes, {}), strict=True)
+        graph = self._graph({port.name: tuple(shape) for port, shape in pairs}, {})
+        return {name: value.shape for name, value in graph.outputs.items()}
+
+    def __repr__(self) -> str:
+        lines = [f"{self._name} ({self._precision})"]
+        for title, items in (("inputs", self.inputs), ("outputs", self.outputs)):
+            lines += [f"  {title}", *(f"    {item}" for item in items)]
+        lines += ["  layers", *(f"    {layer}" for layer in self._layers)]
+        # Names come from model files, and must not be able to steer a terminal.
+        return "\n".join(
+            "".join(c if c.isprintable() else ascii(c)[1:-1] for c in s) for s in lines
+        )
+
+    def _accept(self, args: Sequence[Any], named: Mapping[str, Any]) -> list[Data]:
+        pairs = zip(self.inputs, in_order(self.inputs, args, named), strict=True)
+        return [port.accept(item) for port, item in pairs]
+
+    def _executor(self, tensors: Sequence[Tensor]) -> Executor:
+        device = self._device or (tensors[0].device if tensors else default_device())
+        if any(item.device is not device for item in tensors):
+            raise ValueError(
+                f"expected the input and out tensors on the device that {self._name} runs on "
+                f"({device.name}), got a tensor of another device"
+            )
+        with self._lock:
+            if device not in self._executors:
+                if len(self._executors) == _MOST_DEVICES:
+                    del self._executors[next(iter(self._executors))]
+                self._executors[device] = Executor(device, self._budget)
+            return self._executors[device]
+
+    def _job(self, executor: Executor, given: list[Data]) -> Job:
+        key = tuple(map(_signature, self.inputs, given))
+        return executor.job(key, lambda: self._prepare(executor.device, given))
+
+    def _prepare(self, device: Device, given: list[Data]) -> Job:
+        pairs = list(zip(self.inputs, given, strict=True))
+        shapes = {port.name: item.shape for port, item in pairs if not port.on_host}
+        values = {port.name: np.array(item) for port, item in pairs if port.on_host}
+        room = Room(library.target(device), self._precision == "fp16", budget=self._budget)
+        halves = [port.name for port, item in pairs if _is_half_tensor(item)]
+        return prepare(self._graph(shapes, values), room, halves)
+
+    def _graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
+        for port in self.inputs:
+            if port.on_host and port.name not in values:
+                raise ValueError(f"the shapes depend on the values of input {port.name!r}")
+            port.check(values[port.name].shape if port.on_host else shapes[port.name])
+        return self._build(shapes, values)
+
+    def _data(self, job: Job, given: list[Data]) -> dict[Value, Data]:
+        pairs = zip(self.inputs, given, strict=True)
+        return {job.graph.inputs[port.name]: item for port, item in pairs if not port.on_host}
+
+
+def _is_half_tensor(item: Data) -> bool:
+    return isinstance(item, Tensor) and item.dtype == np.float16
+
+
+def _signature(port: Port, item: Data) -> Hashable:
+    """All that a job depends on in one input."""
+    if port.on_host:
+        return item.shape, item.dtype, np.asarray(item).tobytes()
+    return item.shape, _is_half_tensor(item)
+
+
+def _overlaps(target: Data, data: Mapping[Value, Data]) -> bool:
+    """Whether writing a result straight to `target` could spoil what is still to be read."""
+    if isinstance(target, Tensor):
+        return any(isinstance(item, Tensor) and target.overlaps(item) for item in data.values())
+    return any(np.may_share_memory(target, item) for item in data.values())
+
+
+def _constant(array: Array) -> Array:
+    return np.array(array, np.float32 if array.dtype.kind == "f" else None)
+
+
+def _copied(result: Data, target: Data) -> Data:
+    if result is not target:
+        if isinstance(target, Tensor):
+            target.write(result)
+        else:
+            target[...] = result
+    return target
+
+
+def _counter(job: Job, progress: Progress) -> Watch:
+    total, done = sum(len(batch.tiles) for batch in job.batches), itertools.count(1)
+    progress(0, total)
+    return lambda batch, plan: progress(next(done), total)

@@ -1,0 +1,121 @@
+"""Run one network's jobs on one device."""
+
+from __future__ import annotations
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Mapping
+from typing import cast
+
+import numpy as np
+
+from wgconv.graph.ir import Value
+from wgconv.graph.job import Job
+from wgconv.graph.plan import Plan, Plans
+from wgconv.graph.regions import whole, window
+from wgconv.graph.tiling import Batch, Tile
+from wgconv.ops.weight import Array
+from wgconv.runtime import Device, Tensor, copy_region, empty, tensor
+
+Data = Array | Tensor
+
+Watch = Callable[[Batch, Plan], None]
+"""Called after each tile."""
+
+_MOST_JOBS = 32
+
+
+class Executor:
+    """Hold `lock` from `job` to the end of the run."""
+
+    def __init__(self, device: Device, budget: int | None) -> None:
+        self.device = device
+        self.lock = threading.RLock()
+        self._jobs: OrderedDict[Hashable, Job] = OrderedDict()
+        self._plans = Plans(device, budget)
+
+    def job(self, key: Hashable, prepare: Callable[[], Job]) -> Job:
+        job = self._jobs.get(key)
+        if job is None:
+            job = self._jobs[key] = prepare()
+            if len(self._jobs) > _MOST_JOBS:
+                _, oldest = self._jobs.popitem(last=False)
+                self._plans.drop(batch.schedule for batch in oldest.batches)
+        self._jobs.move_to_end(key)
+        return job
+
+    def run(self, job: Job, data: dict[Value, Data], on_device: bool, watch: Watch | None) -> None:
+        """Add the results to `data`, which holds the inputs and any places given for results.
+
+        Results are tensors if `on_device`, else arrays; and so must their places be.
+        """
+        if not job.whole or watch:
+            self._run_tiles(job, data, on_device, watch)
+        elif on_device:
+            self._run_on_tensors(job.batches[0], data)
+        else:
+            self._run_on_arrays(job.batches[0], cast("dict[Value, Array]", data))
+
+    def _run_on_arrays(self, batch: Batch, data: dict[Value, Array]) -> None:
+        plan = self._plans.get(batch.schedule, direct=False)
+        results = plan.program.exchange(
+            uploads=[(t, data[value]) for t, value in zip(plan.inputs, batch.inputs, strict=True)],
+            downloads=plan.outputs,
+            out=[data.get(value) for value in batch.outputs],
+        )
+        data.update(zip(batch.outputs, results, strict=True))
+
+    def _run_on_tensors(self, batch: Batch, data: dict[Value, Data]) -> None:
+        slots = []
+        for value in batch.inputs + batch.outputs:
+            item = data.get(value)
+            if item is None:
+                item = data[value] = empty(value.shape, "float32", self.device)
+            elif not isinstance(item, Tensor):
+                item = tensor(item.astype(np.float32, copy=False), self.device)
+            slots.append(item)
+        self._plans.get(batch.schedule, direct=True).program.run(*slots)
+
+    def _run_tiles(
+        self, job: Job, data: dict[Value, Data], on_device: bool, watch: Watch | None
+    ) -> None:
+        """Values between stages are kept on the host, outside the budget, until their last use."""
+        results = set(job.graph.outputs.values())
+        last_reader = {value: batch for batch in job.batches for value in batch.inputs}
+        for batch in job.batches:
+            for value in batch.outputs:
+                if value not in data and on_device and value in results:
+                    data[value] = empty(value.shape, "float32", self.device)
+                elif value not in data:
+                    data[value] = np.empty(value.shape, np.float32)
+            self._run_batch(batch, data, watch)
+            for value in batch.inputs:
+                if last_reader[value] is batch and value not in results:
+                    del data[value]
+
+    def _run_batch(self, batch: Batch, data: Mapping[Value, Data], watch: Watch | None) -> None:
+        plan = self._plans.get(batch.schedule, direct=False)
+        sources, targets = ([data[v] for v in values] for values in (batch.inputs, batch.outputs))
+        for tile in batch.tiles:
+            _run_tile(plan, tile, sources, targets)
+            if watch:
+                watch(batch, plan)
+
+
+def _run_tile(plan: Plan, tile: Tile, sources: list[Data], targets: list[Data]) -> None:
+    uploads = []
+    for source, region, place in zip(sources, tile.inputs, plan.inputs, strict=True):
+        if isinstance(source, Tensor):
+            copy_region(source, region, place, whole(place.shape))
+        else:
+            uploads.append((place, window(source, region)))
+    ends = list(zip(plan.outputs, targets, tile.outputs, strict=True))
+    downloads = [(result, window(t, r)) for result, t, r in ends if not isinstance(t, Tensor)]
+    plan.program.exchange(
+        uploads=uploads,
+        downloads=[result for result, _ in downloads],
+        out=[target for _, target in downloads],
+    )
+    for result, target, region in ends:
+        if isinstance(target, Tensor):
+            copy_region(result, whole(result.shape), target, region)

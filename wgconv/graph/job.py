@@ -1,0 +1,50 @@
+"""Everything about running a network at one input shape that can be decided without running it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from wgconv.graph.fuse import fuse
+from wgconv.graph.ir import Graph, Value, subgraph
+from wgconv.graph.room import Room
+from wgconv.graph.simplify import simplify
+from wgconv.graph.stages import stages
+from wgconv.graph.tiling import Batch
+from wgconv.ops.base import Layout
+from wgconv.ops.convert import Convert
+
+
+@dataclass(frozen=True)
+class Job:
+    graph: Graph
+    """The fused graph. Each output is a constant, or the result of a node and no other output."""
+
+    batches: list[Batch]
+    """In the order in which they run. There are none if all outputs are constants."""
+
+    whole: bool
+    """Whether there is one batch, of one tile, which takes and gives whole tensors."""
+
+
+def prepare(graph: Graph, room: Room, half_inputs: Collection[str]) -> Job:
+    """Fuse a graph, and cut it into what fits in the room."""
+    graph = optimized(graph)
+    results = [value for value in graph.outputs.values() if value.weight is None]
+    if not results:
+        return Job(graph, [], whole=False)
+    room = replace(room, half_inputs=frozenset(graph.inputs[name] for name in half_inputs))
+    parts = stages(subgraph(graph.nodes, results), room)
+    batches = [batch for stage in parts for batch in stage.batches]
+    return Job(graph, batches, whole=len(batches) == 1 and batches[0].whole)
+
+
+def optimized(graph: Graph) -> Graph:
+    # Fusion moves reshapes past other nodes, after which more of them cancel.
+    graph = simplify(fuse(simplify(graph)))
+    taken: set[Value] = set(graph.inputs.values())
+    for name, value in graph.outputs.items():
+        if value in taken and value.weight is None:
+            graph.outputs[name] = graph.add(Convert(Layout.PLAIN), value, name=name)
+        taken.add(value)
+    return graph

@@ -1,0 +1,142 @@
+"""From a graph to a schedule: give each value a layout, and let each operator launch kernels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+
+from wgconv.graph.ir import Graph, Node, Value
+from wgconv.graph.schedule import Block, Launch, Schedule
+from wgconv.ops.base import Buffer, Layout, Op, Operand, Target, ceil_div, stored_elements
+from wgconv.ops.convert import Convert
+from wgconv.ops.movement import Reshape
+from wgconv.ops.weight import Array, Shape, Weight
+
+
+def lower(graph: Graph, target: Target, half: bool, half_inputs: Collection[Value]) -> Schedule:
+    """Values inside are stored as float16 if `half`. Inputs are float32 unless in `half_inputs`."""
+    lowering = _Lowering(target, half)
+    inputs = [lowering.declare(value, value in half_inputs) for value in graph.inputs.values()]
+    for node in graph.nodes:
+        lowering.add(node)
+    outputs: list[Operand] = []
+    for value in graph.outputs.values():
+        outputs.append(lowering.result(value, taken=inputs + outputs))
+    return Schedule(lowering.launches, inputs, outputs)
+
+
+class _Lowering:
+    """The Emitter that operators see."""
+
+    def __init__(self, target: Target, half: bool) -> None:
+        self.target = target
+        self.launches: list[Launch] = []
+        self._half = half
+        self._forms: dict[Value, list[Operand]] = {}  # As it was computed, then its conversions.
+        self._names: dict[Value, str] = {}
+        self._weights: dict[tuple[Weight, str], Block] = {}
+        self._layer = self._operator = ""
+
+    def constant(self, weight: Weight, dtype: str) -> Block:
+        nbytes = math.prod(weight.shape) * np.dtype(dtype).itemsize
+        return self._weights.setdefault((weight, dtype), Block(_padded(nbytes), (weight, dtype)))
+
+    def scratch(self, nbytes: int) -> Block:
+        return Block(_padded(nbytes))
+
+    def launch(
+        self,
+        shader: str,
+        *buffers: Buffer,
+        groups: tuple[int, int, int],
+        push: Mapping[str, Any] | None = None,
+        constants: Mapping[str, int | float | bool] | None = None,
+        defines: Mapping[str, int | str] | None = None,
+        flops: float = 0.0,
+    ) -> None:
+        blocks = cast(tuple[Block, ...], buffers)
+        arguments = (blocks, groups, push, constants or {}, defines or {}, flops)
+        self.launches.append(Launch(self._layer, self._operator, shader, *arguments))
+
+    def declare(self, value: Value, half: bool) -> Operand:
+        """Give an input of the graph its memory."""
+        self._forms[value] = [self._allocate(value.shape, Layout.PLAIN, half)]
+        return self._forms[value][0]
+
+    def add(self, node: Node) -> None:
+        self._layer = self._names[node.output] = node.name
+        source = self._forms.get(node.inputs[0])
+        if isinstance(node.op, Reshape):
+            half = source[0].half if source else self._half
+            output = self._operand(node.inputs[0], Layout.PLAIN, half)
+            output = replace(output, shape=node.output.shape)
+        else:
+            current = [self._layout(value) for value in node.inputs]
+            wanted, layout = node.op.layouts(node.shapes, current)
+            inputs = [
+                self._operand(value, form, self._half)
+                for value, form in zip(node.inputs, wanted, strict=True)
+            ]
+            output = self._emit(node.op, inputs, node.output.shape, layout, self._half)
+        self._forms[node.output] = [output]
+
+    def result(self, value: Value, taken: list[Operand]) -> Operand:
+        """A value as row-major float32, in a block that is no weight and none of `taken`."""
+        self._layer = self._names[value]
+        operand = self._operand(value, Layout.PLAIN, False)
+        others = [*(other.buffer for other in taken), *self._weights.values()]
+        if operand.buffer in others:
+            return self._emit(Convert(Layout.PLAIN), [operand], value.shape, Layout.PLAIN, False)
+        return operand
+
+    def _layout(self, value: Value) -> Layout:
+        return self._forms[value][0].layout if value in self._forms else Layout.PLAIN
+
+    def _operand(self, value: Value, layout: Layout, half: bool) -> Operand:
+        """A value in the given form, converted on the device if it is not there yet."""
+        if value.size == 0:
+            return self._allocate(value.shape, layout, half)
+        if value.weight is not None:
+            weight = _packed(value.weight) if layout is Layout.PACKED else value.weight
+            block = self.constant(weight, "float16" if half else "float32")
+            return Operand(block, value.shape, layout, half)
+        forms = self._forms[value]
+        for form in forms:
+            if form.half == half and (form.layout is layout or _same_in_both_layouts(form.shape)):
+                return replace(form, layout=layout)
+        forms.append(self._emit(Convert(layout), forms[:1], value.shape, layout, half))
+        return forms[-1]
+
+    def _emit(
+        self, op: Op, inputs: list[Operand], shape: Shape, layout: Layout, half: bool
+    ) -> Operand:
+        output = self._allocate(shape, layout, half)
+        self._operator = type(op).__name__
+        op.emit(self, inputs, output)
+        return output
+
+    def _allocate(self, shape: Shape, layout: Layout, half: bool) -> Operand:
+        nbytes = stored_elements(shape, layout) * (2 if half else 4)
+        return Operand(self.scratch(nbytes), shape, layout, half)
+
+
+def _padded(nbytes: int) -> int:
+    """Whole vec4s, and at least one, since nothing empty can be bound."""
+    return 16 * max(ceil_div(nbytes, 16), 1)
+
+
+def _same_in_both_layouts(shape: Shape) -> bool:
+    return shape[2:] == (1, 1) and shape[1] % 4 == 0
+
+
+def _packed(weight: Weight) -> Weight:
+    n, c, h, w = weight.shape
+    return Weight((n, h, w, 4 * ceil_div(c, 4)), _pack, (weight,))
+
+
+def _pack(array: Array) -> Array:
+    return np.pad(array.transpose(0, 2, 3, 1), [(0, 0)] * 3 + [(0, -array.shape[1] % 4)])

@@ -1,0 +1,58 @@
+"""How much memory a schedule may take on a device."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from wgconv.graph.ir import Graph, Value
+from wgconv.graph.lower import lower
+from wgconv.graph.schedule import Schedule
+from wgconv.ops.base import Target
+
+
+@dataclass(frozen=True)
+class Room:
+    """A device's limits, a user's budget, and the precision that decides what fits in them."""
+
+    target: Target
+    half: bool
+    half_inputs: frozenset[Value] = frozenset()
+
+    budget: int | None = None
+    """Bytes for weights and workspace together."""
+
+    workspace: int | None = None
+    """Bytes for the workspace alone."""
+
+    def lower(self, graph: Graph, sources: Collection[Value]) -> Schedule:
+        """`sources` are the values of the whole network that the graph's inputs are cut from."""
+        target = self.target
+        if self.budget is not None:
+            # Operators trade memory for speed up to this size, and must leave most to the data.
+            most = min(target.max_buffer_bytes, self.budget // 8)
+            target = replace(target, max_buffer_bytes=most)
+        pairs = zip(graph.inputs.values(), sources, strict=True)
+        halves = [value for value, source in pairs if source in self.half_inputs]
+        return lower(graph, target, self.half, halves)
+
+    def excess(self, schedule: Schedule) -> int:
+        """The bytes by which a schedule passes the limits: 0 if it fits."""
+        binding = self.target.max_buffer_bytes
+        excess = sum(max(block.nbytes - binding, 0) for block in schedule.blocks)
+        if self.budget is not None:
+            excess += max(schedule.weight_bytes + schedule.workspace_bytes - self.budget, 0)
+        if self.workspace is not None:
+            excess += max(schedule.workspace_bytes - self.workspace, 0)
+        return excess
+
+    def complaint(self, schedule: Schedule) -> str:
+        """What a schedule that does not fit needs, and the limit that this passes."""
+        largest, binding = max(b.nbytes for b in schedule.blocks), self.target.max_buffer_bytes
+        if largest > binding:
+            return (
+                f"{largest} bytes in one buffer, but the device's "
+                f"max-storage-buffer-binding-size is {binding}"
+            )
+        total = schedule.weight_bytes + schedule.workspace_bytes
+        return f"{total} bytes of device memory, but memory_budget is {self.budget}"

@@ -1,0 +1,146 @@
+"""Choose the tiles in which a graph with one output is computed."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+
+from wgconv.graph.ir import Graph, Value
+from wgconv.graph.regions import Piece, extents, piece
+from wgconv.graph.room import Room
+from wgconv.graph.schedule import Schedule
+from wgconv.ops.base import Region, ceil_div
+from wgconv.ops.weight import Shape
+
+# Costs are in elements that a kernel reads or writes.
+_TRANSFER_COST = 10
+_SUBMISSION_COST = 1 << 22
+
+# Without a budget, tiles are kept to this much memory: larger ones are no faster.
+_DEFAULT_WORKSPACE = 1 << 30
+
+
+@dataclass(frozen=True)
+class Tile:
+    inputs: tuple[Region, ...]
+    outputs: tuple[Region, ...]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The tiles that share a schedule, and the values that their regions lie in."""
+
+    schedule: Schedule
+    inputs: tuple[Value, ...]
+    outputs: tuple[Value, ...]
+    tiles: list[Tile]
+
+    @property
+    def whole(self) -> bool:
+        """Whether there is one tile, which covers all of its values."""
+        shapes = [value.shape for value in self.inputs + self.outputs]
+        return [extents(r) for tile in self.tiles for r in tile.inputs + tile.outputs] == shapes
+
+
+def work(graph: Graph) -> int:
+    values = (value for node in graph.nodes for value in (*node.inputs, node.output))
+    return sum(value.size for value in values if value.weight is None)
+
+
+def cost(graph: Graph) -> int:
+    """An estimate of the time of one run, from host to host."""
+    moved = sum(value.size for value in (*graph.inputs.values(), *graph.outputs.values()))
+    return work(graph) + _TRANSFER_COST * moved + _SUBMISSION_COST
+
+
+class Tiling:
+    """A grid of tiles of one size, judged by the tile that holds the point `anchor`."""
+
+    def __init__(self, graph: Graph, room: Room, size: Shape, anchor: Shape) -> None:
+        (self.output,) = graph.outputs.values()
+        self.graph, self.room, self.size, self.anchor = graph, room, size, anchor
+        corner = tuple(at - at % step for at, step in zip(anchor, size, strict=True))
+        sample = piece(graph, self._region(corner))
+        self.schedule = room.lower(sample.graph, sample.sources)
+        self.excess = room.excess(self.schedule)
+        count = math.prod(ceil_div(*axis) for axis in zip(self.output.shape, size, strict=True))
+        self.work, self.cost = count * work(sample.graph), count * cost(sample.graph)
+
+    @staticmethod
+    def smallest(graph: Graph, room: Room) -> Tiling:
+        """Tiles of one element. If they do not fit, none do."""
+        (output,) = graph.outputs.values()
+        centre = tuple((size - 1) // 2 for size in output.shape)
+        return Tiling(graph, room, (1,) * len(centre), centre)
+
+    @staticmethod
+    def search(graph: Graph, room: Room) -> Tiling | None:
+        """Cheap tiles that fit in the room."""
+        modest = replace(room, workspace=_DEFAULT_WORKSPACE)
+        for space in (modest, room) if room.budget is None else (room,):
+            smallest = Tiling.smallest(graph, space)
+            if not smallest.excess:
+                return smallest._resized(smallest.output.shape)._shrunk()
+        return None
+
+    def batches(self) -> list[Batch] | None:
+        """All the tiles, made smaller if one of them needs more than the sample did."""
+        batches: dict[Hashable, Batch] = {}
+        for corner, region, part in self._pieces():
+            signature = part.signature
+            if signature not in batches:
+                schedule = self.room.lower(part.graph, part.sources)
+                if self.room.excess(schedule):
+                    smaller = Tiling(self.graph, self.room, self.size, corner)._shrunk()
+                    return smaller and smaller.batches()
+                batches[signature] = Batch(schedule, tuple(part.sources), (self.output,), [])
+            batches[signature].tiles.append(Tile(tuple(part.sources.values()), (region,)))
+        # The largest go first, so that the others can use their buffers.
+        return sorted(batches.values(), key=lambda batch: -batch.schedule.workspace_bytes)
+
+    def _pieces(self) -> Iterator[tuple[Shape, Region, Piece]]:
+        starts = (range(0, *axis) for axis in zip(self.output.shape, self.size, strict=True))
+        for corner in itertools.product(*starts):
+            region = self._region(corner)
+            yield corner, region, piece(self.graph, region)
+
+    def _region(self, corner: Shape) -> Region:
+        axes = zip(corner, self.size, self.output.shape, strict=True)
+        return tuple(range(start, min(start + step, size)) for start, step, size in axes)
+
+    def _resized(self, size: Shape) -> Tiling:
+        return Tiling(self.graph, self.room, size, self.anchor)
+
+    def _shrunk(self) -> Tiling | None:
+        """Halve the tile until it fits, each time on the axis that saves most for its cost."""
+        tiling = self
+        while tiling.excess:
+            if all(step == 1 for step in tiling.size):
+                return None
+            options = [tiling._cut(axis) for axis in range(len(tiling.size))]
+            gains = {
+                option: (tiling.excess - option.excess) / max(option.cost - tiling.cost, 1)
+                for option in options
+                if option.excess < tiling.excess
+            }
+            if gains:
+                tiling = max(gains, key=gains.__getitem__)
+            else:
+                tiling = tiling._resized(tuple(_halved(step) for step in tiling.size))
+        return tiling
+
+    def _cut(self, axis: int) -> Tiling:
+        """Halve one axis until that saves memory. A halo can hide the first halvings."""
+        option = self
+        while option.excess >= self.excess and option.size[axis] > 1:
+            size = option.size
+            option = self._resized((*size[:axis], _halved(size[axis]), *size[axis + 1 :]))
+        return option
+
+
+def _halved(size: int) -> int:
+    """About half, but round, so that tiles hold whole vec4s and begin in step with strides."""
+    step = max(1 << max(size.bit_length() - 5, 0), 4 if size > 4 else 1)
+    return step * ceil_div(size, 2 * step)

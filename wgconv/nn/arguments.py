@@ -1,0 +1,89 @@
+"""Checks of layers' arguments. Each error names the argument, what was expected and what came."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from wgconv.graph.ir import Value
+from wgconv.graph.ports import numbers
+from wgconv.ops.weight import Shape, Weight
+
+Ints = int | Sequence[int]
+
+
+def integer(name: str, given: Any, least: float = 1) -> int:
+    if not isinstance(given, Integral):
+        raise TypeError(f"expected an int for {name}, got {given!r}")
+    if int(given) < least:
+        raise ValueError(f"expected {name} to be at least {least}, got {given}")
+    return int(given)
+
+
+def integers(name: str, given: Any, count: int, least: float = 1) -> tuple[int, ...]:
+    """One int for each of `count` axes, or one for all."""
+    items = several(name, given, count)
+    return tuple(integer(name, item, least) for item in items)
+
+
+def several(name: str, given: Any, count: int) -> Sequence[Any]:
+    if np.ndim(given) == 0:
+        return [given] * count
+    if len(given) != count:
+        raise ValueError(f"expected one number or {count} for {name}, got {given!r}")
+    return list(given)
+
+
+def pair(name: str, given: Any, least: int = 1) -> tuple[int, int]:
+    height, width = integers(name, given, 2, least)
+    return height, width
+
+
+def real(name: str, given: Any, least: float = -math.inf) -> float:
+    if not isinstance(given, Real):
+        raise TypeError(f"expected a number for {name}, got {given!r}")
+    if not float(given) >= least:
+        raise ValueError(f"expected {name} to be a number of at least {least}, got {given}")
+    return float(given)
+
+
+def choice(name: str, given: Any, options: Collection[str]) -> str:
+    if not isinstance(given, str) or given not in options:
+        raise ValueError(f"expected one of {list(options)} for {name}, got {given!r}")
+    return given
+
+
+def parameter(name: str, given: Any, shape: Sequence[int | str]) -> Weight:
+    """A float32 copy, so that the caller may change the original. A str stands for any size."""
+    array = np.array(numbers(given, name), np.float32)
+    fits = (isinstance(a, str) or a == b for a, b in zip(shape, array.shape, strict=False))
+    if array.ndim != len(shape) or not all(fits) or array.size == 0:
+        shown = ", ".join(map(str, shape)) + "," * (len(shape) == 1)
+        raise ValueError(f"expected {name} of shape ({shown}), got {array.shape}")
+    return Weight.of(array)
+
+
+def optional(name: str, given: Any, shape: Sequence[int | str]) -> Weight | None:
+    return None if given is None else parameter(name, given, shape)
+
+
+def picture(x: Value, channels: int | None = None) -> Shape:
+    """The shape of an input that must be NCHW."""
+    if len(x.shape) == 4 and channels in (None, x.shape[1]):
+        return x.shape
+    message = f"expected NCHW input of shape (N, {channels or 'C'}, H, W), got {x.shape}"
+    if len(x.shape) == 4 and x.shape[3] == channels:
+        message += "; it looks channels-last, so use transpose(0, 3, 1, 2)"
+    raise ValueError(message)
+
+
+def axis(name: str, given: int, x: Value) -> int:
+    """An axis of the input, counted from the front."""
+    rank = len(x.shape)
+    if not -rank <= given < rank:
+        raise ValueError(f"expected an input that has the axis {name}={given}, got shape {x.shape}")
+    return given % rank

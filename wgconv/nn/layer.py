@@ -1,0 +1,100 @@
+"""What all layers share, and the layer that chains others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TypedDict, Unpack
+
+from wgconv.graph.ir import Graph, Value
+from wgconv.graph.network import Network, Port
+from wgconv.ops.base import Op
+from wgconv.ops.weight import Array, Shape
+from wgconv.runtime import Device
+
+Apply = Callable[[Graph, Value], Value]
+"""Adds a layer's nodes to a graph. It holds no reference to the layer, so that a layer's device
+memory is freed as soon as the layer is dropped."""
+
+
+class Options(TypedDict, total=False):
+    """How a layer runs when it is called. Inside a Sequential, the outermost one's options hold."""
+
+    precision: str
+    device: Device | None
+    memory_budget: int | None
+    autotune: bool
+
+
+class Layer(Network):
+    """A network with one input and one output."""
+
+    def __init__(
+        self,
+        apply: Apply | Op,
+        shown: Mapping[str, object],
+        options: Options,
+        parts: Sequence[Layer] | None = None,
+    ) -> None:
+        name = type(self).__name__
+        if unknown := [key for key in options if key not in Options.__annotations__]:
+            raise TypeError(f"{name}() got an unexpected keyword argument {unknown[0]!r}")
+        self._apply = function = _adding(apply) if isinstance(apply, Op) else apply
+        self._summary = f"{name}({', '.join(f'{key}={item}' for key, item in shown.items())})"
+
+        def build(shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
+            graph = Graph({"input": Value(shapes["input"])})
+            graph.outputs["output"] = function(graph, graph.inputs["input"])
+            return graph
+
+        lines = [f"{i}: {part._summary}" for i, part in enumerate(parts or [self])]
+        super().__init__([Port("input")], [Port("output")], lines, build, name=name, **options)
+
+    def __repr__(self) -> str:
+        return self._summary
+
+
+class Sequential(Layer):
+    """Layers applied in turn. They are fused, and what lies between them stays on the device."""
+
+    def __init__(self, *layers: Layer, **options: Unpack[Options]) -> None:
+        for i, layer in enumerate(layers):
+            if not isinstance(layer, Layer):
+                raise TypeError(f"expected a wgconv.nn layer at position {i}, got {layer!r}")
+        self._children = layers
+        self._flat: list[Layer] = [
+            part
+            for layer in layers
+            for part in (layer._flat if isinstance(layer, Sequential) else [layer])
+        ]
+        super().__init__(_chain(self._flat), {}, options, self._flat)
+
+    def __len__(self) -> int:
+        return len(self._children)
+
+    def __iter__(self) -> Iterator[Layer]:
+        return iter(self._children)
+
+    def __getitem__(self, index: int) -> Layer:
+        return self._children[index]
+
+    __repr__ = Network.__repr__
+
+
+def _adding(op: Op) -> Apply:
+    return lambda graph, x: graph.add(op, x)
+
+
+def _chain(layers: Sequence[Layer]) -> Apply:
+    def apply(graph: Graph, x: Value) -> Value:
+        for i, layer in enumerate(layers):
+            first = len(graph.nodes)
+            try:
+                x = layer._apply(graph, x)
+            except ValueError as error:
+                raise ValueError(f"layer {i}, {layer!r}: {error}") from None
+            name = f"{i}: {type(layer).__name__}"
+            graph.nodes[first:] = [replace(node, name=name) for node in graph.nodes[first:]]
+        return x
+
+    return apply

@@ -1,0 +1,143 @@
+"""Normalisation layers, as PyTorch runs them in evaluation mode."""
+
+from __future__ import annotations
+
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wgconv.graph.ir import Graph, Value
+from wgconv.nn.arguments import Ints, axis, integer, optional, parameter, picture, real
+from wgconv.nn.layer import Layer, Options
+from wgconv.ops import normalize
+from wgconv.ops.affine import Affine
+from wgconv.ops.lrn import LRN
+from wgconv.ops.take import Gather
+from wgconv.ops.weight import Weight
+
+
+class BatchNorm2d(Layer):
+    """(x - running_mean) / sqrt(running_var + eps) * weight + bias, for each channel.
+
+    After a convolution it is folded into the weights. Weight and bias may be None.
+    """
+
+    def __init__(
+        self,
+        weight: ArrayLike | None,
+        bias: ArrayLike | None,
+        running_mean: ArrayLike,
+        running_var: ArrayLike,
+        eps: float = 1e-5,
+        **options: Unpack[Options],
+    ) -> None:
+        mean = parameter("running_mean", running_mean, ("channels",)).array()
+        variance = parameter("running_var", running_var, mean.shape).array().astype(np.float64)
+        variance += real("eps", eps, least=0)
+        if not variance.min() > 0:
+            raise ValueError(f"expected running_var + eps to be positive, got {variance.min()}")
+        gain, offset = optional("weight", weight, mean.shape), optional("bias", bias, mean.shape)
+        scale = (gain.array() if gain else 1) / np.sqrt(variance)
+        shift = (offset.array() if offset else 0) - mean * scale
+        op = Affine(Weight.of(scale), Weight.of(shift))
+
+        def apply(graph: Graph, x: Value) -> Value:
+            picture(x, len(mean))
+            return graph.add(op, x)
+
+        super().__init__(apply, {"num_features": len(mean)}, options)
+
+
+class InstanceNorm2d(Layer):
+    """Normalise each channel of each picture, then apply a weight and a bias for each channel."""
+
+    def __init__(
+        self,
+        weight: ArrayLike | None = None,
+        bias: ArrayLike | None = None,
+        eps: float = 1e-5,
+        **options: Unpack[Options],
+    ) -> None:
+        scale, shift, channels = _channel_weights(weight, bias)
+        eps = real("eps", eps, least=0)
+
+        def apply(graph: Graph, x: Value) -> Value:
+            return graph.add(normalize.GroupNorm(picture(x, channels)[1], eps, scale, shift), x)
+
+        super().__init__(apply, {"eps": eps}, options)
+
+
+class GroupNorm(Layer):
+    """Normalise each group of channels, then apply a weight and a bias for each channel."""
+
+    def __init__(
+        self,
+        num_groups: int,
+        weight: ArrayLike | None = None,
+        bias: ArrayLike | None = None,
+        eps: float = 1e-5,
+        **options: Unpack[Options],
+    ) -> None:
+        scale, shift, _ = _channel_weights(weight, bias)
+        groups = integer("num_groups", num_groups)
+        op = normalize.GroupNorm(groups, real("eps", eps, least=0), scale, shift)
+        super().__init__(op, {"num_groups": groups, "eps": eps}, options)
+
+
+class LayerNorm(Layer):
+    """Normalise over the last axes, whose sizes are `normalized_shape`, as the weights' are."""
+
+    def __init__(
+        self,
+        normalized_shape: Ints,
+        weight: ArrayLike | None = None,
+        bias: ArrayLike | None = None,
+        eps: float = 1e-5,
+        **options: Unpack[Options],
+    ) -> None:
+        shape = tuple(integer("normalized_shape", n) for n in np.atleast_1d(normalized_shape))
+        scale, shift = optional("weight", weight, shape), optional("bias", bias, shape)
+        eps = real("eps", eps, least=0)
+
+        def apply(graph: Graph, x: Value) -> Value:
+            if x.shape[-len(shape) :] != shape:
+                raise ValueError(f"expected an input whose shape ends in {shape}, got {x.shape}")
+            axes = tuple(range(len(x.shape))[-len(shape) :])
+            return graph.add(normalize.LayerNorm(axes, eps, scale, shift), x)
+
+        super().__init__(apply, {"normalized_shape": shape, "eps": eps}, options)
+
+
+class LocalResponseNorm(Layer):
+    """x / (k + alpha * the mean of x² over `size` neighbouring channels) ** beta"""
+
+    def __init__(
+        self,
+        size: int,
+        alpha: float = 1e-4,
+        beta: float = 0.75,
+        k: float = 1.0,
+        **options: Unpack[Options],
+    ) -> None:
+        op = LRN(integer("size", size), real("alpha", alpha), real("beta", beta), real("k", k))
+
+        def apply(graph: Graph, x: Value) -> Value:
+            channels = x.shape[axis("channels", 1, x)]
+            if op.size % 2:
+                return graph.add(op, x)
+            # A window of even size reaches further back in PyTorch, and further on in the operator.
+            reverse = Gather(1, tuple(reversed(range(channels))))
+            return graph.add(reverse, graph.add(op, graph.add(reverse, x)))
+
+        super().__init__(apply, {"size": size, "alpha": alpha, "beta": beta, "k": k}, options)
+
+
+def _channel_weights(
+    weight: ArrayLike | None, bias: ArrayLike | None
+) -> tuple[Weight | None, Weight | None, int | None]:
+    """A scale and a shift, and the number of channels if either tells it."""
+    scale = optional("weight", weight, ("channels",))
+    shift = optional("bias", bias, scale.shape if scale else ("channels",))
+    either = scale or shift
+    return scale, shift, either.shape[0] if either else None
