@@ -1,0 +1,119 @@
+import json
+
+import pytest
+
+from tests.cli.invoke import invoke
+from wgconv import translate
+
+SHADER = """\
+#version 450
+// Größe
+layout(constant_id = 3) const int count = 1;
+layout(constant_id = 4) const float slope = 1.0;
+layout(constant_id = 5) const bool on = false;
+layout(binding = 0) buffer Data { float data[]; };
+void main() { if (on) data[count] = slope; }
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.comp").write_text(SHADER, encoding="utf-8")
+    return tmp_path
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def listing(folder):
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.*"))
+
+
+def test_one_file_goes_to_standard_output():
+    assert invoke("translate", "a.comp") == (0, translate(SHADER).wgsl, "")
+
+
+def test_the_interface_is_printed_instead_or_written_beside(folder):
+    printed = json.loads(invoke("translate", "a.comp", "--interface").out)
+    assert invoke("translate", "a.comp", "--interface", "-o", "new/b.wgsl").status == 0
+    assert (folder / "new/b.wgsl").read_text(encoding="utf-8") == translate(SHADER).wgsl
+    assert json.loads((folder / "new/b.json").read_text()) == printed
+    assert printed == json.loads(translate(SHADER).interface.to_json())
+
+
+def test_constants_and_the_local_size_reach_the_translator():
+    options = "--constant 3=0x10 --constant slope=-.5f --constant on=true --local-size 8,4"
+    interface = json.loads(invoke("translate", "a.comp", "--interface", *options.split()).out)
+    values = {constant["name"]: constant["value"] for constant in interface["constants"]}
+    assert (values["count"], values["slope"], values["on"]) == (16, -0.5, True)
+    assert interface["workgroup_size"] == [8, 4, 1]
+
+
+def test_defines_includes_dialect_precision_and_format_reach_the_translator(folder):
+    image = "layout(binding = 0) writeonly uniform image2D picture;"
+    main = "void main() { imageStore(picture, ivec2(N), FLOAT4(EMPTY gl_GlobalInvocationID.x)); }"
+    write(folder, {"lib/image.glsl": image, "b.comp": f'#include "image.glsl"\n{main}'})
+    options = "-DN=77 -D EMPTY -I lib --dialect mnn --precision fp16 --format picture=rgba8unorm"
+    wgsl = invoke("translate", "b.comp", "--target", "browser", *options.split()).out
+    assert all(word in wgsl for word in ("77", "f16", "rgba8unorm"))
+
+
+def test_a_folder_goes_on_past_failures_skips_includes_and_sums_up(folder):
+    files = {
+        "in/bad.comp": "void main() { oops; }",
+        "in/helper.comp": "float f(UNKNOWN x) { return x; }",
+        "in/lost.comp": '#version 450\n#include "absent.glsl"',
+        "in/notes.txt": "not a shader",
+        "in/sub/[red]good.comp": SHADER,
+        "in/wrapper.comp": '#version 450\n#include "../a.comp"',
+    }
+    write(folder, files)
+    status, out, err = invoke("translate", "in", "-o", "out")
+    assert status == 1
+    assert listing(folder / "out") == ["sub/[red]good.wgsl", "wrapper.wgsl"]
+    assert "in/bad.comp:1:15:" in err
+    assert "[5/5] in/sub/[red]good.comp" in err
+    assert out.splitlines() == [
+        "failed: in/bad.comp",
+        "failed: in/lost.comp",
+        "2 translated, 2 failed, 1 skipped (include-only)",
+    ]
+
+
+def test_shaders_of_one_name_do_not_overwrite_each_other(folder):
+    write(folder, {"x/a.comp": SHADER, "y/a.comp": SHADER, "y/b.comp": SHADER})
+    assert invoke("translate", "x", "y", "-o", "out").status == 0
+    assert listing(folder / "out") == ["b.wgsl", "x/a.comp.wgsl", "y/a.comp.wgsl"]
+
+
+def test_a_failure_leaves_the_old_output_alone(folder):
+    write(folder, {"bad.comp": "void main() {", "bad.wgsl": "old"})
+    status, out, err = invoke("translate", "bad.comp", "-o", "bad.wgsl")
+    assert (status, out, (folder / "bad.wgsl").read_text()) == (1, "", "old")
+    assert err.startswith("bad.comp:1:13: ")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        ("absent.comp", 1, "absent.comp"),
+        ("a.comp --constant cuont=1", 1, "cuont"),
+        ("a.comp --constant count=1.5", 1, "count"),
+        ("a.comp --constant count", 2, "--constant"),
+        ("a.comp --constant count=many", 2, "many"),
+        ("a.comp --local-size 0,1", 2, "--local-size"),
+        ("a.comp --dialect tnn", 2, "tnn"),
+        ("a.comp -D 1=2", 2, "-D"),
+        ("a.comp -o a.comp", 2, "overwrite"),
+        (". -o all.wgsl", 2, "folder"),
+        (".", 2, "-o"),
+    ],
+)
+def test_bad_input_and_bad_usage_have_their_statuses(arguments, status, words):
+    result = invoke("translate", *arguments.split())
+    assert (result.status, result.out) == (status, "")
+    assert words in result.err

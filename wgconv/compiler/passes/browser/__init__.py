@@ -1,0 +1,10 @@
+"""The passes for what WebGPU's compilers refuse and wgpu's takes. They run on the lowered tree."""
+
+from wgconv.compiler.module import Module
+from wgconv.compiler.passes.browser.barriers import make_barriers_uniform
+from wgconv.compiler.passes.browser.else_if_chains import split_else_if_chains
+
+
+def for_browser(module: Module) -> None:
+    make_barriers_uniform(module)
+    split_else_if_chains(module)

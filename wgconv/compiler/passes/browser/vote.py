@@ -1,0 +1,31 @@
+"""A function that asks the whole workgroup, and whose answer WGSL knows to be uniform."""
+
+from wgconv.compiler import build, tree
+from wgconv.compiler import traits as has
+from wgconv.compiler.glsl.syntax import Comments
+from wgconv.compiler.glsl.types import BOOL, UINT, VOID, Atomic
+from wgconv.compiler.module import Function, Space, Variable
+from wgconv.compiler.tree import Block, Statement
+
+_PURPOSE = "// Whether any invocation of the workgroup says true. All of them must call this."
+
+
+def make_vote() -> tuple[Variable, Function]:
+    votes = Variable("votes", Atomic(UINT), Space.WORKGROUP, written=True)
+    mine = Variable("mine", BOOL, Space.PARAMETER)
+    box = build.reference(build.name(votes))
+
+    def store(value: int) -> Statement:
+        arguments = [box, build.uint(value)]
+        return tree.Evaluate(tree.Native(VOID, "atomicStore", arguments, has.EFFECT))
+
+    body: list[Statement] = [build.when(build.name(mine), store(1))]
+    # This load has a barrier on each side. The last one keeps the reset from undoing the next vote.
+    cast = build.let("outcome", tree.Native(UINT, "workgroupUniformLoad", [box], has.EFFECT), body)
+    body += [
+        store(0),
+        tree.Evaluate(tree.Native(VOID, "workgroupBarrier", [], has.EFFECT)),
+        tree.Jump("return", build.binary("!=", cast, 0)),
+    ]
+    comments = Comments(("", _PURPOSE))
+    return votes, Function("any_invocation", BOOL, [mine], Block(body), comments=comments)
