@@ -1,19 +1,18 @@
 """The command line. Exit status: 0, 1 for bad input, 2 for bad usage."""
 
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 import wgconv
+from wgconv.cli import devices, run, translate
 from wgconv.cli.terminal import report
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for _name in ("translate", "run", "devices"):
-    if find_spec(f"wgconv.cli.{_name}"):
-        app.command()(getattr(import_module(f"wgconv.cli.{_name}"), _name))
+app.command()(translate.translate)
+app.command()(run.run)
+app.command()(devices.devices)
 
 
 def _print_version(asked: bool) -> None:
