@@ -16,6 +16,7 @@ from wgconv.graph.job import Job, prepare
 from wgconv.graph.ports import Dims, Port, in_order, places
 from wgconv.graph.profile import LayerTime, Profile
 from wgconv.graph.room import Room
+from wgconv.graph.tuning import Tuner
 from wgconv.ops import library
 from wgconv.ops.weight import Array, Shape
 from wgconv.runtime import Device, Tensor, default_device, tensor
@@ -161,7 +162,8 @@ class Network:
         pairs = list(zip(self.inputs, given, strict=True))
         shapes = {port.name: item.shape for port, item in pairs if not port.on_host}
         values = {port.name: np.array(item) for port, item in pairs if port.on_host}
-        room = Room(library.target(device), self._precision == "fp16", budget=self._budget)
+        half, tuner = self._precision == "fp16", Tuner(device) if self._autotune else None
+        room = Room(library.target(device), half, budget=self._budget, tuner=tuner)
         halves = [port.name for port, item in pairs if _is_half_tensor(item)]
         return prepare(self._graph(shapes, values), room, halves)
 

@@ -22,6 +22,8 @@ _IDLE_WORKSPACE = 256 << 20
 # A plan shares another's buffer if that is at most so many times the size that it needs.
 _MOST_SLACK = 4
 
+_PACKING_THREADS = 4
+
 StoredWeight = tuple[Weight, str]
 
 
@@ -141,9 +143,6 @@ class Plans:
         while self._plans and crowded():
             self._plans.popitem(last=False)
             self._device.wait()  # Queued work would keep the memory alive.
-
-
-_PACKING_THREADS = 4
 
 
 def _distinct(tensors: Iterable[Tensor]) -> dict[int, Tensor]:

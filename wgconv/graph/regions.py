@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from wgconv.graph.ir import Graph, Node, Value
 from wgconv.ops.base import Part, Region
@@ -77,7 +78,9 @@ def extents(region: Region) -> Shape:
 
 def window(array: Array, region: Region) -> Array:
     """A view of a region of an array."""
-    return array[(*(slice(axis.start, axis.stop) for axis in region), ...)]
+    # The ellipsis keeps an array of no axes from turning into a scalar.
+    index: list[Any] = [slice(axis.start, axis.stop) for axis in region]
+    return array[(*index, ...)]
 
 
 def weight_region(weight: Weight, region: Region) -> Weight:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
-from wgconv.graph.ir import Graph, Value
+from wgconv.graph.ir import Graph, Node, Value
 from wgconv.graph.lower import lower
 from wgconv.graph.schedule import Schedule
-from wgconv.ops.base import Target
+from wgconv.ops.base import Op, Target
 
 
 @dataclass(frozen=True)
@@ -25,16 +25,32 @@ class Room:
     workspace: int | None = None
     """Bytes for the workspace alone."""
 
+    tuner: Callable[[Node, Room], Op] | None = None
+
+    @property
+    def offered(self) -> Target:
+        """The target as operators see it. They trade memory for speed up to its buffer size."""
+        if self.budget is None:
+            return self.target
+        most = min(self.target.max_buffer_bytes, self.budget // 8)
+        return replace(self.target, max_buffer_bytes=most)
+
     def lower(self, graph: Graph, sources: Collection[Value]) -> Schedule:
         """`sources` are the values of the whole network that the graph's inputs are cut from."""
-        target = self.target
-        if self.budget is not None:
-            # Operators trade memory for speed up to this size, and must leave most to the data.
-            most = min(target.max_buffer_bytes, self.budget // 8)
-            target = replace(target, max_buffer_bytes=most)
         pairs = zip(graph.inputs.values(), sources, strict=True)
         halves = [value for value, source in pairs if source in self.half_inputs]
-        return lower(graph, target, self.half, halves)
+        return lower(graph, self.offered, self.half, halves)
+
+    def fitted(self, graph: Graph, sources: Collection[Value]) -> Schedule | None:
+        """The schedule to run, tuned if there is a tuner, or None if the graph does not fit."""
+        schedule = self.lower(graph, sources)
+        if self.excess(schedule):
+            return None
+        if self.tuner is None:
+            return schedule
+        nodes = [replace(node, op=self.tuner(node, self)) for node in graph.nodes]
+        tuned = self.lower(replace(graph, nodes=nodes), sources)
+        return schedule if self.excess(tuned) else tuned
 
     def excess(self, schedule: Schedule) -> int:
         """The bytes by which a schedule passes the limits: 0 if it fits."""

@@ -110,7 +110,7 @@ def _channel_slopes(node: Node, producers: Producers) -> Node | None:
         return None
     x, slopes = node.inputs
     weight = per_channel(slopes, x.shape)
-    return weight and replace(node, op=Activation("prelu", slopes=weight), inputs=(x,))
+    return replace(node, op=Activation("prelu", slopes=weight), inputs=(x,)) if weight else None
 
 
 def _channel_shuffle(node: Node, producers: Producers) -> Node | None:

@@ -28,8 +28,7 @@ class Stage:
 def stages(graph: Graph, room: Room) -> list[Stage]:
     """Stages that each fit in the room. Raises ValueError if there are none."""
     inputs, outputs = tuple(graph.inputs.values()), tuple(graph.outputs.values())
-    schedule = room.lower(graph, inputs)
-    if not room.excess(schedule):
+    if schedule := room.fitted(graph, inputs):
         tile = Tile(tuple(whole(v.shape) for v in inputs), tuple(whole(v.shape) for v in outputs))
         return [Stage([Batch(schedule, inputs, outputs, [tile])], cost(graph))]
 

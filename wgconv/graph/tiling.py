@@ -14,8 +14,9 @@ from wgconv.graph.schedule import Schedule
 from wgconv.ops.base import Region, ceil_div
 from wgconv.ops.weight import Shape
 
-# Costs are in elements that a kernel reads or writes.
+# Costs are in elements that a kernel reads or writes. A tile is copied row by row.
 _TRANSFER_COST = 10
+_ROW_COST = 2000
 _SUBMISSION_COST = 1 << 22
 
 # Without a budget, tiles are kept to this much memory: larger ones are no faster.
@@ -51,8 +52,9 @@ def work(graph: Graph) -> int:
 
 def cost(graph: Graph) -> int:
     """An estimate of the time of one run, from host to host."""
-    moved = sum(value.size for value in (*graph.inputs.values(), *graph.outputs.values()))
-    return work(graph) + _TRANSFER_COST * moved + _SUBMISSION_COST
+    ends = (*graph.inputs.values(), *graph.outputs.values())
+    moving = sum(_TRANSFER_COST * v.size + _ROW_COST * math.prod(v.shape[:-1]) for v in ends)
+    return work(graph) + moving + _SUBMISSION_COST
 
 
 class Tiling:
@@ -91,10 +93,10 @@ class Tiling:
         for corner, region, part in self._pieces():
             signature = part.signature
             if signature not in batches:
-                schedule = self.room.lower(part.graph, part.sources)
-                if self.room.excess(schedule):
+                schedule = self.room.fitted(part.graph, part.sources)
+                if schedule is None:
                     smaller = Tiling(self.graph, self.room, self.size, corner)._shrunk()
-                    return smaller and smaller.batches()
+                    return smaller.batches() if smaller else None
                 batches[signature] = Batch(schedule, tuple(part.sources), (self.output,), [])
             batches[signature].tiles.append(Tile(tuple(part.sources.values()), (region,)))
         # The largest go first, so that the others can use their buffers.

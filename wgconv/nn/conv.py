@@ -77,8 +77,8 @@ class Conv1d(Layer):
         op = Conv(
             Weight.of(filters.array()[:, :, np.newaxis]),
             optional("bias", bias, filters.shape[:1]),
-            (1, *integers("stride", stride, 1)[:1]),
-            dilation=(1, *integers("dilation", dilation, 1)[:1]),
+            (1, integers("stride", stride, 1)[0]),
+            dilation=(1, integers("dilation", dilation, 1)[0]),
             groups=integer("groups", groups),
         )
         sides = padding if isinstance(padding, str) else (0, *integers("padding", padding, 1, 0))

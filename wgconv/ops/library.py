@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from wgconv.ops.base import Target
-from wgconv.runtime import Device, Kernel, load_kernel
+from wgconv.runtime import Device, TrustedKernel, load_kernel
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _IN_WHEEL = _PACKAGE / "shaders_glsl"
@@ -20,7 +20,7 @@ def kernel(
     shader: str,
     defines: Mapping[str, int | str],
     constants: Mapping[str, int | float | bool],
-) -> Kernel:
+) -> TrustedKernel:
     """One variant of a shader. The runtime keeps recent ones, and their translations on disk."""
     return load_kernel(SHADERS / f"{shader}.comp", device, defines, constants)
 
