@@ -129,7 +129,7 @@ class _Masker:
     def _block(
         self, block: Block, scope: _Scope, then: Sequence[Statement] = ()
     ) -> list[Statement]:
-        """Rewrite a block, whose variables `then` may use. One `if` guards each run of statements."""
+        """Rewrite a block, whose variables `then` may use. One `if` guards a run of statements."""
         statements = block.statements
         last_wait = max((i for i, s in enumerate(statements) if self._facts.waits(s)), default=-1)
         output: list[Statement] = []
