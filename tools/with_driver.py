@@ -65,7 +65,7 @@ def _from_conda(environment: Environment) -> Environment | None:
     tool = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
     if tool is None:
         return None
-    _say(f"No Vulkan adapter: installing lavapipe from conda-forge into {PREFIX} (500 MB).")
+    _say(f"No Vulkan adapter: installing lavapipe from conda-forge into {PREFIX} (300 MB).")
     shutil.rmtree(PREFIX, ignore_errors=True)
     command = [tool, "create", "--quiet", "--yes", "--prefix", str(PREFIX), "--override-channels"]
     command += ["--channel", "conda-forge", "mesa-lavapipe", "libvulkan-loader"]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from wgconv.compiler import Interface, Shader, translate, translate_file
 from wgconv.errors import DeviceError, Error, ModelError, TranslationError
+from wgconv.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from wgconv.formats import load
@@ -28,8 +29,6 @@ __all__ = [
     "translate_file",
     "zeros",
 ]
-
-__version__ = "0.1.0"
 
 # These load NumPy and wgpu, which translating does without, so they are imported on first use.
 _LAZY = {
