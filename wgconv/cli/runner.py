@@ -77,7 +77,11 @@ def _run_job(
 
     # What can be known to fail should do so before minutes of work.
     if not any(port.on_host for port in network.inputs):
-        target_for(network.output_shapes(*(array.shape for array in arrays)))
+        try:
+            shapes = network.output_shapes(*(array.shape for array in arrays))
+        except ValueError as error:
+            raise ValueError(f"{error}; try another --size" if original else error) from None
+        target_for(shapes)
 
     task = bar.add_task(escape(printable(job.sources[0].name)), total=None)
     try:

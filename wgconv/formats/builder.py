@@ -23,7 +23,6 @@ from wgconv.ops.activation import Activation
 from wgconv.ops.affine import Affine
 from wgconv.ops.base import Op
 from wgconv.ops.binary import Binary
-from wgconv.ops.conv import Conv, ConvTranspose
 from wgconv.ops.matmul import MatMul
 from wgconv.ops.movement import Concat, Expand, Reshape, Slice, Transpose
 from wgconv.ops.reduce import Reduce
@@ -87,30 +86,6 @@ class Builder:
     def rms_norm(self, x: Value, axes: Sequence[int], epsilon: float) -> Value:
         mean_square = self.reduce("mean", self.unary("square", x), axes)
         return self.binary("mul", x, self.unary("rsqrt", self.binary("add", mean_square, epsilon)))
-
-    def convolve(
-        self,
-        kind: type[Conv | ConvTranspose],
-        x: Value,
-        weight: Weight,
-        bias: Weight | None,
-        stride: Shape,
-        dilation: Shape,
-        padding: tuple[Shape, Shape],
-        groups: int,
-    ) -> Value:
-        """A convolution over two axes, or over one, which runs as a picture of height 1."""
-        before, after = padding
-        if len(stride) == 2:
-            sides = (before[0], before[1], after[0], after[1])
-            steps, gaps = (stride[0], stride[1]), (dilation[0], dilation[1])
-            return self.add(kind(weight, bias, steps, sides, gaps, groups), x)
-        if len(x.shape) != 3:
-            raise ValueError(f"expected an input of shape (N, C, length), got {x.shape}")
-        row = reshaped(weight, (*weight.shape[:2], 1, weight.shape[2]))
-        op = kind(row, bias, (1, stride[0]), (0, before[0], 0, after[0]), (1, dilation[0]), groups)
-        y = self.add(op, self.reshape(x, (*x.shape[:2], 1, x.shape[2])))
-        return self.reshape(y, (*y.shape[:2], y.shape[3]))
 
     def matmul(self, a: Value, b: Value) -> Value:
         """As NumPy's: a vector on either side is a matrix for the duration."""

@@ -8,6 +8,8 @@ from wgconv.formats.builder import Builder
 from wgconv.formats.constants import floats
 from wgconv.graph.ir import Value
 
+MAX_STEPS = 4096
+
 
 @dataclass(frozen=True)
 class Lstm:
@@ -26,6 +28,8 @@ class Lstm:
     ) -> tuple[Value, Value, Value]:
         """From x (time, batch, features) and states (1, batch, size): outputs and last states."""
         steps, size = x.shape[0], hidden.shape[-1]
+        if not 0 < steps <= MAX_STEPS:
+            raise ValueError(f"expected a sequence of 1 to {MAX_STEPS} steps, got {steps}")
         projected = g.dense(x, floats(self.input_weight), self.bias)
         recurrent = floats(self.hidden_weight)
         outputs = [hidden] * steps

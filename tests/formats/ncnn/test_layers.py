@@ -43,7 +43,6 @@ CONVOLUTIONS = [
     ),
     case("Convolution 0=5 1=3 4=1 18=-1.5 6=270", weights=filters(270)),
     *(case(f"Convolution 0=4 1=2 3=2 4={same} 6=96", weights=filters(96)) for same in (-233, -234)),
-    case("Convolution 0=4 1=1 5=1 6=24", W, weights=filters(24, 4)),
     *(
         case(f"Convolution 0=5 1=3 4=1 6=270 9={fused}", weights=filters(270))
         for fused in ("1", "2 -23310=1,0.2", "3 10=-1.0,2.0", "4", "5", "6 -23310=2,0.17,0.5")
@@ -191,11 +190,32 @@ def test_a_layer_agrees_with_ncnn(case, tmp_path, device):
         assert_close(result[name] if case.outputs > 1 else result, expected)
 
 
+def test_a_convolution_after_global_pooling_gives_a_vector(tmp_path, device):
+    lines = ["Input x 0 1 x", "Pooling a 1 1 x a 0=1 4=1", "Convolution y 1 1 a y 0=4 1=1 6=24"]
+    x = noise(2, *CHW)
+    model = wgconv.load(save(tmp_path, lines, filters(24)), device=device)
+    assert_close(model(x), x.mean((2, 3)) @ noise(24).reshape(4, 6).T)
+
+
 def test_stored_data_joins_every_item_of_a_batch(tmp_path, device):
     lines = ["Input x 0 1 x", "MemoryData token 0 1 token 0=7 1=1", "Concat y 2 1 token x y"]
     path = save(tmp_path, lines, plain(noise(7)))
     x = noise(2, *HW)
     assert_close(wgconv.load(path, device=device)(x), run_ncnn(path, x)["y"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ('12=0 13=0 6="1,1,//(84,0n),0n"', lambda x: x.reshape(2, 42, 1, 1)),
+        ("12=1 0=7 1=-1", lambda x: x.transpose(1, 0, 2).reshape(1, 12, 7)),
+        ("12=0 13=-1 0=3 1=-1 2=0", lambda x: x.reshape(2, 14, 3).transpose(2, 0, 1)),
+    ],
+)
+def test_reshape_may_involve_the_batch(settings, expected, tmp_path, device):
+    path = save(tmp_path, ["Input x 0 1 x", f"Reshape y 1 1 x y {settings}"])
+    x = noise(2, *HW)
+    assert_close(wgconv.load(path, device=device)(x), expected(x))
 
 
 def test_focus_stacks_the_four_corners_of_each_block(tmp_path, device):

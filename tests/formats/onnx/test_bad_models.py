@@ -31,7 +31,7 @@ def test_everything_unsupported_is_named_at_once_with_its_node(tmp_path):
     text = """(float[n, 3, h, w] x) => (float[] y, int64[] at) {
         [first] a = Hardmax (x)
         [second] b = Pad <mode = "mirror", colour = 2> (a, pads)
-        [third] c = Conv <kernel_shape = [1, 1, 1]> (b, w)
+        [third] c = Conv <kernel_shape = [1, 1, 1, 1]> (b, w)
         [fourth] d = Conv (c, x)
         [fifth] e, at = MaxPool <kernel_shape = [2, 2]> (d)
         [sixth] f = vendor.Relu (e)
@@ -42,7 +42,7 @@ def test_everything_unsupported_is_named_at_once_with_its_node(tmp_path):
         "Hardmax node 'first': the operator is not supported",
         "Pad node 'second': the attribute mode='mirror' is not supported",
         "Pad node 'second': the attribute colour is not supported",
-        "Conv node 'third': 3D convolution",
+        "Conv node 'third': a kernel of 4 axes",
         "Conv node 'fourth': its input weight ('x') cannot be computed from run-time data",
         "MaxPool node 'fifth': its further output 'at' is not supported",
         "Relu node 'sixth': the operator of the domain vendor is not supported",

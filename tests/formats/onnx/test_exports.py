@@ -115,6 +115,16 @@ def test_resize_of_opset_10_rounds_as_onnxruntime_does(scale, tmp_path, device):
         ('ConvTranspose <strides = [2, 2], auto_pad = "SAME_LOWER">', (1, 4, 5, 4), (4, 2, 3, 3)),
         ("ConvTranspose <strides = [2, 2], output_shape = [10, 8]>", (1, 4, 5, 4), (4, 2, 3, 3)),
         ("ConvTranspose <strides = [2, 2], group = 2>", (1, 4, 5, 4), (4, 3, 2, 2)),
+        (
+            "Conv <strides = [2, 1, 1], pads = [2, 0, 1, 1, 1, 0], group = 2>",
+            (2, 4, 6, 4, 5),
+            (6, 2, 3, 2, 2),
+        ),
+        (
+            "ConvTranspose <strides = [3, 1, 2], dilations = [2, 1, 1], group = 2>",
+            (2, 4, 3, 4, 5),
+            (4, 3, 2, 2, 2),
+        ),
         ("PRelu", (2, 5, 3, 3), (5, 1, 1)),
         ("PRelu", (2, 3, 3, 3), (3,)),
         ("PRelu", (2, 5, 3, 3), (1,)),

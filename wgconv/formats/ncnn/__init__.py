@@ -66,8 +66,8 @@ def _step(layer: Layer, weights: Weights) -> Step:
         raise ValueError(f"it cannot take {len(layer.inputs)} inputs") from None
     if not layer.inputs and len(signature.parameters) > 1:
         raise ValueError("it has no input")
-    expected = len(layer.inputs) if layer.type == "Noop" else 1
-    if len(layer.outputs) != expected and layer.type not in ("Split", "Slice"):
+    most = len(layer.inputs) if layer.type == "Noop" else 1
+    if len(layer.outputs) > most and layer.type not in ("Split", "Slice"):
         raise ValueError(f"it cannot give {len(layer.outputs)} outputs")
     return Step(layer.type, layer.name, str(layer), layer.inputs, layer.outputs, apply)
 

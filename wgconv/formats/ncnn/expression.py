@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-_BLOB_SIZE = re.compile(r"\d[whdc]")
+_BLOB_SIZE = re.compile(r"\d[whdcn]")
 
 
 def _single(value: float) -> float:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from wgconv.formats.builder import Builder
+from wgconv.formats.builder import Builder, axis_of
 from wgconv.formats.constants import constant
 from wgconv.formats.ncnn.expression import Expression
 from wgconv.formats.ncnn.param import Layer
@@ -23,8 +23,9 @@ from wgconv.formats.ncnn.weights import Weights
 from wgconv.graph.ir import Value
 from wgconv.ops.pad import Pad
 from wgconv.ops.shuffle import DepthToSpace, SpaceToDepth
+from wgconv.ops.weight import Shape
 
-_UNSET = -233
+_UNSET, _NO_BATCH = -233, 233
 
 # For each order type, the old axes that become w, h and so on outward.
 _ORDERS = {
@@ -181,20 +182,38 @@ def reshape(layer: Layer, weights: Weights) -> Apply:
     expression = Expression(p.text(6))
     if not (dims or expression):
         raise ValueError("it has no shape")
-    if {p.integer(12, 233), p.integer(13, 233)} != {233}:
-        raise ValueError("moving the batch axis (parameters 12 and 13) is not supported")
+    batch_from, batch_to = p.integer(12, _NO_BATCH), p.integer(13, _NO_BATCH)
 
     def apply(g: Builder, x: Value, *others: Value) -> Value:
         if expression:
             sizes = expression.evaluate([blob_sizes(blob) for blob in (x, *others)])[::-1]
         else:
             sizes = tuple(given[letter] for letter in LETTERS[dims + 1])
+        if batch_from != _NO_BATCH or batch_to != _NO_BATCH:
+            return _reshape_with_batch(g, x, sizes, batch_from, batch_to)
+        if len(sizes) + 1 not in LETTERS:
+            raise ValueError(f"a blob cannot have the shape {sizes}")
         old = blob_sizes(x)
         shape = [n or old[k] for k, n in zip(LETTERS[len(sizes) + 1], sizes, strict=True)]
         rest = math.prod(x.shape[1:]) // abs(math.prod(shape))
         return g.reshape(x, (x.shape[0], *(rest if size == -1 else size for size in shape)))
 
     return apply
+
+
+def _reshape_with_batch(g: Builder, x: Value, sizes: Shape, source: int, target: int) -> Value:
+    """The batch takes part as the axis `source` of the input and `target` of the output."""
+    if source == _NO_BATCH:
+        x = g.reshape(x, x.shape[1:])
+    else:
+        order = list(range(1, len(x.shape)))
+        order.insert(axis_of(x, source), 0)
+        x = g.transpose(x, order)
+    y = g.reshape(x, [size or x.shape[axis] for axis, size in enumerate(sizes)])
+    if target == _NO_BATCH:
+        return g.unsqueeze(y, [0])
+    batch = axis_of(y, target)
+    return g.transpose(y, [batch, *(axis for axis in range(len(sizes)) if axis != batch)])
 
 
 @layer("Flatten")
@@ -228,10 +247,10 @@ def permute(layer: Layer, weights: Weights) -> Apply:
     order_type = choose(layer.settings, 0, "the order type", range(24))
 
     def apply(g: Builder, x: Value) -> Value:
-        orders = _ORDERS[len(x.shape)]
+        axes, orders = blob_axes(x), _ORDERS[len(x.shape)]
         if order_type >= len(orders):
             raise ValueError(f"there is no order type {order_type} for the shape {x.shape}")
-        return g.transpose(x, [0, *(blob_axes(x)[letter] for letter in orders[order_type][::-1])])
+        return g.transpose(x, [0, *(axes[letter] for letter in orders[order_type][::-1])])
 
     return apply
 

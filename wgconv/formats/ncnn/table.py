@@ -60,12 +60,15 @@ def blob_axis(x: Value, axis: int) -> int:
 
 
 def blob_axes(x: Value) -> dict[str, int]:
+    if len(x.shape) not in LETTERS:
+        raise ValueError(f"expected a batch of blobs with 1 to 4 axes, got the shape {x.shape}")
     return {letter: axis for axis, letter in enumerate(LETTERS[len(x.shape)], 1)}
 
 
 def blob_sizes(x: Value) -> dict[str, int]:
     """The size for each of ncnn's letters; 1 for an axis that the blob lacks."""
-    return dict.fromkeys("whdc", 1) | {k: x.shape[axis] for k, axis in blob_axes(x).items()}
+    axes = {"n": 0} | blob_axes(x)
+    return dict.fromkeys("whdc", 1) | {letter: x.shape[axis] for letter, axis in axes.items()}
 
 
 def fused_activation(p: Settings) -> Callable[[Builder, Value], Value]:

@@ -8,18 +8,19 @@ from typing import Literal
 import numpy as np
 
 from wgconv.formats.builder import Builder, halves, same_padding
+from wgconv.formats.convolution import Geometry, convolve
 from wgconv.formats.ncnn.expression import Expression
 from wgconv.formats.ncnn.param import Layer, Settings
 from wgconv.formats.ncnn.table import Apply, blob_sizes, choose, forbid, fused_activation, layer
 from wgconv.formats.ncnn.weights import Weights
 from wgconv.graph.ir import Value
-from wgconv.ops.conv import Conv, ConvTranspose
 from wgconv.ops.pad import Pad
 from wgconv.ops.pool import AdaptivePool, Pool
 from wgconv.ops.resize import Resize
 from wgconv.ops.weight import Array, Shape, Weight
 
 _SAME_UPPER, _SAME_LOWER, _UNCHANGED = -233, -234, -233
+_LONGEST_SIDE = 1 << 24
 
 
 def _pair(p: Settings, rank: int, width: int, height: int, default: int) -> Shape:
@@ -100,7 +101,7 @@ def convolution(layer: Layer, weights: Weights) -> Apply:
         if fill and any(before + after):
             x = g.add(Pad((0, 0, *before), (0, 0, *after), "constant", fill), x)
             before = after = (0,) * f.rank
-        y = g.convolve(Conv, x, weight, bias, f.stride, f.dilation, (before, after), f.groups)
+        y = convolve(g, x, weight, bias, Geometry(f.stride, f.dilation, before, after, f.groups))
         return f.activate(g, y)
 
     return apply
@@ -123,9 +124,9 @@ def deconvolution(layer: Layer, weights: Weights) -> Apply:
             before, after = f.pads[: f.rank], f.pads[f.rank :]
         elif min(wanted) > 0 and {_SAME_UPPER, _SAME_LOWER} & set(f.pads):
             before, after = halves((full - wanted).tolist(), more_after=_SAME_UPPER in f.pads)
-        padding = before, tuple((after - extra).tolist())
-        y = g.convolve(ConvTranspose, x, weight, bias, f.stride, f.dilation, padding, f.groups)
-        return f.activate(g, y)
+        after = tuple((after - extra).tolist())
+        how = Geometry(f.stride, f.dilation, before, after, f.groups, transposed=True)
+        return f.activate(g, convolve(g, x, weight, bias, how))
 
     return apply
 
@@ -193,6 +194,8 @@ def interp(layer: Layer, weights: Weights) -> Apply:
             height, width = blobs[1]["h"], blobs[1]["w"]
         else:
             height, width = map(int, np.array(old, np.float32) * scales) if by_scale else fixed
+        if not 0 < min(height, width) <= max(height, width) <= _LONGEST_SIDE:
+            raise ValueError(f"cannot resize {x.shape} to {height}x{width}")
         if vector:
             return g.expand(g.reshape(x, (*x.shape, 1, 1)), (*x.shape, height, width))
         size = (*x.shape[:2], width) if len(x.shape) == 3 else (*x.shape[:-2], height, width)

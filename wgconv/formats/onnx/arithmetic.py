@@ -174,4 +174,6 @@ def gemm(
     transA: bool = False,
     transB: bool = False,
 ) -> Value:
-    return g.add(MatMul(transA, transB, alpha, beta), a, b, *([c] if c and beta else []))
+    rows = g.unsqueeze(a, [int(transA)]) if len(a.shape) == 1 else a
+    y = g.add(MatMul(transA, transB, alpha, beta), rows, b, *([c] if c and beta else []))
+    return y if rows is a else g.reshape(y, y.shape[1:])

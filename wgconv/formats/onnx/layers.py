@@ -7,10 +7,10 @@ import numpy as np
 
 from wgconv.formats.builder import Builder, axis_of, halves, same_padding
 from wgconv.formats.constants import Unsupported, constant, floats
+from wgconv.formats.convolution import Geometry, convolve
 from wgconv.formats.lstm import Lstm
 from wgconv.formats.onnx.table import Ints, operator
 from wgconv.graph.ir import Value
-from wgconv.ops.conv import Conv, ConvTranspose
 from wgconv.ops.lrn import LRN
 from wgconv.ops.normalize import GroupNorm, LayerNorm
 from wgconv.ops.pool import Pool
@@ -46,16 +46,16 @@ class _Window:
 
 def _too_many_axes(attributes: Mapping[str, Any]) -> str | None:
     kernel = attributes.get("kernel_shape", ())
-    return _unsupported_kernel(kernel) if len(kernel) > 2 else None
+    return _unsupported_kernel(kernel) if len(kernel) > 3 else None
 
 
 def _unsupported_kernel(kernel: Shape) -> str:
-    return f"{len(kernel)}D convolution (kernel_shape={list(kernel)}) is not supported"
+    return f"a kernel of {len(kernel)} axes (kernel_shape={list(kernel)}) is not supported"
 
 
 def _kernel(weight: Weight, declared: Ints) -> Shape:
     kernel = weight.shape[2:]
-    if len(kernel) not in (1, 2):
+    if len(kernel) not in (1, 2, 3):
         raise Unsupported(_unsupported_kernel(kernel))
     if declared and declared != kernel:
         raise Unsupported(f"kernel_shape={list(declared)} contradicts its weight, {weight.shape}")
@@ -77,8 +77,8 @@ def conv(
     strides: Ints = (),
 ) -> Value:
     window = _Window(x, _kernel(weight, kernel_shape), strides, dilations, pads)
-    padding = window.padding(auto_pad)
-    return g.convolve(Conv, x, weight, bias, window.stride, window.dilation, padding, group)
+    how = Geometry(window.stride, window.dilation, *window.padding(auto_pad), group)
+    return convolve(g, x, weight, bias, how)
 
 
 @operator("ConvTranspose", check=_too_many_axes)
@@ -108,14 +108,13 @@ def conv_transpose(
         after = tuple((totals - before).tolist())
     else:
         before, after = window.padding(auto_pad)
-    padding = before, tuple((after - extra).tolist())
-    return g.convolve(
-        ConvTranspose, x, weight, bias, window.stride, window.dilation, padding, group
-    )
+    after = tuple((after - extra).tolist())
+    how = Geometry(window.stride, window.dilation, before, after, group, transposed=True)
+    return convolve(g, x, weight, bias, how)
 
 
 def _pool(name: str, kind: Literal["max", "average"]) -> None:
-    @operator(name)
+    @operator(name, check=_too_many_axes)
     def pool(
         g: Builder,
         x: Value,
