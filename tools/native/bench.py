@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import wgconv
-from tools.native.compare import Pair, difference, vacuity
+from tools.native.compare import Pair
 from tools.native.job import Job
 from tools.native.mnn_recipes import on_buffers
 from tools.native.native_run import NativeRun
@@ -23,6 +23,7 @@ from tools.native.ncnn_recipes import GEMM, LEAKY, TILED, shapes
 from tools.native.opencv_recipes import CONV, new, old
 from tools.native.opencv_recipes import TILED as TILED_CONV
 from tools.native.recipe import Recipe
+from tools.native.tolerance import difference, vacuity
 from tools.native.translated_run import TranslatedRun
 
 ROUNDS = 5

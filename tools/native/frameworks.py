@@ -71,9 +71,9 @@ def _ncnn_macros(checkout: Path, precision: str) -> list[str]:
             earlier = bool(branch[1]) and settled[depth]
             taken[depth] = not earlier and (branch[2] is None or _holds(branch[2], options))
             settled[depth] = earlier or taken[depth]
-        elif macro := re.search(r'custom_defines\.append\("(.*?)", "?(.*?)"?\);$', line):
-            if all(chosen for outer, chosen in taken.items() if outer < depth):
-                macros.append(f"#define {macro[1]} {macro[2]}")
+        macro = re.search(r'custom_defines\.append\("(.*?)", "?(.*?)"?\);$', line)
+        if macro and all(chosen for outer, chosen in taken.items() if outer < depth):
+            macros.append(f"#define {macro[1]} {macro[2]}")
     return macros
 
 

@@ -23,7 +23,7 @@ def available() -> bool:
 
 
 def compile_glsl(source: str, include_dirs: Sequence[Path] = ()) -> bytes:
-    """Compile a compute shader for Vulkan 1.2, unoptimised and with its names."""
+    """Compile a compute shader for Vulkan 1.1, unoptimised and with its names."""
     if CACHE_VARIABLE not in os.environ:
         return _compile(source, include_dirs)
     cached = Path(os.environ[CACHE_VARIABLE], hashlib.sha256(source.encode()).hexdigest() + ".spv")
@@ -37,7 +37,7 @@ def _compile(source: str, include_dirs: Sequence[Path]) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         shader, output = Path(folder, "shader.comp"), Path(folder, "shader.spv")
         shader.write_text(source, encoding="utf-8")
-        command = [PROGRAM, "--target-env", "vulkan1.2", "-o", str(output), str(shader)]
+        command = [PROGRAM, "--target-env", "vulkan1.1", "-o", str(output), str(shader)]
         command += [f"-I{path}" for path in include_dirs]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode:

@@ -30,7 +30,7 @@ SAME = shapes((13, 11, 6), (13, 11, 6))
 WINOGRAD = shapes((14, 10, 3), (12, 8, 3), **LEAKY, block_x=3, block_y=2)
 POOL = shapes((15, 13, 3), (7, 6, 3), kernel_w=3, kernel_h=3, stride_w=2, stride_h=2)
 POOL |= {"pad_left": 1, "pad_top": 1, "pad_right": 1, "pad_bottom": 1, "wtailpad": 0, "htailpad": 0}
-POSITIVE = {name: (0.1, 2.0) for name in ("var", "sqsum", "square", "sum_workspace", "rms")}
+POSITIVE = dict.fromkeys(("var", "sqsum", "square", "sum_workspace", "rms"), (0.1, 2.0))
 ACCUMULATORS = {"bottom": (-90, 90)}
 QUANTIZED = {"c": 5, "in_stride": 37, "out_stride": 40, "scale_data_size": 5, "bias_data_size": 5}
 GEMM = {"M": 37, "N": 45, "K": 29, "alpha": 0.5, "beta": 2.0, "broadcast_type_C": 4}

@@ -47,7 +47,7 @@ class Recipe:
     def job(
         self, checkouts: Path, shader_set: str, path: Path, precision: str, shapes_by_push: bool
     ) -> Job:
-        """With `shapes_by_push`, a name that is both a constant and a push member is only pushed."""
+        """With `shapes_by_push`, what can be a constant or pushed is only pushed."""
         text = path.read_text(encoding="utf-8")
         native = native_source(
             checkouts, shader_set, text, precision, self.defines, self.local_size

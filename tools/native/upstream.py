@@ -18,8 +18,9 @@ from rich.table import Table
 
 import wgconv
 from tools.native import mnn_recipes, ncnn_recipes, opencv_recipes
-from tools.native.compare import Pair, vacuity
+from tools.native.compare import Pair
 from tools.native.recipe import Recipe
+from tools.native.tolerance import vacuity
 
 RECIPES = ncnn_recipes.RECIPES + mnn_recipes.RECIPES + opencv_recipes.RECIPES
 VERDICTS = ("same bits", "within tolerance", "vacuous", "failed")

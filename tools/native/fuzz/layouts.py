@@ -7,7 +7,6 @@ import numpy as np
 from tools.native.fuzz.types import (
     BOOL,
     FLOAT,
-    HEADER,
     UINT,
     ArrayOf,
     Struct,
@@ -28,8 +27,7 @@ def random_layout(seed: int) -> Job:
     universe = Universe(random)
     members = Struct("", tuple(universe.any(12) for _ in range(random.randint(2, 6))))
     tail = universe.any(4)
-    lines = [HEADER, "layout(local_size_x = 1) in;"]
-    lines += [struct.declaration() for struct in universe.structs]
+    lines = [*universe.header(), "layout(local_size_x = 1) in;"]
     lines += ["layout(binding = 0) buffer Seen { uint zero; uint count; uvec4 seen[]; };"]
     lines += [_block(random, 1, "uniform", "first", members, "")]
     lines += [_block(random, 2, "readonly buffer", "second", members, f"{tail} rest[];")]

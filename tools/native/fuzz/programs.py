@@ -16,7 +16,6 @@ from tools.native.fuzz.scope import Function, Scope, Variable
 from tools.native.fuzz.types import (
     BOOL,
     FLOAT,
-    HEADER,
     INT,
     UINT,
     Type,
@@ -81,14 +80,13 @@ class _Writer:
         self.universe, self.random = universe, universe.random
         self.scope = Scope()
         self.make = Expressions(universe, self.scope)
-        self.lines = [*HEADER.splitlines(), *_INTERFACE.splitlines()]
+        self.lines = [*universe.header(), *_INTERFACE.splitlines()]
         self.nesting = 0
         self.declared: set[str] = set()  # in the innermost block
         self.jumps: list[str] = []
         self.result: Type | None = None
 
     def program(self) -> str:
-        self.lines += [struct.declaration() for struct in self.universe.structs]
         for i in range(2):
             kind = self.universe.any()
             self.line(f"const {kind} C{i} = {self.make.stored(kind, 0)};")

@@ -36,12 +36,12 @@ IMPLICIT = {
     FLOAT: [INT, UINT, HALF, INT16, UINT8],
 }
 
-HEADER = """#version 460
-#extension GL_EXT_control_flow_attributes : require
-#extension GL_EXT_scalar_block_layout : require
-#extension GL_EXT_shader_8bit_storage : require
-#extension GL_EXT_shader_16bit_storage : require
-#extension GL_EXT_shader_explicit_arithmetic_types : require"""
+_EXTENSIONS = ["control_flow_attributes", "scalar_block_layout"]
+_NARROW_EXTENSIONS = [
+    "shader_8bit_storage",
+    "shader_16bit_storage",
+    "shader_explicit_arithmetic_types",
+]
 
 
 @dataclass(frozen=True)
@@ -117,11 +117,19 @@ class Universe:
         self.random = random
         self.scalars = [BOOL, INT, INT, UINT, FLOAT]
         for extra in ([HALF], [INT8, UINT8], [INT16, UINT16]):
-            self.scalars += extra if random.random() < 0.35 else []
+            self.scalars += extra if random.random() < 0.25 else []
         self.structs: list[Struct] = []
         for i in range(random.randint(0, 2)):
             members = tuple(self.any() for _ in range(random.randint(1, 4)))
             self.structs.append(Struct(f"S{i}", members))
+
+    def header(self) -> list[str]:
+        """The version, extensions and structs. The narrow types change the rules of conversion,
+        so they are enabled only where they are used."""
+        narrow = any(scalar.bits < 32 for scalar in self.scalars)
+        names = _EXTENSIONS + _NARROW_EXTENSIONS * narrow
+        extensions = [f"#extension GL_EXT_{name} : require" for name in names]
+        return ["#version 460", *extensions, *(struct.declaration() for struct in self.structs)]
 
     def vector(self, size: int | None = None) -> Vector:
         return Vector(self.random.choice(self.scalars), size or self.random.choice((1, 1, 2, 3, 4)))

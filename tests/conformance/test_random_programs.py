@@ -1,0 +1,28 @@
+"""A few seeds of each generator. `python -m tools.native.fuzz` runs any number."""
+
+import pytest
+
+pytest.importorskip("vulkan")
+
+from tools.native.fuzz.check import layout_faults, program_faults
+from tools.native.fuzz.layouts import random_layout
+from tools.native.fuzz.programs import random_program
+
+
+def seeds(quick, slow):
+    marked = (pytest.param(seed, marks=pytest.mark.slow) for seed in range(quick, slow))
+    return [*range(quick), *marked]
+
+
+@pytest.mark.parametrize("seed", seeds(12, 100))
+def test_random_program_gives_native_results(pair, seed):
+    assert program_faults(pair, random_program(seed)) == []
+
+
+@pytest.mark.parametrize("seed", seeds(12, 100))
+def test_random_blocks_are_laid_out_as_natively(pair, seed):
+    assert layout_faults(pair, random_layout(seed)) == []
+
+
+def test_a_seed_always_gives_the_same_program():
+    assert random_program(5).source == random_program(5).source != random_program(6).source
