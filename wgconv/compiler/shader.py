@@ -2,19 +2,51 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeAlias, TypedDict, Unpack
 
+from wgconv.compiler.checker import check
+from wgconv.compiler.describe import describe
+from wgconv.compiler.glsl.lexer import read_text
+from wgconv.compiler.glsl.syntax import Unit
 from wgconv.compiler.interface import Interface
+from wgconv.compiler.options import Options
+from wgconv.compiler.passes import lower
+from wgconv.compiler.reader import parse_shader
+from wgconv.compiler.recursion import deep_recursion
+from wgconv.compiler.wgsl.writer import write
+
+PathLike: TypeAlias = str | os.PathLike[str]
 
 
 class Shader:
-    """A translated shader."""
+    """A translated shader: `translate` and `translate_file` make one."""
 
     wgsl: str
+    """The text. Its entry point is main."""
     interface: Interface
     name: str
+    """The file that it came from, as errors name it."""
+    dialect: str
+    """The one that was asked for or found."""
+
+    def __init__(self, unit: Unit, options: Options) -> None:
+        self._unit = unit
+        self._options = options
+        with deep_recursion():
+            module = check(unit, options)
+            lower(module)
+            output = write(module)
+            self.interface = describe(module, output)
+        self.wgsl = output.text
+        self.name = unit.position.source.name
+        self.dialect = unit.dialect
+
+    def __repr__(self) -> str:
+        return f"<Shader {self.name!r}, {len(self.interface.bindings)} bindings>"
 
     def specialize(
         self,
@@ -23,8 +55,8 @@ class Shader:
         local_size: Sequence[int] | None = None,
         formats: Mapping[str, str] | None = None,
     ) -> Shader:
-        """Translate again with more given, without parsing again."""
-        raise NotImplementedError
+        """Translate again with more given, without parsing again. New values replace old ones."""
+        return variant(self, constants=constants, local_size=local_size, formats=formats)
 
 
 def variant(
@@ -37,12 +69,60 @@ def variant(
     partitioned: bool = False,
     writable: Collection[tuple[int, int]] = (),
 ) -> Shader:
-    """`Shader.specialize`, with the choices that only the runtime makes."""
-    raise NotImplementedError
+    """`Shader.specialize`, with the choices that only the runtime makes: see `Options`."""
+    old = shader._options
+    options = dataclasses.replace(
+        old.extended(constants, local_size, formats),
+        fold_defaults=old.fold_defaults or fold_defaults,
+        partitioned=old.partitioned or partitioned,
+        writable=old.writable | frozenset(writable),
+    )
+    return Shader(shader._unit, options)
 
 
-def translate(
+class _Arguments(TypedDict, total=False):
+    dialect: str
+    defines: Mapping[str, object] | None
+    constants: Mapping[Any, Any] | None
+    local_size: Sequence[int] | None
+    precision: str
+    formats: Mapping[str, str] | None
+    include_dirs: Sequence[PathLike] | None
+    target: str
+
+
+def translate(text: str, **options: Unpack[_Arguments]) -> Shader:
+    """Translate a Vulkan GLSL compute shader into WGSL.
+
+    Args:
+        dialect: "auto", "ncnn", "mnn", "opencv" or "plain": whose macros the shader expects.
+        defines: Macros, as for -D. "" is a macro with no value.
+        constants: Values for specialization constants, by name or id. They are folded in.
+        local_size: The workgroup size, where the shader leaves it open.
+        precision: "fp32", "fp16-storage" or "fp16": what the dialect's type macros mean.
+        formats: For storage images that declare none, by name, such as "rgba16float".
+        include_dirs: Where #include looks.
+        target: "wgpu", or "browser" for standard WGSL that Tint accepts.
+
+    Raises:
+        TranslationError: The shader has a mistake, or needs what WGSL cannot express.
+    """
+    if not isinstance(text, str):
+        raise TypeError(
+            f"text must be a str, not {type(text).__name__}; translate_file takes a path"
+        )
+    return _translate(text, None, **options)
+
+
+def translate_file(path: PathLike, **options: Unpack[_Arguments]) -> Shader:
+    """`translate` the shader in a file. #include also looks beside it."""
+    return _translate(read_text(Path(path)), Path(path), **options)
+
+
+def _translate(
     text: str,
+    path: Path | None,
+    /,
     *,
     dialect: str = "auto",
     defines: Mapping[str, object] | None = None,
@@ -50,13 +130,14 @@ def translate(
     local_size: Sequence[int] | None = None,
     precision: str = "fp32",
     formats: Mapping[str, str] | None = None,
-    include_dirs: Sequence[str | os.PathLike[str]] = (),
+    include_dirs: Sequence[PathLike] | None = None,
     target: str = "wgpu",
 ) -> Shader:
-    """Translate a Vulkan GLSL compute shader into WGSL."""
-    raise NotImplementedError
-
-
-def translate_file(path: str | os.PathLike[str], **options: Any) -> Shader:
-    """Translate the shader in a file."""
-    raise NotImplementedError
+    options = Options(precision=precision, target=target).extended(constants, local_size, formats)
+    if isinstance(include_dirs, (str, os.PathLike)):
+        include_dirs = [include_dirs]
+    folders = [Path(folder) for folder in include_dirs or ()]
+    unit = parse_shader(
+        text, path, dialect=dialect, defines=defines, precision=precision, include_dirs=folders
+    )
+    return Shader(unit, options)

@@ -1,0 +1,97 @@
+"""The functions on images and samplers, whose parameters follow from the first one's type."""
+
+from __future__ import annotations
+
+from wgconv.compiler import traits as has
+from wgconv.compiler import tree
+from wgconv.compiler.checker.context import Context, Unsupported, is_plain_constant
+from wgconv.compiler.checker.conversions import coerce
+from wgconv.compiler.checker.places import note_read, note_write
+from wgconv.compiler.glsl import types
+from wgconv.compiler.glsl.tokens import Position, error
+from wgconv.compiler.glsl.types import FLOAT, INT, Image, Type
+from wgconv.compiler.tree import Expression
+
+FUNCTIONS = {
+    "imageSize": ("image", "size"),
+    "imageLoad": ("image", "texel at"),
+    "imageStore": ("image", "void at texel"),
+    "textureSize": ("sampler texture", "size int"),
+    "textureQueryLevels": ("sampler texture", "int"),
+    "texelFetch": ("sampler texture", "texel at int"),
+    "texelFetchOffset": ("sampler texture", "texel at int offset"),
+    "texture": ("sampler", "texel point"),
+    "textureOffset": ("sampler", "texel point offset"),
+    "textureLod": ("sampler", "texel point float"),
+    "textureLodOffset": ("sampler", "texel point float offset"),
+    "textureGrad": ("sampler", "texel point slope slope"),
+    "textureGradOffset": ("sampler", "texel point slope slope offset"),
+    "textureProj": ("sampler", "texel projected"),
+    "textureProjOffset": ("sampler", "texel projected offset"),
+    "textureProjLod": ("sampler", "texel projected float"),
+    "textureProjLodOffset": ("sampler", "texel projected float offset"),
+    "textureProjGrad": ("sampler", "texel projected slope slope"),
+    "textureProjGradOffset": ("sampler", "texel projected slope slope offset"),
+    "textureGather": ("sampler", "texel point channel"),
+    "textureGatherOffset": ("sampler", "texel point offset channel"),
+}
+"""For each, the kinds that it takes first, then its result and its other parameters."""
+
+
+def call(
+    context: Context, name: str, arguments: list[Expression], position: Position
+) -> Expression:
+    kinds, form = FUNCTIONS[name]
+    image = arguments[0].type if arguments else types.VOID
+    if not isinstance(image, Image) or image.kind not in kinds or not _takes(name, image):
+        raise error(position, f"{name} does not take {image} as its first argument")
+    result, *roles = form.split()
+    handle, *rest = arguments
+    if roles[-1:] == ["channel"] and len(rest) == len(roles) - 1:
+        rest.append(tree.Literal(INT, 0))
+    if len(rest) != len(roles):
+        raise error(position, f"{name} takes {len(roles) + 1} arguments, not {len(arguments)}")
+    meanings = _meanings(image)
+    if rest and types.size_of(rest[0].type) == 4:
+        meanings["projected"] = types.vector(FLOAT, 4)
+    passed = [handle]
+    for number, (argument, role) in enumerate(zip(rest, roles, strict=True), start=2):
+        passed.append(coerce(argument, meanings[role], position, f"argument {number} of {name}"))
+        if role == "channel" and not (is_plain_constant(argument) and argument.value in range(4)):
+            raise error(position, f"the component of {name} must be a constant from 0 to 3")
+    if "sampler" in kinds and "texture" not in kinds and "Gather" not in name:
+        if image.scalar is not FLOAT:
+            raise Unsupported(position, f"filtering an integer texture ({name} on {image})")
+
+    traits = has.RUNTIME | has.GUARDED
+    if name == "imageStore":
+        note_write(context, handle, position, through_handle=True)
+        traits |= has.EFFECT
+    elif name == "imageLoad":
+        note_read(context, handle, position, through_handle=True)
+    return tree.Builtin(meanings[result], name, passed, traits, position)
+
+
+def _takes(name: str, image: Image) -> bool:
+    if image.dimension.startswith("cube") and any(x in name for x in ("Fetch", "Offset", "Proj")):
+        return False
+    if "Gather" in name:
+        return image.dimension not in ("1d", "3d")
+    return not (image.arrayed and "Proj" in name)
+
+
+def _meanings(image: Image) -> dict[str, Type]:
+    axes, layer = image.axes, image.arrayed
+    return {
+        "void": types.VOID,
+        "int": INT,
+        "channel": INT,
+        "float": FLOAT,
+        "texel": types.vector(image.scalar, 4),
+        "size": types.vector(INT, (2 if image.dimension.startswith("cube") else axes) + layer),
+        "at": types.vector(INT, axes + layer),
+        "offset": types.vector(INT, axes),
+        "point": types.vector(FLOAT, axes + layer),
+        "projected": types.vector(FLOAT, axes + 1),
+        "slope": types.vector(FLOAT, axes),
+    }

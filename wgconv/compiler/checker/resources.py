@@ -1,0 +1,243 @@
+"""What the host binds: blocks, images and samplers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from wgconv.compiler.checker.context import BlockMember, Context, Lacking, suggestion
+from wgconv.compiler.checker.variables import (
+    COHERENCE,
+    MAX_BYTES,
+    MEMORY,
+    Variables,
+    allow_only,
+    comments_for,
+)
+from wgconv.compiler.glsl import formats, layout, syntax, types
+from wgconv.compiler.glsl.layout import Layout, round_up
+from wgconv.compiler.glsl.syntax import Comments
+from wgconv.compiler.glsl.tokens import Position, error
+from wgconv.compiler.glsl.types import Image, Opaque, Struct
+from wgconv.compiler.interface import Access
+from wgconv.compiler.module import Resource, Space, Variable
+
+_NUMBERS = ("set", "binding", "offset", "align", "buffer_reference_align")
+_FLAGS = ("push_constant", "buffer_reference")
+_MAJORS = ("row_major", "column_major")
+_MAX_SLOT = {"set": 255, "binding": 65535}
+
+
+@dataclass
+class _Settings:
+    """What a list of layout qualifiers comes to."""
+
+    rule: str = ""
+    major: str = ""
+    format: str = ""
+    numbers: dict[str, int] = field(default_factory=dict)
+    flags: set[str] = field(default_factory=set)
+
+
+class Resources(Variables):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._defaults = {"buffer": _Settings("std430"), "uniform": _Settings("std140")}
+
+    def set_defaults(self, qualifiers: syntax.Qualifiers, storage: str) -> None:
+        """`layout(std430) buffer;`"""
+        settings, defaults = self._settings(qualifiers), self._defaults[storage]
+        defaults.rule = settings.rule or defaults.rule
+        defaults.major = settings.major or defaults.major
+
+    def block(self, node: syntax.InterfaceBlock) -> None:
+        words, position = node.qualifiers.words, node.position
+        allow_only(node.qualifiers, {"uniform", "buffer", "shared"} | MEMORY, "a block")
+        settings = self._settings(node.qualifiers)
+        if "buffer_reference" in settings.flags:
+            self.buffer_reference(node.name)
+            return
+        struct = Struct(node.name, self.fields(node.members, node.name))
+        if not struct.fields or len(words.keys() & {"uniform", "buffer", "shared"}) != 1:
+            raise error(position, "a block needs a member, and either uniform or buffer")
+        names = [node.instance.name] if node.instance else list(struct.fields)
+        if "shared" in words:
+            for name in names:
+                self.context.declare(name, Lacking("blocks in shared memory"), position)
+            return
+
+        storage = "buffer" if "buffer" in words else "uniform"
+        push = "push_constant" in settings.flags
+        if push and (storage == "buffer" or any(r.source is None for r in self._resources())):
+            raise error(position, "a shader may have one push_constant block, which is uniform")
+        defaults = _Settings("std430") if push else self._defaults[storage]
+        settings.rule = settings.rule or defaults.rule
+        settings.major = settings.major or defaults.major
+        block = self._lay_out(node, struct, settings, may_be_open=storage == "buffer")
+        everywhere = set.intersection(*(set(member.qualifiers.words) for member in node.members))
+        anywhere = set(words).union(*(member.qualifiers.words for member in node.members))
+        writable = storage == "buffer" and "readonly" not in everywhere.union(words)
+        resource = Resource(
+            None if push else self._source(settings, node.name, position),
+            tuple(dict.fromkeys([*names, node.name])),
+            "read_write" if writable else "read",
+            block,
+            coherent=bool(anywhere & COHERENCE),
+        )
+        space = Space.STORAGE if storage == "buffer" else Space.UNIFORM
+        variable = Variable(node.name, struct, space, position, resource=resource)
+        variable.readonly, variable.comments = storage == "uniform", node.comments
+        self._declare_block(node, variable, struct, block)
+
+    def buffer_reference(self, name: str) -> None:
+        self.context.scopes[0][name] = Opaque(name, f"buffer references ({name})")
+
+    def handles(self, node: syntax.Variables) -> None:
+        """`uniform sampler2D a;`"""
+        allow_only(node.qualifiers, {"uniform"} | MEMORY, "an image or a sampler")
+        settings, base = self._settings(node.qualifiers), self.type(node.type)
+        for number, declarator in enumerate(node.declarators):
+            name, position = declarator.name, declarator.position
+            type = self.array_of(base, declarator.dimensions)
+            leaf = next(types.leaves(type))
+            if not isinstance(leaf, (Image, Opaque)) or leaf is types.VOID:
+                raise error(position, f"the uniform {name} must be in a block, as Vulkan requires")
+            feature = types.lacking(type) or ("" if type is leaf else "arrays of bindings")
+            resource = Resource(self._source(settings, name, position), (name,), "read")
+            if feature:
+                self.context.declare(name, Lacking(feature), position)
+                continue
+            variable = Variable(name, type, Space.HANDLE, position, resource=resource)
+            variable.readonly = True
+            variable.comments = comments_for(node.comments, number, len(node.declarators))
+            if isinstance(type, Image) and type.kind == "image":
+                self._format(variable, resource, type, settings.format)
+                resource.access = _image_access(node.qualifiers)
+                self._restrict(variable, "", node.qualifiers)
+            self.context.declare(name, variable, position)
+            self.context.items.append(variable)
+
+    def reject_unknown_formats(self) -> None:
+        images = [r.names[0] for r in self._resources() if r.format]
+        for name in self.context.options.formats:
+            if name not in images:
+                hint = suggestion(name, images) or f"; it has {', '.join(images) or 'none'}"
+                raise ValueError(f"the shader has no storage image {name!r}{hint}")
+
+    def _resources(self) -> list[Resource]:
+        items = self.context.items
+        return [item.resource for item in items if isinstance(item, Variable) and item.resource]
+
+    def _declare_block(
+        self, node: syntax.InterfaceBlock, variable: Variable, struct: Struct, block: Layout
+    ) -> None:
+        context, position = self.context, node.position
+        first = next(iter(struct.fields.values()))
+        self._restrict(variable, "", node.qualifiers)
+        if node.instance is not None and node.instance.dimensions:
+            context.declare(node.instance.name, Lacking("arrays of bindings"), position)
+            variable.name = node.instance.name
+        elif node.instance is not None:
+            variable.name = node.instance.name
+            context.declare(variable.name, variable, node.instance.position)
+        elif len(struct.fields) == 1 and block.members[first.name][0] == 0:
+            # A lone member needs no struct around it.
+            variable.name, variable.type = first.name, first.type
+            leading = node.comments.leading + tuple(filter(None, first.comments.leading))
+            variable.comments = Comments(leading, node.comments.trailing or first.comments.trailing)
+            self._restrict(variable, "", node.members[0].qualifiers)
+            context.declare(variable.name, variable, position)
+        else:
+            struct.name += "Block"
+            for name in struct.fields:
+                context.declare(name, BlockMember(variable, name), position)
+        if variable.type is struct:
+            for member in node.members:
+                for declarator in member.declarators:
+                    self._restrict(variable, declarator.name, member.qualifiers)
+            struct.comments, variable.comments = variable.comments, Comments()
+            context.items.append(struct)
+        context.items.append(variable)
+
+    def _restrict(self, variable: Variable, member: str, qualifiers: syntax.Qualifiers) -> None:
+        for word in ("readonly", "writeonly"):
+            if word in qualifiers.words:
+                self.context.restrictions[variable, member] = word
+
+    def _lay_out(
+        self, node: syntax.InterfaceBlock, struct: Struct, block: _Settings, may_be_open: bool
+    ) -> Layout:
+        placed: list[tuple[str, int, Layout]] = []
+        end = 0
+        for member in node.members:
+            allow_only(member.qualifiers, {"uniform", "buffer"} | MEMORY, "a block's member")
+            own = self._settings(member.qualifiers)
+            for declarator in member.declarators:
+                name, position = declarator.name, declarator.position
+                type = struct.fields[name].type
+                if types.is_open(type) and not (
+                    may_be_open and len(placed) == len(struct.fields) - 1
+                ):
+                    raise error(position, "only a buffer's last member may have an open length")
+                found = layout.layout_of(
+                    type, block.rule, (own.major or block.major) == "row_major"
+                )
+                if own.numbers.get("offset", 0) % found.alignment:
+                    raise error(position, f"the offset must be a multiple of {found.alignment}")
+                alignment = own.numbers.get("align") or block.numbers.get("align", 1)
+                offset = round_up(own.numbers.get("offset", end), max(alignment, found.alignment))
+                end = offset + found.size
+                if end > MAX_BYTES:
+                    raise error(position, f"{node.name} takes more than {MAX_BYTES} bytes")
+                placed.append((name, offset, found))
+        placed.sort(key=lambda member: member[1])
+        for (before, start, found), (after, offset, _) in zip(placed, placed[1:], strict=False):
+            if start + found.size > offset or types.is_open(found.type):
+                raise error(node.position, f"the members {before} and {after} overlap")
+        return layout.struct_layout(struct, placed, block.rule)
+
+    def _settings(self, qualifiers: syntax.Qualifiers) -> _Settings:
+        settings = _Settings()
+        for item in qualifiers.layout:
+            name = item.name
+            if name in _NUMBERS:
+                number = settings.numbers[name] = self.layout_number(item)
+                if number > _MAX_SLOT.get(name, number):
+                    raise error(item.position, f"{name} must be at most {_MAX_SLOT[name]}")
+                if name == "align" and number.bit_count() != 1:
+                    raise error(item.position, "align must be a power of two")
+            elif name in layout.RULES:
+                settings.rule = name
+            elif name in _MAJORS:
+                settings.major = name
+            elif name in formats.WGSL_NAMES:
+                settings.format = formats.WGSL_NAMES[name]
+            elif name in _FLAGS:
+                settings.flags.add(name)
+            else:
+                hint = suggestion(name, [*_NUMBERS, *_FLAGS, *_MAJORS, *layout.RULES])
+                raise error(item.position, f"{name} is not a layout that Vulkan allows here{hint}")
+        return settings
+
+    def _source(self, settings: _Settings, name: str, position: Position) -> tuple[int, int]:
+        if "binding" not in settings.numbers:
+            raise error(position, f"{name} needs a layout(binding = ...), as Vulkan requires")
+        return settings.numbers.get("set", 0), settings.numbers["binding"]
+
+    def _format(self, variable: Variable, resource: Resource, image: Image, declared: str) -> None:
+        name, options = variable.name, self.context.options
+        given = options.formats.get(name)
+        if declared and formats.scalar_of(declared) is not image.scalar:
+            raise error(variable.position, f"the format of {name} does not suit {image}")
+        if given is not None:
+            known = [x for x in formats.WGSL_NAMES.values() if formats.scalar_of(x) is image.scalar]
+            if given not in ([declared] if declared else known):
+                wanted = declared or f"one of {', '.join(known)}"
+                raise ValueError(f"the format of {name} must be {wanted}, not {given!r}")
+        resource.format = declared or given or formats.default(image.scalar, options.precision)
+        resource.formatless = not declared
+
+
+def _image_access(qualifiers: syntax.Qualifiers) -> Access:
+    if "writeonly" in qualifiers.words:
+        return "write"
+    return "read" if "readonly" in qualifiers.words else "read_write"

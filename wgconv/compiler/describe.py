@@ -1,0 +1,202 @@
+"""The interface of a lowered module."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+
+from wgconv.compiler import traits as has
+from wgconv.compiler import tree
+from wgconv.compiler.glsl import formats, layout, types
+from wgconv.compiler.glsl.layout import Layout
+from wgconv.compiler.glsl.types import Array, Image, Matrix, Struct, Type
+from wgconv.compiler.interface import Binding, Constant, Interface, Kind, Member
+from wgconv.compiler.module import Module, Resource, Space, Variable
+from wgconv.compiler.wgsl.spelling import shaped
+from wgconv.compiler.wgsl.writer import Output
+
+_DEFAULT_LIMITS = {
+    "maxBindGroups": 4,
+    "maxBindingsPerBindGroup": 1000,
+    "maxStorageBuffersPerShaderStage": 8,
+    "maxUniformBuffersPerShaderStage": 12,
+    "maxSampledTexturesPerShaderStage": 16,
+    "maxSamplersPerShaderStage": 16,
+    "maxStorageTexturesPerShaderStage": 4,
+    "maxUniformBufferBindingSize": 65536,
+    "maxStorageBufferBindingSize": 134217728,
+    "maxComputeWorkgroupStorageSize": 16384,
+    "maxComputeInvocationsPerWorkgroup": 256,
+    "maxComputeWorkgroupSizeX": 256,
+    "maxComputeWorkgroupSizeY": 256,
+    "maxComputeWorkgroupSizeZ": 64,
+}
+
+
+def describe(module: Module, output: Output) -> Interface:
+    bindings = [
+        _binding(variable, variable.resource, module, output)
+        for variable in module.variables
+        if variable.resource is not None and variable is not module.grid
+    ]
+    bindings.sort(key=lambda each: (each.source is None, each.source))
+    grid = None
+    if module.grid is not None and module.grid.resource is not None:
+        grid = _binding(module.grid, module.grid.resource, module, output)
+    shared = [variable for variable in module.variables if variable.space is Space.WORKGROUP]
+    shared_bytes = sum(layout.round_up(layout.layout_of(each.type).size, 16) for each in shared)
+    inputs = {variable.name for variable in module.used if variable.space is Space.INPUT}
+    x, y, z = (_axis(size, output) for size in module.local_size)
+    used = [binding for binding in bindings if binding.used]
+    return Interface(
+        workgroup_size=(x, y, z),
+        constants=tuple(_constant(variable, output) for variable in module.constants),
+        bindings=tuple(bindings),
+        features=_features(used, output, module.options.target),
+        limits=_limits(used, module, shared_bytes),
+        open_axes=module.open_axes,
+        depends_on_local_size=bool(shared or inputs - {"gl_GlobalInvocationID"})
+        or module.uses_local_size
+        or output.needs_subgroups
+        or "workgroupBarrier" in output.predeclared,
+        workgroup_bytes=shared_bytes,
+        has_loops=any(function.body.traits & has.LOOP for function in module.functions),
+        grid=grid,
+    )
+
+
+def _axis(size: tree.Expression, output: Output) -> int | str:
+    while isinstance(size, tree.Construct):
+        size = size.arguments[0]
+    if isinstance(size, tree.Name) and size.traits & has.OVERRIDE:
+        return output.names.use(size.variable)
+    return int(size.value or 1)
+
+
+def _constant(variable: Variable, output: Output) -> Constant:
+    assert variable.value is not None
+    name = output.names.use(variable) if output.names.is_declared(variable) else variable.name
+    overridable = variable.space is Space.OVERRIDE
+    type_name = types.component(variable.type).code
+    return Constant(name, variable.id, type_name, variable.value, overridable, variable.name)
+
+
+def _binding(variable: Variable, resource: Resource, module: Module, output: Output) -> Binding:
+    image, block = variable.type, resource.block
+    kind: Kind = "sampler"
+    if variable.space is Space.STORAGE:
+        kind = "storage"
+    elif variable.space is Space.UNIFORM:
+        kind = "uniform" if resource.source or variable is module.grid else "push"
+    elif isinstance(image, Image):
+        kind = "storage-texture" if resource.format else "texture"
+    sample_type = None
+    if kind == "texture" and isinstance(image, Image):
+        floats = "float" if resource.filtered else "unfilterable-float"
+        sample_type = {"f": floats, "i": "sint", "u": "uint"}[image.scalar.kind]
+    return Binding(
+        output.names.use(variable),
+        *resource.slot,
+        kind,
+        resource.access,
+        resource.source,
+        resource.names,
+        used=variable in module.used,
+        size=block and _size(variable, block),
+        min_size=block and _min_size(variable.type),
+        members=_members(block) if block else (),
+        dimension=image.dimension if isinstance(image, Image) else None,
+        format=resource.format,
+        formatless=resource.formatless,
+        sample_type=sample_type,
+    )
+
+
+def _size(variable: Variable, block: Layout) -> int:
+    """A buffer of this size can be bound, unless the block ends in an array of open length."""
+    if any(types.is_open(member.type) for _, member in block.members.values()):
+        return layout.extent(block)
+    return max(layout.extent(block), _min_size(variable.type))
+
+
+def _min_size(type: Type) -> int:
+    """WebGPU wants room for one element of an array of open length."""
+    found = layout.layout_of(type)
+    offset, last = list(found.members.values())[-1] if found.members else (0, found)
+    if types.is_open(last.type):
+        return layout.round_up(offset + last.stride, found.alignment)
+    return found.size
+
+
+def _members(struct: Layout) -> tuple[Member, ...]:
+    return tuple(_member(name, *placed) for name, placed in struct.members.items())
+
+
+def _member(name: str, offset: int, whole: Layout) -> Member:
+    levels = [whole]
+    while levels[-1].element is not None:
+        levels.append(levels[-1].element)
+    *axes, leaf = levels
+    matrix = next((i for i, axis in enumerate(axes) if isinstance(axis.type, Matrix)), None)
+    steps = [axis.stride for axis in axes[matrix:]] if matrix is not None else []
+    return Member(
+        name,
+        _type_name(whole.type),
+        offset,
+        scalar=None if leaf.members else _type_name(leaf.type),
+        shape=tuple(types.length_of(axis.type) for axis in axes),
+        strides=tuple(axis.stride for axis in axes),
+        members=_members(leaf),
+        array_stride=whole.stride if isinstance(whole.type, Array) else None,
+        matrix_stride=max(steps, default=None),
+        row_major=bool(steps) and steps[0] < steps[1],
+    )
+
+
+def _type_name(type: Type) -> str:
+    if isinstance(type, Array):
+        length = "" if type.length is None else f", {type.length}"
+        return f"array<{_type_name(type.element)}{length}>"
+    scalar = types.scalar_of(type)
+    if scalar is None:
+        return type.name if isinstance(type, Struct) else "u64"  # A buffer reference.
+    return shaped(type, scalar.code)
+
+
+def _features(bindings: list[Binding], output: Output, target: str) -> tuple[str, ...]:
+    features = ["shader-f16"] * output.needs_f16 + ["subgroups"] * output.needs_subgroups
+    for binding in bindings:
+        if binding.format is None:
+            continue
+        both_ways = binding.access == "read_write" and not binding.format.startswith("r32")
+        if target == "wgpu" and (both_ways or binding.format not in formats.CORE):
+            features.append("texture-adapter-specific-format-features")
+        elif both_ways or binding.format not in formats.CORE:
+            features.append("texture-formats-tier2" if both_ways else "texture-formats-tier1")
+    return tuple(dict.fromkeys(features))
+
+
+def _limits(bindings: list[Binding], module: Module, shared_bytes: int) -> dict[str, int]:
+    kinds = Counter(binding.kind for binding in bindings)
+    x, y, z = sizes = [int(size.value or 1) for size in module.local_size]
+
+    def largest(*wanted: Kind) -> int:
+        return max((each.min_size or 0 for each in bindings if each.kind in wanted), default=0)
+
+    needed = {
+        "maxBindGroups": max((each.group + 1 for each in bindings), default=0),
+        "maxBindingsPerBindGroup": max((each.binding + 1 for each in bindings), default=0),
+        "maxStorageBuffersPerShaderStage": kinds["storage"],
+        "maxUniformBuffersPerShaderStage": kinds["uniform"] + kinds["push"],
+        "maxSampledTexturesPerShaderStage": kinds["texture"],
+        "maxSamplersPerShaderStage": kinds["sampler"],
+        "maxStorageTexturesPerShaderStage": kinds["storage-texture"],
+        "maxUniformBufferBindingSize": largest("uniform", "push"),
+        "maxStorageBufferBindingSize": largest("storage"),
+        "maxComputeWorkgroupStorageSize": shared_bytes,
+        "maxComputeInvocationsPerWorkgroup": math.prod(sizes),
+        "maxComputeWorkgroupSizeX": x,
+        "maxComputeWorkgroupSizeY": y,
+        "maxComputeWorkgroupSizeZ": z,
+    }
+    return {name: value for name, value in needed.items() if value > _DEFAULT_LIMITS[name]}

@@ -1,0 +1,62 @@
+"""Lowering: each pass removes one way in which GLSL differs from WGSL."""
+
+from collections.abc import Callable
+
+from wgconv.compiler.module import Module
+from wgconv.compiler.passes.assignment_values import lower_assignment_values
+from wgconv.compiler.passes.barriers import lower_barriers
+from wgconv.compiler.passes.bindings import assign_bindings, drop_unused_aliases
+from wgconv.compiler.passes.buffers import lower_buffers
+from wgconv.compiler.passes.builtin_functions import lower_builtin_functions
+from wgconv.compiler.passes.conditionals import lower_conditionals
+from wgconv.compiler.passes.constants import fold_constants
+from wgconv.compiler.passes.early_errors import defer_early_errors
+from wgconv.compiler.passes.evaluation_order import hoist_statements
+from wgconv.compiler.passes.function_bodies import complete_functions
+from wgconv.compiler.passes.handle_parameters import inline_handle_parameters
+from wgconv.compiler.passes.images import lower_images
+from wgconv.compiler.passes.inputs import pass_inputs
+from wgconv.compiler.passes.loops import lower_loops
+from wgconv.compiler.passes.narrow_integers import lower_narrow_integers
+from wgconv.compiler.passes.operators import lower_operators
+from wgconv.compiler.passes.out_parameters import lower_out_parameters
+from wgconv.compiler.passes.subgroups import lower_subgroups
+from wgconv.compiler.passes.switches import lower_switches
+from wgconv.compiler.passes.swizzle_stores import lower_swizzle_stores
+from wgconv.compiler.passes.unreachable import drop_unreachable
+from wgconv.compiler.passes.unroll import unroll_loops
+
+PASSES: tuple[Callable[[Module], None], ...] = (
+    # What runs at all.
+    fold_constants,
+    unroll_loops,
+    inline_handle_parameters,
+    drop_unreachable,
+    drop_unused_aliases,
+    # Effects leave expressions. From here on, a pass may copy or reorder an operand.
+    lower_out_parameters,
+    lower_assignment_values,
+    lower_conditionals,
+    hoist_statements,
+    # Operations that WGSL lacks.
+    lower_swizzle_stores,
+    lower_narrow_integers,
+    lower_operators,
+    lower_images,
+    lower_subgroups,
+    lower_buffers,
+    lower_barriers,
+    lower_builtin_functions,
+    # Forms that WGSL lacks.
+    lower_switches,
+    lower_loops,
+    complete_functions,
+    pass_inputs,
+    defer_early_errors,
+    assign_bindings,
+)
+
+
+def lower(module: Module) -> None:
+    for run in PASSES:
+        run(module)

@@ -1,0 +1,228 @@
+"""GLSL's constants wrap, overflow and call built-in functions, where WGSL's would be errors.
+
+A constant expression stays as it was written if WGSL is sure to get the same value, and otherwise
+becomes its value. Branches that a constant rules out are removed, as is code after a jump.
+
+    const uint A = N * 2u, B = 0u - 3u;     const A = N * 2u;
+    if (A == 0u) f(); else g();             const B = 4294967293u;
+                                            g();
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from wgconv.compiler import build, tree, walk
+from wgconv.compiler import traits as has
+from wgconv.compiler.build import known
+from wgconv.compiler.glsl import types, values
+from wgconv.compiler.glsl.types import BOOL, Matrix, Scalar, Vector
+from wgconv.compiler.module import Module
+from wgconv.compiler.tree import Block, Expression, Literal, Node, Statement
+
+
+def fold_constants(module: Module) -> None:
+    folder = Folder()
+    for variable in module.variables:
+        variable.initializer = variable.initializer and folder.visit(variable.initializer)
+        variable.length = variable.length and folder.visit(variable.length)
+    module.local_size = [folder.visit(size) for size in module.local_size]
+    for function in walk.callees_first(module.main):
+        function.body = folder.visit(function.body)
+
+
+class Folder:
+    def visit(self, node: Node) -> Any:
+        if isinstance(node, Expression):
+            return self.expression(node)
+        if isinstance(node, Block):
+            return self._block(node)
+        if isinstance(node, tree.Declare):
+            return self.declare(node)
+        if isinstance(node, tree.If):
+            return self._branches(node)
+        if isinstance(node, tree.Loop):
+            return self.loop(node)
+        if isinstance(node, tree.Switch):
+            return self._switch(node)
+        return node.map(self.visit)
+
+    def expression(self, node: Expression) -> Expression:
+        if isinstance(node, tree.Name):
+            variable = node.variable
+            if variable.value is None:
+                return node
+            if variable.constant and not values.is_finite(variable.value):
+                return Literal(node.type, variable.value)
+            return build.name(variable)
+        if isinstance(node, tree.Conditional):
+            condition = self.expression(node.condition)
+            if known(condition) is not None:
+                return self.expression(node.then if condition.value else node.otherwise)
+            then, otherwise = self.expression(node.then), self.expression(node.otherwise)
+            return tree.Conditional(node.type, condition, then, otherwise)
+        node = node.map(self.visit)
+        if node.value is not None:
+            return settle(node)
+        if isinstance(node, tree.Binary) and node.operator in ("&&", "||"):
+            return short_circuit(node)
+        return node
+
+    def declare(self, node: tree.Declare) -> Statement:
+        variable = node.variable
+        if node.value is None:
+            return node
+        value = self.expression(node.value)
+        if not variable.written:
+            build.adopt(variable, value)
+        if variable.constant and not values.is_finite(value.value):
+            return build.splice([])
+        return tree.Declare(variable, value)
+
+    def loop(self, node: tree.Loop) -> Statement:
+        node = node.map(self.visit)
+        if node.condition is not None and known(node.condition) is False:
+            return unbraced(node.start)
+        return node
+
+    def _block(self, node: Block) -> Block:
+        statements = []
+        for statement in node.statements:
+            statements.append(self.visit(statement))
+            if walk.jumps_away(statements[-1]):
+                break
+        kept = node.statements[len(statements) :][:1]
+        trailing = [each for each in kept if isinstance(each, tree.Comment) and each.trailing]
+        return Block([*statements, *trailing], node.spliced)
+
+    def _branches(self, node: tree.If) -> Statement:
+        branches = []
+        otherwise = node.otherwise
+        for condition, body in node.branches:
+            folded = self.expression(condition)
+            if known(folded) is None:
+                branches.append((folded, self._block(body)))
+            elif folded.value:
+                otherwise = body
+                break
+        otherwise = otherwise and self._block(otherwise)
+        return tree.If(branches, otherwise) if branches else unbraced(otherwise or Block([]))
+
+    def _switch(self, node: tree.Switch) -> Statement:
+        # A case may use a variable that an earlier one declares, even after a break.
+        declared, cases = [], []
+        later = {id(body): set[object]() for _, body in node.cases}
+        seen: set[object] = set()
+        for _, body in reversed(node.cases):
+            later[id(body)] = set(seen) if _declares(body) else set()
+            seen |= walk.named(body)
+        for labels, body in node.cases:
+            statements: list[Statement] = []
+            for statement in body.statements:
+                if isinstance(statement, tree.Declare) and statement.variable in later[id(body)]:
+                    variable, value = statement.variable, statement.value
+                    if variable.constant:
+                        declared.append(statement)
+                        continue
+                    variable.written = True
+                    declared.append(tree.Declare(variable, None))
+                    statements += [tree.Assign(build.name(variable), value)] if value else []
+                else:
+                    statements.append(statement)
+            cases.append((labels, Block(statements)))
+        before = [self.visit(statement) for statement in declared]
+        switch = tree.Switch(node.selector, cases).map(self.visit)
+        return Block([*before, self._chosen_case(switch)], spliced=True)
+
+    def _chosen_case(self, node: tree.Switch) -> Statement:
+        selector = known(node.selector)
+        if selector is None:
+            return node
+        keys = [[label and label.value for label in labels] for labels, _ in node.cases]
+        starts = [i for key in (selector, None) for i, found in enumerate(keys) if key in found]
+        statements: list[Statement] = []
+        for _, body in node.cases[starts[0] :] if starts else []:
+            statements += body.statements
+            if walk.jumps_away(body):
+                break
+        return breakable(Block(statements))
+
+
+def _declares(block: Block) -> bool:
+    return any(isinstance(statement, tree.Declare) for statement in block.statements)
+
+
+def unbraced(block: Block) -> Block:
+    """A block that has braces only if it needs a scope."""
+    return Block(block.statements, spliced=not _declares(block))
+
+
+def breakable(block: Block) -> Statement:
+    """A block that a `break` inside it leaves."""
+    last = walk.code(block)[-1:]
+    if last and isinstance(last[0], tree.Jump) and last[0].keyword == "break":
+        block = Block([statement for statement in block.statements if statement is not last[0]])
+    if walk.has_jump(block, "break"):
+        return tree.Switch(Literal(types.INT, 0), [([None], block)])
+    return unbraced(block)
+
+
+def short_circuit(node: tree.Binary) -> Expression:
+    deciding = node.operator == "||"
+    left, right = known(node.left), known(node.right)
+    if left is not None:
+        return Literal(BOOL, deciding) if left == deciding else node.right
+    if right is not None and right != deciding:
+        return node.left
+    if right is not None and not node.left.traits & has.EFFECT:
+        return Literal(BOOL, deciding)
+    return node
+
+
+def settle(node: Expression) -> Expression:
+    """An expression whose operands are settled, or its value if WGSL might not agree on it."""
+    if known(node) is None or isinstance(node, (Literal, tree.Name)) or _wgsl_agrees(node):
+        return node
+    return Literal(node.type, node.value)
+
+
+def _wgsl_agrees(node: Expression) -> bool:
+    operands = [child for child in walk.children(node) if isinstance(child, Expression)]
+    if node.traits & (has.NARROW | has.DEEP):
+        return False
+    if not all(values.is_finite(each.value) for each in (node, *operands)):
+        return False
+    literal = all(isinstance(operand, Literal) for operand in operands)
+    scalar = types.scalar_of(node.type)
+    match node:
+        case tree.Construct() if scalar is None or isinstance(node.type, Matrix):
+            return all(types.scalar_of(x.type) is scalar for x in operands) or scalar is None
+        case tree.Construct():
+            given = [number for operand in operands for number in values.flatten(operand.value)]
+            exact = given == values.flatten(node.value)[: len(given)]
+            return not literal and (exact or scalar is types.FLOAT)
+        case tree.Member(base=base) | tree.Swizzle(base=base):
+            return walk.root(base) is not None
+        case tree.Index(base=base, index=index):
+            inside = 0 <= (known(index) or 0) < len(known(base) or ())
+            return inside and walk.root(base) is not None
+        case tree.Unary():
+            return not literal and node.operator == "-" and scalar is types.FLOAT
+        case tree.Binary(operator=operator, left=left, right=right) if scalar not in (None, BOOL):
+            if types.component(node.type).kind == "f":
+                return all(isinstance(x.type, (Scalar, Vector)) for x in operands)
+            return (
+                not literal
+                and isinstance(node.type, Scalar)
+                and _is_exact(operator, left, right, node)
+            )
+    return False
+
+
+def _is_exact(operator: str, left: Expression, right: Expression, result: Expression) -> bool:
+    a, b = known(left) or 0, known(right) or 0
+    if operator in ("/", "%", "<<", ">>") and not (a >= 0 and b > 0):
+        return False
+    if operator in ("<<", ">>") and b >= 32:
+        return False
+    return bool(values.EXACT[operator](a, b) == result.value)

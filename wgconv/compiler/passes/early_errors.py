@@ -1,0 +1,163 @@
+"""WGSL evaluates constants and overrides ahead of time, and rejects what overflows or divides by
+zero, even in a branch that never runs. An operand that goes through a function is safe from that.
+
+    x / n               x / at_run_time_i32(n)          n is an override, and may be 0
+    float16_t(limit)    f16(at_run_time_f32(limit))
+    -1.0 / 0.0          float_from_bits(0xff800000u)
+"""
+
+from __future__ import annotations
+
+from wgconv.compiler import build, tree, walk
+from wgconv.compiler import traits as has
+from wgconv.compiler.build import known
+from wgconv.compiler.glsl import types, values
+from wgconv.compiler.glsl.types import FLOAT, HALF, UINT, Scalar, Struct
+from wgconv.compiler.module import Module
+from wgconv.compiler.passes.constants import settle
+from wgconv.compiler.tree import Binary, Expression, Literal
+from wgconv.compiler.wgsl import helpers
+
+_NEVER_FAILING = ("select", "min", "max", "abs", "all", "any")
+
+
+def defer_early_errors(module: Module) -> None:
+    for variable in module.variables:
+        if variable.initializer is not None:
+            variable.initializer = walk.rewrite(variable.initializer, has.OVERRIDE, _in_override)
+        if variable.length is not None:
+            variable.length = walk.rewrite(variable.length, has.OVERRIDE, _in_override)
+    walk.rewrite_functions(module, has.NODE, _rule)
+
+
+def _in_override(node: tree.Node) -> tree.Node:
+    """No function can be called outside a function, so the operand itself must be made safe."""
+    if not isinstance(node, Binary):
+        return node
+    right = node.right
+    if node.operator in ("/", "%") and not known(right):
+        one = build.number(right.type, 1)
+        right = tree.Native(right.type, "select", [right, one, build.binary("==", right, 0)])
+    elif node.operator == ">>" and known(right) not in range(32):
+        right = build.binary("&", right, 31)
+    return Binary(node.type, node.operator, node.left, right)
+
+
+def _is_early(node: Expression) -> bool:
+    return not node.traits & has.RUNTIME
+
+
+def _defer(node: Expression) -> Expression:
+    return helpers.call("at_run_time", node.type, [node])
+
+
+def _rule(node: tree.Node) -> tree.Node:
+    if not isinstance(node, Expression):
+        if isinstance(node, tree.Assign) and node.operator in ("/", "%", "<<", ">>"):
+            return tree.Assign(node.target, _right_side(build.operation(node)), node.operator)
+        return node
+    if isinstance(node, tree.Name):
+        return node
+    if node.value is not None:
+        node = settle(node)
+    match node:
+        case Literal():
+            return node if values.is_finite(node.value) else _not_finite(node)
+        case Binary():
+            return _binary(node)
+        case tree.Index():
+            return _index(node)
+        case tree.Native(function=str(function)):
+            return _function(node, function)
+        case tree.Construct(arguments=[argument]) if node.traits & has.OVERRIDE and _is_early(node):
+            source, target = types.scalar_of(argument.type), types.scalar_of(node.type)
+            if source and target and source is not target:
+                if target is HALF or (source.kind == "f" and target.is_integer):
+                    return tree.Construct(node.type, [_defer(argument)])
+    return node
+
+
+def _binary(node: Binary) -> Expression:
+    left, right = node.left, _right_side(node)
+    if _is_early(left) and _is_early(right) and known(node) is None:
+        scalar = types.scalar_of(node.type)
+        overflows = node.value is None or not values.is_finite(node.value)
+        if node.operator == "<<":
+            left = _defer(left)
+        elif (
+            scalar and scalar.kind == "f" and (overflows or scalar is HALF or node.operator == "/")
+        ):
+            if node.operator != "/" or overflows or known(right) is None:
+                right = _defer(right)
+    if left is node.left and right is node.right:
+        return node
+    return Binary(node.type, node.operator, left, right)
+
+
+def _right_side(node: Binary) -> Expression:
+    right = node.right
+    if _is_early(right) and node.operator in ("/", "%", "<<", ">>"):
+        scalar = types.component(right.type)
+        numbers = values.flatten(known(right))
+        if scalar.kind == "f":
+            return right
+        if known(right) is None or (node.operator in "/%" and 0 in numbers):
+            return _defer(right)
+        if node.operator in ("<<", ">>") and max(numbers) >= 32:
+            return Literal(right.type, values.each(lambda count: count & 31, right.value))
+    return right
+
+
+def _index(node: tree.Index) -> Expression:
+    base, index = node.base, node.index
+    if not _is_early(index):
+        return node
+    at = known(index)
+    open_length = isinstance(base, tree.Name) and base.variable.length
+    if at is None or (at and open_length and open_length.traits & has.OVERRIDE):
+        return tree.Index(node.type, base, _defer(index))
+    length = types.length_of(base.type)
+    if at < 0 or (length is not None and at >= length):
+        return tree.Index(node.type, base, _defer(index))
+    return node
+
+
+def _function(node: tree.Native, name: str) -> Expression:
+    arguments = list(node.arguments)
+    if name in ("clamp", "smoothstep"):
+        first = int(name == "clamp")
+        low, high = arguments[first : first + 2]
+        if _is_early(low) and _is_early(high):
+            op = "<=" if name == "clamp" else "<"
+            if not all(values.flatten(known(build.binary(op, low, high)))):
+                arguments[first] = _defer(low)
+    elif name in ("extractBits", "insertBits"):
+        offset, count = arguments[-2:]
+        if _is_early(offset) and _is_early(count):
+            numbers = [known(offset), known(count)]
+            if None in numbers or sum(x or 0 for x in numbers) > 32:
+                arguments[-1] = _defer(count)
+    elif name == "ldexp" and _is_early(arguments[1]):
+        exponents = known(arguments[1])
+        if exponents is None or max(values.flatten(exponents)) > 16:
+            arguments[1] = _defer(arguments[1])
+    if arguments and _is_early(node) and name not in _NEVER_FAILING:
+        if all(_is_early(argument) for argument in arguments):
+            arguments[0] = _defer(arguments[0])
+    return tree.Native(node.type, name, arguments, node.own_traits)
+
+
+def _not_finite(node: Literal) -> Expression:
+    """WGSL has no literal for an infinity or a NaN."""
+    type, value = node.type, node.constant
+    if isinstance(type, Scalar):
+        bits = Literal(UINT, values.to_bits(value, FLOAT), hexadecimal=True)
+        return build.convert(helpers.call("float_from_bits", FLOAT, [bits]), type)
+    if isinstance(type, Struct):
+        part_types = [field.type for field in type.fields.values()]
+    else:
+        part_types = [types.element_of(type)] * len(value)
+    parts = [Literal(*pair) for pair in zip(part_types, value, strict=True)]
+    if isinstance(type, types.Vector) and len(set(value)) == 1:
+        parts = parts[:1]
+    return tree.Construct(type, [x if values.is_finite(x.value) else _not_finite(x) for x in parts])

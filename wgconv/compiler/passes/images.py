@@ -1,0 +1,124 @@
+"""WGSL keeps textures and samplers apart, and has its own functions for them.
+
+    uniform sampler2D photo;        var photo: texture_2d<f32>;
+                                    var photo_sampler: sampler;
+    texelFetch(photo, at, 0)        textureLoad(photo, at, 0)
+    texture(photo, uv)              textureSampleLevel(photo, photo_sampler, uv, 0.0)
+
+A storage image that the source lets be read and written is declared with the access it really has.
+"""
+
+from __future__ import annotations
+
+from wgconv.compiler import build, tree, walk
+from wgconv.compiler import traits as has
+from wgconv.compiler.checker.images import FUNCTIONS
+from wgconv.compiler.glsl import types
+from wgconv.compiler.glsl.tokens import error
+from wgconv.compiler.glsl.types import FLOAT, INT, SAMPLER, UINT, Image
+from wgconv.compiler.module import Module, Resource, Space, Variable
+from wgconv.compiler.tree import Expression, Native
+
+
+def lower_images(module: Module) -> None:
+    if not any(variable.space is Space.HANDLE for variable in module.variables):
+        return
+    images = _Images(module)
+    walk.rewrite_functions(module, has.BUILTIN, images.rule)
+    for variable in module.variables:
+        if variable.resource and variable.resource.access == "read_write":
+            if variable.space is Space.HANDLE and variable not in images.loaded:
+                variable.resource.access = "write"
+            elif variable.space is Space.HANDLE and variable not in images.stored:
+                variable.resource.access = "read"
+
+
+class _Images:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.samplers: dict[Variable, Variable] = {}
+        self.loaded: set[Variable | None] = set()
+        self.stored: set[Variable | None] = set()
+
+    def rule(self, node: tree.Node) -> tree.Node:
+        if not isinstance(node, tree.Builtin) or node.name not in FUNCTIONS:
+            return node
+        handle, *rest = node.arguments
+        texture = handle.arguments[0] if isinstance(handle, tree.Construct) else handle
+        image = handle.type
+        assert isinstance(image, Image)
+        if node.name.endswith("Size"):
+            return _size(texture, image, rest)
+        if node.name == "textureQueryLevels":
+            return build.convert(Native(UINT, "textureNumLevels", [texture]), INT)
+        if node.name == "texelFetchOffset":
+            offset = rest.pop()
+            if image.arrayed:
+                offset = tree.Construct(rest[0].type, [offset, build.number(INT, 0)])
+            rest[0] = build.binary("+", rest[0], offset)
+        if node.name.startswith("texture"):
+            return self._sample(node, texture, self._sampler(handle), image)
+        stores = node.name == "imageStore"
+        (self.stored if stores else self.loaded).add(walk.root(texture))
+        arguments = [texture, *_coordinates(rest[0], image), *rest[1:]]
+        function = "textureStore" if stores else "textureLoad"
+        return Native(node.type, function, arguments, node.own_traits)
+
+    def _sample(
+        self, node: tree.Builtin, texture: Expression, sampler: Expression, image: Image
+    ) -> Expression:
+        name, (_, point, *rest) = node.name, node.arguments
+        variable = walk.root(texture)
+        assert variable is not None and variable.resource is not None
+        variable.resource.filtered = True
+        if "Proj" in name:
+            divisor = build.swizzle(point, [types.size_of(point.type) - 1])
+            point = build.binary("/", build.swizzle(point, range(image.axes)), divisor)
+        first = [rest.pop()] if "Gather" in name else []
+        if "Offset" in name:
+            offset = build.known(rest[-1])
+            if not isinstance(offset, tuple) or not all(-8 <= x <= 7 for x in offset):
+                cause = "WGSL cannot express an offset that is not a constant vector from -8 to 7"
+                raise error(node.position, cause)
+            rest[-1] = tree.Literal(rest[-1].type, offset)
+        if "Grad" in name and image.axes == 1:
+            raise error(node.position, f"WGSL cannot express {name} on a 1D texture")
+        function = "textureSampleGrad" if "Grad" in name else "textureSampleLevel"
+        if "Gather" in name:
+            function, first = "textureGather", [tree.Literal(INT, first[0].value)]
+        elif "Grad" not in name and "Lod" not in name:
+            rest.insert(0, build.number(FLOAT, 0))  # A compute shader has no derivatives.
+        arguments = [*first, texture, sampler, *_coordinates(point, image), *rest]
+        return Native(node.type, function, arguments, node.own_traits)
+
+    def _sampler(self, handle: Expression) -> Expression:
+        if isinstance(handle, tree.Construct):
+            return handle.arguments[1]
+        texture = walk.root(handle)
+        assert texture is not None and texture.resource is not None
+        if texture not in self.samplers:
+            resource = Resource(texture.resource.source, texture.resource.names, "read")
+            sampler = Variable(f"{texture.name}_sampler", SAMPLER, Space.HANDLE, resource=resource)
+            self.samplers[texture] = sampler
+            self.module.items.insert(self.module.items.index(texture) + 1, sampler)
+            self.module.used.add(sampler)
+        return build.name(self.samplers[texture])
+
+
+def _coordinates(point: Expression, image: Image) -> list[Expression]:
+    """WGSL takes the layer of an array as an integer of its own."""
+    if not image.arrayed:
+        return [point]
+    layer = build.swizzle(point, [image.axes])
+    if layer.type is FLOAT:
+        layer = build.convert(Native(FLOAT, "round", [layer]), INT)
+    return [build.swizzle(point, range(image.axes)), layer]
+
+
+def _size(texture: Expression, image: Image, level: list[Expression]) -> Expression:
+    axes = 2 if image.dimension.startswith("cube") else image.axes
+    size: Expression = Native(types.vector(UINT, axes), "textureDimensions", [texture, *level])
+    if image.arrayed:
+        layers = Native(UINT, "textureNumLayers", [texture])
+        size = tree.Construct(types.vector(UINT, axes + 1), [size, layers])
+    return build.convert(size, INT)

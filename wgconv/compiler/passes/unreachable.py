@@ -1,0 +1,61 @@
+"""What main cannot reach is left out, so that only real use of what WGSL lacks is refused.
+
+    double unused(double x) { ... }
+    shared float spare[4096];               fn main() { ... }
+    void main() { ... }
+
+Bindings stay, since the host may still bind them, and so do the shader's own constants.
+"""
+
+from __future__ import annotations
+
+from wgconv.compiler import build, tree, walk
+from wgconv.compiler import traits as has
+from wgconv.compiler.glsl import values
+from wgconv.compiler.glsl.tokens import error
+from wgconv.compiler.glsl.types import Scalar, Struct
+from wgconv.compiler.module import Function, Module, Space, Variable
+
+
+def drop_unreachable(module: Module) -> None:
+    _initialize_in_place(module)
+    functions = walk.callees_first(module.main)
+    pending: list[tree.Node] = [*(function.body for function in functions), *module.local_size]
+    for function in functions:
+        for node in walk.find(function.body, has.REFUSAL):
+            if isinstance(node, tree.Refusal):
+                raise error(node.position, node.cause)
+    declared = [variable for variable in module.variables if _always_kept(variable)]
+    pending += [variable.initializer for variable in declared if variable.initializer]
+    while pending:
+        for variable in walk.named(pending.pop(), has.GLOBAL) - module.used:
+            module.used.add(variable)
+            pending += [part for part in (variable.initializer, variable.length) if part]
+    kept: set[Variable | Function] = {*functions, *module.used, *declared}
+    module.items = [item for item in module.items if isinstance(item, Struct) or item in kept]
+
+
+def _always_kept(variable: Variable) -> bool:
+    if variable.space is Space.CONST:
+        plain = isinstance(variable.type, Scalar) and values.is_finite(variable.value)
+        return plain and not variable.position.in_prelude and variable.type.bits == 32  # type: ignore[union-attr]
+    return variable.space is Space.OVERRIDE or variable.resource is not None
+
+
+def _initialize_in_place(module: Module) -> None:
+    """Main starts by assigning the globals' initial values. Constant ones need no statement."""
+    waiting = {
+        each for each in module.variables if each.space is Space.PRIVATE and each.initializer
+    }
+    statements = []
+    for statement in module.main.body.statements:
+        if isinstance(statement, tree.Assign) and (variable := walk.root(statement.target)):
+            if variable in waiting:
+                waiting.remove(variable)
+                value = build.known(statement.value)
+                in_place = value is not None and values.is_finite(value)
+                variable.initializer = statement.value if in_place else None
+                if in_place:
+                    continue
+        statements.append(statement)
+    module.main.body = tree.Block(statements)

@@ -1,0 +1,1 @@
+"""The WGSL side: spelling, names, helper functions and the writer."""
