@@ -64,6 +64,7 @@ def measure(options: argparse.Namespace) -> Record:
     results = {
         "version": RESULTS_VERSION,
         "host": f"{os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}",
+        "small": options.small,
         "hardware": hardware,
         "cases": list(cases.values()),
     }

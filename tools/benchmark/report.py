@@ -25,6 +25,10 @@ def report(results: Record) -> str:
     parts = [_runtimes(results), _failures(results)]
     parts += [_section(results, section) for section in SECTIONS]
     parts += [_goals(results), _startup(results.get("startup", {}))]
+    if results["small"]:
+        parts.append(
+            "The inputs were shrunk (--small), so these figures and verdicts mean nothing."
+        )
     return "\n\n".join(part for part in parts if part)
 
 
