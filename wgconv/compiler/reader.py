@@ -1,6 +1,5 @@
 """From a shader's text to its syntax tree: dialect, preprocessor and parser in a row."""
 
-import os
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from pathlib import Path
@@ -28,14 +27,9 @@ def parse_shader(
     include_dirs: Sequence[str | Path] = (),
 ) -> Unit:
     """Parse a shader. `path` names it in errors, and includes are looked for beside it."""
-    if not isinstance(text, str):
-        hint = "; translate_file takes a path" if isinstance(text, os.PathLike) else ""
-        raise TypeError(f"the shader must be a str, not {type(text).__name__}{hint}")
     _check_choice("dialect", dialect, DIALECTS)
     _check_choice("precision", precision, PRECISIONS)
     given = _define_texts({} if defines is None else defines)
-    if isinstance(include_dirs, str | os.PathLike):
-        include_dirs = [include_dirs]
 
     source = make_source(str(path or "<shader>"), text)
     runs = lex(source)
@@ -43,7 +37,7 @@ def parse_shader(
         dialect = detect_dialect(runs, given)
     prelude = load_prelude(dialect, precision, given)
     opening = _take_opening(runs)
-    preprocessor = Preprocessor(prelude.macros, [Path(folder) for folder in include_dirs or ()])
+    preprocessor = Preprocessor(prelude.macros, [Path(folder) for folder in include_dirs])
     tokens = preprocessor.run(runs, path)
     refuse_stage_words(tokens, preprocessor.stage)
 

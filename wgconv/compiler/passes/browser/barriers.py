@@ -26,10 +26,12 @@ from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
 from wgconv.compiler.glsl.types import BOOL, VOID, Type
 from wgconv.compiler.module import Function, Module, Space, Variable
-from wgconv.compiler.passes.browser.exposed_barriers import Exposer
+from wgconv.compiler.passes.browser.exposed_barriers import expose_barriers
 from wgconv.compiler.passes.browser.jumps import all_of, exits, to_flags
 from wgconv.compiler.passes.browser.uniformity import Uniformity, is_harmless
 from wgconv.compiler.passes.browser.vote import make_vote
+from wgconv.compiler.passes.function_bodies import complete_functions
+from wgconv.compiler.passes.loops import lower_loops
 from wgconv.compiler.tree import Block, Expression, Literal, Statement
 
 Guard = tuple[Expression, ...]
@@ -40,8 +42,10 @@ def make_barriers_uniform(module: Module) -> None:
     facts = Uniformity(module)
     if not facts.waiting:
         return
-    exposer = Exposer(facts)
-    exposed = {function: exposer.block(function.body) for function in reversed(facts.waiting)}
+    exposed = {
+        function: function.body.map(lambda statement: expose_barriers(statement, facts))
+        for function in reversed(facts.waiting)
+    }
     votes, vote = make_vote()
     findings = _Findings(facts, vote)
     before = -1
@@ -58,6 +62,8 @@ def make_barriers_uniform(module: Module) -> None:
     if any(masker.votes for masker in maskers.values()):
         module.items += [votes, vote]
         module.used.add(votes)
+    lower_loops(module)
+    complete_functions(module)
 
 
 @dataclass
@@ -120,10 +126,8 @@ class _Masker:
             self._result = self._variable("result", function.result, None, statements)
         guard = (build.name(parameter),) if parameter else ()
         statements += self._block(body, _Scope(guard, {"return": _Target(function, (), running)}))
-        if function.result is not VOID and not walk.jumps_away(Block(statements)):
-            statements.append(
-                tree.Jump("return", self._result or tree.Construct(function.result, []))
-            )
+        if self._result:
+            statements.append(tree.Jump("return", self._result))
         return Block(statements)
 
     def _block(
