@@ -30,13 +30,14 @@ class Arguments:
     def __init__(
         self, device: Device, signature: Signature, values: Sequence[Any], push: bytes
     ) -> None:
+        device.gpu.check()
         self._device = device
         self.resources: dict[Hashable, native.Range | native.View] = {}
         self.formats: dict[str, str] = {}
         self.writable: list[Source] = []
         self.owners: list[Owner] = []
-        self.shared: list[str] = []
-        """The names of those that a wgpu-py program holds too."""
+        self.shared = False
+        """Whether a wgpu-py program holds any of them too."""
         self.temporaries: list[Tensor | Image] = []
         self.copies_in: list[tuple[Any, Any]] = []
         """Targets and sources."""
@@ -92,8 +93,7 @@ class Arguments:
             )
         tensor.buffer.require("STORAGE" if parameter.block is None else "UNIFORM", name)
         self.owners.append(tensor.buffer.owner)
-        if tensor.buffer.wrapper is not None:
-            self.shared.append(parameter.name)
+        self.shared |= tensor.buffer.wrapper is not None
         return tensor
 
     def _bind_tensors(self, tensors: Sequence[tuple[Parameter, Tensor]]) -> None:
@@ -179,8 +179,7 @@ class Arguments:
             if _fits(value, binding):
                 self._check_format(name, binding, value)
         self.owners.append(value.owner)
-        if value.shared:
-            self.shared.append(parameter.name)
+        self.shared |= value.shared
         return value
 
     def _check_format(self, name: str, binding: Binding, image: Image) -> None:

@@ -62,7 +62,8 @@ class Image:
         self.filter = filter
         self.address = address
         channels, self.dtype = _format(self.format)
-        width, height, depth = self.extent = texture.size
+        self.extent: tuple[int, int, int] = texture.size
+        width, height, depth = self.extent
         layered = texture.dimension == "2d" and depth > 1
         self.dimension: str = "2d-array" if layered else texture.dimension
         rank = 3 if layered else int(texture.dimension[0])
@@ -159,8 +160,12 @@ class Image:
         self.device.queue.note_upload(self.nbytes, self.shared)
 
     def require(self, usage: str, name: str) -> None:
+        """Refuse a texture that cannot serve; wgpu would abort the process on a destroyed one."""
+        self.device.gpu.check()
         if not self.texture.usage & getattr(_USAGE, usage):
             raise ValueError(f"{name}: this texture of {self.format} lacks the usage {usage}")
+        if self.shared and native.is_destroyed(self.texture):
+            raise native.RefusedError(f"{name}: its wgpu texture was destroyed")
 
     def binding(self, dimension: str, storage: bool) -> native.View:
         with self.device.gpu.attempt("bind the image"):

@@ -31,7 +31,7 @@ class Job:
         self.grid = grid
         self.groups = math.prod(grid)
         self.cost = cost
-        self.shared = bool(arguments.shared)
+        self.shared = arguments.shared
         self.copies_in, self.copies_out = arguments.copies_in, arguments.copies_out
         self._limit = device.limits["max-compute-workgroups-per-dimension"]
         self.fits = max(grid) <= self._limit

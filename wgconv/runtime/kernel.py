@@ -16,7 +16,6 @@ from wgconv.runtime.device import Device, resolve
 from wgconv.runtime.image import Image
 from wgconv.runtime.job import Job
 from wgconv.runtime.memo import Memo
-from wgconv.runtime.native import RefusedError
 from wgconv.runtime.pipeline import Choice, Translation, Triple, Variants
 from wgconv.runtime.signature import Signature
 from wgconv.runtime.tensor import Tensor
@@ -140,13 +139,7 @@ class Kernel:
                 RuntimeWarning,
                 stacklevel=3,
             )
-        try:
-            pacing.run(self.device, job)
-        except RefusedError as error:
-            if not arguments.shared:
-                raise
-            names = " or ".join(map(repr, arguments.shared))
-            raise RefusedError(f"argument {names}, shared with wgpu: {error}") from None
+        pacing.run(self.device, job)
         if not arguments.shared and not arguments.temporaries:
             self._jobs.put(key, job, arguments.owners)
 

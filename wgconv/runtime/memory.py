@@ -10,7 +10,7 @@ import wgpu
 
 from wgconv.errors import DeviceError
 from wgconv.runtime.memo import Owner
-from wgconv.runtime.native import Gpu, Handle
+from wgconv.runtime.native import Gpu, Handle, RefusedError, is_destroyed
 from wgconv.runtime.queue import Queue
 from wgconv.runtime.stats import Stats
 
@@ -38,13 +38,15 @@ class Buffer:
     serial: int = field(default_factory=serial_numbers.__next__)
 
     def require(self, usage: str, name: str) -> None:
-        """Refuse a shared buffer that cannot serve now; wgpu would abort on a mapped one."""
+        """Refuse a shared buffer that cannot serve now; wgpu would abort the process."""
         if self.wrapper is None:
             return
         if not self.usage & getattr(wgpu.BufferUsage, usage):
             raise ValueError(f"{name}: its wgpu buffer was made without the usage {usage}")
         if self.wrapper.map_state != "unmapped":
             raise ValueError(f"{name}: its wgpu buffer is mapped; unmap it first")
+        if is_destroyed(self.wrapper):
+            raise RefusedError(f"{name}: its wgpu buffer was destroyed")
 
 
 class Lease:

@@ -5,7 +5,7 @@ small network's time. It also hides trusted shader modules. tests/runtime/test_n
 when something that this module relies on has moved.
 
 wgpu-native aborts the process on an invalid submission, so the callers of `Gpu.submit` must see
-to it that no buffer in it is mapped, or was destroyed since it was recorded.
+to it that no buffer in it is mapped, and no buffer or texture destroyed.
 """
 
 from __future__ import annotations
@@ -82,6 +82,18 @@ def handle_of(wrapper: Any) -> Handle:
 
 def device_of(wrapper: wgpu.GPUBuffer | wgpu.GPUTexture) -> wgpu.GPUDevice:
     return wrapper._device
+
+
+def is_destroyed(wrapper: wgpu.GPUBuffer | wgpu.GPUTexture) -> bool:
+    """For a texture, or a buffer that is not mapped. Only the error of some call will tell."""
+    try:
+        if isinstance(wrapper, wgpu.GPUTexture):
+            wrapper.create_view()
+        else:
+            checked.wgpuBufferUnmap(wrapper._internal)
+    except wgpu.GPUError as error:
+        return "has been destroyed" in error.message
+    return False
 
 
 @dataclass(eq=False, slots=True)

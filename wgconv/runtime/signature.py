@@ -39,7 +39,7 @@ class Signature:
                 by_source.setdefault(binding.source, []).append(binding)
             elif binding.kind == "push":
                 self.push = binding
-        self._push_block = self.push and Block(self.push)
+        self._push_block = Block(self.push) if self.push else None
         self._all = [_parameter(source, by_source[source]) for source in sorted(by_source)]
         self.used = [parameter for parameter in self._all if parameter.bindings]
         self._by_name = {

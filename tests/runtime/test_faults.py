@@ -1,0 +1,121 @@
+"""Each of these would abort the process, or give zeros, without its guard."""
+
+import numpy as np
+import pytest
+import wgpu
+from wgpu.backends.wgpu_native._ffi import lib
+
+import wgconv
+from tests.runtime.shaders import scale, sibling
+from tests.runtime.test_image import DOUBLE, kernel
+from wgconv.runtime import device as device_module
+from wgconv.runtime import native
+
+LOSSES = {
+    "destroyed": lambda gpu: gpu.destroy(),
+    "lost unannounced": lambda gpu: lib.wgpuDeviceDestroy(gpu._internal),
+}
+
+
+@pytest.mark.parametrize("lose", LOSSES.values(), ids=LOSSES)
+def test_a_lost_device_raises_from_everything_and_a_new_one_works(device, lose):
+    doomed = wgconv.Device()
+    x = wgconv.tensor(np.ones(4), doomed)
+    image = wgconv.image(np.ones((4, 4), "float32"), device=doomed)
+    assert x.numpy().all()
+    scale(doomed)(x, x, 2)
+    lose(doomed.wgpu)
+    for use in [
+        x.numpy,
+        image.numpy,
+        doomed.flush,
+        doomed.wait,
+        lambda: scale(doomed)(x, x, 2),
+        lambda: x.write(np.ones(4)),
+        lambda: wgconv.zeros(4, device=doomed),
+    ]:
+        with pytest.raises(wgconv.DeviceError, match="the device is lost"):
+            use()
+    assert wgconv.tensor([1, 2], wgconv.Device()).numpy().tolist() == [1, 2]
+
+
+def test_the_default_device_is_replaced_once_it_is_lost(device, monkeypatch):
+    monkeypatch.setattr(device_module, "_default", None)
+    wgconv.zeros(4).device.wgpu.destroy()
+    assert wgconv.tensor([3]).numpy()[0] == 3
+
+
+def test_a_destroyed_buffer_is_refused_and_other_work_is_kept(device):
+    x, y = wgconv.tensor(np.ones(4), device), wgconv.tensor(np.ones(4), device)
+    scale(device)(x, x, 2)
+    buffer = x.wgpu
+    scale(device)(x, y, 3)
+    buffer.destroy()
+    scale(device)(y, y, 2)
+    with pytest.raises(ValueError, match=r"'Source'.*destroyed"):
+        scale(device)(x, y, 3)
+    for use in [x.numpy, lambda: x.write(np.ones(4)), lambda: y.write(x), lambda: x.write(y)]:
+        with pytest.raises(wgconv.DeviceError, match="destroyed"):
+            use()
+    assert (y.numpy() == 12).all()
+
+
+def test_a_destroyed_texture_is_refused(device):
+    source, target = (wgconv.image(np.ones((2, 2, 4)), device=device) for _ in range(2))
+    double = kernel(DOUBLE, device)
+    double(source, target, groups=(2, 2))
+    source.wgpu.destroy()
+    for use in [lambda: double(source, target, groups=(2, 2)), source.numpy]:
+        with pytest.raises(wgconv.DeviceError, match="destroyed"):
+            use()
+    assert (target.numpy() == 2).all()
+
+
+def test_a_mapped_buffer_is_refused_until_it_is_unmapped(device):
+    buffer = device.wgpu.create_buffer(size=16, usage="STORAGE|COPY_SRC", mapped_at_creation=True)
+    buffer.write_mapped(np.ones(4, "float32"))
+    x = wgconv.Tensor.from_wgpu(buffer, 4, "float32", device)
+    for use in [x.numpy, lambda: scale(device)(x, x, 2)]:
+        with pytest.raises(ValueError, match="is mapped"):
+            use()
+    buffer.unmap()
+    scale(device)(x, x, 2)
+    assert (x.numpy() == 2).all()
+
+
+def fail(monkeypatch, function, times):
+    """Have wgpu report exhausted memory, as it words it, from the next calls of a function."""
+    real, failures = getattr(native.checked, function), iter(range(times))
+
+    def exhausted(*arguments):
+        if next(failures, None) is None:
+            return real(*arguments)
+        raise wgpu.GPUValidationError(f"Caused by:\n  In {function}\n    Not enough memory left.")
+
+    monkeypatch.setattr(native.checked, function, exhausted)
+
+
+def test_exhausted_memory_raises_and_the_device_goes_on(device, monkeypatch):
+    fail(monkeypatch, "wgpuDeviceCreateBuffer", 2)
+    with pytest.raises(wgconv.DeviceError, match="4,000 bytes: the device is out of memory"):
+        wgconv.zeros(1000, device=device)
+    assert wgconv.tensor([5], device).numpy()[0] == 5
+
+
+def test_spare_buffers_are_given_up_before_an_allocation_fails(device, monkeypatch):
+    device = sibling(device)
+    wgconv.zeros(1000, device=device)
+    assert device.stats.bytes_cached == 4000
+    fail(monkeypatch, "wgpuDeviceCreateBuffer", 1)
+    x = wgconv.zeros(10, device=device)
+    assert (x.nbytes, device.stats.bytes_cached) == (40, 0)
+
+
+def test_queued_work_that_fails_never_comes_back_as_zeros(device, monkeypatch):
+    device = sibling(device)
+    x, y = wgconv.tensor(np.ones(4), device), wgconv.zeros(4, device=device)
+    scale(device)(x, y, 2)
+    fail(monkeypatch, "wgpuCommandEncoderFinish", 1)
+    for _ in range(2):
+        with pytest.raises(wgconv.DeviceError, match="out of memory"):
+            y.numpy()

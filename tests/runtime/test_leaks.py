@@ -1,0 +1,56 @@
+import gc
+import sys
+
+import numpy as np
+import pytest
+from wgpu.backends.wgpu_native._helpers import generate_report
+
+import wgconv
+from tests.runtime.shaders import SPIN, kernel, scale, sibling
+
+
+def holdings(device):
+    device.wait()
+    gc.collect()
+    objects = sum(registry["kept"] for registry in generate_report()["hub"].values())
+    stats = device.stats
+    return np.array([objects, sys.getallocatedblocks(), stats.bytes_allocated + stats.bytes_cached])
+
+
+def test_calls_with_ever_new_push_values_level_off(device):
+    device = sibling(device)
+    x = wgconv.zeros(4, device=device)
+    for step in range(10_000):
+        if step == 3000:
+            before = holdings(device)
+        scale(device)(x, x, step)
+    objects, blocks, size = holdings(device) - before
+    assert (objects <= 2, blocks < 7000, size) == (True, True, 0)
+
+
+def test_ever_new_shapes_level_off(device):
+    device = sibling(device)
+    spin = kernel(SPIN, device)
+    for size in range(1, 1001):
+        if size == 400:
+            before = holdings(device)
+        spin(wgconv.zeros(size, "uint32", device), push={"rounds": 1}, groups=size)
+    objects, blocks, size = holdings(device) - before
+    assert (objects < 150, blocks < 4000, size < 300_000) == (True, True, True)
+
+
+@pytest.mark.parametrize("read", [True, False])
+def test_a_kernel_does_not_keep_the_tensors_that_it_was_called_with(device, read):
+    device = sibling(device)
+    device.allocator._spare_limit = 0
+    x = wgconv.zeros(4, device=device)
+    scale(device)(x, x, 1)
+    x.numpy()
+    before = holdings(device)
+    for _ in range(20):
+        y = wgconv.zeros(1000, device=device)
+        scale(device)(y, y, 1)
+        if read:
+            y.numpy()
+    del y
+    assert (holdings(device) - before)[0] <= 0

@@ -1,0 +1,61 @@
+"""These fail when the private interfaces of wgpu-py that the runtime uses have moved."""
+
+import re
+from pathlib import Path
+
+import pytest
+import wgpu
+from wgpu.backends.wgpu_native import _api, _helpers, _mappings
+from wgpu.backends.wgpu_native._ffi import ffi, lib
+
+import wgconv
+from wgconv.runtime import native
+
+SOURCE = Path(native.__file__).read_text()
+PRIVATE = {"lib": lib, "checked": _api.libf, "_api": _api, "_helpers": _helpers}
+
+
+def test_every_private_name_that_is_used_exists():
+    used = set(re.findall(rf"\b({'|'.join(PRIVATE)})\.(\w+)", SOURCE))
+    assert len(used) > 25
+    assert [f"{owner}.{name}" for owner, name in used if not hasattr(PRIVATE[owner], name)] == []
+    assert "InstanceBackend.Primary" in _mappings.native_flags
+
+
+def test_no_other_module_reaches_into_wgpu():
+    for path in Path(wgconv.__file__).parent.rglob("*.py"):
+        if path != Path(native.__file__):
+            assert not re.search(r"wgpu\.backends|\._internal\b", path.read_text()), path
+
+
+@pytest.mark.parametrize(
+    ("function", "parameters"),
+    [
+        ("wgpuComputePassEncoderSetBindGroup", 5),
+        ("wgpuCommandEncoderCopyBufferToBuffer", 6),
+        ("wgpuDeviceCreateShaderModuleTrusted", 3),
+        ("wgpuDevicePoll", 3),
+        ("wgpuBufferMapAsync", 5),
+        ("wgpuQueueSubmitForIndex", 3),
+    ],
+)
+def test_native_functions_take_what_they_are_given(function, parameters):
+    assert len(ffi.typeof(getattr(lib, function)).args) == parameters
+
+
+def test_the_header_still_says_that_zero_means_no_checks():
+    header = (Path(wgpu.__file__).parent / "resources" / "wgpu.h").read_text()
+    (value,) = re.findall(r"WGPUShaderRuntimeChecks_None = (\w+);", header)
+    assert int(value, 0) == native._NO_RUNTIME_CHECKS
+
+
+def test_type_names_are_parsed_by_the_short_way_to_the_same_types():
+    assert ffi._parser._parse is native._parse_with_few_typedefs
+    assert ffi.typeof("WGPUBufferDescriptor  *") is ffi.typeof(lib.wgpuDeviceCreateBuffer).args[1]
+
+
+def test_destroying_a_device_shows_on_its_wrapper(device):
+    gpu = native.Gpu(device.wgpu.adapter.request_device_sync())
+    assert not gpu.lost
+    gpu.wrapper.destroy()
+    assert gpu.lost

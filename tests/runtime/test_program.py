@@ -1,0 +1,147 @@
+import numpy as np
+import pytest
+
+import wgconv
+from tests.runtime.clock import Clock
+from tests.runtime.shaders import SCALE, sibling
+from wgconv import compiler
+from wgconv.runtime import Call, Program, Slot, empty, load_kernel, trusted
+
+SIZE = 1000
+DATA = np.arange(SIZE, dtype="float32")
+
+
+@pytest.fixture
+def path(tmp_path):
+    (tmp_path / "offset.glsl").write_text("#define OFFSET 0\n")
+    text = SCALE.replace("void main", '#include "offset.glsl"\nvoid main')
+    (tmp_path / "scale.comp").write_text(text.replace("p.factor;", "p.factor + OFFSET;"))
+    return tmp_path / "scale.comp"
+
+
+def times_six(path, device, x=None, y=None, flops=0.0):
+    """A program of two calls, and between them one that is empty."""
+    kernel, between = load_kernel(path, device), empty((SIZE,), "float32", device)
+    steps = [
+        (x or Slot(0), between, 16, 2),
+        (between, between, 0, 9),
+        (between, y or Slot(1), 16, 3),
+    ]
+    calls = [
+        Call(kernel, (source, target), (groups, 1, 1), {"n": SIZE, "factor": factor}, flops)
+        for source, target, groups, factor in steps
+    ]
+    return Program(device, calls)
+
+
+LIMITS = [{}, {"max-compute-workgroups-per-dimension": 3}]
+
+
+@pytest.mark.parametrize("limits", LIMITS)
+def test_each_run_takes_its_own_tensors(device, path, limits):
+    device = sibling(device, limits=limits)
+    program = times_six(path, device)
+    x, y = wgconv.tensor(DATA, device), wgconv.zeros(SIZE + 1, device=device).view(SIZE, offset=4)
+    for source, target in [(x, y), (y, x), (x, x), (x, x)]:
+        program.run(source, target)
+    np.testing.assert_array_equal(x.numpy(), DATA * 6**4)
+
+
+@pytest.mark.parametrize("limits", LIMITS)
+@pytest.mark.parametrize("chunk", [1 << 20, 1024])
+def test_an_exchange_converts_on_the_way_in_and_out(device, path, limits, chunk):
+    device = sibling(device, limits=limits)
+    device.transfers._chunk = chunk
+    x, y = (empty((SIZE,), "float32", device) for _ in range(2))
+    program = times_six(path, device, x, y)
+    results = [program.exchange([(x, DATA.astype(">f8")[::-1] + n)], [y])[0] for n in range(3)]
+    np.testing.assert_array_equal(results, [6 * (DATA[::-1] + n) for n in range(3)])
+    out = np.zeros((SIZE, 2))
+    program.exchange([(x, DATA)], [y, x], out=[out[:, 1], out[:, 0]])
+    np.testing.assert_array_equal(out, np.outer(DATA, [1, 6]))
+
+
+def test_an_exchange_is_one_submission_that_was_recorded_during_the_last(device, path, monkeypatch):
+    device = sibling(device, max_submit_ms=1e6)
+    x, y = (empty((SIZE,), "float32", device) for _ in range(2))
+    program = times_six(path, device, x, y)
+    program.exchange([(x, DATA)], [y])
+    events = []
+    for name in ("record", "submit"):
+        real = getattr(device.gpu, name)
+        monkeypatch.setattr(device.gpu, name, lambda a, n=name, f=real: events.append(n) or f(a))
+    np.testing.assert_array_equal(program.exchange([(x, -DATA)], [y])[0], -6 * DATA)
+    assert events == ["submit", "record"]
+
+
+def test_ctrl_c_in_a_transfer_leaves_no_staging_buffer_mapped(device, path, monkeypatch):
+    device = sibling(device)
+    x, y = (empty((SIZE,), "float32", device) for _ in range(2))
+    program = times_six(path, device, x, y)
+    for survivals in range(2):
+        real, left = device.gpu.unmap, iter(range(survivals))
+
+        def unmap(buffer, real=real, left=left):
+            if next(left, None) is None:
+                raise KeyboardInterrupt
+            real(buffer)
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(device.gpu, "unmap", unmap)
+            program.exchange([(x, DATA)], [y])
+        np.testing.assert_array_equal(program.exchange([(x, DATA)], [y])[0], 6 * DATA)
+
+
+def test_a_long_program_is_cut_from_its_first_run_and_a_short_one_soon_is_not(
+    device, path, monkeypatch
+):
+    clock = Clock(sibling(device, max_submit_ms=100), monkeypatch)
+    x, y = wgconv.tensor(DATA, clock.device), wgconv.zeros(SIZE, device=clock.device)
+    program = times_six(path, clock.device, flops=1e12)
+    clock.seconds = lambda groups: 0.02 * groups
+    for _ in range(3):
+        program.run(x, y)
+    np.testing.assert_array_equal(y.numpy(), 6 * DATA)
+    assert max(clock.submissions) <= 0.1
+
+    clock.seconds = lambda groups: 1e-5 * groups
+    program.run(x, y)
+    clock.device.wait()
+    clock.submissions.clear()
+    program.run(y, x)
+    np.testing.assert_array_equal(x.numpy(), 36 * DATA)
+    assert len(clock.submissions) == 1
+
+
+@pytest.mark.parametrize("timestamps", [True, False])
+def test_a_profile_runs_the_program_and_times_each_call(device, path, timestamps):
+    device = sibling(device)
+    if not timestamps:
+        device.features -= {"timestamp-query"}
+    x = wgconv.tensor(DATA, device)
+    first, nothing, last = times_six(path, device).profile(x, x)
+    assert (first > 0, nothing, last > 0) == (True, 0, True)
+    np.testing.assert_array_equal(x.numpy(), 6 * DATA)
+
+
+def test_a_translation_is_read_from_disk_until_an_include_or_the_compiler_changes(
+    device, path, monkeypatch
+):
+    parsed, translate_file = [], compiler.translate_file
+    monkeypatch.setattr(
+        compiler, "translate_file", lambda *a, **k: parsed.append(a) or translate_file(*a, **k)
+    )
+
+    def first_result():
+        fresh = sibling(device)
+        x = wgconv.tensor(DATA + 1, fresh)
+        times_six(path, fresh).run(x, x)
+        return x.numpy()[0]
+
+    assert first_result() == 6
+    parsed.clear()
+    assert (first_result(), len(parsed)) == (6, 0)
+    path.with_name("offset.glsl").write_text("#define OFFSET 1\n")
+    assert (first_result(), len(parsed)) == (10, 1)
+    monkeypatch.setattr(trusted, "_COMPILER", "another")
+    assert (first_result(), len(parsed)) == (10, 2)
