@@ -21,6 +21,11 @@ from wgconv.compiler.module import IN_FUNCTION, Function, Helper, Variable
 Visitor: TypeAlias = Callable[[Any], Any]
 
 
+def _is_narrow(type: Type) -> bool:
+    scalar = type.scalar if isinstance(type, Vector) else type
+    return isinstance(scalar, Scalar) and scalar.bits < 32 and scalar.kind != "f"
+
+
 @dataclass(slots=True, eq=False)
 class Node:
     traits: int = field(init=False, repr=False)
@@ -45,8 +50,7 @@ class Expression(Node):
                 depth = operand.depth
             if operand.value is None:
                 known = False
-        scalar = self.type.scalar if isinstance(self.type, Vector) else self.type
-        if isinstance(scalar, Scalar) and scalar.bits < 32 and scalar.kind != "f":
+        if _is_narrow(self.type):
             traits |= has.NARROW
         self.traits = traits | has.NODE | (has.DEEP if depth >= has.MAX_DEPTH else 0)
         self.depth = depth + 1
@@ -358,7 +362,9 @@ class Assign(Statement):
     """Whether it was written with ++ or --."""
 
     def __post_init__(self) -> None:
-        own = has.EFFECT | (has.OPERATOR if self.operator else 0)
+        own = has.EFFECT
+        if self.operator:
+            own |= has.OPERATOR | (has.NARROW if _is_narrow(self.target.type) else 0)
         self._inherit(own, (self.target, self.value))
 
     def map(self, visit: Visitor) -> Assign:

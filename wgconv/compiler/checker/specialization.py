@@ -13,7 +13,7 @@ from wgconv.compiler.checker.context import Axis, Context, suggestion
 from wgconv.compiler.glsl import types, values
 from wgconv.compiler.glsl.types import UINT, Scalar
 from wgconv.compiler.glsl.values import Value
-from wgconv.compiler.module import Space, Variable
+from wgconv.compiler.module import Function, Space, Variable
 from wgconv.compiler.tree import Expression
 
 _MAX_OVERRIDE_ID = 65535
@@ -110,7 +110,8 @@ def _open_axis(context: Context, name: str, axis: Axis, wanted: int | None) -> E
         if wanted is not None:
             context.implied.setdefault(name, wanted)
         declare(context, variable, build.convert(axis.size or build.uint(1), UINT))
-        context.items.append(variable)
+        functions = [i for i, item in enumerate(context.items) if isinstance(item, Function)]
+        context.items.insert(functions[-1] if functions else len(context.items), variable)
     if variable in context.given and wanted not in (None, variable.value):
         raise ValueError(f"local_size has {wanted} where {variable.name} is {variable.value}")
     if variable in context.given and not variable.value > 0:

@@ -6,6 +6,7 @@ from wgconv.compiler.module import Module
 from wgconv.compiler.passes.assignment_values import lower_assignment_values
 from wgconv.compiler.passes.barriers import lower_barriers
 from wgconv.compiler.passes.bindings import assign_bindings, drop_unused_aliases
+from wgconv.compiler.passes.browser import for_browser
 from wgconv.compiler.passes.buffers import lower_buffers
 from wgconv.compiler.passes.builtin_functions import lower_builtin_functions
 from wgconv.compiler.passes.conditionals import lower_conditionals
@@ -60,3 +61,5 @@ PASSES: tuple[Callable[[Module], None], ...] = (
 def lower(module: Module) -> None:
     for run in PASSES:
         run(module)
+    if module.options.target == "browser":
+        for_browser(module)

@@ -26,11 +26,12 @@ def lower_images(module: Module) -> None:
     images = _Images(module)
     walk.rewrite_functions(module, has.BUILTIN, images.rule)
     for variable in module.variables:
-        if variable.resource and variable.resource.access == "read_write":
-            if variable.space is Space.HANDLE and variable not in images.loaded:
-                variable.resource.access = "write"
-            elif variable.space is Space.HANDLE and variable not in images.stored:
-                variable.resource.access = "read"
+        resource = variable.resource
+        if resource is not None and resource.format is not None:
+            if variable in images.loaded:
+                resource.access = "read_write" if variable in images.stored else "read"
+            elif variable in images.stored or resource.access == "read_write":
+                resource.access = "write"
 
 
 class _Images:

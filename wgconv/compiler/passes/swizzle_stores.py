@@ -24,7 +24,13 @@ def _rule(node: tree.Node) -> tree.Node:
         return node
     out: list[tree.Statement] = []
     base = build.pin(target.base, out)
-    value = build.keep("value", build.operation(node) if node.operator else node.value, out)
+    value = build.operation(node) if node.operator else node.value
+    if (
+        not isinstance(value, tree.Name)
+        or value.variable is walk.root(base)
+        or value.variable.resource
+    ):
+        value = build.keep("value", value, out)
     for source, component in enumerate(target.components):
         place = build.swizzle(base, [component], target.letters)
         out.append(tree.Assign(place, build.swizzle(value, [source])))

@@ -9,6 +9,7 @@ A loop is unrolled if its counters are known in every round. Any other stays a l
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Iterable
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
@@ -102,7 +103,7 @@ class _Unroller(Folder):
             expected = (self.nodes - start) * len(rounds) // max(1, len(statements))
             if start + expected > limit:
                 self.repeating = repeating
-                self._forget(counters)
+                self._forget(x.variable for x in walk.find(loop) if isinstance(x, tree.Declare))
                 return None
             self.replacements.update(counters)
             copy = self.visit(body)
@@ -115,9 +116,9 @@ class _Unroller(Folder):
         self._forget(rounds[0] if rounds else {})
         return breakable(Block(statements))
 
-    def _forget(self, counters: dict[Variable, Expression]) -> None:
-        for counter in counters:
-            self.replacements.pop(counter, None)
+    def _forget(self, variables: Iterable[Variable]) -> None:
+        for variable in variables:
+            self.replacements.pop(variable, None)
 
     def _rounds(self, loop: tree.Loop, most: int) -> list[dict[Variable, Expression]] | None:
         """The counters' values in each round, if they are all known."""
