@@ -59,7 +59,9 @@ def measure(options: argparse.Namespace) -> Record:
     cases = {
         case: describe(case)
         for case in all_cases(options.small, options.upscaler)
-        if case.section in options.sections and options.match in case.name
+        if case.section in options.sections
+        and options.match in case.name
+        and any(case.adapter in name for name in hardware["present"])
     }
     results = {
         "version": RESULTS_VERSION,

@@ -121,7 +121,7 @@ class Case:
     name: str
     sides: tuple[str, ...]
     precision: str = "fp32"
-    adapter: str | None = None
+    adapter: str = ""
     """Part of the name of the adapter, where it is not the one that the run is about."""
 
 

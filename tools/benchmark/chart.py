@@ -27,7 +27,7 @@ def write_chart(results: Record, path: Path) -> None:
     axes = figure.subplots()
     colours = [AHEAD if ratio >= 1 else BEHIND for ratio in ratios.values()]
     bars = axes.barh(list(ratios), list(ratios.values()), color=colours)
-    axes.bar_label(bars, fmt="%.2f", padding=3)
+    axes.bar_label(bars, fmt="%.2f", padding=3, bbox={"color": "white", "pad": 0})
     axes.axvline(1, color="black", linewidth=0.8)
     for place, label in enumerate(axes.set_yticks(range(len(labels)), labels)):
         label.label1.set_fontweight("normal" if place in ratios else "bold")

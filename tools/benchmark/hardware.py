@@ -8,6 +8,7 @@ import numpy as np
 
 import wgconv
 from tools.benchmark.workers import Record
+from wgconv.runtime import adapters
 
 CONSTANTS = {"STEPS": 16, "CHAINS": 4}
 FLOPS_PER_ROUND = 2 * 4 * CONSTANTS["STEPS"] * CONSTANTS["CHAINS"]
@@ -15,7 +16,8 @@ FLOPS_PER_ROUND = 2 * 4 * CONSTANTS["STEPS"] * CONSTANTS["CHAINS"]
 
 def survey(adapter: str | None, small: bool) -> Iterator[Record]:
     device = wgconv.Device(adapter)
-    yield {"adapter": device.name, "identity": device.identity}
+    present = [one.name for one in adapters()]
+    yield {"adapter": device.name, "identity": device.identity, "present": present}
 
     threads, rounds = (1 << 12, 64) if small or device.cpu else (1 << 20, 1024)
     shader = wgconv.translate_file(Path(__file__).with_name("peak.comp"), constants=CONSTANTS)
