@@ -121,7 +121,17 @@ def test_weights_past_the_binding_are_cut_by_output_and_by_input_channels(small,
 def test_a_classifier_whose_features_pass_the_binding_is_exact(small):
     x, weight, bias = noise(2, 3, 50, 41), filters(5, 3 * 50 * 41), noise(5)
     net = nn.Sequential(nn.ReLU(), nn.Flatten(), nn.Linear(weight, bias), device=small)
-    assert_close(net(x), x.clip(0).reshape(2, -1).astype(float) @ weight.T + bias)
+    got, tiles = count_tiles(net, x)
+    assert_close(got, x.clip(0).reshape(2, -1).astype(float) @ weight.T + bias)
+    assert tiles < 100
+
+
+def test_a_reshape_past_the_binding_is_a_copy(small):
+    x = noise(2, 3, 50, 41)
+    for source in (x, wgconv.tensor(x, small)):
+        got = np.asarray(nn.Flatten(device=small)(source))
+        assert np.array_equal(got, x.reshape(2, -1))
+        assert not np.shares_memory(got, x)
 
 
 def test_global_pooling_of_a_plane_past_the_binding_is_exact(small):

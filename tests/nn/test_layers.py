@@ -129,6 +129,8 @@ LAYERS = [
     (nn.ZeroPad2d((1, 2, 3, 0)), padded("constant")),
     (nn.ReflectionPad2d((1, 2, 3, 0)), padded("reflect")),
     (nn.ReplicationPad2d((1, 2, 3, 0)), padded("edge")),
+    (nn.ReflectionPad2d((2, -8, 0, 0)), lambda x: x[..., [2, 1, 0, 1]]),
+    (nn.Upsample(scale_factor=(1.1, 1)), lambda x: x),
     (nn.Flatten(), lambda x: x.reshape(2, -1)),
     (nn.Flatten(0, 1), lambda x: x.reshape(16, 6, 10)),
     (nn.Identity(), lambda x: x),

@@ -81,16 +81,21 @@ class Executor:
     ) -> None:
         """Values between stages are kept on the host, outside the budget, until their last use."""
         results = set(job.graph.outputs.values())
-        last_reader = {value: batch for batch in job.batches for value in batch.inputs}
-        for batch in job.batches:
-            for value in batch.outputs:
+        last_reader = {value: step for step in job.steps for value in step.inputs}
+        for step in job.steps:
+            for value in step.outputs:
                 if value not in data and on_device and value in results:
                     data[value] = empty(value.shape, "float32", self.device)
                 elif value not in data:
                     data[value] = np.empty(value.shape, np.float32)
-            self._run_batch(batch, data, watch)
-            for value in batch.inputs:
-                if last_reader[value] is batch and value not in results:
+            if isinstance(step, Batch):
+                self._run_batch(step, data, watch)
+            else:
+                (source,), (value,) = step.inputs, step.outputs
+                reshaped = np.asarray(data[source]).reshape(value.shape)
+                data[value] = copied(reshaped, data[value]) if value in results else reshaped
+            for value in step.inputs:
+                if last_reader[value] is step and value not in results:
                     del data[value]
 
     def _run_batch(self, batch: Batch, data: Mapping[Value, Data], watch: Watch | None) -> None:
@@ -100,6 +105,16 @@ class Executor:
             _run_tile(plan, tile, sources, targets)
             if watch:
                 watch(batch, plan)
+
+
+def copied(result: Data, target: Data) -> Data:
+    """`target`, holding the values of `result`."""
+    if result is not target:
+        if isinstance(target, Tensor):
+            target.write(result)
+        else:
+            target[...] = result
+    return target
 
 
 def _run_tile(plan: Plan, tile: Tile, sources: list[Data], targets: list[Data]) -> None:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from wgconv.graph.fuse import fuse
 from wgconv.graph.ir import Graph, Value, subgraph
 from wgconv.graph.room import Room
 from wgconv.graph.simplify import simplify
-from wgconv.graph.stages import stages
+from wgconv.graph.stages import Step, stages
 from wgconv.graph.tiling import Batch
 from wgconv.ops.base import Layout
 from wgconv.ops.convert import Convert
@@ -20,11 +21,17 @@ class Job:
     graph: Graph
     """The fused graph. Each output is a constant, or the result of a node and no other output."""
 
-    batches: list[Batch]
+    steps: list[Step]
     """In the order in which they run. There are none if all outputs are constants."""
 
-    whole: bool
-    """Whether there is one batch, of one tile, which takes and gives whole tensors."""
+    @cached_property
+    def batches(self) -> list[Batch]:
+        return [step for step in self.steps if isinstance(step, Batch)]
+
+    @cached_property
+    def whole(self) -> bool:
+        """Whether the only step is one tile, which takes and gives whole tensors."""
+        return len(self.steps) == len(self.batches) == 1 and self.batches[0].whole
 
 
 def prepare(graph: Graph, room: Room, half_inputs: Collection[str]) -> Job:
@@ -32,11 +39,10 @@ def prepare(graph: Graph, room: Room, half_inputs: Collection[str]) -> Job:
     graph = optimized(graph)
     results = [value for value in graph.outputs.values() if value.weight is None]
     if not results:
-        return Job(graph, [], whole=False)
+        return Job(graph, [])
     room = replace(room, half_inputs=frozenset(graph.inputs[name] for name in half_inputs))
     parts = stages(subgraph(graph.nodes, results), room)
-    batches = [batch for stage in parts for batch in stage.batches]
-    return Job(graph, batches, whole=len(batches) == 1 and batches[0].whole)
+    return Job(graph, [step for stage in parts for step in stage.steps])
 
 
 def optimized(graph: Graph) -> Graph:

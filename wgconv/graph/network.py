@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from wgconv.graph.executor import Data, Executor, Watch
+from wgconv.graph.executor import Data, Executor, Watch, copied
 from wgconv.graph.ir import Graph, Value
 from wgconv.graph.job import Job, prepare
 from wgconv.graph.ports import Dims, Port, in_order, places
@@ -104,7 +104,7 @@ class Network:
         for name, value in job.graph.outputs.items():
             result = data[value] if value.weight is None else _constant(value.weight.array())
             if name in targets:
-                result = _copied(result, targets[name])
+                result = copied(result, targets[name])
             elif tensors and value.weight is not None and result.dtype == np.float32:
                 result = tensor(result, executor.device)
             results[name] = result
@@ -199,15 +199,6 @@ def _overlaps(target: Data, data: Mapping[Value, Data]) -> bool:
 
 def _constant(array: Array) -> Array:
     return np.array(array, np.float32 if array.dtype.kind == "f" else None)
-
-
-def _copied(result: Data, target: Data) -> Data:
-    if result is not target:
-        if isinstance(target, Tensor):
-            target.write(result)
-        else:
-            target[...] = result
-    return target
 
 
 def _counter(job: Job, progress: Progress) -> Watch:

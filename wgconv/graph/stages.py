@@ -7,6 +7,8 @@ input, or halos would repeat too much work, the graph is cut in two and each hal
 from __future__ import annotations
 
 import itertools
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wgconv.graph.ir import Graph, Value, needed, subgraph
@@ -14,14 +16,29 @@ from wgconv.graph.partial import in_two_parts
 from wgconv.graph.regions import whole
 from wgconv.graph.room import Room
 from wgconv.graph.tiling import Batch, Tile, Tiling, cost, work
+from wgconv.ops.movement import Reshape
 
 # Tiles that repeat no more than this are taken without a look at the alternatives.
 _TOLERATED_WORK = 1.5
 
+# Tiles of several layers are given up if they turn out so many times dearer than their sample.
+_TOLERATED_SURPRISE = 4
+
+
+@dataclass(frozen=True)
+class Reshaping:
+    """A reshape of a value that lies on the host between stages, where that moves nothing."""
+
+    inputs: tuple[Value, ...]
+    outputs: tuple[Value, ...]
+
+
+Step = Batch | Reshaping
+
 
 @dataclass(frozen=True)
 class Stage:
-    batches: list[Batch]
+    steps: Sequence[Step]
     cost: int
 
 
@@ -31,6 +48,9 @@ def stages(graph: Graph, room: Room) -> list[Stage]:
     if schedule := room.fitted(graph, inputs):
         tile = Tile(tuple(whole(v.shape) for v in inputs), tuple(whole(v.shape) for v in outputs))
         return [Stage([Batch(schedule, inputs, outputs, [tile])], cost(graph))]
+
+    if inputs and [type(node.op) for node in graph.nodes] == [Reshape]:
+        return [Stage([Reshaping(inputs, outputs)], 0)]
 
     tilings = _tilings(graph, room)
     if len(graph.nodes) == 1:
@@ -63,7 +83,8 @@ def _tiled(tilings: list[Tiling] | None) -> list[Stage]:
     """A stage for each tiling, or nothing if some tile does not fit."""
     result = []
     for tiling in tilings or ():
-        batches = tiling.batches()
+        alone = len(tiling.graph.nodes) == 1
+        batches = tiling.batches(math.inf if alone else _TOLERATED_SURPRISE * tiling.cost)
         if batches is None:
             return []
         result.append(Stage(batches, tiling.cost))

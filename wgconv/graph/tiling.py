@@ -87,8 +87,8 @@ class Tiling:
                 return smallest._resized(smallest.output.shape)._shrunk()
         return None
 
-    def batches(self) -> list[Batch] | None:
-        """All the tiles, made smaller if one of them needs more than the sample did."""
+    def batches(self, most_cost: float) -> list[Batch] | None:
+        """All the tiles, made smaller, within a cost, if one needs more than the sample did."""
         batches: dict[Hashable, Batch] = {}
         for corner, region, part in self._pieces():
             signature = part.signature
@@ -96,7 +96,9 @@ class Tiling:
                 schedule = self.room.fitted(part.graph, part.sources)
                 if schedule is None:
                     smaller = Tiling(self.graph, self.room, self.size, corner)._shrunk()
-                    return smaller.batches() if smaller else None
+                    if smaller is None or smaller.cost > most_cost:
+                        return None
+                    return smaller.batches(most_cost)
                 batches[signature] = Batch(schedule, tuple(part.sources), (self.output,), [])
             batches[signature].tiles.append(Tile(tuple(part.sources.values()), (region,)))
         # The largest go first, so that the others can use their buffers.

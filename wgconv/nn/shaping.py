@@ -58,7 +58,14 @@ class Upsample(Layer):
             if 0 in (h, w, *new):
                 raise ValueError(f"expected sizes of at least 1, got {(h, w)} resized to {new}")
             # PyTorch maps coordinates by the factors as given, not by the rounded sizes.
+            scales: tuple[float, ...] | None
             scales = None if fixed or align_corners else (1.0, 1.0, *factors)
+            if scales and mode in (
+                "nearest",
+                "bilinear",
+            ):  # These copy an axis that keeps its size.
+                axes = zip(scales, x.shape, (n, c, *new), strict=True)
+                scales = tuple(1.0 if before == after else scale for scale, before, after in axes)
             return graph.add(Resize((n, c, *new), kind, scales, transform, "floor"), x)
 
         shown = {"size": fixed} if fixed else {"scale_factor": scale_factor}
@@ -86,11 +93,17 @@ class _Padding(Layer):
 
     def __init__(self, padding: Ints, **options: Unpack[Options]) -> None:
         left, right, top, bottom = integers("padding", padding, 4, least=-math.inf)
-        op = Pad((0, 0, top, left), (0, 0, bottom, right), self._mode)
+        sides = (0, 0, top, left), (0, 0, bottom, right)
+        # Negative padding crops, and in PyTorch it does so after the other sides are padded.
+        pad, crop = ([tuple(pick(n, 0) for n in side) for side in sides] for pick in (max, min))
+        ops = [Pad(pad[0], pad[1], self._mode)]
+        ops += [Pad(crop[0], crop[1])] if min(left, right, top, bottom) < 0 else []
 
         def apply(graph: Graph, x: Value) -> Value:
             picture(x)
-            return graph.add(op, x)
+            for op in ops:
+                x = graph.add(op, x)
+            return x
 
         super().__init__(apply, {"padding": padding}, options)
 
