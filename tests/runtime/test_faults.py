@@ -52,7 +52,7 @@ def test_a_destroyed_buffer_is_refused_and_other_work_is_kept(device):
     scale(device)(x, y, 3)
     buffer.destroy()
     scale(device)(y, y, 2)
-    with pytest.raises(ValueError, match=r"'Source'.*destroyed"):
+    with pytest.raises(ValueError, match=r"'source'.*destroyed"):
         scale(device)(x, y, 3)
     for use in [x.numpy, lambda: x.write(np.ones(4)), lambda: y.write(x), lambda: x.write(y)]:
         with pytest.raises(wgconv.DeviceError, match="destroyed"):

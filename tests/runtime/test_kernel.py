@@ -166,14 +166,14 @@ def test_source_text_is_no_shader(device):
 @pytest.mark.parametrize(
     ("misuse", "error", "message"),
     [
-        (lambda k, x: k(x, groups=1), TypeError, "takes 2 arguments.*got 1: missing 'Target'"),
+        (lambda k, x: k(x, groups=1), TypeError, "takes 2 arguments.*got 1: missing 'target'"),
         (lambda k, x: k(x, x, x, groups=1), TypeError, "takes 2 arguments.*got 3"),
         (lambda k, x: k(x, targett=x, groups=1), TypeError, "unknown argument 'targett'"),
         (lambda k, x: k(x, target=x, Target=x, groups=1), TypeError, "given twice"),
-        (lambda k, x: k(x, x.numpy(), groups=1), TypeError, "'Target'.*may write.*ndarray"),
-        (lambda k, x: k({}, x, groups=1), TypeError, "'Source' is a buffer.*dict"),
-        (lambda k, x: k(None, x, groups=1), TypeError, "'Source'"),
-        (lambda k, x: k(np.array(["a"]), x, groups=1), TypeError, "'Source'"),
+        (lambda k, x: k(x, x.numpy(), groups=1), TypeError, "'target'.*may write.*ndarray"),
+        (lambda k, x: k({}, x, groups=1), TypeError, "'source' is a buffer.*dict"),
+        (lambda k, x: k(None, x, groups=1), TypeError, "'source'"),
+        (lambda k, x: k(np.array(["a"]), x, groups=1), TypeError, "'source'"),
         (lambda k, x: k(x, x), TypeError, "groups.*threads"),
         (lambda k, x: k(x, x, groups=1, threads=1), TypeError, "groups.*threads"),
         (lambda k, x: k(x, x, groups=(1, -1)), ValueError, "groups must not be negative"),
@@ -183,7 +183,7 @@ def test_source_text_is_no_shader(device):
         (
             lambda k, x: k(wgconv.zeros(4, device=sibling(x.device)), x, groups=1),
             ValueError,
-            "'Source' is a tensor of another device",
+            "'source' is a tensor of another device",
         ),
     ],
 )

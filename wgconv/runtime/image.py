@@ -143,9 +143,15 @@ class Image:
             raise TypeError(f"array: expected an image of {self.format}, got {source.format}")
         source.require("COPY_SRC", "array")
         if source.texture is not self.texture:
-            copy = native.CopyTexture(source.handle, self.handle, self.extent)
+            width, height, depth = self.extent
+            # Between a volume and layers, wgpu copies the first slice and skips the rest.
+            step = depth if source.texture.dimension == self.texture.dimension else 1
+            copies = [
+                native.CopyTexture(source.handle, self.handle, z, (width, height, step))
+                for z in range(0, depth, step)
+            ]
             cost = Cost(guess(self.device.adapter.kind, self.nbytes, 0))
-            self.device.queue.add([copy], cost, self.shared or source.shared)
+            self.device.queue.add(copies, cost, self.shared or source.shared)
 
     def _upload(self, array: Array) -> None:
         if self.format.endswith("norm") and array.dtype.kind == "f":

@@ -121,6 +121,7 @@ class Copy(NamedTuple):
 class CopyTexture(NamedTuple):
     source: Handle
     target: Handle
+    z: int
     size: tuple[int, int, int]
 
 
@@ -353,8 +354,8 @@ def _record_other(encoder: Handle, command: Command) -> None:
     if isinstance(command, Copy):
         lib.wgpuCommandEncoderCopyBufferToBuffer(encoder, *command)
     elif isinstance(command, CopyTexture):
-        aspect = lib.WGPUTextureAspect_All
-        source, target = ([{"texture": one, "aspect": aspect}] for one in command[:2])
+        place = {"origin": [0, 0, command.z], "aspect": lib.WGPUTextureAspect_All}
+        source, target = ([{"texture": one, **place}] for one in command[:2])
         lib.wgpuCommandEncoderCopyTextureToTexture(encoder, source, target, [command.size])
     else:
         lib.wgpuCommandEncoderWriteTimestamp(encoder, *command)
