@@ -5,12 +5,13 @@ from __future__ import annotations
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
-from typing import cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from wgconv.graph.ir import Value
 from wgconv.graph.job import Job
+from wgconv.graph.link import Link
 from wgconv.graph.plan import Plan, Plans
 from wgconv.graph.regions import whole, window
 from wgconv.graph.tiling import Batch, Tile
@@ -22,27 +23,30 @@ Data = Array | Tensor
 Watch = Callable[[Batch, Plan], None]
 """Called after each tile."""
 
-_MOST_JOBS = 32
+Prepared = TypeVar("Prepared", Job, Link)
+
+_MOST_PREPARED = 32
 
 
 class Executor:
-    """Hold `lock` from `job` to the end of the run."""
+    """Hold `lock` from `prepared` to the end of the run."""
 
     def __init__(self, device: Device, budget: int | None) -> None:
         self.device = device
         self.lock = threading.RLock()
-        self._jobs: OrderedDict[Hashable, Job] = OrderedDict()
-        self._plans = Plans(device, budget)
+        self.plans = Plans(device, budget)
+        self._prepared: OrderedDict[Hashable, Any] = OrderedDict()
 
-    def job(self, key: Hashable, prepare: Callable[[], Job]) -> Job:
-        job = self._jobs.get(key)
-        if job is None:
-            job = self._jobs[key] = prepare()
-            if len(self._jobs) > _MOST_JOBS:
-                _, oldest = self._jobs.popitem(last=False)
-                self._plans.drop(batch.schedule for batch in oldest.batches)
-        self._jobs.move_to_end(key)
-        return job
+    def prepared(self, key: Hashable, prepare: Callable[[], Prepared]) -> Prepared:
+        """What `prepare` makes, kept for the most recent keys."""
+        known: Prepared | None = self._prepared.get(key)
+        if known is None:
+            known = self._prepared[key] = prepare()
+            if len(self._prepared) > _MOST_PREPARED:
+                _, oldest = self._prepared.popitem(last=False)
+                self.plans.drop(oldest.schedules)
+        self._prepared.move_to_end(key)
+        return known
 
     def run(self, job: Job, data: dict[Value, Data], on_device: bool, watch: Watch | None) -> None:
         """Add the results to `data`, which holds the inputs and any places given for results.
@@ -57,7 +61,7 @@ class Executor:
             self._run_on_arrays(job.batches[0], cast("dict[Value, Array]", data))
 
     def _run_on_arrays(self, batch: Batch, data: dict[Value, Array]) -> None:
-        plan = self._plans.get(batch.schedule, direct=False)
+        plan = self.plans.get(batch.schedule, direct=False)
         results = plan.program.exchange(
             uploads=[(t, data[value]) for t, value in zip(plan.inputs, batch.inputs, strict=True)],
             downloads=plan.outputs,
@@ -74,7 +78,7 @@ class Executor:
             elif not isinstance(item, Tensor):
                 item = tensor(item.astype(np.float32, copy=False), self.device)
             slots.append(item)
-        self._plans.get(batch.schedule, direct=True).program.run(*slots)
+        self.plans.get(batch.schedule, direct=True).program.run(*slots)
 
     def _run_tiles(
         self, job: Job, data: dict[Value, Data], on_device: bool, watch: Watch | None
@@ -99,7 +103,7 @@ class Executor:
                     del data[value]
 
     def _run_batch(self, batch: Batch, data: Mapping[Value, Data], watch: Watch | None) -> None:
-        plan = self._plans.get(batch.schedule, direct=False)
+        plan = self.plans.get(batch.schedule, direct=False)
         sources, targets = ([data[v] for v in values] for values in (batch.inputs, batch.outputs))
         for tile in batch.tiles:
             _run_tile(plan, tile, sources, targets)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from wgconv.graph.fuse import fuse
 from wgconv.graph.ir import Graph, Value, subgraph
 from wgconv.graph.room import Room
+from wgconv.graph.schedule import Schedule
 from wgconv.graph.simplify import simplify
 from wgconv.graph.stages import Step, stages
 from wgconv.graph.tiling import Batch
@@ -28,19 +28,22 @@ class Job:
     def batches(self) -> list[Batch]:
         return [step for step in self.steps if isinstance(step, Batch)]
 
+    @property
+    def schedules(self) -> list[Schedule]:
+        return [batch.schedule for batch in self.batches]
+
     @cached_property
     def whole(self) -> bool:
         """Whether the only step is one tile, which takes and gives whole tensors."""
         return len(self.steps) == len(self.batches) == 1 and self.batches[0].whole
 
 
-def prepare(graph: Graph, room: Room, half_inputs: Collection[str]) -> Job:
+def prepare(graph: Graph, room: Room) -> Job:
     """Fuse a graph, and cut it into what fits in the room."""
     graph = optimized(graph)
     results = [value for value in graph.outputs.values() if value.weight is None]
     if not results:
         return Job(graph, [])
-    room = replace(room, half_inputs=frozenset(graph.inputs[name] for name in half_inputs))
     parts = stages(subgraph(graph.nodes, results), room)
     return Job(graph, [step for stage in parts for step in stage.steps])
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -16,16 +16,32 @@ from wgconv.ops.convert import Convert
 from wgconv.ops.movement import Reshape
 from wgconv.ops.weight import Array, Shape, Weight
 
+Form = tuple[Layout, bool]
+"""A layout, and whether elements are float16."""
 
-def lower(graph: Graph, target: Target, half: bool, half_inputs: Collection[Value]) -> Schedule:
-    """Values inside are stored as float16 if `half`. Inputs are float32 unless in `half_inputs`."""
+FLOAT32: Form = (Layout.PLAIN, False)
+
+
+def lower(
+    graph: Graph,
+    target: Target,
+    half: bool,
+    forms: Sequence[Form] = (),
+    leave_packed: bool = False,
+) -> Schedule:
+    """Values inside are stored as float16 if `half`.
+
+    Inputs are row-major float32 unless their `forms` are given. So are outputs, but for those that
+    are computed in the packed layout if `leave_packed`.
+    """
     lowering = _Lowering(target, half)
-    inputs = [lowering.declare(value, value in half_inputs) for value in graph.inputs.values()]
+    values = graph.inputs.values()
+    inputs = list(map(lowering.declare, values, forms or [FLOAT32] * len(values)))
     for node in graph.nodes:
         lowering.add(node)
     outputs: list[Operand] = []
     for value in graph.outputs.values():
-        outputs.append(lowering.result(value, taken=inputs + outputs))
+        outputs.append(lowering.result(value, leave_packed, taken=inputs + outputs))
     return Schedule(lowering.launches, inputs, outputs)
 
 
@@ -62,9 +78,9 @@ class _Lowering:
         arguments = (blocks, groups, push, constants or {}, defines or {}, flops)
         self.launches.append(Launch(self._layer, self._operator, shader, *arguments))
 
-    def declare(self, value: Value, half: bool) -> Operand:
+    def declare(self, value: Value, form: Form) -> Operand:
         """Give an input of the graph its memory."""
-        self._forms[value] = [self._allocate(value.shape, Layout.PLAIN, half)]
+        self._forms[value] = [self._allocate(value.shape, *form)]
         return self._forms[value][0]
 
     def add(self, node: Node) -> None:
@@ -84,13 +100,15 @@ class _Lowering:
             output = self._emit(node.op, inputs, node.output.shape, layout, self._half)
         self._forms[node.output] = [output]
 
-    def result(self, value: Value, taken: list[Operand]) -> Operand:
-        """A value as row-major float32, in a block that is no weight and none of `taken`."""
+    def result(self, value: Value, leave_packed: bool, taken: list[Operand]) -> Operand:
+        """An output, in a block that is no weight and none of `taken`."""
         self._layer = self._names[value]
-        operand = self._operand(value, Layout.PLAIN, False)
+        operand = self._forms[value][0]
+        if not (leave_packed and operand.layout is Layout.PACKED):
+            operand = self._operand(value, *FLOAT32)
         others = [*(other.buffer for other in taken), *self._weights.values()]
         if operand.buffer in others:
-            return self._emit(Convert(Layout.PLAIN), [operand], value.shape, Layout.PLAIN, False)
+            return self._emit(Convert(Layout.PLAIN), [operand], value.shape, *FLOAT32)
         return operand
 
     def _layout(self, value: Value) -> Layout:

@@ -5,19 +5,23 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from wgconv.graph.deferred import Deferred
 from wgconv.graph.executor import Data, Executor, Watch, copied
 from wgconv.graph.ir import Graph, Value
 from wgconv.graph.job import Job, prepare
+from wgconv.graph.link import Link
 from wgconv.graph.ports import Dims, Port, in_order, places
 from wgconv.graph.profile import LayerTime, Profile
 from wgconv.graph.room import Room
 from wgconv.graph.tuning import Tuner
 from wgconv.ops import library
+from wgconv.ops.base import Layout
 from wgconv.ops.weight import Array, Shape
 from wgconv.runtime import Device, Tensor, default_device, tensor
 
@@ -71,6 +75,7 @@ class Network:
         self._precision, self._device = precision, device
         self._budget = None if memory_budget is None else int(memory_budget)
         self._autotune = autotune
+        self._one_to_one = len(inputs) == len(outputs) == 1 and not inputs[0].on_host
         self._executors: dict[Device, Executor] = {}
         self._lock = threading.Lock()
 
@@ -86,6 +91,10 @@ class Network:
         Inputs go by position, by name or in one dict. `out` is an array or a tensor to fill, or a
         dict of them. `progress(done, total)` is called before the first tile and after each.
         """
+        if self._one_to_one and len(args) == 1 and not named and progress is None:
+            on_device = isinstance(args[0], Tensor) and (out is None or isinstance(out, Tensor))
+            if on_device and (linked := self._linked(args[0], out)) is not None:
+                return linked
         given, targets = self._accept(args, named), places(self.outputs, out)
         tensors = [item for item in (*given, *targets.values()) if isinstance(item, Tensor)]
         executor = self._executor(tensors)
@@ -156,16 +165,40 @@ class Network:
 
     def _job(self, executor: Executor, given: list[Data]) -> Job:
         key = tuple(map(_signature, self.inputs, given))
-        return executor.job(key, lambda: self._prepare(executor.device, given))
+        return executor.prepared(key, lambda: self._prepare(executor.device, given))
 
     def _prepare(self, device: Device, given: list[Data]) -> Job:
         pairs = list(zip(self.inputs, given, strict=True))
         shapes = {port.name: item.shape for port, item in pairs if not port.on_host}
         values = {port.name: np.array(item) for port, item in pairs if port.on_host}
+        graph = self._graph(shapes, values)
+        halves = [graph.inputs[port.name] for port, item in pairs if _is_half_tensor(item)]
+        forms = dict.fromkeys(halves, (Layout.PLAIN, True))
+        return prepare(graph, replace(self._room(device), forms=forms))
+
+    def _linked(self, x: Tensor, out: Tensor | None) -> Tensor | None:
+        """The result by the short way, or None where the call is unusual in any way."""
+        executor = self._executors.get(x.device) or self._executor([x])
+        source = packed if isinstance(x, Deferred) and (packed := x.packed) is not None else x
+        if out is not None and (out is x or out.device is not x.device or out.overlaps(source)):
+            return None
+
+        def make() -> Link:
+            (port,) = self.inputs
+            graph = self._graph({port.name: port.accept(x).shape}, {})
+            form = Layout.PLAIN if source is x else Layout.PACKED, _is_half_tensor(source)
+            return Link(graph, self._room(x.device), form, out is None, x.device)
+
+        with executor.lock:
+            link = executor.prepared((x.shape, source.dtype, source is x, out is None), make)
+            fits = out is None or (out.shape == link.shape and out.dtype == np.float32)
+            if link.schedules and fits:
+                return link.run(executor.plans, source, out)
+        return None
+
+    def _room(self, device: Device) -> Room:
         half, tuner = self._precision == "fp16", Tuner(device) if self._autotune else None
-        room = Room(library.target(device), half, budget=self._budget, tuner=tuner)
-        halves = [port.name for port, item in pairs if _is_half_tensor(item)]
-        return prepare(self._graph(shapes, values), room, halves)
+        return Room(library.target(device), half, budget=self._budget, tuner=tuner)
 
     def _graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
         for port in self.inputs:

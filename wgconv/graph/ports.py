@@ -44,7 +44,7 @@ class Port:
         if self.shape is None or _matches(self.shape, shape):
             return
         message = f"expected shape {_shown(self.shape)} for input {self.name!r}, got {shape}"
-        if len(shape) == 4 and _matches(self.shape, tuple(shape[i] for i in (0, 3, 1, 2))):
+        if len(self.shape) == 4 and _matches(self.shape, shape[:1] + shape[-1:] + shape[1:-1]):
             message += "; it looks channels-last, so use transpose(0, 3, 1, 2)"
         raise ValueError(message)
 

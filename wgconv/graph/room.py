@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 
 from wgconv.graph.ir import Graph, Node, Value
-from wgconv.graph.lower import lower
+from wgconv.graph.lower import FLOAT32, Form, lower
 from wgconv.graph.schedule import Schedule
 from wgconv.ops.base import Op, Target
 
@@ -17,7 +17,11 @@ class Room:
 
     target: Target
     half: bool
-    half_inputs: frozenset[Value] = frozenset()
+
+    forms: Mapping[Value, Form] = field(default_factory=dict)
+    """Of the network's inputs that are not row-major float32."""
+
+    leave_packed: bool = False
 
     budget: int | None = None
     """Bytes for weights and workspace together."""
@@ -37,9 +41,8 @@ class Room:
 
     def lower(self, graph: Graph, sources: Collection[Value]) -> Schedule:
         """`sources` are the values of the whole network that the graph's inputs are cut from."""
-        pairs = zip(graph.inputs.values(), sources, strict=True)
-        halves = [value for value, source in pairs if source in self.half_inputs]
-        return lower(graph, self.offered, self.half, halves)
+        forms = [self.forms.get(source, FLOAT32) for source in sources]
+        return lower(graph, self.offered, self.half, forms, self.leave_packed)
 
     def fitted(self, graph: Graph, sources: Collection[Value]) -> Schedule | None:
         """The schedule to run, tuned if there is a tuner, or None if the graph does not fit."""

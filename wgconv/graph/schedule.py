@@ -41,7 +41,7 @@ class Schedule:
     launches: list[Launch]
     inputs: list[Operand]
     outputs: list[Operand]
-    """Row-major float32, each in a block of its own."""
+    """Each in a block of its own."""
 
     @cached_property
     def ends(self) -> list[Block]:
