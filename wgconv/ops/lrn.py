@@ -28,6 +28,8 @@ class LRN(StridedOp):
     beta: float
     bias: float
     axes: tuple[int, ...] = (1,)
+    within: Region | None = None
+    """The region that is computed, where the rest of the input is only there for the windows."""
 
     def __post_init__(self) -> None:
         if len(self.axes) not in (1, 2):
@@ -40,19 +42,23 @@ class LRN(StridedOp):
     def shape(self, *inputs: Shape) -> Shape:
         (shape,) = inputs
         check_axes("LRN", self.axes, shape)
-        return shape
+        return tuple(map(len, self.within)) if self.within else shape
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         (source,) = inputs
         window = self.size ** len(self.axes)
         absent = 2 - len(self.axes)
         strides = tuple(source.strides[axis] for axis in self.axes)
-        coordinates = [View.coordinate(len(source.shape), a) for a in (None,) * absent + self.axes]
+        rank = len(source.shape)
+        starts = [span.start for span in self.within] if self.within else [0] * rank
+        origin = sum(start * stride for start, stride in zip(starts, source.strides, strict=True))
+        coordinates = [View.coordinate(rank, None)] * absent
+        coordinates += [View.coordinate(rank, axis, starts[axis]) for axis in self.axes]
         launch_walk(
             emitter,
             "lrn",
             output.shape,
-            (View.of(output), replace(View.of(source), jumps=strides), *coordinates),
+            (View.of(output), replace(View.of(source), origin=origin, jumps=strides), *coordinates),
             push={
                 "sizes": (1,) * absent + tuple(source.shape[axis] for axis in self.axes),
                 "strides": (0,) * absent + strides,
@@ -65,8 +71,11 @@ class LRN(StridedOp):
         )
 
     def part(self, shapes: Sequence[Shape], region: Region) -> Part:
-        wider = list(region)
-        for axis in self.axes:
-            start = max(region[axis].start - (self.size - 1) // 2, 0)
-            wider[axis] = range(start, min(region[axis].stop + self.size // 2, shapes[0][axis]))
-        return Part(self, (tuple(wider),), tuple(wider))
+        needed, within = [], []
+        for axis, (size, wanted) in enumerate(zip(shapes[0], region, strict=True)):
+            span = (self.within[axis] if self.within else range(size))[wanted.start : wanted.stop]
+            window = self.size if axis in self.axes else 1
+            start = max(span.start - (window - 1) // 2, 0)
+            needed.append(range(start, min(span.stop + window // 2, size)))
+            within.append(range(span.start - start, span.stop - start))
+        return Part(replace(self, within=tuple(within)), (tuple(needed),))

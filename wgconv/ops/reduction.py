@@ -123,7 +123,9 @@ class Reduction:
         items, entries = self.items.count, self.entries.count
         if target.cpu:
             return 1, longest_loop(target, 512)
-        deepest = THREADS if self._along_entries else THREADS // min(8, _power_of_two(items))
+        # Items side by side fill a cache line, or only a sector where that saves a launch.
+        abreast = 2 if THREADS // 8 < entries / FEWEST_CHUNKED <= THREADS // 2 else 8
+        deepest = THREADS // (1 if self._along_entries else min(abreast, _power_of_two(items)))
         wanted = min(entries // 2, ceil_div(BUSY_THREADS, items))
         if self._along_entries:
             wanted = max(wanted, 8, entries // 16)
