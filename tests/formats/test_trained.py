@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from PIL import Image, ImageDraw
 
 import wgconv
 from tests.formats.compare import assert_close
@@ -59,7 +60,12 @@ def test_resnet18_agrees_with_onnxruntime_and_keeps_its_class_in_fp16(tmp_path, 
 def input_for(model, open_sizes):
     (port,) = model.inputs
     dims = port.shape or [None] * 4
-    return scene([d if isinstance(d, int) else n for d, n in zip(dims, open_sizes, strict=True)])
+    x = scene([d if isinstance(d, int) else n for d, n in zip(dims, open_sizes, strict=True)])
+    # Without lettering, a text detector's output is all zeros.
+    label = Image.new("L", (96, 32), 255)
+    ImageDraw.Draw(label).text((4, 2), "Exit 42", fill=0, font_size=24)
+    x[..., 8:40, :96] = np.asarray(label) / 255
+    return x
 
 
 @pytest.mark.parametrize("path", models("*.onnx"))

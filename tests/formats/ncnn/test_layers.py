@@ -73,13 +73,22 @@ POOLS = [
     *(
         case(f"Interp 0={mode} {size}")
         for mode in (1, 2, 3)
-        for size in ("1=2.0 2=2.0", "1=0.75 2=1.3", "3=5 4=20", "3=10 4=4 6=1")
+        for size in (
+            "1=2.0 2=2.0",
+            "1=0.75 2=1.3",
+            "3=5 4=20",
+            "3=10 4=4 6=1",
+            "1=1.1 2=1.5",
+            "1=1.1 2=1.05",
+            "1=1.5 2=1.5 6=1",
+        )
     ),
     case("Interp 0=1 3=82 4=94", (2, 2, 14)),
     case("Interp 0=2 5=1", CHW, (2, 10, 12)),
     case('Interp 0=1 9="*(1w,2),+(0h,3)"', CHW, (2, 10, 12)),
     case("Interp 0=1 3=2 4=3", W),
-    case("Interp 0=2 1=1.0 2=2.0", HW),
+    case("Interp 0=2 1=1.0 2=1.5", HW),
+    case("Interp 0=1 5=1", CHW, (2, 10, 12)),
 ]
 ARITHMETIC = [
     *map(case, ("AbsVal", "BNLL", "Erf", "Mish", "SELU", "Sigmoid", "Softplus", "Swish", "TanH")),

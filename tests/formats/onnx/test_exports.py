@@ -139,6 +139,15 @@ def test_layers_with_stored_weights_agree(node, shape, weight, tmp_path, device)
     assert_agrees(wgconv.load(path, device=device), path, noise(*shape))
 
 
+def test_an_exported_average_does_not_count_its_overhang(tmp_path, device):
+    text = """(float[1, 2, 5, 7] x) => (float[] y) {
+        y = AveragePool <kernel_shape = [2, 2], strides = [2, 2], pads = [0, 0, 0, 0],
+                         ceil_mode = 1, count_include_pad = 1> (x)
+    }"""
+    path = save(tmp_path, text, opset=19)
+    assert_agrees(wgconv.load(path, device=device), path, noise(1, 2, 5, 7))
+
+
 def test_weights_may_be_computed_from_other_constants(tmp_path, device):
     text = """(float[1, 3, 6, 6] x) => (float[] y) {
         full = Cast <to = 1> (stored)

@@ -199,17 +199,25 @@ def interp(layer: Layer, weights: Weights) -> Apply:
         if vector:
             return g.expand(g.reshape(x, (*x.shape, 1, 1)), (*x.shape, height, width))
         size = (*x.shape[:2], width) if len(x.shape) == 3 else (*x.shape[:-2], height, width)
-        if size == x.shape:
-            return x
         if mode == "nearest":
             return _nearest(g, x, size, scales if by_scale else None)
-        return g.add(Resize(size, mode, transform="align_corners" if corners else "half_pixel"), x)
+        if corners:
+            return g.add(Resize(size, mode, transform="align_corners"), x)
+        if not by_scale:
+            return g.add(Resize(size, mode), x)
+        # Like PyTorch, ncnn samples by the given scale and not by the ratio of the rounded sizes,
+        # except that linear interpolation copies an axis which keeps its size.
+        given = zip(x.shape, size, (1.0, 1.0, *scales[4 - len(size) :].tolist()), strict=True)
+        factors = tuple(1.0 if mode == "linear" and a == b else scale for a, b, scale in given)
+        return g.add(Resize(size, mode, factors), x)
 
     return apply
 
 
 def _nearest(g: Builder, x: Value, size: Shape, scales: Array | None) -> Value:
     """ncnn finds the source in float32, which at some sizes is one less than the exact one."""
+    if size == x.shape:
+        return x
     sources = {}
     for axis in range(2, len(size)):
         old, new = x.shape[axis], size[axis]
