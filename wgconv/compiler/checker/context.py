@@ -119,7 +119,8 @@ class Context:
 
     def pin(self, expression: tree.Expression) -> None:
         """Ask for the overrides in an expression to be folded in the next round."""
-        pending, seen = [expression], set()
+        pending = [expression]
+        seen: set[Variable] = set()
         while pending:
             for variable in walk.named(pending.pop(), has.OVERRIDE) - seen:
                 seen.add(variable)

@@ -59,9 +59,9 @@ def call(
         passed.append(coerce(argument, meanings[role], position, f"argument {number} of {name}"))
         if role == "channel" and not (is_plain_constant(argument) and argument.value in range(4)):
             raise error(position, f"the component of {name} must be a constant from 0 to 3")
-    if "sampler" in kinds and "texture" not in kinds and "Gather" not in name:
-        if image.scalar is not FLOAT:
-            raise Unsupported(position, f"filtering an integer texture ({name} on {image})")
+    samples_integers = kinds == "sampler" and "Gather" not in name and image.scalar is not FLOAT
+    if samples_integers and (image.axes != 2 or "float" in roles or "slope" in roles):
+        raise Unsupported(position, f"sampling an integer texture with {name} on {image}")
 
     traits = has.RUNTIME | has.GUARDED
     if name == "imageStore":

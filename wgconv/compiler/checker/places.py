@@ -39,10 +39,9 @@ def note_read(
     if variable is None:
         return
     _note_copy(context, value)
-    if through_handle == types.is_handle(variable.type):
-        if _restriction(context, variable, member) == "writeonly":
-            name = member or variable.name
-            raise error(position, f"{name} is writeonly and cannot be read")
+    reads_memory = through_handle or not types.is_handle(variable.type)
+    if reads_memory and _restriction(context, variable, member) == "writeonly":
+        raise error(position, f"{member or variable.name} is writeonly and cannot be read")
 
 
 def _note_copy(context: Context, value: Expression) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from wgconv.compiler.checker.context import BlockMember, Context, Lacking, suggestion
 from wgconv.compiler.checker.variables import (
@@ -190,7 +191,7 @@ class Resources(Variables):
                     raise error(position, f"{node.name} takes more than {MAX_BYTES} bytes")
                 placed.append((name, offset, found))
         placed.sort(key=lambda member: member[1])
-        for (before, start, found), (after, offset, _) in zip(placed, placed[1:], strict=False):
+        for (before, start, found), (after, offset, _) in pairwise(placed):
             if start + found.size > offset or types.is_open(found.type):
                 raise error(node.position, f"the members {before} and {after} overlap")
         return layout.struct_layout(struct, placed, block.rule)

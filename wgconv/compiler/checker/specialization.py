@@ -114,7 +114,7 @@ def _open_axis(context: Context, name: str, axis: Axis, wanted: int | None) -> E
         context.items.insert(functions[-1] if functions else len(context.items), variable)
     if variable in context.given and wanted not in (None, variable.value):
         raise ValueError(f"local_size has {wanted} where {variable.name} is {variable.value}")
-    if variable in context.given and not variable.value > 0:
+    if variable in context.given and (variable.value or 0) <= 0:
         raise ValueError(f"the constant {variable.name} is a local size and must be positive")
     return build.name(variable)
 

@@ -58,7 +58,7 @@ class Statements(Variables):
                 branches = [
                     (self.condition(b.condition), self._block(b.body)) for b in node.branches
                 ]
-                return tree.If(branches, node.otherwise and self._block(node.otherwise))
+                return tree.If(branches, self._block(node.otherwise) if node.otherwise else None)
             case syntax.For() | syntax.While():
                 return self._loop(node)
             case syntax.DoWhile():
@@ -122,7 +122,7 @@ class Statements(Variables):
         with self._inside("switch"):
             for case in node.cases:
                 label = None if case.value is None else self._label(case.value, scalar)
-                if (key := label and label.value) in seen:
+                if (key := label.value if label else None) in seen:
                     name = "default" if key is None else f"case {key}"
                     raise error(case.position, f"this switch already has {name}")
                 seen.add(key)

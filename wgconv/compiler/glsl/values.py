@@ -104,6 +104,12 @@ EXACT: dict[str, Callable[[Value, Value], Value]] = {
 }
 """The binary operators on two scalars, before the result is fitted to its type."""
 
+_UNARY: dict[str, Callable[[Value], Value]] = {
+    "-": operator.neg,
+    "~": operator.invert,
+    "!": operator.not_,
+}
+
 
 def binary(op: str, left: Value, right: Value, operands: tuple[Type, Type], result: Type) -> Value:
     if op in ("==", "!=") and isinstance(result, Scalar):
@@ -123,8 +129,7 @@ def binary(op: str, left: Value, right: Value, operands: tuple[Type, Type], resu
 
 
 def unary(op: str, value: Value, type: Type) -> Value:
-    function = {"-": operator.neg, "~": operator.invert, "!": operator.not_}[op]
-    return convert(each(function, value), types.component(type))
+    return convert(each(_UNARY[op], value), types.component(type))
 
 
 def construct(type: Type, parts: list[Value]) -> Value:

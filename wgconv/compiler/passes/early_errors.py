@@ -69,26 +69,30 @@ def _rule(node: tree.Node) -> tree.Node:
             return _index(node)
         case tree.Native(function=str(function)):
             return _function(node, function)
-        case tree.Construct(arguments=[argument]) if node.traits & has.OVERRIDE and _is_early(node):
-            source, target = types.scalar_of(argument.type), types.scalar_of(node.type)
-            if source and target and source is not target:
-                if target is HALF or (source.kind == "f" and target.is_integer):
-                    return tree.Construct(node.type, [_defer(argument)])
+        case tree.Construct(arguments=[argument]) if _may_overflow(argument, node.type):
+            return tree.Construct(node.type, [_defer(argument)])
     return node
+
+
+def _may_overflow(value: Expression, converted: types.Type) -> bool:
+    if not value.traits & has.OVERRIDE or not _is_early(value):
+        return False
+    source, target = types.scalar_of(value.type), types.scalar_of(converted)
+    if source is None or target is None or source is target:
+        return False
+    return target is HALF or (source.kind == "f" and target.is_integer)
 
 
 def _binary(node: Binary) -> Expression:
     left, right = node.left, _right_side(node)
     if _is_early(left) and _is_early(right) and known(node) is None:
-        scalar = types.scalar_of(node.type)
+        scalar = types.component(node.type)
         overflows = node.value is None or not values.is_finite(node.value)
+        open_divisor = node.operator == "/" and known(right) is None
         if node.operator == "<<":
             left = _defer(left)
-        elif (
-            scalar and scalar.kind == "f" and (overflows or scalar is HALF or node.operator == "/")
-        ):
-            if node.operator != "/" or overflows or known(right) is None:
-                right = _defer(right)
+        elif scalar.kind == "f" and (overflows or open_divisor or scalar is HALF):
+            right = _defer(right)
     if left is node.left and right is node.right:
         return node
     return Binary(node.type, node.operator, left, right)
@@ -141,9 +145,8 @@ def _function(node: tree.Native, name: str) -> Expression:
         exponents = known(arguments[1])
         if exponents is None or max(values.flatten(exponents)) > 16:
             arguments[1] = _defer(arguments[1])
-    if arguments and _is_early(node) and name not in _NEVER_FAILING:
-        if all(_is_early(argument) for argument in arguments):
-            arguments[0] = _defer(arguments[0])
+    if _is_early(node) and name not in _NEVER_FAILING and arguments == node.arguments:
+        arguments[0] = _defer(arguments[0])
     return tree.Native(node.type, name, arguments, node.own_traits)
 
 

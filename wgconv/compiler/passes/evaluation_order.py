@@ -127,7 +127,7 @@ def _whole(node: Expression, out: list[Statement]) -> Expression:
         return _place(node, out, [])
     operands = [child for child in walk.children(node) if isinstance(child, Expression)]
     last = max((i for i, each in enumerate(operands) if each.traits & has.EFFECT), default=0)
-    results = []
+    results: list[Expression] = []
     for number, operand in enumerate(operands):
         later = operands[number + 1 : last + 1]
         if isinstance(operand, tree.Reference):

@@ -85,6 +85,8 @@ class _Images:
         if "Grad" in name and image.axes == 1:
             raise error(node.position, f"WGSL cannot express {name} on a 1D texture")
         function = "textureSampleGrad" if "Grad" in name else "textureSampleLevel"
+        if image.scalar is not FLOAT and "Gather" not in name:
+            return _nearest(node, [texture, sampler, *_coordinates(point, image), *rest])
         if "Gather" in name:
             function, first = "textureGather", [tree.Literal(INT, first[0].value)]
         elif "Grad" not in name and "Lod" not in name:
@@ -104,6 +106,19 @@ class _Images:
             self.module.items.insert(self.module.items.index(texture) + 1, sampler)
             self.module.used.add(sampler)
         return build.name(self.samplers[texture])
+
+
+def _nearest(node: tree.Builtin, arguments: list[Expression]) -> Expression:
+    """WGSL samples an integer texture only by gathering the four texels around a corner."""
+    texture, sampler, point, *rest = arguments
+    size = build.convert(Native(types.vector(UINT, 2), "textureDimensions", [texture]), FLOAT)
+    texel = Native(point.type, "floor", [build.binary("*", point, size)])
+    corner = build.binary("/", build.binary("+", texel, 1), size)
+    gathered = [
+        Native(node.type, "textureGather", [build.number(INT, i), texture, sampler, corner, *rest])
+        for i in range(4)
+    ]
+    return tree.Construct(node.type, [build.swizzle(each, [3]) for each in gathered])
 
 
 def _coordinates(point: Expression, image: Image) -> list[Expression]:

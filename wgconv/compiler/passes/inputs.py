@@ -81,8 +81,8 @@ class _Entry:
             if name == "gl_WorkGroupID":
                 return build.binary("+", self._own(name), self._grid("first"))
             if name == "gl_GlobalInvocationID":
-                size = tree.Construct(_UVEC3, module.local_size)
-                skipped = build.binary("*", self._grid("first"), size)
+                sizes = tree.Construct(_UVEC3, module.local_size)
+                skipped = build.binary("*", self._grid("first"), sizes)
                 return build.binary("+", self._own(name), skipped)
         if name.endswith("Mask"):
             lane, size = self.input("gl_SubgroupInvocationID"), self.input("gl_SubgroupSize")

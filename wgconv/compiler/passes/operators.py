@@ -90,9 +90,9 @@ class _Operators:
                 return node
             size = types.size_of(node.type)
             return helpers.call("mod_int", node.type, [build.splat(x, size) for x in (left, right)])
-        if isinstance(node.type, Matrix) and operator != "*":
-            if operator == "/" or left.type is not right.type:
-                return helpers.by_column(operator, node.type, left, right)
+        lacking = operator == "/" or (operator != "*" and left.type is not right.type)
+        if lacking and isinstance(node.type, Matrix):
+            return helpers.by_column(operator, node.type, left, right)
         result = _spelling(node)
         assert isinstance(result, Expression)
         return result

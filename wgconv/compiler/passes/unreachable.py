@@ -13,7 +13,7 @@ from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
 from wgconv.compiler.glsl import values
 from wgconv.compiler.glsl.tokens import error
-from wgconv.compiler.glsl.types import Scalar, Struct
+from wgconv.compiler.glsl.types import BOOL, FLOAT, INT, UINT, Struct
 from wgconv.compiler.module import Function, Module, Space, Variable
 
 
@@ -37,8 +37,8 @@ def drop_unreachable(module: Module) -> None:
 
 def _always_kept(variable: Variable) -> bool:
     if variable.space is Space.CONST:
-        plain = isinstance(variable.type, Scalar) and values.is_finite(variable.value)
-        return plain and not variable.position.in_prelude and variable.type.bits == 32  # type: ignore[union-attr]
+        plain = variable.type in (BOOL, INT, UINT, FLOAT) and values.is_finite(variable.value)
+        return plain and not variable.position.in_prelude
     return variable.space is Space.OVERRIDE or variable.resource is not None
 
 
@@ -49,13 +49,13 @@ def _initialize_in_place(module: Module) -> None:
     }
     statements = []
     for statement in module.main.body.statements:
-        if isinstance(statement, tree.Assign) and (variable := walk.root(statement.target)):
-            if variable in waiting:
-                waiting.remove(variable)
-                value = build.known(statement.value)
-                in_place = value is not None and values.is_finite(value)
-                variable.initializer = statement.value if in_place else None
-                if in_place:
-                    continue
+        variable = walk.root(statement.target) if isinstance(statement, tree.Assign) else None
+        if variable in waiting and variable is not None and isinstance(statement, tree.Assign):
+            waiting.remove(variable)
+            value = build.known(statement.value)
+            if value is not None and values.is_finite(value):
+                variable.initializer = statement.value
+                continue
+            variable.initializer = None
         statements.append(statement)
     module.main.body = tree.Block(statements)

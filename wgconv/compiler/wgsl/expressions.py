@@ -109,10 +109,8 @@ class ExpressionWriter:
         # In `f(a < b, c > d)`, WGSL would read `a<b, c>` as a template.
         texts = [self.expression(node, typed) for node in nodes]
         for number, node in enumerate(nodes[:-1]):
-            node = _unconverted(node)
-            if isinstance(node, Binary) and _has_bare_less(node):
-                if any(">" in text for text in texts[number + 1 :]):
-                    texts[number] = f"({texts[number]})"
+            if _has_bare_less(node) and any(">" in text for text in texts[number + 1 :]):
+                texts[number] = f"({texts[number]})"
         return ", ".join(texts)
 
     def _binary(self, node: Binary) -> str:

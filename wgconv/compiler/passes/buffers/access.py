@@ -40,8 +40,8 @@ def call(
         name = f"{verb}_{region.name}_{type_name}"
         region.functions[key] = Function(name, result, parameters, Block(statements))
         module.items.append(region.functions[key])
-    at = build.convert(address.count(grain), UINT)
-    return tree.Call(result, region.functions[key], [at, *values.values()])
+    steps = build.convert(address.count(grain), UINT)
+    return tree.Call(result, region.functions[key], [steps, *values.values()])
 
 
 def _shape(layout: Layout) -> object:

@@ -78,9 +78,8 @@ def _find_writes(module: Module) -> _Writes:
             if isinstance(node, tree.Builtin) and node.name.startswith("atomic"):
                 assert isinstance(node.arguments[0], tree.Reference)
                 writes.atomic |= _keys(node.arguments[0].place)
-            elif isinstance(node, tree.Assign) and node.target.traits & has.GLOBAL:
-                if not _fills_words(node.target):
-                    writes.partial |= _keys(node.target)
+            elif isinstance(node, tree.Assign) and not _fills_words(node.target):
+                writes.partial |= _keys(node.target)
     return writes
 
 
@@ -97,8 +96,9 @@ def _fills_words(place: tree.Expression) -> bool:
     if all(isinstance(leaf, Scalar) and leaf.bits >= 32 for leaf in types.leaves(place.type)):
         return True
     variable = walk.root(place)
-    block = variable and variable.resource and variable.resource.block
-    return bool(block) and is_whole_words(layout_of(place.type)) and _aligns_vectors(block)
+    if variable is None or variable.resource is None:
+        return False
+    return is_whole_words(layout_of(place.type)) and _aligns_vectors(variable.resource.block)
 
 
 def is_whole_words(layout: Layout) -> bool:
