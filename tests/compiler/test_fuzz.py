@@ -26,7 +26,7 @@ FAMILIES = [
         "std140 std430 scalar row_major push_constant binding set offset constant_id local_size_x",
         "break continue return",
         "x y z w xy yx xx xyz wzyx rgba",
-        "abs min max clamp mix dot length pow sqrt log exp mod floor sign step smoothstep normalize "
+        "abs min max clamp mix dot length pow sqrt log exp mod floor sign step smoothstep "
         "any all bitCount findMSB transpose inverse atomicAdd atomicMax barrier subgroupAdd",
     )
 ]

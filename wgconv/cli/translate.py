@@ -79,7 +79,7 @@ def translate(
 ) -> None:
     """Translate Vulkan GLSL compute shaders into WGSL."""
     convert = partial(
-        translate_file,
+        _convert,
         dialect=dialect,
         defines=dict(map(_define, defines or ())),
         constants=dict(map(_constant, constants or ())),
@@ -105,6 +105,13 @@ def translate(
         raise typer.BadParameter("several shaders need a folder to go to", param_hint="-o")
 
 
+def _convert(source: Path, **options: Any) -> Shader:
+    try:
+        return translate_file(source, **options)
+    except (ValueError, TypeError) as error:  # an option that does not suit this shader
+        raise ValueError(f"{source}: {error}") from error
+
+
 def _translate_all(jobs: Sequence[ShaderJob], convert: Callable[[Path], Shader]) -> None:
     from rich.console import Console
     from rich.progress import track
@@ -120,14 +127,12 @@ def _translate_all(jobs: Sequence[ShaderJob], convert: Callable[[Path], Shader])
             _say(f"[{number}/{len(jobs)}] {job.source}")
         try:
             _write(convert(job.source), job)
-        except (TranslationError, OSError, ValueError, TypeError) as error:
+        except (TranslationError, OSError, ValueError) as error:
             if isinstance(error, TranslationError) and is_include_only(job.source, error):
                 _say(f"{job.source}: skipped, as it has no main")
                 skipped += 1
             else:
-                report(
-                    f"{job.source}: {error}" if isinstance(error, ValueError | TypeError) else error
-                )
+                report(error)
                 failed.append(job.source)
     for source in failed:
         print(printable(f"failed: {source}"))

@@ -13,6 +13,7 @@ VERSION = "#version 450\n"
         (VERSION + "#if NCNN_fp16_storage\n#define sfp float16_t\n#endif", "ncnn"),
         ("buffer B { FLOAT4 x[]; };", "mnn"),
         ("#ifdef INT\n#define FLOAT int\n#endif\nFLOAT x;", "mnn"),
+        ("#define TYPE FLOAT\nTYPE x;", "mnn"),
         (VERSION + "FLOAT x;", "mnn"),
         (VERSION + "#define FLOAT4 vec4\nFLOAT4 x;", "plain"),
         (VERSION + "#define sfp float\nsfp x;", "plain"),

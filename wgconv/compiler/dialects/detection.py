@@ -38,12 +38,14 @@ def _borrows(runs: list[list[Token]], words: set[str]) -> bool:
         return False
     used, declared = set(), set()
     for run in runs:
+        if isinstance(run, Directive):
+            used.update(token.text for token in run[3:] if token.text in words)
+            continue
         for i, token in enumerate(run[:-1]):
             if token.text not in words:
                 continue
             before, after = run[i - 1], run[i + 1]
-            follows_type = before.kind is Kind.NAME and before.text not in KEYWORDS
-            if i and not isinstance(run, Directive) and (follows_type or before.text == "struct"):
+            if i and before.kind is Kind.NAME and before.text not in KEYWORDS - {"struct"}:
                 declared.add(token.text)
             elif after.kind is Kind.NAME or after.text == "(":
                 used.add(token.text)

@@ -5,6 +5,9 @@
 
 #define ncnn_glsl_version 1
 
+// On by default in ncnn too, and some of its shaders do not compile without it.
+#define NCNN_shader_local_memory 1
+
 // A shape is a specialization constant where the host knows it, and else pushed under that name.
 #define psc(name) (name == 0 ? p.name : name)
 

@@ -9,7 +9,7 @@ tile[i] = data[x];              if x >= n { running = false; }
 barrier();                      if running { tile[i] = data[x]; }
 if modes[group] == 2 {          workgroupBarrier();
     tile[i] *= 2;               let taken = running && modes[group] == 2;
-    barrier();                  if running && taken { tile[i] *= 2; }
+    barrier();                  if taken { tile[i] *= 2; }
 }                               workgroupBarrier();
 
 A loop with a barrier goes round for as long as a vote finds an invocation that is still in it.
@@ -245,7 +245,7 @@ class _Masker:
         self._facts.learn(condition, divergent=True)
         taken = build.let("taken", all_of([*scope.guard, condition]), output)
         follows = scope.barrier_follows or self._facts.waits(otherwise)
-        output += self._block(body, replace(scope, barrier_follows=follows).under(taken))
+        output += self._block(body, replace(scope, guard=(taken,), barrier_follows=follows))
         if otherwise:
             output += self._block(otherwise, scope.under(build.negate(taken)))
         return output
