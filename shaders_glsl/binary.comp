@@ -40,7 +40,7 @@ vec4 truncated_remainder(vec4 a, vec4 b) {
     vec4 rest = fma(-floor(abs(a) / divisor), divisor, abs(a));
     rest = choose(lessThan(rest, vec4(0)), rest + divisor, rest);
     rest = choose(greaterThanEqual(rest, divisor), rest - divisor, rest);
-    return sign(a) * rest;
+    return choose(lessThan(abs(a), divisor), a, sign(a) * rest);
 }
 
 // The remainder with the sign of b.

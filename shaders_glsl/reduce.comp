@@ -1,6 +1,7 @@
 // A reduction over any axes of a tensor of any strides, spread as reduction.glsl describes.
 #version 450
 #include "operands.glsl"
+#include "activation.glsl"
 
 // The kinds that do more than merge.
 const int MEAN = 1, L1 = 2, L2 = 3, SUM_SQUARE = 4, LOG_SUM = 5, LOG_SUM_EXP = 6;
@@ -21,7 +22,7 @@ vec4 finish(State total) {
     if (KIND == MEAN) return total.value / total.count;
     if (KIND == L2) return sqrt(total.value);
     if (KIND == LOG_SUM) return log(total.value);
-    if (KIND == LOG_SUM_EXP) return total.value + log(total.spread);
+    if (KIND == LOG_SUM_EXP) return total.value + log_one_plus(total.spread);
     return total.value;
 }
 

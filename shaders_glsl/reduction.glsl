@@ -27,7 +27,7 @@ struct Reduction {
 
 // For MOMENTS, `value` is the mean and `spread` the sum of squared distances from it, which does
 // not cancel as a sum of squares would. For EXPONENTIALS they are the maximum and the sum of
-// exp(x - maximum), which cannot overflow.
+// exp(x - maximum) over the other entries, which neither overflows nor is lost beside a 1.
 struct State {
     vec4 count;
     vec4 value;
@@ -47,7 +47,7 @@ State state_of(vec4 x, int lanes) {
     bvec4 used = in_use(lanes);
     vec4 value = MERGE == EXPONENTIALS ? max(x, LOWEST) : x;
     // max() may drop a NaN, so the spread carries it.
-    vec4 spread = MERGE == EXPONENTIALS ? mix(vec4(1), x, isnan(x)) : vec4(0);
+    vec4 spread = MERGE == EXPONENTIALS ? mix(vec4(0), x, isnan(x)) : vec4(0);
     return State(vec4(used), mix(vec4(0), value, used), spread);
 }
 
@@ -70,8 +70,11 @@ State merge(State a, State b) {
         both.spread = a.spread + b.spread + gap * move * a.count;
     }
     if (MERGE == EXPONENTIALS) {
-        both.value = max(a.value, b.value);
-        both.spread = a.spread * exp(a.value - both.value) + b.spread * exp(b.value - both.value);
+        bvec4 b_wins = greaterThan(b.value, a.value);
+        State high = either(b_wins, b, a);
+        State low = either(b_wins, a, b);
+        both.value = high.value;
+        both.spread = high.spread + (1 + low.spread) * exp(low.value - high.value);
     }
     return either(equal(b.count, vec4(0)), a, either(equal(a.count, vec4(0)), b, both));
 }

@@ -2,6 +2,7 @@
 // The last launch goes over its chunk of the entries again, to write them.
 #version 450
 #include "operands.glsl"
+#include "activation.glsl"
 
 layout(constant_id = 0) const bool LOGARITHM = false;
 
@@ -17,10 +18,11 @@ void main() {
     Share share = own_share(p.reduction);
     State total;
     if (!reduce(p.reduction, share, total)) return;
+    vec4 divisor = LOGARITHM ? log_one_plus(total.spread) : 1 + total.spread;
     uvec2 range = own_range(p.reduction, share, gl_WorkGroupID.y, p.reduction.entries.count);
     for (uint i = range.x; i < range.y; i += p.reduction.depth) {
         Place entry = entry_of(p.reduction, share.item, i);
         vec4 below = term(entry) - total.value;
-        store_result(entry, LOGARITHM ? below - log(total.spread) : exp(below) / total.spread);
+        store_result(entry, LOGARITHM ? below - divisor : exp(below) / divisor);
     }
 }

@@ -43,6 +43,13 @@ def test_division_of_whole_numbers_is_exact(device, kind):
     np.testing.assert_array_equal(actual, REFERENCES[kind](a, b))
 
 
+@pytest.mark.parametrize("kind", ["fmod", "remainder"])
+def test_an_infinite_divisor_leaves_a_remainder(device, kind):
+    a, b = (side[None, None] for side in np.meshgrid([-3.0, 0, 3], [-np.inf, np.inf]))
+    actual = run(device, Binary(kind), a, b, storage=PACKED)
+    np.testing.assert_array_equal(actual, REFERENCES[kind](a, b))
+
+
 def test_pow_is_right_for_negative_bases_and_zero(device):
     a, b = np.meshgrid([-3, -1, -0.5, 0, 1, 2], [-3, -2, -0.5, 0, 0.5, 1, 2, 3, 4])
     a, b = a[None, None], b[None, None]

@@ -58,6 +58,12 @@ def test_log_softmax_stays_finite_where_softmax_is_zero(device):
     assert_close(run(device, Softmax((1,), log=True), x), x - np.logaddexp.reduce(x, 1))
 
 
+def test_log_softmax_of_a_confident_class_is_not_rounded_to_zero(device):
+    x = np.array([0.0, -18, -18])
+    actual = run(device, Softmax((0,), log=True), x)
+    np.testing.assert_allclose(actual, x - np.logaddexp.reduce(x), rtol=1e-5)
+
+
 @every_storage
 def test_layer_norm_works_on_any_axes(device, storage):
     x = values((3, 5, 3, 7))

@@ -69,6 +69,12 @@ def test_six_axes_reduce(device, shape, axes):
     check(device, Reduce("mean", axes), (x,), x.mean(axes, keepdims=True))
 
 
+def test_the_same_input_gives_the_same_bits(device):
+    x = values((3, 36, 25, 44)) / 3
+    sums = [run(device, Reduce("sum", (0, 2, 3)), x, storage=PACKED, **AS_GPU) for _ in range(5)]
+    assert len({total.tobytes() for total in sums}) == 1
+
+
 def test_a_long_mean_in_half_precision_neither_overflows_nor_drifts(device):
     x = np.full((1, 4, 600, 500), 1000.0)
     assert (run(device, Reduce("mean", (2, 3)), x, storage=PACKED_HALF) == 1000).all()
