@@ -28,8 +28,14 @@ struct Place {
     int lanes;
 };
 
+// Integer division is slow enough to limit a copy, and most walks have a band or bands of 1.
+uint divide(uint value, uint divisor) {
+    if (divisor == 1) return value;
+    return value / divisor;
+}
+
 Place locate(Walk walk, uint index, uint band) {
-    uint rest = walk.band > 1 ? index / walk.band : index;
+    uint rest = divide(index, walk.band);
     int first_lane = 4 * int(band * walk.band + index - rest * walk.band);
     ivec4 at = walk.origin + first_lane * walk.lane_strides;
     [[unroll]] for (uint axis = 0; axis < 4; axis++) {
@@ -53,7 +59,7 @@ Place locate(Walk walk, uint index, uint band) {
 // Bands go round fastest, so that the cache still holds what the neighbouring band has touched.
 Place own_place(Walk walk) {
     uint group = gl_WorkGroupID.x;
-    uint block = walk.bands > 1 ? group / walk.bands : group;
+    uint block = divide(group, walk.bands);
     uint index = block * THREADS + gl_LocalInvocationID.x;
     Place place = locate(walk, index, group - block * walk.bands);
     if (index >= walk.count) place.lanes = 0;
