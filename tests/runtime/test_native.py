@@ -1,7 +1,9 @@
 """These fail when the private interfaces of wgpu-py that the runtime uses have moved."""
 
+import math
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import wgpu
@@ -9,6 +11,7 @@ from wgpu.backends.wgpu_native import _api, _helpers, _mappings
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 import wgconv
+from tests.runtime.shaders import SPIN, kernel, sibling
 from wgconv.runtime import native
 
 SOURCE = Path(native.__file__).read_text()
@@ -43,10 +46,11 @@ def test_native_functions_take_what_they_are_given(function, parameters):
     assert len(ffi.typeof(getattr(lib, function)).args) == parameters
 
 
-def test_the_header_still_says_that_zero_means_no_checks():
+def test_the_header_still_gives_the_checks_these_numbers():
     header = (Path(wgpu.__file__).parent / "resources" / "wgpu.h").read_text()
-    (value,) = re.findall(r"WGPUShaderRuntimeChecks_None = (\w+);", header)
-    assert int(value, 0) == native._NO_RUNTIME_CHECKS
+    values = dict(re.findall(r"WGPUShaderRuntimeChecks_(\w+) = (\w+);", header))
+    assert int(values["None"], 0) == native._NO_CHECKS
+    assert int(values["BoundsChecks"], 0) == native._BOUNDS_CHECKS
 
 
 def test_type_names_are_parsed_by_the_short_way_to_the_same_types():
@@ -59,3 +63,25 @@ def test_destroying_a_device_shows_on_its_wrapper(device):
     assert not gpu.lost
     gpu.wrapper.destroy()
     assert gpu.lost
+
+
+@pytest.mark.parametrize(("answer", "done"), [(0xCFDFD000, False), (0xCFDFD001, True)])
+def test_only_the_lowest_byte_of_a_poll_says_whether_work_is_done(
+    device, monkeypatch, answer, done
+):
+    monkeypatch.setattr(native, "lib", SimpleNamespace(wgpuDevicePoll=lambda *_: answer))
+    assert device.gpu.spin(0) is done
+
+
+def test_spinning_ends_only_when_the_work_is_done(device):
+    spin = kernel(SPIN, sibling(device, max_submit_ms=math.inf))
+    spin(wgconv.zeros(64, "uint32", spin.device), push={"rounds": 20_000}, groups=64)
+    spin.device.flush()
+    done = []
+    callback = ffi.callback("WGPUQueueWorkDoneCallback", lambda *_: done.append(True))
+    request = {"mode": lib.WGPUCallbackMode_AllowProcessEvents, "callback": callback}
+    lib.wgpuQueueOnSubmittedWorkDone(device.wgpu.queue._internal, request)
+    assert spin.device.gpu.spin(60)
+    seen = list(done)
+    spin.device.wait()
+    assert seen == [True]

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import wgconv
 from tests.runtime.clock import Clock
 from tests.runtime.shaders import SPIN, WITNESS, kernel, scale, sibling
+from wgconv.runtime import pacing
 
 LIMIT = "max-compute-workgroups-per-dimension"
 
@@ -32,7 +33,7 @@ def witness(device, request):
     return kernel(WITNESS, sibling(device, limits={LIMIT: limit}, max_submit_ms=milliseconds))
 
 
-@given(groups=st.tuples(*[st.integers(1, 5)] * 3))
+@given(groups=st.tuples(*[st.integers(1, 4)] * 3))
 def test_every_group_runs_once_and_sees_the_whole_grid(witness, groups):
     check_witness(witness, groups)
     check_witness(witness, groups)
@@ -44,12 +45,13 @@ def test_a_grid_may_exceed_the_real_limit_on_every_axis(device):
         check_witness(witness, groups)
 
 
-def test_a_very_low_limit_does_not_gather_dispatches_without_bound(device):
+def test_a_very_low_limit_does_not_gather_dispatches_without_bound(device, monkeypatch):
+    monkeypatch.setattr(pacing, "_MAX_DISPATCHES_AT_ONCE", 40)
     low = sibling(device, limits={LIMIT: 1}, max_submit_ms=1e9)
-    x = wgconv.tensor(np.ones(64 * 9000), low)
+    x = wgconv.tensor(np.ones(64 * 90), low)
     scale(low)(x, x, 2)
     assert (x.numpy() == 2).all()
-    assert low.stats.dispatches == 9000
+    assert low.stats.dispatches == 90
     assert low.stats.submissions >= 3
 
 

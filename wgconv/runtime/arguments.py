@@ -17,7 +17,7 @@ from wgconv.runtime.checks import round_up
 from wgconv.runtime.device import Device
 from wgconv.runtime.image import Image, blank
 from wgconv.runtime.memo import Owner
-from wgconv.runtime.pipeline import Source, slot
+from wgconv.runtime.pipeline import PUSH, Source, slot
 from wgconv.runtime.signature import Parameter, Signature
 from wgconv.runtime.tensor import Tensor, upload, zeros
 
@@ -43,8 +43,9 @@ class Arguments:
         """Targets and sources."""
         self.copies_out: list[tuple[Any, Any]] = []
 
-        if push and signature.push:
-            self.resources[slot(signature.push)] = device.uniforms.place(push)
+        self.push = push
+        if push:
+            self.resources[PUSH] = device.uniforms.place(push)
         tensors, images = [], []
         for parameter, value in zip(signature.used, values, strict=True):
             if parameter.bindings[0].kind not in ("storage", "uniform"):

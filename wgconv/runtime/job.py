@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 import struct
-from functools import cached_property
 
 from wgconv.runtime.arguments import Arguments
 from wgconv.runtime.boxes import covering, within
 from wgconv.runtime.costs import Cost
 from wgconv.runtime.device import Device
-from wgconv.runtime.native import Command
-from wgconv.runtime.pipeline import GRID, Choice, Triple, Variants
+from wgconv.runtime.native import Command, Dispatch, Range
+from wgconv.runtime.pipeline import GRID, PUSH, Choice, Triple, Variants
 
 _GRID_BLOCK = struct.Struct("<3I4x3I4x")
 
@@ -31,6 +30,8 @@ class Job:
         self.grid = grid
         self.groups = math.prod(grid)
         self.cost = cost
+        self.push = arguments.push
+        self.local_size = local_size
         self.shared = arguments.shared
         self.copies_in, self.copies_out = arguments.copies_in, arguments.copies_out
         self._limit = device.limits["max-compute-workgroups-per-dimension"]
@@ -44,11 +45,24 @@ class Job:
         self._temporaries = arguments.temporaries
         formats = tuple(arguments.formats.items())
         self._choice = Choice(local_size, formats, tuple(arguments.writable))
+        self._whole: Dispatch | None = None
 
-    @cached_property
-    def whole(self) -> list[Command]:
+    @property
+    def whole(self) -> Dispatch:
         """The one dispatch of a job that fits."""
-        return [self._variants.pipeline(self._choice).dispatch(self._resources, self.grid)]
+        if self._whole is None:
+            self._whole = self._variants.pipeline(self._choice).dispatch(self._resources, self.grid)
+        return self._whole
+
+    def change_push(self, push: bytes, cost: Cost) -> None:
+        """Take other push values. Calls that are queued keep theirs."""
+        before, after = self._resources[PUSH], self._uniforms.place(push)
+        whole, self._whole, self.push = self._whole, None, b""
+        self._resources[PUSH] = after
+        same_page = isinstance(before, Range) and before.buffer is after.buffer
+        if whole is not None and whole.offset is not None and same_page:
+            self._whole = Dispatch(*whole[:-1], after.offset)
+        self.cost, self.push = cost, push
 
     def part(self, start: int, stop: int) -> list[Command]:
         """The groups from `start` to `stop`, counted with x running fastest."""

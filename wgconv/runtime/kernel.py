@@ -113,23 +113,27 @@ class Kernel:
             values = self._pack_blocks(values)
         packed = self._signature.pack_push(push)
         keys = [one.key if isinstance(one, _RESOURCES) else _plain_key(one) for one in values]
-        key = (unit, extent, packed, *keys)
+        key = (unit, extent, *keys)
         with self.device.lock:
             job = self._jobs.get(key)
+            if job is None:
+                job = self._prepare(key, unit, extent, values, packed)
+            elif packed != job.push:
+                job.change_push(packed, self._cost(job.grid, job.local_size, packed, values))
             if job is not None:
                 pacing.run(self.device, job)
-                return
-            bound = Arguments(self.device, self._signature, values, packed)
-            size = self._given_size
-            if threads is not None and any(self._open_axes):
-                size = self._pick(extent)
-            shape = grid.groups_for(extent, unit, size or self.local_size)
-            if 0 in shape:
-                return
-            cost = self._cost(shape, size or self.local_size, packed, values)
-            self._run_new(key, Job(self.device, self._variants, bound, shape, cost, size), bound)
 
-    def _run_new(self, key: Hashable, job: Job, arguments: Arguments) -> None:
+    def _prepare(
+        self, key: Hashable, unit: str, extent: Triple, values: Sequence[Any], push: bytes
+    ) -> Job | None:
+        """The job of a call, or None if its grid is empty."""
+        arguments = Arguments(self.device, self._signature, values, push)
+        size = (
+            self._pick(extent) if unit == "threads" and any(self._open_axes) else self._given_size
+        )
+        shape = grid.groups_for(extent, unit, size or self.local_size)
+        if 0 in shape:
+            return None
         if self._must_warn:
             self._must_warn = False
             warnings.warn(
@@ -139,9 +143,11 @@ class Kernel:
                 RuntimeWarning,
                 stacklevel=3,
             )
-        pacing.run(self.device, job)
+        cost = self._cost(shape, size, push, values)
+        job = Job(self.device, self._variants, arguments, shape, cost, size)
         if not arguments.shared and not arguments.temporaries:
             self._jobs.put(key, job, arguments.owners)
+        return job
 
     def _pack_blocks(self, values: Sequence[Any]) -> list[Any]:
         packed = list(values)
@@ -150,10 +156,10 @@ class Kernel:
                 packed[at] = parameter.block.pack(values[at], f"argument {parameter.name!r}")
         return packed
 
-    def _cost(self, shape: Triple, size: Triple, push: bytes, values: Sequence[Any]) -> Cost:
+    def _cost(self, shape: Triple, size: Triple | None, push: bytes, values: Sequence[Any]) -> Cost:
         groups = math.prod(shape)
         if not self._has_loops:  # The length of its text bounds what an invocation can do.
-            threads = groups * math.prod(size)
+            threads = groups * math.prod(size or self.local_size)
             ceiling = guess(self.device.adapter.kind, threads * self._operations, threads)
             return self._history.cost((shape, size), groups, tuple, ceiling)
 

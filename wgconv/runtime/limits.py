@@ -24,7 +24,7 @@ WANTED_FEATURES = frozenset(
         "texture-atomic",
         "texture-format16bit-norm",
         "timestamp-query",
-        "timestamp-query-inside-encoders",
+        "timestamp-query-inside-passes",
     }
 )
 

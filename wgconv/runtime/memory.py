@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import threading
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 import wgpu
@@ -20,7 +22,8 @@ _USAGE = (
     | wgpu.BufferUsage.COPY_SRC
     | wgpu.BufferUsage.COPY_DST
 )
-_SPARE_BUFFERS = 64
+# The spares are dropped after so many new buffers, which shows that they are of the wrong sizes.
+_MOST_MADE = 64
 
 serial_numbers = itertools.count()
 
@@ -63,7 +66,11 @@ class Lease:
 
 
 class Allocator:
-    """Makes buffers, and keeps a few dropped ones so that their bind groups serve again."""
+    """Makes buffers, and keeps a few dropped ones so that their bind groups serve again.
+
+    A chain of layers takes and returns one for each call, and they return on any thread, so the
+    spares have no lock: each step on them is atomic.
+    """
 
     def __init__(
         self, gpu: Gpu, queue: Queue, stats: Stats, lock: threading.RLock, spare_limit: int
@@ -71,16 +78,19 @@ class Allocator:
         self._gpu = gpu
         self._queue = queue
         self._stats = stats
-        self._device_lock = lock
-        # Buffers come back on any thread, and must not wait for a device that is busy.
-        self._spare_lock = threading.RLock()
-        self._spare: dict[int, list[Buffer]] = {}
+        self._lock = lock
+        self._spare: defaultdict[int, list[Buffer]] = defaultdict(list)
         self._spare_limit = spare_limit
-        self._spare_bytes = self._spare_count = self._dropped_bytes = 0
+        self._spare_bytes = 0
+        self._made_since_drop = 0
+        self._dropped_bytes = 0
 
     def fresh(self, size: int) -> Lease:
         """A buffer of zeros, which no queued command uses."""
-        with self._device_lock:
+        with self._lock:
+            self._made_since_drop += 1
+            if self._made_since_drop > _MOST_MADE:
+                self._drop_spares()
             if self._dropped_bytes > self._spare_limit:
                 self._reclaim()
             try:
@@ -94,40 +104,36 @@ class Allocator:
 
     def any(self, size: int) -> Lease:
         """A buffer of undefined content, which queued commands may still use."""
-        with self._spare_lock:
-            if spares := self._spare.get(size):
-                buffer = spares.pop()
-                self._spare_count -= 1
-                self._spare_bytes -= size
-                self._stats.bytes_cached -= size
-                self._stats.allocate(size)
-                return Lease(self, buffer)
-        return self.fresh(size)
+        try:
+            buffer = self._spare[size].pop()
+        except IndexError:
+            return self.fresh(size)
+        self._spare_bytes -= size
+        self._stats.bytes_cached -= size
+        self._stats.allocate(size)
+        return Lease(self, buffer)
 
     def give_back(self, buffer: Buffer) -> None:
         size = buffer.size
-        with self._spare_lock:
-            self._stats.bytes_allocated -= size
-            if buffer.wrapper is not None or 2 * size > self._spare_limit:
-                self._dropped_bytes += size
-                return
-            if (
-                self._spare_bytes + size > self._spare_limit
-                or self._spare_count >= _SPARE_BUFFERS
-                or len(self._spare) >= 4 * _SPARE_BUFFERS
-            ):
-                self._drop_spares()
-            self._spare.setdefault(size, []).append(buffer)
-            self._spare_count += 1
-            self._spare_bytes += size
-            self._stats.bytes_cached += size
+        self._stats.bytes_allocated -= size
+        if buffer.wrapper is not None or 2 * size > self._spare_limit:
+            self._dropped_bytes += size
+            return
+        if self._spare_bytes + size > self._spare_limit:
+            self._drop_spares()
+        self._spare_bytes += size
+        self._stats.bytes_cached += size
+        self._spare[size].append(buffer)
 
     def _drop_spares(self) -> None:
-        with self._spare_lock:
-            self._dropped_bytes += self._spare_bytes
-            self._stats.bytes_cached -= self._spare_bytes
-            self._spare_bytes = self._spare_count = 0
-            self._spare = {}
+        self._made_since_drop = 0
+        for size in list(self._spare):
+            buffers = self._spare.pop(size, [])
+            with contextlib.suppress(IndexError):
+                while buffers.pop():
+                    self._spare_bytes -= size
+                    self._stats.bytes_cached -= size
+                    self._dropped_bytes += size
 
     def _reclaim(self) -> None:
         """wgpu frees a dropped buffer only after the work that uses it."""

@@ -31,7 +31,7 @@ Handle: TypeAlias = Any
 # The same functions as `lib`, a microsecond slower, raising the errors that they report.
 checked: Any = _api.libf
 
-_NO_RUNTIME_CHECKS = 0
+_NO_CHECKS, _BOUNDS_CHECKS = 0, 1
 
 
 class RefusedError(DeviceError, ValueError):
@@ -108,6 +108,8 @@ class Dispatch(NamedTuple):
     x: int
     y: int
     z: int
+    offset: int | None = None
+    """That of the one dynamic binding, which is in group 0."""
 
 
 class Copy(NamedTuple):
@@ -125,12 +127,14 @@ class CopyTexture(NamedTuple):
     size: tuple[int, int, int]
 
 
-class Timestamp(NamedTuple):
+class Timed(NamedTuple):
+    """Dispatches, with the device's clock noted before each and after the last."""
+
+    dispatches: Sequence[Dispatch]
     queries: Handle
-    position: int
 
 
-Command: TypeAlias = Dispatch | Copy | CopyTexture | Timestamp
+Command: TypeAlias = Dispatch | Copy | CopyTexture | Timed
 
 
 class Recording(NamedTuple):
@@ -230,17 +234,19 @@ class Gpu:
         return _api.GPUBuffer("", plain, self.wrapper, size, usage, "unmapped")
 
     def create_module(self, wgsl: str, name: str, trusted: bool) -> wgpu.GPUShaderModule:
-        """A trusted module has no bounds checks, and no counters that keep its loops finite."""
+        """A trusted module has no bounds checks.
+
+        No module gets wgpu's loop counters. They end no endless loop in a lifetime, native Vulkan
+        has none, and they keep drivers from unrolling, at up to 18 times the run time.
+        """
         text = wgsl.encode()
         code = ffi.from_buffer(text)
         source = ffi.new("WGPUShaderSourceWGSL *", {"code": [code, len(text)]})
         source.chain.sType = lib.WGPUSType_ShaderSourceWGSL
         description = ffi.new("WGPUShaderModuleDescriptor *", [ffi.addressof(source, "chain")])
-        create, checks = checked.wgpuDeviceCreateShaderModule, []
-        if trusted:
-            create = checked.wgpuDeviceCreateShaderModuleTrusted
-            checks = [_NO_RUNTIME_CHECKS]
-        module = self._call(f"compile {name}", create, self._device, description, *checks)
+        create = checked.wgpuDeviceCreateShaderModuleTrusted
+        checks = _NO_CHECKS if trusted else _BOUNDS_CHECKS
+        module = self._call(f"compile {name}", create, self._device, description, checks)
         return _api.GPUShaderModule("", module, self.wrapper)
 
     def create_bind_group(
@@ -294,7 +300,8 @@ class Gpu:
         """Wait a little for all submissions without sleeping, and say whether they are done."""
         self.check()
         deadline = time.perf_counter() + seconds
-        while not lib.wgpuDevicePoll(self._device, False, ffi.NULL):
+        # The header declares 32 bits, but the library sets only the lowest byte.
+        while not lib.wgpuDevicePoll(self._device, False, ffi.NULL) & 0xFF:
             if time.perf_counter() > deadline:
                 return False
         return True
@@ -326,24 +333,30 @@ class Gpu:
         return float(lib.wgpuQueueGetTimestampPeriod(self._queue)) * 1e-9
 
 
-def _record_pass(encoder: Handle, commands: Iterable[Any]) -> bool:
+def _record_pass(encoder: Handle, commands: Iterable[Any], queries: Handle = None) -> bool:
     compute = lib.wgpuCommandEncoderBeginComputePass(encoder, ffi.NULL)
     set_pipeline = lib.wgpuComputePassEncoderSetPipeline
     set_group = lib.wgpuComputePassEncoderSetBindGroup
     dispatch = lib.wgpuComputePassEncoderDispatchWorkgroups
-    null, last_pipeline, last_groups, cold = ffi.NULL, None, None, False
+    null, last_pipeline, cold = ffi.NULL, None, False
+    stamps = itertools.count()
     try:
-        for pipeline, groups, x, y, z in commands:
+        for pipeline, groups, x, y, z, offset in commands:
             if pipeline is not last_pipeline:
                 set_pipeline(compute, pipeline.handle)
                 last_pipeline = pipeline
                 if not pipeline.recorded:
                     pipeline.recorded = cold = True
-            if groups is not last_groups:
-                for number, group in groups:
+            for number, group in groups:
+                if offset is None or number:
                     set_group(compute, number, group, 0, null)
-                last_groups = groups
+                else:
+                    set_group(compute, 0, group, 1, [offset])
+            if queries is not None:
+                lib.wgpuComputePassEncoderWriteTimestamp(compute, queries, next(stamps))
             dispatch(compute, x, y, z)
+        if queries is not None:
+            lib.wgpuComputePassEncoderWriteTimestamp(compute, queries, next(stamps))
         lib.wgpuComputePassEncoderEnd(compute)
     finally:
         lib.wgpuComputePassEncoderRelease(compute)
@@ -357,5 +370,5 @@ def _record_other(encoder: Handle, command: Command) -> None:
         place = {"origin": [0, 0, command.z], "aspect": lib.WGPUTextureAspect_All}
         source, target = ([{"texture": one, **place}] for one in command[:2])
         lib.wgpuCommandEncoderCopyTextureToTexture(encoder, source, target, [command.size])
-    else:
-        lib.wgpuCommandEncoderWriteTimestamp(encoder, *command)
+    elif isinstance(command, Timed):
+        _record_pass(encoder, *command)

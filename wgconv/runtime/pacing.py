@@ -26,7 +26,7 @@ def run(device: Device, job: Job) -> None:
     if _is_long(device, job):
         _run_in_parts(device, job)
     else:
-        commands = job.whole if job.fits else job.part(0, job.groups)
+        commands = [job.whole] if job.fits else job.part(0, job.groups)
         device.queue.add(commands, job.cost, job.shared)
         device.stats.dispatches += len(commands)
     for target, source in job.copies_out:
@@ -68,7 +68,7 @@ def _most_groups_at_once(device: Device, job: Job) -> int:
 
 
 def _run_together(device: Device, jobs: Sequence[Job], estimate: float) -> None:
-    seconds, cold = device.queue.time([command for job in jobs for command in job.whole])
+    seconds, cold = device.queue.time([job.whole for job in jobs])
     device.stats.dispatches += len(jobs)
     if seconds < estimate or not cold:
         for job in jobs:

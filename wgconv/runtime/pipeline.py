@@ -19,6 +19,7 @@ Resources: TypeAlias = Mapping[Hashable, native.Range | native.View]
 """What to bind, by the `slot` of each binding."""
 
 GRID = "grid"
+PUSH = (None, "push", None)
 _VARIANTS = 32
 _STORAGE_ACCESS = {"read": "read-only", "write": "write-only", "read_write": "read-write"}
 
@@ -63,10 +64,15 @@ class Pipeline:
             used.append((GRID, interface.grid))
         count = 1 + max((binding.group for _, binding in used), default=-1)
         groups = [[(key, one) for key, one in used if one.group == n] for n in range(count)]
+        # Users' push values change from call to call, and a new bind group costs up to 100 us.
+        self._moving = not trusted and PUSH in dict(groups[0] if groups else [])
+        moving = PUSH if self._moving else None
         module = gpu.create_module(translation.wgsl, name, trusted)
         with gpu.attempt(f"build a pipeline for {name}") as device:
             layouts = [
-                device.create_bind_group_layout(entries=[_entry(one) for _, one in group])
+                device.create_bind_group_layout(
+                    entries=[_entry(one, key == moving) for key, one in group]
+                )
                 for group in groups
             ]
             pipeline = device.create_compute_pipeline(
@@ -80,15 +86,17 @@ class Pipeline:
         ]
 
     def dispatch(self, resources: Resources, groups: Triple) -> native.Dispatch:
-        create = self._gpu.create_bind_group
+        create, offset = self._gpu.create_bind_group, None
+        if self._moving and isinstance(push := resources[PUSH], native.Range):
+            resources, offset = {**resources, PUSH: push._replace(offset=0)}, push.offset
         bound = [
             (number, create(layout, [(binding, resources[key]) for binding, key in entries]))
             for number, (layout, entries) in enumerate(self._groups)
         ]
-        return native.Dispatch(self._native, tuple(bound), *groups)
+        return native.Dispatch(self._native, tuple(bound), *groups, offset)
 
 
-def _entry(binding: Binding) -> dict[str, Any]:
+def _entry(binding: Binding, dynamic: bool) -> dict[str, Any]:
     entry: dict[str, Any] = {"binding": binding.binding, "visibility": wgpu.ShaderStage.COMPUTE}
     match binding.kind:
         case "storage":
@@ -96,6 +104,7 @@ def _entry(binding: Binding) -> dict[str, Any]:
             entry["buffer"] = {"type": kind, "min_binding_size": binding.min_size}
         case "uniform" | "push":
             entry["buffer"] = {"type": "uniform", "min_binding_size": binding.min_size}
+            entry["buffer"]["has_dynamic_offset"] = dynamic
         case "texture":
             entry["texture"] = {
                 "sample_type": binding.sample_type,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,7 @@ from wgconv.runtime.transfers import Replay
 from wgconv.runtime.trusted import TrustedKernel
 
 _BINDINGS = 64
+_KEY = operator.attrgetter("key")
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class Program:
         """Queue one run. It blocks only while long work is paced."""
         device = self.device
         with device.lock:
-            bound = self._bound.get(tuple([tensor.key for tensor in slots])) or self._bind(slots)
+            bound = self._bound.get(tuple(map(_KEY, slots))) or self._bind(slots)
             queue, replay = device.queue, bound.replay
             if self._total.seconds > queue.max_seconds:
                 pacing.run_all(device, bound.jobs)
@@ -103,7 +105,7 @@ class Program:
                 raise ValueError(f"expected an array of shape {tensor.shape}, got {array.shape}")
         device = self.device
         with device.lock:
-            bound = self._bound.get(tuple([tensor.key for tensor in slots])) or self._bind(slots)
+            bound = self._bound.get(tuple(map(_KEY, slots))) or self._bind(slots)
             if bound.replay is not None and self._total.seconds <= device.queue.max_seconds:
                 device.transfers.round_trip(uploads, bound.replay, self._total, reads)
                 device.stats.dispatches += len(bound.jobs)
@@ -142,11 +144,11 @@ class Program:
         ]
         replay = None
         if all(job.simple and not job.shared for job in jobs):
-            replay = Replay([command for job in jobs for command in job.whole])
+            replay = Replay([job.whole for job in jobs])
         bound = _Bound(jobs, replay)
         if not any(job.shared or job.copies_in for job in jobs):
             owners = [tensor.buffer.owner for tensor in slots]
-            self._bound.put(tuple([tensor.key for tensor in slots]), bound, owners)
+            self._bound.put(tuple(map(_KEY, slots)), bound, owners)
         return bound
 
 

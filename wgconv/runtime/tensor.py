@@ -250,7 +250,8 @@ def zeros(
 
 def empty(shape: Sequence[int], dtype: npt.DTypeLike, device: Device) -> Tensor:
     """A tensor of undefined content, for a shape that is known to be valid."""
-    return _allocate(tuple(shape), stored_dtype(dtype), device, False, "shape")
+    kind = dtype if isinstance(dtype, np.dtype) else stored_dtype(dtype)
+    return _allocate(tuple(shape), kind, device, False, "shape")
 
 
 def _allocate(

@@ -17,7 +17,7 @@ _MAX_QUERIES = 4096
 
 def measure(device: Device, jobs: Sequence[Job]) -> list[float]:
     """Run the jobs once. Short ones go by the device's own clock, where it has one."""
-    clock = {"timestamp-query", "timestamp-query-inside-encoders"} <= device.features
+    clock = {"timestamp-query", "timestamp-query-inside-passes"} <= device.features
     limit = device.queue.max_seconds
     result: list[float] = []
     batch: list[Job] = []
@@ -46,11 +46,7 @@ def _by_timestamps(device: Device, jobs: Sequence[Job]) -> list[float]:
     count = len(jobs) + 1
     with device.gpu.attempt("read the device's clock") as gpu:
         queries = gpu.create_query_set(type="timestamp", count=count)
-        handle = native.handle_of(queries)
-        commands: list[native.Command] = [native.Timestamp(handle, 0)]
-        for position, job in enumerate(jobs, 1):
-            commands += [*job.whole, native.Timestamp(handle, position)]
-        device.queue.time(commands)
+        device.queue.time([native.Timed([job.whole for job in jobs], native.handle_of(queries))])
         device.stats.dispatches += len(jobs)
         usage = wgpu.BufferUsage.QUERY_RESOLVE | wgpu.BufferUsage.COPY_SRC
         resolved = gpu.create_buffer(size=8 * count, usage=usage)
