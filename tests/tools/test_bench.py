@@ -11,7 +11,7 @@ import pytest
 
 from tools import bench
 from tools.benchmark import networks
-from tools.benchmark.cases import SHORT, TWENTY, Geometry, LayerCase
+from tools.benchmark.cases import TWENTY, Geometry, LayerCase
 from tools.benchmark.measure import Job
 from tools.benchmark.ncnn_writer import write_ncnn
 from tools.benchmark.onnx_writer import to_onnx
@@ -67,8 +67,8 @@ def test_long_and_short_models_differ_by_the_timed_layers_alone():
     assert len(TWENTY) == 20
     for _, layer in TWENTY:
         layer = replace(layer, inputs=8, outputs=8 if layer.chains else 12, groups=1)
-        short, long = (sorted(a.kind for a in layer.repeated(n, 5).layers) for n in (SHORT, 5))
-        assert sorted(short + [layer.alone().output.kind] * (5 - SHORT)) == long
+        short, long = (sorted(a.kind for a in layer.repeated(n, 5).layers) for n in (2, 5))
+        assert sorted(short + [layer.alone().output.kind] * 3) == long
 
 
 def test_a_wrong_output_of_ours_fails_the_measurement(device, monkeypatch):
@@ -77,7 +77,7 @@ def test_a_wrong_output_of_ours_fails_the_measurement(device, monkeypatch):
 
     monkeypatch.setattr(ours, "load", load_slightly_wrong)
     monkeypatch.setattr(ours, "device", lambda _: device)
-    case = LayerCase(section="six", name="", sides=(), geometry=Geometry(4, 4, 4, 3), long=4)
+    case = LayerCase(section="six", name="", sides=(), geometry=Geometry(4, 4, 4, 3), counts=(2, 4))
     with pytest.raises(ArithmeticError, match=r"error of 2\.0e-04"):
         list(Job(case, "wgconv", "default", device.name)())
 
@@ -95,7 +95,7 @@ def test_a_crash_an_error_or_a_hang_loses_one_result(tmp_path):
 def results_of(*cases):
     """Results for networks, from lists of (side, seconds)."""
     about = {"section": "networks", "name": "net", "flops": 0, "sides": ["ncnn", "onnxruntime"]}
-    timed = [[{"side": a, "seconds": s, "total_seconds": s} for a, s in case] for case in cases]
+    timed = [[{"side": a, "setting": "", "seconds": s} for a, s in case] for case in cases]
     return {"cases": [about | {"measurements": measurements} for measurements in timed]}
 
 

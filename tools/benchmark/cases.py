@@ -1,5 +1,6 @@
 """The work that is timed, by section."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,10 +9,12 @@ from pathlib import Path
 from tools.benchmark import networks
 from tools.benchmark.model import Layer, Model
 
-SHORT = 2
-LONG = 34
-SHORTEST_LONG = 10
-LONG_WEIGHT_BYTES = 48 << 20
+# A call has fixed waits of a millisecond or two, behind which a short model's GPU time hides.
+# So the models are sized, from a rough cost on the fastest GPUs, to run well beyond that.
+ROUGH_FLOPS_PER_SECOND, ROUGH_BYTES_PER_SECOND = 30e12, 2e12
+LONG_SECONDS = 12e-3
+LONG_WEIGHT_BYTES = 160 << 20
+FEWEST, MOST_CHAINED, MOST_BRANCHES = 12, 768, 384
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,18 @@ class Geometry:
     @property
     def chains(self) -> bool:
         return self.inputs == self.outputs and self.stride == 1
+
+    def counts(self) -> tuple[int, int]:
+        """How many of these layers the short and the long model have."""
+        model = self.alone()
+        traffic = 4 * (math.prod(model.input.shape) + math.prod(model.output.shape))
+        seconds = max(model.output.flops / ROUGH_FLOPS_PER_SECOND, traffic / ROUGH_BYTES_PER_SECOND)
+        most = MOST_CHAINED if self.chains else MOST_BRANCHES
+        long = min(
+            int(LONG_SECONDS / seconds), LONG_WEIGHT_BYTES // model.output.weight.nbytes, most
+        )
+        long = max(long, FEWEST)
+        return long // 3, long
 
     def alone(self) -> Model:
         model = self._empty()
@@ -127,10 +142,10 @@ class Case:
 
 @dataclass(frozen=True, kw_only=True)
 class LayerCase(Case):
-    """Timed as the difference between a model with `long` such layers and one with SHORT."""
+    """Timed as the difference between a long and a short model of such layers."""
 
     geometry: Geometry
-    long: int
+    counts: tuple[int, int]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,13 +160,11 @@ def all_cases(small: bool, upscaler: Path | None) -> list[Case]:
     portable = ("wgconv", "ncnn", "onnxruntime")
 
     def layer(section: str, geometry: Geometry, origin: str = "", **fields) -> LayerCase:
-        weight_bytes = 4 * geometry.inputs * geometry.outputs // geometry.groups
-        long = LONG_WEIGHT_BYTES // (weight_bytes * geometry.kernel**2)
-        long = min(LONG, max(SHORTEST_LONG, long))
+        counts = (2, 4) if small else geometry.counts()
         if small:
-            geometry, long = replace(geometry, side=max(2, geometry.side // 16)), 2 * SHORT
+            geometry = replace(geometry, side=max(2, geometry.side // 16))
         name = f"{geometry} ({origin})" if origin else str(geometry)
-        return LayerCase(section=section, name=name, geometry=geometry, long=long, **fields)
+        return LayerCase(section=section, name=name, geometry=geometry, counts=counts, **fields)
 
     cases: list[Case] = [
         layer("six", shape, sides=(*portable, "cudnn", *(["seed"] if shape.groups == 1 else [])))

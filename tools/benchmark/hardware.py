@@ -27,7 +27,7 @@ def survey(adapter: str | None, small: bool) -> Iterator[Record]:
     def seconds(rounds: int) -> float:
         def run() -> None:
             kernel(values, push={"rounds": rounds}, threads=(threads,))
-            device.wait()
+            values.view((1,)).numpy()
 
         return min(repeat(run, number=1, repeat=8))
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from tools.benchmark import sides
-from tools.benchmark.cases import SHORT, Case, LayerCase
+from tools.benchmark.cases import Case, LayerCase
 from tools.benchmark.model import Model
 from tools.benchmark.reference import evaluate, relative_error
 
@@ -21,9 +21,10 @@ LAYER_TOLERANCE = {"fp32": 1e-4, "fp16": 3e-3}
 NETWORK_TOLERANCE = {"fp32": 1e-4, "fp16": 1e-2}
 PEER_TOLERANCE = 0.2
 
-SECONDS_OF_TIMING = 0.15
+LAYER_TIMING_SECONDS, NETWORK_TIMING_SECONDS = 0.15, 0.5
 FEWEST_ROUNDS = 4
-PROFILES = 5
+SEED_COUNTS = (2, 10)
+"""The seed shader is so slow that these few layers are enough."""
 CORNER = 44
 """The side of the squares in which an output is checked where the whole would take too long."""
 
@@ -41,7 +42,7 @@ class Job:
         about = {"runtime": side.describe(self.adapter)}
         timed, checked = self._models()
         if getattr(side, "WITHOUT_BIAS", False):
-            for layer in (layer for model in timed for layer in model.layers):
+            for layer in (layer for model in [*timed, *checked] for layer in model.layers):
                 layer.bias = None
         x = timed[0].sample()
         runs = {
@@ -56,14 +57,20 @@ class Job:
         yield about
 
         first = runs[timed[-1]](x).copy()
-        seconds = _fastest([partial(runs[model], x) for model in timed])
+        layered = isinstance(self.case, LayerCase)
+        duration = LAYER_TIMING_SECONDS if layered else NETWORK_TIMING_SECONDS
+        totals = _fastest([partial(runs[model], x) for model in timed], duration)
         error = max(check(runs[model](x)) for model, check in checks.items())
         self._judge(error, first, runs[timed[-1]](x))
-        result = {"total_seconds": seconds[-1], "seconds": self._per_layer(seconds), "error": error}
-        if self.side == "wgconv" and "cudnn" in self.case.sides:
-            busy = [_profiled_seconds(runs[model], x) for model in timed]
-            result["gpu_seconds"] = self._per_layer(busy)
-        yield result
+        if layered:
+            short, long = counts = self._counts()
+            seconds = (totals[1] - totals[0]) / (long - short)
+            yield {"seconds": seconds, "error": error, "counts": counts, "model_seconds": totals}
+        else:
+            yield {"seconds": totals[0], "error": error}
+
+    def _counts(self) -> tuple[int, int]:
+        return min(self.case.counts, SEED_COUNTS) if self.side == "seed" else self.case.counts
 
     def _models(self) -> tuple[list[Model], list[Model]]:
         """The models to time, the longest last, and those to compare with the reference."""
@@ -71,21 +78,17 @@ class Job:
         if not isinstance(case, LayerCase):
             model = case.build()
             return [model], [model]
-        short, long = (case.geometry.repeated(count, case.long) for count in (SHORT, case.long))
-        return [short, long], [short, case.geometry.alone()] if self.side == "wgconv" else [short]
-
-    def _per_layer(self, seconds: Sequence[float]) -> float:
-        if isinstance(self.case, LayerCase):
-            return (seconds[1] - seconds[0]) / (self.case.long - SHORT)
-        return seconds[0]
+        layer, counts = case.geometry, self._counts()
+        checked = [layer.repeated(2, 2), *([layer.alone()] if self.side == "wgconv" else [])]
+        return [layer.repeated(count, max(counts)) for count in counts], checked
 
     def _judge(self, error: float, first: np.ndarray, last: np.ndarray) -> None:
         tolerance = PEER_TOLERANCE
         if self.side == "wgconv":
             ours = LAYER_TOLERANCE if isinstance(self.case, LayerCase) else NETWORK_TOLERANCE
             tolerance = ours[self.case.precision]
-            if not np.array_equal(first, last):
-                raise ArithmeticError("two runs on one input differ, or give NaN")
+            if not (np.array_equal(first, last) and np.isfinite(last).all()):
+                raise ArithmeticError("two runs on one input differ, or are not finite")
         if error > tolerance:
             raise ArithmeticError(f"wrong output: an error of {error:.1e}, above {tolerance}")
 
@@ -109,15 +112,10 @@ def _corners(x: np.ndarray, side: int) -> list[np.ndarray]:
     return [x[..., rows, columns] for rows, columns in product(ends, ends)]
 
 
-def _fastest(calls: Sequence[Callable[[], object]]) -> list[float]:
+def _fastest(calls: Sequence[Callable[[], object]], duration: float) -> list[float]:
     """The least time of each call. They take turns, so that they meet the same clock speeds."""
     rounds = []
-    deadline = time.perf_counter() + SECONDS_OF_TIMING
+    deadline = time.perf_counter() + duration
     while len(rounds) < FEWEST_ROUNDS or time.perf_counter() < deadline:
         rounds.append([timeit(call, number=1) for call in calls])
     return np.min(rounds, axis=0).tolist()
-
-
-def _profiled_seconds(network: Any, x: np.ndarray) -> float:
-    profiles = (network.profile(x) for _ in range(PROFILES))
-    return min(sum(layer.milliseconds for layer in profile) for profile in profiles) / 1000

@@ -6,6 +6,8 @@ from statistics import geometric_mean
 from tools.benchmark.workers import Record
 
 PORTABLE = ("ncnn", "onnxruntime")
+UNCAPTURED = "onnxruntime, no capture"
+"""onnxruntime as most programs run it: graph capture needs fixed shapes and bound buffers."""
 
 
 @dataclass(frozen=True)
@@ -19,16 +21,11 @@ class Row:
     def seconds(self, side: str) -> float | None:
         return self.best[side]["seconds"] if side in self.best else None
 
-    def gpu_seconds(self) -> float | None:
-        """Ours. Timestamps between layers cost time too, so the wall clock caps the figure."""
-        ours = self.best.get("wgconv", {})
-        return min(ours["gpu_seconds"], ours["seconds"]) if "gpu_seconds" in ours else None
-
     def ratio(self, peers: tuple[str, ...]) -> float | None:
         """How many times as fast as the best of `peers` we are."""
-        ours = self.gpu_seconds() if peers == ("cudnn",) else self.seconds("wgconv")
+        ours = self.seconds("wgconv")
         theirs = [self.seconds(peer) for peer in peers if peer in self.best]
-        return min(theirs) / ours if ours and ours > 0 and theirs else None
+        return min(theirs) / ours if ours and theirs else None
 
 
 @dataclass(frozen=True)
@@ -42,7 +39,7 @@ class Goal:
 
 GOALS = [
     Goal("Six layers, fp32", "six", PORTABLE, 2.0, lowest=1.0),
-    Goal("Six layers, fp32, GPU time", "six", ("cudnn",), 1.3),
+    Goal("Six layers, fp32", "six", ("cudnn",), 1.3),
     Goal("The five dense ones", "six", ("seed",), 10.0),
     Goal("Six layers, fp16", "six-fp16", PORTABLE, 2.0),
     Goal("Three networks, fp32", "networks", PORTABLE, 3.0, lowest=2.0),
@@ -56,6 +53,8 @@ GOALS = [
 class Outcome:
     goal: Goal
     ratios: list[float]
+    uncaptured_ratios: list[float]
+    """The same with onnxruntime's graph capture off. Empty where it is no peer."""
     complete: bool
     """Whether every case of the goal was measured for us and for each of its peers."""
 
@@ -76,11 +75,11 @@ def rows(results: Record, section: str) -> list[Row]:
     for case in results["cases"]:
         if case["section"] == section:
             best = {}
-            # The whole model's time chooses the setting. The least of several differences would
-            # choose their noise.
             valid = [m for m in case["measurements"] if m.get("seconds", 0) > 0]
-            for measurement in sorted(valid, key=lambda m: m["total_seconds"]):
+            for measurement in sorted(valid, key=lambda m: m["seconds"]):
                 best.setdefault(measurement["side"], measurement)
+                if measurement["side"] == "onnxruntime" and "capture" not in measurement["setting"]:
+                    best.setdefault(UNCAPTURED, measurement)
             found.append(Row(case["name"], case["flops"], best))
     return found
 
@@ -95,6 +94,11 @@ def outcomes(results: Record) -> list[Outcome]:
         complete = len(ratios) == len(wanted) and all(
             peer in row.best for row in wanted for peer in goal.peers
         )
+        uncaptured = [
+            ratio
+            for row in wanted
+            if goal.peers == PORTABLE and (ratio := row.ratio(("ncnn", UNCAPTURED)))
+        ]
         if ratios:
-            found.append(Outcome(goal, ratios, complete))
+            found.append(Outcome(goal, ratios, uncaptured, complete))
     return found

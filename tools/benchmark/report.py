@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from statistics import geometric_mean
 
-from tools.benchmark.ratios import PORTABLE, Row, outcomes, rows
+from tools.benchmark.ratios import PORTABLE, UNCAPTURED, Row, outcomes, rows
 from tools.benchmark.sides import MODULES
 from tools.benchmark.workers import Record
 
@@ -73,10 +74,9 @@ def _section(results: Record, section: str) -> str:
     table = rows(results, section)
     peak = results["hardware"].get("peak_flops") if section != "lavapipe" else None
     columns = {f"{title} ({unit})": [row.name for row in table]}
-    for side in MODULES:
+    for side in [*MODULES, UNCAPTURED]:
         columns[side] = [_number(row.seconds(side), scale) for row in table]
     columns["Ratio"] = [_number(row.ratio(PORTABLE)) for row in table]
-    columns["wgconv GPU"] = [_number(row.gpu_seconds(), scale) for row in table]
     columns["To cuDNN"] = [_number(row.ratio(("cudnn",))) for row in table]
     columns["Of peak"] = [_share(row, peak) for row in table]
     columns["Error"] = [
@@ -103,10 +103,12 @@ def _goals(results: Record) -> str:
             _number(min(o.ratios)),
             f"{o.goal.mean}, none under {o.goal.lowest}" if o.goal.lowest else str(o.goal.mean),
             o.verdict,
+            _number(geometric_mean(o.uncaptured_ratios)) if o.uncaptured_ratios else "",
         ]
         for o in outcomes(results)
     ]
-    return _table(["Work", "Against", "Geometric mean", "Lowest", "Goal", ""], body)
+    head = ["Work", "Against", "Geometric mean", "Lowest", "Goal", "", "Without graph capture"]
+    return _table(head, body)
 
 
 def _startup(startup: Record) -> str:
