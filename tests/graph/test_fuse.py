@@ -39,6 +39,17 @@ def gated(*gates):
     return function
 
 
+def spelled_out_hard_swish(divide_first):
+    def function(add, x):
+        y, three, six = add(CONV, x), constant(np.array(3.0)), constant(np.array([6.0]))
+        gate = add(Activation("clip", 0.0, 6.0), add(ADD, y, three))
+        if divide_first:
+            return add(MUL, y, add(Binary("div"), gate, six))
+        return add(Binary("div"), add(MUL, y, gate), six)
+
+    return function
+
+
 def read_twice(add, x):
     y = add(CONV, x)
     return add(MUL, add(RELU, y), y)
@@ -67,6 +78,9 @@ CASES = {
     "two norms": (lambda add, x: add(RELU, add(NORM, add(NORM, x))), "Affine"),
     "swish": (gated(Activation("sigmoid")), "Conv"),
     "hard swish": (gated(Activation("hard_sigmoid", 0.2, 0.5)), "Conv"),
+    "hard swish divided first": (spelled_out_hard_swish(True), "Conv"),
+    "hard swish divided last": (spelled_out_hard_swish(False), "Conv"),
+    "scale and shift": (lambda add, x: add(ADD, add(MUL, CHANNELS, x), CHANNELS), "Affine"),
     "mish": (gated(Activation("softplus"), Activation("tanh")), "Conv"),
     "prelu": (lambda add, x: add(Binary("prelu"), add(CONV, x), CHANNELS), "Conv"),
     "between reshapes": (between_reshapes, "Conv Conv"),

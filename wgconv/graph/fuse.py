@@ -78,11 +78,12 @@ def _merged(first: Node, second: Node) -> Node | None:
         return replace(merged, op=replace(op, activation=second.op)) if fits else None
     if _activated(second.op):
         return None
-    if len(first.inputs) == 1 and (affine := _as_affine(second, first.output)):
-        if isinstance(op, Convolution):
+    if affine := _as_affine(second, first.output):
+        if isinstance(op, Convolution) and len(first.inputs) == 1:
             return replace(merged, op=op.scaled(affine.scale, affine.shift))
-        if isinstance(op, Affine):
-            return replace(merged, op=_composed(op, affine))
+        for x in first.inputs:
+            if x.shape == first.output.shape and (earlier := _as_affine(first, x)):
+                return replace(merged, op=_composed(earlier, affine), inputs=(x,))
     if second.op == Binary("add"):
         (other,) = (value for value in second.inputs if value is not first.output)
         merged = replace(merged, inputs=(*first.inputs, other))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -84,6 +85,31 @@ def _zero_padding(node: Node, producers: Producers) -> Node | None:
     return replace(node, op=op, inputs=source.inputs + node.inputs[1:])
 
 
+def _hard_gate(node: Node, producers: Producers) -> Node | None:
+    """clip(x + a, 0, b) / b is a hard sigmoid, and x * clip(x + a, 0, b) / b a hard swish."""
+    if node.op != Binary("div") or not (top := _scalar(node.inputs[1])) > 0:
+        return None
+    source = producers.get(node.inputs[0])
+    candidates: list[tuple[Value, Value | None]] = [(node.inputs[0], None)]
+    if source and source.op == Binary("mul"):
+        left, right = source.inputs
+        candidates = [(left, right), (right, left)]
+    for gate, factor in candidates:
+        clip = producers.get(gate)
+        shift = producers.get(clip.inputs[0]) if clip else None
+        if clip and clip.op == Activation("clip", 0, top) and shift and shift.op == Binary("add"):
+            x, offset = shift.inputs[0], _scalar(shift.inputs[1])
+            if factor in (None, x) and x.shape == node.output.shape and math.isfinite(offset):
+                op = Activation("hard_swish" if factor else "hard_sigmoid", 1 / top, offset / top)
+                return replace(node, op=op, inputs=(x,))
+    return None
+
+
+def _scalar(value: Value) -> float:
+    """A constant's only element, or else NaN."""
+    return float(value.weight.array().item()) if value.weight and value.size == 1 else math.nan
+
+
 def _gated(node: Node, producers: Producers) -> Node | None:
     """x * sigmoid(x) is swish, x * hard_sigmoid(x) hard swish, and x * tanh(softplus(x)) mish."""
     if node.op != Binary("mul"):
@@ -131,6 +157,7 @@ def _channel_shuffle(node: Node, producers: Producers) -> Node | None:
 _RULES: list[Callable[[Node, Producers], Node | None]] = [
     _two_reshapes,
     _zero_padding,
+    _hard_gate,
     _gated,
     _channel_slopes,
     _channel_shuffle,
