@@ -90,6 +90,7 @@ def _binding(variable: Variable, resource: Resource, module: Module, output: Out
         kind = "uniform" if resource.source or variable is module.grid else "push"
     elif isinstance(image, Image):
         kind = "storage-texture" if resource.format else "texture"
+    sampler_type = "non-filtering" if resource.on_integers else "filtering"
     sample_type = None
     if kind == "texture" and isinstance(image, Image):
         floats = "float" if resource.filtered else "unfilterable-float"
@@ -109,6 +110,7 @@ def _binding(variable: Variable, resource: Resource, module: Module, output: Out
         format=resource.format,
         formatless=resource.formatless,
         sample_type=sample_type,
+        sampler_type=sampler_type if kind == "sampler" else None,
     )
 
 

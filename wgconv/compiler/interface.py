@@ -82,6 +82,8 @@ class Binding:
     """Whether the GLSL names no format, so that `formats` chooses it."""
     sample_type: str | None = None
     """A texture's: "float" if it is filtered, else "unfilterable-float", "sint" or "uint"."""
+    sampler_type: str | None = None
+    """A sampler's: "filtering", or "non-filtering" if it is used on an integer texture."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,6 +150,8 @@ def _binding(binding: Binding) -> dict[str, Any]:
         result["dimension"] = binding.dimension
         result["format"] = binding.format
         result["sample_type"] = binding.sample_type
+    else:
+        result["sampler_type"] = binding.sampler_type
     return result
 
 

@@ -51,6 +51,9 @@ class Resource:
     format: str | None = None
     formatless: bool = False
     filtered: bool = False
+    """Whether a texture is read through a sampler."""
+    on_integers: bool = False
+    """Whether a sampler is used on an integer texture."""
     coherent: bool = False
     slot: tuple[int, int] = (0, 0)
     """The WGSL group and binding."""

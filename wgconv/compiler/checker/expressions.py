@@ -216,9 +216,8 @@ class Expressions:
     def _assignment(self, node: syntax.Assign | syntax.Increment) -> tree.Assign:
         position = node.position
         target = self.place(node.target)
+        # As in glslang, a compound assignment may read what is writeonly.
         note_write(self.context, target, position)
-        if node.operator != "=":
-            note_read(self.context, target, position)
         if isinstance(node, syntax.Increment):
             scalar = types.scalar_of(target.type)
             if scalar is None or scalar is BOOL:

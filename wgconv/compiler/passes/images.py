@@ -69,21 +69,24 @@ class _Images:
         self, node: tree.Builtin, texture: Expression, sampler: Expression, image: Image
     ) -> Expression:
         name, (_, point, *rest) = node.name, node.arguments
-        variable = walk.root(texture)
-        assert variable is not None and variable.resource is not None
-        variable.resource.filtered = True
+        _resource(texture).filtered = True
+        _resource(sampler).on_integers |= image.scalar is not FLOAT
         if "Proj" in name:
             divisor = build.swizzle(point, [types.size_of(point.type) - 1])
             point = build.binary("/", build.swizzle(point, range(image.axes)), divisor)
         first = [rest.pop()] if "Gather" in name else []
+        if image.axes == 1:  # WGSL gives it one level, and no offsets or gradients.
+            if "Offset" in name:
+                width = build.convert(Native(UINT, "textureDimensions", [texture]), FLOAT)
+                shift = build.binary("/", build.convert(rest[-1], FLOAT), width)
+                point = build.binary("+", point, shift)
+            name, rest = "texture", []
         if "Offset" in name:
             offset = build.known(rest[-1])
-            if not isinstance(offset, tuple) or not all(-8 <= x <= 7 for x in offset):
-                cause = "WGSL cannot express an offset that is not a constant vector from -8 to 7"
+            if offset is None or not all(-8 <= x <= 7 for x in offset):
+                cause = "WGSL cannot express an offset that is not a constant from -8 to 7"
                 raise error(node.position, cause)
             rest[-1] = tree.Literal(rest[-1].type, offset)
-        if "Grad" in name and image.axes == 1:
-            raise error(node.position, f"WGSL cannot express {name} on a 1D texture")
         function = "textureSampleGrad" if "Grad" in name else "textureSampleLevel"
         if image.scalar is not FLOAT and "Gather" not in name:
             return _nearest(node, [texture, sampler, *_coordinates(point, image), *rest])
@@ -106,6 +109,11 @@ class _Images:
             self.module.items.insert(self.module.items.index(texture) + 1, sampler)
             self.module.used.add(sampler)
         return build.name(self.samplers[texture])
+
+
+def _resource(handle: Expression) -> Resource:
+    assert isinstance(handle, tree.Name) and handle.variable.resource is not None
+    return handle.variable.resource
 
 
 def _nearest(node: tree.Builtin, arguments: list[Expression]) -> Expression:

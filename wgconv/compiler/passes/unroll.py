@@ -23,9 +23,11 @@ from wgconv.compiler.tree import Block, Expression, Literal, Statement
 MAX_ROUNDS = 1024
 MAX_NODES = 400_000
 """Once a shader's unrolled loops have this many expressions, the others stay loops."""
+MAX_NODES_WITHOUT_LOCALS = 30_000
+"""The most for one long loop that indexes no local array, and so has less to gain."""
 MAX_UNASKED_ROUNDS = 16
 MAX_UNASKED_NODES = 12_000
-"""The same, for a loop with no attribute that only the runtime's variant unrolls."""
+"""The most for one loop with no attribute, which only the runtime's variant unrolls."""
 
 
 def unroll_loops(module: Module) -> None:
@@ -96,7 +98,11 @@ class _Unroller(Folder):
         body = _without_continue(loop.body.statements) if rounds is not None else None
         if rounds is None or body is None:
             return None
-        limit = MAX_NODES if asked else min(MAX_NODES, self.nodes + MAX_UNASKED_NODES)
+        allowance = MAX_UNASKED_NODES
+        if asked:
+            gains = len(rounds) <= 2 * MAX_UNASKED_ROUNDS or _indexes_locals(loop)
+            allowance = MAX_NODES if gains else MAX_NODES_WITHOUT_LOCALS
+        limit = min(MAX_NODES, self.nodes + allowance)
         statements: list[Statement] = []
         repeating, start = self.repeating, self.nodes
         for counters in rounds:
