@@ -18,7 +18,7 @@ def _wgpu_device():
     return wgconv.Device().wgpu
 
 
-def dawn_adapter(backend: str):
+def _dawn_adapter(backend: str):
     """The "Null" backend validates everything with no driver, and has WebGPU's default limits."""
     import wgpudawn
 
@@ -30,9 +30,9 @@ def dawn_adapter(backend: str):
 @cache
 def _dawn_device(features: tuple[str, ...], limits: tuple[tuple[str, int], ...]):
     """A device with no more than the interface asks for, as a browser would give."""
-    defaults = dawn_adapter("Null").limits
+    defaults = _dawn_adapter("Null").limits
     raised = {re.sub("([A-Z])", r"-\1", name).lower(): value for name, value in limits}
-    adapter = dawn_adapter("Vulkan" if raised else "Null")
+    adapter = _dawn_adapter("Vulkan" if raised else "Null")
     return adapter.request_device_sync(
         required_features=list(features), required_limits=defaults | raised
     )
@@ -49,7 +49,8 @@ def build_on_wgpu(wgsl: str, interface_json: str, *, module_only: bool = False) 
 def build_on_dawn(wgsl: str, interface_json: str, *, module_only: bool = False) -> None:
     """Raise what Dawn raises if it, or Tint inside it, refuses the shader."""
     interface = json.loads(interface_json)
-    device = _dawn_device(tuple(interface["features"]), tuple(interface["limits"].items()))
+    limits = {} if module_only else interface["limits"]
+    device = _dawn_device(tuple(interface["features"]), tuple(limits.items()))
     module = device.create_shader_module(code=wgsl)
     if not module_only:
         _pipeline(device, module, interface)

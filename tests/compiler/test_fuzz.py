@@ -65,20 +65,19 @@ def mutate(text, rng):
     return f"{text[:start]} {new} {text[end:]}"
 
 
-def mutants(seed):
-    rng, texts = random.Random(seed), originals()
-    for _ in range(MUTANTS_PER_SEED):
-        yield mutate(rng.choice(texts), rng)
-
-
 def translates(text, target):
     try:
         shader = translate(text, include_dirs=[ROOT / "shaders_glsl"], target=target)
     except TranslationError as error:
         assert error.line, error
         return False
-    build = build_on_dawn if target == "browser" else build_on_wgpu
-    build(shader.wgsl, shader.interface.to_json(), module_only=True)
+    if target == "wgpu":
+        build_on_wgpu(shader.wgsl, shader.interface.to_json(), module_only=True)
+    else:
+        # A mutant may ask for more than any device has.
+        build_on_dawn(
+            shader.wgsl, shader.interface.to_json(), module_only=bool(shader.interface.limits)
+        )
     return True
 
 
@@ -89,11 +88,15 @@ def translates(text, target):
 def test_a_mutated_shader_gives_valid_wgsl_or_a_translation_error(device, seed, target):
     if target == "browser":
         pytest.importorskip("wgpudawn")
-    accepted = 0
-    for text in mutants(f"{seed} {target}"):
+    rng, texts = random.Random(f"{seed} {target}"), originals()
+    survivors = []
+    for _ in range(MUTANTS_PER_SEED):
+        # Mutating a survivor again leads further from the original.
+        text = mutate(rng.choice(survivors if survivors and rng.random() < 0.5 else texts), rng)
         try:
-            accepted += translates(text, target)
+            if translates(text, target):
+                survivors.append(text)
         except Exception as error:
             error.add_note(text)
             raise
-    assert MUTANTS_PER_SEED / 20 < accepted < MUTANTS_PER_SEED
+    assert MUTANTS_PER_SEED / 20 < len(survivors) < MUTANTS_PER_SEED

@@ -106,6 +106,13 @@ def test_every_form_of_global_declaration_is_read():
     assert bracketed(matrix.type.parameters[2]) == "(M * 2)"
 
 
+def test_what_wgsl_lacks_is_read_so_that_it_can_go_unused():
+    (prototype,) = declarations('spirv_instruction(extensions = ["SPV_x"], id = 5) int f(int a);')
+    assert prototype.body is None
+    made, declared = statements("coopmat<float, 3, 8, 8, 0>(1); coopmat<float, 3, 8, 8, 0> m;")
+    assert (type(made), type(declared)) == (syntax.ExpressionStatement, syntax.Variables)
+
+
 def test_an_else_belongs_to_the_nearest_if():
     (outer,) = statements("if (a) if (b) x(); else y();")
     assert outer.otherwise is None

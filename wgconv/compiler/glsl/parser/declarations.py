@@ -14,8 +14,13 @@ class DeclarationParser(ExpressionParser):
         token = self.token
         if token.kind is not Kind.NAME:
             return False
-        if token.text in _STARTERS or token.text in GENERIC_TYPES:
+        if token.text in _STARTERS:
             return True
+        if token.text in GENERIC_TYPES:
+            distance = 1
+            while self.peek(distance).text not in (">", ";", ""):
+                distance += 1
+            return self.peek(distance + 1).text != "("
         return self.past_brackets(1).kind is Kind.NAME
 
     def qualifiers(self) -> syntax.Qualifiers:
@@ -26,6 +31,10 @@ class DeclarationParser(ExpressionParser):
             soft = token.text in SOFT_QUALIFIERS and self.peek().kind is Kind.NAME
             if soft or token.text in QUALIFIERS:
                 qualifiers.words[token.text] = self.advance()
+            elif self.accept("spirv_instruction"):
+                # It stands for a function's body, so a call is refused as that of a prototype.
+                while self.token.kind is not Kind.END and self.advance().text != ")":
+                    pass
             elif self.accept("layout"):
                 self.expect("(")
                 qualifiers.layout.append(self._layout_item())
