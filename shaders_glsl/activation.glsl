@@ -1,5 +1,5 @@
 // Functions of one element, alone or fused into the end of another kernel. ACTIVATION is an index
-// into FUNCTIONS in ops/activation.py, and `args` is (slope, alpha, beta, unused).
+// into FUNCTIONS in ops/activation.py, and `args` is (alpha, beta, 0, 0).
 // No exponential here can overflow unless the true result does.
 
 layout(constant_id = 100) const int ACTIVATION = 0;
@@ -38,74 +38,77 @@ vec4 clip(vec4 x, float low, float high) {
     return choose(greaterThan(raised, vec4(high)), vec4(high), raised);
 }
 
-// `slope` is what negative values are multiplied by in the piecewise linear function.
+// `slope` is what negative values are multiplied by in leaky ReLU and PReLU.
 vec4 activate(vec4 x, vec4 slope, vec4 args) {
-    float alpha = args.y;
-    float beta = args.z;
+    float alpha = args.x;
+    float beta = args.y;
     bvec4 negative = lessThan(x, vec4(0));
     vec4 y;
     if (ACTIVATION == 0) {
-        // The identity, ReLU, leaky ReLU, PReLU and clipping share one pipeline.
-        y = clip(choose(negative, x * slope, x), alpha, beta);
+        y = x;
     } else if (ACTIVATION == 1) {
-        y = logistic(x);
+        y = clip(x, alpha, beta);
     } else if (ACTIVATION == 2) {
-        y = clip(alpha * x + beta, 0, 1);
+        y = choose(negative, x * slope, x);
     } else if (ACTIVATION == 3) {
-        y = x * clip(alpha * x + beta, 0, 1);
+        y = logistic(x);
     } else if (ACTIVATION == 4) {
-        y = x * logistic(x);
+        y = clip(alpha * x + beta, 0, 1);
     } else if (ACTIVATION == 5) {
+        y = x * clip(alpha * x + beta, 0, 1);
+    } else if (ACTIVATION == 6) {
+        y = x * logistic(x);
+    } else if (ACTIVATION == 7) {
         // tanh(log(1 + e)) is n / (n + 2), which has rounded to 1 long before x is 20.
         vec4 e = exp(min(x, 20));
         vec4 n = e * (e + 2);
         y = x * (n / (n + 2));
-    } else if (ACTIVATION == 6) {
+    } else if (ACTIVATION == 8) {
         vec4 e = exp_minus_one(-2 * abs(x));
         y = choose(negative, e, -e) / (e + 2);
-    } else if (ACTIVATION == 7) {
-        y = max(x, 0) + log_one_plus(exp(-abs(x)));
-    } else if (ACTIVATION == 8) {
-        y = beta * choose(negative, alpha * exp_minus_one(min(x, 0)), x);
     } else if (ACTIVATION == 9) {
+        y = max(x, 0) + log_one_plus(exp(-abs(x)));
+    } else if (ACTIVATION == 10) {
+        y = beta * choose(negative, alpha * exp_minus_one(min(x, 0)), x);
+    } else if (ACTIVATION == 11) {
         vec4 tail = 0.5 * erf_tail(abs(x) * sqrt(0.5));
         y = x * choose(negative, tail, 1 - tail);
-    } else if (ACTIVATION == 10) {
+    } else if (ACTIVATION == 12) {
         y = x * logistic(1.5957691216 * x * (1 + 0.044715 * x * x));
-    } else if (ACTIVATION == 11) {
+    } else if (ACTIVATION == 13) {
         vec4 s = x * x;
         vec4 series = 1.1283791671 * x * (1 - s * (1 / 3.0 - s * (1 / 10.0 - s / 42)));
         vec4 far = 1 - erf_tail(abs(x));
         y = choose(lessThan(s, vec4(0.0625)), series, choose(negative, -far, far));
-    } else if (ACTIVATION == 12) {
-        y = x / (1 + abs(x));
-    } else if (ACTIVATION == 13) {
-        y = sqrt(x);
     } else if (ACTIVATION == 14) {
-        y = inversesqrt(x);
+        y = x / (1 + abs(x));
     } else if (ACTIVATION == 15) {
-        y = x * x;
+        y = sqrt(x);
     } else if (ACTIVATION == 16) {
-        y = 1 / x;
+        y = inversesqrt(x);
     } else if (ACTIVATION == 17) {
-        y = exp(x);
+        y = x * x;
     } else if (ACTIVATION == 18) {
-        y = log(x);
+        y = 1 / x;
     } else if (ACTIVATION == 19) {
-        y = -x;
+        y = exp(x);
     } else if (ACTIVATION == 20) {
-        y = abs(x);
+        y = log(x);
     } else if (ACTIVATION == 21) {
-        y = sign(x);
+        y = -x;
     } else if (ACTIVATION == 22) {
-        y = floor(x);
+        y = abs(x);
     } else if (ACTIVATION == 23) {
-        y = ceil(x);
+        y = sign(x);
     } else if (ACTIVATION == 24) {
-        y = roundEven(x);
+        y = floor(x);
     } else if (ACTIVATION == 25) {
-        y = trunc(x);
+        y = ceil(x);
     } else if (ACTIVATION == 26) {
+        y = roundEven(x);
+    } else if (ACTIVATION == 27) {
+        y = trunc(x);
+    } else if (ACTIVATION == 28) {
         y = sin(x);
     } else {
         y = cos(x);

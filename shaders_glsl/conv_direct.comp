@@ -58,6 +58,8 @@ void main() {
         cursor = advanced(cursor, uvec3(0, 0, 1));
     }
 
-    [[unroll]] for (uint i = 0; i < TM * TN; i++)
-        finish(split, block, first_row + i / TN * NY, first_column + i % TN, sums[i]);
+    [[unroll]] for (uint j = 0; j < TN; j++) {
+        Column column = column_at(split, block, first_column + j);
+        [[unroll]] for (uint i = 0; i < TM; i++) finish(first_row + i * NY, column, sums[i * TN + j]);
+    }
 }

@@ -18,5 +18,5 @@ void main() {
         sum += partial[next];
     }
     uint line = at / p.columns;
-    finish(0, line / p.rows, line % p.rows, at % p.columns, sum);
+    finish(line % p.rows, column_at(0, line / p.rows, at % p.columns), sum);
 }

@@ -17,6 +17,7 @@ layout(constant_id = 20) const bool POINTWISE = false;  // row i of the left mat
 layout(constant_id = 21) const bool PHASED = false;  // a transposed convolution with a stride
 layout(constant_id = 22) const bool RESIDUAL = false;
 layout(constant_id = 23) const uint LANES = 4;  // of an input vec4, those that can hold data
+layout(constant_id = 24) const bool PADDED = true;  // the output's last vec4 is not full
 
 #if PARTIAL
 layout(binding = 0) writeonly buffer Result { vec4 result[]; };
@@ -44,6 +45,7 @@ layout(push_constant) uniform Sizes {
     uint blocks;
     uint split_depth;  // the depth that one invocation sums over
     uint in4;
+    uint out4;
     uint block_in4;
     uint block_out4;
     uint out_channels;
@@ -100,27 +102,47 @@ bool inside(uvec3 element) {
     return POINTWISE || all(lessThan(element.xy, p.size));
 }
 
-// Turns a finished sum into an output.
-void finish(uint split, uint block, uint row, uint column, vec4 sum) {
-    if (row >= p.rows || column >= p.columns) return;
+// What the outputs in one column have in common.
+struct Column {
+    vec4 bias;
+    vec4 slope;
+    uvec2 phase;
+    uint first;  // its index in the result, in row or pixel 0
+    bool wanted;
+};
+
+Column column_at(uint split, uint block, uint column) {
 #if PARTIAL
-    result[((split * p.blocks + block) * p.rows + row) * p.columns + column] = sum;
+    uint first = (split * p.blocks + block) * p.rows * p.columns + column;
+    return Column(vec4(0), vec4(0), uvec2(0), first, column < p.columns);
+#else
+    uint phase = PHASED ? column / p.block_out4 : 0;
+    uint c4 = column + (block - phase) * p.block_out4;
+    bool wanted = column < p.columns && c4 < p.out4;
+    c4 = min(c4, p.out4 - 1);
+    uvec2 xy = uvec2(phase % p.phases.x, phase / p.phases.x);
+    return Column(bias_and_slopes[2 * c4], bias_and_slopes[2 * c4 + 1], xy, c4, wanted);
+#endif
+}
+
+// Turns a finished sum into an output.
+void finish(uint row, Column column, vec4 sum) {
+    bool wanted = column.wanted && row < p.rows;
+#if PARTIAL
+    if (wanted) result[row * p.columns + column.first] = sum;
 #else
     uint pixel = row;
-    uint c4 = block * p.block_out4 + column;
     if (PHASED) {
-        uint phase = column / p.block_out4;
         uvec3 at = position(row);
-        uvec2 xy = at.xy * p.phases + uvec2(phase % p.phases.x, phase / p.phases.x) - p.crop;
-        if (any(greaterThanEqual(xy, p.out_size))) return;
+        uvec2 xy = at.xy * p.phases + column.phase - p.crop;
+        wanted = wanted && all(lessThan(xy, p.out_size));
         pixel = (at.z * p.out_size.y + xy.y) * p.out_size.x + xy.x;
-        c4 -= phase * p.block_out4;
     }
-    uint out4 = (p.out_channels + 3) / 4;
-    if (c4 >= out4) return;
-    vec4 value = sum + bias_and_slopes[2 * c4];
-    if (RESIDUAL) value += vec4(residual[pixel * out4 + c4]);
-    value = activate(value, bias_and_slopes[2 * c4 + 1], p.activation);
-    result[pixel * out4 + c4] = stored4(clear_padding(value, c4, p.out_channels));
+    uint index = pixel * p.out4 + column.first;
+    vec4 value = sum + column.bias;
+    if (RESIDUAL && wanted) value += vec4(residual[index]);
+    value = activate(value, column.slope, p.activation);
+    if (PADDED) value = clear_padding(value, column.first, p.out_channels);
+    if (wanted) result[index] = stored4(value);
 #endif
 }

@@ -86,8 +86,10 @@ void multiply(uint left, uint right) {
 
 void main() {
     uint id = gl_LocalInvocationID.x;
-    uint tx = id % NX;
-    uint ty = id / NX % NY;
+    // Each four invocations form a square, so that each shares its left operand with one neighbour
+    // and its right with another. Shared memory serves such pairs of vec4 loads as one.
+    uint tx = NX == 1 ? 0 : id / 4 * 2 % NX + id % 2;
+    uint ty = NX == 1 ? id % NY : id / (2 * NX) * 2 % NY + id / 2 % 2;
     uint slice = id / (NX * NY);
     uint first_column = gl_WorkGroupID.x * COLUMNS;
     uint first_row = gl_WorkGroupID.y * ROWS;
@@ -104,6 +106,8 @@ void main() {
 
     uvec3 cursor = cursor_at(start + id % STEP);
     fetch(start, cursor, start + id % STEP < end && cursor.z < channels, weight_column);
+    Column summed_column;  // Loaded this early, its bias costs no wait.
+    if (SLICES > 1) summed_column = column_at(split, block, first_column + id % COLUMNS);
     uvec3 cursor_step = cursor_at(STEP);
     uint left = slice * SLICE_DEPTH * PITCH + ty;
     uint right = LEFT_SIZE + slice * SLICE_DEPTH * 4 * COLUMNS + tx;
@@ -120,9 +124,9 @@ void main() {
 
     if (SLICES == 1) {
         [[unroll]] for (uint j = 0; j < TN; j++) {
-            uint column = first_column + tx + j * NX;
+            Column column = column_at(split, block, first_column + tx + j * NX);
             [[unroll]] for (uint i = 0; i < TM; i++)
-                finish(split, block, first_row + ty + i * NY, column, sums[i * TN + j]);
+                finish(first_row + ty + i * NY, column, sums[i * TN + j]);
         }
     } else {
         if (STAGES == 2) barrier();
@@ -135,7 +139,7 @@ void main() {
             if (at < ROWS * COLUMNS) {
                 vec4 sum = tile[at];
                 [[unroll]] for (uint s = 1; s < SLICES; s++) sum += tile[at + s * ROWS * COLUMNS];
-                finish(split, block, first_row + at / COLUMNS, first_column + at % COLUMNS, sum);
+                finish(first_row + at / COLUMNS, summed_column, sum);
             }
         }
     }

@@ -11,20 +11,21 @@ import numpy as np
 from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region, ceil_div, stored_elements
 from wgconv.ops.weight import Array, Shape, Weight, padded_to_vec4, sliced
 
-PIECEWISE_LINEAR = ("identity", "relu", "leaky_relu", "prelu", "clip")
-"""These are one function in the shader, told apart by their push values."""
-
-# In the order of the branches in activation.glsl, from 1.
+# In the order of the branches in activation.glsl.
 FUNCTIONS = (
-    *("sigmoid", "hard_sigmoid", "hard_swish", "swish", "mish", "tanh", "softplus", "elu"),
-    *("gelu", "gelu_tanh", "erf", "softsign", "sqrt", "rsqrt", "square", "reciprocal", "exp"),
-    *("log", "neg", "abs", "sign", "floor", "ceil", "round", "trunc", "sin", "cos"),
+    *("identity", "clip", "leaky_relu", "sigmoid", "hard_sigmoid", "hard_swish", "swish", "mish"),
+    *("tanh", "softplus", "elu", "gelu", "gelu_tanh", "erf", "softsign", "sqrt", "rsqrt", "square"),
+    *("reciprocal", "exp", "log", "neg", "abs", "sign", "floor", "ceil", "round", "trunc"),
+    *("sin", "cos"),
 )
+
+# These kinds are one of the functions with other arguments, and share its pipelines.
+_SPECIAL_CASES = {"relu": "clip", "prelu": "leaky_relu"}
 
 
 @dataclass(frozen=True)
 class Activation(Op):
-    """One of PIECEWISE_LINEAR or FUNCTIONS. These kinds have parameters:
+    """One of FUNCTIONS, relu or prelu. These kinds have parameters:
 
     leaky_relu    alpha * x where x < 0
     prelu         slopes[channel] * x where x < 0; the channel is axis 1
@@ -40,7 +41,7 @@ class Activation(Op):
     slopes: Weight | None = None
 
     def __post_init__(self) -> None:
-        if self.kind not in PIECEWISE_LINEAR + FUNCTIONS:
+        if self.kind not in (*FUNCTIONS, *_SPECIAL_CASES):
             raise ValueError(f"unknown activation {self.kind!r}")
         if (self.kind == "prelu") != (self.slopes is not None):
             raise ValueError("prelu, and no other activation, takes slopes")
@@ -48,20 +49,13 @@ class Activation(Op):
     @property
     def constants(self) -> dict[str, int]:
         """What a kernel that includes activation.glsl must be specialised with."""
-        linear = self.kind in PIECEWISE_LINEAR
-        return {"ACTIVATION": 0 if linear else FUNCTIONS.index(self.kind) + 1}
+        return {"ACTIVATION": FUNCTIONS.index(_SPECIAL_CASES.get(self.kind, self.kind))}
 
     @property
     def args(self) -> tuple[float, float, float, float]:
         """The vec4 that the shader's activate() takes."""
-        match self.kind:
-            case "identity" | "prelu":
-                return (1.0, -math.inf, math.inf, 0.0)
-            case "relu":
-                return (1.0, 0.0, math.inf, 0.0)
-            case "leaky_relu":
-                return (self.alpha, -math.inf, math.inf, 0.0)
-        return (1.0, self.alpha, self.beta, 0.0)
+        alpha, beta = (0.0, math.inf) if self.kind == "relu" else (self.alpha, self.beta)
+        return (alpha, beta, 0.0, 0.0)
 
     def channel_slopes(self, channels: int) -> Weight:
         """Each channel's slope for negative values, padded to whole vec4s."""

@@ -49,7 +49,7 @@ class Tile(ABC):
     def launch_partial(
         self, emitter: Emitter, problem: Problem, push: dict[str, Any], half: bool, *buffers: Buffer
     ) -> None:
-        """Leave raw float32 sums in a buffer. `buffers` are that one, the source and the weights."""
+        """Store raw float32 sums. `buffers` are those for the sums, the source and the weights."""
         sums, source, matrices = buffers
         emitter.launch(
             self.shader,
@@ -159,7 +159,11 @@ class Product:
             emitter.constant(matrices, "float16" if half else "float32"),
         )
         ending = epilogue.buffers(emitter, tensors)
-        constants = {**epilogue.constants(tensors), "PHASED": problem.phases > 1}
+        constants = {
+            **epilogue.constants(tensors),
+            "PHASED": problem.phases > 1,
+            "PADDED": problem.out_channels % 4 > 0,
+        }
         if splits == 1:
             emitter.launch(
                 tile.shader,
@@ -197,6 +201,7 @@ def sizes(problem: Problem, tensors: Tensors, split_depth: int) -> dict[str, Any
         "columns",
         "blocks",
         "in4",
+        "out4",
         "block_in4",
         "block_out4",
         "out_channels",
