@@ -103,6 +103,15 @@ def test_an_image_brings_its_filter_and_address_mode(device):
         assert result.numpy().tolist() == expected
 
 
+def test_an_image_of_integers_is_sampled_but_not_filtered(device):
+    sample = kernel(SAMPLE.replace("sampler2D", "isampler2D"), device)
+    array, result = np.array([[[0], [8]]], "int32"), wgconv.zeros(2, device=device)
+    sample(wgconv.image(array, address="repeat", device=device), result, groups=1)
+    assert result.numpy().tolist() == [8, 0]
+    with pytest.raises(ValueError, match=r"'source'.*nearest"):
+        sample(wgconv.image(array, filter="linear", device=device), result, groups=1)
+
+
 def test_an_image_goes_to_the_alias_of_its_dimension(device):
     pick = kernel(ANY_DIMENSION, device)
     for shape in [(2, 1), (2, 2, 2, 1)]:

@@ -158,6 +158,12 @@ def test_a_workgroup_of_too_many_invocations_is_refused(device):
         kernel(OPEN, device, local_size=(64, 64, 1))
 
 
+@pytest.mark.parametrize("limit", ["max-storage-buffers-per-shader-stage", "max-bind-groups"])
+def test_bindings_beyond_a_lowered_limit_are_refused(device, limit):
+    with pytest.raises(ValueError, match=f"{limit} is 1"):
+        kernel(CHOICES, sibling(device, limits={limit: 1}))
+
+
 def test_source_text_is_no_shader(device):
     with pytest.raises(TypeError, match=r"wgconv\.translate"):
         wgconv.Kernel(SCALE, device=device)

@@ -179,6 +179,9 @@ class Arguments:
         for binding in textures:
             if _fits(value, binding):
                 self._check_format(name, binding, value)
+        unfiltered = any(one.sampler_type == "non-filtering" for one in parameter.bindings)
+        if unfiltered and value.filter != "nearest":
+            raise ValueError(f'{name}: an image of integers needs filter="nearest"')
         self.owners.append(value.owner)
         self.shared |= value.shared
         return value

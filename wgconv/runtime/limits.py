@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral
 
+from wgconv.compiler import Interface
 from wgconv.errors import DeviceError
 from wgconv.runtime.checks import unknown
 from wgconv.runtime.native import RefusedError
@@ -35,6 +36,13 @@ _NATIVE_FEATURES = {
     "texture-formats-tier2": "texture-adapter-specific-format-features",
 }
 
+_COUNTED = {
+    ("storage",): "storage-buffers",
+    ("uniform", "push"): "uniform-buffers",
+    ("texture",): "sampled-textures",
+    ("storage-texture",): "storage-textures",
+    ("sampler",): "samplers",
+}
 _SMALLEST_BUFFER = 256
 
 
@@ -85,21 +93,38 @@ def check_features(name: str, needed: Collection[str], present: Collection[str])
         raise DeviceError(f"{name} needs a device with the feature {' and '.join(missing)}")
 
 
-def check_workgroup(
-    name: str, size: Sequence[int], shared_bytes: int, limits: Mapping[str, int]
+def check_shader(
+    name: str, interface: Interface, size: Sequence[int], limits: Mapping[str, int]
 ) -> None:
     """wgpu lets some of these pass, and the driver then does anything."""
     needs = [
-        (f"local_size {tuple(size)}", extent, f"max-compute-workgroup-size-{axis}")
+        (f"a workgroup of local_size {tuple(size)}", extent, f"max-compute-workgroup-size-{axis}")
         for axis, extent in zip("xyz", size, strict=True)
     ]
     needs += [
-        (f"local_size {tuple(size)}", math.prod(size), "max-compute-invocations-per-workgroup"),
-        ("its shared memory", shared_bytes, "max-compute-workgroup-storage-size"),
+        (
+            f"a workgroup of local_size {tuple(size)}",
+            math.prod(size),
+            "max-compute-invocations-per-workgroup",
+        ),
+        (
+            "its workgroup's shared memory",
+            interface.workgroup_bytes,
+            "max-compute-workgroup-storage-size",
+        ),
     ]
+    used = [binding for binding in interface.bindings if binding.used]
+    for kinds, things in _COUNTED.items():
+        count = sum(binding.kind in kinds for binding in used)
+        needs.append(("its interface", count, f"max-{things}-per-shader-stage"))
+    for binding in used:
+        needs.append((f"{binding.name!r}", binding.group + 1, "max-bind-groups"))
+        if binding.kind == "uniform":
+            block = binding.min_size or 0
+            needs.append((f"{binding.name!r}", block, "max-uniform-buffer-binding-size"))
     for what, needed, limit in needs:
         if needed > limits[limit]:
             raise RefusedError(
-                f"{name}: the workgroup is beyond the device's limits: {what} needs {needed}, "
+                f"{name} is beyond the device's limits: {what} needs {needed}, "
                 f"and {limit} is {limits[limit]}"
             )

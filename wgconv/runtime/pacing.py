@@ -17,6 +17,8 @@ _GROWTH = 8
 # Groups that have never run may hide a costly region.
 _LEAST_PARTS_OF_UNKNOWN_WORK = 8
 _MAX_DISPATCHES_AT_ONCE = 4096
+# No more than this of a part's time is put down to the trip to the device and back.
+_MAX_LATENCY_SECONDS = 5e-4
 
 
 def run(device: Device, job: Job) -> None:
@@ -83,7 +85,8 @@ def _run_in_parts(device: Device, job: Job) -> None:
         size = 1.0
     else:
         size = job.groups * aim / job.cost.seconds / 2
-    done, timed_groups, timed_seconds, last_rate = 0, 0, 0.0, math.inf
+    done, timed_groups, last_rate = 0, 0, math.inf
+    times: list[float] = []
     while done < job.groups:
         count = max(1, int(min(size, largest, job.groups - done)))
         commands = job.part(done, done + count)
@@ -93,7 +96,7 @@ def _run_in_parts(device: Device, job: Job) -> None:
         if cold and seconds > aim / _GROWTH:
             continue
         timed_groups += count
-        timed_seconds += seconds
+        times.append(seconds)
         if count == 1 and not device.cpu:
             # A GPU runs thousands of groups in the time of one, however long that is.
             aim = max(aim, 2.1 * seconds)
@@ -101,5 +104,6 @@ def _run_in_parts(device: Device, job: Job) -> None:
         trend = min(max(seconds / count / last_rate, 1.0), _GROWTH)
         size = count * min(_GROWTH, aim / (seconds * trend))
         last_rate = seconds / count
-    if timed_groups:
-        job.cost.measured(timed_seconds * job.groups / timed_groups)
+    if times:
+        latency = min(*times, _MAX_LATENCY_SECONDS) * (len(times) - 1)
+        job.cost.measured((sum(times) - latency) * job.groups / timed_groups)

@@ -117,7 +117,7 @@ def _entry(binding: Binding, dynamic: bool) -> dict[str, Any]:
                 "view_dimension": binding.dimension,
             }
         case "sampler":
-            entry["sampler"] = {"type": "filtering"}
+            entry["sampler"] = {"type": binding.sampler_type}
     return entry
 
 
@@ -141,8 +141,8 @@ class Variants:
         known = self._translations.get(choice)
         if known is None:
             known = self._translate(choice)
-            size, shared_bytes = local_size(known.interface), known.interface.workgroup_bytes
-            limits.check_workgroup(self.name, size, shared_bytes, self._limits)
+            size = local_size(known.interface)
+            limits.check_shader(self.name, known.interface, size, self._limits)
             self._translations.put(choice, known)
         return known
 
