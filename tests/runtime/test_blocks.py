@@ -42,8 +42,9 @@ def blocks(device):
 
 def test_every_kind_of_member_reaches_the_shader(device, blocks):
     result = wgconv.zeros(7, device=device)
-    blocks(result, SCENE, push=PUSH, groups=1)
-    assert result.numpy().tolist() == [1, 3, 13, 6, -7, -9, 200]
+    for turn in (SCENE["turn"], range(10, 16)):
+        blocks(result, {**SCENE, "turn": turn}, push=PUSH, groups=1)
+        assert result.numpy().tolist() == [1, 3, 13, 6, -7, -9, 200]
 
 
 def test_a_uniform_block_takes_a_tensor_of_raw_bytes_even_from_the_written_buffer(device, blocks):
@@ -59,7 +60,7 @@ def test_a_uniform_block_takes_a_tensor_of_raw_bytes_even_from_the_written_buffe
 @pytest.mark.parametrize(
     ("change", "error", "message"),
     [
-        ({"on": 2}, ValueError, r"'scene'\['on'\]: expected a bool"),
+        ({"on": 2}, ValueError, r"'scene'\['on'\]: 2 does not fit bool"),
         ({"weights": [1, 2]}, ValueError, r"\['weights'\]: expected shape \(3,\)"),
         ({"weights": [1, 2, 1e99]}, ValueError, r"\['weights'\].*does not fit"),
         ({"lights": [{"power": 0}] * 2}, ValueError, r"\['lights'\]\[0\]: missing member 'colour'"),
@@ -79,12 +80,12 @@ def test_a_wrong_member_of_a_uniform_block_is_named(device, blocks, change, erro
         ({"n": 1, "facter": 2}, ValueError, "'facter'. Did you mean 'factor'"),
         ({"n": 1, "factor": 2, "more": 3}, ValueError, "unknown member 'more'"),
         ({"n": 1.5, "factor": 2}, TypeError, r"push\['n'\]"),
-        ({"n": -1, "factor": 2}, ValueError, r"push\['n'\]: -1 does not fit uint32"),
+        ({"n": -1, "factor": 2}, ValueError, r"push\['n'\]: -1 does not fit u32"),
         ({"n": 1 << 32, "factor": 2}, ValueError, r"push\['n'\]"),
-        ({"n": 1 << 80, "factor": 2}, (TypeError, ValueError), r"push\['n'\]"),
+        ({"n": 1 << 80, "factor": 2}, ValueError, r"push\['n'\]"),
         ({"n": 1, "factor": "2"}, TypeError, r"push\['factor'\]"),
         ({"n": 1, "factor": None}, TypeError, r"push\['factor'\]"),
-        ({"n": 1, "factor": (1, 2)}, ValueError, r"push\['factor'\]: expected one value"),
+        ({"n": 1, "factor": (1, 2)}, TypeError, r"push\['factor'\]: expected one value"),
         ([1, 2], TypeError, "push must be a dict of n, factor"),
     ],
 )

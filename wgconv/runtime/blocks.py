@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import operator
+import math
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from wgconv.compiler import Binding, Member
-from wgconv.runtime.checks import Array, DType, as_array, check_convertible, round_up, unknown
+from wgconv.runtime.checks import Array, DType, round_up, unknown
 
 _CODES = {
     **{"f16": "e", "f32": "f", "f64": "d", "bool": "I"},
@@ -79,30 +79,49 @@ def _pack_members(
         raise ValueError(f"{path}: missing member {', '.join(map(repr, missing))}")
     for member in members:
         if member.name in values:
-            _pack_member(data, base, member, values[member.name], f"{path}[{member.name!r}]")
+            where = f"{path}[{member.name!r}]"
+            _pack(data, base + member.offset, member, 0, values[member.name], where)
 
 
-def _pack_member(data: bytearray, base: int, member: Member, value: Any, path: str) -> None:
-    shape, offset = _shape(member), base + member.offset
-    array = np.asarray(value, object) if member.members else as_array(value, path)
-    if array.shape != shape and (len(shape) < 2 or array.shape != (np.prod(shape),)):
-        wanted = f"shape {shape}" if shape else "one value"
-        raise ValueError(f"{path}: expected {wanted} for {member.type}, got shape {array.shape}")
-    array = array.reshape(shape)
-    if member.members:
-        for index in np.ndindex(shape):
-            at = offset + sum(map(operator.mul, index, member.strides))
-            where = path + "".join(f"[{i}]" for i in index)
-            _pack_members(data, at, member.members, array[index], where, complete=True)
-        return
-    check_convertible(array, _dtype(member), path)
-    if member.scalar == "bool" and array.max() > 1:
-        raise ValueError(f"{path}: expected a bool, got {value!r}")
+def _pack(data: bytearray, at: int, member: Member, axis: int, value: Any, path: str) -> None:
+    """Write a member, or what is left of it from one of its axes on."""
+    if axis < len(member.shape):
+        for index, item in enumerate(_items(value, _shape(member)[axis:], member, path)):
+            where = at + index * member.strides[axis]
+            _pack(data, where, member, axis + 1, item, f"{path}[{index}]")
+    elif member.scalar is None:
+        _pack_members(data, at, member.members, value, path, complete=True)
+    else:
+        _pack_number(data, at, member.scalar, value, path)
+
+
+def _items(value: Any, shape: tuple[int, ...], member: Member, path: str) -> Sequence[Any]:
+    """The values along the first axis of `shape`. Those of a matrix may come in one flat row."""
+    items = value.tolist() if isinstance(value, np.ndarray) else value
+    if not isinstance(items, Sequence) or isinstance(items, str):
+        raise TypeError(f"{path}: expected shape {shape} for {member.type}, got {value!r}")
+    if len(items) == shape[0]:
+        return items
+    if len(items) != math.prod(shape):
+        raise ValueError(
+            f"{path}: expected shape {shape} for {member.type}, got {len(items)} values"
+        )
+    step = len(items) // shape[0]
+    return [items[start : start + step] for start in range(0, len(items), step)]
+
+
+def _pack_number(data: bytearray, at: int, scalar: str, value: Any, path: str) -> None:
+    number = (
+        value.item() if isinstance(value, np.generic | np.ndarray) and not value.ndim else value
+    )
+    if not isinstance(number, int | float if scalar[0] == "f" else int):
+        raise TypeError(f"{path}: expected one value of type {scalar}, got {value!r}")
     try:
-        with np.errstate(over="raise"):
-            _cells(data, offset, member)[...] = array
-    except FloatingPointError:
-        raise ValueError(f"{path}: {value!r} does not fit {member.type}") from None
+        if scalar == "bool" and number not in (0, 1):
+            raise OverflowError
+        struct.pack_into("<" + _CODES[scalar], data, at, number)
+    except (struct.error, OverflowError):
+        raise ValueError(f"{path}: {number} does not fit {scalar}") from None
 
 
 def _leaves(base: int, members: Sequence[Member]) -> Iterator[tuple[int, Member]]:
@@ -118,7 +137,7 @@ def _leaves(base: int, members: Sequence[Member]) -> Iterator[tuple[int, Member]
             yield offset, member
 
 
-def _cells(data: bytes | bytearray, offset: int, member: Member) -> Array:
+def _cells(data: bytes, offset: int, member: Member) -> Array:
     return np.ndarray(_shape(member), _dtype(member), data, offset, member.strides)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from wgconv import compiler
-from wgconv.compiler import Binding, Constant, Interface, Member, Shader
+from wgconv.compiler import Binding, Constant, Interface, Member
 from wgconv.runtime import disk_cache
 from wgconv.runtime.device import Device
 from wgconv.runtime.pipeline import Choice, Translation, Triple, Variants, local_size
@@ -31,29 +31,29 @@ def _digest(folder: Path) -> str:
 _COMPILER = _digest(Path(compiler.__file__).parent)
 
 
+@dataclasses.dataclass(frozen=True)
 class _Source:
     """A shader file with its defines and constants, parsed only when the disk cache misses."""
 
-    def __init__(self, path: Path, defines: dict[str, Any], constants: dict[str, Any]) -> None:
-        self._path, self._defines, self._constants = path, defines, constants
-
-    @cached_property
-    def _key(self) -> str:
-        settings = sorted(self._defines.items()), sorted(self._constants.items(), key=str)
-        return f"{_COMPILER} {_digest(self._path.parent)} {self._path.name} {settings}"
+    path: Path
+    folder_digest: str
+    defines: dict[str, Any]
+    constants: dict[str, Any]
 
     def translate(self, choice: Choice) -> Translation:
-        key = f"translation {self._key} {choice}"
+        settings = sorted(self.defines.items()), sorted(self.constants.items(), key=str)
+        key = f"translation {_COMPILER} {self.folder_digest} {self.path.name} {settings} {choice}"
         if (stored := disk_cache.get(key)) is not None:
             return Translation(stored["wgsl"], _decode(stored["interface"]))
-        shader: Shader = compiler.translate_file(
-            self._path, dialect="plain", defines=self._defines, constants=self._constants
+        shader = compiler.translate_file(
+            self.path, dialect="plain", defines=self.defines, constants=self.constants
         )
         if choice != Choice() or any(one.overridable for one in shader.interface.constants):
             shader = compiler.variant(
                 shader, fold_defaults=True, partitioned=choice.partitioned, writable=choice.writable
             )
-        disk_cache.put(key, {"wgsl": shader.wgsl, "interface": _encode(shader.interface)})
+        if _digest(self.path.parent) == self.folder_digest:  # Or someone is editing the shaders.
+            disk_cache.put(key, {"wgsl": shader.wgsl, "interface": _encode(shader.interface)})
         return Translation(shader.wgsl, shader.interface)
 
 
@@ -85,7 +85,9 @@ def load_kernel(
     with device.lock:
         kernel: TrustedKernel | None = device.kernels.get(key)
         if kernel is None:
-            kernel = TrustedKernel(device, path.name, _Source(path, defines, constants))
+            folder = path.parent
+            digest = device.kernels.get(folder) or device.kernels.put(folder, _digest(folder))
+            kernel = TrustedKernel(device, path.name, _Source(path, digest, defines, constants))
             device.kernels.put(key, kernel)
     return kernel
 
