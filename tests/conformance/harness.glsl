@@ -1,5 +1,5 @@
 // What the programs here share: inputs that differ between invocations, and SEE, which records a
-// value with its line. With CONSTANT_INPUTS the inputs are constants, so the translator folds.
+// value with its line. FIXED_INPUTS, as `const` or as nothing, makes the inputs literals.
 #extension GL_EXT_control_flow_attributes : require
 #ifdef NARROW_TYPES  // only on request, since they change which overload is the best
 #extension GL_EXT_shader_16bit_storage : require
@@ -19,11 +19,11 @@ layout(binding = 3) buffer Halves { HALVES halves[][INVOCATIONS]; };
 layout(binding = 4) readonly buffer Inputs { vec4 reals[64]; ivec4 integers[64]; };
 
 uint id = gl_LocalInvocationIndex;
-#ifdef CONSTANT_INPUTS
-const vec4 x = vec4(-2.625, 0.375, 3.25, -0.875), y = vec4(1.75, -3.125, 0.625, -1.375);
-const vec4 z = vec4(0.25, 2.875, -1.125, 3.75);
-const ivec4 i = ivec4(-7, 2147483647, 0x80000000, 0), j = ivec4(12345678, -1, 3, -987654321);
-#define INPUT const
+#ifdef FIXED_INPUTS
+#define INPUT FIXED_INPUTS
+INPUT vec4 x = vec4(-2.625, 0.375, 3.25, -0.875), y = vec4(1.75, -3.125, 0.625, -1.375);
+INPUT vec4 z = vec4(0.25, 2.875, -1.125, 3.75);
+INPUT ivec4 i = ivec4(-7, 2147483647, 0x80000000, 0), j = ivec4(12345678, -1, 3, -987654321);
 #else
 vec4 x = reals[id], y = reals[id + 16u], z = reals[id + 32u];
 ivec4 i = integers[id], j = integers[id + 16u];

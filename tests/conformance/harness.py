@@ -16,9 +16,11 @@ EDGES = [0, 1, -1, 2**31 - 1, -(2**31), 255, 256, -128, 65535, -32768]
 
 def job_for(path, *, constant_inputs=False, images=(), **options):
     """A program's own buffers, which follow the harness's, start as zeros."""
-    source = path.read_text()
+    source = native = path.read_text()
     if constant_inputs:
-        source = source.replace("#version 460", "#version 460\n#define CONSTANT_INPUTS\n#line 2")
+        # The translator folds. glslang is kept from it, since it folds some narrow types wrongly.
+        native = source.replace("#version 460", "#version 460\n#define FIXED_INPUTS\n#line 2")
+        source = native.replace("FIXED_INPUTS", "FIXED_INPUTS const")
     random = np.random.default_rng(0)
     reals = (random.integers(-255, 255, 256) + 0.5).astype(np.float32) / 64
     integers = random.integers(-(2**31), 2**31, 256)
@@ -26,9 +28,9 @@ def job_for(path, *, constant_inputs=False, images=(), **options):
     arguments = [np.zeros((ROWS, INVOCATIONS), np.int32)]
     arguments += [np.zeros((ROWS, INVOCATIONS, 4), dtype) for dtype in ("u4", "f4", "f2")]
     arguments += [np.concatenate([reals.view(np.int32), integers.astype(np.int32)]), *images]
-    declared = len(Module(compile_glsl(source, [FOLDER])).bindings)
+    declared = len(Module(compile_glsl(native, [FOLDER])).bindings)
     arguments += [np.zeros(512, np.uint32) for _ in range(declared - len(arguments))]
-    return Job(source, arguments, include_dirs=[FOLDER], options=options)
+    return Job(source, arguments, include_dirs=[FOLDER], options=options, native_source=native)
 
 
 def faults(pair, job):

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 PROGRAM = "glslangValidator"
-# A folder of compiled shaders. Filled on one machine, it serves another that has no glslang.
+# A folder of compiled shaders, keyed by their own text and not by what they include. Filled on one
+# machine, it serves another that has no glslang.
 CACHE_VARIABLE = "WGCONV_SPIRV_CACHE"
 
 

@@ -81,6 +81,12 @@ RECIPES = [
         threads=(7, 11, 6),
         local_size=(4, 4, 1),
     ),
+    on_images(
+        "convolution",
+        files="winogradTransformSource2_3_1",  # pads by fetching outside the texture
+        values=CONV | {"padX": 1, "padY": 1, "unit": 2, "unitWidth": 7, "unitHeight": 6, "offset": (0, 0)},
+        threads=(7, 6, 3),
+    ),
     on_images("convolution", files="im2col", values=CONV, threads=ROW),
     on_images(
         "matrix product",

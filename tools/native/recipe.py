@@ -14,6 +14,8 @@ from tools.native.job import Argument, Array, Job, Picture
 from tools.native.spirv import Binding, Module
 
 Triple = tuple[int, int, int]
+# Switches that wgconv turns on by default, and a recipe only on request.
+_OFF_NATIVELY = {"ncnn": {"NCNN_shader_local_memory": "0"}}
 _IMAGE_SIDES = {1: (256,), 2: (128, 256), 3: (32, 32, 64)}
 
 
@@ -73,7 +75,7 @@ class Recipe:
             options={
                 "dialect": SETS[shader_set][1],
                 "precision": precision,
-                "defines": dict(self.defines),
+                "defines": _OFF_NATIVELY.get(shader_set, {}) | dict(self.defines),
             },
             native_source=native,
         )

@@ -42,7 +42,8 @@ void main() {
 #endif
 #pragma optimize(off)
 #
-    SEE(a\
-4); // A comment goes on \
+    a = a\
+4;
+    SEE(a); // A comment goes on \
     SEE(5);
 }
