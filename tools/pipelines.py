@@ -78,7 +78,7 @@ def _layout_entry(binding):
         case "uniform" | "push":
             entry["buffer"] = {"type": "uniform"}
         case "sampler":
-            entry["sampler"] = {"type": "filtering"}
+            entry["sampler"] = {"type": binding["sampler_type"]}
         case "texture":
             entry["texture"] = {
                 "sample_type": binding["sample_type"],
