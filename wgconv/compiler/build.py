@@ -57,7 +57,7 @@ def negate(condition: Expression) -> Expression:
         return condition.operand
     if isinstance(condition, tree.Binary) and condition.operator in COMPARISONS:
         scalar = types.scalar_of(condition.left.type)
-        if condition.operator in ("==", "!=") or (scalar and scalar.kind != "f"):  # Mind NaN.
+        if condition.operator == "!=" or scalar is None or scalar.kind != "f":  # Mind NaN.
             opposite = (">=", "<=", ">", "<", "!=", "==")[COMPARISONS.index(condition.operator)]
             return tree.Binary(condition.type, opposite, condition.left, condition.right)
     return tree.Unary(condition.type, "!", condition)

@@ -44,7 +44,7 @@ def describe(module: Module, output: Output) -> Interface:
     if module.grid is not None and module.grid.resource is not None:
         grid = _binding(module.grid, module.grid.resource, module, output)
     shared = [variable for variable in module.variables if variable.space is Space.WORKGROUP]
-    shared_bytes = sum(layout.round_up(layout.layout_of(each.type).size, 16) for each in shared)
+    shared_bytes = layout.workgroup_bytes(variable.type for variable in shared)
     inputs = {variable.name for variable in module.used if variable.space is Space.INPUT}
     x, y, z = (_axis(size, output) for size in module.local_size)
     used = [binding for binding in bindings if binding.used]
@@ -167,6 +167,7 @@ def _type_name(type: Type) -> str:
 
 def _features(bindings: list[Binding], output: Output, target: str) -> tuple[str, ...]:
     features = ["shader-f16"] * output.needs_f16 + ["subgroups"] * output.needs_subgroups
+    features += ["subgroup-barrier"] * ("subgroupBarrier" in output.predeclared)
     for binding in bindings:
         if binding.format is None:
             continue
@@ -180,7 +181,8 @@ def _features(bindings: list[Binding], output: Output, target: str) -> tuple[str
 
 def _limits(bindings: list[Binding], module: Module, shared_bytes: int) -> dict[str, int]:
     kinds = Counter(binding.kind for binding in bindings)
-    x, y, z = sizes = [int(size.value or 1) for size in module.local_size]
+    sizes = [int(size.value or 1) for size in module.local_size]
+    x, y, z = (math.prod(sizes), 1, 1) if module.flattened else sizes
 
     def largest(*wanted: Kind) -> int:
         return max((each.min_size or 0 for each in bindings if each.kind in wanted), default=0)

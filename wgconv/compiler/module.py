@@ -127,6 +127,8 @@ class Module:
     used: set[Variable] = field(default_factory=set)
     """The globals that main reaches, once `passes.unreachable` has run."""
     grid: Variable | None = None
+    flattened: bool = False
+    """Whether the WGSL has all of a workgroup on its x axis, and computes the ids."""
 
     @property
     def functions(self) -> list[Function]:

@@ -141,7 +141,7 @@ class Construct(Expression):
     arguments: list[Expression]
 
     def __post_init__(self) -> None:
-        if self._inherit(0, self.arguments) and self.arguments:
+        if self._inherit(0 if self.arguments else has.RUNTIME, self.arguments) and self.arguments:
             self.value = values.construct(self.type, [part.value for part in self.arguments])
 
     def map(self, visit: Visitor) -> Construct:
@@ -390,7 +390,8 @@ class If(Statement):
     otherwise: Block | None = None
 
     def __post_init__(self) -> None:
-        self._inherit(0, [*(part for branch in self.branches for part in branch), self.otherwise])
+        own = has.DEEP if len(self.branches) > has.MAX_BRANCHES else 0
+        self._inherit(own, [*(part for branch in self.branches for part in branch), self.otherwise])
 
     def map(self, visit: Visitor) -> If:
         branches = [(visit(condition), visit(body)) for condition, body in self.branches]

@@ -8,7 +8,13 @@ from collections.abc import Sequence
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
 from wgconv.compiler.checker import images
-from wgconv.compiler.checker.context import Context, Unsupported, require_expressible, suggestion
+from wgconv.compiler.checker.context import (
+    Context,
+    Unsupported,
+    is_plain_constant,
+    require_expressible,
+    suggestion,
+)
 from wgconv.compiler.checker.conversions import best_overloads
 from wgconv.compiler.checker.places import note_read, note_write
 from wgconv.compiler.glsl import builtins, types
@@ -68,6 +74,9 @@ def _builtin(
     position: Position,
 ) -> Expression:
     passed = _pass(context, signature, arguments, position)
+    if name == "round" and is_plain_constant(passed[0]):
+        # GLSL leaves halves open. Devices round them to even, while glslang folds them upwards.
+        name, passed = "floor", [build.binary("+", passed[0], build.number(passed[0].type, 0.5))]
     traits = 0
     if signature.result is types.VOID or set(signature.directions) - {"in"}:
         traits = has.RUNTIME | has.GUARDED | has.EFFECT

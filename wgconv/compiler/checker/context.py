@@ -26,6 +26,8 @@ class Unsupported(Exception):
 
     @property
     def cause(self) -> str:
+        if self.feature in types.UNIMPLEMENTED:
+            return f"wgconv does not translate {self.feature}"
         return f"WGSL cannot express {self.feature}"
 
 
@@ -62,6 +64,10 @@ class Context:
     """The specialization constants that stand where WGSL allows no override."""
     implied: dict[str, int]
     """The values that the caller's local size gives to constants. It lasts from round to round."""
+    lengths: dict[Position, int]
+    """The lengths of arrays that were declared with none. It lasts from round to round too."""
+    implicit: set[Variable] = field(default_factory=set)
+    """Those arrays, until a second declaration gives them a length."""
     to_pin: set[str] = field(default_factory=set)
     """Those of that kind that this round has found."""
     scopes: list[dict[str, Symbol]] = field(default_factory=lambda: [{}])

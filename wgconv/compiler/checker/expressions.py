@@ -54,6 +54,8 @@ class Expressions:
         return result
 
     def initializer(self, node: syntax.Expression, type: Type, name: str) -> Expression:
+        if isinstance(node, syntax.InitializerList) and not node.items:
+            return tree.Construct(type, [])
         if isinstance(node, syntax.InitializerList):
             wanted = constructors.part_types(type, len(node.items), node.position)
             items = zip(node.items, wanted, strict=True)
@@ -69,6 +71,9 @@ class Expressions:
             return self._assignment(node)
         if isinstance(node, syntax.Comma):
             return build.splice([self.effects(item) for item in node.items])
+        if isinstance(node, syntax.Call) and node.callee.name == "debugPrintfEXT":
+            # It prints only under a validation layer, and its first argument is the text.
+            return build.splice([self.effects(argument) for argument in node.arguments[1:]])
         return tree.Evaluate(self.value(node))
 
     def named_type(self, node: syntax.TypeName) -> Type | None:
@@ -177,7 +182,9 @@ class Expressions:
             raise error(node.position, f"{base.type} cannot be indexed")
         if not _is_integer(index.type):
             raise error(node.index.position, f"an index must be an integer, not {index.type}")
-        if is_plain_constant(index):
+        if isinstance(base, tree.Name) and base.variable in self.context.implicit:
+            self._lengthen(base.variable, index, node.index.position)
+        elif is_plain_constant(index):
             length, at = types.length_of(base.type), build.known(index) or 0
             # The length of an array may be only a default.
             exact = not (isinstance(base.type, Array) and self.context.constants)
@@ -189,6 +196,13 @@ class Expressions:
             order = tree.Literal(types.vector(INT, len(base.components)), base.components)
             return build.index(base.base, build.index(order, index))
         return build.index(base, index)
+
+    def _lengthen(self, array: Variable, index: Expression, position: Position) -> None:
+        """An array that was declared with [] is as long as its indices need."""
+        if not is_plain_constant(index) or index.value not in range(MAX_ARRAY_LENGTH):
+            raise error(position, f"{array.name} has no length, so it takes only constant indices")
+        lengths = self.context.lengths
+        lengths[array.position] = max(lengths.get(array.position, 1), (index.value or 0) + 1)
 
     def _length(self, node: syntax.Length) -> Expression:
         base = self._base(node.base)

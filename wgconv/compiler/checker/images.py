@@ -34,6 +34,7 @@ FUNCTIONS = {
     "textureProjGradOffset": ("sampler", "texel projected slope slope offset"),
     "textureGather": ("sampler", "texel point channel"),
     "textureGatherOffset": ("sampler", "texel point offset channel"),
+    "textureGatherOffsets": ("sampler", "texel point offsets channel"),
 }
 """For each, the kinds that it takes first, then its result and its other parameters."""
 
@@ -91,6 +92,7 @@ def _meanings(image: Image) -> dict[str, Type]:
         "size": types.vector(INT, (2 if image.dimension.startswith("cube") else axes) + layer),
         "at": types.vector(INT, axes + layer),
         "offset": types.vector(INT, axes),
+        "offsets": types.Array(types.vector(INT, 2), 4),
         "point": types.vector(FLOAT, axes + layer),
         "projected": types.vector(FLOAT, axes + 1),
         "slope": types.vector(FLOAT, axes),

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-import numbers
-import operator
 from typing import Any
 
 from wgconv.compiler import build, tree
@@ -56,11 +54,10 @@ def _given(context: Context, variable: Variable) -> object | None:
 def _checked(name: str, given: Any, scalar: Scalar) -> Value:
     if hasattr(given, "item") and getattr(given, "shape", None) == ():  # A NumPy scalar.
         given = given.item()
-    if not isinstance(given, numbers.Real if scalar.kind == "f" else numbers.Integral):
+    if not isinstance(given, (int, float) if scalar.kind == "f" else int):
         raise TypeError(f"the constant {name} must be {scalar}, not {given!r}")
-    number: Value = given if isinstance(given, float) else operator.index(given)  # type: ignore[arg-type]
-    value = values.fit(number, scalar)
-    overflows = math.isinf(value) and value != number if scalar.kind == "f" else value != number
+    value = values.fit(given, scalar)
+    overflows = math.isinf(value) and value != given if scalar.kind == "f" else value != given
     if overflows:
         raise ValueError(f"the constant {name} must be {scalar}, which cannot hold {given!r}")
     return value

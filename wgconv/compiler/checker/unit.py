@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from wgconv.compiler import tree, walk
 from wgconv.compiler.checker import specialization
 from wgconv.compiler.checker.calls import signature_of
@@ -20,17 +22,18 @@ MAX_CALL_DEPTH = 200
 def check(unit: syntax.Unit, options: Options) -> Module:
     """Resolve names and types.
 
-    Only its uses show that a constant cannot stay an override, and they come after its
-    declaration. So a round that finds such constants is followed by one that folds them.
+    Only what comes after a declaration shows that a constant cannot stay an override, or how long
+    an array must be. So a round that learns such a thing is followed by another that knows it.
     """
     pinned: frozenset[str] = frozenset()
     implied: dict[str, int] = {}
+    lengths: dict[Position, int] = {}
     while True:
-        context = Context(options, pinned, implied)
+        context, known_lengths = Context(options, pinned, implied, lengths), dict(lengths)
         module = _Checker(context).unit(unit)
         still_open = {each.name for each in module.constants if each.space is Space.OVERRIDE}
         late = {each.name for each in module.constants if each not in context.given} & set(implied)
-        if not late and not context.to_pin & still_open:
+        if lengths == known_lengths and not late and not context.to_pin & still_open:
             return module
         pinned |= context.to_pin
 
@@ -38,6 +41,7 @@ def check(unit: syntax.Unit, options: Options) -> Module:
 class _Checker(Resources, Statements):
     def unit(self, unit: syntax.Unit) -> Module:
         context = self.context
+        on_layouts: list[str] = []
         for node in unit.declarations:
             match node:
                 case syntax.Function():
@@ -46,12 +50,14 @@ class _Checker(Resources, Statements):
                     self.block(node)
                 case syntax.QualifierDeclaration():
                     self._qualifiers(node)
+                    on_layouts += filter(None, (*node.comments.leading, node.comments.trailing))
                 case syntax.Variables() if "uniform" in node.qualifiers.words:
                     self.handles(node)
                 case syntax.Variables():
                     self.globals(node)
         main = self._main(unit.position)
         main.body = tree.Block([*context.startup, *main.body.statements])
+        main.comments = replace(main.comments, leading=(*on_layouts, *main.comments.leading))
         self._trace_calls(main, [], set())
         local_size = specialization.local_size(context)
         specialization.reject_unknown(context)
@@ -107,13 +113,14 @@ class _Checker(Resources, Statements):
             self.require_complete(result, f"the result of {node.name}", node.position)
         parameters = [self._parameter(parameter) for parameter in node.parameters]
         function = self._declared(Function(node.name, result, parameters, tree.Block([])), node)
+        leading = (*filter(None, function.comments.leading), *node.comments.leading)
+        function.comments = replace(node.comments, leading=leading)
         if node.body is None:
             return
         if function in context.defined:
             raise error(node.position, f"{node.name} is already defined with these parameters")
         context.defined.add(function)
-        function.parameters, function.comments = parameters, node.comments
-        function.position = node.position
+        function.parameters, function.position = parameters, node.position
         context.function = function
         with context.scope():
             for parameter in parameters:

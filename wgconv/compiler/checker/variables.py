@@ -20,7 +20,8 @@ from wgconv.compiler.glsl.tokens import Position, error
 from wgconv.compiler.glsl.types import Array, Field, Scalar, Struct, Type
 from wgconv.compiler.module import Space, Variable
 
-MAX_BYTES = (1 << 31) - 1
+MAX_BYTES = 1 << 30
+MAX_BROWSER_LENGTH = 65535
 HINTS = frozenset(("highp", "mediump", "lowp", "precise", "nonuniformEXT"))
 """The qualifiers that WGSL has no word for, and that may stand on anything."""
 COHERENCE = frozenset(
@@ -105,6 +106,8 @@ class Variables(Expressions):
                 if _may_write(declarator.initializer):
                     statements.append(tree.Refusal(problem.position, problem.cause))
                 continue
+            if value is None and self._gives_length(variable):
+                continue
             if variable.readonly and value is not None and value.value is not None:
                 build.adopt(variable, value)
                 variable.initializer = value
@@ -124,6 +127,8 @@ class Variables(Expressions):
                 lacking = Lacking(problem.feature)
                 self.context.declare(declarator.name, lacking, declarator.position)
                 continue
+            if declarator.initializer is None and self._gives_length(variable):
+                continue
             if own_comments:
                 variable.comments = comments_for(node.comments, number, len(node.declarators))
             self.context.declare(variable.name, variable, variable.position)
@@ -139,7 +144,10 @@ class Variables(Expressions):
                 raise error(item.position, f"{item.name} does not apply to this variable")
             variable.id = self.layout_number(item)
         if "shared" in node.qualifiers.words:
-            if value is not None or variable.id is not None:
+            is_zero = (
+                isinstance(value, tree.Construct) and not value.arguments
+            )  # As WGSL starts it.
+            if (value is not None and not is_zero) or variable.id is not None:
                 raise error(position, "a shared variable cannot have an initializer")
             variable.space = Space.WORKGROUP
         elif variable.id is not None:
@@ -189,11 +197,37 @@ class Variables(Expressions):
         if declarator.initializer is not None:
             value = self.initializer(declarator.initializer, type, name)
             type = value.type
+        implicit = types.is_open(type) and value is None
+        if types.is_open(type) and implicit:
+            type = Array(type.element, self.context.lengths.get(position, 1))
         self.require_complete(type, name, position)
+        too_long = isinstance(type, Array) and (type.length or 0) > MAX_BROWSER_LENGTH
+        if too_long and self.context.options.target == "browser":
+            raise Unsupported(
+                position, f"arrays of over {MAX_BROWSER_LENGTH} elements in a browser"
+            )
         readonly = "const" in node.qualifiers.words
         if readonly and value is None:
             raise error(position, f"{name} is const and needs a value")
-        return Variable(name, type, position=position, readonly=readonly, length=length), value
+        variable = Variable(name, type, position=position, readonly=readonly, length=length)
+        if implicit:
+            self.context.implicit.add(variable)
+        return variable, value
+
+    def _gives_length(self, variable: Variable) -> bool:
+        """Whether a declaration only gives a length to an array that was declared with none."""
+        earlier = self.context.scopes[-1].get(variable.name)
+        if not isinstance(earlier, Variable) or earlier not in self.context.implicit:
+            return False
+        assert isinstance(earlier.type, Array)
+        if not isinstance(variable.type, Array) or variable.type.element != earlier.type.element:
+            return False
+        lengths, length = self.context.lengths, variable.type.length or 1
+        if lengths.get(earlier.position, 1) > length:
+            raise error(variable.position, f"{variable.name} is already indexed beyond {length}")
+        lengths[earlier.position] = length
+        self.context.implicit.remove(earlier)
+        return True
 
     def _struct(
         self, node: syntax.TypeName, members: list[syntax.Variables], comments: Comments

@@ -86,6 +86,7 @@ _ROWS: dict[str, str] = {
     "mod": f"{_FLOATS}: T(T,T) V(V,S)",
     "modf": f"{_FLOATS}: T(T,>T)",
     "min max": f"{_NUMBERS}: T(T,T) V(V,S)",
+    "min3 max3 mid3": f"{_NUMBERS}: T(T,T,T)",
     "clamp": f"{_NUMBERS}: T(T,T,T) V(V,S,S)",
     "mix": f"{_FLOATS}: T(T,T,T) V(V,V,S); {_ALL}: T(T,T,B)",
     "step": f"{_FLOATS}: T(T,T) V(S,V)",
@@ -145,6 +146,7 @@ _ROWS: dict[str, str] = {
     "subgroupQuadSwapDiagonal": f"{_ALL}: T(T)",
     "subgroupBroadcast subgroupShuffle subgroupShuffleXor subgroupShuffleUp subgroupShuffleDown "
     "subgroupQuadBroadcast subgroupRotate": f"{_ALL}: T(T,uint)",
+    "subgroupClusteredRotate": f"{_ALL}: T(T,uint,uint)",
     _scans("Add", "Mul", "Min", "Max"): f"{_NUMBERS}: T(T)",
     _scans("And", "Or", "Xor"): f"{_INTEGERS} bool: T(T)",
     "subgroupClusteredAdd subgroupClusteredMul subgroupClusteredMin "
@@ -170,7 +172,6 @@ LACKING_FUNCTIONS = {
     "packUint4x16": "64-bit types",
     "packInt4x16": "64-bit types",
     "clock": "shader clocks",
-    "debugPrintf": "printing",
     "dFd": "derivatives in compute shaders",
     "fwidth": "derivatives in compute shaders",
     "textureQueryLod": "derivatives in compute shaders",

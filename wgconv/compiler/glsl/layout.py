@@ -9,6 +9,8 @@ from wgconv.compiler.glsl import types
 from wgconv.compiler.glsl.types import Array, Atomic, Matrix, Scalar, Struct, Type, Vector
 
 RULES = ("std140", "std430", "scalar")
+WIDENED = "widened"
+"""The rule of a variable as WGSL holds it: std430, with narrow integers in 32 bits."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -46,11 +48,12 @@ def struct_layout(type: Struct, members: Iterable[tuple[str, int, Layout]], rule
 def _layout(type: Type, rule: str, row_major: bool, known: dict[Struct, Layout]) -> Layout:
     match type:
         case Scalar():
-            return Layout(type, type.bits // 8, type.bits // 8)
+            size = 4 if type.is_narrow and rule == WIDENED else type.bits // 8
+            return Layout(type, size, size)
         case Atomic():
             return Layout(type, 4, 4)
         case Vector():
-            part = layout_of(type.scalar)
+            part = layout_of(type.scalar, rule)
             alignment = part.size * (1 if rule == "scalar" else round_up(type.size, 2))
             return Layout(type, part.size * type.size, alignment, part, part.size)
         case Matrix() if row_major:
@@ -81,6 +84,11 @@ def _layout(type: Type, rule: str, row_major: bool, known: dict[Struct, Layout])
 
 def _aggregate(alignment: int, rule: str) -> int:
     return round_up(alignment, 16) if rule == "std140" else alignment
+
+
+def workgroup_bytes(variables: Iterable[Type]) -> int:
+    """The memory that shared variables of these types take, as WebGPU counts it."""
+    return sum(round_up(layout_of(type, WIDENED).size, 16) for type in variables)
 
 
 def extent(layout: Layout) -> int:

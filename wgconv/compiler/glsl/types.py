@@ -128,6 +128,9 @@ FLOAT = Scalar("float", "f", 32)
 HALF = Scalar("float16_t", "f", 16)
 DOUBLE = Scalar("double", "f", 64)
 
+UNIMPLEMENTED = _SHADOW, _MULTISAMPLED = ("shadow samplers", "multisampled textures")
+"""What WGSL has and wgconv does not, since only a render pass can fill it."""
+
 BY_NAME: dict[str, Type] = {"void": VOID, "sampler": SAMPLER}
 SCALARS: dict[str, Scalar] = {}
 """By `Scalar.code`."""
@@ -155,7 +158,8 @@ def _define_images(scalar: Scalar, prefix: str) -> None:
     for kind in kinds:
         for suffix in ("1DArray", "2DRect", "2DMS", "2DMSArray", "Buffer", *cubes):
             name = prefix + kind + suffix
-            BY_NAME[name] = Opaque(name, f"the type {name}")
+            feature = _MULTISAMPLED if suffix == "2DMS" else f"the type {name}"
+            BY_NAME[name] = Opaque(name, feature)
         for suffix, dimension in (dimensions if kind == "image" else dimensions | cubes).items():
             name = prefix + kind + suffix
             BY_NAME[name] = Image(name, kind, dimension, scalar)
@@ -174,7 +178,8 @@ def _define() -> None:
     BY_NAME.update(int32_t=INT, uint32_t=UINT, float32_t=FLOAT, float64_t=DOUBLE)
     for scalar, prefix in ((FLOAT, ""), (INT, "i"), (UINT, "u")):
         _define_images(scalar, prefix)
-    shadows = ("", "1D", "2D", "Cube", "2DRect", "1DArray", "2DArray", "CubeArray")
+    for shape in ("", "1D", "2D", "Cube", "2DRect", "1DArray", "2DArray", "CubeArray"):
+        BY_NAME[f"sampler{shape}Shadow"] = Opaque(f"sampler{shape}Shadow", _SHADOW)
     lacking = {
         "cooperative matrices": "coopmat fcoopmatNV icoopmatNV ucoopmatNV tensorLayoutNV "
         "tensorViewNV",
@@ -184,7 +189,6 @@ def _define() -> None:
         "fe5m2vec3 fe5m2vec4",
         "ray queries": "accelerationStructureEXT rayQueryEXT",
         "atomic counters": "atomic_uint",
-        "shadow samplers": " ".join(f"sampler{shape}Shadow" for shape in shadows),
     }
     for feature, names in lacking.items():
         BY_NAME.update({name: Opaque(name, f"{feature} ({name})") for name in names.split()})

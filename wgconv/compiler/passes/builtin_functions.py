@@ -36,7 +36,18 @@ _RENAMED = {
 }
 _SPLATTING = ("min", "max", "clamp", "step", "smoothstep", "mod")
 """Those that GLSL lets take a scalar beside a vector."""
-_HELPERS = ("mod", "modf", "frexp", "uaddCarry", "usubBorrow", "umulExtended", "imulExtended")
+_HELPERS = (
+    "mod",
+    "modf",
+    "frexp",
+    "uaddCarry",
+    "usubBorrow",
+    "umulExtended",
+    "imulExtended",
+    "min3",
+    "max3",
+    "mid3",
+)
 _HELPERS_FOR_SCALARS = ("faceforward", "reflect", "refract")
 
 

@@ -45,7 +45,10 @@ class Folder:
             return self.loop(node)
         if isinstance(node, tree.Switch):
             return self._switch(node)
-        return node.map(self.visit)
+        node = node.map(self.visit)
+        if isinstance(node, tree.Evaluate) and not node.traits & has.EFFECT:
+            return build.splice([])
+        return node
 
     def expression(self, node: Expression) -> Expression:
         if isinstance(node, tree.Name):

@@ -19,6 +19,7 @@ from wgconv.compiler.tree import Binary, Expression, Literal
 from wgconv.compiler.wgsl import helpers
 
 _NEVER_FAILING = ("select", "min", "max", "abs", "all", "any")
+_FARTHEST = 1 << 28
 
 
 def defer_early_errors(module: Module) -> None:
@@ -120,8 +121,7 @@ def _index(node: tree.Index) -> Expression:
     open_length = isinstance(base, tree.Name) and base.variable.length
     if at is None or (at and open_length and open_length.traits & has.OVERRIDE):
         return tree.Index(node.type, base, _defer(index))
-    length = types.length_of(base.type)
-    if at < 0 or (length is not None and at >= length):
+    if not 0 <= at < (types.length_of(base.type) or _FARTHEST):
         return tree.Index(node.type, base, _defer(index))
     return node
 

@@ -74,12 +74,10 @@ class _Images:
         if "Proj" in name:
             divisor = build.swizzle(point, [types.size_of(point.type) - 1])
             point = build.binary("/", build.swizzle(point, range(image.axes)), divisor)
-        first = [rest.pop()] if "Gather" in name else []
+        if "Gather" in name:
+            return _gather(node, texture, sampler, _coordinates(point, image))
         if image.axes == 1:  # WGSL gives it one level, and no offsets or gradients.
-            if "Offset" in name:
-                width = build.convert(Native(UINT, "textureDimensions", [texture]), FLOAT)
-                shift = build.binary("/", build.convert(rest[-1], FLOAT), width)
-                point = build.binary("+", point, shift)
+            point = _moved(point, rest[-1], texture) if "Offset" in name else point
             name, rest = "texture", []
         if "Offset" in name:
             offset = build.known(rest[-1])
@@ -87,14 +85,12 @@ class _Images:
                 cause = "WGSL cannot express an offset that is not a constant from -8 to 7"
                 raise error(node.position, cause)
             rest[-1] = tree.Literal(rest[-1].type, offset)
-        function = "textureSampleGrad" if "Grad" in name else "textureSampleLevel"
-        if image.scalar is not FLOAT and "Gather" not in name:
+        if image.scalar is not FLOAT:
             return _nearest(node, [texture, sampler, *_coordinates(point, image), *rest])
-        if "Gather" in name:
-            function, first = "textureGather", [tree.Literal(INT, first[0].value)]
-        elif "Grad" not in name and "Lod" not in name:
+        function = "textureSampleGrad" if "Grad" in name else "textureSampleLevel"
+        if "Grad" not in name and "Lod" not in name:
             rest.insert(0, build.number(FLOAT, 0))  # A compute shader has no derivatives.
-        arguments = [*first, texture, sampler, *_coordinates(point, image), *rest]
+        arguments = [texture, sampler, *_coordinates(point, image), *rest]
         return Native(node.type, function, arguments, node.own_traits)
 
     def _sampler(self, handle: Expression) -> Expression:
@@ -116,10 +112,37 @@ def _resource(handle: Expression) -> Resource:
     return handle.variable.resource
 
 
+def _extent(texture: Expression, point: Expression) -> Expression:
+    size = Native(types.with_scalar(point.type, UINT), "textureDimensions", [texture])
+    return build.convert(size, FLOAT)
+
+
+def _moved(point: Expression, texels: Expression, texture: Expression) -> Expression:
+    shift = build.binary("/", build.convert(texels, FLOAT), _extent(texture, point))
+    return build.binary("+", point, shift)
+
+
+def _gather(
+    node: tree.Builtin, texture: Expression, sampler: Expression, coordinates: list[Expression]
+) -> Expression:
+    """GLSL's offsets for gathering need not be constant, so they move the point instead."""
+    point, *layer = coordinates
+    *offsets, channel = node.arguments[2:]
+
+    def gather(at: Expression) -> Expression:
+        arguments = [tree.Literal(INT, channel.value), texture, sampler, at, *layer]
+        return Native(node.type, "textureGather", arguments, node.own_traits)
+
+    if node.name == "textureGatherOffsets":
+        points = [_moved(point, build.index(offsets[0], i), texture) for i in range(4)]
+        return tree.Construct(node.type, [build.swizzle(gather(at), [3]) for at in points])
+    return gather(_moved(point, offsets[0], texture) if offsets else point)
+
+
 def _nearest(node: tree.Builtin, arguments: list[Expression]) -> Expression:
     """WGSL samples an integer texture only by gathering the four texels around a corner."""
     texture, sampler, point, *rest = arguments
-    size = build.convert(Native(types.vector(UINT, 2), "textureDimensions", [texture]), FLOAT)
+    size = _extent(texture, point)
     texel = Native(point.type, "floor", [build.binary("*", point, size)])
     corner = build.binary("/", build.binary("+", texel, 1), size)
     gathered = [

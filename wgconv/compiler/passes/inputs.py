@@ -46,6 +46,12 @@ def pass_inputs(module: Module) -> None:
         needs[function] = [variable for variable in module.inputs.values() if variable in named]
         if function is not module.main:
             function.parameters = [*function.parameters, *needs[function]]
+    # wgpu has the subgroup ids only in a workgroup of one dimension.
+    is_flat = all(build.known(size) == 1 for size in module.local_size[1:])
+    has_ids = any(
+        x.name.startswith("gl_Subgroup") and x.name != "gl_SubgroupSize" for x in needs[module.main]
+    )
+    module.flattened = has_ids and not is_flat and module.options.target == "wgpu"
     entry = _Entry(module)
     for variable in needs[module.main]:
         entry.input(variable.name)
@@ -75,6 +81,19 @@ class _Entry:
 
     def _computed(self, name: str) -> Expression | None:
         module = self.module
+        if module.flattened and name == "gl_LocalInvocationID":
+            index, (x, y, _) = self.input("gl_LocalInvocationIndex"), module.local_size
+            row = build.binary("/", index, x)
+            parts = [
+                build.binary("%", index, x),
+                build.binary("%", row, y),
+                build.binary("/", row, y),
+            ]
+            return tree.Construct(_UVEC3, parts)
+        if module.flattened and name == "gl_GlobalInvocationID":
+            group = self.input("gl_WorkGroupID")
+            first = build.binary("*", group, tree.Construct(_UVEC3, module.local_size))
+            return build.binary("+", first, self.input("gl_LocalInvocationID"))
         if module.options.partitioned:
             if name == "gl_NumWorkGroups":
                 return self._grid("count")
@@ -90,15 +109,6 @@ class _Entry:
             ends = {"Eq": (lane, following), "Ge": (lane, size), "Gt": (following, size)}
             ends |= {"Le": (zero, following), "Lt": (zero, lane)}
             return helpers.call("lane_mask", module.inputs[name].type, list(ends[name[-6:-4]]))
-        # wgpu has the two subgroup ids only in a workgroup of one dimension.
-        is_flat = all(build.known(size) == 1 for size in module.local_size[1:])
-        if module.options.target == "wgpu" and not is_flat:
-            if name == "gl_SubgroupInvocationID":
-                return tree.Native(UINT, "subgroupExclusiveAdd", [build.uint(1)], has.RUNTIME)
-            if name == "gl_SubgroupID":
-                index = self.input("gl_LocalInvocationIndex")
-                first = tree.Native(UINT, "subgroupMin", [index])
-                return build.binary("/", first, self.input("gl_SubgroupSize"))
         return None
 
     def _own(self, name: str) -> Expression:

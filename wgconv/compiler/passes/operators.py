@@ -113,8 +113,6 @@ class _Operators:
 
         def require(first: Expression, second: Expression) -> Statement:
             different = build.negate(self._equal(first, second))
-            if isinstance(different, Binary):
-                different = compare("!=", first, second)
             return build.when(different, tree.Jump("return", tree.Literal(BOOL, False)))
 
         if isinstance(type, Struct):

@@ -48,6 +48,8 @@ class Ranges:
             return None
         match node:
             case tree.Name(variable=variable) if variable.space is Space.INPUT:
+                if variable.name.endswith("Mask"):
+                    return None
                 return _LOCAL_IDS if "Local" in variable.name else _LARGEST
             case tree.Name(variable=variable) if variable in self._sources:
                 if variable not in self._bounds:

@@ -83,8 +83,12 @@ def _lower(module: Module, node: tree.Builtin) -> Expression:
     elif name == "QuadBroadcast":
         source = build.binary("|", build.binary("&", lane, -4), rest[0])
         result = _native("subgroupShuffle", type, value, source)
-    elif name == "Rotate":
-        source = build.binary("%", build.binary("+", lane, rest[0]), size)
+    elif name.endswith("Rotate"):
+        cluster = rest[1] if name == "ClusteredRotate" else size
+        turned = build.binary("%", build.binary("+", lane, rest[0]), cluster)
+        source = build.binary(
+            "+", build.binary("-", lane, build.binary("%", lane, cluster)), turned
+        )
         result = _native("subgroupShuffle", type, value, source)
     else:
         result = _scan(name, value, scalar, rest, lane, size)

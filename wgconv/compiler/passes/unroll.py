@@ -21,6 +21,7 @@ from wgconv.compiler.passes.constants import Folder, breakable, short_circuit, u
 from wgconv.compiler.tree import Block, Expression, Literal, Statement
 
 MAX_ROUNDS = 1024
+MAX_CONTINUES = 12
 MAX_NODES = 400_000
 """Once a shader's unrolled loops have this many expressions, the others stay loops."""
 MAX_NODES_WITHOUT_LOCALS = 30_000
@@ -95,8 +96,12 @@ class _Unroller(Folder):
         if not asked and not (self.unasked and loop.unroll is None and _indexes_locals(loop)):
             return None
         rounds = self._rounds(loop, MAX_ROUNDS if asked else MAX_UNASKED_ROUNDS)
-        body = _without_continue(loop.body.statements) if rounds is not None else None
-        if rounds is None or body is None:
+        if rounds is None:
+            return None
+        jumps = [x.keyword for x in walk.find(loop.body, has.JUMP) if isinstance(x, tree.Jump)]
+        nests_deeply = jumps.count("continue") > MAX_CONTINUES
+        body = None if nests_deeply else _without_continue(loop.body.statements)
+        if body is None:
             return None
         allowance = MAX_UNASKED_NODES
         if asked:

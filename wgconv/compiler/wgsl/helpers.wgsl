@@ -19,6 +19,18 @@ fn mod_int_$t(x: $T, y: $T) -> $T {
     return select(rest, rest + y, (rest != $T()) & ((rest ^ y) < $T()));
 }
 
+fn min3_$t(x: $T, y: $T, z: $T) -> $T {
+    return min(min(x, y), z);
+}
+
+fn max3_$t(x: $T, y: $T, z: $T) -> $T {
+    return max(max(x, y), z);
+}
+
+fn mid3_$t(x: $T, y: $T, z: $T) -> $T {
+    return max(min(x, y), min(max(x, y), z));
+}
+
 fn is_nan_$t(x: $T) -> $R {
     return (bitcast<$U>(x) & $U(0x7fffffffu)) > $U(0x7f800000u);
 }

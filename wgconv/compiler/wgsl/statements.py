@@ -102,7 +102,8 @@ class StatementWriter(ExpressionWriter):
         call = node.expression
         text = self.expression(call)
         stands_alone = isinstance(call, tree.Call) or call.type is types.VOID
-        return text if stands_alone or text.startswith("atomic") else f"_ = {text}"
+        stands_alone |= isinstance(call, tree.Native) and str(call.function).startswith("atomic")
+        return text if stands_alone else f"_ = {text}"
 
     def _loop(self, node: tree.Loop) -> None:
         start, step = node.start.statements, node.step.statements

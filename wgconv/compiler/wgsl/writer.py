@@ -148,7 +148,8 @@ class _ModuleWriter(StatementWriter):
             texts = [
                 str(x.value) if isinstance(x, tree.Literal) else self.expression(x) for x in sizes
             ]
-            self.line(f"@compute @workgroup_size({', '.join(texts)})")
+            separator = " * " if self.module.flattened else ", "
+            self.line(f"@compute @workgroup_size({separator.join(texts)})")
         head = f"fn {self.names.use(function)}("
         result = "" if function.result is types.VOID else f" -> {self.type(function.result)}"
         type_names = [self._parameter_type(parameter) for parameter in function.parameters]

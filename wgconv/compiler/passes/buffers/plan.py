@@ -10,7 +10,7 @@ from typing import TypeAlias
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
 from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.layout import Layout, extent, layout_of, round_up
+from wgconv.compiler.glsl.layout import Layout, extent, layout_of, round_up, workgroup_bytes
 from wgconv.compiler.glsl.types import (
     FLOAT,
     HALF,
@@ -33,6 +33,7 @@ Key: TypeAlias = tuple[Variable, str]
 """A variable with one of its block's members, or with "" for the whole."""
 
 _NATIVE = (FLOAT, HALF, INT, UINT)
+_PORTABLE_SHARED_BYTES = 16384
 
 
 @dataclass
@@ -47,8 +48,12 @@ def plan(module: Module) -> dict[Key, Address]:
     """The address of everything that lies in a region."""
     writes = _find_writes(module)
     places: dict[Key, Address] = {}
-    for variable in module.variables:
-        if variable.space is Space.WORKGROUP and (variable, "") in writes.atomic:
+    shared = [variable for variable in module.variables if variable.space is Space.WORKGROUP]
+    crowded = workgroup_bytes(variable.type for variable in shared) > _PORTABLE_SHARED_BYTES
+    for variable in shared:
+        # A word for each narrow integer is faster than sharing words, while there is room.
+        narrow = any(types.component(leaf).is_narrow for leaf in types.leaves(variable.type))
+        if (variable, "") in writes.atomic or (crowded and narrow):
             places |= _plan_shared(variable, writes)
     for group in by_source(module):
         for variable, resource in group:
@@ -96,9 +101,8 @@ def _fills_words(place: tree.Expression) -> bool:
     if all(isinstance(leaf, Scalar) and leaf.bits >= 32 for leaf in types.leaves(place.type)):
         return True
     variable = walk.root(place)
-    if variable is None or variable.resource is None:
-        return False
-    return is_whole_words(layout_of(place.type)) and _aligns_vectors(variable.resource.block)
+    block = variable.resource.block if variable and variable.resource else None
+    return is_whole_words(layout_of(place.type)) and _aligns_vectors(block)
 
 
 def is_whole_words(layout: Layout) -> bool:
@@ -197,8 +201,8 @@ def _plan_shared(variable: Variable, writes: _Writes) -> dict[Key, Address]:
     layout = layout_of(variable.type)
     region = _region(variable.name, [layout], [(variable, "")], writes)
     if variable.length is not None and layout.stride != region.unit_size:
-        words = round_up(layout.stride, region.unit_size) // region.unit_size
-        variable.length = build.binary("*", variable.length, words)
+        size = build.binary("*", build.convert(variable.length, UINT), layout.stride)
+        variable.length = build.binary("/", build.binary("+", size, 3), 4)
     _occupy(variable, region)
     return {(variable, ""): Address(region, layout)}
 
