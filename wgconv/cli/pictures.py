@@ -22,6 +22,9 @@ _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     "PNG": {"compress_level": 3},
     "WEBP": {"lossless": True},
 }
+_NOT_RASTER = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
+"""Formats that Pillow recognises but hands to another program, or cannot decode at all."""
+
 _STRIP_ROWS = 64
 
 
@@ -48,7 +51,7 @@ class Picture:
 def read_picture(path: Path, channels: int) -> Picture:
     """The picture upright, with 1, 3 or 4 channels."""
     try:
-        with Image.open(path) as stored:
+        with Image.open(path, formats=_readable_formats()) as stored:
             image = ImageOps.exif_transpose(stored)
     except UnidentifiedImageError:
         raise ValueError("it is neither a picture nor a .npy file") from None
@@ -93,7 +96,12 @@ def picture_format(path: Path) -> str | None:
 
 
 def is_picture_name(path: Path) -> bool:
-    return Image.registered_extensions().get(path.suffix.lower()) in Image.OPEN
+    return Image.registered_extensions().get(path.suffix.lower()) in _readable_formats()
+
+
+def _readable_formats() -> list[str]:
+    Image.init()
+    return [name for name in Image.ID if name not in _NOT_RASTER]
 
 
 def loses_transparency(picture: Picture, format: str) -> bool:

@@ -48,6 +48,7 @@ def run(
     from wgconv.cli.coding import Coding
     from wgconv.cli.jobs import plan_jobs
     from wgconv.cli.runner import run_jobs
+    from wgconv.runtime import default_device
 
     coding = Coding(_numbers(mean, "--mean"), _numbers(scale, "--scale"), _size(size), bgr)
     if 0 in coding.scale:
@@ -59,6 +60,8 @@ def run(
         memory_budget=_bytes(memory_budget),
     )
     jobs = plan_jobs(network, inputs, output)
+    if not device:
+        default_device()  # The lack of one is not the fault of each file in turn.
     if not run_jobs(network, jobs, coding, profile=profile):
         raise typer.Exit(1)
 

@@ -30,6 +30,7 @@ from wgconv.ops.take import Gather
 from wgconv.ops.weight import Array, Shape, Weight
 
 MAX_RANK = 6
+MAX_INDICES = 1 << 24
 _POWERS = {2.0: "square", 0.5: "sqrt", -0.5: "rsqrt", -1.0: "reciprocal"}
 
 
@@ -150,8 +151,10 @@ class Builder:
     def concat(self, parts: Sequence[Value], axis: int) -> Value:
         return parts[0] if len(parts) == 1 else self.add(Concat(axis), *parts)
 
-    def gather(self, x: Value, axis: int, indices: Sequence[int]) -> Value:
-        return self.add(Gather(axis, tuple(indices)), x)
+    def gather(self, x: Value, axis: int, indices: Sequence[int] | Array) -> Value:
+        """The axis becomes one of these indices, whatever shape they come in."""
+        check_indices(np.size(indices))
+        return self.add(Gather(axis, tuple(np.ravel(indices).tolist())), x)
 
     def pick(self, x: Value, index: int) -> Value:
         """`x[index]`."""
@@ -173,6 +176,12 @@ def axis_of(x: Value, axis: int) -> int:
     if not -len(x.shape) <= axis < len(x.shape):
         raise ValueError(f"there is no axis {axis} in the shape {x.shape}")
     return axis % len(x.shape)
+
+
+def check_indices(count: int) -> None:
+    """Refuse a table of positions before it is made, if it is too long for the host to hold."""
+    if count > MAX_INDICES:
+        raise ValueError(f"it needs a table of {count:,} positions, beyond {MAX_INDICES:,}")
 
 
 def scalar(value: Value, rank: int) -> float | None:

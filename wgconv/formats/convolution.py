@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wgconv.formats.builder import Builder, reshaped
-from wgconv.formats.constants import check_size, floats
+from wgconv.formats.builder import Builder, check_indices, reshaped
+from wgconv.formats.constants import floats
 from wgconv.graph.ir import Value
 from wgconv.ops.conv import Conv, ConvTranspose
 from wgconv.ops.pad import Pad
@@ -52,7 +52,7 @@ def _volume(g: Builder, x: Value, weight: Weight, bias: Weight | None, how: Geom
         planes = (depth - 1) * stride + extent - padding
     else:
         planes = (depth + padding - extent) // stride + 1
-    check_size((planes, taps))
+    check_indices(planes * taps)
     output = np.arange(planes)[:, None]
     if how.transposed:
         source, between = np.divmod(output + how.before[0] - reach, stride)
@@ -65,7 +65,7 @@ def _volume(g: Builder, x: Value, weight: Weight, bias: Weight | None, how: Geom
 
     # What lies outside is read from one further plane of zeros.
     source[(source < 0) | (source >= depth)] = depth
-    read = g.gather(g.add(Pad((0,) * 5, (0, 0, 1, 0, 0)), x), 2, source.ravel().tolist())
+    read = g.gather(g.add(Pad((0,) * 5, (0, 0, 1, 0, 0)), x), 2, source)
     read = g.reshape(read, (batch, channels, planes, taps, height, width))
     read = g.transpose(read, (0, 2, 1, 3, 4, 5))
     read = g.reshape(read, (batch * planes, channels * taps, height, width))

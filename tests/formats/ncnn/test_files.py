@@ -124,6 +124,7 @@ def test_declared_sizes_are_checked_before_memory_is_taken(tmp_path):
         (b"7767517\n2 2\nInput x 0 1 x\nReLU y 1 1 x", ":4: expected 2 blob names"),
         (b"7767517\n1 1\nInput x 0 1 x 0=1..5", ":3: expected id=value and found '0=1..5'"),
         (b"7767517\n1 1\nInput x 0 1 x -23303=3,1", "declares 3 items and holds 1"),
+        (b"7767517\n1 1\npnnx.Input in 0 1 0 #0=(1,3)f32", "pnnx's own format"),
         (b"7767517\n0 0\n", "no Input layer"),
     ],
 )

@@ -23,7 +23,7 @@ OPERATORS = sorted([*operator_names(), "Constant"])
 REFUSED = {
     "training": r"test_batchnorm_.*_training_mode|test_training_dropout(_default)?(_mask)?$",
     "MaxPool's indices": r"test_maxpool_with_argmax",
-    "LSTM's rarer options": r"test_lstm_(batchwise|with_peepholes)",
+    "rarer options of LSTM and ScatterND": r"test_lstm_(batchwise|with_peep)|test_scatternd_",
 }
 OTHER_TYPES = "data that is not float32"
 HOST_ONLY = "run-time data for an operator that only serves shape arithmetic"
@@ -53,6 +53,8 @@ def why_left_out(case):
         data = inputs
     elif name == "ConstantOfShape":
         data = outputs
+    elif name == "Where":
+        data = inputs[1:]
     else:
         data = inputs[: 2 if name in ("Pow", "CastLike") else 1] + outputs[:1]
     row = find_operator(name, onnx.defs.onnx_opset_version())

@@ -56,6 +56,10 @@ def test_everything_unsupported_is_named_at_once_with_its_node(tmp_path):
     [
         ("(int32[3] x) => (int32[3] y) { y = Div (x, x) }", "run-time integers"),
         ("(float[3] x) => (bool[3] y) { y = Less (x, x) }", "not on run-time data"),
+        (
+            "(int64[3] x) => (float[] y) <float[1] t = {1}> { y = Gather (t, x) }",
+            "run-time indices",
+        ),
         ("(string[3] x) => (string[3] y) { y = Identity (x) }", "element type string"),
         ("(float[3] x) => (float[3] y) { y = Cast <to = 8> (x) }", "casting to string"),
         ("(float[3] x) => (float[3] y) { y = Add (x, z) }", "gives its input 'z'"),
@@ -71,6 +75,16 @@ def test_everything_unsupported_is_named_at_once_with_its_node(tmp_path):
 )
 def test_a_graph_that_cannot_run_is_refused_at_load(text, expected, tmp_path):
     assert expected in refusal(save(tmp_path, text))
+
+
+def test_what_is_unsupported_inside_a_branch_is_named(tmp_path):
+    text = """(float[3] x) => (float[] y) {
+        y = If (yes) <
+            then_branch = first () => (float[] a) { [inner] a = Hardmax (x) },
+            else_branch = second () => (float[] b) { b = Identity (x) }
+        >
+    }"""
+    assert "Hardmax node 'inner'" in refusal(save(tmp_path, text, yes=True))
 
 
 def test_an_input_that_does_not_fit_names_the_node(tmp_path, device):

@@ -148,6 +148,16 @@ def test_an_exported_average_does_not_count_its_overhang(tmp_path, device):
     assert_agrees(wgconv.load(path, device=device), path, noise(1, 2, 5, 7))
 
 
+def test_assignments_to_slices_and_constant_masks_run_on_the_device(tmp_path, device):
+    text = """(float[1, 3, 4] x, float[1, 2, 4] rows) => (float[] y) {
+        changed = ScatterND (x, at, rows)
+        y = Where (mask, changed, fill)
+    }"""
+    at, mask = np.array([[[0, 2], [0, 0]]]), np.array([True, False, True, True])
+    path = save(tmp_path, text, at=at, mask=mask, fill=np.float32(-9))
+    assert_agrees(wgconv.load(path, device=device), path, noise(1, 3, 4), noise(1, 2, 4))
+
+
 def test_weights_may_be_computed_from_other_constants(tmp_path, device):
     text = """(float[1, 3, 6, 6] x) => (float[] y) {
         full = Cast <to = 1> (stored)

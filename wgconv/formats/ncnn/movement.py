@@ -6,7 +6,9 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from wgconv.formats.builder import Builder, axis_of
+import numpy as np
+
+from wgconv.formats.builder import Builder, axis_of, check_indices
 from wgconv.formats.constants import constant
 from wgconv.formats.ncnn.expression import Expression
 from wgconv.formats.ncnn.param import Layer
@@ -318,6 +320,7 @@ def shuffle_channel(layer: Layer, weights: Weights) -> Apply:
         if channels % group:
             raise ValueError(f"{channels} channels do not make {group} groups")
         step = group if reverse else channels // group
-        return g.gather(x, 1, [c for first in range(step) for c in range(first, channels, step)])
+        check_indices(channels)
+        return g.gather(x, 1, np.arange(channels).reshape(-1, step).T)
 
     return apply

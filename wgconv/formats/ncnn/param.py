@@ -112,6 +112,9 @@ def read_layers(path: Path) -> list[Layer]:
     if len(lines) < 2 or len(lines[1][1]) != 2 or not lines[1][1][0].isdecimal():
         raise ModelError(f"{path}: the numbers of layers and blobs should follow {MAGIC}")
 
+    if any(words[0] == "pnnx.Input" for _, words in lines):
+        raise ModelError(f"{path} is pnnx's own format; give the .ncnn.param that it also writes")
+
     layers = []
     for number, words in lines[2:]:
         try:

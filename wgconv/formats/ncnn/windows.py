@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from wgconv.formats.builder import Builder, halves, same_padding
+from wgconv.formats.builder import Builder, check_indices, halves, same_padding
 from wgconv.formats.convolution import Geometry, convolve
 from wgconv.formats.ncnn.expression import Expression
 from wgconv.formats.ncnn.param import Layer, Settings
@@ -20,7 +20,6 @@ from wgconv.ops.resize import Resize
 from wgconv.ops.weight import Array, Shape, Weight
 
 _SAME_UPPER, _SAME_LOWER, _UNCHANGED = -233, -234, -233
-_LONGEST_SIDE = 1 << 24
 
 
 def _pair(p: Settings, rank: int, width: int, height: int, default: int) -> Shape:
@@ -194,7 +193,7 @@ def interp(layer: Layer, weights: Weights) -> Apply:
             height, width = blobs[1]["h"], blobs[1]["w"]
         else:
             height, width = map(int, np.array(old, np.float32) * scales) if by_scale else fixed
-        if not 0 < min(height, width) <= max(height, width) <= _LONGEST_SIDE:
+        if min(height, width) < 1:
             raise ValueError(f"cannot resize {x.shape} to {height}x{width}")
         if vector:
             return g.expand(g.reshape(x, (*x.shape, 1, 1)), (*x.shape, height, width))
@@ -218,6 +217,7 @@ def _nearest(g: Builder, x: Value, size: Shape, scales: Array | None) -> Value:
     """ncnn finds the source in float32, which at some sizes is one less than the exact one."""
     if size == x.shape:
         return x
+    check_indices(max(size))
     sources = {}
     for axis in range(2, len(size)):
         old, new = x.shape[axis], size[axis]
@@ -227,5 +227,5 @@ def _nearest(g: Builder, x: Value, size: Shape, scales: Array | None) -> Value:
     if all(map(np.array_equal, sources.values(), exact)):
         return g.add(Resize(size, "nearest", transform="asymmetric", rounding="floor"), x)
     for axis, indices in sources.items():
-        x = g.gather(x, axis, indices.tolist())
+        x = g.gather(x, axis, indices)
     return x

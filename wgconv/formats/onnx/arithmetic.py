@@ -10,9 +10,12 @@ from wgconv.graph.ir import Value
 from wgconv.ops.matmul import MatMul
 from wgconv.ops.normalize import Softmax
 
-_SAME_NAME = "Relu Sigmoid Mish Tanh Softplus Softsign Erf Sqrt Reciprocal Exp Log Neg Abs"
-_ROUNDING_AND_WAVES = "Sign Floor Ceil Round Sin Cos"
-_BINARY = "Add Sub Mul Div Pow"
+# These two lists have the names of wgconv's functions, but for the capital.
+_UNARY = (
+    *("Relu", "Sigmoid", "Mish", "Tanh", "Softplus", "Softsign", "Erf", "Sqrt", "Reciprocal"),
+    *("Exp", "Log", "Neg", "Abs", "Sign", "Floor", "Ceil", "Round", "Sin", "Cos"),
+)
+_BINARY = ("Add", "Sub", "Mul", "Div", "Pow")
 _VARIADIC = {"Sum": "add", "Max": "max", "Min": "min"}
 _REDUCTIONS = {
     "ReduceMean": "mean",
@@ -75,15 +78,16 @@ def _softmax(name: str) -> None:
         return g.add(Softmax((axis_of(x, axis),), log), x)
 
 
-for _enter, _names in (
-    (_unary, f"{_SAME_NAME} {_ROUNDING_AND_WAVES}".split()),
-    (_binary, _BINARY.split()),
-    (_variadic, list(_VARIADIC)),
-    (_reduction, list(_REDUCTIONS)),
-    (_softmax, ["Softmax", "LogSoftmax"]),
-):
-    for _name in _names:
-        _enter(_name)
+for _name in _UNARY:
+    _unary(_name)
+for _name in _BINARY:
+    _binary(_name)
+for _name in _VARIADIC:
+    _variadic(_name)
+for _name in _REDUCTIONS:
+    _reduction(_name)
+_softmax("Softmax")
+_softmax("LogSoftmax")
 
 
 @operator("Mean")

@@ -38,21 +38,28 @@ class Flow:
         self._computed_with: set[str] = set()
         self._host_uses: list[_Use] = []
         self._whole_uses: list[_Use] = []
+        self._refusals: list[str] = []
 
     def follow(
         self, node: NodeProto, label: str, row: Operator, attributes: Mapping[str, Any]
     ) -> None:
         if node.op_type in _READ_SHAPES_ONLY:
             return
-        data = []
+        data, settings = [], []
         for position, name in enumerate(node.input):
             parameter = row.parameter_at(position)
             if name not in self._sources or parameter is None:
                 continue
             if parameter.annotation is not Value:
+                settings.append(name)
                 self.need_on_host(name, label, None if row.host_only else parameter.name)
             elif not (node.op_type == "CastLike" and position == 1):
                 data.append(name)
+        if settings and not data and node.op_type == "Gather":
+            # This is an embedding. As a constant of the plan, the host would compute on from it.
+            self._refusals.append(
+                f"{label}: looking up run-time indices in a table is not supported"
+            )
         self.pass_through(data, node.output)
 
         whole = [name for name in data if name in self._whole]
@@ -89,4 +96,5 @@ class Flow:
     def problems(self) -> list[str]:
         on_host = self.host_inputs()
         uses = self._host_uses + self._whole_uses
-        return [f"{use.label}: {use.complaint}" for use in uses if not use.sources <= on_host]
+        unmet = [f"{use.label}: {use.complaint}" for use in uses if not use.sources <= on_host]
+        return unmet + self._refusals

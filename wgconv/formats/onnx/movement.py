@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from onnx import TensorProto
 
-from wgconv.formats.builder import Builder, axis_of
+from wgconv.formats.builder import Builder, axis_of, check_indices
 from wgconv.formats.constants import Unsupported, constant, fold
 from wgconv.formats.onnx.table import Ints, operator
 from wgconv.formats.onnx.tensors import FLOAT_TYPES, WHOLE_TYPES, numpy_type, type_name
@@ -145,8 +145,36 @@ def slice_(
 @operator("Gather", moves=True)
 def gather(g: Builder, data: Value, indices: Array, *, axis: int = 0) -> Value:
     axis = axis_of(data, axis)
-    taken = g.gather(data, axis, indices.ravel().tolist())
+    taken = g.gather(data, axis, indices)
     return g.reshape(taken, data.shape[:axis] + indices.shape + data.shape[axis + 1 :])
+
+
+@operator("Where", moves=True)
+def where(g: Builder, condition: Array, x: Value, y: Value) -> Value:
+    check_indices(math.prod(np.broadcast_shapes(condition.shape, x.shape, y.shape)))
+    return _from_either(g, x, y, np.where(condition, *_positions(x, y)))
+
+
+@operator("ScatterND", moves=True)
+def scatter_nd(
+    g: Builder, data: Value, indices: Array, updates: Value, *, reduction: Literal["none"] = "none"
+) -> Value:
+    """PyTorch writes an assignment to a slice so, as in YOLOv5's `y[..., 0:2] = xy`."""
+    positions, replacements = _positions(data, updates)
+    positions[tuple(np.moveaxis(indices, -1, 0))] = replacements
+    return _from_either(g, data, updates, positions)
+
+
+def _positions(a: Value, b: Value) -> tuple[Array, Array]:
+    """Where the elements of two tensors are, once they are laid end to end."""
+    first, second = math.prod(a.shape), math.prod(b.shape)
+    check_indices(first + second)
+    return np.arange(first).reshape(a.shape), np.arange(first, first + second).reshape(b.shape)
+
+
+def _from_either(g: Builder, a: Value, b: Value, positions: Array) -> Value:
+    both = g.concat([g.reshape(x, [math.prod(x.shape)]) for x in (a, b)], 0)
+    return g.reshape(g.gather(both, 0, positions), positions.shape)
 
 
 @operator("Pad", moves=True)

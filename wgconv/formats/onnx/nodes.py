@@ -129,9 +129,12 @@ class NodeReader:
         if not complete or counts != {len(node.output)}:
             self.problems.append(f"{_label(node)}: it needs a condition and two like branches")
             return None
+        problems_before = len(self.problems)
         bodies = [self.read_graph(graphs[key], known) for key in ("else_branch", "then_branch")]
         self.flow.need_on_host(node.input[0], _label(node), "condition")
         self.flow.pass_through([n for body in bodies for n in body.outputs], node.output)
+        if len(self.problems) > problems_before:
+            return None
         inputs = tuple(_reads(node))
         apply = partial(_run_branch, bodies, inputs)
         return Step("If", name, _label(node), inputs, tuple(node.output), apply)

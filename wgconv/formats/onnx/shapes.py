@@ -40,12 +40,6 @@ def not_(g: Builder, x: Array) -> Value:
     return constant(np.logical_not(x))
 
 
-@operator("Where")
-def where(g: Builder, condition: Array, x: Array, y: Array) -> Value:
-    check_size(np.broadcast_shapes(condition.shape, x.shape, y.shape))
-    return constant(np.where(condition, x, y))
-
-
 @operator("Shape")
 def shape(g: Builder, data: Value, *, start: int = 0, end: int | None = None) -> Value:
     return constant(data.shape[start:end], np.int64)
@@ -67,11 +61,3 @@ def range_(g: Builder, start: Array, limit: Array, delta: Array, *, stash_type: 
     count = max(0, math.ceil((limit.item() - start.item()) / delta.item()))
     check_size((count,))
     return constant(start.item() + np.arange(count) * delta.item(), start.dtype)
-
-
-@operator("ScatterND")
-def scatter_nd(g: Builder, data: Array, indices: Array, updates: Array) -> Value:
-    """PyTorch writes `mask[a:b] = value` so, for the attention masks of windowed transformers."""
-    result = data.copy()
-    result[tuple(np.moveaxis(indices, -1, 0))] = updates
-    return constant(result)
