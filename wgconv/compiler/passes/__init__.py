@@ -21,6 +21,7 @@ from wgconv.compiler.passes.loops import lower_loops
 from wgconv.compiler.passes.narrow_integers import lower_narrow_integers
 from wgconv.compiler.passes.operators import lower_operators
 from wgconv.compiler.passes.out_parameters import lower_out_parameters
+from wgconv.compiler.passes.override_vectors import defer_override_vectors
 from wgconv.compiler.passes.subgroups import lower_subgroups
 from wgconv.compiler.passes.switches import lower_switches
 from wgconv.compiler.passes.swizzle_stores import lower_swizzle_stores
@@ -54,6 +55,7 @@ PASSES: tuple[Callable[[Module], None], ...] = (
     complete_functions,
     pass_inputs,
     defer_early_errors,
+    defer_override_vectors,
     assign_bindings,
 )
 

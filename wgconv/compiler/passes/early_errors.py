@@ -12,8 +12,8 @@ from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
 from wgconv.compiler.build import known
 from wgconv.compiler.glsl import types, values
-from wgconv.compiler.glsl.types import FLOAT, HALF, UINT, Scalar, Struct
-from wgconv.compiler.module import Module
+from wgconv.compiler.glsl.types import FLOAT, HALF, UINT, Array, Scalar, Struct
+from wgconv.compiler.module import Module, Space, Variable
 from wgconv.compiler.passes.constants import settle
 from wgconv.compiler.tree import Binary, Expression, Literal
 from wgconv.compiler.wgsl import helpers
@@ -24,11 +24,17 @@ _FARTHEST = 1 << 28
 
 def defer_early_errors(module: Module) -> None:
     for variable in module.variables:
+        if variable.space is Space.PRIVATE:
+            _forget_value(variable)
         if variable.initializer is not None:
             variable.initializer = walk.rewrite(variable.initializer, has.OVERRIDE, _in_override)
         if variable.length is not None:
             variable.length = walk.rewrite(variable.length, has.OVERRIDE, _in_override)
     walk.rewrite_functions(module, has.NODE, _rule)
+
+
+def _forget_value(variable: Variable) -> None:
+    variable.value, variable.traits = None, has.RUNTIME
 
 
 def _in_override(node: tree.Node) -> tree.Node:
@@ -48,17 +54,24 @@ def _is_early(node: Expression) -> bool:
     return not node.traits & has.RUNTIME
 
 
-def _defer(node: Expression) -> Expression:
+def _is_open(node: Expression) -> bool:
+    return node.traits & (has.RUNTIME | has.OVERRIDE) == has.OVERRIDE
+
+
+def defer(node: Expression) -> Expression:
     return helpers.call("at_run_time", node.type, [node])
 
 
 def _rule(node: tree.Node) -> tree.Node:
     if not isinstance(node, Expression):
+        if isinstance(node, tree.Declare) and not (node.value and _is_early(node.value)):
+            _forget_value(node.variable)
         if isinstance(node, tree.Assign) and node.operator in ("/", "%", "<<", ">>"):
             return tree.Assign(node.target, _right_side(build.operation(node)), node.operator)
         return node
-    if isinstance(node, tree.Name):
-        return node
+    if isinstance(node, tree.Name):  # It is out of date if its initializer has been put off.
+        stale = node.variable.traits & ~node.traits
+        return tree.Name(node.type, node.variable) if stale else node
     if node.value is not None:
         node = settle(node)
     match node:
@@ -70,13 +83,17 @@ def _rule(node: tree.Node) -> tree.Node:
             return _index(node)
         case tree.Native(function=str(function)):
             return _function(node, function)
+        case tree.Construct() if isinstance(node.type, (Array, Struct)) and _is_open(node):
+            # So that `defer` is never asked for anything but numbers.
+            first = next(each for each in node.arguments if each.traits & has.OVERRIDE)
+            return node.map(lambda argument: defer(argument) if argument is first else argument)
         case tree.Construct(arguments=[argument]) if _may_overflow(argument, node.type):
-            return tree.Construct(node.type, [_defer(argument)])
+            return tree.Construct(node.type, [defer(argument)])
     return node
 
 
 def _may_overflow(value: Expression, converted: types.Type) -> bool:
-    if not value.traits & has.OVERRIDE or not _is_early(value):
+    if not _is_open(value):
         return False
     source, target = types.scalar_of(value.type), types.scalar_of(converted)
     if source is None or target is None or source is target:
@@ -91,9 +108,9 @@ def _binary(node: Binary) -> Expression:
         overflows = node.value is None or not values.is_finite(node.value)
         open_divisor = node.operator == "/" and known(right) is None
         if node.operator == "<<":
-            left = _defer(left)
+            left = defer(left)
         elif scalar.kind == "f" and (overflows or open_divisor or scalar is HALF):
-            right = _defer(right)
+            right = defer(right)
     if left is node.left and right is node.right:
         return node
     return Binary(node.type, node.operator, left, right)
@@ -107,7 +124,7 @@ def _right_side(node: Binary) -> Expression:
         if scalar.kind == "f":
             return right
         if known(right) is None or (node.operator in "/%" and 0 in numbers):
-            return _defer(right)
+            return defer(right)
         if node.operator in ("<<", ">>") and max(numbers) >= 32:
             return Literal(right.type, values.each(lambda count: count & 31, right.value))
     return right
@@ -120,9 +137,9 @@ def _index(node: tree.Index) -> Expression:
     at = known(index)
     open_length = isinstance(base, tree.Name) and base.variable.length
     if at is None or (at and open_length and open_length.traits & has.OVERRIDE):
-        return tree.Index(node.type, base, _defer(index))
+        return tree.Index(node.type, base, defer(index))
     if not 0 <= at < (types.length_of(base.type) or _FARTHEST):
-        return tree.Index(node.type, base, _defer(index))
+        return tree.Index(node.type, base, defer(index))
     return node
 
 
@@ -134,19 +151,19 @@ def _function(node: tree.Native, name: str) -> Expression:
         if _is_early(low) and _is_early(high):
             op = "<=" if name == "clamp" else "<"
             if not all(values.flatten(known(build.binary(op, low, high)))):
-                arguments[first] = _defer(low)
+                arguments[first] = defer(low)
     elif name in ("extractBits", "insertBits"):
         offset, count = arguments[-2:]
         if _is_early(offset) and _is_early(count):
             numbers = [known(offset), known(count)]
             if None in numbers or sum(x or 0 for x in numbers) > 32:
-                arguments[-1] = _defer(count)
+                arguments[-1] = defer(count)
     elif name == "ldexp" and _is_early(arguments[1]):
         exponents = known(arguments[1])
         if exponents is None or max(values.flatten(exponents)) > 16:
-            arguments[1] = _defer(arguments[1])
+            arguments[1] = defer(arguments[1])
     if _is_early(node) and name not in _NEVER_FAILING and arguments == node.arguments:
-        arguments[0] = _defer(arguments[0])
+        arguments[0] = defer(arguments[0])
     return tree.Native(node.type, name, arguments, node.own_traits)
 
 
