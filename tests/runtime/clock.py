@@ -1,6 +1,7 @@
 """A model of time, for tests of pacing that must not depend on the machine's speed."""
 
-from wgconv.runtime import native, queue
+from wgconv.runtime import queue
+from wgconv.runtime.commands import Dispatch
 
 
 class Clock:
@@ -25,7 +26,7 @@ class Clock:
 
     def record(self, commands):
         recording = self._record(commands)
-        dispatches = [one for one in commands if isinstance(one, native.Dispatch)]
+        dispatches = [one for one in commands if isinstance(one, Dispatch)]
         self._recorded[recording.handle] = [one.x * one.y * one.z for one in dispatches]
         return recording
 

@@ -6,7 +6,8 @@ import pytest
 from wgpu.backends.wgpu_native._helpers import generate_report
 
 import wgconv
-from tests.runtime.shaders import SPIN, kernel, scale, sibling
+from tests.runtime.shaders import SCALE, SPIN, kernel, scale, sibling
+from wgconv.runtime import Call, Program, load_kernel
 
 
 def holdings(device):
@@ -53,4 +54,16 @@ def test_a_kernel_does_not_keep_the_tensors_that_it_was_called_with(device, read
         if read:
             y.numpy()
     del y
+    assert (holdings(device) - before)[0] <= 0
+
+
+def test_a_run_that_was_recorded_ahead_goes_with_its_program(device, tmp_path):
+    (tmp_path / "scale.comp").write_text(SCALE)
+    device = sibling(device)
+    x, trusted = wgconv.zeros(4, device=device), load_kernel(tmp_path / "scale.comp", device)
+    for step in range(20):
+        program = Program(device, [Call(trusted, (x, x), (1, 1, 1), {"n": 4, "factor": 2})])
+        program.exchange([(x, np.ones(4))], [x])
+        if step == 0:
+            before = holdings(device)
     assert (holdings(device) - before)[0] <= 0

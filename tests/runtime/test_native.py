@@ -1,5 +1,6 @@
 """These fail when the private interfaces of wgpu-py that the runtime uses have moved."""
 
+import gc
 import math
 import re
 from pathlib import Path
@@ -85,3 +86,17 @@ def test_spinning_ends_only_when_the_work_is_done(device):
     seen = list(done)
     spin.device.wait()
     assert seen == [True]
+
+
+def test_a_command_buffer_that_is_never_submitted_can_be_freed(device):
+    def kept():
+        return _helpers.generate_report()["hub"]["commandBuffers"]["kept"]
+
+    gpu = native.Gpu(device.wgpu)
+    assert gpu.record_ahead([]) is None
+    gpu.submit(gpu.record([]))
+    gc.collect()
+    before, recording = kept(), gpu.record_ahead([])
+    assert kept() == before + 1
+    del recording
+    assert kept() == before

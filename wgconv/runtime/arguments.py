@@ -14,6 +14,7 @@ import numpy as np
 from wgconv.compiler import Binding
 from wgconv.runtime import native
 from wgconv.runtime.checks import round_up
+from wgconv.runtime.commands import Range, View
 from wgconv.runtime.device import Device
 from wgconv.runtime.image import Image, blank
 from wgconv.runtime.memo import Owner
@@ -32,7 +33,7 @@ class Arguments:
     ) -> None:
         device.gpu.check()
         self._device = device
-        self.resources: dict[Hashable, native.Range | native.View] = {}
+        self.resources: dict[Hashable, Range | View] = {}
         self.formats: dict[str, str] = {}
         self.writable: list[Source] = []
         self.owners: list[Owner] = []
@@ -59,7 +60,7 @@ class Arguments:
         for parameter, image in images:
             self._bind_image(parameter, image, not parameter.written and image.texture in written)
 
-    def _bind(self, parameter: Parameter, resource: native.Range) -> None:
+    def _bind(self, parameter: Parameter, resource: Range) -> None:
         for binding in parameter.bindings:
             self.resources[slot(binding)] = resource
 
@@ -113,7 +114,7 @@ class Arguments:
         }
         for (parameter, _), tensor in zip(tensors, bound, strict=True):
             size = parameter.bound_bytes if parameter.block else round_up(tensor.nbytes, 4)
-            self._bind(parameter, native.Range(tensor.buffer.handle, tensor.offset, size))
+            self._bind(parameter, Range(tensor.buffer.handle, tensor.offset, size))
             if tensor.buffer.handle in writes and any(
                 b.access == "read" for b in parameter.bindings
             ):

@@ -12,6 +12,7 @@ import wgpu as wgpu_py
 
 from wgconv.runtime import native
 from wgconv.runtime.checks import Array, DType, as_array, check_convertible, stored_dtype, unknown
+from wgconv.runtime.commands import CopyTexture, View
 from wgconv.runtime.costs import Cost, guess
 from wgconv.runtime.device import Device, resolve
 from wgconv.runtime.memo import Owner
@@ -147,7 +148,7 @@ class Image:
             # Between a volume and layers, wgpu copies the first slice and skips the rest.
             step = depth if source.texture.dimension == self.texture.dimension else 1
             copies = [
-                native.CopyTexture(source.handle, self.handle, z, (width, height, step))
+                CopyTexture(source.handle, self.handle, z, (width, height, step))
                 for z in range(0, depth, step)
             ]
             cost = Cost(guess(self.device.adapter.kind, self.nbytes, 0))
@@ -173,21 +174,21 @@ class Image:
         if self.shared and native.is_destroyed(self.texture):
             raise native.RefusedError(f"{name}: its wgpu texture was destroyed")
 
-    def binding(self, dimension: str, storage: bool) -> native.View:
+    def binding(self, dimension: str, storage: bool) -> View:
         with self.device.gpu.attempt("bind the image"):
             view = self.texture.create_view(
                 dimension=dimension, mip_level_count=1 if storage else None
             )
-        return native.View("textureView", native.handle_of(view))
+        return View("textureView", native.handle_of(view))
 
     @cached_property
-    def sampler(self) -> native.View:
+    def sampler(self) -> View:
         with self.device.gpu.attempt("make a sampler") as gpu:
             sampler = gpu.create_sampler(
                 **dict.fromkeys(("mag_filter", "min_filter", "mipmap_filter"), self.filter),
                 **{f"address_mode_{axis}": self.address for axis in "uvw"},
             )
-        return native.View("sampler", native.handle_of(sampler))
+        return View("sampler", native.handle_of(sampler))
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False:

@@ -7,9 +7,9 @@ import struct
 
 from wgconv.runtime.arguments import Arguments
 from wgconv.runtime.boxes import covering, within
+from wgconv.runtime.commands import Command, Dispatch, Range
 from wgconv.runtime.costs import Cost
 from wgconv.runtime.device import Device
-from wgconv.runtime.native import Command, Dispatch, Range
 from wgconv.runtime.pipeline import GRID, PUSH, Choice, Triple, Variants
 
 _GRID_BLOCK = struct.Struct("<3I4x3I4x")

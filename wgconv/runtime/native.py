@@ -16,17 +16,24 @@ import itertools
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
 import wgpu
 from wgpu.backends.wgpu_native import _api, _helpers, _mappings
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 from wgconv.errors import DeviceError
-
-Handle: TypeAlias = Any
-"""A pointer to an object of wgpu-native, which is released with the last reference to it."""
+from wgconv.runtime.commands import (
+    Command,
+    Copy,
+    CopyTexture,
+    Dispatch,
+    Handle,
+    Range,
+    Recording,
+    Timed,
+    View,
+)
 
 # The same functions as `lib`, a microsecond slower, raising the errors that they report.
 checked: Any = _api.libf
@@ -96,71 +103,6 @@ def is_destroyed(wrapper: wgpu.GPUBuffer | wgpu.GPUTexture) -> bool:
     return False
 
 
-@dataclass(eq=False, slots=True)
-class Pipeline:
-    handle: Handle
-    recorded: bool = False
-
-
-class Dispatch(NamedTuple):
-    pipeline: Pipeline
-    bind_groups: tuple[tuple[int, Handle], ...]
-    x: int
-    y: int
-    z: int
-    offset: int | None = None
-    """That of the one dynamic binding, which is in group 0."""
-
-
-class Copy(NamedTuple):
-    source: Handle
-    source_offset: int
-    target: Handle
-    target_offset: int
-    size: int
-
-
-class CopyTexture(NamedTuple):
-    source: Handle
-    target: Handle
-    z: int
-    size: tuple[int, int, int]
-
-
-class Timed(NamedTuple):
-    """Dispatches, with the device's clock noted before each and after the last."""
-
-    dispatches: Sequence[Dispatch]
-    queries: Handle
-
-
-Command: TypeAlias = Dispatch | Copy | CopyTexture | Timed
-
-
-class Recording(NamedTuple):
-    """A command buffer. It may be submitted once."""
-
-    handle: Handle
-    cold: bool
-    """Whether a pipeline runs for the first time, which is when some drivers compile it."""
-
-
-class Range(NamedTuple):
-    """The bytes of a buffer that a binding shows."""
-
-    buffer: Handle
-    offset: int
-    size: int
-
-
-class View(NamedTuple):
-    """What a texture or sampler binding shows."""
-
-    field: str
-    """Either textureView or sampler."""
-    handle: Handle
-
-
 _map_numbers = itertools.count(1)
 _map_results: dict[int, int] = {}
 _interruptions: list[BaseException] = []
@@ -185,6 +127,7 @@ class Gpu:
         """Why the device cannot be used any more."""
         self._device = device._internal
         self._queue = device.queue._internal
+        self._flag_found: bool | None = None
 
     @property
     def lost(self) -> bool:
@@ -287,10 +230,22 @@ class Gpu:
         finally:
             lib.wgpuCommandEncoderRelease(encoder)
 
+    def record_ahead(self, commands: Iterable[Command]) -> Recording | None:
+        """A recording that may never be submitted, or None if it could then not be freed."""
+        if not self._flag_found:
+            return None
+        handle, cold = self.record(commands)
+        return Recording(ffi.gc(handle, _mark_as_submitted), cold)
+
     def submit(self, recording: Recording) -> int:
         """Returns the number to wait for."""
         self.check()
-        return int(lib.wgpuQueueSubmitForIndex(self._queue, 1, [recording.handle]))
+        first = self._flag_found is None
+        was_clear = first and _submitted_flag(recording.handle)[0] == 0
+        number: int = lib.wgpuQueueSubmitForIndex(self._queue, 1, [recording.handle])
+        if first:
+            self._flag_found = was_clear and _submitted_flag(recording.handle)[0] == 1
+        return number
 
     def wait(self, submission: int) -> None:
         self.check()
@@ -331,6 +286,19 @@ class Gpu:
     def timestamp_seconds(self) -> float:
         """The length of one tick of the device's clock."""
         return float(lib.wgpuQueueGetTimestampPeriod(self._queue)) * 1e-9
+
+
+def _submitted_flag(command_buffer: Handle) -> Any:
+    """wgpu-native 29 frees a command buffer, and all that it binds, only if this byte is set.
+
+    No call but a submission sets it. Its place is no part of the C API, so it is written only
+    after a device's first submission was seen to set it there.
+    """
+    return ffi.cast("uint8_t *", command_buffer) + 16
+
+
+def _mark_as_submitted(command_buffer: Handle) -> None:
+    _submitted_flag(command_buffer)[0] = 1
 
 
 def _record_pass(encoder: Handle, commands: Iterable[Any], queries: Handle = None) -> bool:

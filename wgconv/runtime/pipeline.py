@@ -9,13 +9,14 @@ import wgpu
 
 from wgconv.compiler import Binding, Interface
 from wgconv.runtime import limits, native
+from wgconv.runtime.commands import Compiled, Dispatch, Range, View
 from wgconv.runtime.device import Device
 from wgconv.runtime.memo import Memo
 
 Source: TypeAlias = tuple[int, int]
 """A set and a binding in the GLSL."""
 Triple: TypeAlias = tuple[int, int, int]
-Resources: TypeAlias = Mapping[Hashable, native.Range | native.View]
+Resources: TypeAlias = Mapping[Hashable, Range | View]
 """What to bind, by the `slot` of each binding."""
 
 GRID = "grid"
@@ -79,21 +80,21 @@ class Pipeline:
                 layout=device.create_pipeline_layout(bind_group_layouts=layouts),
                 compute={"module": module, "entry_point": interface.entry_point},
             )
-        self._native = native.Pipeline(native.handle_of(pipeline))
+        self._native = Compiled(native.handle_of(pipeline))
         self._groups = [
             (native.handle_of(layout), [(one.binding, key) for key, one in group])
             for layout, group in zip(layouts, groups, strict=True)
         ]
 
-    def dispatch(self, resources: Resources, groups: Triple) -> native.Dispatch:
+    def dispatch(self, resources: Resources, groups: Triple) -> Dispatch:
         create, offset = self._gpu.create_bind_group, None
-        if self._moving and isinstance(push := resources[PUSH], native.Range):
+        if self._moving and isinstance(push := resources[PUSH], Range):
             resources, offset = {**resources, PUSH: push._replace(offset=0)}, push.offset
         bound = [
             (number, create(layout, [(binding, resources[key]) for binding, key in entries]))
             for number, (layout, entries) in enumerate(self._groups)
         ]
-        return native.Dispatch(self._native, tuple(bound), *groups, offset)
+        return Dispatch(self._native, tuple(bound), *groups, offset)
 
 
 def _entry(binding: Binding, dynamic: bool) -> dict[str, Any]:

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from wgconv.errors import DeviceError
+from wgconv.runtime.commands import Command, Recording
 from wgconv.runtime.costs import Cost
-from wgconv.runtime.native import Command, Gpu, Recording
+from wgconv.runtime.native import Gpu
 from wgconv.runtime.stats import Stats
 from wgconv.runtime.uniforms import Uniforms
 

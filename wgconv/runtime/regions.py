@@ -8,8 +8,8 @@ import numpy as np
 
 from wgconv.runtime.boxes import Box, slices
 from wgconv.runtime.checks import Array
+from wgconv.runtime.commands import Copy
 from wgconv.runtime.costs import Cost, guess
-from wgconv.runtime.native import Copy
 from wgconv.runtime.tensor import Tensor
 
 _ROWS_PER_BATCH = 1024

@@ -20,6 +20,7 @@ from wgconv.runtime.checks import (
     round_up,
     stored_dtype,
 )
+from wgconv.runtime.commands import Copy
 from wgconv.runtime.costs import Cost, guess
 from wgconv.runtime.device import Device, resolve
 from wgconv.runtime.memo import Owner
@@ -197,9 +198,7 @@ class Tensor:
             between.write(source)
             self.write(between)
         else:
-            copy = native.Copy(
-                source.buffer.handle, source.offset, self.buffer.handle, self.offset, size
-            )
+            copy = Copy(source.buffer.handle, source.offset, self.buffer.handle, self.offset, size)
             shared = bool(source.buffer.wrapper or self.buffer.wrapper)
             self.device.queue.add([copy], Cost(guess(self.device.adapter.kind, size, 0)), shared)
 

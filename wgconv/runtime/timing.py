@@ -9,6 +9,7 @@ import numpy as np
 import wgpu
 
 from wgconv.runtime import native, pacing
+from wgconv.runtime.commands import Timed
 from wgconv.runtime.device import Device
 from wgconv.runtime.job import Job
 
@@ -46,7 +47,7 @@ def _by_timestamps(device: Device, jobs: Sequence[Job]) -> list[float]:
     count = len(jobs) + 1
     with device.gpu.attempt("read the device's clock") as gpu:
         queries = gpu.create_query_set(type="timestamp", count=count)
-        device.queue.time([native.Timed([job.whole for job in jobs], native.handle_of(queries))])
+        device.queue.time([Timed([job.whole for job in jobs], native.handle_of(queries))])
         device.stats.dispatches += len(jobs)
         usage = wgpu.BufferUsage.QUERY_RESOLVE | wgpu.BufferUsage.COPY_SRC
         resolved = gpu.create_buffer(size=8 * count, usage=usage)

@@ -12,8 +12,9 @@ import wgpu
 
 from wgconv.runtime import host
 from wgconv.runtime.checks import Array, round_up
+from wgconv.runtime.commands import Command, Copy, Handle, Recording
 from wgconv.runtime.costs import Cost
-from wgconv.runtime.native import Command, Copy, Gpu, Handle, Recording
+from wgconv.runtime.native import Gpu
 from wgconv.runtime.queue import Queue
 from wgconv.runtime.stats import Stats
 
@@ -148,7 +149,8 @@ class Transfers:
         recording = ahead[1] if ahead and ahead[0] == commands else self._gpu.record(commands)
         up.last_submission = down.last_submission = self._queue.submit(recording, cost)
         self._stages[_WRITE].append(up)
-        replay.ahead = commands, self._gpu.record(commands)
+        if following := self._gpu.record_ahead(commands):
+            replay.ahead = commands, following
 
         if staged_down:
             memory = self._map(down, _READ, down_bytes)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import wgpu
 
 from wgconv.runtime.checks import round_up
-from wgconv.runtime.native import Gpu, Handle, Range
+from wgconv.runtime.commands import Handle, Range
+from wgconv.runtime.native import Gpu
 
 _PAGE_BYTES = 1 << 16
 
