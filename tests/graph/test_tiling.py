@@ -180,6 +180,13 @@ def test_where_no_exact_tiles_exist_the_error_names_the_limit_and_the_size(devic
         nn.Softmax(1, device=device, memory_budget=1000)(x)
 
 
+def test_hopeless_sizes_are_refused(device):
+    with pytest.raises(ValueError, match=r"\d+ tiles .*memory_budget of 200 "):
+        nn.ReLU(device=device, memory_budget=200)(np.broadcast_to(0.0, 10**7))
+    with pytest.raises(wgconv.DeviceError, match=r"host memory .* \(1, 16, 20000001, 20000001\)"):
+        nn.ZeroPad2d(10**7, device=device)(noise(1, 16, 1, 1))
+
+
 def convolve_a_gibibyte():
     x = np.empty((1, 64, 2048, 2048), np.float32)
     np.random.default_rng(0).random(dtype=np.float32, out=x)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from wgconv.graph.ir import Value
-from wgconv.graph.job import Job
+from wgconv.graph.job import Job, host_array
 from wgconv.graph.link import Link
 from wgconv.graph.plan import Plan, Plans
 from wgconv.graph.regions import whole, window
@@ -91,7 +91,7 @@ class Executor:
                 if value not in data and on_device and value in results:
                     data[value] = empty(value.shape, "float32", self.device)
                 elif value not in data:
-                    data[value] = np.empty(value.shape, np.float32)
+                    data[value] = host_array(value)
             if isinstance(step, Batch):
                 self._run_batch(step, data, watch)
             else:

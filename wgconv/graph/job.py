@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
+from wgconv.errors import DeviceError
 from wgconv.graph.fuse import fuse
 from wgconv.graph.ir import Graph, Value, subgraph
 from wgconv.graph.room import Room
@@ -14,6 +17,7 @@ from wgconv.graph.stages import Step, stages
 from wgconv.graph.tiling import Batch
 from wgconv.ops.base import Layout
 from wgconv.ops.convert import Convert
+from wgconv.ops.weight import Array
 
 
 @dataclass(frozen=True)
@@ -44,8 +48,19 @@ def prepare(graph: Graph, room: Room) -> Job:
     results = [value for value in graph.outputs.values() if value.weight is None]
     if not results:
         return Job(graph, [])
+    for value in results:
+        host_array(value)  # An impossible result is refused before its tiles are planned.
     parts = stages(subgraph(graph.nodes, results), room)
     return Job(graph, [step for stage in parts for step in stage.steps])
+
+
+def host_array(value: Value) -> Array:
+    try:
+        return np.empty(value.shape, np.float32)
+    except MemoryError:
+        raise DeviceError(
+            f"out of host memory for a result of shape {value.shape}: {4 * value.size} bytes"
+        ) from None
 
 
 def optimized(graph: Graph) -> Graph:

@@ -61,7 +61,7 @@ def numbers(given: Any, what: str) -> Array:
 def in_order(ports: Sequence[Port], args: Sequence[Any], named: Mapping[str, Any]) -> Sequence[Any]:
     """One argument for each port, from those given by position, by name, or in one dict."""
     if len(args) == 1 and isinstance(args[0], dict):
-        args, named = (), {**args[0], **named}
+        return in_order(ports, [], {**args[0], **named})
     if len(args) == len(ports) and not named:
         return args
     names = [port.name for port in ports]

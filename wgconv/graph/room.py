@@ -31,6 +31,10 @@ class Room:
 
     tuner: Callable[[Node, Room], Op] | None = None
 
+    def __str__(self) -> str:
+        binding = f"a max-storage-buffer-binding-size of {self.target.max_buffer_bytes}"
+        return binding if self.budget is None else f"a memory_budget of {self.budget} and {binding}"
+
     @property
     def offered(self) -> Target:
         """The target as operators see it. They trade memory for speed up to its buffer size."""

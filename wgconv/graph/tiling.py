@@ -22,6 +22,8 @@ _SUBMISSION_COST = 1 << 22
 # Without a budget, tiles are kept to this much memory: larger ones are no faster.
 _DEFAULT_WORKSPACE = 1 << 30
 
+_MOST_TILES = 100_000
+
 
 @dataclass(frozen=True)
 class Tile:
@@ -67,8 +69,8 @@ class Tiling:
         sample = piece(graph, self._region(corner))
         self.schedule = room.lower(sample.graph, sample.sources)
         self.excess = room.excess(self.schedule)
-        count = math.prod(ceil_div(*axis) for axis in zip(self.output.shape, size, strict=True))
-        self.work, self.cost = count * work(sample.graph), count * cost(sample.graph)
+        self.count = math.prod(map(ceil_div, self.output.shape, size))
+        self.work, self.cost = self.count * work(sample.graph), self.count * cost(sample.graph)
 
     @staticmethod
     def smallest(graph: Graph, room: Room) -> Tiling:
@@ -89,6 +91,11 @@ class Tiling:
 
     def batches(self, most_cost: float) -> list[Batch] | None:
         """All the tiles, made smaller, within a cost, if one needs more than the sample did."""
+        if self.count > _MOST_TILES:
+            raise ValueError(
+                f"layer {self.graph.nodes[-1].name!r} would take {self.count} tiles for its output "
+                f"of shape {self.output.shape} within {self.room}, and the most is {_MOST_TILES}"
+            )
         batches: dict[Hashable, Batch] = {}
         for corner, region, part in self._pieces():
             signature = part.signature

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from wgconv import __version__
 from wgconv.graph.ir import Node, subgraph
 from wgconv.graph.plan import Plans
 from wgconv.graph.room import Room
 from wgconv.graph.schedule import Launch, Schedule
 from wgconv.ops.base import Op
 from wgconv.runtime import Device, disk_cache
+from wgconv.version import __version__
 
 _RUNS = 7
 
