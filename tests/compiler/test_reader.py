@@ -87,6 +87,18 @@ def test_an_error_inside_a_dialects_macro_shows_only_the_users_text():
     assert ".glsl" not in str(error)
 
 
+def test_an_empty_file_is_named(tmp_path):
+    (tmp_path / "empty.comp").touch()
+    with pytest.raises(TranslationError, match=r"empty\.comp:1:1: .*main"):
+        translate_file(tmp_path / "empty.comp")
+
+
+def test_nesting_up_to_the_limit_is_taken():
+    deep = "1 && 1 | 1 ^ 1 & 1 == 1 < 1 << 1 + 1 * (" * 95 + "1" + ")" * 95
+    text = CLEAN.replace("data[1]", "abs(" * 90 + "data[1]" + ")" * 90) + f"#if {deep}\n#endif"
+    assert translate(text).wgsl.count("abs(") == 90
+
+
 def test_a_continued_line_keeps_its_own_number():
     error = failure("void main() { int a = \\\n  1 + \\\n  ; }")
     assert (error.line, error.column) == (3, 3)

@@ -12,11 +12,13 @@ from wgconv.compiler.glsl.preprocessor import Preprocessor
 from wgconv.compiler.glsl.stages import refuse_stage_variables, refuse_stage_words
 from wgconv.compiler.glsl.syntax import Unit
 from wgconv.compiler.glsl.tokens import Kind, Position, Token
+from wgconv.compiler.recursion import deep_recursion
 
 DIALECTS = ("auto", *PRELUDE_FILES)
 PRECISIONS = tuple(PRECISION_MACROS)
 
 
+@deep_recursion()
 def parse_shader(
     text: str,
     path: Path | None = None,

@@ -36,7 +36,8 @@ def _borrows(runs: list[list[Token]], words: set[str]) -> bool:
     """Whether one of the words is used as a type or called, and is declared nowhere."""
     if not words:
         return False
-    used, declared = set(), set()
+    used: set[str] = set()
+    declared: set[str] = set()
     for run in runs:
         if isinstance(run, Directive):
             used.update(token.text for token in run[3:] if token.text in words)

@@ -185,7 +185,6 @@ class Expander:
     def _compute(self, token: Token, pending: "_Pending", condition: bool) -> Token:
         if token.text != "defined":
             place = token.outermost
-            self._spend(place.offset // 1000, token)  # finding a line reads the text before it
             shift, file = self.renumbering.get(place.source, (0, 0))
             value = place.line + shift if token.text == "__LINE__" else file
         elif condition:

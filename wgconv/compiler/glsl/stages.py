@@ -39,15 +39,14 @@ def refuse_stage_words(tokens: list[Token], pragma: Token | None) -> None:
 
 
 def refuse_stage_variables(unit: syntax.Unit, path: Path | None) -> None:
-    stage = (
-        next((STAGE_SUFFIXES[s] for s in path.suffixes if s in STAGE_SUFFIXES), "") if path else ""
-    )
+    named = [STAGE_SUFFIXES.get(suffix) for suffix in path.suffixes] if path else []
+    stage = next(filter(None, named), "vertex or fragment")
     for node in unit.declarations:
         if isinstance(node, syntax.Variables | syntax.InterfaceBlock):
             for word, place in node.qualifiers.words.items():
                 if word in ("in", "out", "varying"):
                     reason = f"it declares a global '{word}' variable"
-                    raise _not_compute(place, stage or "vertex or fragment", reason)
+                    raise _not_compute(place, stage, reason)
     if path and path.suffix in STAGE_SUFFIXES:
         raise _not_compute(unit.position, stage, f"its name ends in {path.suffix}")
 

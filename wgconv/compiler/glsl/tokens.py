@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import unicodedata
+import re
+from bisect import bisect_left
 from dataclasses import dataclass
 from enum import Enum
 
@@ -10,6 +11,7 @@ from wgconv.errors import TranslationError
 
 _SHOWN_WIDTH = 120
 _SHOWN_NOTES = 8
+_UNPRINTABLE = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
 
 
 @dataclass(slots=True, eq=False)
@@ -21,6 +23,12 @@ class Source:
     included_from: Position | None = None
     builtin: bool = False
     """Whether wgconv wrote it (a dialect's prelude), so that errors should not show it."""
+    _line_ends: list[int] | None = None
+
+    def line_of(self, offset: int) -> int:
+        if self._line_ends is None:
+            self._line_ends = [match.start() for match in re.finditer("\n", self.text)]
+        return bisect_left(self._line_ends, offset) + 1
 
 
 @dataclass(slots=True, eq=False)
@@ -41,7 +49,7 @@ class Position:
 
     @property
     def line(self) -> int:
-        return self.source.text.count("\n", 0, self.offset) + 1
+        return self.source.line_of(self.offset)
 
     @property
     def column(self) -> int:
@@ -62,9 +70,6 @@ class Position:
 
     def __repr__(self) -> str:
         return f"{printable(self.source.name)}:{self.line}:{self.column}"
-
-    def __deepcopy__(self, memo: object) -> Position:
-        return self
 
 
 NOWHERE = Position(Source("<generated>", "", builtin=True), 0, None)
@@ -99,7 +104,7 @@ def error(position: Position, cause: str) -> TranslationError:
     and include on the way there. It starts from the text that the user wrote.
     """
     place = position.outermost
-    if not place.source.text:
+    if place is NOWHERE:
         return TranslationError(printable(cause))
     notes = []
     inner = position
@@ -122,10 +127,7 @@ def error(position: Position, cause: str) -> TranslationError:
 
 def printable(text: str) -> str:
     """Blank the characters that a terminal or WGSL would obey: controls, line breaks, bidi."""
-    if text.isprintable():
-        return text
-    unsafe = ("Cc", "Cf", "Cs", "Zl", "Zp")
-    return "".join(" " if unicodedata.category(c) in unsafe else c for c in text)
+    return _UNPRINTABLE.sub(" ", text)
 
 
 def _excerpt(place: Position) -> str:

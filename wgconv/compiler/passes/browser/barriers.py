@@ -19,7 +19,7 @@ it discovers nothing new.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from wgconv.compiler import build, tree, walk
@@ -136,30 +136,37 @@ class _Masker:
         """Rewrite a block, whose variables `then` may use. One `if` guards a run of statements."""
         statements = block.statements
         last_wait = max((i for i, s in enumerate(statements) if self._facts.waits(s)), default=-1)
+        last_use = {v: i for i, s in enumerate([*statements, *then]) for v in walk.named(s)}
         output: list[Statement] = []
         run: list[Statement] = []
-        self.changed |= bool(scope.guard)
+
+        def end_run(before: int) -> None:
+            declared = [each.variable for each in run if isinstance(each, tree.Declare)]
+            needed = {variable for variable in declared if last_use.get(variable, -1) >= before}
+            output.extend(self._guarded(run, scope.guard, needed))
+            run.clear()
+
         for i, statement in enumerate(statements):
             if i > last_wait and not scope.barrier_follows:
                 run += statements[i:]  # no barrier is left to reach, so even its jumps may stay
                 break
+            starts_run = all(isinstance(each, tree.Comment) for each in run)
             if self._facts.waits(statement) or exits(statement):
-                output += self._guarded(run, scope, [*statements[i:], *then])
-                run = []
+                end_run(i)
                 inner = replace(scope, barrier_follows=scope.barrier_follows or i < last_wait)
                 output += self._control(statement, inner)
                 scope = scope.under(*scope.cleared_by(statement))
-            elif self._all_may_run(statement, scope, eagerly=not walk.code(Block(run))):
-                above = _take_comments(run)
-                output += [*self._guarded(run, scope, [*statements[i:], *then]), *above, statement]
-                run = []
+            elif self._all_may_run(statement, scope, eagerly=starts_run):
+                end_run(i)
+                output.append(statement)
                 self._facts.learn(statement, divergent=False)
             else:
                 run.append(statement)
                 self._facts.learn(statement, divergent=bool(scope.guard))
             if isinstance(statement, tree.Declare):
                 self._declared_under[statement.variable] = scope.guard
-        return output + self._guarded(run, scope, list(then))
+        end_run(len(statements))
+        return output
 
     def _all_may_run(self, statement: Statement, scope: _Scope, eagerly: bool) -> bool:
         """Uniform variables stay uniform only if the idle invocations compute them too."""
@@ -182,13 +189,12 @@ class _Masker:
         return not self._facts.varies(node) and not (scope.guard and node.traits & has.CALL)
 
     def _guarded(
-        self, run: list[Statement], scope: _Scope, later: list[Statement]
+        self, run: list[Statement], guard: Guard, needed: Collection[Variable] = ()
     ) -> list[Statement]:
-        """Put statements under the guard, with what they declare for later ones in front of it."""
-        if not scope.guard or not walk.code(Block(run)):
+        """Put statements under a guard, and declare in front of it what is needed later."""
+        if not guard or not walk.code(Block(run)):
             return run
         below = _take_comments(run)
-        needed = walk.named(Block(later))
         output: list[Statement] = []
         body: list[Statement] = []
         for statement in run:
@@ -200,7 +206,7 @@ class _Masker:
             else:
                 body.append(statement)
         self.changed = True
-        return [*output, build.when(all_of(scope.guard), *body), *below]
+        return [*output, build.when(all_of(guard), *body), *below]
 
     def _control(self, node: Statement, scope: _Scope) -> list[Statement]:
         """Rewrite a statement that has a barrier in it, or a jump past one."""
@@ -235,14 +241,14 @@ class _Masker:
         self._findings.flagged.update((t.owner, keyword) for keyword, t in targets.items())
         self._facts.learn(node, divergent=True)
         flags = {keyword: target.flag for keyword, target in targets.items() if target.flag}
-        return self._guarded([to_flags(node, flags, self._result)], scope, [])
+        return self._guarded([to_flags(node, flags, self._result)], scope.guard)
 
     def _branches(self, node: tree.If, scope: _Scope) -> list[Statement]:
         """Everyone passes through every branch in turn."""
         (condition, body), *rest = node.branches
         otherwise = Block([tree.If(rest, node.otherwise)]) if rest else node.otherwise
+        self.changed = True
         output: list[Statement] = []
-        self._facts.learn(condition, divergent=True)
         taken = build.let("taken", all_of([*scope.guard, condition]), output)
         follows = scope.barrier_follows or self._facts.waits(otherwise)
         output += self._block(body, replace(scope, guard=(taken,), barrier_follows=follows))
@@ -264,9 +270,9 @@ class _Masker:
         head: list[Statement] = []
         tail: list[Statement] = []
         if looping and condition:
-            head, condition = self._leave_unless(condition, looping, rounds), None
+            head, condition = [tree.Assign(looping, all_of([*rounds.guard, condition]))], None
         if looping and until:
-            tail, until = self._leave_unless(build.negate(until), looping, rounds), None
+            tail, until = [tree.Assign(looping, all_of([*rounds.guard, build.negate(until)]))], None
         if thinning:
             head.append(build.when(build.negate(self._vote(rounds)), tree.Jump("break")))
         targets = {
@@ -288,12 +294,6 @@ class _Masker:
             loop = build.when(self._vote(scope), loop)
         return [loop]
 
-    def _leave_unless(
-        self, test: Expression, looping: Expression, scope: _Scope
-    ) -> list[Statement]:
-        self._facts.learn(test, divergent=True)
-        return [tree.Assign(looping, all_of([*scope.guard, test]))]
-
     def _call(self, call: Expression, scope: _Scope) -> Expression:
         if not isinstance(call, tree.Call):
             return call
@@ -310,7 +310,7 @@ class _Masker:
         return tree.Call(call.type, call.function, arguments, call.position)
 
     def _vote(self, scope: _Scope) -> Expression:
-        self.votes = True
+        self.votes = self.changed = True
         return tree.Call(BOOL, self._findings.vote, [all_of(scope.guard)])
 
     def _flag(

@@ -39,8 +39,9 @@ def _helper(image: Image, resource: Resource) -> Helper:
         parameters |= {"image": f"texture_{shape}<{scalar}>", "level": "i32"}
         size = "textureDimensions(image, level)"
     outside.append(f"any({numeric_type(types.vector(UINT, image.axes))}(at) >= {size})")
+    head = ", ".join(f"{name}: {type}" for name, type in parameters.items())
     lines = (
-        f"({', '.join(f'{name}: {type}' for name, type in parameters.items())}) -> vec4<{scalar}> {{",
+        f"({head}) -> vec4<{scalar}> {{",
         f"    let outside = {' || '.join(outside)};",
         f"    return select(textureLoad({', '.join(parameters)}), vec4<{scalar}>(), outside);",
         "}",
