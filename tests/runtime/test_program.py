@@ -5,7 +5,7 @@ import wgconv
 from tests.runtime.clock import Clock
 from tests.runtime.shaders import SCALE, sibling
 from wgconv import compiler
-from wgconv.runtime import Call, Program, Slot, empty, load_kernel, trusted
+from wgconv.runtime import Call, Program, Slot, empty, load_kernel, timing, trusted
 
 SIZE = 1000
 DATA = np.arange(SIZE, dtype="float32")
@@ -32,6 +32,15 @@ def times_six(path, device, x=None, y=None, flops=0.0):
         for source, target, groups, factor in steps
     ]
     return Program(device, calls)
+
+
+def watch(device, monkeypatch):
+    """The list of the device's recordings and submissions from now on."""
+    events = []
+    for name in ("record", "submit"):
+        real = getattr(device.gpu, name)
+        monkeypatch.setattr(device.gpu, name, lambda a, n=name, f=real: events.append(n) or f(a))
+    return events
 
 
 LIMITS = [{}, {"max-compute-workgroups-per-dimension": 3}]
@@ -66,12 +75,31 @@ def test_an_exchange_is_one_submission_that_was_recorded_during_the_last(device,
     x, y = (empty((SIZE,), "float32", device) for _ in range(2))
     program = times_six(path, device, x, y)
     program.exchange([(x, DATA)], [y])
-    events = []
-    for name in ("record", "submit"):
-        real = getattr(device.gpu, name)
-        monkeypatch.setattr(device.gpu, name, lambda a, n=name, f=real: events.append(n) or f(a))
+    events = watch(device, monkeypatch)
     np.testing.assert_array_equal(program.exchange([(x, -DATA)], [y])[0], -6 * DATA)
     assert events == ["submit", "record"]
+
+
+def test_a_run_of_many_calls_is_submitted_at_once_and_recorded_ahead(device, path, monkeypatch):
+    device = sibling(device, max_submit_ms=1e6)
+    negate = Call(load_kernel(path, device), (Slot(0),) * 2, (16, 1, 1), {"n": SIZE, "factor": -1})
+    program, x = Program(device, [negate] * 31), wgconv.tensor(DATA, device)
+    program.run(x)
+    events = watch(device, monkeypatch)
+    program.run(x)
+    program.run(x)
+    assert events == ["submit", "record"] * 2
+    np.testing.assert_array_equal(x.numpy(), -DATA)
+
+
+@pytest.mark.parametrize("limits", LIMITS)
+def test_a_timed_run_takes_what_its_dispatches_take(device, path, limits, monkeypatch):
+    clock = Clock(sibling(device, limits=limits), monkeypatch)
+    monkeypatch.setattr(timing, "time", clock)
+    clock.seconds = lambda groups: 1e-6 * groups
+    x = wgconv.tensor(DATA, clock.device)
+    assert times_six(path, clock.device).time(x, x) == pytest.approx(32e-6)
+    np.testing.assert_array_equal(x.numpy(), 6 * DATA)
 
 
 def test_ctrl_c_in_a_transfer_leaves_no_staging_buffer_mapped(device, path, monkeypatch):

@@ -16,11 +16,13 @@ from wgconv.runtime.device import Device
 from wgconv.runtime.job import Job
 from wgconv.runtime.memo import Memo
 from wgconv.runtime.pipeline import Choice, Triple
+from wgconv.runtime.queue import Replay
 from wgconv.runtime.tensor import Tensor
-from wgconv.runtime.transfers import Replay
 from wgconv.runtime.trusted import TrustedKernel
 
 _BINDINGS = 64
+# A run of so many dispatches is worth a submission of its own.
+_MANY_DISPATCHES = 24
 _KEY = operator.attrgetter("key")
 
 
@@ -79,8 +81,12 @@ class Program:
                 pacing.run_all(device, bound.jobs)
                 self._total.measured(sum(cost.seconds for cost in self._costs))
             elif replay is not None:
-                queue.add(replay.commands, self._total)
-                device.stats.dispatches += len(replay.commands)
+                count = len(replay.commands)
+                if count < _MANY_DISPATCHES:
+                    queue.add(replay.commands, self._total)
+                else:
+                    queue.replay(replay, replay.commands, self._total)
+                device.stats.dispatches += count
             else:
                 for job in bound.jobs:
                     pacing.run(device, job)
@@ -117,8 +123,18 @@ class Program:
                     tensor.numpy(array)
         return [array for _, array in reads]
 
+    def time(self, *slots: Tensor) -> float:
+        """Run once, alone, and return the seconds from submission to end."""
+        device = self.device
+        with device.lock:
+            replay = self._bind(slots).replay
+            if replay is None or self._total.seconds > device.queue.max_seconds:
+                return timing.by_host_clock(device, lambda: self.run(*slots))
+            device.stats.dispatches += len(replay.commands)
+            return device.queue.time(replay.commands)[0]
+
     def profile(self, *slots: Tensor) -> list[float]:
-        """Run once, and return the seconds that each call took on the device."""
+        """Run once, and return the seconds of each call on the device, and of reading its clock."""
         result = [0.0] * self._count
         with self.device.lock:
             seconds = timing.measure(self.device, self._bind(slots).jobs)

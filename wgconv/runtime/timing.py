@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import wgpu
@@ -31,14 +32,14 @@ def measure(device: Device, jobs: Sequence[Job]) -> list[float]:
         if stamped:
             batch.append(job)
         else:
-            result.append(_by_host_clock(device, job))
+            result.append(by_host_clock(device, functools.partial(pacing.run, device, job)))
     return result + _by_timestamps(device, batch) if batch else result
 
 
-def _by_host_clock(device: Device, job: Job) -> float:
+def by_host_clock(device: Device, run: Callable[[], None]) -> float:
     device.wait()
     start = time.perf_counter()
-    pacing.run(device, job)
+    run()
     device.wait()
     return time.perf_counter() - start
 

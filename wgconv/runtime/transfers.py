@@ -12,10 +12,10 @@ import wgpu
 
 from wgconv.runtime import host
 from wgconv.runtime.checks import Array, round_up
-from wgconv.runtime.commands import Command, Copy, Handle, Recording
+from wgconv.runtime.commands import Command, Copy, Handle
 from wgconv.runtime.costs import Cost
 from wgconv.runtime.native import Gpu
-from wgconv.runtime.queue import Queue
+from wgconv.runtime.queue import Queue, Replay
 from wgconv.runtime.stats import Stats
 
 if TYPE_CHECKING:
@@ -40,14 +40,6 @@ class _Stage:
 
     def __del__(self) -> None:
         self.stats.bytes_cached -= self.size
-
-
-@dataclass(eq=False, slots=True)
-class Replay:
-    """Commands that run again and again, and their next round trip, recorded ahead of time."""
-
-    commands: list[Command]
-    ahead: tuple[list[Command], Recording] | None = None
 
 
 class Transfers:
@@ -145,12 +137,8 @@ class Transfers:
         for tensor, _, at, size in staged_down:
             commands.append(Copy(tensor.buffer.handle, tensor.offset, down.handle, at, size))
 
-        ahead, replay.ahead = replay.ahead, None
-        recording = ahead[1] if ahead and ahead[0] == commands else self._gpu.record(commands)
-        up.last_submission = down.last_submission = self._queue.submit(recording, cost)
+        up.last_submission = down.last_submission = self._queue.replay(replay, commands, cost)
         self._stages[_WRITE].append(up)
-        if following := self._gpu.record_ahead(commands):
-            replay.ahead = commands, following
 
         if staged_down:
             memory = self._map(down, _READ, down_bytes)
