@@ -40,5 +40,3 @@ NODE = 1 << 21
 """Every node has it, for the passes that look at everything."""
 
 MAX_DEPTH = 48
-MAX_BRANCHES = 256
-"""In one chain of `else if`, each of which naga nests in the one before."""

@@ -390,8 +390,7 @@ class If(Statement):
     otherwise: Block | None = None
 
     def __post_init__(self) -> None:
-        own = has.DEEP if len(self.branches) > has.MAX_BRANCHES else 0
-        self._inherit(own, [*(part for branch in self.branches for part in branch), self.otherwise])
+        self._inherit(0, [*(part for branch in self.branches for part in branch), self.otherwise])
 
     def map(self, visit: Visitor) -> If:
         branches = [(visit(condition), visit(body)) for condition, body in self.branches]

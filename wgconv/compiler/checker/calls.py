@@ -16,7 +16,7 @@ from wgconv.compiler.checker.context import (
     suggestion,
 )
 from wgconv.compiler.checker.conversions import best_overloads
-from wgconv.compiler.checker.places import note_read, note_write
+from wgconv.compiler.checker.places import note_copy, note_write
 from wgconv.compiler.glsl import builtins, types
 from wgconv.compiler.glsl.builtins import Signature
 from wgconv.compiler.glsl.tokens import Position, error
@@ -40,6 +40,7 @@ def call(
     arguments: list[Expression],
     position: Position,
 ) -> Expression:
+    name = name if overloads else builtins.SYNONYMS.get(name, name)
     given = tuple(argument.type for argument in arguments)
     own = [signature_of(function) for function in overloads]
     best = best_overloads(own, given)
@@ -93,7 +94,7 @@ def _pass(
     passed = []
     for argument, type, direction in zip(arguments, *signature[1:], strict=True):
         if direction in ("in", "inout"):
-            note_read(context, argument, position)
+            note_copy(context, argument)  # glslang lets an argument be writeonly.
         if direction == "in":
             same = argument.type == type
             passed.append(argument if same else build.convert(argument, types.component(type)))

@@ -125,15 +125,21 @@ class Context:
 
     def pin(self, expression: tree.Expression) -> None:
         """Ask for the overrides in an expression to be folded in the next round."""
+        self.to_pin.update(each.name for each in self._sources(expression, has.OVERRIDE))
+
+    def is_given(self, expression: tree.Expression) -> bool:
+        """Whether the caller chose every specialization constant that it depends on."""
+        return self._sources(expression, has.SPECIALIZED) <= self.given
+
+    def _sources(self, expression: tree.Expression, trait: int) -> set[Variable]:
         pending = [expression]
         seen: set[Variable] = set()
         while pending:
-            for variable in walk.named(pending.pop(), has.OVERRIDE) - seen:
+            for variable in walk.named(pending.pop(), trait) - seen:
                 seen.add(variable)
-                if variable in self.constants:
-                    self.to_pin.add(variable.name)
-                elif variable.initializer is not None:
+                if variable.initializer is not None:
                     pending.append(variable.initializer)
+        return seen.intersection(self.constants)
 
 
 _CORE_TYPES = (types.VOID, types.BOOL, types.INT, UINT, types.FLOAT)
@@ -145,7 +151,7 @@ def require_expressible(type: Type, position: Position) -> None:
 
 
 def suggestion(name: str, candidates: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name[:100], list(candidates), n=1, cutoff=0.8)
+    close = difflib.get_close_matches(name[:100], list(candidates), n=1, cutoff=0.75)
     return f"; did you mean {close[0]}?" if close else ""
 
 

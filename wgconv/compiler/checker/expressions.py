@@ -100,6 +100,9 @@ class Expressions:
         if length > MAX_ARRAY_LENGTH or (length < 1 and not size.traits & has.SPECIALIZED):
             limits = f"from 1 to {MAX_ARRAY_LENGTH}"
             raise error(node.position, f"an array's length must be {limits}, not {length}")
+        if length < 1 and self.context.is_given(size):
+            place = node.position.outermost
+            raise ValueError(f"the given constants leave the array at {place} with length {length}")
         return size
 
     def _expression(self, node: syntax.Expression) -> Expression:

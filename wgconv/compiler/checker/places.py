@@ -25,7 +25,7 @@ def note_write(
         raise error(position, f"{name} is readonly and cannot be written")
     if isinstance(place, tree.Swizzle) and len(set(place.components)) < len(place.components):
         raise error(position, "a swizzle that repeats a component cannot be written")
-    _note_copy(context, place)
+    note_copy(context, place)
     if not through_handle:
         variable.written = True
     if through_handle or variable.space not in (Space.LOCAL, Space.PARAMETER):
@@ -38,13 +38,13 @@ def note_read(
     variable, member = _root(value)
     if variable is None:
         return
-    _note_copy(context, value)
+    note_copy(context, value)
     reads_memory = through_handle or not types.is_handle(variable.type)
     if reads_memory and _restriction(context, variable, member) == "writeonly":
         raise error(position, f"{member or variable.name} is writeonly and cannot be read")
 
 
-def _note_copy(context: Context, value: Expression) -> None:
+def note_copy(context: Context, value: Expression) -> None:
     """WGSL cannot copy an array whose length is an override."""
     if isinstance(value, tree.Name) and value.variable.length is not None:
         context.pin(value.variable.length)

@@ -155,6 +155,16 @@ _ROWS: dict[str, str] = {
     **REINTERPRETATIONS,
 }
 
+SYNONYMS = {
+    name + suffix: same
+    for name, same in {
+        "anyInvocation": "subgroupAny",
+        "allInvocations": "subgroupAll",
+        "allInvocationsEqual": "subgroupAllEqual",
+    }.items()
+    for suffix in ("", "ARB")
+}
+
 FUNCTIONS = {name: row for names, row in _ROWS.items() for name in names.split()}
 
 LACKING_FUNCTIONS = {

@@ -11,7 +11,9 @@ from wgconv.compiler.passes.buffers import lower_buffers
 from wgconv.compiler.passes.builtin_functions import lower_builtin_functions
 from wgconv.compiler.passes.conditionals import lower_conditionals
 from wgconv.compiler.passes.constants import fold_constants
+from wgconv.compiler.passes.division import divide_magnitudes
 from wgconv.compiler.passes.early_errors import defer_early_errors
+from wgconv.compiler.passes.else_if_chains import split_else_if_chains
 from wgconv.compiler.passes.evaluation_order import hoist_statements
 from wgconv.compiler.passes.function_bodies import complete_functions
 from wgconv.compiler.passes.handle_parameters import inline_handle_parameters
@@ -43,6 +45,7 @@ PASSES: tuple[Callable[[Module], None], ...] = (
     # Operations that WGSL lacks.
     lower_swizzle_stores,
     lower_narrow_integers,
+    divide_magnitudes,
     lower_operators,
     lower_images,
     lower_subgroups,
@@ -56,6 +59,8 @@ PASSES: tuple[Callable[[Module], None], ...] = (
     pass_inputs,
     defer_early_errors,
     defer_override_vectors,
+    for_browser,
+    split_else_if_chains,
     assign_bindings,
 )
 
@@ -63,5 +68,3 @@ PASSES: tuple[Callable[[Module], None], ...] = (
 def lower(module: Module) -> None:
     for run in PASSES:
         run(module)
-    if module.options.target == "browser":
-        for_browser(module)

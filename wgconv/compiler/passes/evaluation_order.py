@@ -71,7 +71,7 @@ def _branches(node: tree.If, out: list[Statement]) -> None:
     for condition, body in node.branches:
         before: list[Statement] = []
         condition = _value(condition, before)
-        if before or not runs or len(runs[-1][1]) == has.MAX_BRANCHES:
+        if before or not runs:
             runs.append((before, []))
         runs[-1][1].append((condition, _block(body)))
     otherwise = node.otherwise and _block(node.otherwise)

@@ -16,7 +16,18 @@ fn mod_$t(x: $T, y: $T) -> $T {
 
 fn mod_int_$t(x: $T, y: $T) -> $T {
     let rest = x % y;
-    return select(rest, rest + y, (rest != $T()) & ((rest ^ y) < $T()));
+    return select(rest, rest + y, (rest != $T(0)) & ((rest ^ y) < $T(0)));
+}
+
+fn quotient_$t(x: $T, y: $T) -> $T {
+    let magnitude = $T($U(abs(x)) / $U(abs(y)));
+    return select(magnitude, -magnitude, (x ^ y) < $T());
+}
+
+fn modulus_$t(x: $T, y: $T) -> $T {
+    let magnitude = $T($U(abs(x)) % $U(abs(y)));
+    let rest = select(magnitude, -magnitude, x < $T());
+    return select(rest, rest + y, (rest != $T()) & ((x ^ y) < $T()));
 }
 
 fn min3_$t(x: $T, y: $T, z: $T) -> $T {

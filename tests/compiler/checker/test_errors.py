@@ -1,0 +1,94 @@
+"""A mistake is reported at its place, with its cause. A » marks the place in each source."""
+
+import re
+
+import pytest
+
+import wgconv
+
+HEAD = """#version 450
+layout(binding = 0) buffer Data { float data[]; };
+layout(binding = 1) readonly buffer Source { float source[]; };
+layout(binding = 2) writeonly buffer Sink { float sink[]; };
+layout(push_constant) uniform Push { int width; } p;
+"""
+
+STATEMENTS = {
+    "data[0] = »dota[1];": "dota is not declared; did you mean data?",
+    "data[0] = p.»widht;": "Push has no member widht; did you mean width?",
+    "data[0] = »sqr(2.0);": "the function sqr is not declared; did you mean sqrt?",
+    "data[0] = »dot(vec2(1), vec3(1));": "there is no built-in function dot(vec2, vec3)",
+    "int n = »1.5;": "the value of n must be int, not float",
+    "vec3 v = vec3(1) »+ vec2(1);": "the operator + does not take vec3 and vec2",
+    "int n = 1; n »*= 0.5;": "the operator *= does not take int and float",
+    "vec3 v = »vec3(1, 2);": "vec3 takes 3 components, not 2",
+    "vec2 v; data[0] = v.»z;": "vec2 has no member z",
+    "vec2 v; v.xx »= v;": "a swizzle that repeats a component cannot be written",
+    "float a[2]; a[»2] = 1.0;": "the index 2 is outside float[2]",
+    "float a[p.»width];": "an array's length must be a constant integer",
+    "float a[2] = »{1, 2, 3};": "float[2] takes 2 items, not 3",
+    "data[»1.0] = 0.0;": "an index must be an integer, not float",
+    "source[0] »= 1.0;": "source is readonly and cannot be written",
+    "data[0] = sink»[0];": "sink is writeonly and cannot be read",
+    "p.width »= 1;": "width is uniform and cannot be written",
+    "const int n = 1; n»++;": "n is const and cannot be written",
+    "int n; float »n;": "n is already declared in this scope",
+    "if (p.»width) return;": "a condition must be bool, not int",
+    "»break;": "break is outside any loop or switch",
+    "»return 1;": "main is void and cannot return a value",
+    "switch (p.width) { case 1: »case 1: break; }": "this switch already has case 1",
+    "int n; »atomicAdd(n, 1);": "an atomic function needs a buffer or a shared variable",
+    "data[0] = float(»double(data[1]));": "WGSL cannot express 64-bit types (double)",
+    "uint64_t n = 1ul; data[0] = float(»n);": "WGSL cannot express 64-bit types (uint64_t)",
+}
+
+SHADERS = {
+    "int f(int n) { return »f(n); } void main() { f(1); }": "f is recursive",
+    "int f(); void main() { »f(); }": "f is declared but never defined",
+    "void f(vec2 v) {} void main() { »f(1); }": "there is no f(int), only f(vec2)",
+    "void f(out int n) {} void main() { »f(1); }": "only a variable, or a part of one,",
+    "void unused() { »nothing = 1; } void main() {}": "nothing is not declared",
+    "uniform float »gain; void main() {}": "the uniform gain must be in a block",
+    "buffer »More { int n; }; void main() {}": "More needs a layout(binding = ...)",
+    "layout(binding = 3, »std431) buffer B { int n; }; void main() {}": "did you mean std430?",
+    "layout(binding = 3) buffer B { int »a[]; int b; }; void main() {}": "only a buffer's last",
+    "layout(binding = 3) buffer B { layout(offset = 2) int »a; }; void main() {}": "multiple of 4",
+    "layout(buffer_reference) buffer Pointer { int n; }; "
+    "void main() { data[0] = »Pointer(uvec2(0)).n; }": "WGSL cannot express buffer references",
+    "void main() { coopmat<float, 3, 8, 8, 0> m; coopMatLoad(»m, data, 0, 8, 0); }": (
+        "WGSL cannot express cooperative matrices"
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        *((f"void main() {{ {text} }}", cause) for text, cause in STATEMENTS.items()),
+        *SHADERS.items(),
+    ],
+)
+def test_a_mistake_is_named_and_placed(source, cause):
+    with pytest.raises(wgconv.TranslationError, match=re.escape(cause)) as caught:
+        wgconv.translate(HEAD + source.replace("»", ""))
+    assert (caught.value.line, caught.value.column) == (6, source.index("»") + 1)
+
+
+def test_a_shader_needs_main():
+    with pytest.raises(wgconv.TranslationError, match="no function main"):
+        wgconv.translate(HEAD)
+
+
+def test_what_wgsl_lacks_is_refused_only_where_the_constants_reach_it():
+    source = (
+        HEAD
+        + """
+        layout(constant_id = 0) const bool EXACT = false;
+        layout(binding = 3) buffer Wide { double wide; float narrow; };
+        float exact(float x) { return float(wide * x); }
+        void main() { data[0] = EXACT ? exact(data[1]) : narrow; }
+    """
+    )
+    assert "exact" not in wgconv.translate(source, constants={"EXACT": False}).wgsl
+    with pytest.raises(wgconv.TranslationError, match="64-bit"):
+        wgconv.translate(source, constants={"EXACT": True})
