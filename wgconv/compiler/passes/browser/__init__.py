@@ -2,11 +2,10 @@
 
 from wgconv.compiler.module import Module
 from wgconv.compiler.passes.browser.barriers import make_barriers_uniform
-from wgconv.compiler.passes.browser.else_if_chains import split_else_if_chains
 from wgconv.compiler.passes.browser.texel_bounds import guard_texel_loads
 
 
 def for_browser(module: Module) -> None:
     guard_texel_loads(module)
-    make_barriers_uniform(module)
-    split_else_if_chains(module)
+    if module.options.target == "browser":
+        make_barriers_uniform(module)
