@@ -93,10 +93,10 @@ def test_a_command_buffer_that_is_never_submitted_can_be_freed(device):
         return _helpers.generate_report()["hub"]["commandBuffers"]["kept"]
 
     gpu = native.Gpu(device.wgpu)
-    assert gpu.record_ahead([]) is None
     gpu.submit(gpu.record([]))
+    assert gpu.can_record_ahead
     gc.collect()
-    before, recording = kept(), gpu.record_ahead([])
+    before, recording = kept(), gpu.record_ahead([])()
     assert kept() == before + 1
     del recording
     assert kept() == before

@@ -15,7 +15,7 @@ import functools
 import itertools
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import wgpu
@@ -127,7 +127,8 @@ class Gpu:
         """Why the device cannot be used any more."""
         self._device = device._internal
         self._queue = device.queue._internal
-        self._flag_found: bool | None = None
+        self.can_record_ahead: bool | None = None
+        """Whether a recording that is never submitted can be freed. The first submission tells."""
 
     @property
     def lost(self) -> bool:
@@ -215,36 +216,40 @@ class Gpu:
         self._call("upload", write, self._queue, buffer, offset, memory, len(memory))
 
     def record(self, commands: Iterable[Command]) -> Recording:
-        encoder = lib.wgpuDeviceCreateCommandEncoder(self._device, ffi.NULL)
-        try:
-            cold = False
-            for kind, run in itertools.groupby(commands, type):
-                if kind is Dispatch:
-                    cold |= _record_pass(encoder, run)
-                else:
-                    for command in run:
-                        _record_other(encoder, command)
-            action = "run the queued work"
-            finished = self._call(action, checked.wgpuCommandEncoderFinish, encoder, ffi.NULL)
-            return Recording(ffi.gc(finished, lib.wgpuCommandBufferRelease), cold)
-        finally:
-            lib.wgpuCommandEncoderRelease(encoder)
+        return self._finish(*self._encode(commands))
 
-    def record_ahead(self, commands: Iterable[Command]) -> Recording | None:
-        """A recording that may never be submitted, or None if it could then not be freed."""
-        if not self._flag_found:
-            return None
-        handle, cold = self.record(commands)
-        return Recording(ffi.gc(handle, _mark_as_submitted), cold)
+    def record_ahead(self, commands: Iterable[Command]) -> Callable[[], Recording]:
+        """Begin a recording that may never be submitted. Any thread may call for its second half.
+
+        That half is one native call, and takes as long as the first.
+        """
+        encoder, cold = self._encode(commands)
+        return lambda: Recording(ffi.gc(self._finish(encoder, cold)[0], _mark_as_submitted), cold)
+
+    def _encode(self, commands: Iterable[Command]) -> tuple[Handle, bool]:
+        encoder = lib.wgpuDeviceCreateCommandEncoder(self._device, ffi.NULL)
+        encoder, cold = ffi.gc(encoder, lib.wgpuCommandEncoderRelease), False
+        for kind, run in itertools.groupby(commands, type):
+            if kind is Dispatch:
+                cold |= _record_pass(encoder, run)
+            else:
+                for command in run:
+                    _record_other(encoder, command)
+        return encoder, cold
+
+    def _finish(self, encoder: Handle, cold: bool) -> Recording:
+        finish = checked.wgpuCommandEncoderFinish
+        finished = self._call("run the queued work", finish, encoder, ffi.NULL)
+        return Recording(ffi.gc(finished, lib.wgpuCommandBufferRelease), cold)
 
     def submit(self, recording: Recording) -> int:
         """Returns the number to wait for."""
         self.check()
-        first = self._flag_found is None
+        first = self.can_record_ahead is None
         was_clear = first and _submitted_flag(recording.handle)[0] == 0
         number: int = lib.wgpuQueueSubmitForIndex(self._queue, 1, [recording.handle])
         if first:
-            self._flag_found = was_clear and _submitted_flag(recording.handle)[0] == 1
+            self.can_record_ahead = was_clear and _submitted_flag(recording.handle)[0] == 1
         return number
 
     def wait(self, submission: int) -> None:

@@ -16,13 +16,11 @@ from wgconv.runtime.device import Device
 from wgconv.runtime.job import Job
 from wgconv.runtime.memo import Memo
 from wgconv.runtime.pipeline import Choice, Triple
-from wgconv.runtime.queue import Replay
+from wgconv.runtime.replay import MANY_COMMANDS, Replay
 from wgconv.runtime.tensor import Tensor
 from wgconv.runtime.trusted import TrustedKernel
 
 _BINDINGS = 64
-# A run of so many dispatches is worth a submission of its own.
-_MANY_DISPATCHES = 24
 _KEY = operator.attrgetter("key")
 
 
@@ -82,10 +80,10 @@ class Program:
                 self._total.measured(sum(cost.seconds for cost in self._costs))
             elif replay is not None:
                 count = len(replay.commands)
-                if count < _MANY_DISPATCHES:
+                if count < MANY_COMMANDS:
                     queue.add(replay.commands, self._total)
                 else:
-                    queue.replay(replay, replay.commands, self._total)
+                    replay.submit(replay.commands, self._total)
                 device.stats.dispatches += count
             else:
                 for job in bound.jobs:
@@ -160,7 +158,7 @@ class Program:
         ]
         replay = None
         if all(job.simple and not job.shared for job in jobs):
-            replay = Replay([job.whole for job in jobs])
+            replay = Replay(self.device.gpu, self.device.queue, [job.whole for job in jobs])
         bound = _Bound(jobs, replay)
         if not any(job.shared or job.copies_in for job in jobs):
             owners = [tensor.buffer.owner for tensor in slots]

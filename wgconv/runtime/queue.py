@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections import Counter, deque
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from wgconv.errors import DeviceError
@@ -35,14 +34,6 @@ class Submission(NamedTuple):
     submitted_at: float
 
 
-@dataclass(eq=False, slots=True)
-class Replay:
-    """Commands that run again and again, and their next submission, recorded ahead of time."""
-
-    commands: list[Command]
-    ahead: tuple[list[Command], Recording] | None = None
-
-
 class Queue:
     """The ordered work of one device. Its users hold the device's lock."""
 
@@ -68,7 +59,7 @@ class Queue:
         that program can destroy or map it, and in order with its own work.
         """
         if shared:
-            self._submit(self._gpu.record(commands), cost)
+            self.submit(self._gpu.record(commands), cost)
             return
         self._gpu.check()
         if self._seconds + cost.seconds > self.max_seconds:
@@ -80,19 +71,7 @@ class Queue:
             self._submit_gathered()
             self._batch = min(2 * self._batch, _LARGEST_BATCH)
 
-    def replay(self, replay: Replay, commands: list[Command], cost: Cost) -> int:
-        """Submit a replay's commands, perhaps amid copies, and record them again meanwhile.
-
-        Recording takes as long as small dispatches run. Returns the number to wait for.
-        """
-        ahead, replay.ahead = replay.ahead, None
-        recording = ahead[1] if ahead and ahead[0] == commands else self._gpu.record(commands)
-        number = self._submit(recording, cost)
-        if following := self._gpu.record_ahead(commands):
-            replay.ahead = commands, following
-        return number
-
-    def _submit(self, recording: Recording, cost: Cost) -> int:
+    def submit(self, recording: Recording, cost: Cost) -> int:
         """Submit what has gathered, then `recording`. Returns the number to wait for."""
         self._submit_gathered()
         self._make_room()

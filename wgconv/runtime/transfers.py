@@ -15,7 +15,8 @@ from wgconv.runtime.checks import Array, round_up
 from wgconv.runtime.commands import Command, Copy, Handle
 from wgconv.runtime.costs import Cost
 from wgconv.runtime.native import Gpu
-from wgconv.runtime.queue import Queue, Replay
+from wgconv.runtime.queue import Queue
+from wgconv.runtime.replay import Replay
 from wgconv.runtime.stats import Stats
 
 if TYPE_CHECKING:
@@ -137,7 +138,7 @@ class Transfers:
         for tensor, _, at, size in staged_down:
             commands.append(Copy(tensor.buffer.handle, tensor.offset, down.handle, at, size))
 
-        up.last_submission = down.last_submission = self._queue.replay(replay, commands, cost)
+        up.last_submission = down.last_submission = replay.submit(commands, cost)
         self._stages[_WRITE].append(up)
 
         if staged_down:
