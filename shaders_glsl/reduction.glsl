@@ -11,6 +11,10 @@
 const int SUM = 0, MAXIMUM = 1, MINIMUM = 2, PRODUCT = 3, MOMENTS = 4, EXPONENTIALS = 5;
 layout(constant_id = 10) const int MERGE = 0;
 layout(constant_id = 11) const bool SHARED = true;  // whether depth is more than 1
+// Entries that an invocation loads before it uses any, so that it waits for them all at once.
+#ifndef AHEAD
+#define AHEAD 4
+#endif
 
 const float LOWEST = -3.4028234e38;
 
@@ -115,6 +119,15 @@ uvec2 own_range(Reduction r, Share share, uint chunk, uint count) {
     return uvec2(chunk * r.span + share.slice, share.spare ? 0 : min((chunk + 1) * r.span, count));
 }
 
+// The terms of this invocation's next entries, from `first` on. Past `end` the last one repeats.
+vec4[AHEAD] next_terms(Reduction r, Place item, uint first, uint end) {
+    vec4 terms[AHEAD];
+    [[unroll]] for (uint j = 0; j < AHEAD; j++) {
+        terms[j] = term(entry_of(r, item, min(first + j * r.depth, end - 1)));
+    }
+    return terms;
+}
+
 State merge_own(Reduction r, Share share, uint chunk) {
     State state = State(vec4(0), vec4(0), vec4(0));
 #if FROM_STATES
@@ -124,9 +137,13 @@ State merge_own(Reduction r, Share share, uint chunk) {
     }
 #else
     uvec2 range = own_range(r, share, chunk, r.entries.count);
-    for (uint i = range.x; i < range.y; i += r.depth) {
-        Place entry = entry_of(r, share.item, i);
-        state = merge(state, state_of(term(entry), entry.lanes));
+    for (uint i = range.x; i < range.y; i += AHEAD * r.depth) {
+        vec4 terms[AHEAD] = next_terms(r, share.item, i, range.y);
+        [[unroll]] for (uint j = 0; j < AHEAD; j++) {
+            uint at = i + j * r.depth;
+            int lanes = entry_of(r, share.item, min(at, range.y - 1)).lanes;
+            if (at < range.y) state = merge(state, state_of(terms[j], lanes));
+        }
     }
 #endif
     return state;
@@ -160,3 +177,24 @@ bool reduce(Reduction r, Share share, out State state) {
     return !share.spare;
 #endif
 }
+
+#ifdef REVISITS
+// Defined by the kernel: what to store for an entry whose term is `x`.
+vec4 rescaled(Place entry, vec4 x, State total);
+
+// Reduces, and in the last launch goes over this workgroup's chunk again to store each entry.
+void reduce_and_rescale(Reduction r) {
+    Share share = own_share(r);
+    State total;
+    if (!reduce(r, share, total)) return;
+    uvec2 range = own_range(r, share, gl_WorkGroupID.y, r.entries.count);
+    for (uint i = range.x; i < range.y; i += AHEAD * r.depth) {
+        vec4 terms[AHEAD] = next_terms(r, share.item, i, range.y);
+        [[unroll]] for (uint j = 0; j < AHEAD; j++) {
+            uint at = i + j * r.depth;
+            Place entry = entry_of(r, share.item, min(at, range.y - 1));
+            if (at < range.y) store_result(entry, rescaled(entry, terms[j], total));
+        }
+    }
+}
+#endif

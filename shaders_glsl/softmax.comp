@@ -1,6 +1,6 @@
 // Softmax over any axes of a tensor of any strides, spread as reduction.glsl describes.
-// The last launch goes over its chunk of the entries again, to write them.
 #version 450
+#define REVISITS
 #include "operands.glsl"
 #include "activation.glsl"
 
@@ -14,15 +14,12 @@ vec4 term(Place entry) {
 
 layout(push_constant) uniform Sizes { Reduction reduction; } p;
 
+vec4 rescaled(Place entry, vec4 x, State total) {
+    vec4 below = x - total.value;
+    if (LOGARITHM) return below - log_one_plus(total.spread);
+    return exp(below) / (1 + total.spread);
+}
+
 void main() {
-    Share share = own_share(p.reduction);
-    State total;
-    if (!reduce(p.reduction, share, total)) return;
-    vec4 divisor = LOGARITHM ? log_one_plus(total.spread) : 1 + total.spread;
-    uvec2 range = own_range(p.reduction, share, gl_WorkGroupID.y, p.reduction.entries.count);
-    for (uint i = range.x; i < range.y; i += p.reduction.depth) {
-        Place entry = entry_of(p.reduction, share.item, i);
-        vec4 below = term(entry) - total.value;
-        store_result(entry, LOGARITHM ? below - divisor : exp(below) / divisor);
-    }
+    reduce_and_rescale(p.reduction);
 }

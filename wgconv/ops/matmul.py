@@ -17,11 +17,8 @@ from wgconv.ops.weight import Shape
 TILE = 64
 """The rows and the columns that one workgroup of matmul_tiled.comp computes."""
 
-BUSY_TILES = 64
-"""With fewer tiles than this a GPU is mostly idle, and waits for one long loop over k."""
-
-DOT_PRODUCTS_UP_TO = 1 << 26
-"""Multiplications past which even a few tiles beat reading both matrices for every result."""
+FEWEST_TILED = 1 << 15
+"""Fewer results make so few tiles that a GPU mostly waits for their long loops over k."""
 
 
 @dataclass(frozen=True)
@@ -146,10 +143,7 @@ def _prefers_tiles(shape: Shape, target: Target) -> bool:
     # Only dot products can cut their loop over k into several launches.
     if min(rows, columns) < 4 or longest_loop(target, depth) < depth:
         return False
-    tiles = math.prod(batch) * ceil_div(rows, TILE) * ceil_div(columns, TILE)
-    return (
-        target.cpu or tiles >= BUSY_TILES or depth <= TILE or math.prod(shape) > DOT_PRODUCTS_UP_TO
-    )
+    return target.cpu or depth <= TILE or math.prod(batch) * rows * columns >= FEWEST_TILED
 
 
 def _swapped(items: Shape, swap: bool) -> Shape:

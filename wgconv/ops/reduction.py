@@ -30,6 +30,9 @@ STATE_BYTES = 48
 BUSY_THREADS = 1 << 17
 """About as many invocations as keep a large GPU's memory busy."""
 
+AHEAD = 4
+"""Loads that an invocation of a GPU has under way at once."""
+
 FEWEST_CHUNKED = 32
 """An invocation's loop must be longer than this for a further launch to pay."""
 
@@ -97,6 +100,7 @@ class Reduction:
                 defines={
                     **self.defines,
                     **(defines or {}),
+                    "AHEAD": 1 if emitter.target.cpu else AHEAD,
                     "FROM_STATES": int(merged > 0),
                     "TO_STATES": int(not last),
                 },
