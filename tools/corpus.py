@@ -9,11 +9,14 @@ be refused with a TranslationError. The exit status is 1 if any row fails.
 
 import argparse
 import json
+import multiprocessing
 import re
 import statistics
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,6 +75,20 @@ def check(row: dict, options: argparse.Namespace) -> Outcome:
     return outcome
 
 
+def check_apart(rows: Iterable[dict], options: argparse.Namespace) -> Iterator[Outcome]:
+    """Check the rows in a child process, so that a driver's abort is one row's failure."""
+    child = None
+    for row in rows:
+        child = child or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        try:
+            yield child.submit(check, row, options).result()
+        except BrokenProcessPool:
+            child = None
+            yield Outcome(row, problem="the process aborted")
+    if child:
+        child.shutdown()
+
+
 def print_table(outcomes: list[Outcome], built: str) -> None:
     groups = defaultdict(list)
     for outcome in outcomes:
@@ -120,7 +137,7 @@ def main(arguments: list[str] | None = None) -> int:
         parser.error("no row matches")
     console = Console(stderr=True)
     bar = track(rows, "Corpus", console=console, transient=True, disable=not console.is_terminal)
-    outcomes = [check(row, options) for row in bar]
+    outcomes = list(check_apart(bar, options))
     print_table(outcomes, "Module" if options.stop_at == "module" else "Pipeline")
     failures = [outcome for outcome in outcomes if outcome.failed]
     print_failures(failures)
