@@ -15,7 +15,7 @@ layout(constant_id = 4) const uint STRIDE_X = 1;
 layout(constant_id = 5) const uint STRIDE_Y = 1;
 layout(constant_id = 6) const bool RESIDUAL = false;
 
-layout(local_size_x = 64) in;
+layout(local_size_x = 128) in;
 
 layout(binding = 0) writeonly buffer Result { stored4 result[]; };
 layout(binding = 1) readonly buffer BiasAndSlopes { vec4 bias_and_slopes[]; };
@@ -41,11 +41,12 @@ uint pixel_size;
 uint c4;
 
 // Coordinates in the padding wrap around, so one unsigned comparison tests both edges.
+// With no branch around them, the driver can start all of an invocation's loads together.
 vec4 load(uvec2 at) {
-    vec4 value = vec4(0);
+    bool inside = all(lessThan(at, p.size));
     uint pixel = (gl_WorkGroupID.z * p.size.y + at.y) * p.size.x + at.x;
-    if (all(lessThan(at, p.size))) value = vec4(source[pixel * pixel_size + c4]);
-    return value;
+    vec4 value = vec4(source[(inside ? pixel : 0) * pixel_size + c4]);
+    return inside ? value : vec4(0);
 }
 
 void main() {

@@ -14,7 +14,7 @@ const uint SIDE = OUT + 2;
 const float A = OUT == 4 ? 0.625 : 1.0;
 const float B = 1.5;
 
-layout(local_size_x = 64) in;
+layout(local_size_x = 128) in;
 
 // Pairs are (x, y).
 layout(push_constant) uniform Sizes {

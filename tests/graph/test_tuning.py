@@ -12,15 +12,17 @@ def test_the_fastest_kernel_is_found_once_and_then_read_from_disk(device, monkey
 
     def seconds(plans, schedule):
         """Really time each kernel, but let the second win."""
-        assert measure(plans, schedule) > 0
+        dispatches = device.stats.dispatches
+        assert measure(plans, schedule) < 1
+        assert device.stats.dispatches > dispatches
         timed.append(schedule)
         return 1.0 if len(timed) == 2 else 2.0
 
     def tuned():
         return nn.Conv2d(weight, groups=4, device=device, autotune=True)
 
-    measure = tuning._seconds
-    monkeypatch.setattr(tuning, "_seconds", seconds)
+    measure = tuning.seconds_per_run
+    monkeypatch.setattr(tuning, "seconds_per_run", seconds)
     first = tuned()(x)
     assert_close(first, reference.conv(x, weight, groups=4))
 

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import statistics
 from dataclasses import replace
-
-import numpy as np
 
 from wgconv.graph.ir import Node, subgraph
 from wgconv.graph.plan import Plans
@@ -15,7 +12,11 @@ from wgconv.ops.base import Op
 from wgconv.runtime import Device, disk_cache
 from wgconv.version import __version__
 
-_RUNS = 7
+# Each candidate is a pipeline to compile, and the winner is nearly always among the rule's first.
+_CANDIDATES = 12
+_RUNS = 4
+_REPEATS = 16
+_LONG_SECONDS = 1e-3
 
 # The rule's choice is kept unless another is faster by more than the noise of a timing.
 _WORTH_CHANGING = 0.97
@@ -29,7 +30,7 @@ class Tuner:
     def __call__(self, node: Node, room: Room) -> Op:
         """The fastest variant of a node's operator among those that fit in the room."""
         schedules = {}
-        for op in node.op.variants(node.shapes, room.offered):
+        for op in node.op.variants(node.shapes, room.offered)[:_CANDIDATES]:
             graph = subgraph([replace(node, op=op)], [node.output])
             schedule = room.lower(graph, graph.inputs.values())
             if not room.excess(schedule):
@@ -45,7 +46,7 @@ class Tuner:
         winner = self._winners.get(key, disk_cache.get(key))
         if not isinstance(winner, int) or winner not in range(len(schedules)):
             plans = Plans(self._device, budget)
-            seconds = [_seconds(plans, schedule) for schedule in schedules]
+            seconds = [seconds_per_run(plans, schedule) for schedule in schedules]
             seconds[0] *= _WORTH_CHANGING
             winner = seconds.index(min(seconds))
             disk_cache.put(key, winner)
@@ -58,14 +59,18 @@ def _described(launch: Launch) -> object:
     return launch.shader, launch.groups, dict(launch.constants), dict(launch.defines), sizes
 
 
-def _seconds(plans: Plans, schedule: Schedule) -> float:
-    """The time of the operator's own launches, without the conversions around them."""
-    plan = plans.get(schedule, direct=False)
-    own = [launch.operator != "Convert" for launch in schedule.launches]
-    ones = [(tensor, np.broadcast_to(1.0, tensor.shape)) for tensor in plan.inputs]
-    runs = []
-    for _ in range(_RUNS):
-        for tensor, values in ones:  # A run reuses its inputs' buffers.
-            tensor.write(values)
-        runs.append(float(np.dot(plan.program.profile(), own)))
-    return statistics.median(runs)
+def seconds_per_run(plans: Plans, schedule: Schedule) -> float:
+    """The time of one operator's launches, without the conversions around them.
+
+    Short work is repeated, as timestamps around it would take longer than it does.
+    """
+    own = [launch for launch in schedule.launches if launch.operator != "Convert"]
+
+    def least(repeats: int) -> float:
+        program = plans.get(Schedule(own * repeats, [], []), direct=False).program
+        return min(program.time() for _ in range(_RUNS))
+
+    once = least(1)
+    if once > _LONG_SECONDS:
+        return once
+    return max(least(1 + _REPEATS) - once, 0.0) / _REPEATS

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Protocol
 
@@ -59,7 +59,10 @@ class Target:
     cpu: bool
     """A software adapter, where barriers and shared memory cost more than they save."""
 
-    limits: Mapping[str, int]
+    compute_units: int
+    """How many multiprocessors to fill. wgpu does not tell, so this is a guess by kind of GPU."""
+
+    limits: Mapping[str, int] = field(hash=False)
     """The device's limits, by their WebGPU names."""
 
     features: frozenset[str]
@@ -137,8 +140,7 @@ class Op(ABC):
     def variants(self, shapes: Sequence[Shape], target: Target) -> Sequence[Op]:
         """Copies of the operator, each tied to one choice of kernel, for the autotuner to time.
 
-        The first is the choice that the operator makes by itself. Their reprs differ and are the
-        same in every process.
+        The likely fastest come first, starting with the choice that the operator makes by itself.
         """
         return ()
 

@@ -29,6 +29,7 @@ def target(device: Device) -> Target:
     """What operators may know of a device when they choose a kernel."""
     return Target(
         cpu=device.cpu,
+        compute_units=132 if device.adapter.kind == "discrete GPU" else 16,
         limits=device.limits,
         features=device.features,
         max_buffer_bytes=device.max_binding_bytes,

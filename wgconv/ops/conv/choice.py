@@ -1,14 +1,101 @@
-"""The rule that chooses a kernel."""
+"""The rule that chooses a kernel, from a convolution's sizes and the kind of adapter."""
 
 from __future__ import annotations
 
+import functools
+import math
+from collections.abc import Iterator
+
 from wgconv.ops.base import Target
+from wgconv.ops.conv import costs
 from wgconv.ops.conv.depthwise import Depthwise
 from wgconv.ops.conv.problem import Method, Problem
 from wgconv.ops.conv.product import Direct, Product, Shared
+from wgconv.ops.conv.winograd import Winograd
+
+# Each is here because some kind of layer runs markedly slower without it.
+SHARED_TILES = (
+    # Many outputs: large tiles, which load least for each multiplication.
+    Shared(16, 16, 8, 2, stages=2),
+    Shared(16, 8, 8, 2, slice_depth=2, stages=2),
+    Shared(8, 16, 8, 2),
+    Shared(8, 16, 6, 2, stages=2),
+    Shared(16, 8, 6, 1, slice_depth=8),
+    Shared(16, 8, 4, 1),
+    Shared(8, 8, 4, 1),
+    # Few outputs: teams that share out the depth.
+    Shared(8, 16, 6, 2, slices=2),
+    Shared(16, 8, 8, 1, slices=2),
+    Shared(16, 4, 6, 1, slices=4),
+    Shared(8, 8, 8, 1, slices=4),
+    Shared(8, 8, 4, 1, slices=4),
+    Shared(8, 4, 8, 1, slices=8),
+    Shared(8, 4, 4, 1, slices=4),
+    Shared(8, 4, 4, 1, slices=8),
+    Shared(8, 2, 2, 1, slices=16),
+    # Few output channels.
+    Shared(4, 32, 4, 1),
+    Shared(4, 16, 4, 1, slices=4, slice_depth=2),
+    Shared(2, 64, 2, 1),
+    Shared(1, 32, 2, 1, slices=8, slice_depth=2),
+)
+NARROW_GROUP_TILE = Direct(16, 4, 2, 1)
+CPU_TILES = (Direct(1, 16, 2, 4), Direct(1, 16, 2, 1))
+DEPTHWISE = (Depthwise(4, 2), Depthwise(2, 2), Depthwise(4, 1), Depthwise(1, 1))
+
+_SPLITS = (1, 4, 16)
+_LEAST_INVOCATIONS = 64  # for each compute unit
+
+# Winograd costs memory for its weights and a few bits, so it must win by more than a little.
+_WINOGRAD_HANDICAP = 1.05
+# With fewer input channels its transforms cost more than they save.
+_WINOGRAD_LEAST_CHANNELS = 16
 
 
-def ranked(problem: Problem, target: Target) -> list[Method]:
-    tile = Direct(1, 32, 1, 4) if target.cpu else Shared(8, 8, 4, 1)
-    methods: list[Method] = [Depthwise(1, 1), Product(tile)]
-    return [method for method in methods if method.fits(problem, target)]
+@functools.lru_cache(maxsize=512)
+def ranked(problem: Problem, target: Target) -> tuple[Method, ...]:
+    """The methods that can compute a problem, the likely fastest first."""
+    if depthwise := [method for method in DEPTHWISE if method.fits(problem, target)]:
+        return tuple(sorted(depthwise, key=lambda one: _depthwise_order(one, problem, target)))
+    return _on_cpu(problem, target) if target.cpu else _on_gpu(problem, target)
+
+
+def _on_cpu(problem: Problem, target: Target) -> tuple[Method, ...]:
+    wide, narrow = CPU_TILES
+    tiles = (wide, narrow) if problem.columns > wide.tn // 2 else (narrow, wide)
+    methods: list[Method] = [Product(tile) for tile in tiles]
+    if min(problem.in_channels, problem.out_channels) >= _WINOGRAD_LEAST_CHANNELS:
+        for out in (2, 4):
+            winograd = Winograd(out, wide)
+            fills_workgroup = math.prod(winograd.tiles(problem)) >= wide.ny * wide.tm
+            if fills_workgroup and winograd.fits(problem, target):
+                methods.insert(0, winograd)
+    return tuple(methods)
+
+
+def _on_gpu(problem: Problem, target: Target) -> tuple[Method, ...]:
+    def estimate(method: Product | Winograd) -> float:
+        handicap = _WINOGRAD_HANDICAP if isinstance(method, Winograd) else 1
+        return handicap * costs.nanoseconds(method, problem, target)
+
+    tiled = sorted((m for m in _tiled(problem) if m.fits(problem, target)), key=estimate)
+    direct = Product(NARROW_GROUP_TILE)
+    # Groups of one vec4 share nothing, so shared memory cannot help them.
+    narrow = problem.blocks > 1 and problem.columns == 1
+    return (direct, *tiled) if narrow else (*tiled, direct)
+
+
+def _tiled(problem: Problem) -> Iterator[Product | Winograd]:
+    for tile in SHARED_TILES:
+        yield from (Product(tile, n) for n in _SPLITS if n == 1 or n * tile.step <= problem.depth)
+        if problem.in_channels >= _WINOGRAD_LEAST_CHANNELS:
+            yield from (Winograd(out, tile) for out in (2, 4))
+
+
+def _depthwise_order(method: Depthwise, problem: Problem, target: Target) -> tuple[bool, int]:
+    """The most pixels for each invocation that still leave the adapter enough invocations."""
+    pixels = method.width * method.height
+    too_many = pixels > 4 and problem.taps <= 25  # Small kernels have little to share.
+    starved = problem.rows * problem.out4 < pixels * _LEAST_INVOCATIONS * target.compute_units
+    worse = not target.cpu and (too_many or starved)
+    return worse, pixels if worse else -pixels

@@ -31,7 +31,7 @@ class Depthwise:
 
     def groups(self, problem: Problem) -> tuple[int, int, int]:
         across = problem.out4 * ceil_div(problem.x.out, self.width)
-        return ceil_div(across, 64), ceil_div(problem.y.out, self.height), problem.batch
+        return ceil_div(across, 128), ceil_div(problem.y.out, self.height), problem.batch
 
     def emit(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> None:
         half = tensors.source.half

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 from wgconv.ops.activation import Activation
@@ -40,53 +41,58 @@ class Problem:
     y: Axis
     x: Axis
 
-    @property
+    @cached_property
     def merged(self) -> int:
         """How many groups make a block: the fewest that start and end on whole vec4s."""
         common = math.gcd(4, self.in_channels // self.groups, self.out_channels // self.groups)
         return min(4 // common, self.groups)
 
-    @property
+    @cached_property
     def blocks(self) -> int:
         return ceil_div(self.groups, self.merged)
 
-    @property
+    @cached_property
     def block_in4(self) -> int:
         return ceil_div(self.in_channels // self.groups * self.merged, 4)
 
-    @property
+    @cached_property
     def block_out4(self) -> int:
         return ceil_div(self.out_channels // self.groups * self.merged, 4)
 
-    @property
+    @cached_property
     def in4(self) -> int:
         return ceil_div(self.in_channels, 4)
 
-    @property
+    @cached_property
     def out4(self) -> int:
         return ceil_div(self.out_channels, 4)
 
-    @property
+    @cached_property
+    def lanes(self) -> int:
+        """How many of an input vec4's lanes are worth multiplying: a picture leaves one empty."""
+        return 3 if self.in_channels <= 3 else 4
+
+    @cached_property
     def taps(self) -> int:
         return self.y.taps * self.x.taps
 
-    @property
+    @cached_property
     def phases(self) -> int:
         return self.y.phases * self.x.phases
 
-    @property
+    @cached_property
     def rows(self) -> int:
         return self.batch * self.y.positions * self.x.positions
 
-    @property
+    @cached_property
     def depth(self) -> int:
         return self.taps * self.block_in4
 
-    @property
+    @cached_property
     def columns(self) -> int:
         return self.phases * self.block_out4
 
-    @property
+    @cached_property
     def pointwise(self) -> bool:
         """Whether the input is the product's left matrix as it stands."""
         return all(
@@ -97,7 +103,7 @@ class Problem:
         """A field of both axes, in the shaders' order: (x, y)."""
         return getattr(self.x, field), getattr(self.y, field)
 
-    @property
+    @cached_property
     def flops(self) -> int:
         per_row = self.phases * self.out_channels * self.taps * self.in_channels // self.groups
         return 2 * self.rows * per_row

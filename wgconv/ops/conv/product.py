@@ -220,4 +220,4 @@ def sizes(problem: Problem, tensors: Tensors, split_depth: int) -> dict[str, Any
 
 
 def _source_constants(problem: Problem) -> dict[str, int]:
-    return {"POINTWISE": problem.pointwise, "LANES": 3 if problem.in_channels <= 3 else 4}
+    return {"POINTWISE": problem.pointwise, "LANES": problem.lanes}

@@ -1,0 +1,57 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wgconv.ops.base import Target
+from wgconv.ops.conv import choice
+from wgconv.ops.conv.depthwise import Depthwise
+from wgconv.ops.conv.problem import Axis, Problem
+from wgconv.ops.conv.winograd import Winograd
+
+
+def gpu(invocations=1024, shared=48 << 10):
+    limits = {
+        "max-compute-invocations-per-workgroup": invocations,
+        "max-compute-workgroup-size-x": invocations,
+        "max-compute-workgroup-storage-size": shared,
+    }
+    return Target(False, 132, limits, frozenset(), 1 << 30, None)
+
+
+def problem(inputs, outputs, side, taps, groups=1):
+    axis = Axis(side, side, side, taps, pad=taps // 2)
+    return Problem(1, inputs, outputs, groups, axis, axis)
+
+
+@pytest.mark.parametrize("tile", choice.SHARED_TILES, ids=repr)
+def test_tiles_divide_their_loads_evenly_among_invocations(tile):
+    assert tile.threads % tile.step == tile.threads % tile.columns == 0
+    assert tile.nx == 1 or tile.nx % 2 == tile.ny % 2 == 0
+
+
+@given(*[st.integers(1, 600)] * 3, st.integers(1, 11), st.integers(1, 4), st.booleans())
+def test_a_small_device_gets_only_methods_that_fit(inputs, outputs, side, taps, groups, cpu):
+    target = replace(gpu(128, 16 << 10), cpu=cpu, max_buffer_bytes=1 << 20)
+    layer = problem(inputs * groups, outputs * groups, side, taps, groups)
+    methods = choice.ranked(layer, target)
+    assert methods and all(method.fits(layer, target) for method in methods)
+
+
+def test_a_large_3x3_layer_gets_winograd_unless_its_weights_would_not_fit():
+    layer = problem(192, 192, 100, 3)
+    assert choice.ranked(layer, gpu())[0].out == 4
+    tight = replace(gpu(), max_buffer_bytes=2 << 20)
+    assert not any(isinstance(method, Winograd) for method in choice.ranked(layer, tight))
+
+
+def test_few_outputs_get_a_split_depth_and_many_do_not():
+    few, many = (choice.ranked(problem(768, 192, side, 1), gpu())[0] for side in (6, 300))
+    assert few.tile.slices * few.splits > 1
+    assert many.tile.slices * many.splits == 1
+
+
+def test_depthwise_layers_share_inputs_only_when_there_are_enough_of_them():
+    small, large = (choice.ranked(problem(32, 32, side, 3, 32), gpu())[0] for side in (8, 200))
+    assert (small, large) == (Depthwise(1, 1), Depthwise(2, 2))

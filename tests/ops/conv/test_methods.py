@@ -1,0 +1,114 @@
+"""Every kernel variant, whether or not the rule would choose it on this adapter."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.nn import reference
+from tests.ops import rig
+from tests.ops.conv.cases import case
+from wgconv.ops.conv import Conv, choice
+from wgconv.ops.conv.depthwise import Depthwise
+from wgconv.ops.conv.product import Direct, Product, Shared
+from wgconv.ops.conv.winograd import Winograd
+from wgconv.ops.weight import Weight
+
+TILES = (*choice.SHARED_TILES, choice.NARROW_GROUP_TILE, *choice.CPU_TILES)
+PLAIN, SLICED, DIRECT = Shared(8, 8, 2, 1, stages=2), Shared(4, 4, 2, 2, 4, 1), Direct(4, 8, 2, 2)
+PRECISIONS = pytest.mark.parametrize("storage", [rig.PACKED, rig.PACKED_HALF], ids=str)
+
+
+def name(value):
+    return repr(value).replace(" ", "")
+
+
+def check(device, method, op, inputs, wanted, storage=rig.PACKED, **target):
+    recorder = rig.Recorder(device, **target)
+    assert method.fits(op.problem(inputs[0].shape), recorder.target)
+    result = recorder.emit(replace(op, method=method), *inputs, storage=storage)
+    rig.assert_close(recorder.read(result), wanted)
+    return recorder.shaders
+
+
+@pytest.mark.parametrize("tile", TILES, ids=name)
+def test_each_tile_is_right_where_nothing_divides_evenly(device, monkeypatch, tile):
+    limit = "max-compute-workgroup-storage-size"
+    if device.cpu:  # Lavapipe states 32 KiB, and provides whatever a shader declares.
+        monkeypatch.setattr(device, "limits", {**device.limits, limit: 48 << 10})
+    if tile.shared_bytes > device.limits[limit]:
+        pytest.skip("the adapter has too little shared memory")
+    geometry = {"stride": (2, 1), "padding": (1, 0, 2, 1), "dilation": (1, 2)}
+    check(device, Product(tile), *case((2, 53, 13, 13), 133, (3, 2), fused=False, **geometry))
+
+
+CASES = {
+    "pointwise": lambda: case((2, 37, 5, 7), 35, (1, 1)),
+    "picture": lambda: case((1, 3, 15, 14), 8, (7, 7), stride=(2, 2), padding=(3,) * 4),
+    "odd groups": lambda: case((2, 21, 6, 5), 35, (3, 3), groups=7, padding=(1,) * 4),
+    "transposed": lambda: case(
+        (2, 24, 5, 4), 18, (4, 3), True, groups=2, stride=(2, 3), padding=(1, 0, 2, 1)
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", CASES)
+@pytest.mark.parametrize(
+    "method", [Product(PLAIN), Product(SLICED), Product(DIRECT), Product(SLICED, 3)], ids=name
+)
+def test_each_kernel_takes_each_kind_of_convolution(device, method, kind):
+    check(device, method, *CASES[kind]())
+
+
+@pytest.mark.parametrize("method", [Product(PLAIN), Product(DIRECT, 2)], ids=name)
+def test_each_kernel_takes_half_precision(device, method):
+    check(device, method, *CASES["odd groups"](), rig.PACKED_HALF)
+
+
+def test_sums_are_split_to_stay_under_a_drivers_loop_limit(device):
+    shaders = check(device, Product(DIRECT), *CASES["odd groups"](), max_loop_iterations=8)
+    assert shaders == ["conv_direct", "conv_finish"]
+
+
+@PRECISIONS
+@pytest.mark.parametrize("method", [Winograd(2, SLICED), Winograd(4, PLAIN)], ids=name)
+def test_winograd_is_right_at_ragged_edges(device, method, storage):
+    check(device, method, *case((2, 19, 9, 10), 21, (3, 3), padding=(2, 0, 1, 1)), storage)
+
+
+def test_winograd_goes_through_a_large_tensor_in_runs(device):
+    method = Winograd(4, PLAIN, run_bytes=5 * 36 * 24 * 4)
+    shaders = check(device, method, *case((2, 19, 9, 10), 21, (3, 3), padding=(1,) * 4))
+    assert shaders.count("winograd_input") == 4
+
+
+def test_winograd_keeps_its_digits_over_many_channels_of_positive_data(device):
+    x, weight = np.abs(rig.values((1, 1024, 8, 8))) + 3, rig.values((8, 1024, 3, 3), 1)
+    got = rig.run(device, Conv(Weight.of(weight), method=Winograd(4, PLAIN)), x)
+    reference.assert_close(got, reference.conv(x, weight), 2e-5)
+
+
+def test_winograd_in_half_precision_does_not_overflow_between_its_transforms(device):
+    x = 30000 * np.sign(rig.values((1, 8, 10, 10)))
+    weight = rig.values((4, 8, 3, 3), 1) / 64
+    check(
+        device,
+        Winograd(4, PLAIN),
+        Conv(Weight.of(weight)),
+        [x],
+        reference.conv(x, weight),
+        rig.PACKED_HALF,
+    )
+
+
+@pytest.mark.parametrize("method", choice.DEPTHWISE, ids=name)
+def test_each_depthwise_tile_is_right_at_ragged_edges(device, method):
+    geometry = {"groups": 10, "stride": (2, 1), "padding": (1, 0, 2, 1)}
+    check(device, method, *case((2, 10, 10, 11), 10, (3, 2), **geometry))
+
+
+@PRECISIONS
+@pytest.mark.parametrize("kernel", [(2, 3), (9, 11)])
+def test_depthwise_takes_dilation_and_large_kernels(device, kernel, storage):
+    geometry = {"groups": 6, "dilation": (2, 3), "padding": (4, 9, 5, 9)}
+    check(device, Depthwise(1, 1), *case((1, 6, 12, 15), 6, kernel, **geometry), storage)

@@ -1,0 +1,102 @@
+"""Estimates of how long a GPU takes over a convolution, good enough to rank the methods."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from wgconv.ops.base import Target, ceil_div
+from wgconv.ops.conv.problem import Problem
+from wgconv.ops.conv.product import Product, Shared
+from wgconv.ops.conv.winograd import Winograd
+
+# What one compute unit holds.
+_REGISTERS = 65536
+_SHARED_BYTES = 228 << 10
+_THREADS = 2048
+_SUBGROUP = 32
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Nanoseconds, on one compute unit. tools/calibrate.py fits them to measurements."""
+
+    dispatch: float = 2490.0
+    multiply_add: float = 0.159
+    """This and the next four are per instruction of a subgroup."""
+    shared_load: float = 0.66
+    global_load: float = 0.361
+    windowed_load: float = 2.95
+    store: float = 11.0
+    step: float = 0.43
+    """This and the next are the fixed work of a subgroup."""
+    start: float = 13.6
+    step_latency: float = 170.0
+    start_latency: float = 731.0
+    alone: float = 2.23
+    """How many times longer instructions take when no other subgroup hides their latency."""
+    cache_byte: float = 0.022
+    memory_byte: float = 0.0554
+    transform: float = 2830.0
+    transform_byte: float = 0.0244
+    overlap: float = 2.36
+    """The order of the norm that combines limits: 1 adds them, and infinity takes the worst."""
+
+
+FITTED = Rates()
+
+
+def nanoseconds(
+    method: Product | Winograd, problem: Problem, target: Target, rates: Rates = FITTED
+) -> float:
+    units = target.compute_units
+    if isinstance(method, Product):
+        time = _tiled(method, problem, units, rates)
+        if method.splits > 1:
+            moved = 16 * (method.splits + 1) * problem.blocks * problem.rows * problem.columns
+            time += rates.transform + rates.transform_byte * moved / units
+        return time
+    runs = method.runs(problem, target)
+    tiles = len(runs[0])
+    moved = 16 * tiles * (method.planes + method.out**2) * (problem.in4 + problem.out4)
+    transforms = 2 * rates.transform + rates.transform_byte * moved / units
+    middle = _tiled(Product(method.tile), method.products(problem, tiles), units, rates)
+    return len(runs) * (transforms + middle)
+
+
+def _tiled(method: Product, problem: Problem, units: int, rates: Rates) -> float:
+    """The busiest unit is held up by its instructions, by latency, by the cache, or by memory."""
+    tile = method.tile
+    assert isinstance(tile, Shared)
+    workgroups = ceil_div(math.prod(tile.groups(problem, method.splits)), units)
+    steps = ceil_div(problem.depth, method.splits * tile.step)
+    left_loads = ceil_div(tile.rows * tile.step, tile.threads)
+    right_loads = ceil_div(4 * tile.columns * tile.step, tile.threads)
+    windows = 0 if problem.pointwise else left_loads
+    sums = tile.tm * tile.tn
+
+    per_step = (
+        rates.step
+        + rates.multiply_add * 4 * problem.lanes * tile.slice_depth * sums
+        + rates.shared_load * tile.slice_depth * (tile.tm + problem.lanes * tile.tn)
+        + rates.global_load * (left_loads + right_loads)
+        + rates.windowed_load * windows
+    )
+    work = steps * per_step + rates.start * (1 + windows / 4) + rates.store * sums
+    registers = 32 + 4 * (sums + tile.tm + left_loads + right_loads) + 3 * windows
+    resident = min(
+        max(_REGISTERS // (registers * tile.threads), 1),
+        _SHARED_BYTES // tile.shared_bytes,
+        _THREADS // tile.threads,
+    )
+    alone = rates.start_latency + steps * rates.step_latency + rates.alone * work
+    tile_bytes = 16 * tile.step * (tile.rows + 4 * tile.columns)
+    matrix_bytes = 64 * problem.blocks * problem.depth * problem.columns
+    tensor_bytes = 16 * problem.rows * (problem.in4 + problem.blocks * problem.columns)
+    limits = (
+        workgroups * ceil_div(tile.threads, _SUBGROUP) * work,
+        ceil_div(workgroups, resident) * alone,
+        workgroups * steps * tile_bytes * rates.cache_byte,
+        (matrix_bytes + tensor_bytes) / units * rates.memory_byte,
+    )
+    return rates.dispatch + math.pow(sum(t**rates.overlap for t in limits), 1 / rates.overlap)
