@@ -6,6 +6,6 @@ from wgconv.compiler.passes.browser.texel_bounds import guard_texel_loads
 
 
 def for_browser(module: Module) -> None:
-    guard_texel_loads(module)
     if module.options.target == "browser":
+        guard_texel_loads(module)
         make_barriers_uniform(module)
