@@ -16,7 +16,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from tools.benchmark.cases import Case, LayerCase, all_cases
-from tools.benchmark.hardware import survey
+from tools.benchmark.hardware import hold_clock, survey
 from tools.benchmark.measure import Job
 from tools.benchmark.report import SECTIONS, report
 from tools.benchmark.sides import MODULES, settings
@@ -53,6 +53,7 @@ def measure(options: argparse.Namespace) -> Record:
     run = partial(run_tasks, processes=options.jobs, patience=options.patience, log=log)
     began = time.monotonic()
 
+    clock_held = hold_clock()
     [hardware] = run([partial(survey, options.device, options.small)])
     if "adapter" not in hardware:
         sys.exit(hardware["failure"])
@@ -67,7 +68,7 @@ def measure(options: argparse.Namespace) -> Record:
         "version": RESULTS_VERSION,
         "host": f"{os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}",
         "small": options.small,
-        "hardware": hardware,
+        "hardware": hardware | {"clock_held": clock_held},
         "cases": list(cases.values()),
     }
 

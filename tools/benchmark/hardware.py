@@ -1,5 +1,6 @@
-"""The adapter's name, and the most fp32 arithmetic that a shader gets out of it."""
+"""The adapter's name, its clock, and the most fp32 arithmetic that a shader gets out of it."""
 
+import ctypes
 from collections.abc import Iterator
 from pathlib import Path
 from timeit import repeat
@@ -12,6 +13,20 @@ from wgconv.runtime import adapters
 
 CONSTANTS = {"STEPS": 16, "CHAINS": 4}
 FLOPS_PER_ROUND = 2 * 4 * CONSTANTS["STEPS"] * CONSTANTS["CHAINS"]
+
+
+def hold_clock() -> bool:
+    """Hold an idle CUDA context until this process ends. False where there is no CUDA.
+
+    NVIDIA's data-centre GPUs stay at their idle clock under sporadic Vulkan work, and at their full
+    clock while any process has a context, as cuDNN's always does. This changes no setting.
+    """
+    try:
+        cuda = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    context = ctypes.c_void_p()
+    return cuda.cuInit(0) == 0 and cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
 
 
 def survey(adapter: str | None, small: bool) -> Iterator[Record]:

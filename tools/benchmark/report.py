@@ -36,6 +36,8 @@ def report(results: Record) -> str:
 def _runtimes(results: Record) -> str:
     hardware = results["hardware"]
     lines = [f"Adapter: {hardware['identity']}", f"Host: {results['host']}"]
+    if hardware.get("clock_held"):
+        lines.append("An idle CUDA context kept the GPU from its idle clock, for all sides")
     if "peak_flops" in hardware:
         lines.append(
             f"Peak: {_number(hardware['peak_flops'] / 1e12)} TFLOP/s of fp32 multiply-adds"
