@@ -1,5 +1,6 @@
 // A product of large matrices with any strides, whose components are (result, a, b, bias).
-// A workgroup computes 64 x 64 results of one batch, and an invocation 4 x 4 of them.
+// A workgroup computes a square tile of one batch, and an invocation 4 x 4 results. A small tile
+// leaves invocations over, so several slices of them each sum a share of k.
 #version 450
 #include "storage.glsl"
 #include "walk.glsl"
@@ -11,6 +12,7 @@
 
 // Whether tiles pass through shared memory, which only slows a software adapter down.
 layout(constant_id = 0) const bool SHARED = true;
+layout(constant_id = 1) const int QUADS = 16;  // along each side of a tile: 4, 8 or 16
 
 layout(binding = 0) writeonly buffer Result { stored result[]; };
 layout(binding = 1) readonly buffer A { stored a[]; };
@@ -32,8 +34,8 @@ layout(push_constant) uniform Sizes {
     float beta;
 } p;
 
-const int QUADS = 16;  // along each side of a tile
-const int STEP = 16;  // values of k in shared memory at a time
+const int SLICES = THREADS / (QUADS * QUADS);
+const int STEP = THREADS / QUADS;  // values of k in shared memory at a time
 const int PITCH = QUADS + 1;  // puts neighbouring values of k into different banks
 
 shared vec4 tile_a[STEP * PITCH];
@@ -53,19 +55,35 @@ vec4 load_b(ivec4 at) {
 }
 
 // The (quad, k) of a tile that this invocation fetches, so that neighbours read adjacent memory.
-ivec2 fetched(ivec2 local, int k_stride) {
-    return k_stride == 1 ? local.yx : local;
+ivec2 fetched(int thread, int k_stride) {
+    if (k_stride == 1) return ivec2(thread / STEP, thread % STEP);
+    return ivec2(thread % QUADS, thread / QUADS);
+}
+
+// In slice 0, the sum of every slice's share.
+vec4 sum_slices(int thread, vec4 sum) {
+    tile_a[thread] = sum;
+    barrier();
+    if (thread < QUADS * QUADS) {
+        [[unroll]] for (int slice = 1; slice < SLICES; slice++) {
+            sum += tile_a[thread + slice * QUADS * QUADS];
+        }
+    }
+    barrier();
+    return sum;
 }
 
 void main() {
     Place batch = locate(p.batches, gl_WorkGroupID.z, 0);
-    ivec2 local = ivec2(gl_LocalInvocationID.x % QUADS, gl_LocalInvocationID.x / QUADS);
+    int thread = int(gl_LocalInvocationID.x);
+    int slice = thread / (QUADS * QUADS);
+    ivec2 local = ivec2(thread, thread / QUADS) % QUADS;
     ivec2 corner = 4 * QUADS * ivec2(gl_WorkGroupID.xy);
     int column = corner.x + 4 * local.x;
     int row = corner.y + 4 * local.y;
 
-    ivec2 of_a = SHARED ? fetched(local, p.k_strides.y) : ivec2(local.y, 0);
-    ivec2 of_b = SHARED ? fetched(local, p.k_strides.z) : ivec2(local.x, 0);
+    ivec2 of_a = SHARED ? fetched(thread, p.k_strides.y) : ivec2(local.y, 0);
+    ivec2 of_b = SHARED ? fetched(thread, p.k_strides.z) : ivec2(local.x, 0);
     ivec4 in_a = batch.source + four(corner.y + 4 * of_a.x, p.rows) * p.row_strides.y;
     ivec4 in_b = batch.other + four(corner.x + 4 * of_b.x, p.columns) * p.column_strides.z;
 
@@ -83,12 +101,16 @@ void main() {
             ivec2 next = done + STEP + ivec2(of_a.y, of_b.y);
             next_a = next.x < p.depth ? load_a(in_a + next.x * p.k_strides.y) : vec4(0);
             next_b = next.y < p.depth ? load_b(in_b + next.y * p.k_strides.z) : vec4(0);
-            [[unroll]] for (int k = 0; k < STEP; k++) {
+            [[unroll]] for (int j = 0; j < QUADS; j++) {
+                int k = j * SLICES + slice;
                 vec4 left = tile_a[k * PITCH + local.y];
                 vec4 right = tile_b[k * PITCH + local.x];
                 [[unroll]] for (int i = 0; i < 4; i++) sums[i] += left[i] * right;
             }
             barrier();
+        }
+        if (SLICES > 1) {
+            [[unroll]] for (int i = 0; i < 4; i++) sums[i] = sum_slices(thread, sums[i]);
         }
     } else if (row < p.rows && column < p.columns) {
         for (int k = 0; k < p.depth; k++) {
@@ -100,7 +122,7 @@ void main() {
 
     ivec4 columns = four(column, p.columns);
     [[unroll]] for (int i = 0; i < 4; i++) {
-        if (row + i < p.rows) {
+        if (slice == 0 && row + i < p.rows) {
             vec4 value = p.alpha * sums[i];
 #if BIAS
             ivec4 at = batch.extra + (row + i) * p.row_strides.w + columns * p.column_strides.w;

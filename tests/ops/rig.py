@@ -34,7 +34,7 @@ STORAGES = (PLAIN, PACKED, PLAIN_HALF, PACKED_HALF)
 every_storage = pytest.mark.parametrize("storage", STORAGES, ids=str)
 both_layouts = pytest.mark.parametrize("storage", (PLAIN, PACKED), ids=str)
 
-AS_GPU = {"cpu": False}
+AS_GPU = {"cpu": False, "compute_units": 132}
 AS_CPU = {"cpu": True}
 SHORT_LOOPS = {"max_loop_iterations": 16}
 

@@ -37,6 +37,18 @@ def test_both_kernels_take_every_transposition(
         assert_close(recorder.read(result), (0.5 * a @ b + 3 * c).clip(0))
 
 
+@pytest.mark.parametrize(("batch", "tile"), [(1, 16), (9, 32), (22, 64)])
+def test_tiles_shrink_where_large_ones_would_be_few(device, batch, tile):
+    a, b = values((batch, 67, 150), 1), values((150, 130), 2)
+    for turn in (False, True):
+        recorder = Recorder(device, **AS_GPU)
+        result = recorder.emit(
+            MatMul(turn, turn), *(x.swapaxes(-1, -2) if turn else x for x in (a, b))
+        )
+        assert recorder.calls[0].groups == (-(-130 // tile), -(-67 // tile), batch)
+        assert_close(recorder.read(result), a @ b)
+
+
 @pytest.mark.parametrize("rows", [1, 6])
 @pytest.mark.parametrize(
     ("batch_a", "batch_b"), [((3,), ()), ((), (3,)), ((2, 3), (2, 3)), ((2, 1, 2, 1), (3, 1, 2))]

@@ -14,11 +14,11 @@ from wgconv.ops.shapes import broadcast, broadcast_region
 from wgconv.ops.walk import Axis, View, Walk, arrange, longest_loop
 from wgconv.ops.weight import Shape
 
-TILE = 64
-"""The rows and the columns that one workgroup of matmul_tiled.comp computes."""
+TILES = (64, 32, 16)
+"""The sides of the tiles that a workgroup of matmul_tiled.comp can compute, the fastest first."""
 
-FEWEST_TILED = 1 << 15
-"""Fewer results make so few tiles that a GPU mostly waits for their long loops over k."""
+SHORT_DEPTH = 256
+"""Up to here the loop over k is short enough not to mind how few tiles there are."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,8 @@ class MatMul(Op):
             # Nothing is read, but empty buffers cannot be bound.
             a, b = (replace(operand, buffer=emitter.scratch(16)) for operand in (a, b))
         views = self._views(shape, output, a, b, *c)
-        if _prefers_tiles(shape, emitter.target):
-            self._emit_tiled(emitter, shape, views)
+        if tile := _choose_tile(shape, emitter.target):
+            self._emit_tiled(emitter, shape, views, tile)
             return
         larger = 1 if math.prod(a.shape) > math.prod(b.shape) else 2
         activation = fused(self.activation)
@@ -107,7 +107,7 @@ class MatMul(Op):
             *map(still_along_k, c),
         ]
 
-    def _emit_tiled(self, emitter: Emitter, shape: Shape, views: Sequence[View]) -> None:
+    def _emit_tiled(self, emitter: Emitter, shape: Shape, views: Sequence[View], tile: int) -> None:
         *batch, rows, columns, depth = shape
         _, *batch_axes = arrange(tuple(batch), views, None, views[0])
         row, column, k = (
@@ -117,7 +117,7 @@ class MatMul(Op):
         emitter.launch(
             "matmul_tiled",
             *(view.buffer for view in views if view.buffer is not None),
-            groups=(ceil_div(columns, TILE), ceil_div(rows, TILE), math.prod(batch)),
+            groups=(ceil_div(columns, tile), ceil_div(rows, tile), math.prod(batch)),
             push={
                 "batches": Walk(Axis(), batch_axes, band=1).push,
                 "row_strides": row,
@@ -130,20 +130,27 @@ class MatMul(Op):
                 "alpha": self.alpha,
                 "beta": self.beta,
             },
-            constants={"SHARED": not emitter.target.cpu, **activation.constants},
+            constants={
+                "SHARED": not emitter.target.cpu,
+                "QUADS": tile // 4,
+                **activation.constants,
+            },
             defines={"HALF": int(views[0].half), "BIAS": len(views) - 3},
             flops=2 * math.prod(shape),
         )
 
 
-def _prefers_tiles(shape: Shape, target: Target) -> bool:
+def _choose_tile(shape: Shape, target: Target) -> int | None:
+    """The side of the tiles, or None where dot products are the better way."""
     *batch, rows, columns, depth = shape
-    if depth == 0:
-        return True
     # Only dot products can cut their loop over k into several launches.
-    if min(rows, columns) < 4 or longest_loop(target, depth) < depth:
-        return False
-    return target.cpu or depth <= TILE or math.prod(batch) * rows * columns >= FEWEST_TILED
+    if depth and (min(rows, columns) < 4 or longest_loop(target, depth) < depth):
+        return None
+    for tile in TILES:
+        count = math.prod(batch) * ceil_div(rows, tile) * ceil_div(columns, tile)
+        if target.cpu or (count >= target.compute_units and 2 * min(rows, columns) > tile):
+            return tile
+    return tile if count >= target.compute_units // 4 or depth <= SHORT_DEPTH else None
 
 
 def _swapped(items: Shape, swap: bool) -> Shape:

@@ -27,8 +27,8 @@ from wgconv.ops.weight import Shape
 
 STATE_BYTES = 48
 
-BUSY_THREADS = 1 << 17
-"""About as many invocations as keep a large GPU's memory busy."""
+BUSY_THREADS = 1024
+"""About as many invocations as keep one compute unit from waiting for memory."""
 
 AHEAD = 4
 """Loads that an invocation of a GPU has under way at once."""
@@ -130,13 +130,14 @@ class Reduction:
         # Items side by side fill a cache line, or only a sector where that saves a launch.
         abreast = 2 if THREADS // 8 < entries / FEWEST_CHUNKED <= THREADS // 2 else 8
         deepest = THREADS // (1 if self._along_entries else min(abreast, _power_of_two(items)))
-        wanted = min(entries // 2, ceil_div(BUSY_THREADS, items))
+        busy = BUSY_THREADS * target.compute_units
+        wanted = min(entries // 2, ceil_div(busy, items))
         if self._along_entries:
             wanted = max(wanted, 8, entries // 16)
         depth = min(_power_of_two(max(wanted, entries // 256)), deepest)
         run = ceil_div(entries, depth)
         if run > FEWEST_CHUNKED:
-            run = min(run, 256, max(8, ceil_div(items * entries, BUSY_THREADS)))
+            run = min(run, 256, max(8, ceil_div(items * entries, busy)))
         return depth, longest_loop(target, max(run, 2))
 
 
