@@ -183,3 +183,13 @@ def test_translating_from_several_threads_leaves_the_recursion_limit_alone():
         texts = set(pool.map(lambda _: wgconv.translate(TILED).wgsl, range(16)))
     assert len(texts) == 1
     assert sys.getrecursionlimit() == limit
+
+
+def test_a_fence_that_wgsl_cannot_keep_gives_a_warning(recwarn):
+    source = """#version 450
+        layout(binding = 0) coherent buffer Sums { uint done; uint sums[]; };
+        void main() { sums[gl_WorkGroupID.x] = 1u; memoryBarrierBuffer(); WAIT atomicAdd(done, 1u); }"""
+    assert "storageBarrier();" in wgconv.translate(source, defines={"WAIT": "barrier();"}).wgsl
+    assert not recwarn
+    with pytest.warns(RuntimeWarning, match=r":3:\d+: WGSL has no memoryBarrierBuffer"):
+        wgconv.translate(source, defines={"WAIT": ""})

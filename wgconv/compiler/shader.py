@@ -6,7 +6,7 @@ import dataclasses
 import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict, Unpack
+from typing import Any, TypeAlias
 
 from wgconv.compiler.checker import check
 from wgconv.compiler.describe import describe
@@ -80,18 +80,18 @@ def variant(
     return Shader(shader._unit, options)
 
 
-class _Arguments(TypedDict, total=False):
-    dialect: str
-    defines: Mapping[str, object] | None
-    constants: Mapping[Any, Any] | None
-    local_size: Sequence[int] | None
-    precision: str
-    formats: Mapping[str, str] | None
-    include_dirs: Sequence[PathLike] | None
-    target: str
-
-
-def translate(text: str, **options: Unpack[_Arguments]) -> Shader:
+def translate(
+    text: str,
+    *,
+    dialect: str = "auto",
+    defines: Mapping[str, object] | None = None,
+    constants: Mapping[Any, Any] | None = None,
+    local_size: Sequence[int] | None = None,
+    precision: str = "fp32",
+    formats: Mapping[str, str] | None = None,
+    include_dirs: Sequence[PathLike] | None = None,
+    target: str = "wgpu",
+) -> Shader:
     """Translate a Vulkan GLSL compute shader into WGSL.
 
     Args:
@@ -111,18 +111,12 @@ def translate(text: str, **options: Unpack[_Arguments]) -> Shader:
         raise TypeError(
             f"text must be a str, not {type(text).__name__}; translate_file takes a path"
         )
-    return _translate(text, None, **options)
+    options = Options(precision=precision, target=target).extended(constants, local_size, formats)
+    return _translate(text, None, dialect, defines, include_dirs, options)
 
 
-def translate_file(path: PathLike, **options: Unpack[_Arguments]) -> Shader:
-    """`translate` the shader in a file. #include also looks beside it."""
-    return _translate(read_text(Path(path)), Path(path), **options)
-
-
-def _translate(
-    text: str,
-    path: Path | None,
-    /,
+def translate_file(
+    path: PathLike,
     *,
     dialect: str = "auto",
     defines: Mapping[str, object] | None = None,
@@ -133,11 +127,28 @@ def _translate(
     include_dirs: Sequence[PathLike] | None = None,
     target: str = "wgpu",
 ) -> Shader:
+    """`translate` the shader in a file. #include also looks beside it."""
     options = Options(precision=precision, target=target).extended(constants, local_size, formats)
+    return _translate(read_text(Path(path)), Path(path), dialect, defines, include_dirs, options)
+
+
+def _translate(
+    text: str,
+    path: Path | None,
+    dialect: str,
+    defines: Mapping[str, object] | None,
+    include_dirs: Sequence[PathLike] | None,
+    options: Options,
+) -> Shader:
     if isinstance(include_dirs, (str, os.PathLike)):
         include_dirs = [include_dirs]
     folders = [Path(folder) for folder in include_dirs or ()]
     unit = parse_shader(
-        text, path, dialect=dialect, defines=defines, precision=precision, include_dirs=folders
+        text,
+        path,
+        dialect=dialect,
+        defines=defines,
+        precision=options.precision,
+        include_dirs=folders,
     )
     return Shader(unit, options)

@@ -272,6 +272,13 @@ def lacking(type: Type) -> str:
     return ""
 
 
+def word(type: Type) -> str:
+    """Its name in a form that can be part of an identifier."""
+    if isinstance(type, Array):
+        return f"{word(type.element)}_array"
+    return str(type).removesuffix("_t")
+
+
 def is_handle(type: Type) -> bool:
     return isinstance(type, Image) or type is SAMPLER
 

@@ -23,6 +23,7 @@ from wgconv.compiler.passes.loops import lower_loops
 from wgconv.compiler.passes.narrow_integers import lower_narrow_integers
 from wgconv.compiler.passes.operators import lower_operators
 from wgconv.compiler.passes.out_parameters import lower_out_parameters
+from wgconv.compiler.passes.overloads import name_overloads
 from wgconv.compiler.passes.override_vectors import defer_override_vectors
 from wgconv.compiler.passes.subgroups import lower_subgroups
 from wgconv.compiler.passes.switches import lower_switches
@@ -37,6 +38,7 @@ PASSES: tuple[Callable[[Module], None], ...] = (
     inline_handle_parameters,
     drop_unreachable,
     drop_unused_aliases,
+    name_overloads,
     # Effects leave expressions. From here on, a pass may copy or reorder an operand.
     lower_out_parameters,
     lower_assignment_values,

@@ -9,22 +9,46 @@ invocations meet. Each `barrier()` orders the kinds of memory that the shader as
 
 from __future__ import annotations
 
+import warnings
+
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
 from wgconv.compiler.glsl.builtins import CONSTANTS, MEMORY_BARRIERS
 from wgconv.compiler.glsl.types import BOOL, VOID
 from wgconv.compiler.module import Module, Space
 
+_DEVICE_FENCES = ("memoryBarrier", "memoryBarrierBuffer")
 _EFFECT = has.RUNTIME | has.EFFECT
 
 
-def builtins_used(module: Module) -> set[str]:
+def _builtins_used(module: Module) -> set[str]:
     nodes = [node for f in module.functions for node in walk.find(f.body, has.BUILTIN)]
     return {node.name for node in nodes if isinstance(node, tree.Builtin)}
 
 
+def _warn_of_lone_fences(module: Module) -> None:
+    """A coherent buffer is how workgroups talk to each other, and there the order may matter."""
+    for function in module.functions:
+        for block in walk.find(function.body, has.BUILTIN):
+            fence = None
+            for statement in [*walk.code(block), None] if isinstance(block, tree.Block) else []:
+                call = statement.expression if isinstance(statement, tree.Evaluate) else None
+                name = call.name if isinstance(call, tree.Builtin) else ""
+                if isinstance(call, tree.Builtin) and name in _DEVICE_FENCES:
+                    fence = call
+                elif fence is not None and name not in MEMORY_BARRIERS:
+                    if name != "barrier":
+                        place = fence.position.outermost
+                        cause = f"WGSL has no {fence.name}() without a barrier() after it"
+                        effect = "other workgroups may see writes out of order"
+                        warnings.warn(
+                            f"{place}: {cause}, so {effect}", RuntimeWarning, stacklevel=1
+                        )
+                    fence = None
+
+
 def lower_barriers(module: Module) -> None:
-    used = builtins_used(module)
+    used = _builtins_used(module)
     if not any("arrier" in name or name == "assumeEXT" for name in used):
         return
     general = used & {"memoryBarrier", "groupMemoryBarrier", "controlBarrier"}
@@ -41,6 +65,9 @@ def lower_barriers(module: Module) -> None:
         )
         if (space, True) in shared or ((space, False) in shared and (general or request in used))
     ] + ["workgroupBarrier"]
+
+    if (Space.STORAGE, True) in shared:
+        _warn_of_lone_fences(module)
 
     def rule(node: tree.Node) -> tree.Node:
         if not (isinstance(node, tree.Evaluate) and isinstance(node.expression, tree.Builtin)):

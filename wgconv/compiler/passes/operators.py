@@ -14,7 +14,7 @@ from __future__ import annotations
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
 from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.types import BOOL, UINT, Array, Matrix, Scalar, Struct, Type, Vector
+from wgconv.compiler.glsl.types import BOOL, UINT, Matrix, Scalar, Struct, Type, Vector
 from wgconv.compiler.module import Function, Module, Space, Variable
 from wgconv.compiler.passes.ranges import Ranges
 from wgconv.compiler.tree import Binary, Block, Expression, Statement
@@ -123,8 +123,7 @@ class _Operators:
                 build.repeat(count, lambda i: [require(build.index(a, i), build.index(b, i))])
             ]
         body = Block([*checks, tree.Jump("return", tree.Literal(BOOL, True))])
-        name = "arrays" if isinstance(type, Array) else type
-        return Function(f"equal_{name}", BOOL, parameters, body, has_effects=False)
+        return Function(f"equal_{types.word(type)}", BOOL, parameters, body, has_effects=False)
 
 
 def _for_zero_test(value: Expression, other: Expression) -> Expression:

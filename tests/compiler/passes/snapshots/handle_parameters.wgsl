@@ -3,19 +3,14 @@
 @group(0) @binding(2) var second: texture_2d<f32>;
 
 fn corner(x: i32) -> vec4<f32> {
-    return texel_or_zero(first, vec2<i32>(x, 0), 0);
+    return textureLoad(first, vec2<i32>(x, 0), 0);
 }
 
 fn corner_2(x: i32) -> vec4<f32> {
-    return texel_or_zero(second, vec2<i32>(x, 0), 0);
+    return textureLoad(second, vec2<i32>(x, 0), 0);
 }
 
 @compute @workgroup_size(8)
 fn main() {
     data[0] = corner(0) + corner_2(1) + corner(2);
-}
-
-fn texel_or_zero(image: texture_2d<f32>, at: vec2<i32>, level: i32) -> vec4<f32> {
-    let outside = any(vec2<u32>(at) >= textureDimensions(image, level));
-    return select(textureLoad(image, at, level), vec4<f32>(), outside);
 }

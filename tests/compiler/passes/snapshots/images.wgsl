@@ -7,15 +7,5 @@
 @compute @workgroup_size(8)
 fn main() {
     textureStore(volume, vec3<i32>(textureDimensions(volume)) - 1, textureSampleLevel(layers, layers_sampler, data[0].xy, i32(round(data[0].z)), 0.0));
-    data[1] = texel_or_zero(line, 3) + texel_or_zero_2(layers, vec3<i32>(data[2].xyz).xy, vec3<i32>(data[2].xyz).z, 0);
-}
-
-fn texel_or_zero(image: texture_storage_1d<r32float, read>, at: i32) -> vec4<f32> {
-    let outside = any(u32(at) >= textureDimensions(image));
-    return select(textureLoad(image, at), vec4<f32>(), outside);
-}
-
-fn texel_or_zero_2(image: texture_2d_array<f32>, at: vec2<i32>, layer: i32, level: i32) -> vec4<f32> {
-    let outside = u32(layer) >= textureNumLayers(image) || any(vec2<u32>(at) >= textureDimensions(image, level));
-    return select(textureLoad(image, at, layer, level), vec4<f32>(), outside);
+    data[1] = textureLoad(line, 3) + textureLoad(layers, vec3<i32>(data[2].xyz).xy, vec3<i32>(data[2].xyz).z, 0);
 }

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 
 from wgconv.compiler import build, tree
@@ -36,8 +35,7 @@ def call(
         parameters += [Variable(name, x.type, Space.PARAMETER) for name, x in values.items()]
         at, *names = (build.name(parameter) for parameter in parameters)
         statements = body(Address(region, layout, address.offset % grain, ((at, grain),)), *names)
-        type_name = re.sub(r"\W+|_t\b", "_", str(layout.type)).strip("_")
-        name = f"{verb}_{region.name}_{type_name}"
+        name = f"{verb}_{region.name}_{types.word(layout.type)}"
         region.functions[key] = Function(name, result, parameters, Block(statements))
         module.items.append(region.functions[key])
     steps = build.convert(address.count(grain), UINT)

@@ -1,0 +1,70 @@
+"""The typed tree: what the checker makes, the passes rewrite and the writer prints.
+
+A node never changes. It works out its `traits`, and an expression its constant `value`, from its
+children when it is made. `node.map(f)` is the node with f applied to each child, in the order in
+which they are evaluated.
+"""
+
+from wgconv.compiler.tree.expressions import (
+    Binary,
+    Builtin,
+    Call,
+    Conditional,
+    Construct,
+    Expression,
+    Index,
+    Literal,
+    Member,
+    Name,
+    Native,
+    Node,
+    Reference,
+    Swizzle,
+    Unary,
+)
+from wgconv.compiler.tree.statements import (
+    Assign,
+    Block,
+    Comment,
+    Declare,
+    Evaluate,
+    If,
+    Jump,
+    Loop,
+    Refusal,
+    Sequence,
+    Statement,
+    Switch,
+    Update,
+)
+
+__all__ = [
+    "Assign",
+    "Binary",
+    "Block",
+    "Builtin",
+    "Call",
+    "Comment",
+    "Conditional",
+    "Construct",
+    "Declare",
+    "Evaluate",
+    "Expression",
+    "If",
+    "Index",
+    "Jump",
+    "Literal",
+    "Loop",
+    "Member",
+    "Name",
+    "Native",
+    "Node",
+    "Reference",
+    "Refusal",
+    "Sequence",
+    "Statement",
+    "Switch",
+    "Swizzle",
+    "Unary",
+    "Update",
+]
