@@ -1,4 +1,4 @@
-"""Generated code is long and deep. It must give the right result, within every compiler's limits."""
+"""Generated code is long and deep. It must be right, and within the limits of every compiler."""
 
 import numpy as np
 import pytest

@@ -188,7 +188,7 @@ def test_translating_from_several_threads_leaves_the_recursion_limit_alone():
 def test_a_fence_that_wgsl_cannot_keep_gives_a_warning(recwarn):
     source = """#version 450
         layout(binding = 0) coherent buffer Sums { uint done; uint sums[]; };
-        void main() { sums[gl_WorkGroupID.x] = 1u; memoryBarrierBuffer(); WAIT atomicAdd(done, 1u); }"""
+        void main() { sums[0] = 1u; memoryBarrierBuffer(); WAIT atomicAdd(done, 1u); }"""
     assert "storageBarrier();" in wgconv.translate(source, defines={"WAIT": "barrier();"}).wgsl
     assert not recwarn
     with pytest.warns(RuntimeWarning, match=r":3:\d+: WGSL has no memoryBarrierBuffer"):

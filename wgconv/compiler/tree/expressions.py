@@ -16,7 +16,7 @@ from wgconv.compiler.module import IN_FUNCTION, Function, Helper, Variable
 Visitor: TypeAlias = Callable[[Any], Any]
 
 
-def _is_narrow(type: Type) -> bool:
+def is_narrow(type: Type) -> bool:
     scalar = type.scalar if isinstance(type, Vector) else type
     return isinstance(scalar, Scalar) and scalar.bits < 32 and scalar.kind != "f"
 
@@ -45,7 +45,7 @@ class Expression(Node):
                 depth = operand.depth
             if operand.value is None:
                 known = False
-        if _is_narrow(self.type):
+        if is_narrow(self.type):
             traits |= has.NARROW
         self.traits = traits | has.NODE | (has.DEEP if depth >= has.MAX_DEPTH else 0)
         self.depth = depth + 1

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from wgconv.compiler import traits as has
 from wgconv.compiler.glsl.tokens import Position
 from wgconv.compiler.module import Variable
-from wgconv.compiler.tree.expressions import Expression, Node, Visitor
+from wgconv.compiler.tree.expressions import Expression, Node, Visitor, is_narrow
 
 
 @dataclass(slots=True, eq=False)
@@ -74,7 +74,7 @@ class Assign(Statement):
     def __post_init__(self) -> None:
         own = has.EFFECT
         if self.operator:
-            own |= has.OPERATOR | (has.NARROW if _is_narrow(self.target.type) else 0)
+            own |= has.OPERATOR | (has.NARROW if is_narrow(self.target.type) else 0)
         self._inherit(own, (self.target, self.value))
 
     def map(self, visit: Visitor) -> Assign:

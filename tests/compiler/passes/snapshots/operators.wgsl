@@ -15,7 +15,7 @@ fn main(@builtin(local_invocation_index) gl_LocalInvocationIndex: u32) {
     data[3] = mod_i32(n, v.x) + i32(n % 2 == 0) + i32(gl_LocalInvocationIndex) % 3;
 }
 
-fn equal_arrays(a: array<i32, 2>, b: array<i32, 2>) -> bool {
+fn equal_int_array(a: array<i32, 2>, b: array<i32, 2>) -> bool {
     for (var i = 0u; i < 2u; i++) {
         if a[i] != b[i] {
             return false;
@@ -28,7 +28,7 @@ fn equal_Key(a: Key, b: Key) -> bool {
     if !(a.weight == b.weight) {
         return false;
     }
-    if !equal_arrays(a.tags, b.tags) {
+    if !equal_int_array(a.tags, b.tags) {
         return false;
     }
     return true;
