@@ -14,7 +14,7 @@ INVOCATIONS, ROWS = 16, 256
 EDGES = [0, 1, -1, 2**31 - 1, -(2**31), 255, 256, -128, 65535, -32768]
 
 
-def job_for(path, *, constant_inputs=False, images=(), **options):
+def job_for(path, *, constant_inputs=False, as_text=False, images=(), **options):
     """A program's own buffers, which follow the harness's, start as zeros."""
     source = native = path.read_text()
     if constant_inputs:
@@ -30,7 +30,14 @@ def job_for(path, *, constant_inputs=False, images=(), **options):
     arguments += [np.concatenate([reals.view(np.int32), integers.astype(np.int32)]), *images]
     declared = len(Module(compile_glsl(native, [FOLDER])).bindings)
     arguments += [np.zeros(512, np.uint32) for _ in range(declared - len(arguments))]
-    return Job(source, arguments, include_dirs=[FOLDER], options=options, native_source=native)
+    return Job(
+        source,
+        arguments,
+        include_dirs=[FOLDER],
+        options=options,
+        native_source=native,
+        as_text=as_text,
+    )
 
 
 def faults(pair, job):

@@ -6,7 +6,8 @@ import pytest
 from tests.conformance.harness import FOLDER, faults, job_for
 from tools.native.job import Picture
 
-PROGRAMS = sorted([*FOLDER.glob("builtins/*.comp"), *FOLDER.glob("language/*.comp")])
+LANGUAGE = sorted(FOLDER.glob("language/*.comp"))
+PROGRAMS = sorted(FOLDER.glob("builtins/*.comp")) + LANGUAGE
 each_program = pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
 
 
@@ -21,13 +22,13 @@ def test_program_gives_native_results(pair, path):
 
 
 @each_program
-def test_program_gives_native_results_from_constant_inputs(pair, path):
-    assert faults(pair, job_for(path, constant_inputs=True)) == []
+def test_text_gives_native_results_from_constant_inputs(pair, path):
+    assert faults(pair, job_for(path, constant_inputs=True, as_text=True)) == []
 
 
-@pytest.mark.parametrize("path", FOLDER.glob("language/*.comp"), ids=lambda path: path.stem)
-def test_browser_target_gives_native_results(pair, path):
-    assert faults(pair, job_for(path, target="browser")) == []
+@pytest.mark.parametrize("path", LANGUAGE, ids=lambda path: path.stem)
+def test_text_for_the_browser_gives_native_results(pair, path):
+    assert faults(pair, job_for(path, as_text=True, target="browser")) == []
 
 
 @pytest.mark.parametrize(

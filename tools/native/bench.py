@@ -13,6 +13,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import wgconv
 from tools.native.compare import Pair
@@ -31,7 +32,7 @@ SIDE = 2048  # of the matrices
 NCNN_3X3 = shapes((130, 130, 64), (128, 128, 64), **LEAKY, kernel_w=3, kernel_h=3)
 NCNN_3X3 |= {"elempack": 4, "out_elempack": 4, "num_input": 256, "num_output": 256}
 NCNN_GEMM = GEMM | dict.fromkeys(("M", "N", "K", "A_hstep", "B_hstep", "outhstep"), SIDE)
-MNN_3X3 = {"pad": (1, 1), "kernelSize": (3, 3), "stride": (1, 1), "dilate": (1, 1)}
+MNN_3X3: dict[str, Any] = {"pad": (1, 1), "kernelSize": (3, 3), "stride": (1, 1), "dilate": (1, 1)}
 MNN_3X3 |= dict.fromkeys(("inputSize", "outputSize"), (128, 128, 32, 1)) | {"offset": (0,) * 4}
 OPENCV_3X3 = CONV | dict.fromkeys(("in_h", "in_w", "out_h", "out_w"), 128)
 OPENCV_3X3 |= {"stride_w": 1, "channels": 64, "M": 128 * 128, "K": 64 * 9, "N": 64}
@@ -92,9 +93,12 @@ def seconds_per_dispatch(sides: list[Callable[[int], None]], budget: float) -> l
 
     once = max(elapsed(dispatch, 1) for dispatch in sides)
     short = max(1, int(budget / ROUNDS / len(sides) / 5 / once))
-    rounds = [[(elapsed(d, short), elapsed(d, 4 * short)) for d in sides] for _ in range(ROUNDS)]
+    # A chain of one goes first, to pay for the GPU's switch from the other side's context.
+    rounds = [
+        [[elapsed(d, n) for n in (1, short, 4 * short)] for d in sides] for _ in range(ROUNDS)
+    ]
     return [
-        (min(long for _, long in chains) - min(brief for brief, _ in chains)) / (3 * short)
+        (min(times[2] for times in chains) - min(times[1] for times in chains)) / (3 * short)
         for chains in zip(*rounds, strict=True)
     ]
 

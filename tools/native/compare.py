@@ -6,6 +6,7 @@ import wgconv
 from tools.native.device import Vulkan
 from tools.native.job import Array, Job
 from tools.native.native_run import run_native
+from tools.native.text_run import TextRun
 from tools.native.tolerance import difference
 from tools.native.translated_run import TranslatedRun
 
@@ -29,13 +30,13 @@ class Comparison:
 class Pair:
     """One adapter, opened through wgconv and natively."""
 
-    def __init__(self, device: "wgconv.Device", robust: bool = True) -> None:
+    def __init__(self, device: wgconv.Device, robust: bool = True) -> None:
         self.device = device
         self.vulkan = Vulkan(device.wgpu.adapter.info["device"], robust)
 
     def compare(self, job: Job) -> Comparison:
         """Dispatch the job once on each side."""
         native = run_native(self.vulkan, job)
-        run = TranslatedRun(self.device, job)
+        run = (TextRun if job.as_text else TranslatedRun)(self.device, job)
         run.dispatch()
         return Comparison(native, {index: run.output(index) for index in native})

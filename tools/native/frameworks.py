@@ -93,6 +93,8 @@ def _ncnn2020_macros(checkout: Path, precision: str, images: bool) -> list[str]:
     for command in re.findall(r"ARGS (.*?) -V ", script, re.DOTALL):
         flags = [a or b for a, b in re.findall(r'"-D (.*?)"|-D(\S+)', command)]
         macros = dict(flag.split("=", 1) for flag in flags)
+        if images:
+            macros["unfp"] = "highp"  # mediump would let a driver compute the reference in half
         if {name for name in macros if name.startswith("NCNN_")} == wanted:
             return [f"#define {name} {value}" for name, value in macros.items()]
     raise LookupError(f"ncnn has no build with {sorted(wanted)}")

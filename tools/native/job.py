@@ -37,6 +37,7 @@ class Job:
     include_dirs: Sequence[Path] = ()
     options: dict[str, Any] = field(default_factory=dict)  # for wgconv.translate
     native_source: str | None = None  # where glslang needs a framework's prelude put in
+    as_text: bool = False  # run `shader.wgsl` itself, not through `wgconv.Kernel`
 
     def initial(self, index: int) -> Array:
         """What a buffer or image holds before the dispatch."""

@@ -1,13 +1,14 @@
 """Recipes for MNN's shaders. Sizes are width, height, channels in fours, and batch."""
 
 from functools import partial
+from typing import Any
 
 from tools.native.recipe import Recipe
 
 on_buffers = partial(Recipe, sets="mnn-buffer", precisions=("fp32", "fp16"))
 on_images = partial(Recipe, sets="mnn-image", precisions=("fp32",))
 
-WINDOW = {"pad": (1, 1), "kernelSize": (3, 2), "stride": (2, 1), "dilate": (1, 2)}
+WINDOW: dict[str, Any] = {"pad": (1, 1), "kernelSize": (3, 2), "stride": (2, 1), "dilate": (1, 2)}
 WINDOW |= {"count": (0, 0), "offset": (0, 0, 0, 0)}
 CONV = WINDOW | {"inputSize": (13, 11, 3, 2), "outputSize": (7, 11, 3, 2)}
 DECONV = WINDOW | {"inputSize": (7, 11, 3, 2), "outputSize": (13, 11, 3, 2), "batch": 2, "group": 1}
@@ -84,7 +85,8 @@ RECIPES = [
     on_images(
         "convolution",
         files="winogradTransformSource2_3_1",  # pads by fetching outside the texture
-        values=CONV | {"padX": 1, "padY": 1, "unit": 2, "unitWidth": 7, "unitHeight": 6, "offset": (0, 0)},
+        values=CONV
+        | {"padX": 1, "padY": 1, "unit": 2, "unitWidth": 7, "unitHeight": 6, "offset": (0, 0)},
         threads=(7, 6, 3),
     ),
     on_images("convolution", files="im2col", values=CONV, threads=ROW),

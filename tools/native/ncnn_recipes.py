@@ -18,11 +18,11 @@ def shapes(source: tuple[int, ...], result: tuple[int, ...], **more: Any) -> dic
 BOTH = "ncnn ncnn2020"
 IMAGES = {"NCNN_image_shader": "1"}
 TILED = {"NCNN_shader_local_memory": "1"}
-LEAKY = {"bias_term": 1, "activation_type": 2, "activation_param_0": 0.1}
-WINDOW = {"kernel_w": 3, "kernel_h": 2, "stride_w": 2, "stride_h": 1} | LEAKY
+LEAKY: dict[str, Any] = {"bias_term": 1, "activation_type": 2, "activation_param_0": 0.1}
+WINDOW: dict[str, Any] = {"kernel_w": 3, "kernel_h": 2, "stride_w": 2, "stride_h": 1} | LEAKY
 WINDOW |= {"dilation_w": 1, "dilation_h": 2}
 PACK4 = {"elempack": 4, "out_elempack": 4, "num_input": 12, "num_output": 16}
-PACK1 = {"elempack": 1, "out_elempack": 1, "num_input": 11, "num_output": 15}
+PACK1 = {"elempack": 1, "out_elempack": 1, "num_input": 11, "num_output": 15, "outcstep": 4 * 56}
 CONV = shapes((13, 11, 3), (6, 9, 4), **WINDOW)
 DECONV = shapes((6, 9, 3), (13, 11, 4), **WINDOW)
 DEPTHWISE = shapes((13, 11, 4), (6, 9, 4), **WINDOW, group=4) | {"activation_type": 4}
@@ -33,18 +33,25 @@ POOL |= {"pad_left": 1, "pad_top": 1, "pad_right": 1, "pad_bottom": 1, "wtailpad
 POSITIVE = dict.fromkeys(("var", "sqsum", "square", "sum_workspace", "rms"), (0.1, 2.0))
 ACCUMULATORS = {"bottom": (-90, 90)}
 QUANTIZED = {"c": 5, "in_stride": 37, "out_stride": 40, "scale_data_size": 5, "bias_data_size": 5}
-GEMM = {"M": 37, "N": 45, "K": 29, "alpha": 0.5, "beta": 2.0, "broadcast_type_C": 4}
+GEMM: dict[str, Any] = {"M": 37, "N": 45, "K": 29, "alpha": 0.5, "beta": 2.0, "broadcast_type_C": 4}
 GEMM |= {"A_dims": 2, "B_dims": 2, "outdims": 2, "A_hstep": 29, "B_hstep": 48, "outhstep": 45}
 GEMM |= {"A_elempack": 1, "B_elempack": 1, "out_elempack": 1}
-ATTENTION = {"M": 12, "N": 8, "K": 20, "B": 3, "attn_mask": 1, "attn_mask_dims": 2}
+ATTENTION: dict[str, Any] = {"M": 12, "N": 8, "K": 20, "B": 3, "attn_mask": 1, "attn_mask_dims": 2}
 ATTENTION |= {"scale": 0.25, "num_heads_per_group": 1, "transB": 1}
 ATTENTION |= dict.fromkeys(("A_cstep", "B_cstep", "out_cstep", "mask_cstep"), 256)
-REDUCTION = {"in_w": 31, "in_h": 19, "in_d": 1, "in_c": 12, "in_cstep": 592, "in_dims": 3}
+REDUCTION: dict[str, Any] = {
+    "in_w": 31,
+    "in_h": 19,
+    "in_d": 1,
+    "in_c": 12,
+    "in_cstep": 592,
+    "in_dims": 3,
+}
 REDUCTION |= {"out_w": 12, "out_h": 1, "out_d": 1, "out_c": 1, "out_dims": 1, "out_cstep": 12}
 REDUCTION |= {"reduce_w": 1, "reduce_h": 1, "reduce_d": 0, "reduce_c": 0, "coeff": 0.5}
 REDUCTION |= {"map_out_w": 0, "map_out_h": -1, "map_out_d": -1, "map_out_c": -1}
-ROW = {"threads": (256, 1, 1), "local_size": (64, 1, 1)}
-TILES = {"threads": (16, 16, 1), "local_size": (8, 8, 1)}
+ROW: dict[str, Any] = {"threads": (256, 1, 1), "local_size": (64, 1, 1)}
+TILES: dict[str, Any] = {"threads": (16, 16, 1), "local_size": (8, 8, 1)}
 
 _BUFFER_RECIPES = [
     Recipe("convolution", "ncnn", "convolution_packed", CONV | PACK4),

@@ -9,7 +9,7 @@ from tools.native.job import Argument, Array, Job, Picture
 class TranslatedRun:
     """A job's kernel, tensors and images."""
 
-    def __init__(self, device: "wgconv.Device", job: Job) -> None:
+    def __init__(self, device: wgconv.Device, job: Job) -> None:
         self._device, self._job = device, job
         shader = wgconv.translate(job.source, include_dirs=list(job.include_dirs), **job.options)
         self._kernel = wgconv.Kernel(shader, job.constants, job.local_size, device)

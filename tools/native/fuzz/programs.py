@@ -72,6 +72,7 @@ def random_program(seed: int) -> Job:
         push={"pair": (random.randint(-99, 99), random.getrandbits(31)), "quarter": -2.75},
         options={"constants": {"GIVEN": given, "FLAG": flag}},
         native_source=plain.replace("FLAG = false", f"FLAG = {str(flag).lower()}"),
+        as_text=seed % 2 == 1,
     )
 
 
