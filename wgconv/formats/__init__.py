@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,8 +50,6 @@ def _read(path: Path) -> Program:
         case ".param":
             return read_ncnn(path)
         case ".onnx":
-            if find_spec("onnx") is None:
-                raise ModelError("ONNX models need the onnx package: pip install 'wgconv[onnx]'")
             from wgconv.formats.onnx import read_onnx
 
             return read_onnx(path)

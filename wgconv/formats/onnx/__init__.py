@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
-import onnx
-import onnx.inliner
-from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
-
 from wgconv.errors import ModelError
 from wgconv.formats.files import open_model_file, refuse
 from wgconv.formats.onnx import arithmetic, layers, movement, resize, shapes  # noqa: F401
 from wgconv.formats.onnx.flow import Flow
 from wgconv.formats.onnx.nodes import STANDARD_DOMAINS, NodeReader
-from wgconv.formats.onnx.tensors import FLOAT_TYPES, WHOLE_TYPES, type_name
+from wgconv.formats.onnx.schema import ModelProto, ValueInfoProto
+from wgconv.formats.onnx.tensors import NUMBER_TYPES, type_name
 from wgconv.formats.program import Program
 from wgconv.graph.network import Dims, Port
 
@@ -44,33 +41,42 @@ def read_onnx(path: Path) -> Program:
     problems = [
         f"the input {name!r} has the element type {type_name(code)}, which is not supported"
         for name, code in types.items()
-        if code not in FLOAT_TYPES + WHOLE_TYPES
+        if code not in NUMBER_TYPES
     ]
     problems += reader.problems + flow.problems()
     refuse(path, problems + _faults_in_trial(program, alone=not problems))
     return program
 
 
-def _parse(path: Path) -> onnx.ModelProto:
+def _parse(path: Path) -> ModelProto:
+    # Imported late: without the onnx package, the message should name that and not protobuf.
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
+
     with open_model_file(path) as file:
         data = file.read()
     try:
-        model = onnx.ModelProto.FromString(data)
+        model: ModelProto = ModelProto.FromString(data)
     except DecodeError:
         raise ModelError(f"{path} is truncated, damaged, or not an ONNX model") from None
     if not model.graph.output:
         raise ModelError(f"{path} is empty or not an ONNX model: it holds no graph with outputs")
+    return _with_functions_expanded(model, path) if model.functions else model
+
+
+def _with_functions_expanded(model: ModelProto, path: Path) -> ModelProto:
+    from onnx import checker, inliner
+
     try:
-        return onnx.inliner.inline_local_functions(model) if model.functions else model
-    except (RuntimeError, onnx.checker.ValidationError) as error:
+        return inliner.inline_local_functions(model)
+    except (RuntimeError, checker.ValidationError) as error:
         raise ModelError(f"{path}: its functions cannot be expanded: {error}") from None
 
 
-def _opset(model: onnx.ModelProto, path: Path) -> int:
-    versions = [entry.version for entry in model.opset_import if entry.domain in STANDARD_DOMAINS]
-    opset: int = max(versions, default=onnx.defs.onnx_opset_version())
+def _opset(model: ModelProto, path: Path) -> int:
     if not model.opset_import:
         raise ModelError(f"{path} is truncated or damaged: it does not say which opset it uses")
+    versions = [entry.version for entry in model.opset_import if entry.domain in STANDARD_DOMAINS]
+    opset: int = max(versions, default=OLDEST_OPSET)
     if opset < OLDEST_OPSET:
         raise ModelError(
             f"{path} uses opset {opset}, and the oldest supported is {OLDEST_OPSET}: "
@@ -79,7 +85,7 @@ def _opset(model: onnx.ModelProto, path: Path) -> int:
     return opset
 
 
-def _dims(value: onnx.ValueInfoProto) -> Dims | None:
+def _dims(value: ValueInfoProto) -> Dims | None:
     tensor = value.type.tensor_type
     if not tensor.HasField("shape"):
         return None

@@ -11,8 +11,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from onnx import NodeProto, TensorProto
-
+from wgconv.formats.onnx.schema import NodeProto, TensorProto
 from wgconv.formats.onnx.table import Operator
 from wgconv.formats.onnx.tensors import FLOAT_TYPES
 from wgconv.graph.ir import Value

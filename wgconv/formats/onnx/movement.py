@@ -4,12 +4,12 @@ import math
 from typing import Literal
 
 import numpy as np
-from onnx import TensorProto
 
 from wgconv.formats.builder import Builder, axis_of, check_indices
 from wgconv.formats.constants import Unsupported, constant, fold
+from wgconv.formats.onnx.schema import TensorProto
 from wgconv.formats.onnx.table import Ints, operator
-from wgconv.formats.onnx.tensors import FLOAT_TYPES, WHOLE_TYPES, numpy_type, type_name
+from wgconv.formats.onnx.tensors import FLOAT_TYPES, NUMBER_TYPES, numpy_type, type_name
 from wgconv.graph.ir import Value
 from wgconv.ops.base import ceil_div
 from wgconv.ops.pad import Pad
@@ -42,7 +42,7 @@ def dropout(
     moves=True,
     check=lambda attributes: (
         f"casting to {type_name(attributes['to'])} is not supported"
-        if attributes.get("to", TensorProto.FLOAT) not in FLOAT_TYPES + WHOLE_TYPES
+        if attributes.get("to", TensorProto.FLOAT) not in NUMBER_TYPES
         else None
     ),
 )

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import AttributeProto, GraphProto, NodeProto, TensorProto, helper
 
 from wgconv.errors import ModelError
 from wgconv.formats.builder import Builder
 from wgconv.formats.constants import weight_of
 from wgconv.formats.onnx.flow import Flow
+from wgconv.formats.onnx.schema import AttributeProto, GraphProto, NodeProto, TensorProto
 from wgconv.formats.onnx.table import Operator, find_operator
 from wgconv.formats.onnx.tensors import read_tensor
 from wgconv.formats.program import Step
@@ -43,7 +43,7 @@ class NodeReader:
 
         for node in self._in_order(nodes, known):
             if node.op_type == "Constant" and len(node.attribute) == 1:
-                value = helper.get_attribute_value(node.attribute[0])
+                value = _value(node.attribute[0])
                 self._store(body, node.output[0], value, _label(node))
             elif step := self._step(node, known, used):
                 body.steps.append(step)
@@ -114,11 +114,7 @@ class NodeReader:
         return Step(node.op_type, name, label, tuple(node.input), tuple(node.output), apply)
 
     def _plain(self, attribute: AttributeProto) -> Any:
-        value = helper.get_attribute_value(attribute)
-        if isinstance(value, bytes):
-            return value.decode(errors="replace")
-        if attribute.type == AttributeProto.STRINGS:
-            return ",".join(item.decode(errors="replace") for item in value)
+        value = _value(attribute)
         return read_tensor(value, self.path) if isinstance(value, TensorProto) else value
 
     def _branching(self, node: NodeProto, name: str, known: set[str]) -> Step | None:
@@ -155,6 +151,24 @@ def _run_branch(
     for step in body.steps:
         step.run(g, values)
     return [values[name] for name in body.outputs]
+
+
+def _value(attribute: AttributeProto) -> Any:
+    """A number, a list of them, a text or a tensor; None for what no operator here takes."""
+    match attribute.type:
+        case AttributeProto.FLOAT:
+            return attribute.f
+        case AttributeProto.INT:
+            return attribute.i
+        case AttributeProto.FLOATS:
+            return np.array(attribute.floats, np.float32)
+        case AttributeProto.INTS:
+            return np.array(attribute.ints, np.int64)
+        case AttributeProto.STRING | AttributeProto.STRINGS:
+            return b",".join(attribute.strings or [attribute.s]).decode(errors="replace")
+        case AttributeProto.TENSOR:
+            return attribute.t
+    return None
 
 
 def _label(node: NodeProto) -> str:

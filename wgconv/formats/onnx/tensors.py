@@ -7,17 +7,29 @@ import os
 from pathlib import Path
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
 
 from wgconv.formats.files import open_model_file
+from wgconv.formats.onnx.schema import TensorProto
 from wgconv.ops.weight import Array
 
+# How an element is stored as raw bytes, and the field that holds it otherwise.
+_STORAGE: dict[int, tuple[str, str]] = {
+    TensorProto.FLOAT: ("<f4", "float_data"),
+    TensorProto.FLOAT16: ("<f2", "int32_data"),
+    TensorProto.BFLOAT16: ("<u2", "int32_data"),
+    TensorProto.DOUBLE: ("<f8", "double_data"),
+    TensorProto.BOOL: ("?", "int32_data"),
+    TensorProto.INT8: ("i1", "int32_data"),
+    TensorProto.INT16: ("<i2", "int32_data"),
+    TensorProto.INT32: ("<i4", "int32_data"),
+    TensorProto.INT64: ("<i8", "int64_data"),
+    TensorProto.UINT8: ("u1", "int32_data"),
+    TensorProto.UINT16: ("<u2", "int32_data"),
+    TensorProto.UINT32: ("<u4", "uint64_data"),
+    TensorProto.UINT64: ("<u8", "uint64_data"),
+}
 FLOAT_TYPES = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.DOUBLE, TensorProto.BFLOAT16)
-WHOLE_TYPES = (
-    TensorProto.BOOL,
-    *(TensorProto.INT8, TensorProto.INT16, TensorProto.INT32, TensorProto.INT64),
-    *(TensorProto.UINT8, TensorProto.UINT16, TensorProto.UINT32, TensorProto.UINT64),
-)
+NUMBER_TYPES = tuple(_STORAGE)
 
 
 def type_name(code: int) -> str:
@@ -27,11 +39,9 @@ def type_name(code: int) -> str:
 
 def numpy_type(code: int) -> np.dtype[np.generic]:
     """The type in which the host keeps elements of an ONNX type."""
-    if code not in FLOAT_TYPES + WHOLE_TYPES:
+    if code not in NUMBER_TYPES:
         raise ValueError(f"the element type {type_name(code)} is not supported")
-    if code == TensorProto.BFLOAT16:
-        return np.dtype(np.float32)
-    return np.dtype(helper.tensor_dtype_to_np_dtype(code))
+    return np.dtype(np.float32 if code == TensorProto.BFLOAT16 else _STORAGE[code][0])
 
 
 def read_tensor(tensor: TensorProto, model: Path) -> Array:
@@ -40,21 +50,23 @@ def read_tensor(tensor: TensorProto, model: Path) -> Array:
     shape = tuple(tensor.dims)
     if any(size < 0 for size in shape):
         raise ValueError(f"its shape {shape} has a negative size")
-    stored = np.dtype(helper.tensor_dtype_to_np_dtype(tensor.data_type))
-    needed = math.prod(shape) * stored.itemsize
+    stored, field = _STORAGE[tensor.data_type]
+    needed = math.prod(shape) * np.dtype(stored).itemsize
 
     if tensor.data_location == TensorProto.EXTERNAL:
         data = _external_bytes(tensor, model, needed)
     elif tensor.HasField("raw_data"):
         data = tensor.raw_data
     else:
-        count = len(getattr(tensor, helper.tensor_dtype_to_field(tensor.data_type)))
-        if count != math.prod(shape):
-            raise ValueError(f"it declares the shape {shape} and holds {count:,} values")
-        return numpy_helper.to_array(tensor).astype(dtype, copy=False)
+        # A float16 in such a field is the integer of its bits.
+        listed = "<u2" if tensor.data_type == TensorProto.FLOAT16 else stored
+        data = np.array(getattr(tensor, field)).astype(listed).tobytes()
     if len(data) != needed:
         raise ValueError(f"its shape {shape} needs {needed:,} bytes and it holds {len(data):,}")
-    return np.frombuffer(data, stored).reshape(shape).astype(dtype, copy=False)
+    array = np.frombuffer(data, stored).reshape(shape)
+    if tensor.data_type == TensorProto.BFLOAT16:
+        return np.asarray(array.astype(np.uint32) << 16).view(dtype)
+    return array
 
 
 def _external_bytes(tensor: TensorProto, model: Path, needed: int) -> bytes:
