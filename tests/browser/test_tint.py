@@ -71,6 +71,16 @@ def test_a_loop_that_nobody_enters_is_not_run_for_the_sake_of_its_barrier(device
     assert run(device, body, [5, 6, 7, 8], n=0) == [5, 6, 7, 8]
 
 
+def test_nor_is_an_inner_loop_once_everyone_has_returned(device):
+    body = """void main() {
+        for (int round = 0; round < 2; round++) {
+            if (data[i] > 0) return;
+            for (int k = 0; k < 8; k += p.n) { barrier(); data[i] = -1; }
+        }
+    }"""
+    assert run(device, body, [5, 6, 7, 8], n=0) == [5, 6, 7, 8]
+
+
 def test_a_function_with_a_barrier_leaves_its_out_arguments_alone_for_the_idle(device):
     body = """
     void swap(inout int x) { tile[lane] = x; barrier(); x = tile[lane ^ 1u]; barrier(); }

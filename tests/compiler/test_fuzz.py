@@ -71,13 +71,10 @@ def translates(text, target):
     except TranslationError as error:
         assert error.line, error
         return False
-    if target == "wgpu":
-        build_on_wgpu(shader.wgsl, shader.interface.to_json(), module_only=True)
-    else:
-        # A mutant may ask for more than any device has.
-        build_on_dawn(
-            shader.wgsl, shader.interface.to_json(), module_only=bool(shader.interface.limits)
-        )
+    # Overrides are evaluated only when a pipeline is built. A mutant may also outgrow any device.
+    module_only = "override" not in shader.wgsl or bool(shader.interface.limits)
+    build = build_on_dawn if target == "browser" else build_on_wgpu
+    build(shader.wgsl, shader.interface.to_json(), module_only=module_only)
     return True
 
 

@@ -155,7 +155,8 @@ class _Masker:
                 end_run(i)
                 inner = replace(scope, barrier_follows=scope.barrier_follows or i < last_wait)
                 output += self._control(statement, inner)
-                scope = scope.under(*scope.cleared_by(statement))
+                if cleared := scope.cleared_by(statement):
+                    scope = replace(scope.under(*cleared), occupied=())
             elif self._all_may_run(statement, scope, eagerly=starts_run):
                 end_run(i)
                 output.append(statement)
