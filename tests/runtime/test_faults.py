@@ -6,8 +6,7 @@ import wgpu
 from wgpu.backends.wgpu_native._ffi import lib
 
 import wgconv
-from tests.runtime.shaders import scale, sibling
-from tests.runtime.test_image import DOUBLE, kernel
+from tests.runtime.shaders import DOUBLE, kernel, scale, sibling
 from wgconv.runtime import device as device_module
 from wgconv.runtime import native
 

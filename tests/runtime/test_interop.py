@@ -5,8 +5,7 @@ import pytest
 import wgpu
 
 import wgconv
-from tests.runtime.shaders import scale
-from tests.runtime.test_image import DOUBLE, kernel
+from tests.runtime.shaders import DOUBLE, kernel, scale
 
 ALL = "STORAGE|COPY_SRC|COPY_DST"
 

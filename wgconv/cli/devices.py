@@ -15,7 +15,7 @@ _FEATURES = ("shader-f16", "subgroups", "timestamp-query")
 
 def devices() -> None:
     """List the adapters. The one marked * is used unless another is named."""
-    from wgconv.runtime.adapters import adapters, choose
+    from wgconv.runtime.adapter import adapters, choose
 
     present = adapters(opengl=True)
     try:

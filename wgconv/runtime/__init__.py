@@ -1,12 +1,12 @@
 """Running shaders on wgpu: devices, tensors, images, kernels, and programs of our own kernels."""
 
-from wgconv.runtime.adapters import AdapterInfo, adapters
+from wgconv.runtime.adapter import AdapterInfo, adapters
 from wgconv.runtime.device import Device, default_device
-from wgconv.runtime.image import Image, image
+from wgconv.runtime.images import Image, image
 from wgconv.runtime.kernel import Kernel
 from wgconv.runtime.program import Call, Program, Slot
 from wgconv.runtime.regions import copy_region
-from wgconv.runtime.tensor import Tensor, empty, tensor, zeros
+from wgconv.runtime.tensors import Tensor, empty, tensor, zeros
 from wgconv.runtime.trusted import TrustedKernel, load_kernel
 
 __all__ = [

@@ -16,11 +16,11 @@ from wgconv.runtime import native
 from wgconv.runtime.checks import round_up
 from wgconv.runtime.commands import Range, View
 from wgconv.runtime.device import Device
-from wgconv.runtime.image import Image, blank
+from wgconv.runtime.images import Image, blank
 from wgconv.runtime.memo import Owner
 from wgconv.runtime.pipeline import PUSH, Source, slot
 from wgconv.runtime.signature import Parameter, Signature
-from wgconv.runtime.tensor import Tensor, upload, zeros
+from wgconv.runtime.tensors import Tensor, upload, zeros
 
 _LAYERED = ("2d-array", "cube", "cube-array")
 

@@ -11,7 +11,7 @@ from typing import Any
 import wgpu as wgpu_py
 
 from wgconv.errors import DeviceError
-from wgconv.runtime.adapters import AdapterInfo, choose
+from wgconv.runtime.adapter import AdapterInfo, choose
 from wgconv.runtime.limits import WANTED_FEATURES, lowered, with_standard_names
 from wgconv.runtime.memo import Memo
 from wgconv.runtime.memory import Allocator

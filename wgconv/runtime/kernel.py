@@ -13,12 +13,12 @@ from wgconv.runtime import grid, pacing, pipeline
 from wgconv.runtime.arguments import Arguments
 from wgconv.runtime.costs import Cost, History, guess
 from wgconv.runtime.device import Device, resolve
-from wgconv.runtime.image import Image
+from wgconv.runtime.images import Image
 from wgconv.runtime.job import Job
 from wgconv.runtime.memo import Memo
 from wgconv.runtime.pipeline import Choice, Translation, Triple, Variants
 from wgconv.runtime.signature import Signature
-from wgconv.runtime.tensor import Tensor
+from wgconv.runtime.tensors import Tensor
 
 _PREPARED_CALLS = 256
 _CHARACTERS_PER_OPERATION = 4

@@ -17,7 +17,7 @@ from wgconv.runtime.job import Job
 from wgconv.runtime.memo import Memo
 from wgconv.runtime.pipeline import Choice, Triple
 from wgconv.runtime.replay import MANY_COMMANDS, Replay
-from wgconv.runtime.tensor import Tensor
+from wgconv.runtime.tensors import Tensor
 from wgconv.runtime.trusted import TrustedKernel
 
 _BINDINGS = 64

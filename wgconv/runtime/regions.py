@@ -10,7 +10,7 @@ from wgconv.runtime.boxes import Box, slices
 from wgconv.runtime.checks import Array
 from wgconv.runtime.commands import Copy
 from wgconv.runtime.costs import Cost, guess
-from wgconv.runtime.tensor import Tensor
+from wgconv.runtime.tensors import Tensor
 
 _ROWS_PER_BATCH = 1024
 

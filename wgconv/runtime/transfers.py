@@ -20,7 +20,7 @@ from wgconv.runtime.replay import Replay
 from wgconv.runtime.stats import Stats
 
 if TYPE_CHECKING:
-    from wgconv.runtime.tensor import Tensor
+    from wgconv.runtime.tensors import Tensor
 
 _SMALLEST_STAGE = 1 << 16
 _DIRECT_WRITE_BYTES = 1 << 22

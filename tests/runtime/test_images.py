@@ -2,18 +2,7 @@ import numpy as np
 import pytest
 
 import wgconv
-from tests.runtime.shaders import kernel, sibling
-
-DOUBLE = """#version 450
-layout(local_size_x = 1) in;
-layout(binding = 0) uniform sampler2D source;
-layout(binding = 1) writeonly uniform image2D target;
-void main() {
-    ivec2 at = ivec2(gl_GlobalInvocationID.xy);
-    ivec2 mirrored = ivec2(textureSize(source, 0).x - 1 - at.x, at.y);
-    imageStore(target, at, 2 * texelFetch(source, mirrored, 0));
-}
-"""
+from tests.runtime.shaders import DOUBLE, kernel, sibling
 
 SAMPLE = """#version 450
 layout(local_size_x = 1) in;
