@@ -63,3 +63,10 @@ def test_unrolling_stops_at_a_bound():
     shader = wgconv.translate(f"{HEAD}void main() {{ {loops} result += i * j * k * n; }}")
     assert shader.interface.has_loops
     assert shader.wgsl.count("\n") < 2000
+
+
+@pytest.mark.parametrize(("members", "cause"), [("a", "nests more"), ("a, b", "members in all")])
+def test_a_type_that_grows_without_bound_is_refused(members, cause):
+    structs = "".join(f"struct S{i + 1} {{ S{i} {members}; }};" for i in range(100))
+    with pytest.raises(wgconv.TranslationError, match=cause):
+        wgconv.translate(f"{HEAD}struct S0 {{ int a; }}; {structs} void main() {{}}")

@@ -1,5 +1,6 @@
 """What the caller gives, and what the interface says of it."""
 
+import gc
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -46,7 +47,7 @@ def test_constants_stay_overrides_where_wgsl_allows_it():
     }
     assert shader.interface.workgroup_size == ("local_size_x", 1, 1)
     assert shader.interface.open_axes == (True, False, False)
-    assert "array<f32, TILE * 2u>" in shader.wgsl
+    assert "override tile_length: u32 = TILE * 2u;" in shader.wgsl
 
 
 def test_given_constants_are_folded_and_remove_what_they_rule_out():
@@ -177,12 +178,13 @@ def test_the_interface_tells_whether_the_local_size_matters(body, depends):
     assert wgconv.translate(source).interface.depends_on_local_size is depends
 
 
-def test_translating_from_several_threads_leaves_the_recursion_limit_alone():
+def test_translating_from_several_threads_leaves_the_interpreter_as_it_was():
     limit = sys.getrecursionlimit()
     with ThreadPoolExecutor(4) as pool:
         texts = set(pool.map(lambda _: wgconv.translate(TILED).wgsl, range(16)))
     assert len(texts) == 1
     assert sys.getrecursionlimit() == limit
+    assert gc.isenabled()
 
 
 def test_a_fence_that_wgsl_cannot_keep_gives_a_warning(recwarn):
@@ -193,3 +195,10 @@ def test_a_fence_that_wgsl_cannot_keep_gives_a_warning(recwarn):
     assert not recwarn
     with pytest.warns(RuntimeWarning, match=r":3:\d+: WGSL has no memoryBarrierBuffer"):
         wgconv.translate(source, defines={"WAIT": ""})
+
+
+def test_the_runtime_variant_of_a_browser_shader_is_for_wgpu():
+    source = "#version 450\nshared uint n; void main() { n = subgroupAdd(n); }"
+    shader = wgconv.translate(source, target="browser")
+    assert "enable subgroups;" in shader.specialize(local_size=(4,)).wgsl
+    assert "enable" not in variant(shader, fold_defaults=True).wgsl

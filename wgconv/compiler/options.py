@@ -19,7 +19,7 @@ class Options:
     precision: str = "fp32"
     target: str = "wgpu"
     fold_defaults: bool = False
-    """Leave no override: the text is for one pipeline, and nobody will read it."""
+    """Leave no override: the text is for one pipeline on wgpu, and nobody will read it."""
     partitioned: bool = False
     """Take the group offset and the size of the grid from a uniform."""
     writable: frozenset[tuple[int, int]] = frozenset()

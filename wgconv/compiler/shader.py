@@ -73,6 +73,7 @@ def variant(
     old = shader._options
     options = dataclasses.replace(
         old.extended(constants, local_size, formats),
+        target="wgpu" if fold_defaults else old.target,
         fold_defaults=old.fold_defaults or fold_defaults,
         partitioned=old.partitioned or partitioned,
         writable=old.writable | frozenset(writable),

@@ -83,6 +83,7 @@ class Context:
     """gl_WorkGroupSize, once it has been used."""
     restrictions: dict[tuple[Variable, str], str] = field(default_factory=dict)
     """readonly or writeonly, for a variable's member, or for "" the whole of it."""
+    complexities: dict[Struct, tuple[int, int]] = field(default_factory=dict)
     function: Function | None = None
     defined: set[Function] = field(default_factory=set)
     writers: set[Function] = field(default_factory=set)

@@ -21,6 +21,9 @@ from wgconv.compiler.glsl.types import Array, Field, Scalar, Struct, Type
 from wgconv.compiler.module import Space, Variable
 
 MAX_BYTES = 1 << 30
+MAX_PRIVATE_BYTES = 1 << 20
+MAX_TYPE_DEPTH = 32
+MAX_MEMBERS = 16383
 MAX_BROWSER_LENGTH = 65535
 HINTS = frozenset(("highp", "mediump", "lowp", "precise", "nonuniformEXT"))
 """The qualifiers that WGSL has no word for, and that may stand on anything."""
@@ -73,14 +76,32 @@ class Variables(Expressions):
                 fields[name] = Field(name, type, comments)
         return fields
 
-    def require_complete(self, type: Type, name: str, position: Position) -> None:
+    def require_complete(
+        self, type: Type, name: str, position: Position, most_bytes: int = MAX_BYTES
+    ) -> None:
         if isinstance(type, (Array, Struct)):
-            if not operators.is_value(type) and not types.lacking(type):
-                raise error(position, f"{name} cannot be {type}")
-            if layout.layout_of(type).size > MAX_BYTES:
-                raise error(position, f"{name} takes more than {MAX_BYTES} bytes")
-        elif not operators.is_value(type) and not types.lacking(type):
+            depth, members = self._complexity(type)
+            if depth > MAX_TYPE_DEPTH:
+                raise error(position, f"the type of {name} nests more than {MAX_TYPE_DEPTH} deep")
+            if members > MAX_MEMBERS:
+                raise error(position, f"{name} has more than {MAX_MEMBERS} members in all")
+            if layout.layout_of(type).size > most_bytes:
+                raise error(position, f"{name} takes more than {most_bytes} bytes")
+        if not operators.is_value(type) and not types.lacking(type):
             raise error(position, f"{name} cannot be {type}")
+
+    def _complexity(self, type: Type) -> tuple[int, int]:
+        """How deep a type nests, and how many members it has with those of its members."""
+        if isinstance(type, Array):
+            depth, members = self._complexity(type.element)
+            return depth + 1, members
+        if not isinstance(type, Struct):
+            return 0, 0
+        known = self.context.complexities
+        if type not in known:
+            parts = [self._complexity(field.type) for field in type.fields.values()]
+            known[type] = 1 + max(depth for depth, _ in parts), sum(1 + n for _, n in parts)
+        return known[type]
 
     def layout_number(self, item: syntax.Layout) -> int:
         if item.value is None:
@@ -200,7 +221,7 @@ class Variables(Expressions):
         implicit = types.is_open(type) and value is None
         if types.is_open(type) and implicit:
             type = Array(type.element, self.context.lengths.get(position, 1))
-        self.require_complete(type, name, position)
+        self.require_complete(type, name, position, MAX_BYTES if shared else MAX_PRIVATE_BYTES)
         too_long = isinstance(type, Array) and (type.length or 0) > MAX_BROWSER_LENGTH
         if too_long and self.context.options.target == "browser":
             raise Unsupported(

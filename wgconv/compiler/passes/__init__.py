@@ -24,6 +24,7 @@ from wgconv.compiler.passes.narrow_integers import lower_narrow_integers
 from wgconv.compiler.passes.operators import lower_operators
 from wgconv.compiler.passes.out_parameters import lower_out_parameters
 from wgconv.compiler.passes.overloads import name_overloads
+from wgconv.compiler.passes.override_lengths import name_override_lengths
 from wgconv.compiler.passes.override_vectors import defer_override_vectors
 from wgconv.compiler.passes.subgroups import lower_subgroups
 from wgconv.compiler.passes.switches import lower_switches
@@ -61,6 +62,7 @@ PASSES: tuple[Callable[[Module], None], ...] = (
     pass_inputs,
     defer_early_errors,
     defer_override_vectors,
+    name_override_lengths,
     for_browser,
     split_else_if_chains,
     assign_bindings,

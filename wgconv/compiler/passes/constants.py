@@ -10,6 +10,7 @@ becomes its value. Branches that a constant rules out are removed, as is code af
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from wgconv.compiler import build, tree, walk
@@ -32,6 +33,9 @@ def fold_constants(module: Module) -> None:
 
 
 class Folder:
+    def __init__(self) -> None:
+        self._is_finite = functools.cache(lambda variable: values.is_finite(variable.value))
+
     def visit(self, node: Node) -> Any:
         if isinstance(node, Expression):
             return self.expression(node)
@@ -55,7 +59,7 @@ class Folder:
             variable = node.variable
             if variable.value is None:
                 return node
-            if variable.constant and not values.is_finite(variable.value):
+            if variable.constant and not self._is_finite(variable):
                 return Literal(node.type, variable.value)
             return build.name(variable)
         if isinstance(node, tree.Conditional):
@@ -193,7 +197,8 @@ def _wgsl_agrees(node: Expression) -> bool:
     operands = [child for child in walk.children(node) if isinstance(child, Expression)]
     if node.traits & (has.NARROW | has.DEEP):
         return False
-    if not all(values.is_finite(each.value) for each in (node, *operands)):
+    computed = [each for each in (node, *operands) if not isinstance(each, tree.Name)]
+    if not all(values.is_finite(each.value) for each in computed):
         return False
     literal = all(isinstance(operand, Literal) for operand in operands)
     scalar = types.scalar_of(node.type)

@@ -41,6 +41,7 @@ class _Unroller(Folder):
     """Folds a copy of a loop's body for each round, with new variables and known counters."""
 
     def __init__(self, unasked: bool) -> None:
+        super().__init__()
         self.unasked = unasked
         self.replacements: dict[Variable, Expression] = {}
         self.nodes = 0

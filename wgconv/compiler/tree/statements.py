@@ -40,7 +40,8 @@ class Block(Statement):
         self._inherit(0, flat)
 
     def map(self, visit: Visitor) -> Block:
-        return Block([visit(statement) for statement in self.statements], self.spliced)
+        statements = [visit(statement) for statement in self.statements]
+        return self if statements == self.statements else Block(statements, self.spliced)
 
 
 @dataclass(slots=True, eq=False)
@@ -59,7 +60,8 @@ class Declare(Statement):
         self._inherit(0, (self.value,))
 
     def map(self, visit: Visitor) -> Declare:
-        return self if self.value is None else Declare(self.variable, visit(self.value))
+        value = self.value and visit(self.value)
+        return self if value is self.value else Declare(self.variable, value)
 
 
 @dataclass(slots=True, eq=False)
@@ -78,7 +80,10 @@ class Assign(Statement):
         self._inherit(own, (self.target, self.value))
 
     def map(self, visit: Visitor) -> Assign:
-        return Assign(visit(self.target), visit(self.value), self.operator, self.increment)
+        target, value = visit(self.target), visit(self.value)
+        if target is self.target and value is self.value:
+            return self
+        return Assign(target, value, self.operator, self.increment)
 
 
 @dataclass(slots=True, eq=False)
@@ -104,7 +109,9 @@ class If(Statement):
 
     def map(self, visit: Visitor) -> If:
         branches = [(visit(condition), visit(body)) for condition, body in self.branches]
-        return If(branches, self.otherwise and visit(self.otherwise))
+        otherwise = self.otherwise and visit(self.otherwise)
+        unchanged = branches == self.branches and otherwise is self.otherwise
+        return self if unchanged else If(branches, otherwise)
 
 
 @dataclass(slots=True, eq=False)

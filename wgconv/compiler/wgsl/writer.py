@@ -126,8 +126,8 @@ class _ModuleWriter(StatementWriter):
         if length is None or not isinstance(type, Array):
             return self.type(type)
         count = self.expression(length, typed=False)
-        if isinstance(length, tree.Binary) and (">" in count or "<" in count):
-            count = f"({count})"  # It would end the template.
+        if isinstance(length, tree.Binary) and length.operator in ("<<", ">>"):
+            count = f"({count})"  # It would upset the template.
         return f"{self.own('array')}<{self.type(type.element)}, {count}>"
 
     def _handle_type(self, variable: Variable) -> str:
