@@ -56,6 +56,16 @@ def test_many_calls_are_submitted_in_a_few_batches_without_being_asked(device):
     assert 2 <= device.stats.submissions <= 8
 
 
+def test_a_wait_that_polls_like_a_gpus_gives_the_same_results(device):
+    device = sibling(device)
+    device.queue._spins = True
+    x = wgconv.tensor(np.ones(8), device)
+    for _ in range(3):
+        scale(device)(x, x, 2)
+        device.flush()
+    assert (x.numpy() == 8).all()
+
+
 def test_bytes_allocated_follows_what_is_alive(device):
     device = sibling(device)
     x = wgconv.zeros(1000, device=device)

@@ -15,7 +15,7 @@ import functools
 import itertools
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import wgpu
@@ -216,17 +216,6 @@ class Gpu:
         self._call("upload", write, self._queue, buffer, offset, memory, len(memory))
 
     def record(self, commands: Iterable[Command]) -> Recording:
-        return self._finish(*self._encode(commands))
-
-    def record_ahead(self, commands: Iterable[Command]) -> Callable[[], Recording]:
-        """Begin a recording that may never be submitted. Any thread may call for its second half.
-
-        That half is one native call, and takes as long as the first.
-        """
-        encoder, cold = self._encode(commands)
-        return lambda: Recording(ffi.gc(self._finish(encoder, cold)[0], _mark_as_submitted), cold)
-
-    def _encode(self, commands: Iterable[Command]) -> tuple[Handle, bool]:
         encoder = lib.wgpuDeviceCreateCommandEncoder(self._device, ffi.NULL)
         encoder, cold = ffi.gc(encoder, lib.wgpuCommandEncoderRelease), False
         for kind, run in itertools.groupby(commands, type):
@@ -235,12 +224,16 @@ class Gpu:
             else:
                 for command in run:
                     _record_other(encoder, command)
-        return encoder, cold
-
-    def _finish(self, encoder: Handle, cold: bool) -> Recording:
         finish = checked.wgpuCommandEncoderFinish
         finished = self._call("run the queued work", finish, encoder, ffi.NULL)
         return Recording(ffi.gc(finished, lib.wgpuCommandBufferRelease), cold)
+
+    def record_ahead(self, commands: Iterable[Command]) -> Recording | None:
+        """A recording that may never be submitted, or None if it could then not be freed."""
+        if not self.can_record_ahead:
+            return None
+        handle, cold = self.record(commands)
+        return Recording(ffi.gc(handle, _mark_as_submitted), cold)
 
     def submit(self, recording: Recording) -> int:
         """Returns the number to wait for."""

@@ -16,11 +16,13 @@ from wgconv.runtime.device import Device
 from wgconv.runtime.job import Job
 from wgconv.runtime.memo import Memo
 from wgconv.runtime.pipeline import Choice, Triple
-from wgconv.runtime.replay import MANY_COMMANDS, Replay
+from wgconv.runtime.replay import Replay
 from wgconv.runtime.tensors import Tensor
 from wgconv.runtime.trusted import TrustedKernel
 
 _BINDINGS = 64
+# A run of so many dispatches is worth a submission of its own.
+_MANY_DISPATCHES = 24
 _KEY = operator.attrgetter("key")
 
 
@@ -80,7 +82,7 @@ class Program:
                 self._total.measured(sum(cost.seconds for cost in self._costs))
             elif replay is not None:
                 count = len(replay.commands)
-                if count < MANY_COMMANDS:
+                if count < _MANY_DISPATCHES:
                     queue.add(replay.commands, self._total)
                 else:
                     replay.submit(replay.commands, self._total)

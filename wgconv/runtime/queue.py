@@ -20,8 +20,8 @@ _LARGEST_BATCH = 256
 _MAX_IN_FLIGHT = 32
 _MAX_UNSENT_BYTES = 1 << 24
 _BYTES_HELD_PER_UPLOAD = 1 << 13
-# A thread that sleeps in the driver wakes tens of microseconds late.
-_SPIN_SECONDS = 0.003
+# A thread that sleeps in the driver wakes 50 to 200 microseconds late.
+_SPIN_SECONDS = 0.01
 # Calls that were timed together keep estimates that add up to this many times their total.
 _MARGIN = 8
 
@@ -97,9 +97,12 @@ class Queue:
         """Wait for a submission and those before it, or else for all work, gathered or not."""
         if number is None:
             number = self.flush()
-        while self._in_flight and self._in_flight[0].number <= number:
-            self._retire()
-        if not self._in_flight:
+        in_flight = self._in_flight
+        for_all = bool(in_flight) and in_flight[-1].number <= number
+        done = for_all and self._spins and self._gpu.spin(_SPIN_SECONDS)
+        while in_flight and in_flight[0].number <= number:
+            self._retire(done)
+        if not in_flight:
             self._batch = self._first_batch
 
     def time(self, commands: Sequence[Command]) -> tuple[float, bool]:
@@ -142,11 +145,11 @@ class Queue:
         self._unsent_bytes = 0
         return number
 
-    def _retire(self) -> None:
+    def _retire(self, done: bool = False) -> None:
         """Wait for the oldest submission, and correct estimates that its time proves wrong."""
         oldest = self._in_flight[0]
         start = time.perf_counter()
-        if not (self._spins and len(self._in_flight) == 1 and self._gpu.spin(_SPIN_SECONDS)):
+        if not done:
             self._gpu.wait(oldest.number)
         end = time.perf_counter()
         self._in_flight.popleft()
