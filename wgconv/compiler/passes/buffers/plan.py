@@ -12,6 +12,7 @@ from wgconv.compiler import traits as has
 from wgconv.compiler.glsl import types
 from wgconv.compiler.glsl.layout import Layout, extent, layout_of, round_up, workgroup_bytes
 from wgconv.compiler.glsl.types import (
+    BOOL,
     FLOAT,
     HALF,
     INT,
@@ -53,7 +54,9 @@ def plan(module: Module) -> dict[Key, Address]:
     for variable in shared:
         # A word for each narrow integer is faster than sharing words, while there is room.
         narrow = any(types.component(leaf).is_narrow for leaf in types.leaves(variable.type))
-        if (variable, "") in writes.atomic or (crowded and narrow):
+        # naga spaces bools one byte apart, and NVIDIA's driver then lets them overlap.
+        bools = variable.type is not BOOL and BOOL in types.leaves(variable.type)
+        if (variable, "") in writes.atomic or (crowded and narrow) or bools:
             places |= _plan_shared(variable, writes)
     for group in by_source(module):
         for variable, resource in group:
