@@ -1,6 +1,7 @@
-"""wgpu guards a signed division with a test of both operands, so a driver cannot keep the divisor's
-reciprocal from one division to the next. The guard of an unsigned one looks at the divisor alone.
+"""wgpu wraps signed `/` and `%` in tests of both operands, which hide from a driver the range of
+the result and that the divisor's reciprocal can be kept. Unsigned ones it leaves nearly alone.
 
+    int(lane) % 16      i32(u32(i32(lane)) % 16u)       where neither side can be negative
     k / p.width         quotient_i32(k, p.width)        which divides the magnitudes
 
 Only the runtime's variant, which nobody reads, is written this way.
@@ -8,27 +9,36 @@ Only the runtime's variant, which nobody reads, is written this way.
 
 from __future__ import annotations
 
+from functools import partial
+
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
 from wgconv.compiler.glsl import types
+from wgconv.compiler.glsl.types import INT, UINT
 from wgconv.compiler.module import Module
+from wgconv.compiler.passes.ranges import Ranges
 from wgconv.compiler.wgsl import helpers
 
 _HELPERS = {"/": "quotient", "%": "modulus"}
 
 
 def divide_magnitudes(module: Module) -> None:
-    if module.options.fold_defaults:
-        walk.rewrite_functions(module, has.OPERATOR, _rule)
+    for function in module.functions if module.options.fold_defaults else []:
+        function.body = walk.rewrite(function.body, has.OPERATOR, partial(_rule, Ranges(function)))
 
 
-def _rule(node: tree.Node) -> tree.Node:
+def _rule(ranges: Ranges, node: tree.Node) -> tree.Node:
     if isinstance(node, tree.Assign) and node.operator in _HELPERS:
-        result = _rule(build.operation(node))
+        result = _rule(ranges, build.operation(node))
         return tree.Assign(node.target, result) if isinstance(result, tree.Native) else node
     if not isinstance(node, tree.Binary) or node.operator not in _HELPERS:
         return node
-    if types.component(node.type).kind != "i" or build.known(node.right) is not None:
+    if types.component(node.type) is not INT or node.value is not None:
+        return node
+    if ranges.is_natural(node.left) and ranges.is_natural(node.right):
+        left, right = (build.convert(side, UINT) for side in (node.left, node.right))
+        return build.convert(build.binary(node.operator, left, right), INT)
+    if build.known(node.right) is not None:
         return node
     operands = [build.splat(side, types.size_of(node.type)) for side in (node.left, node.right)]
     return helpers.call(_HELPERS[node.operator], node.type, operands)

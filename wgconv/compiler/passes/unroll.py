@@ -26,9 +26,12 @@ MAX_NODES = 400_000
 """Once a shader's unrolled loops have this many expressions, the others stay loops."""
 MAX_NODES_WITHOUT_LOCALS = 30_000
 """The most for one long loop that indexes no local array, and so has less to gain."""
-MAX_UNASKED_ROUNDS = 16
+MAX_UNASKED_ROUNDS = 32
 MAX_UNASKED_NODES = 12_000
 """The most for one loop with no attribute, which only the runtime's variant unrolls."""
+
+_LOCAL = (Space.LOCAL, Space.PRIVATE, Space.CONST)
+_NEAR = (*_LOCAL, Space.WORKGROUP)
 
 
 def unroll_loops(module: Module) -> None:
@@ -94,7 +97,7 @@ class _Unroller(Folder):
 
     def _unrolled(self, loop: tree.Loop) -> Statement | None:
         asked = bool(loop.unroll)
-        if not asked and not (self.unasked and loop.unroll is None and _indexes_locals(loop)):
+        if not asked and not (self.unasked and loop.unroll is None and _indexes(loop, _NEAR)):
             return None
         rounds = self._rounds(loop, MAX_ROUNDS if asked else MAX_UNASKED_ROUNDS)
         if rounds is None:
@@ -106,7 +109,7 @@ class _Unroller(Folder):
             return None
         allowance = MAX_UNASKED_NODES
         if asked:
-            gains = len(rounds) <= 2 * MAX_UNASKED_ROUNDS or _indexes_locals(loop)
+            gains = len(rounds) <= MAX_UNASKED_ROUNDS or _indexes(loop, _LOCAL)
             allowance = MAX_NODES if gains else MAX_NODES_WITHOUT_LOCALS
         limit = min(MAX_NODES, self.nodes + allowance)
         statements: list[Statement] = []
@@ -181,14 +184,16 @@ def _simplified(node: tree.Binary) -> Expression:
     return node
 
 
-def _indexes_locals(loop: tree.Loop) -> bool:
-    """Whether a counter indexes a local array, which a loop would keep out of registers."""
+def _indexes(loop: tree.Loop, spaces: tuple[Space, ...]) -> bool:
+    """Whether a counter indexes an array in one of the spaces.
+
+    A loop keeps a local array out of registers, and a shared one from being read in wide loads.
+    """
     counters = {each.variable for each in loop.start.statements if isinstance(each, tree.Declare)}
     for node in walk.find(loop.body, has.GUARDED):
         if isinstance(node, tree.Index):
             variable = walk.root(node)
-            local = variable and variable.space in (Space.LOCAL, Space.PRIVATE, Space.CONST)
-            if local and walk.named(node.index) & counters:
+            if variable and variable.space in spaces and walk.named(node.index) & counters:
                 return True
     return False
 
