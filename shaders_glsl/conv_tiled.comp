@@ -18,8 +18,17 @@ layout(constant_id = 7) const uint STAGES = 1;  // 2 saves a barrier in each ste
 
 layout(local_size_x_id = 0) in;
 
-layout(binding = 3) readonly buffer Source { stored4 source[]; };
-layout(binding = 4) readonly buffer Weights { stored4 weights[]; };
+// Halves stay packed in words until they are stashed: splitting them would wait for their load.
+#if HALF
+#define loaded4 uvec2
+#define unpacked(words) vec4(unpackHalf2x16(words.x), unpackHalf2x16(words.y))
+#else
+#define loaded4 vec4
+#define unpacked(value) value
+#endif
+
+layout(binding = 3) readonly buffer Source { loaded4 source[]; };
+layout(binding = 4) readonly buffer Weights { loaded4 weights[]; };
 
 const uint ROWS = NY * TM;
 const uint COLUMNS = NX * TN;
@@ -36,8 +45,8 @@ const uint RIGHT_LOADS = (RIGHT_SIZE + THREADS - 1) / THREADS;
 shared vec4 tile[STAGES * STAGE_SIZE > SUMS_SIZE ? STAGES * STAGE_SIZE : SUMS_SIZE];
 
 uvec3 windows[LEFT_LOADS];
-stored4 next_left[LEFT_LOADS];
-stored4 next_right[RIGHT_LOADS];
+loaded4 next_left[LEFT_LOADS];
+loaded4 next_right[RIGHT_LOADS];
 vec4 sums[TM * TN];
 
 // Starts loading this invocation's share of a step. Past the end of the depth the left matrix is
@@ -46,7 +55,7 @@ void fetch(uint k, uvec3 cursor, bool wanted, uint weight_column) {
     uvec3 offset = displacement(cursor);
     [[unroll]] for (uint i = 0; i < LEFT_LOADS; i++) {
         uvec3 element = windows[i] + offset;
-        next_left[i] = stored4(0);
+        next_left[i] = loaded4(0);
         if (wanted && inside(element)) next_left[i] = source[element.z];
     }
     uint first_row = 4 * k + gl_LocalInvocationID.x / COLUMNS;
@@ -61,11 +70,11 @@ void stash(uint stage) {
     uint left = stage + id % STEP * PITCH + id / STEP;
     [[unroll]] for (uint i = 0; i < LEFT_LOADS; i++) {
         if ((i + 1) * THREADS <= ROWS * STEP || id + i * THREADS < ROWS * STEP)
-            tile[left + i * (THREADS / STEP)] = vec4(next_left[i]);
+            tile[left + i * (THREADS / STEP)] = unpacked(next_left[i]);
     }
     [[unroll]] for (uint i = 0; i < RIGHT_LOADS; i++) {
         if ((i + 1) * THREADS <= RIGHT_SIZE || id + i * THREADS < RIGHT_SIZE)
-            tile[stage + id + (LEFT_SIZE + i * THREADS)] = vec4(next_right[i]);
+            tile[stage + id + (LEFT_SIZE + i * THREADS)] = unpacked(next_right[i]);
     }
 }
 

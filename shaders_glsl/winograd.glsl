@@ -6,13 +6,13 @@
 
 #include "storage.glsl"
 
-layout(constant_id = 0) const uint OUT = 4;  // 2 or 4
+layout(constant_id = 0) const uint OUT = 4;  // 2, 4 or 6
 const uint SIDE = OUT + 2;
 
-// The polynomials are evaluated at 0, +-A, +-B (only when OUT is 4) and infinity. These points
-// lose fewer bits than +-1 and +-2. POINTS in ops/conv/winograd.py has the same values.
-const float A = OUT == 4 ? 0.625 : 1.0;
-const float B = 1.5;
+// The polynomials are evaluated at 0, at plus and minus each of the first PAIRS points, and at
+// infinity. These points lose the fewest bits. ops/conv/winograd.py has the same values.
+const uint PAIRS = OUT / 2;
+const float POINTS[3][3] = {{1, 0, 0}, {0.625, 1.5, 0}, {0.5, 1, 2}};
 
 layout(local_size_x = 128) in;
 

@@ -5,20 +5,26 @@
 layout(binding = 0) writeonly buffer Result { float result[]; };
 layout(binding = 1) readonly buffer Source { stored source[]; };
 
-// Transforms the first SIDE elements.
-float[6] transform(float d[6]) {
-    if (OUT == 2) return float[6](d[2] - d[0], d[2] + d[1], d[2] - d[1], d[3] - d[1], 0, 0);
-    float even_a = d[4] - B * B * d[2];
-    float odd_a = d[3] - B * B * d[1];
-    float even_b = d[4] - A * A * d[2];
-    float odd_b = d[3] - A * A * d[1];
-    return float[6](
-        even_a - A * A * (d[2] - B * B * d[0]),
-        even_a + A * odd_a,
-        even_a - A * odd_a,
-        even_b + B * odd_b,
-        even_b - B * odd_b,
-        d[5] - B * B * d[3] - A * A * odd_a);
+// Transforms the first SIDE elements. Each result is the inputs' dot product with the coefficients
+// of the polynomial that is zero at all the other points, applied one factor x * x - p * p at a time.
+float[8] transform(float d[8]) {
+    float transformed[8] = d;
+    [[unroll]] for (uint i = 0; i < PAIRS; i++) {
+        float rest[8] = d;
+        [[unroll]] for (uint j = 1; j < PAIRS; j++) {
+            float other = POINTS[PAIRS - 1][(i + j) % PAIRS];
+            [[unroll]] for (uint k = 0; k < SIDE - 2 * j; k++)
+                rest[k] = rest[k + 2] - other * other * rest[k];
+        }
+        float point = POINTS[PAIRS - 1][i];
+        transformed[2 * i + 1] = rest[2] + point * rest[1];
+        transformed[2 * i + 2] = rest[2] - point * rest[1];
+        if (i == 0) {
+            transformed[0] = rest[2] - point * point * rest[0];
+            transformed[SIDE - 1] = rest[3] - point * point * rest[1];
+        }
+    }
+    return transformed;
 }
 
 void main() {
@@ -39,7 +45,7 @@ void main() {
                 rows[y * SIDE + x] = float(source[first + (y * p.size.x + x) * pixel_size()]);
         }
     }
-    float line[6] = float[6](0, 0, 0, 0, 0, 0);
+    float line[8] = {0, 0, 0, 0, 0, 0, 0, 0};
     [[unroll]] for (uint y = 0; y < SIDE; y++) {
         [[unroll]] for (uint x = 0; x < SIDE; x++) line[x] = rows[y * SIDE + x];
         line = transform(line);

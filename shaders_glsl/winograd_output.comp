@@ -11,18 +11,19 @@ layout(binding = 1) readonly buffer BiasAndSlopes { float bias_and_slopes[]; };
 layout(binding = 2) readonly buffer Residual { stored residual[]; };
 layout(binding = 3) readonly buffer Products { float products[]; };
 
-// Transforms the first SIDE elements into the first OUT lanes.
-vec4 transform(float m[6]) {
-    float sum_a = m[1] + m[2];
-    float difference_a = A * (m[1] - m[2]);
-    if (OUT == 2) return vec4(m[0] + sum_a, difference_a + m[3], 0, 0);
-    float sum_b = m[3] + m[4];
-    float difference_b = B * (m[3] - m[4]);
-    return vec4(
-        m[0] + sum_a + sum_b,
-        difference_a + difference_b,
-        A * A * sum_a + B * B * sum_b,
-        A * A * difference_a + B * B * difference_b + m[5]);
+// Transforms the first SIDE elements into the first OUT: result k weighs each by its point ^ k.
+float[6] transform(float m[8]) {
+    float transformed[6] = {m[0], 0, 0, 0, 0, 0};
+    transformed[OUT - 1] = m[SIDE - 1];
+    [[unroll]] for (uint i = 0; i < PAIRS; i++) {
+        vec2 even_and_odd = vec2(m[2 * i + 1] + m[2 * i + 2], m[2 * i + 1] - m[2 * i + 2]);
+        float power = 1;
+        [[unroll]] for (uint k = 0; k < OUT; k++) {
+            transformed[k] += power * even_and_odd[k % 2];
+            power *= POINTS[PAIRS - 1][i];
+        }
+    }
+    return transformed;
 }
 
 void main() {
@@ -34,27 +35,36 @@ void main() {
     float bias = bias_and_slopes[channel / 4 * 4 + channel];
     float slope = bias_and_slopes[channel / 4 * 4 + channel + 4];
 
-    float line[6] = float[6](0, 0, 0, 0, 0, 0);
-    vec4 columns[SIDE];
+    float line[8] = {0, 0, 0, 0, 0, 0, 0, 0};
+    float columns[SIDE][6];
     [[unroll]] for (uint x = 0; x < SIDE; x++) {
         [[unroll]] for (uint y = 0; y < SIDE; y++) line[y] = products[(y * SIDE + x) * plane + id];
         columns[x] = transform(line);
     }
-
-    uvec3 corner = tile_corner(tile);
-    uint first = ((corner.z * p.size.y + corner.y) * p.size.x + corner.x) * pixel_size() + channel;
+    // The outputs in row-major order, four at a time as activate() takes them.
+    vec4 outputs[OUT * OUT / 4];
     [[unroll]] for (uint y = 0; y < OUT; y++) {
         [[unroll]] for (uint x = 0; x < SIDE; x++) line[x] = columns[x][y];
-        vec4 row = transform(line) + bias;
-        uvec4 at = first + (y * p.size.x + uvec4(0, 1, 2, 3)) * pixel_size();
-        uint width = corner.y + y < p.size.y ? p.size.x - corner.x : 0;
-        [[unroll]] for (uint x = 0; x < OUT; x++) {
-            if (RESIDUAL && x < width) row[x] += float(residual[at[x]]);
+        float row[6] = transform(line);
+        [[unroll]] for (uint x = 0; x < OUT; x++)
+            outputs[(y * OUT + x) / 4][(y * OUT + x) % 4] = row[x] + bias;
+    }
+
+    uvec3 corner = tile_corner(tile);
+    uvec2 room = p.size - corner.xy;
+    uint first = ((corner.z * p.size.y + corner.y) * p.size.x + corner.x) * pixel_size() + channel;
+    [[unroll]] for (uint i = 0; i < OUT * OUT / 4; i++) {
+        uvec4 x = (4 * i + uvec4(0, 1, 2, 3)) % OUT;
+        uvec4 y = (4 * i + uvec4(0, 1, 2, 3)) / OUT;
+        uvec4 at = first + (y * p.size.x + x) * pixel_size();
+        vec4 values = outputs[i];
+        [[unroll]] for (uint k = 0; k < 4; k++) {
+            if (RESIDUAL && x[k] < room.x && y[k] < room.y) values[k] += float(residual[at[k]]);
         }
-        row = activate(row, vec4(slope), p.activation);
-        if (channel >= p.channels) row = vec4(0);
-        [[unroll]] for (uint x = 0; x < OUT; x++) {
-            if (x < width) result[at[x]] = stored(row[x]);
+        values = activate(values, vec4(slope), p.activation);
+        if (channel >= p.channels) values = vec4(0);
+        [[unroll]] for (uint k = 0; k < 4; k++) {
+            if (x[k] < room.x && y[k] < room.y) result[at[k]] = stored(values[k]);
         }
     }
 }

@@ -41,7 +41,7 @@ def test_a_small_device_gets_only_methods_that_fit(inputs, outputs, side, taps, 
 
 def test_a_large_3x3_layer_gets_winograd_unless_its_weights_would_not_fit():
     layer = problem(192, 192, 100, 3)
-    assert choice.ranked(layer, gpu())[0].out == 4
+    assert choice.ranked(layer, gpu())[0].out >= 4
     tight = replace(gpu(), max_buffer_bytes=2 << 20)
     assert not any(isinstance(method, Winograd) for method in choice.ranked(layer, tight))
 

@@ -71,7 +71,9 @@ def test_sums_are_split_to_stay_under_a_drivers_loop_limit(device):
 
 
 @PRECISIONS
-@pytest.mark.parametrize("method", [Winograd(2, SLICED), Winograd(4, PLAIN)], ids=name)
+@pytest.mark.parametrize(
+    "method", [Winograd(2, SLICED), Winograd(4, PLAIN), Winograd(6, PLAIN)], ids=name
+)
 def test_winograd_is_right_at_ragged_edges(device, method, storage):
     check(device, method, *case((2, 19, 9, 10), 21, (3, 3), padding=(2, 0, 1, 1)), storage)
 
@@ -86,6 +88,14 @@ def test_winograd_keeps_its_digits_over_many_channels_of_positive_data(device):
     x, weight = np.abs(rig.values((1, 1024, 8, 8))) + 3, rig.values((8, 1024, 3, 3), 1)
     got = rig.run(device, Conv(Weight.of(weight), method=Winograd(4, PLAIN)), x)
     reference.assert_close(got, reference.conv(x, weight), 2e-5)
+
+
+def test_the_largest_winograd_tile_stays_well_within_1e_4_at_its_most_channels(device):
+    op, inputs, wanted = case((1, 512, 14, 14), 8, (3, 3), fused=False)
+    got = rig.run(device, replace(op, method=Winograd(6, PLAIN)), *inputs)
+    reference.assert_close(got, wanted, 5e-5)
+    wider = replace(op.problem(inputs[0].shape), in_channels=513)
+    assert not Winograd(6, PLAIN).fits(wider, rig.Recorder(device).target)
 
 
 def test_winograd_in_half_precision_does_not_overflow_between_its_transforms(device):

@@ -11,7 +11,7 @@ from wgconv.ops.conv import costs
 from wgconv.ops.conv.depthwise import Depthwise
 from wgconv.ops.conv.problem import Method, Problem
 from wgconv.ops.conv.product import Direct, Product, Shared
-from wgconv.ops.conv.winograd import Winograd
+from wgconv.ops.conv.winograd import POINTS, Winograd
 
 # Each is here because some kind of layer runs markedly slower without it.
 SHARED_TILES = (
@@ -89,7 +89,7 @@ def _tiled(problem: Problem) -> Iterator[Product | Winograd]:
     for tile in SHARED_TILES:
         yield from (Product(tile, n) for n in _SPLITS if n == 1 or n * tile.step <= problem.depth)
         if problem.in_channels >= _WINOGRAD_LEAST_CHANNELS:
-            yield from (Winograd(out, tile) for out in (2, 4))
+            yield from (Winograd(out, tile) for out in POINTS)
 
 
 def _depthwise_order(method: Depthwise, problem: Problem, target: Target) -> tuple[bool, int]:

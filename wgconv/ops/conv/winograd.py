@@ -1,6 +1,6 @@
 """3x3 convolution at stride 1 by Winograd's minimal filtering: transform, multiply, transform.
 
-Tiles of 4x4 outputs take a quarter of the multiplications, and tiles of 2x2 four ninths. What lies
+Tiles of 2x2, 4x4 and 6x6 outputs take 44%, 25% and 20% of the multiplications. What lies
 between the transforms is float32 in either precision, since it can be far larger than the data.
 """
 
@@ -16,8 +16,11 @@ from wgconv.ops.conv import epilogue, product, weights
 from wgconv.ops.conv.problem import Axis, Problem, Tensors
 from wgconv.ops.weight import Array, Weight
 
-# For each tile size, the finite points at which winograd.glsl evaluates, in its order.
-POINTS = {2: (0.0, 1.0, -1.0), 4: (0.0, 0.625, -0.625, 1.5, -1.5)}
+# For each tile size, the positive points at which winograd.glsl evaluates, in its order.
+POINTS = {2: (1.0,), 4: (0.625, 1.5), 6: (0.5, 1.0, 2.0)}
+
+# Tiles of 6x6 err by 2e-5 of the largest output at this many input channels, and more beyond.
+_MOST_CHANNELS_FOR_6 = 512
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class Winograd:
         return (
             all((a.taps, a.stride, a.dilation, a.phases) == (3, 1, 1, 1) for a in axes)
             and problem.groups == 1
+            and (self.out < 6 or problem.in_channels <= _MOST_CHANNELS_FOR_6)
             and 64 * self.planes * problem.in4 * problem.out4 <= target.max_buffer_bytes
             and (limit is None or problem.in4 <= limit // 2)
             and self.tile.fits(target)
@@ -110,7 +114,7 @@ class Winograd:
 
 def _transformed(matrices: Array, out: int) -> Array:
     """Evaluate each filter at every pair of points, divided by Lagrange's denominators."""
-    points = POINTS[out]
+    points = [0.0, *(sign * point for point in POINTS[out] for sign in (1, -1))]
     rows = [np.array([1, p, p * p]) / math.prod(p - q for q in points if q != p) for p in points]
     along_axis = np.array([*rows, [0, 0, 1]])
     planes = np.kron(along_axis, along_axis).astype(np.float32) @ matrices.reshape(9, -1)
