@@ -202,3 +202,19 @@ def test_the_runtime_variant_of_a_browser_shader_is_for_wgpu():
     shader = wgconv.translate(source, target="browser")
     assert "enable subgroups;" in shader.specialize(local_size=(4,)).wgsl
     assert "enable" not in variant(shader, fold_defaults=True).wgsl
+
+
+def test_only_the_runtime_variant_unrolls_loops_that_do_not_ask():
+    source = """#version 450
+        layout(binding = 0) buffer Data { float data[]; };
+        float kept[3];
+        void main() { ATTRIBUTE for (int i = 0; i < 3; i++) kept[i] = data[i]; }"""
+    for attribute, stays in (("", False), ("[[dont_unroll]]", True)):
+        shader = wgconv.translate(source, defines={"ATTRIBUTE": attribute})
+        assert shader.interface.has_loops
+        assert variant(shader, fold_defaults=True).interface.has_loops is stays
+
+
+def test_shared_booleans_are_held_as_words():
+    source = "#version 450\nshared bvec4 flags[2]; void main() { flags[1].y = flags[0].x; }"
+    assert "var<workgroup> flags: array<u32, 8>;" in wgconv.translate(source).wgsl

@@ -9,6 +9,7 @@ from wgconv.compiler.passes.bindings import assign_bindings, drop_unused_aliases
 from wgconv.compiler.passes.browser import for_browser
 from wgconv.compiler.passes.buffers import lower_buffers
 from wgconv.compiler.passes.builtin_functions import lower_builtin_functions
+from wgconv.compiler.passes.case_variables import hoist_case_variables
 from wgconv.compiler.passes.conditionals import lower_conditionals
 from wgconv.compiler.passes.constants import fold_constants
 from wgconv.compiler.passes.division import divide_magnitudes
@@ -34,6 +35,7 @@ from wgconv.compiler.passes.unroll import unroll_loops
 
 PASSES: tuple[Callable[[Module], None], ...] = (
     # What runs at all.
+    hoist_case_variables,
     fold_constants,
     unroll_loops,
     inline_handle_parameters,

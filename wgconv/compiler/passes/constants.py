@@ -17,8 +17,9 @@ from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
 from wgconv.compiler.build import known
 from wgconv.compiler.glsl import types, values
-from wgconv.compiler.glsl.types import BOOL, Matrix, Scalar, Vector
+from wgconv.compiler.glsl.types import BOOL
 from wgconv.compiler.module import Module
+from wgconv.compiler.passes.settling import settle
 from wgconv.compiler.tree import Block, Expression, Literal, Node, Statement
 
 
@@ -116,32 +117,8 @@ class Folder:
         return tree.If(branches, otherwise) if branches else unbraced(otherwise or Block([]))
 
     def _switch(self, node: tree.Switch) -> Statement:
-        # A case may use a variable that an earlier one declares, even after a break.
-        declared, cases = [], []
-        later = {id(body): set[object]() for _, body in node.cases}
-        seen: set[object] = set()
-        for _, body in reversed(node.cases):
-            later[id(body)] = set(seen) if _declares(body) else set()
-            seen |= walk.named(body)
-        for labels, body in node.cases:
-            statements: list[Statement] = []
-            for statement in body.statements:
-                if isinstance(statement, tree.Declare) and statement.variable in later[id(body)]:
-                    variable, value = statement.variable, statement.value
-                    if variable.constant:
-                        declared.append(statement)
-                        continue
-                    variable.written = True
-                    declared.append(tree.Declare(variable, None))
-                    statements += [tree.Assign(build.name(variable), value)] if value else []
-                else:
-                    statements.append(statement)
-            cases.append((labels, Block(statements)))
-        before = [self.visit(statement) for statement in declared]
-        switch = tree.Switch(node.selector, cases).map(self.visit)
-        return Block([*before, self._chosen_case(switch)], spliced=True)
-
-    def _chosen_case(self, node: tree.Switch) -> Statement:
+        """A switch on a constant is only the cases that run."""
+        node = node.map(self.visit)
         selector = known(node.selector)
         if selector is None:
             return node
@@ -184,53 +161,3 @@ def short_circuit(node: tree.Binary) -> Expression:
     if right is not None and not node.left.traits & has.EFFECT:
         return Literal(BOOL, deciding)
     return node
-
-
-def settle(node: Expression) -> Expression:
-    """An expression whose operands are settled, or its value if WGSL might not agree on it."""
-    if known(node) is None or isinstance(node, (Literal, tree.Name)) or _wgsl_agrees(node):
-        return node
-    return Literal(node.type, node.value)
-
-
-def _wgsl_agrees(node: Expression) -> bool:
-    operands = [child for child in walk.children(node) if isinstance(child, Expression)]
-    if node.traits & (has.NARROW | has.DEEP):
-        return False
-    computed = [each for each in (node, *operands) if not isinstance(each, tree.Name)]
-    if not all(values.is_finite(each.value) for each in computed):
-        return False
-    literal = all(isinstance(operand, Literal) for operand in operands)
-    scalar = types.scalar_of(node.type)
-    match node:
-        case tree.Construct() if scalar is None or isinstance(node.type, Matrix):
-            return all(types.scalar_of(x.type) is scalar for x in operands) or scalar is None
-        case tree.Construct():
-            given = [number for operand in operands for number in values.flatten(operand.value)]
-            exact = given == values.flatten(node.value)[: len(given)]
-            return not literal and (exact or scalar is types.FLOAT)
-        case tree.Member(base=base) | tree.Swizzle(base=base):
-            return walk.root(base) is not None
-        case tree.Index(base=base, index=index):
-            inside = 0 <= (known(index) or 0) < len(known(base) or ())
-            return inside and walk.root(base) is not None
-        case tree.Unary():
-            return not literal and node.operator == "-" and scalar is types.FLOAT
-        case tree.Binary(operator=operator, left=left, right=right) if scalar not in (None, BOOL):
-            if types.component(node.type).kind == "f":
-                return all(isinstance(x.type, (Scalar, Vector)) for x in operands)
-            return (
-                not literal
-                and isinstance(node.type, Scalar)
-                and _is_exact(operator, left, right, node)
-            )
-    return False
-
-
-def _is_exact(operator: str, left: Expression, right: Expression, result: Expression) -> bool:
-    a, b = known(left) or 0, known(right) or 0
-    if operator in ("/", "%", "<<", ">>") and not (a >= 0 and b > 0):
-        return False
-    if operator in ("<<", ">>") and b >= 32:
-        return False
-    return bool(values.EXACT[operator](a, b) == result.value)

@@ -14,7 +14,7 @@ from wgconv.compiler.build import known
 from wgconv.compiler.glsl import types, values
 from wgconv.compiler.glsl.types import FLOAT, HALF, UINT, Array, Scalar, Struct
 from wgconv.compiler.module import Module, Space, Variable
-from wgconv.compiler.passes.constants import settle
+from wgconv.compiler.passes.settling import settle
 from wgconv.compiler.tree import Binary, Expression, Literal
 from wgconv.compiler.wgsl import helpers
 
