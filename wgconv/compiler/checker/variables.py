@@ -14,6 +14,7 @@ from wgconv.compiler.checker.context import (
     suggestion,
 )
 from wgconv.compiler.checker.expressions import Expressions
+from wgconv.compiler.checker.places import note_write
 from wgconv.compiler.glsl import layout, syntax, types
 from wgconv.compiler.glsl.syntax import NO_COMMENTS, Comments
 from wgconv.compiler.glsl.tokens import Position, error
@@ -165,12 +166,12 @@ class Variables(Expressions):
                 raise error(item.position, f"{item.name} does not apply to this variable")
             variable.id = self.layout_number(item)
         if "shared" in node.qualifiers.words:
-            is_zero = (
-                isinstance(value, tree.Construct) and not value.arguments
-            )  # As WGSL starts it.
+            is_zero = isinstance(value, tree.Construct) and not value.arguments
             if (value is not None and not is_zero) or variable.id is not None:
                 raise error(position, "a shared variable cannot have an initializer")
             variable.space = Space.WORKGROUP
+            if value is not None:
+                self._clear(variable, value)
         elif variable.id is not None:
             if not (variable.readonly and isinstance(variable.type, Scalar)):
                 raise error(position, "a specialization constant must be a const scalar")
@@ -180,6 +181,14 @@ class Variables(Expressions):
         else:
             self._initialize(variable, value)
         return variable
+
+    def _clear(self, shared: Variable, zero: tree.Expression) -> None:
+        """`shared T x = {};` WGSL promises zeros, but wgpu-native does not write them."""
+        context, target = self.context, build.name(shared)
+        note_write(context, target, shared.position)
+        first = build.binary("==", build.name(context.inputs["gl_LocalInvocationIndex"]), 0)
+        barrier = tree.Builtin(types.VOID, "barrier", [], has.RUNTIME | has.EFFECT)
+        context.startup += [build.when(first, tree.Assign(target, zero)), tree.Evaluate(barrier)]
 
     def _initialize(self, variable: Variable, value: tree.Expression | None) -> None:
         variable.space = Space.PRIVATE
