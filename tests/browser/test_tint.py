@@ -148,7 +148,13 @@ def test_override_expressions_that_would_fail_in_a_dead_branch_build():
     assert all(constant.overridable for constant in for_dawn(HEAD + body).interface.constants[:3])
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("shaders_wgsl/**/*.wgsl")), ids=lambda p: p.stem)
-def test_our_own_kernels_build_in_dawn(path):
-    interface = path.with_suffix(".json").read_text(encoding="utf-8")
-    build_on_dawn(path.read_text(encoding="utf-8"), interface)
+def test_dawn_does_refuse_a_barrier_that_was_left_after_a_return():
+    shader = wgconv.translate(HEAD + "void main() { if (i >= p.n) return; barrier(); }")
+    with pytest.raises(Exception, match="uniform control flow"):
+        build_on_dawn(shader.wgsl, shader.interface.to_json())
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("shaders_glsl/*.comp")))
+def test_our_own_kernels_build_in_dawn(name):
+    paths = (ROOT / "shaders_wgsl" / f"{name}.{suffix}" for suffix in ("wgsl", "json"))
+    build_on_dawn(*(path.read_text(encoding="utf-8") for path in paths))
