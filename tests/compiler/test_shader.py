@@ -91,6 +91,7 @@ def test_a_local_size_sets_the_constant_that_shares_its_id():
         ({"constants": [1]}, TypeError, "constants must be a dict"),
         ({"local_size": (8, 2)}, ValueError, "sets local_size_y to 1"),
         ({"local_size": (0,)}, ValueError, "positive"),
+        ({"local_size": (65536,)}, ValueError, "65536 invocations"),
         ({"local_size": 8}, TypeError, "one to three integers"),
         ({"local_size": (8,), "constants": {7: 4}}, ValueError, "local_size has 8"),
         ({"formats": {"pictur": "r32float"}}, ValueError, "did you mean picture"),

@@ -43,6 +43,7 @@ STATEMENTS = {
 }
 
 SHADERS = {
+    "layout(»local_size_x = 65536) in; void main() {}": "must be from 1 to 16384",
     "int f(int n) { return »f(n); } void main() { f(1); }": "f is recursive",
     "int f(); void main() { »f(); }": "f is declared but never defined",
     "void f(vec2 v) {} void main() { »f(1); }": "there is no f(int), only f(vec2)",

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
+from wgconv.compiler import traits as has
 from wgconv.compiler import tree, walk
 from wgconv.compiler.checker import specialization
 from wgconv.compiler.checker.calls import signature_of
@@ -17,6 +19,7 @@ from wgconv.compiler.module import Function, Module, Space, Variable
 from wgconv.compiler.options import Options
 
 MAX_CALL_DEPTH = 200
+MAX_INVOCATIONS = 16384
 
 
 def check(unit: syntax.Unit, options: Options) -> Module:
@@ -60,6 +63,11 @@ class _Checker(Resources, Statements):
         main.comments = replace(main.comments, leading=(*on_layouts, *main.comments.leading))
         self._trace_calls(main, [], set())
         local_size = specialization.local_size(context)
+        if (invocations := math.prod(size.value or 1 for size in local_size)) > MAX_INVOCATIONS:
+            cause = f"a workgroup of {invocations} invocations is beyond the limit of any device"
+            if any(size.traits & has.SPECIALIZED and context.is_given(size) for size in local_size):
+                raise ValueError(f"local_size: {cause}")
+            raise error(main.position, cause)
         specialization.reject_unknown(context)
         self.reject_unknown_formats()
         return Module(
@@ -99,8 +107,8 @@ class _Checker(Resources, Statements):
             axis.id = self.layout_number(item)
             return
         size = self.integer(item.value, item.name)
-        if not 0 < self.layout_number(item) <= 1 << 16:
-            raise error(item.position, f"{item.name} must be from 1 to {1 << 16}")
+        if not 0 < self.layout_number(item) <= MAX_INVOCATIONS:
+            raise error(item.position, f"{item.name} must be from 1 to {MAX_INVOCATIONS}")
         if axis.size is not None and axis.size.value != size.value:
             raise error(item.position, f"{item.name} is already {axis.size.value}")
         axis.size = size
