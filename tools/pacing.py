@@ -5,6 +5,7 @@ python -m tools.pacing [--adapter NAME] [--seconds 4]
 
 import argparse
 import math
+import statistics
 import time
 
 import wgconv
@@ -20,6 +21,7 @@ void main() {
 }
 """
 SHORT_CALLS = 500
+TURNS = 40
 TRIAL_ROUNDS = 100
 
 
@@ -50,9 +52,13 @@ def long_work(device: wgconv.Device, shader: wgconv.Shader, seconds: float) -> N
 def short_work(device: wgconv.Device, shader: wgconv.Shader) -> None:
     devices = [wgconv.Device.from_wgpu(device.wgpu, max_submit_ms=ms) for ms in (200, math.inf)]
     sides = [(wgconv.Kernel(shader, device=one), wgconv.zeros(1024, device=one)) for one in devices]
-    turns = [[timed(*side, 4, SHORT_CALLS) for side in sides] for _ in range(20)]
-    paced, unpaced = map(min, zip(*turns, strict=True))
-    print(f"A short call: {paced / SHORT_CALLS * 1e6:.1f} us, {paced / unpaced:.3f} of unpaced")
+    ratios = []
+    for _ in range(TURNS):  # In the order A B B A, so that a drift of the machine cancels.
+        first, second, third, fourth = (timed(*sides[n], 4, SHORT_CALLS) for n in (0, 1, 1, 0))
+        ratios.append((first + fourth) / (second + third))
+    low, median, high = statistics.quantiles(ratios, n=4)
+    print(f"Short calls take {median:.3f} of their time unpaced (quartiles {low:.3f}, {high:.3f})")
+    print("  submissions:", " and ".join(str(one.stats.submissions) for one in devices))
 
 
 def main() -> None:
