@@ -17,6 +17,7 @@ class Clock:
         self._record, self._submit, self._wait = (
             getattr(device.gpu, name) for name in ("record", "submit", "wait")
         )
+        device.gpu.can_record_ahead = False
         for name in ("record", "submit", "wait", "spin"):
             monkeypatch.setattr(device.gpu, name, getattr(self, name))
         monkeypatch.setattr(queue, "time", self)

@@ -7,7 +7,7 @@ from wgpu.backends.wgpu_native._helpers import generate_report
 
 import wgconv
 from tests.runtime.shaders import SCALE, SPIN, kernel, scale, sibling
-from wgconv.runtime import Call, Program, load_kernel
+from wgconv.runtime import Call, Program, empty, load_kernel
 
 
 def holdings(device):
@@ -67,3 +67,21 @@ def test_a_run_that_was_recorded_ahead_goes_with_its_program(device, tmp_path):
         if step == 0:
             before = holdings(device)
     assert (holdings(device) - before)[0] <= 0
+
+
+def test_what_dies_in_a_reference_cycle_is_freed_once_and_reused_safely(device, tmp_path):
+    (tmp_path / "scale.comp").write_text(SCALE)
+    device = sibling(device)
+    trusted = load_kernel(tmp_path / "scale.comp", device)
+    for step in range(10):
+        x = empty((4,), "float32", device)
+        program = Program(device, [Call(trusted, (x, x), (1, 1, 1), {"n": 4, "factor": step})])
+        assert (program.exchange([(x, np.ones(4))], [x])[0] == step).all()
+        cycle = [x, program, wgconv.image(np.ones((2, 4)), device=device)]
+        cycle.append(cycle)
+        del x, program, cycle
+        gc.collect()
+        if step == 0:
+            before = holdings(device)
+    assert (holdings(device) - before)[0] <= 0
+    assert device.stats.bytes_allocated == 0

@@ -37,7 +37,7 @@ def times_six(path, device, x=None, y=None, flops=0.0):
 def watch(device, monkeypatch):
     """The list of the device's recordings and submissions from now on."""
     events = []
-    for name in ("record", "submit"):
+    for name in ("record", "record_ahead", "submit"):
         real = getattr(device.gpu, name)
         monkeypatch.setattr(device.gpu, name, lambda a, n=name, f=real: events.append(n) or f(a))
     return events
@@ -77,7 +77,7 @@ def test_an_exchange_is_one_submission_that_was_recorded_during_the_last(device,
     program.exchange([(x, DATA)], [y])
     events = watch(device, monkeypatch)
     np.testing.assert_array_equal(program.exchange([(x, -DATA)], [y])[0], -6 * DATA)
-    assert events == ["submit", "record"]
+    assert events == ["submit", "record_ahead"]
 
 
 def test_a_run_of_many_calls_is_submitted_at_once_and_recorded_ahead(device, path, monkeypatch):
@@ -88,7 +88,7 @@ def test_a_run_of_many_calls_is_submitted_at_once_and_recorded_ahead(device, pat
     events = watch(device, monkeypatch)
     program.run(x)
     program.run(x)
-    assert events == ["submit", "record"] * 2
+    assert events == ["submit", "record_ahead"] * 2
     np.testing.assert_array_equal(x.numpy(), -DATA)
 
 

@@ -80,6 +80,9 @@ class Allocator:
         self._queue = queue
         self._stats = stats
         self._lock = lock
+        # A collection of cycles would release a buffer that only its garbage holds, and then run
+        # the lease, which would put the dead handle among the spares.
+        self._owned: set[Buffer] = set()
         self._spare: defaultdict[int, list[Buffer]] = defaultdict(list)
         self._spare_limit = spare_limit
         self._spare_bytes = 0
@@ -100,8 +103,10 @@ class Allocator:
                 self._drop_spares()
                 self._reclaim()
                 handle = self._gpu.create_buffer(size, _USAGE)
+        buffer = Buffer(handle, size, _USAGE)
+        self._owned.add(buffer)
         self._stats.allocate(size)
-        return Lease(self, Buffer(handle, size, _USAGE))
+        return Lease(self, buffer)
 
     def any(self, size: int) -> Lease:
         """A buffer of undefined content, which queued commands may still use."""
@@ -118,7 +123,7 @@ class Allocator:
         size = buffer.size
         self._stats.bytes_allocated -= size
         if buffer.wrapper is not None or 2 * size > self._spare_limit:
-            self._dropped_bytes += size
+            self._drop(buffer)
             return
         if self._spare_bytes + size > self._spare_limit:
             self._drop_spares()
@@ -131,10 +136,14 @@ class Allocator:
         for size in list(self._spare):
             buffers = self._spare.pop(size, [])
             with contextlib.suppress(IndexError):
-                while buffers.pop():
+                while True:
+                    self._drop(buffers.pop())
                     self._spare_bytes -= size
                     self._stats.bytes_cached -= size
-                    self._dropped_bytes += size
+
+    def _drop(self, buffer: Buffer) -> None:
+        self._owned.discard(buffer)
+        self._dropped_bytes += buffer.size
 
     def _reclaim(self) -> None:
         """wgpu frees a dropped buffer only after the work that uses it."""

@@ -216,6 +216,13 @@ class Gpu:
         self._call("upload", write, self._queue, buffer, offset, memory, len(memory))
 
     def record(self, commands: Iterable[Command]) -> Recording:
+        return self._record(commands, lib.wgpuCommandBufferRelease)
+
+    def record_ahead(self, commands: Iterable[Command]) -> Recording | None:
+        """A recording that may never be submitted, or None if it could then not be freed."""
+        return self._record(commands, _release_unsubmitted) if self.can_record_ahead else None
+
+    def _record(self, commands: Iterable[Command], release: Any) -> Recording:
         encoder = lib.wgpuDeviceCreateCommandEncoder(self._device, ffi.NULL)
         encoder, cold = ffi.gc(encoder, lib.wgpuCommandEncoderRelease), False
         for kind, run in itertools.groupby(commands, type):
@@ -226,14 +233,7 @@ class Gpu:
                     _record_other(encoder, command)
         finish = checked.wgpuCommandEncoderFinish
         finished = self._call("run the queued work", finish, encoder, ffi.NULL)
-        return Recording(ffi.gc(finished, lib.wgpuCommandBufferRelease), cold)
-
-    def record_ahead(self, commands: Iterable[Command]) -> Recording | None:
-        """A recording that may never be submitted, or None if it could then not be freed."""
-        if not self.can_record_ahead:
-            return None
-        handle, cold = self.record(commands)
-        return Recording(ffi.gc(handle, _mark_as_submitted), cold)
+        return Recording(ffi.gc(finished, release), cold)
 
     def submit(self, recording: Recording) -> int:
         """Returns the number to wait for."""
@@ -295,8 +295,9 @@ def _submitted_flag(command_buffer: Handle) -> Any:
     return ffi.cast("uint8_t *", command_buffer) + 16
 
 
-def _mark_as_submitted(command_buffer: Handle) -> None:
+def _release_unsubmitted(command_buffer: Handle) -> None:
     _submitted_flag(command_buffer)[0] = 1
+    lib.wgpuCommandBufferRelease(command_buffer)
 
 
 def _record_pass(encoder: Handle, commands: Iterable[Any], queries: Handle = None) -> bool:
