@@ -73,7 +73,9 @@ def measure(options: argparse.Namespace) -> Record:
     }
 
     def save(news: str) -> None:
-        options.output.write_text(json.dumps(results, indent=1), encoding="utf-8")
+        draft = options.output.with_suffix(".tmp")
+        draft.write_text(json.dumps(results, indent=1), encoding="utf-8")
+        draft.replace(options.output)
         print(f"\r{time.monotonic() - began:4.0f} s  {news:30}", end="", file=sys.stderr)
 
     # The workers share the cores. Start-up is measured as users have it, so it comes before.

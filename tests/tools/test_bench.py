@@ -78,8 +78,9 @@ def test_a_wrong_output_of_ours_fails_the_measurement(device, monkeypatch):
     monkeypatch.setattr(ours, "load", load_slightly_wrong)
     monkeypatch.setattr(ours, "device", lambda _: device)
     case = LayerCase(section="six", name="", sides=(), geometry=Geometry(4, 4, 4, 3), counts=(2, 4))
-    with pytest.raises(ArithmeticError, match=r"error of 2\.0e-04"):
-        list(Job(case, "wgconv", "default", device.name)())
+    _, result = Job(case, "wgconv", "default", device.name)()
+    assert result["error"] == pytest.approx(2e-4)
+    assert "wrong output" in result["failure"]
 
 
 def test_a_crash_an_error_or_a_hang_loses_one_result(tmp_path):
@@ -118,7 +119,7 @@ def test_a_run_writes_results_that_give_the_same_report(device, tmp_path, monkey
     choice = ["--small", "--sections", "six", "--match", "depthwise", "--sides", "wgconv"]
     monkeypatch.setattr("sys.argv", ["bench", *choice, "-o", str(path)])
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
-    assert bench.main() == 0
+    assert bench.main() == 0, path.read_text()
     report = capsys.readouterr().out
     [case] = json.loads(path.read_text())["cases"]
     assert case["measurements"][0]["error"] < 1e-5

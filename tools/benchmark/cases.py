@@ -170,7 +170,6 @@ def all_cases(small: bool, upscaler: Path | None) -> list[Case]:
         layer("six", shape, sides=(*portable, "cudnn", *(["seed"] if shape.groups == 1 else [])))
         for shape in SIX
     ]
-    cases += [layer("six-fp16", shape, sides=portable, precision="fp16") for shape in SIX]
     for name, build in [
         ("ResNet-18", networks.resnet18),
         ("ResNet-50", networks.resnet50),
@@ -178,6 +177,7 @@ def all_cases(small: bool, upscaler: Path | None) -> list[Case]:
     ]:
         build = partial(build, classifier_shape(small))
         cases.append(NetworkCase(section="networks", name=name, build=build, sides=portable))
+    cases += [layer("six-fp16", shape, sides=portable, precision="fp16") for shape in SIX]
     height, width = (45, 80) if small else (720, 1280)
     weights = "" if upscaler else " with random weights"
     cases.append(

@@ -23,8 +23,8 @@ PEER_TOLERANCE = 0.2
 
 LAYER_TIMING_SECONDS, NETWORK_TIMING_SECONDS = 0.15, 0.5
 FEWEST_ROUNDS = 4
-SEED_COUNTS = (2, 10)
-"""The seed shader is so slow that these few layers are enough."""
+MOST_LAYERS = {"ncnn": (8, 56), "cudnn": (8, 56), "seed": (2, 10)}
+"""These sides hide no GPU time behind fixed waits, so shorter models serve."""
 CORNER = 44
 """The side of the squares in which an output is checked where the whole would take too long."""
 
@@ -61,16 +61,18 @@ class Job:
         duration = LAYER_TIMING_SECONDS if layered else NETWORK_TIMING_SECONDS
         totals = _fastest([partial(runs[model], x) for model in timed], duration)
         error = max(check(runs[model](x)) for model, check in checks.items())
-        self._judge(error, first, runs[timed[-1]](x))
+        result = {"seconds": totals[0], "error": error}
         if layered:
             short, long = counts = self._counts()
             seconds = (totals[1] - totals[0]) / (long - short)
-            yield {"seconds": seconds, "error": error, "counts": counts, "model_seconds": totals}
-        else:
-            yield {"seconds": totals[0], "error": error}
+            result |= {"seconds": seconds, "counts": counts, "model_seconds": totals}
+        if fault := self._fault(error, first, runs[timed[-1]](x)):
+            result["failure"] = fault
+        yield result
 
     def _counts(self) -> tuple[int, int]:
-        return min(self.case.counts, SEED_COUNTS) if self.side == "seed" else self.case.counts
+        counts = self.case.counts
+        return min(counts, MOST_LAYERS.get(self.side, counts), key=max)
 
     def _models(self) -> tuple[list[Model], list[Model]]:
         """The models to time, the longest last, and those to compare with the reference."""
@@ -82,15 +84,14 @@ class Job:
         checked = [layer.repeated(2, 2), *([layer.alone()] if self.side == "wgconv" else [])]
         return [layer.repeated(count, max(counts)) for count in counts], checked
 
-    def _judge(self, error: float, first: np.ndarray, last: np.ndarray) -> None:
+    def _fault(self, error: float, first: np.ndarray, last: np.ndarray) -> str | None:
         tolerance = PEER_TOLERANCE
         if self.side == "wgconv":
             ours = LAYER_TOLERANCE if isinstance(self.case, LayerCase) else NETWORK_TOLERANCE
             tolerance = ours[self.case.precision]
             if not (np.array_equal(first, last) and np.isfinite(last).all()):
-                raise ArithmeticError("two runs on one input differ, or are not finite")
-        if error > tolerance:
-            raise ArithmeticError(f"wrong output: an error of {error:.1e}, above {tolerance}")
+                return "two runs on one input differ, or are not finite"
+        return f"wrong output, by more than {tolerance}" if error > tolerance else None
 
 
 def _checker(model: Model, x: np.ndarray) -> Callable[[np.ndarray], float]:

@@ -56,7 +56,7 @@ class Outcome:
     uncaptured_ratios: list[float]
     """The same with onnxruntime's graph capture off. Empty where it is no peer."""
     complete: bool
-    """Whether every case of the goal was measured for us and for each of its peers."""
+    """Whether every case of the goal was measured for us, and for its peers at each setting."""
 
     @property
     def mean(self) -> float:
@@ -75,7 +75,7 @@ def rows(results: Record, section: str) -> list[Row]:
     for case in results["cases"]:
         if case["section"] == section:
             best = {}
-            valid = [m for m in case["measurements"] if m.get("seconds", 0) > 0]
+            valid = [m for m in case["measurements"] if "failure" not in m and m["seconds"] > 0]
             for measurement in sorted(valid, key=lambda m: m["seconds"]):
                 best.setdefault(measurement["side"], measurement)
                 if measurement["side"] == "onnxruntime" and "capture" not in measurement["setting"]:
@@ -91,8 +91,11 @@ def outcomes(results: Record) -> list[Outcome]:
         pairs = zip(cases, rows(results, goal.section), strict=True)
         wanted = [row for case, row in pairs if goal.peers[0] in case["sides"]]
         ratios = [ratio for row in wanted if (ratio := row.ratio(goal.peers))]
-        complete = len(ratios) == len(wanted) and all(
-            peer in row.best for row in wanted for peer in goal.peers
+        tried = [m for case in cases for m in case["measurements"] if m["side"] in goal.peers]
+        complete = (
+            len(ratios) == len(wanted)
+            and all(peer in row.best for row in wanted for peer in goal.peers)
+            and all("seconds" in measurement for measurement in tried)
         )
         uncaptured = [
             ratio

@@ -17,6 +17,7 @@ SECTIONS = {
     "twenty": ("Twenty other layers, fp32", MICROSECONDS),
     "lavapipe": ("On lavapipe, fp32", MILLISECONDS),
 }
+PEAK_NOTE = "A share of the peak counts a direct convolution's arithmetic: Winograd can pass 100%."
 LARGE_LAYER_FLOPS = 2e8
 COLD_GOAL, WARM_GOAL, MEMORY_GOAL = 5.0, 2.0, 1.5
 MIB = 1 << 20
@@ -25,6 +26,8 @@ MIB = 1 << 20
 def report(results: Record) -> str:
     parts = [_runtimes(results), _failures(results)]
     parts += [_section(results, section) for section in SECTIONS]
+    if any("Of peak" in part for part in parts):
+        parts.append(PEAK_NOTE)
     parts += [_goals(results), _startup(results.get("startup", {}))]
     if results["small"]:
         parts.append(
@@ -50,7 +53,7 @@ def _runtimes(results: Record) -> str:
 
 def _failures(results: Record) -> str:
     failed = [
-        (m["side"], m["failure"].splitlines()[0][:160], f"{case['name']} [{m['setting']}]")
+        (m["side"], m["failure"].splitlines()[0][:160], _where(case, m))
         for case, m in _measurements(results)
         if "failure" in m
     ]
@@ -65,6 +68,14 @@ def _failures(results: Record) -> str:
         f"- Failed: {side}, {count} × such as {example[side, why]}: {why}"
         for (side, why), count in counts.items()
     )
+
+
+def _where(case: Record, measurement: Record) -> str:
+    where = f"{case['name']} [{measurement['setting']}]"
+    if "seconds" not in measurement:
+        return where
+    milliseconds = _number(measurement["seconds"], 1e3)
+    return f"{where} ({milliseconds} ms, error {measurement['error']:.1e})"
 
 
 def _measurements(results: Record) -> Iterator[tuple[Record, Record]]:
@@ -89,7 +100,6 @@ def _section(results: Record, section: str) -> str:
 
 
 def _share(row: Row, peak: float | None) -> str:
-    """A direct convolution's arithmetic is counted, so Winograd's can pass 100%."""
     seconds = row.seconds("wgconv")
     if not peak or not seconds or row.flops < LARGE_LAYER_FLOPS:
         return ""

@@ -12,10 +12,10 @@ from tools.benchmark.cases import Case, LayerCase
 
 MODULES = {
     "wgconv": "ours",
-    "ncnn": "ncnn_vulkan",
-    "onnxruntime": "onnxruntime_webgpu",
     "cudnn": "cudnn",
     "seed": "seed",
+    "ncnn": "ncnn_vulkan",
+    "onnxruntime": "onnxruntime_webgpu",
 }
 
 
@@ -28,10 +28,18 @@ def settings(side: str, case: Case, autotune: bool) -> list[str]:
             sums = ["", "fp32-sums"] if case.precision == "fp16" else [""]
             return [" ".join(words).strip() for words in product(_ncnn_algorithms(case), sums)]
         case "onnxruntime":
-            return ["NHWC", "NHWC capture", "NCHW capture"]
+            return ["NHWC", "NHWC capture", *([] if _mostly_dense(case) else ["NCHW capture"])]
         case "cudnn":
             return ["NCHW", "NHWC"]
     return ["default"]
+
+
+def _mostly_dense(case: Case) -> bool:
+    """Whether onnxruntime's NCHW kernels are known to lose, which they do by up to four times."""
+    if not isinstance(case, LayerCase):
+        return True
+    layer = case.geometry
+    return layer.kernel > 1 and layer.groups == 1 and layer.inputs >= 16 and not layer.transposed
 
 
 def _ncnn_algorithms(case: Case) -> list[str]:
@@ -41,5 +49,6 @@ def _ncnn_algorithms(case: Case) -> list[str]:
         if layer.groups > 1:
             return ["default"]
         if (layer.kernel, layer.stride, layer.dilation) != (3, 1, 1) or layer.inputs < 16:
-            return ["default", "direct"]
+            # Its direct kernel is slower than its GEMM but for some 1×1 layers.
+            return ["default", *(["direct"] if (layer.kernel, layer.stride) == (1, 1) else [])]
     return ["default", "winograd23", "no-winograd"]

@@ -27,11 +27,14 @@ def load(model: Model, precision: str, setting: str, adapter: str):
     net.opt.use_winograd_convolution = "no-winograd" not in words
     net.opt.use_sgemm_convolution = "direct" not in words
     net.set_vulkan_device(_index(adapter))
+    # Many models load at once, and teams of threads that spin for each other would crawl.
+    threads, net.opt.num_threads = net.opt.num_threads, 1
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.param")
         write_ncnn(model, path)
         if net.load_param(str(path)) or net.load_model(str(path.with_suffix(".bin"))):
             raise RuntimeError("ncnn refused the model")
+    net.opt.num_threads = threads
     if not net.opt.use_vulkan_compute:
         raise RuntimeError("ncnn fell back to the CPU")
 
