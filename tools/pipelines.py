@@ -43,7 +43,7 @@ def build_on_wgpu(wgsl: str, interface_json: str, *, module_only: bool = False) 
     device = _wgpu_device()
     module = device.create_shader_module(code=wgsl)
     if not module_only:
-        _pipeline(device, module, json.loads(interface_json))
+        make_pipeline(device, module, json.loads(interface_json))
 
 
 def build_on_dawn(wgsl: str, interface_json: str, *, module_only: bool = False) -> None:
@@ -53,10 +53,10 @@ def build_on_dawn(wgsl: str, interface_json: str, *, module_only: bool = False) 
     device = _dawn_device(tuple(interface["features"]), tuple(limits.items()))
     module = device.create_shader_module(code=wgsl)
     if not module_only:
-        _pipeline(device, module, interface)
+        make_pipeline(device, module, interface)
 
 
-def _pipeline(device, module, interface):
+def make_pipeline(device, module, interface):
     used = [binding for binding in interface["bindings"] if binding["used"]]
     layouts = [
         device.create_bind_group_layout(

@@ -24,6 +24,7 @@ class Program:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.names = 0
+        self.quiet = False
         self.modes = [self.random.randrange(4) for _ in range(8 * GROUPS)]
         self.counts = [self.random.randrange(4) for _ in range(8)]
         self.glsl, self.python = [_GLSL_HEAD], []
@@ -76,7 +77,20 @@ class Program:
         for _ in range(self.random.randint(1, length) + (depth == 1)):
             kinds = ["work", "exchange", "exchange", "declare", "assign", "jump"]
             kinds += ["branch", "loop", "loop", "switch"] * (depth < 4)
+            if self.quiet:
+                kinds = [kind for kind in kinds if kind != "exchange"] + ["jump", "work"]
+            else:
+                kinds += ["calm"] * (depth < 4)
             getattr(self, self.random.choice(kinds))(depth, known, jumps)
+
+    def calm(self, depth, known, jumps):
+        """A longer branch without barriers of its own, where jumps pile up."""
+        glsl, python = self.condition(known)
+        self.emit(f"if ({glsl}) {{", f"if {python}:", depth)
+        self.quiet = True
+        self.block(depth + 1, known, jumps, 7)
+        self.quiet = False
+        self.emit("}", "", depth)
 
     def work(self, depth, known, jumps):
         glsl, python = self.random.choice([("7u", "7"), *((name, name) for name in known)])

@@ -7,7 +7,8 @@ import pytest
 
 import wgconv
 from tests.browser.barrier_programs import GROUPS, LANES, Program
-from tools.pipelines import build_on_dawn
+from tools.pipelines import build_on_dawn, make_pipeline
+from wgconv.compiler.glsl.limits import MAX_STATEMENT_NESTING
 
 pytest.importorskip("wgpudawn")
 
@@ -29,10 +30,33 @@ def for_dawn(text, **options):
     return shader
 
 
+def run_as_written(device, shader, arrays, groups):
+    """Run this very WGSL. A Kernel would translate the source again, for wgpu."""
+    gpu, interface = device.wgpu, shader.interface.to_dict()
+    pipeline = make_pipeline(gpu, gpu.create_shader_module(code=shader.wgsl), interface)
+    usage = "STORAGE|UNIFORM|COPY_SRC"
+    buffers = [gpu.create_buffer_with_data(data=array, usage=usage) for array in arrays]
+    entries = [
+        {"binding": binding["binding"], "resource": {"buffer": buffer}}
+        for binding, buffer in zip(interface["bindings"], buffers, strict=True)
+        if binding["used"]
+    ]
+    encoder = gpu.create_command_encoder()
+    compute = encoder.begin_compute_pass()
+    compute.set_pipeline(pipeline)
+    layout = pipeline.get_bind_group_layout(0)
+    compute.set_bind_group(0, gpu.create_bind_group(layout=layout, entries=entries))
+    compute.dispatch_workgroups(groups)
+    compute.end()
+    gpu.queue.submit([encoder.finish()])
+    return [gpu.queue.read_buffer(buffer) for buffer in buffers]
+
+
 def run(device, body, data, n=0):
-    tensor = wgconv.tensor(np.array(data, np.int32), device)
-    wgconv.Kernel(for_dawn(HEAD + body), device=device)(tensor, push={"n": n}, threads=(len(data),))
-    return tensor.numpy().tolist()
+    arrays = np.int32(data), np.int32([n, 0, 0, 0])
+    return (
+        run_as_written(device, for_dawn(HEAD + body), arrays, len(data) // 4)[0].cast("i").tolist()
+    )
 
 
 @pytest.mark.parametrize(
@@ -41,11 +65,9 @@ def run(device, body, data, n=0):
 def test_barriers_in_random_control_flow_keep_their_meaning(device, seed):
     program = Program(seed)
     start = np.arange(1, 1 + GROUPS * LANES, dtype=np.uint32)
-    modes = wgconv.tensor(np.uint32(program.modes), device)
-    data = wgconv.tensor(start, device)
-    kernel = wgconv.Kernel(for_dawn(program.text), device=device)
-    kernel(modes, data, np.uint32(program.counts), groups=(GROUPS, 1, 1))
-    assert data.numpy().tolist() == program.expected(start)
+    arrays = np.uint32(program.modes), start, np.uint32(program.counts)
+    _, data, _ = run_as_written(device, for_dawn(program.text), arrays, GROUPS)
+    assert data.cast("I").tolist() == program.expected(start)
 
 
 def test_invocations_that_returned_write_nothing_while_the_rest_go_through_a_loop(device):
@@ -131,6 +153,18 @@ def test_chains_inside_chains_fit_too():
         links = [f"if (data[{level}] == {n}) data[i] = {n};" for n in range(60)]
         inner = " else ".join(links) + f" else {{ {inner} }}"
     for_dawn(HEAD + f"void main() {{ {inner} }}")
+
+
+def test_many_returns_before_a_barrier_do_not_nest(device):
+    steps = "".join(f"if (data[i] == {n}) return; data[i]--;" for n in range(70))
+    body = f"void main() {{ if (lane < 3u) {{ {steps} }} barrier(); data[i] += 1000; }}"
+    assert run(device, body, [0, 130, 7, 5]) == [0, 65, 937, 1005]
+
+
+def test_statements_nested_up_to_the_limit_run(device):
+    levels = MAX_STATEMENT_NESTING - 1
+    body = "void main() {" + "if (data[i] < 100) { data[i]++;" * levels + "}" * levels + "}"
+    assert run(device, body, [0, 1, 90, 100]) == [levels, levels + 1, 100, 100]
 
 
 def test_a_sum_of_400_terms_builds():

@@ -14,5 +14,8 @@ MAX_MACRO_TOKENS = 1_000_000
 MAX_NESTING = 100
 """Brackets, statements, structs and macro calls inside one another."""
 
+MAX_STATEMENT_NESTING = 50
+"""Statements inside one another. Tint stops at 63, and lavapipe skips what is deeper than 80."""
+
 MAX_DEPTH = 2000
 """Levels of one expression's tree. A sum of n terms has n."""

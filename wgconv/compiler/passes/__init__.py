@@ -21,6 +21,7 @@ from wgconv.compiler.passes.handle_parameters import inline_handle_parameters
 from wgconv.compiler.passes.images import lower_images
 from wgconv.compiler.passes.inputs import pass_inputs
 from wgconv.compiler.passes.loops import lower_loops
+from wgconv.compiler.passes.many_jumps import flatten_many_jumps
 from wgconv.compiler.passes.narrow_integers import lower_narrow_integers
 from wgconv.compiler.passes.operators import lower_operators
 from wgconv.compiler.passes.out_parameters import lower_out_parameters
@@ -59,6 +60,7 @@ PASSES: tuple[Callable[[Module], None], ...] = (
     lower_builtin_functions,
     # Forms that WGSL lacks.
     lower_switches,
+    flatten_many_jumps,
     lower_loops,
     complete_functions,
     pass_inputs,

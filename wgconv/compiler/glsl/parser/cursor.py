@@ -66,10 +66,10 @@ class Cursor:
             depth += (token.text == "[") - (token.text == "]")
             distance += 1
 
-    def enter(self) -> None:
+    def enter(self, limit: int = MAX_NESTING) -> None:
         self._nesting += 1
-        if self._nesting > MAX_NESTING:
-            raise error(self.token, f"the code nests deeper than the limit of {MAX_NESTING}")
+        if self._nesting > limit:
+            raise error(self.token, f"the code nests deeper than the limit of {limit}")
 
     def leave(self) -> None:
         self._nesting -= 1

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from wgconv.compiler.glsl import syntax
+from wgconv.compiler.glsl.limits import MAX_STATEMENT_NESTING
 from wgconv.compiler.glsl.parser.declarations import DeclarationParser
 from wgconv.compiler.glsl.syntax import Attribute, Statement
 from wgconv.compiler.glsl.tokens import Kind, Token, error
@@ -51,7 +52,7 @@ class StatementParser(DeclarationParser):
         return syntax.Block(start, statements)
 
     def _statement(self) -> Statement:
-        self.enter()
+        self.enter(MAX_STATEMENT_NESTING)
         leading = self.comments_above()
         attributes = self.attributes()
         node: Statement

@@ -19,7 +19,7 @@ it discovers nothing new.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from wgconv.compiler import build, tree, walk
@@ -27,9 +27,9 @@ from wgconv.compiler import traits as has
 from wgconv.compiler.glsl.types import BOOL, VOID, Type
 from wgconv.compiler.module import Function, Module, Space, Variable
 from wgconv.compiler.passes.browser.exposed_barriers import expose_barriers
-from wgconv.compiler.passes.browser.jumps import all_of, exits, to_flags
 from wgconv.compiler.passes.browser.uniformity import Uniformity, is_harmless
 from wgconv.compiler.passes.browser.vote import make_vote
+from wgconv.compiler.passes.flags import all_of, exits, guarded, needed_from, to_flags
 from wgconv.compiler.passes.function_bodies import complete_functions
 from wgconv.compiler.passes.loops import lower_loops
 from wgconv.compiler.tree import Block, Expression, Literal, Statement
@@ -141,9 +141,8 @@ class _Masker:
         run: list[Statement] = []
 
         def end_run(before: int) -> None:
-            declared = [each.variable for each in run if isinstance(each, tree.Declare)]
-            needed = {variable for variable in declared if last_use.get(variable, -1) >= before}
-            output.extend(self._guarded(run, scope.guard, needed))
+            self.changed |= bool(scope.guard)
+            output.extend(guarded(run, scope.guard, needed_from(before, run, last_use)))
             run.clear()
 
         for i, statement in enumerate(statements):
@@ -189,26 +188,6 @@ class _Masker:
         """Whether it is uniform, and all may evaluate it. A call might never end for the idle."""
         return not self._facts.varies(node) and not (scope.guard and node.traits & has.CALL)
 
-    def _guarded(
-        self, run: list[Statement], guard: Guard, needed: Collection[Variable] = ()
-    ) -> list[Statement]:
-        """Put statements under a guard, and declare in front of it what is needed later."""
-        if not guard or not walk.code(Block(run)):
-            return run
-        below = _take_comments(run)
-        output: list[Statement] = []
-        body: list[Statement] = []
-        for statement in run:
-            if isinstance(statement, tree.Declare) and statement.variable in needed:
-                statement.variable.written = True
-                output.append(tree.Declare(statement.variable, None))
-                if statement.value:
-                    body.append(tree.Assign(build.name(statement.variable), statement.value))
-            else:
-                body.append(statement)
-        self.changed = True
-        return [*output, build.when(all_of(guard), *body), *below]
-
     def _control(self, node: Statement, scope: _Scope) -> list[Statement]:
         """Rewrite a statement that has a barrier in it, or a jump past one."""
         if isinstance(node, Block):
@@ -242,7 +221,7 @@ class _Masker:
         self._findings.flagged.update((t.owner, keyword) for keyword, t in targets.items())
         self._facts.learn(node, divergent=True)
         flags = {keyword: target.flag for keyword, target in targets.items() if target.flag}
-        return self._guarded([to_flags(node, flags, self._result)], scope.guard)
+        return guarded([to_flags(node, flags, self._result)], scope.guard)
 
     def _branches(self, node: tree.If, scope: _Scope) -> list[Statement]:
         """Everyone passes through every branch in turn."""
@@ -327,11 +306,3 @@ class _Masker:
     ) -> Expression:
         self.changed = True
         return build.var(name, type, value, into)
-
-
-def _take_comments(run: list[Statement]) -> list[Statement]:
-    """Take off the comments at the end of a run that are about what follows it."""
-    taken: list[Statement] = []
-    while run and isinstance(last := run[-1], tree.Comment) and not last.trailing:
-        taken.insert(0, run.pop())
-    return taken
