@@ -15,6 +15,7 @@ layout(constant_id = 4) const uint TN = 1;
 layout(constant_id = 5) const uint SLICES = 1;
 layout(constant_id = 6) const uint SLICE_DEPTH = 4;
 layout(constant_id = 7) const uint STAGES = 1;  // 2 saves a barrier in each step
+layout(constant_id = 8) const bool TRANSPOSED = false;  // needs LEFT_LOADS = 4 and TM % 4 = 0
 
 layout(local_size_x_id = 0) in;
 
@@ -34,9 +35,11 @@ const uint ROWS = NY * TM;
 const uint COLUMNS = NX * TN;
 const uint STEP = SLICES * SLICE_DEPTH;
 // The left tile is [depth][row], skewed so that stores along the depth fall in different banks.
-const uint PITCH = ROWS + (7 + STEP) / STEP;
-const uint LEFT_SIZE = STEP * PITCH;
+// TRANSPOSED makes it [lane][depth][row], with four rows in a vec4, which saves registers.
+const uint PITCH = (TRANSPOSED ? ROWS / 4 : ROWS) + (7 + STEP) / STEP;
+const uint LEFT_SIZE = (TRANSPOSED ? 4 : 1) * STEP * PITCH;
 const uint RIGHT_SIZE = 4 * STEP * COLUMNS;
+const uint QUADS = (TM + 3) / 4;
 const uint STAGE_SIZE = LEFT_SIZE + RIGHT_SIZE;
 const uint SUMS_SIZE = SLICES > 1 ? SLICES * ROWS * COLUMNS : 0;
 const uint LEFT_LOADS = (ROWS * STEP + THREADS - 1) / THREADS;
@@ -69,8 +72,13 @@ void stash(uint stage) {
     uint id = gl_LocalInvocationID.x;
     uint left = stage + id % STEP * PITCH + id / STEP;
     [[unroll]] for (uint i = 0; i < LEFT_LOADS; i++) {
-        if ((i + 1) * THREADS <= ROWS * STEP || id + i * THREADS < ROWS * STEP)
+        if (TRANSPOSED) {
+            vec4 rows;
+            [[unroll]] for (uint j = 0; j < LEFT_LOADS; j++) rows[j] = unpacked(next_left[j])[i];
+            tile[left + i * STEP * PITCH] = rows;
+        } else if ((i + 1) * THREADS <= ROWS * STEP || id + i * THREADS < ROWS * STEP) {
             tile[left + i * (THREADS / STEP)] = unpacked(next_left[i]);
+        }
     }
     [[unroll]] for (uint i = 0; i < RIGHT_LOADS; i++) {
         if ((i + 1) * THREADS <= RIGHT_SIZE || id + i * THREADS < RIGHT_SIZE)
@@ -89,6 +97,27 @@ void multiply(uint left, uint right) {
                 [[unroll]] for (uint i = 0; i < TM; i++)
                     sums[i * TN + j] = fma(vec4(a[i][lane]), b, sums[i * TN + j]);
             }
+        }
+    }
+}
+
+// The same for a transposed left tile. It goes down one column and up the next, so that each
+// product shares an operand with the one before, which spares the register file.
+void multiply_transposed(uint left, uint right) {
+    [[unroll]] for (uint n = 0; n < SLICE_DEPTH * LANES; n++) {
+        const uint k = n / LANES;
+        const uint lane = n % LANES;
+        vec4 a[QUADS];
+        [[unroll]] for (uint i = 0; i < QUADS; i++)
+            a[i] = tile[left + ((lane * STEP + k) * PITCH + i * NY)];
+        vec4 b[TN];
+        [[unroll]] for (uint j = 0; j < TN; j++)
+            b[j] = tile[right + ((4 * k + lane) * COLUMNS + j * NX)];
+        [[unroll]] for (uint m = 0; m < TN * 4 * TM; m++) {
+            const uint j = m / TM / 4;
+            const uint c = m / TM % 4;
+            const uint i = c % 2 == 0 ? m % TM : TM - 1 - m % TM;
+            sums[i * TN + j][c] = fma(a[i % QUADS][i / QUADS], b[j][c], sums[i * TN + j][c]);
         }
     }
 }
@@ -126,7 +155,8 @@ void main() {
         barrier();
         cursor = advanced(cursor, cursor_step);
         if (k < end) fetch(k, cursor, k + id % STEP < end && cursor.z < channels, weight_column);
-        multiply(stage + left, stage + right);
+        if (TRANSPOSED) multiply_transposed(stage + left, stage + right);
+        else multiply(stage + left, stage + right);
         if (STAGES == 1) barrier();
         else stage = STAGE_SIZE - stage;
     }

@@ -29,6 +29,7 @@ def problem(inputs, outputs, side, taps, groups=1):
 def test_tiles_divide_their_loads_evenly_among_invocations(tile):
     assert tile.threads % tile.step == tile.threads % tile.columns == 0
     assert tile.nx == 1 or tile.nx % 2 == tile.ny % 2 == 0
+    assert not tile.transposed or (tile.rows * tile.step, tile.tm % 4) == (4 * tile.threads, 0)
 
 
 @given(*[st.integers(1, 600)] * 3, st.integers(1, 11), st.integers(1, 4), st.booleans())

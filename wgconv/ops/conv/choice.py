@@ -16,11 +16,12 @@ from wgconv.ops.conv.winograd import POINTS, Winograd
 # Each is here because some kind of layer runs markedly slower without it.
 SHARED_TILES = (
     # Many outputs: large tiles, which load least for each multiplication.
-    Shared(16, 16, 8, 2, stages=2),
+    Shared(16, 16, 8, 2, slice_depth=8, transposed=True),
     Shared(16, 8, 8, 2, slice_depth=2, stages=2),
-    Shared(8, 16, 8, 2),
+    Shared(8, 16, 8, 2, transposed=True),
     Shared(8, 16, 6, 2, stages=2),
     Shared(16, 8, 6, 1, slice_depth=8),
+    Shared(16, 8, 8, 1),
     Shared(16, 8, 4, 1),
     Shared(8, 8, 4, 1),
     # Few outputs: teams that share out the depth.
@@ -46,13 +47,13 @@ DEPTHWISE = (Depthwise(4, 2), Depthwise(2, 2), Depthwise(4, 1), Depthwise(1, 1))
 _SPLITS = (1, 4, 16)
 _LEAST_INVOCATIONS = 64  # for each compute unit
 
-# Winograd costs memory for its weights and a few bits, so it must win by more than a little.
-_WINOGRAD_HANDICAP = 1.05
+# Winograd costs memory for its weights and a few bits, the more so the larger its tiles.
+_WINOGRAD_HANDICAPS = {2: 1.04, 4: 1.08, 6: 1.12}
 # With fewer input channels its transforms cost more than they save.
 _WINOGRAD_LEAST_CHANNELS = 16
 
 
-@functools.lru_cache(maxsize=512)
+@functools.lru_cache(maxsize=64)
 def ranked(problem: Problem, target: Target) -> tuple[Method, ...]:
     """The methods that can compute a problem, the likely fastest first."""
     if depthwise := [method for method in DEPTHWISE if method.fits(problem, target)]:
@@ -75,7 +76,7 @@ def _on_cpu(problem: Problem, target: Target) -> tuple[Method, ...]:
 
 def _on_gpu(problem: Problem, target: Target) -> tuple[Method, ...]:
     def estimate(method: Product | Winograd) -> float:
-        handicap = _WINOGRAD_HANDICAP if isinstance(method, Winograd) else 1
+        handicap = _WINOGRAD_HANDICAPS[method.out] if isinstance(method, Winograd) else 1
         return handicap * costs.nanoseconds(method, problem, target)
 
     tiled = sorted((m for m in _tiled(problem) if m.fits(problem, target)), key=estimate)

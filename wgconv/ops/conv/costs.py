@@ -21,25 +21,26 @@ _SUBGROUP = 32
 class Rates:
     """Nanoseconds, on one compute unit. tools/calibrate.py fits them to measurements."""
 
-    dispatch: float = 2490.0
-    multiply_add: float = 0.159
+    dispatch: float = 2700.0
+    multiply_add: float = 0.17
     """This and the next four are per instruction of a subgroup."""
-    shared_load: float = 0.66
-    global_load: float = 0.361
-    windowed_load: float = 2.95
-    store: float = 11.0
-    step: float = 0.43
+    shared_load: float = 0.079
+    global_load: float = 1.45
+    windowed_load: float = 3.52
+    store: float = 13.2
+    step: float = 0.213
     """This and the next are the fixed work of a subgroup."""
-    start: float = 13.6
-    step_latency: float = 170.0
-    start_latency: float = 731.0
-    alone: float = 2.23
+    start: float = 18.6
+    step_latency: float = 251.0
+    start_latency: float = 108.0
+    alone: float = 1.26
     """How many times longer instructions take when no other subgroup hides their latency."""
-    cache_byte: float = 0.022
-    memory_byte: float = 0.0554
-    transform: float = 2830.0
-    transform_byte: float = 0.0244
-    overlap: float = 2.36
+    cache_byte: float = 0.0186
+    memory_byte: float = 0.0308
+    transform: float = 2870.0
+    transform_plane: float = 4.34
+    transform_byte: float = 0.0345
+    overlap: float = 2.47
     """The order of the norm that combines limits: 1 adds them, and infinity takes the worst."""
 
 
@@ -59,7 +60,8 @@ def nanoseconds(
     runs = method.runs(problem, target)
     tiles = len(runs[0])
     moved = 16 * tiles * (method.planes + method.out**2) * (problem.in4 + problem.out4)
-    transforms = 2 * rates.transform + rates.transform_byte * moved / units
+    latency = rates.transform + rates.transform_plane * method.planes
+    transforms = 2 * latency + rates.transform_byte * moved / units
     middle = _tiled(Product(method.tile), method.products(problem, tiles), units, rates)
     return len(runs) * (transforms + middle)
 
@@ -83,7 +85,8 @@ def _tiled(method: Product, problem: Problem, units: int, rates: Rates) -> float
         + rates.windowed_load * windows
     )
     work = steps * per_step + rates.start * (1 + windows / 4) + rates.store * sums
-    registers = 32 + 4 * (sums + tile.tm + left_loads + right_loads) + 3 * windows
+    operands = tile.tm // 4 if tile.transposed else tile.tm
+    registers = 32 + 4 * (sums + operands + left_loads + right_loads) + 3 * windows
     resident = min(
         max(_REGISTERS // (registers * tile.threads), 1),
         _SHARED_BYTES // tile.shared_bytes,

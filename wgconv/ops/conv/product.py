@@ -75,6 +75,7 @@ class Shared(Tile):
     slices: int = 1
     slice_depth: int = 4
     stages: int = 1
+    transposed: bool = False
 
     @property
     def rows(self) -> int:
@@ -94,7 +95,8 @@ class Shared(Tile):
 
     @property
     def shared_bytes(self) -> int:
-        stage = self.step * (self.rows + ceil_div(8, self.step) + 4 * self.columns)
+        skew = ceil_div(8, self.step) * (4 if self.transposed else 1)
+        stage = self.step * (self.rows + skew + 4 * self.columns)
         sums = self.slices * self.rows * self.columns if self.slices > 1 else 0
         return 16 * max(self.stages * stage, sums)
 
