@@ -18,9 +18,10 @@ def job_for(path, *, constant_inputs=False, as_text=False, images=(), **options)
     """A program's own buffers, which follow the harness's, start as zeros."""
     source = native = path.read_text()
     if constant_inputs:
-        # The translator folds. glslang is kept from it, since it folds some narrow types wrongly.
-        native = source.replace("#version 460", "#version 460\n#define FIXED_INPUTS\n#line 2")
-        source = native.replace("FIXED_INPUTS", "FIXED_INPUTS const")
+        fixed = source.replace("#version 460", "#version 460\n#define FIXED_INPUTS\n#line 2")
+        source = fixed.replace("FIXED_INPUTS", "FIXED_INPUTS const")
+        # glslang folds some functions of narrow integers wrongly, so there the driver computes.
+        native = fixed if "NARROW_TYPES" in source else source
     random = np.random.default_rng(0)
     reals = (random.integers(-255, 255, 256) + 0.5).astype(np.float32) / 64
     integers = random.integers(-(2**31), 2**31, 256)

@@ -91,7 +91,7 @@ _BUFFER_RECIPES = [
     Recipe(
         "convolution",
         BOTH,
-        "convolutiondepthwise_group convolutiondepthwise_group_pack[148] *n?????????_group_*4to1",
+        "convolutiondepthwise_group convolutiondepthwise_group_pack[148] *depthwise_group_pack4to1",
         DEPTHWISE | {"group": 2, "activation_type": 3, "activation_param_1": 0.9},
     ),
     Recipe(

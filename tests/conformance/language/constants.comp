@@ -34,6 +34,10 @@ void main() {
     int local[COUNT];
     for (int k = 0; k < local.length(); k++) local[k] = k * j.x;
     SEE(local[COUNT - 1]);
+    Row kept;
+    Row[1] wrapped = Row[](kept = Row(3, float[](0.25, 0.5)));
+    mat2 turn = mat2(vec2(1, 2), (kept.id++, vec2(3, 4)));
+    SEE(wrapped[0].weights[1] * 4.0); SEE(ivec2(turn[1] * 4.0));
     const int fixed_at_run_time = j.x & 3;
     SEE(fixed_at_run_time);
 }

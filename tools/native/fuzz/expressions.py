@@ -298,7 +298,8 @@ class Expressions:
             return call(name, first, self.value(wanted, depth), mask)
         if name in ("min", "max"):
             return call(name, first, self.value(self._or_scalar(wanted), depth))
-        return prefix("-", first) if wanted.scalar.family == "unsigned" else call(name, first)
+        # Unsigned types have neither, and glslang folds them wrongly on narrow integers.
+        return call(name, first) if wanted.scalar in (INT, FLOAT, HALF) else prefix("-", first)
 
     def _integer(self, wanted: Vector, depth: int) -> Code:
         draw = self.random.random()

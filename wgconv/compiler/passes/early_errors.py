@@ -66,6 +66,9 @@ def _rule(node: tree.Node) -> tree.Node:
     if not isinstance(node, Expression):
         if isinstance(node, tree.Declare) and not (node.value and _is_early(node.value)):
             _forget_value(node.variable)
+        elif isinstance(node, tree.Declare) and node.variable.traits & has.RUNTIME:
+            # Its value became early when effects moved out of it. naga would see through a `let`.
+            node.variable.written = True
         if isinstance(node, tree.Assign) and node.operator in ("/", "%", "<<", ">>"):
             return tree.Assign(node.target, _right_side(build.operation(node)), node.operator)
         return node
