@@ -65,7 +65,8 @@ vec4 combine(vec4 a, vec4 b) {
     if (KIND == MAX) return max(a, b);
     if (KIND == MIN) return min(a, b);
     if (KIND == PRELU) return choose(lessThan(a, vec4(0)), a * b, a);
-    if (KIND == POW) return vec4(power(a.x, b.x), power(a.y, b.y), power(a.z, b.z), power(a.w, b.w));
+    if (KIND == POW)
+        return vec4(power(a.x, b.x), power(a.y, b.y), power(a.z, b.z), power(a.w, b.w));
     if (KIND == ATAN2) return angle(a, b);
     if (KIND == LOGADDEXP) return max(a, b) + log_one_plus(exp(-abs(a - b)));
     if (KIND == FMOD) return truncated_remainder(a, b);

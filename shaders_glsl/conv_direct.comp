@@ -60,6 +60,7 @@ void main() {
 
     [[unroll]] for (uint j = 0; j < TN; j++) {
         Column column = column_at(split, block, first_column + j);
-        [[unroll]] for (uint i = 0; i < TM; i++) finish(first_row + i * NY, column, sums[i * TN + j]);
+        [[unroll]] for (uint i = 0; i < TM; i++)
+            finish(first_row + i * NY, column, sums[i * TN + j]);
     }
 }

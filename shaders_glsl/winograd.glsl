@@ -36,5 +36,6 @@ uint pixel_size() {
 uvec3 tile_corner(uint tile) {
     uint line = (p.first + tile) / p.tiles.x;
     uint image = line / p.tiles.y;
-    return uvec3((p.first + tile - line * p.tiles.x) * OUT, (line - image * p.tiles.y) * OUT, image);
+    uvec2 xy = uvec2(p.first + tile - line * p.tiles.x, line - image * p.tiles.y);
+    return uvec3(xy * OUT, image);
 }

@@ -6,7 +6,7 @@ layout(binding = 0) writeonly buffer Result { float result[]; };
 layout(binding = 1) readonly buffer Source { stored source[]; };
 
 // Transforms the first SIDE elements. Each result is the inputs' dot product with the coefficients
-// of the polynomial that is zero at all the other points, applied one factor x * x - p * p at a time.
+// of the polynomial that is zero at all the other points, applied a pair of roots at a time.
 float[8] transform(float d[8]) {
     float transformed[8] = d;
     [[unroll]] for (uint i = 0; i < PAIRS; i++) {
