@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 
-from wgconv.compiler.dialects.detection import detect_dialect
+from wgconv.compiler.dialects.detection import assumed_switches, detect_dialect
 from wgconv.compiler.dialects.prelude import PRECISION_MACROS, PRELUDE_FILES, load_prelude
 from wgconv.compiler.glsl.lexer import Directive, lex, make_source
 from wgconv.compiler.glsl.parser.unit import parse
@@ -37,6 +37,8 @@ def parse_shader(
     runs = lex(source)
     if dialect == "auto":
         dialect = detect_dialect(runs, given)
+    if dialect == "ncnn":
+        given = assumed_switches(runs) | given
     prelude = load_prelude(dialect, precision, given)
     opening = _take_opening(runs)
     preprocessor = Preprocessor(prelude.macros, [Path(folder) for folder in include_dirs])

@@ -1,5 +1,6 @@
 import pytest
 
+from wgconv import TranslationError, translate
 from wgconv.compiler.reader import parse_shader
 
 VERSION = "#version 450\n"
@@ -30,3 +31,17 @@ def test_words_that_the_caller_defines_are_not_borrowed():
     assert (
         parse_shader("FLOAT x; sfp y;", defines={"FLOAT": "int", "sfp": "int"}).dialect == "plain"
     )
+
+
+def test_an_ncnn_shader_is_refused_for_cooperative_matrices_unless_it_has_a_fallback():
+    text = """layout(binding = 0) buffer B { sfp x[]; };
+        void main() {
+        #if ncnn_VK_KHR_cooperative_matrix
+            coopmat<float, gl_ScopeSubgroup, 8, 8, gl_MatrixUseA> a; x[0] = a[0];
+        #elif ncnn_VK_NV_cooperative_matrix
+            fcoopmatNV<32, gl_ScopeSubgroup, 8, 8> a; x[0] = a[0];
+        #endif
+        }"""
+    with pytest.raises(TranslationError, match="cooperative matrices"):
+        translate(text)
+    assert "123" in translate(text.replace("#endif", "#else\nx[0] = 123;\n#endif")).wgsl

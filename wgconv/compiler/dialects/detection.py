@@ -12,6 +12,7 @@ _NCNN_WORD = re.compile(
     r"psc|unfp|[sal]fp(vec[248]|mat4)?|[sal]int(8|16)(vec4)?"
     r"|((i8|i16)?buffer|image[123]d)_(ld|st|cp|sm)[1248](to[148])?"
 )
+_KHR_MATRICES, _NV_MATRICES = "ncnn_VK_KHR_cooperative_matrix", "ncnn_VK_NV_cooperative_matrix"
 _MNN_WORDS = frozenset({"FLOAT", "FLOAT2", "FLOAT4"})
 
 
@@ -30,6 +31,31 @@ def detect_dialect(runs: list[list[Token]], defined: Collection[str]) -> str:
     if "version" in kinds:  # MNN's buffer shaders have none, and may redefine its types
         words = set() if "include" in kinds else words - macros
     return "mnn" if _borrows(runs, words) else "plain"
+
+
+def assumed_switches(runs: list[list[Token]]) -> dict[str, str]:
+    """Some ncnn shaders choose only between two kinds of cooperative matrix.
+
+    ncnn never builds them with neither, where some compile and leave out their multiplication. One
+    kind is therefore turned on, so that they are refused for what they need.
+    """
+    open_tests: list[bool] = []
+    found = False
+    for run in runs:
+        if not isinstance(run, Directive) or len(run) < 2:
+            continue
+        name, *rest = (token.text for token in run[1:])
+        if name in ("if", "ifdef", "ifndef"):
+            open_tests.append(_KHR_MATRICES in rest)
+        elif name == "endif" and open_tests:
+            open_tests.pop()
+        elif open_tests[-1:] == [True] and name in ("else", "elif"):
+            if rest != [_NV_MATRICES]:
+                return {}
+            found = True
+        if _KHR_MATRICES in rest and "!" in rest:
+            return {}
+    return {_KHR_MATRICES: "1"} if found else {}
 
 
 def _borrows(runs: list[list[Token]], words: set[str]) -> bool:

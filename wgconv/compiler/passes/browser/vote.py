@@ -19,13 +19,13 @@ def make_vote() -> tuple[Variable, Function]:
         arguments = [box, build.uint(value)]
         return tree.Evaluate(tree.Native(VOID, "atomicStore", arguments, has.EFFECT))
 
-    body: list[Statement] = [build.when(build.name(mine), store(1))]
-    # This load has a barrier on each side. The last one keeps the reset from undoing the next vote.
-    cast = build.let("outcome", tree.Native(UINT, "workgroupUniformLoad", [box], has.EFFECT), body)
-    body += [
-        store(0),
+    # This load has a barrier on each side, so the next vote cannot clear the box too early.
+    outcome = tree.Native(UINT, "workgroupUniformLoad", [box], has.EFFECT)
+    body: list[Statement] = [
+        store(0),  # first, since wgpu-native does not start shared memory at zero
         tree.Evaluate(tree.Native(VOID, "workgroupBarrier", [], has.EFFECT)),
-        tree.Jump("return", build.binary("!=", cast, 0)),
+        build.when(build.name(mine), store(1)),
+        tree.Jump("return", build.binary("!=", outcome, 0)),
     ]
     comments = Comments(("", _PURPOSE))
     return votes, Function("any_invocation", BOOL, [mine], Block(body), comments=comments)
