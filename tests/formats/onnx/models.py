@@ -25,6 +25,7 @@ def save(folder, text, opset=17, **weights):
 def run_onnxruntime(path, *inputs):
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
+    options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     feeds = {port.name: x for port, x in zip(session.get_inputs(), inputs, strict=True)}
     return session.run(None, feeds)

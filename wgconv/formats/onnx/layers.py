@@ -143,7 +143,7 @@ def _pool(name: str, kind: Literal["max", "average"]) -> None:
             count_include_pad,
         )
         if ceil and count_include_pad and not pads:
-            # ONNX's reference counts the last window's overhang as padding; onnxruntime and the
+            # onnx 1.24 counts the last window's overhang as padding; onnxruntime and the
             # frameworks do not. Their exporters all write `pads`, so each gets what it means.
             last = np.array(op.shape(x.shape)[2:]) - 1
             overhang = last * window.stride + window.extent - window.sizes
