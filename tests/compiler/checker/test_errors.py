@@ -93,3 +93,15 @@ def test_what_wgsl_lacks_is_refused_only_where_the_constants_reach_it():
     assert "exact" not in wgconv.translate(source, constants={"EXACT": False}).wgsl
     with pytest.raises(wgconv.TranslationError, match="64-bit"):
         wgconv.translate(source, constants={"EXACT": True})
+
+
+def test_a_function_whose_only_write_is_refused_is_not_dropped_in_silence():
+    text = """#version 450
+    #extension GL_EXT_buffer_reference : require
+    layout(buffer_reference) buffer Cell { float value; };
+    layout(push_constant) uniform Push { Cell cell; };
+    void store() { cell.value = 1.0; }
+    void main() { store(); }
+    """
+    with pytest.raises(wgconv.TranslationError, match="buffer references"):
+        wgconv.translate(text)

@@ -41,7 +41,7 @@ class Statements(Variables):
             try:
                 result.append(self._statement(node))
             except Unsupported as problem:
-                result.append(tree.Refusal(problem.position, problem.cause))
+                result.append(self.refusal(problem))
             if node.comments.trailing:
                 result.append(Comment((node.comments.trailing,), trailing=True))
         return result

@@ -77,6 +77,11 @@ class Variables(Expressions):
                 fields[name] = Field(name, type, comments)
         return fields
 
+    def refusal(self, problem: Unsupported) -> tree.Statement:
+        """It may write anything, so no call of its function may be dropped as idle."""
+        self.context.note_effect()
+        return tree.Refusal(problem.position, problem.cause)
+
     def require_complete(
         self, type: Type, name: str, position: Position, most_bytes: int = MAX_BYTES
     ) -> None:
@@ -126,7 +131,7 @@ class Variables(Expressions):
                 lacking = Lacking(problem.feature)
                 self.context.declare(declarator.name, lacking, declarator.position)
                 if _may_write(declarator.initializer):
-                    statements.append(tree.Refusal(problem.position, problem.cause))
+                    statements.append(self.refusal(problem))
                 continue
             if value is None and self._gives_length(variable):
                 continue
