@@ -101,7 +101,11 @@ uint packBFloat2x16(vec2 pair) {
 #define ncnn__read1(stored) ncnn__as(afp, stored)
 #define ncnn__read2(stored) ncnn__as(afpvec2, stored)
 #define ncnn__read4(stored) ncnn__as(afpvec4, stored)
+#if NCNN_fp16_storage
+#define ncnn__write1(value) sfp(value)  // some shaders store a float, whatever afp is
+#else
 #define ncnn__write1(value) ncnn__as(sfp, value)
+#endif
 #define ncnn__write2(value) ncnn__as(sfpvec2, value)
 #define ncnn__write4(value) ncnn__as(sfpvec4, value)
 #define ncnn__lane(four, lane) four.lane
