@@ -1,0 +1,540 @@
+// Generated from shaders_glsl/conv_tiled.comp by `make regenerate`.
+
+// Convolution as a tiled matrix product; conv_product.glsl describes the matrices.
+//
+// A workgroup computes ROWS x COLUMNS vec4s of one block, and an invocation TM x TN of them in
+// registers. Both matrices pass through shared memory, STEP vec4s of depth at a time, while the
+// next step is on its way from global memory. Where a layer has too few outputs to fill the GPU,
+// the workgroup is SLICES teams that each take a part of every step, and add up at the end.
+
+// A convolution as matrix products, one for each block of channel groups.
+//
+// The left matrix is never stored. It has a row for each position of the window, and along its
+// depth the taps, then the block's input channels. The right matrix, `weights`, has a column for
+// each phase and output channel. Depth and columns are counted in vec4s; tensors are NHWC.
+//
+// With PARTIAL, raw float32 sums are stored as [split][block][row][column] for a later kernel.
+
+// How tensors are stored: float32, or float16 when HALF is 1. Kernels compute in float32 either
+// way, so they load with float(...) or vec4(...) and store with stored(...) or stored4(...).
+
+// Zeroes the lanes of a pixel's vec4 number `c4` that lie past its last channel.
+fn clear_padding(value: vec4<f32>, c4: u32, channels: u32) -> vec4<f32> {
+    return select(vec4<f32>(0.0), value, vec4<u32>(0u, 1u, 2u, 3u) + 4u * c4 < vec4<u32>(channels));
+}
+
+// Functions of one element, alone or fused into the end of another kernel. ACTIVATION is an index
+// into FUNCTIONS in ops/activation.py, and `args` is (alpha, beta, 0, 0).
+// No exponential here can overflow unless the true result does.
+
+@id(100) override ACTIVATION: i32 = 0;
+
+fn choose(condition: vec4<bool>, yes: vec4<f32>, no: vec4<f32>) -> vec4<f32> {
+    return select(no, yes, condition);
+}
+
+// exp(x) - 1 for x <= 0, without the cancellation near zero.
+fn exp_minus_one(x: vec4<f32>) -> vec4<f32> {
+    let series = x * (1.0 + x * (1.0f / 2.0 + x * (1.0f / 6.0 + x * (1.0f / 24.0 + x / 120.0))));
+    return choose(x > vec4<f32>(-0.125), series, exp(x) - 1.0);
+}
+
+// log(1 + x) for x >= 0, without the rounding of 1 + x near zero.
+fn log_one_plus(x: vec4<f32>) -> vec4<f32> {
+    let series = x * (1.0 - x * (1.0f / 2.0 - x * (1.0f / 3.0 - x * (1.0f / 4.0 - x / 5.0))));
+    return choose(x < vec4<f32>(0.0625), series, log(1.0 + x));
+}
+
+fn logistic(x: vec4<f32>) -> vec4<f32> {
+    let e = exp(-abs(x));
+    return choose((x < vec4<f32>(0.0)), e, vec4<f32>(1.0)) / (1.0 + e);
+}
+
+// 1 - erf(x) for x >= 0, within 1.5e-7 (Abramowitz and Stegun, formula 7.1.26).
+fn erf_tail(x: vec4<f32>) -> vec4<f32> {
+    let t = 1.0 / (1.0 + 0.3275911 * x);
+    let high = 1.4214138 + t * (-1.4531521 + t * 1.0614054);
+    return t * (0.2548296 + t * (-0.28449672 + t * high)) * exp(-x * x);
+}
+
+// Unlike clamp(), this passes NaN on.
+fn clip(x: vec4<f32>, low: f32, high: f32) -> vec4<f32> {
+    let raised = choose((x < vec4<f32>(low)), vec4<f32>(low), x);
+    return choose(raised > vec4<f32>(high), vec4<f32>(high), raised);
+}
+
+// `slope` is what negative values are multiplied by in leaky ReLU and PReLU.
+fn activate(x: vec4<f32>, slope: vec4<f32>, args: vec4<f32>) -> vec4<f32> {
+    let alpha = args.x;
+    let beta = args.y;
+    let negative = x < vec4<f32>(0.0);
+    var y: vec4<f32>;
+    if ACTIVATION == 0 {
+        y = x;
+    } else if ACTIVATION == 1 {
+        y = clip(x, alpha, beta);
+    } else if ACTIVATION == 2 {
+        y = choose(negative, x * slope, x);
+    } else if ACTIVATION == 3 {
+        y = logistic(x);
+    } else if ACTIVATION == 4 {
+        y = clip(alpha * x + beta, 0.0, 1.0);
+    } else if ACTIVATION == 5 {
+        y = x * clip(alpha * x + beta, 0.0, 1.0);
+    } else if ACTIVATION == 6 {
+        y = x * logistic(x);
+    } else if ACTIVATION == 7 {
+        // tanh(log(1 + e)) is n / (n + 2), which has rounded to 1 long before x is 20.
+        let e = exp(min(x, vec4<f32>(20.0)));
+        let n = e * (e + 2.0);
+        y = x * (n / (n + 2.0));
+    } else if ACTIVATION == 8 {
+        let e = exp_minus_one(-2.0 * abs(x));
+        y = choose(negative, e, -e) / (e + 2.0);
+    } else if ACTIVATION == 9 {
+        y = max(x, vec4<f32>(0.0)) + log_one_plus(exp(-abs(x)));
+    } else if ACTIVATION == 10 {
+        y = beta * choose(negative, alpha * exp_minus_one(min(x, vec4<f32>(0.0))), x);
+    } else if ACTIVATION == 11 {
+        let tail = 0.5 * erf_tail(abs(x) * 0.70710677);
+        y = x * choose(negative, tail, 1.0 - tail);
+    } else if ACTIVATION == 12 {
+        y = x * logistic(1.5957692 * x * (1.0 + 0.044715 * x * x));
+    } else if ACTIVATION == 13 {
+        let s = x * x;
+        let series = 1.1283792 * x * (1.0 - s * (1.0f / 3.0 - s * (1.0f / 10.0 - s / 42.0)));
+        let far = 1.0 - erf_tail(abs(x));
+        y = choose(s < vec4<f32>(0.0625), series, choose(negative, -far, far));
+    } else if ACTIVATION == 14 {
+        y = x / (1.0 + abs(x));
+    } else if ACTIVATION == 15 {
+        y = sqrt(x);
+    } else if ACTIVATION == 16 {
+        y = inverseSqrt(x);
+    } else if ACTIVATION == 17 {
+        y = x * x;
+    } else if ACTIVATION == 18 {
+        y = 1.0 / x;
+    } else if ACTIVATION == 19 {
+        y = exp(x);
+    } else if ACTIVATION == 20 {
+        y = log(x);
+    } else if ACTIVATION == 21 {
+        y = -x;
+    } else if ACTIVATION == 22 {
+        y = abs(x);
+    } else if ACTIVATION == 23 {
+        y = sign(x);
+    } else if ACTIVATION == 24 {
+        y = floor(x);
+    } else if ACTIVATION == 25 {
+        y = ceil(x);
+    } else if ACTIVATION == 26 {
+        y = round(x);
+    } else if ACTIVATION == 27 {
+        y = trunc(x);
+    } else if ACTIVATION == 28 {
+        y = sin(x);
+    } else {
+        y = cos(x);
+    }
+    return y;
+}
+
+@id(20) override POINTWISE: bool = false; // row i of the left matrix is pixel i
+@id(21) override PHASED: bool = false; // a transposed convolution with a stride
+@id(22) override RESIDUAL: bool = false;
+@id(23) override LANES: u32 = 4u; // of an input vec4, those that can hold data
+@id(24) override PADDED: bool = true; // the output's last vec4 is not full
+
+@group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
+@group(0) @binding(1) var<storage, read> bias_and_slopes: array<vec4<f32>>;
+@group(0) @binding(2) var<storage, read> residual: array<vec4<f32>>;
+
+// Pairs are (x, y).
+struct Sizes {
+    activation: vec4<f32>,
+    size: vec2<u32>,
+    positions: vec2<u32>,
+    out_size: vec2<u32>,
+    taps: vec2<u32>,
+    stride: vec2<u32>,
+    dilation: vec2<u32>,
+    pad: vec2<i32>,
+    phases: vec2<u32>,
+    crop: vec2<u32>,
+    rows: u32,
+    depth: u32,
+    columns: u32,
+    blocks: u32,
+    split_depth: u32, // the depth that one invocation sums over
+    in4: u32,
+    out4: u32,
+    block_in4: u32,
+    block_out4: u32,
+    out_channels: u32,
+    source_pixel: u32, // this and the next three are strides, in vec4s
+    source_block: u32,
+    weight_row: u32,
+    weight_block: u32,
+}
+
+@group(0) @binding(5) var<uniform> p: Sizes;
+
+// A row's (x, y, image).
+fn position(row: u32) -> vec3<u32> {
+    let line = row / p.positions.x;
+    let image = line / p.positions.y;
+    return vec3<u32>(row - line * p.positions.x, line - image * p.positions.y, image);
+}
+
+// A row's first tap as (x, y, index in the source). Coordinates in the padding wrap around, so
+// one unsigned comparison tests both edges. Rows past the end repeat the last.
+fn window(row_in: u32, block: u32) -> vec3<u32> {
+    var row = row_in;
+    row = min(row, p.rows - 1u);
+    if POINTWISE {
+        return vec3<u32>(0u, 0u, row * p.source_pixel + block * p.source_block);
+    }
+    let at = position(row);
+    let corner = at.xy * p.stride - vec2<u32>(p.pad);
+    let pixel = (at.z * p.size.y + corner.y) * p.size.x + corner.x;
+    return vec3<u32>(corner, pixel * p.source_pixel + block * p.source_block);
+}
+
+// A depth as (tap x, tap y, channel vec4).
+fn cursor_at(k: u32) -> vec3<u32> {
+    if POINTWISE {
+        return vec3<u32>(0u, 0u, k);
+    }
+    let tap = k / p.block_in4;
+    let y = tap / p.taps.x;
+    return vec3<u32>(tap - y * p.taps.x, y, k - tap * p.block_in4);
+}
+
+// The sum of two cursors, by carrying, which is far cheaper than dividing again.
+fn advanced(cursor: vec3<u32>, by: vec3<u32>) -> vec3<u32> {
+    var sum = cursor + by;
+    if !POINTWISE {
+        if sum.z >= p.block_in4 {
+            sum += vec3<u32>(1u, 0u, 0u - p.block_in4);
+        }
+        if sum.x >= p.taps.x {
+            sum += vec3<u32>(0u - p.taps.x, 1u, 0u);
+        }
+    }
+    return sum;
+}
+
+// What to add to a window to reach a cursor's element.
+fn displacement(cursor: vec3<u32>) -> vec3<u32> {
+    if POINTWISE {
+        return cursor;
+    }
+    let offset = cursor.xy * p.dilation;
+    return vec3<u32>(offset, (offset.y * p.size.x + offset.x) * p.source_pixel + cursor.z);
+}
+
+fn inside(element: vec3<u32>) -> bool {
+    return POINTWISE || all(element.xy < p.size);
+}
+
+// What the outputs in one column have in common.
+struct Column {
+    bias: vec4<f32>,
+    slope: vec4<f32>,
+    phase: vec2<u32>,
+    first: u32, // its index in the result, in row or pixel 0
+    wanted: bool,
+}
+
+fn column_at(split: u32, block: u32, column: u32) -> Column {
+    let phase = select(0u, column / p.block_out4, PHASED);
+    var c4 = column + (block - phase) * p.block_out4;
+    let wanted = column < p.columns && c4 < p.out4;
+    c4 = min(c4, p.out4 - 1u);
+    let xy = vec2<u32>(phase % p.phases.x, phase / p.phases.x);
+    return Column(bias_and_slopes[2u * c4], bias_and_slopes[2u * c4 + 1u], xy, c4, wanted);
+}
+
+// Turns a finished sum into an output.
+fn finish(row: u32, column: Column, sum: vec4<f32>) {
+    var wanted = column.wanted && row < p.rows;
+    var pixel = row;
+    if PHASED {
+        let at = position(row);
+        let xy = at.xy * p.phases + column.phase - p.crop;
+        wanted = wanted && all(xy < p.out_size);
+        pixel = (at.z * p.out_size.y + xy.y) * p.out_size.x + xy.x;
+    }
+    let index = pixel * p.out4 + column.first;
+    var value = sum + column.bias;
+    if RESIDUAL && wanted {
+        value += residual[index];
+    }
+    value = activate(value, column.slope, p.activation);
+    if PADDED {
+        value = clear_padding(value, column.first, p.out_channels);
+    }
+    if wanted {
+        result[index] = value;
+    }
+}
+
+const THREADS = 64u; // NX * NY * SLICES
+const NX = 8u;
+const NY = 8u;
+const TM = 4u;
+const TN = 1u;
+const SLICES = 1u;
+const SLICE_DEPTH = 4u;
+@id(7) override STAGES: u32 = 1u; // 2 saves a barrier in each step
+@id(8) override TRANSPOSED: bool = false; // needs LEFT_LOADS = 4 and TM % 4 = 0
+
+// Halves stay packed in words until they are stashed: splitting them would wait for their load.
+
+@group(0) @binding(3) var<storage, read> source: array<vec4<f32>>;
+@group(0) @binding(4) var<storage, read> weights: array<vec4<f32>>;
+
+const ROWS = NY * TM;
+const COLUMNS = NX * TN;
+const STEP = SLICES * SLICE_DEPTH;
+// The left tile is [depth][row], skewed so that stores along the depth fall in different banks.
+// TRANSPOSED makes it [lane][depth][row], with four rows in a vec4, which saves registers.
+override PITCH: u32 = select(ROWS, ROWS / 4u, TRANSPOSED) + (7u + STEP) / STEP;
+override LEFT_SIZE: u32 = u32(select(1i, 4i, TRANSPOSED)) * STEP * PITCH;
+const RIGHT_SIZE = 4u * STEP * COLUMNS;
+const QUADS = (TM + 3u) / 4u;
+override STAGE_SIZE: u32 = LEFT_SIZE + RIGHT_SIZE;
+const SUMS_SIZE = 0u;
+const LEFT_LOADS = (ROWS * STEP + THREADS - 1u) / THREADS;
+const RIGHT_LOADS = (RIGHT_SIZE + THREADS - 1u) / THREADS;
+
+override tile_length: u32 = select(SUMS_SIZE, STAGES * STAGE_SIZE, STAGES * STAGE_SIZE > SUMS_SIZE);
+var<workgroup> tile: array<vec4<f32>, tile_length>;
+
+var<private> windows: array<vec3<u32>, 2>;
+var<private> next_left: array<vec4<f32>, 2>;
+var<private> next_right: array<vec4<f32>, 2>;
+var<private> sums: array<vec4<f32>, 4>;
+
+// Starts loading this invocation's share of a step. Past the end of the depth the left matrix is
+// zero, so any weight will do there.
+fn fetch(
+    k: u32,
+    cursor: vec3<u32>,
+    wanted: bool,
+    weight_column: u32,
+    gl_LocalInvocationID: vec3<u32>,
+) {
+    let offset = displacement(cursor);
+    {
+        let element = windows[0u] + offset;
+        next_left[0u] = vec4<f32>(0.0);
+        if wanted && inside(element) {
+            next_left[0u] = source[element.z];
+        }
+    }
+    {
+        let element = windows[1u] + offset;
+        next_left[1u] = vec4<f32>(0.0);
+        if wanted && inside(element) {
+            next_left[1u] = source[element.z];
+        }
+    }
+    let first_row = 4u * k + gl_LocalInvocationID.x / COLUMNS;
+    {
+        let row = min(first_row, 4u * p.depth - 1u);
+        next_right[0u] = weights[row * p.weight_row + weight_column];
+    }
+    {
+        let row = min(first_row + 8u, 4u * p.depth - 1u);
+        next_right[1u] = weights[row * p.weight_row + weight_column];
+    }
+}
+
+fn stash(stage: u32, gl_LocalInvocationID: vec3<u32>) {
+    let id = gl_LocalInvocationID.x;
+    let left = stage + id % STEP * PITCH + id / STEP;
+    if TRANSPOSED {
+        var rows: vec4<f32>;
+        rows[0u] = next_left[0u][0u];
+        rows[1u] = next_left[1u][0u];
+        tile[left] = rows;
+    } else {
+        tile[left] = next_left[0u];
+    }
+    if TRANSPOSED {
+        var rows: vec4<f32>;
+        rows[0u] = next_left[0u][1u];
+        rows[1u] = next_left[1u][1u];
+        tile[left + 4u * PITCH] = rows;
+    } else {
+        tile[left + 16u] = next_left[1u];
+    }
+    tile[stage + id + LEFT_SIZE] = next_right[0u];
+    tile[stage + id + (LEFT_SIZE + 64u)] = next_right[1u];
+}
+
+// `left` and `right` are where this invocation's first operands lie in the tile.
+fn multiply(left: u32, right: u32) {
+    {
+        var a: array<vec4<f32>, 4>;
+        a[0u] = tile[left];
+        a[1u] = tile[left + 8u];
+        a[2u] = tile[left + 16u];
+        a[3u] = tile[left + 24u];
+        for (var lane = 0u; lane < LANES; lane++) {
+            {
+                let b = tile[right + lane * COLUMNS];
+                sums[0u] = fma(vec4<f32>(a[0u][lane]), b, sums[0u]);
+                sums[1u] = fma(vec4<f32>(a[1u][lane]), b, sums[1u]);
+                sums[2u] = fma(vec4<f32>(a[2u][lane]), b, sums[2u]);
+                sums[3u] = fma(vec4<f32>(a[3u][lane]), b, sums[3u]);
+            }
+        }
+    }
+    {
+        var a: array<vec4<f32>, 4>;
+        a[0u] = tile[left + PITCH];
+        a[1u] = tile[left + (PITCH + 8u)];
+        a[2u] = tile[left + (PITCH + 16u)];
+        a[3u] = tile[left + (PITCH + 24u)];
+        for (var lane = 0u; lane < LANES; lane++) {
+            {
+                let b = tile[right + (4u + lane) * COLUMNS];
+                sums[0u] = fma(vec4<f32>(a[0u][lane]), b, sums[0u]);
+                sums[1u] = fma(vec4<f32>(a[1u][lane]), b, sums[1u]);
+                sums[2u] = fma(vec4<f32>(a[2u][lane]), b, sums[2u]);
+                sums[3u] = fma(vec4<f32>(a[3u][lane]), b, sums[3u]);
+            }
+        }
+    }
+    {
+        var a: array<vec4<f32>, 4>;
+        a[0u] = tile[left + 2u * PITCH];
+        a[1u] = tile[left + (2u * PITCH + 8u)];
+        a[2u] = tile[left + (2u * PITCH + 16u)];
+        a[3u] = tile[left + (2u * PITCH + 24u)];
+        for (var lane = 0u; lane < LANES; lane++) {
+            {
+                let b = tile[right + (8u + lane) * COLUMNS];
+                sums[0u] = fma(vec4<f32>(a[0u][lane]), b, sums[0u]);
+                sums[1u] = fma(vec4<f32>(a[1u][lane]), b, sums[1u]);
+                sums[2u] = fma(vec4<f32>(a[2u][lane]), b, sums[2u]);
+                sums[3u] = fma(vec4<f32>(a[3u][lane]), b, sums[3u]);
+            }
+        }
+    }
+    {
+        var a: array<vec4<f32>, 4>;
+        a[0u] = tile[left + 3u * PITCH];
+        a[1u] = tile[left + (3u * PITCH + 8u)];
+        a[2u] = tile[left + (3u * PITCH + 16u)];
+        a[3u] = tile[left + (3u * PITCH + 24u)];
+        for (var lane = 0u; lane < LANES; lane++) {
+            {
+                let b = tile[right + (12u + lane) * COLUMNS];
+                sums[0u] = fma(vec4<f32>(a[0u][lane]), b, sums[0u]);
+                sums[1u] = fma(vec4<f32>(a[1u][lane]), b, sums[1u]);
+                sums[2u] = fma(vec4<f32>(a[2u][lane]), b, sums[2u]);
+                sums[3u] = fma(vec4<f32>(a[3u][lane]), b, sums[3u]);
+            }
+        }
+    }
+}
+
+// The same for a transposed left tile. It goes down one column and up the next, so that each
+// product shares an operand with the one before, which spares the register file.
+fn multiply_transposed(left: u32, right: u32) {
+    for (var n = 0u; n < SLICE_DEPTH * LANES; n++) {
+        let k = n / at_run_time_u32(LANES);
+        let lane = n % at_run_time_u32(LANES);
+        var a: array<vec4<f32>, 1>;
+        a[0u] = tile[left + (lane * STEP + k) * PITCH];
+        var b: array<vec4<f32>, 1>;
+        b[0u] = tile[right + (4u * k + lane) * COLUMNS];
+        sums[0u][0u] = fma(a[0u][0u], b[0u][0u], sums[0u][0u]);
+        sums[1u][0u] = fma(a[0u][1u], b[0u][0u], sums[1u][0u]);
+        sums[2u][0u] = fma(a[0u][2u], b[0u][0u], sums[2u][0u]);
+        sums[3u][0u] = fma(a[0u][3u], b[0u][0u], sums[3u][0u]);
+        sums[3u][1u] = fma(a[0u][3u], b[0u][1u], sums[3u][1u]);
+        sums[2u][1u] = fma(a[0u][2u], b[0u][1u], sums[2u][1u]);
+        sums[1u][1u] = fma(a[0u][1u], b[0u][1u], sums[1u][1u]);
+        sums[0u][1u] = fma(a[0u][0u], b[0u][1u], sums[0u][1u]);
+        sums[0u][2u] = fma(a[0u][0u], b[0u][2u], sums[0u][2u]);
+        sums[1u][2u] = fma(a[0u][1u], b[0u][2u], sums[1u][2u]);
+        sums[2u][2u] = fma(a[0u][2u], b[0u][2u], sums[2u][2u]);
+        sums[3u][2u] = fma(a[0u][3u], b[0u][2u], sums[3u][2u]);
+        sums[3u][3u] = fma(a[0u][3u], b[0u][3u], sums[3u][3u]);
+        sums[2u][3u] = fma(a[0u][2u], b[0u][3u], sums[2u][3u]);
+        sums[1u][3u] = fma(a[0u][1u], b[0u][3u], sums[1u][3u]);
+        sums[0u][3u] = fma(a[0u][0u], b[0u][3u], sums[0u][3u]);
+    }
+}
+
+@compute @workgroup_size(THREADS)
+fn main(
+    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
+    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
+) {
+    let id = gl_LocalInvocationID.x;
+    // Each four invocations form a square, so that each shares its left operand with one neighbour
+    // and its right with another. Shared memory serves such pairs of vec4 loads as one.
+    let tx = id / 4u * 2u % NX + id % 2u;
+    let ty = id / (2u * NX) * 2u % NY + id / 2u % 2u;
+    let slice = id / (NX * NY);
+    let first_column = gl_WorkGroupID.x * COLUMNS;
+    let first_row = gl_WorkGroupID.y * ROWS;
+    let split = gl_WorkGroupID.z / p.blocks;
+    let block = gl_WorkGroupID.z - split * p.blocks;
+
+    let start = split * p.split_depth;
+    let end = min(start + p.split_depth, p.depth);
+    let channels = p.in4 - block * p.block_in4; // the last block may be short
+    let weight_column = block * p.weight_block + min(first_column + id % COLUMNS, p.columns - 1u);
+    windows[0u] = window(first_row + id / STEP, block);
+    windows[1u] = window(first_row + id / STEP + 16u, block);
+    sums[0u] = vec4<f32>(0.0);
+    sums[1u] = vec4<f32>(0.0);
+    sums[2u] = vec4<f32>(0.0);
+    sums[3u] = vec4<f32>(0.0);
+
+    var cursor = cursor_at(start + id % STEP);
+    fetch(start, cursor, start + id % STEP < end && cursor.z < channels, weight_column, gl_LocalInvocationID);
+    var summed_column: Column; // Loaded this early, its bias costs no wait.
+    let cursor_step = cursor_at(STEP);
+    let left = slice * SLICE_DEPTH * PITCH + ty;
+    let right = LEFT_SIZE + slice * SLICE_DEPTH * 4u * COLUMNS + tx;
+    var stage = 0u;
+    for (var k = start + STEP; k < end + STEP; k += STEP) {
+        stash(stage, gl_LocalInvocationID);
+        workgroupBarrier();
+        cursor = advanced(cursor, cursor_step);
+        if k < end {
+            fetch(k, cursor, k + id % STEP < end && cursor.z < channels, weight_column, gl_LocalInvocationID);
+        }
+        if TRANSPOSED {
+            multiply_transposed(stage + left, stage + right);
+        } else {
+            multiply(stage + left, stage + right);
+        }
+        if STAGES == 1u {
+            workgroupBarrier();
+        } else {
+            stage = STAGE_SIZE - stage;
+        }
+    }
+
+    {
+        let column = column_at(split, block, first_column + tx);
+        finish(first_row + ty, column, sums[0u]);
+        finish(first_row + ty + 8u, column, sums[1u]);
+        finish(first_row + ty + 16u, column, sums[2u]);
+        finish(first_row + ty + 24u, column, sums[3u]);
+    }
+}
+
+fn at_run_time_u32(value: u32) -> u32 {
+    return value;
+}

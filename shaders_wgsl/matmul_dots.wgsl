@@ -1,0 +1,450 @@
+// Generated from shaders_glsl/matmul_dots.comp by `make regenerate`.
+
+// A matrix product as one dot product for each result, spread as reduction.glsl describes: for
+// vectors and small matrices, where tiles would leave most of the GPU idle.
+// `source` and `other` are the two matrices, with any strides; the walk's `extra` is the bias.
+
+// Strides and origins count elements, and their components are (result, source, other, extra).
+struct Walk {
+    origin: vec4<i32>,
+    lane_strides: vec4<i32>,
+    strides: array<vec4<i32>, 4>, // of the axes that are in `sizes`, the fastest first
+    outer_strides: vec4<i32>, // of the slowest axis, whose size follows from `count`
+    sizes: vec4<u32>,
+    rank: u32, // how many of `sizes` are in use
+    lanes: i32, // the length of the lane axis
+    band: u32, // quads of lanes that neighbouring invocations take, before any other axis moves
+    bands: u32,
+    count: u32, // invocations in one band
+}
+
+// The offsets of four lanes in each tensor. Those past `lanes` repeat the last, so all can be read.
+struct Place {
+    result: vec4<i32>,
+    source: vec4<i32>,
+    other: vec4<i32>,
+    extra: vec4<i32>,
+    lanes: i32,
+}
+
+// Integer division is slow enough to limit a copy, and most walks have a band or bands of 1.
+fn divide(value: u32, divisor: u32) -> u32 {
+    if divisor == 1u {
+        return value;
+    }
+    return value / divisor;
+}
+
+fn locate(walk: Walk, index: u32, band: u32) -> Place {
+    var rest = divide(index, walk.band);
+    let first_lane = 4 * i32(band * walk.band + index - rest * walk.band);
+    var at = walk.origin + first_lane * walk.lane_strides;
+    if 0u < walk.rank {
+        let above = rest / walk.sizes[0u];
+        at += i32(rest - above * walk.sizes[0u]) * walk.strides[0u];
+        rest = above;
+    }
+    if 1u < walk.rank {
+        let above = rest / walk.sizes[1u];
+        at += i32(rest - above * walk.sizes[1u]) * walk.strides[1u];
+        rest = above;
+    }
+    if 2u < walk.rank {
+        let above = rest / walk.sizes[2u];
+        at += i32(rest - above * walk.sizes[2u]) * walk.strides[2u];
+        rest = above;
+    }
+    if 3u < walk.rank {
+        let above = rest / walk.sizes[3u];
+        at += i32(rest - above * walk.sizes[3u]) * walk.strides[3u];
+        rest = above;
+    }
+    at += i32(rest) * walk.outer_strides;
+
+    let lanes = min(walk.lanes - first_lane, 4);
+    let lane = vec4<i32>(0, min(vec3<i32>(1, 2, 3), vec3<i32>(lanes - 1)));
+    let apart = walk.lane_strides;
+    return Place(at.x + lane * apart.x, at.y + lane * apart.y, at.z + lane * apart.z, at.w + lane * apart.w, lanes);
+}
+
+fn in_use(lanes: i32) -> vec4<bool> {
+    return vec4<i32>(0, 1, 2, 3) < vec4<i32>(lanes);
+}
+
+@group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
+@group(0) @binding(1) var<storage, read> source: array<vec4<f32>>;
+
+fn store_result(place: Place, value: vec4<f32>) {
+    result[place.result.x >> 2u] = select(vec4<f32>(0.0), value, in_use(place.lanes));
+}
+
+fn load_source(at: vec4<i32>) -> vec4<f32> {
+    return source[at.x >> 2u];
+}
+
+@group(0) @binding(2) var<storage, read> other: array<vec4<f32>>;
+
+fn load_other(at: vec4<i32>) -> vec4<f32> {
+    return other[at.x >> 2u];
+}
+
+// Functions of one element, alone or fused into the end of another kernel. ACTIVATION is an index
+// into FUNCTIONS in ops/activation.py, and `args` is (alpha, beta, 0, 0).
+// No exponential here can overflow unless the true result does.
+
+@id(100) override ACTIVATION: i32 = 0;
+
+fn choose(condition: vec4<bool>, yes: vec4<f32>, no: vec4<f32>) -> vec4<f32> {
+    return select(no, yes, condition);
+}
+
+// exp(x) - 1 for x <= 0, without the cancellation near zero.
+fn exp_minus_one(x: vec4<f32>) -> vec4<f32> {
+    let series = x * (1.0 + x * (1.0f / 2.0 + x * (1.0f / 6.0 + x * (1.0f / 24.0 + x / 120.0))));
+    return choose(x > vec4<f32>(-0.125), series, exp(x) - 1.0);
+}
+
+// log(1 + x) for x >= 0, without the rounding of 1 + x near zero.
+fn log_one_plus(x: vec4<f32>) -> vec4<f32> {
+    let series = x * (1.0 - x * (1.0f / 2.0 - x * (1.0f / 3.0 - x * (1.0f / 4.0 - x / 5.0))));
+    return choose(x < vec4<f32>(0.0625), series, log(1.0 + x));
+}
+
+fn logistic(x: vec4<f32>) -> vec4<f32> {
+    let e = exp(-abs(x));
+    return choose((x < vec4<f32>(0.0)), e, vec4<f32>(1.0)) / (1.0 + e);
+}
+
+// 1 - erf(x) for x >= 0, within 1.5e-7 (Abramowitz and Stegun, formula 7.1.26).
+fn erf_tail(x: vec4<f32>) -> vec4<f32> {
+    let t = 1.0 / (1.0 + 0.3275911 * x);
+    let high = 1.4214138 + t * (-1.4531521 + t * 1.0614054);
+    return t * (0.2548296 + t * (-0.28449672 + t * high)) * exp(-x * x);
+}
+
+// Unlike clamp(), this passes NaN on.
+fn clip(x: vec4<f32>, low: f32, high: f32) -> vec4<f32> {
+    let raised = choose((x < vec4<f32>(low)), vec4<f32>(low), x);
+    return choose(raised > vec4<f32>(high), vec4<f32>(high), raised);
+}
+
+// `slope` is what negative values are multiplied by in leaky ReLU and PReLU.
+fn activate_vec4(x: vec4<f32>, slope: vec4<f32>, args: vec4<f32>) -> vec4<f32> {
+    let alpha = args.x;
+    let beta = args.y;
+    let negative = x < vec4<f32>(0.0);
+    var y: vec4<f32>;
+    if ACTIVATION == 0 {
+        y = x;
+    } else if ACTIVATION == 1 {
+        y = clip(x, alpha, beta);
+    } else if ACTIVATION == 2 {
+        y = choose(negative, x * slope, x);
+    } else if ACTIVATION == 3 {
+        y = logistic(x);
+    } else if ACTIVATION == 4 {
+        y = clip(alpha * x + beta, 0.0, 1.0);
+    } else if ACTIVATION == 5 {
+        y = x * clip(alpha * x + beta, 0.0, 1.0);
+    } else if ACTIVATION == 6 {
+        y = x * logistic(x);
+    } else if ACTIVATION == 7 {
+        // tanh(log(1 + e)) is n / (n + 2), which has rounded to 1 long before x is 20.
+        let e = exp(min(x, vec4<f32>(20.0)));
+        let n = e * (e + 2.0);
+        y = x * (n / (n + 2.0));
+    } else if ACTIVATION == 8 {
+        let e = exp_minus_one(-2.0 * abs(x));
+        y = choose(negative, e, -e) / (e + 2.0);
+    } else if ACTIVATION == 9 {
+        y = max(x, vec4<f32>(0.0)) + log_one_plus(exp(-abs(x)));
+    } else if ACTIVATION == 10 {
+        y = beta * choose(negative, alpha * exp_minus_one(min(x, vec4<f32>(0.0))), x);
+    } else if ACTIVATION == 11 {
+        let tail = 0.5 * erf_tail(abs(x) * 0.70710677);
+        y = x * choose(negative, tail, 1.0 - tail);
+    } else if ACTIVATION == 12 {
+        y = x * logistic(1.5957692 * x * (1.0 + 0.044715 * x * x));
+    } else if ACTIVATION == 13 {
+        let s = x * x;
+        let series = 1.1283792 * x * (1.0 - s * (1.0f / 3.0 - s * (1.0f / 10.0 - s / 42.0)));
+        let far = 1.0 - erf_tail(abs(x));
+        y = choose(s < vec4<f32>(0.0625), series, choose(negative, -far, far));
+    } else if ACTIVATION == 14 {
+        y = x / (1.0 + abs(x));
+    } else if ACTIVATION == 15 {
+        y = sqrt(x);
+    } else if ACTIVATION == 16 {
+        y = inverseSqrt(x);
+    } else if ACTIVATION == 17 {
+        y = x * x;
+    } else if ACTIVATION == 18 {
+        y = 1.0 / x;
+    } else if ACTIVATION == 19 {
+        y = exp(x);
+    } else if ACTIVATION == 20 {
+        y = log(x);
+    } else if ACTIVATION == 21 {
+        y = -x;
+    } else if ACTIVATION == 22 {
+        y = abs(x);
+    } else if ACTIVATION == 23 {
+        y = sign(x);
+    } else if ACTIVATION == 24 {
+        y = floor(x);
+    } else if ACTIVATION == 25 {
+        y = ceil(x);
+    } else if ACTIVATION == 26 {
+        y = round(x);
+    } else if ACTIVATION == 27 {
+        y = trunc(x);
+    } else if ACTIVATION == 28 {
+        y = sin(x);
+    } else {
+        y = cos(x);
+    }
+    return y;
+}
+
+fn activate(x: vec4<f32>, args: vec4<f32>) -> vec4<f32> {
+    return activate_vec4(x, args.xxxx, args);
+}
+
+@group(0) @binding(3) var<storage, read> bias: array<f32>;
+
+fn term(entry: Place) -> vec4<f32> {
+    return load_source(entry.source) * load_other(entry.other);
+}
+
+// Merging the entries of each item into one state; ops/reduction.py is the host's half.
+// A workgroup takes THREADS / depth items and one chunk of their entries, and `depth` invocations
+// share an item. A launch may start FROM_STATES of earlier chunks, and may stop at TO_STATES.
+// The kernel first defines `vec4 term(Place)`, the value that an entry contributes.
+
+const SUM = 0i;
+const MAXIMUM = 1i;
+const MINIMUM = 2i;
+const PRODUCT = 3i;
+const MOMENTS = 4i;
+const EXPONENTIALS = 5i;
+@id(10) override MERGE: i32 = 0;
+@id(11) override SHARED: bool = true; // whether depth is more than 1
+// Entries that an invocation loads before it uses any, so that it waits for them all at once.
+
+const LOWEST = -3.402823466e+38f;
+
+struct Reduction {
+    items: Walk,
+    entries: Walk,
+    depth: u32,
+    item_step: u32, // local invocations from one item to the next
+    slice_step: u32, // and from one sharer of an item to the next
+    span: u32, // entries, or states, in a chunk
+    states: u32, // that an earlier launch left for each item
+    fold: u32, // 1 where the four lanes are entries of one item, 0 where they are four items
+}
+
+// For MOMENTS, `value` is the mean and `spread` the sum of squared distances from it, which does
+// not cancel as a sum of squares would. For EXPONENTIALS they are the maximum and the sum of
+// exp(x - maximum) over the other entries, which neither overflows nor is lost beside a 1.
+struct State {
+    count: vec4<f32>,
+    value: vec4<f32>,
+    spread: vec4<f32>,
+}
+
+var<workgroup> slices: array<State, 256>;
+
+fn state_of(x: vec4<f32>, lanes: i32) -> State {
+    let used = in_use(lanes);
+    let value = select(x, max(x, vec4<f32>(LOWEST)), MERGE == EXPONENTIALS);
+    // max() may drop a NaN, so the spread carries it.
+    let spread = select(vec4<f32>(0.0), select(vec4<f32>(0.0), x, is_nan_vec4_f32(x)), MERGE == EXPONENTIALS);
+    return State(vec4<f32>(used), select(vec4<f32>(0.0), value, used), spread);
+}
+
+fn either(condition: vec4<bool>, yes: State, no: State) -> State {
+    return State(select(no.count, yes.count, condition), select(no.value, yes.value, condition), select(no.spread, yes.spread, condition));
+}
+
+fn merge(a: State, b: State) -> State {
+    var both = State(a.count + b.count, a.value + b.value, vec4<f32>(0.0));
+    if MERGE == SUM {
+        return both;
+    }
+    if MERGE == MAXIMUM {
+        both.value = max(a.value, b.value);
+    }
+    if MERGE == MINIMUM {
+        both.value = min(a.value, b.value);
+    }
+    if MERGE == PRODUCT {
+        both.value = a.value * b.value;
+    }
+    if MERGE == MOMENTS {
+        let gap = b.value - a.value;
+        let move_ = gap * (b.count / both.count);
+        both.value = a.value + move_;
+        both.spread = a.spread + b.spread + gap * move_ * a.count;
+    }
+    if MERGE == EXPONENTIALS {
+        let b_wins = b.value > a.value;
+        let high = either(b_wins, b, a);
+        let low = either(b_wins, a, b);
+        both.value = high.value;
+        both.spread = high.spread + (1.0 + low.spread) * exp(low.value - high.value);
+    }
+    return either(b.count == vec4<f32>(0.0), a, either(a.count == vec4<f32>(0.0), b, both));
+}
+
+// What all four lanes hold together, in each of them.
+fn fold_lanes(s_in: State) -> State {
+    var s = s_in;
+    s = merge(s, State(s.count.yxwz, s.value.yxwz, s.spread.yxwz));
+    s = merge(s, State(s.count.zwxy, s.value.zwxy, s.spread.zwxy));
+    return State(s.count.xxxx, s.value.xxxx, s.spread.xxxx);
+}
+
+// What one invocation does: every depth-th entry of an item, from `slice` on.
+struct Share {
+    index: u32,
+    slice: u32,
+    spare: bool, // past the last item: it has nothing to do but to meet the barriers
+    item: Place,
+}
+
+fn own_share(r: Reduction, gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) -> Share {
+    let width = 256u / r.depth;
+    let local = gl_LocalInvocationID.x;
+    let index = gl_WorkGroupID.x * width + ((local / r.item_step) & (width - 1u));
+    let slice = (local / r.slice_step) & (r.depth - 1u);
+    return Share(index, slice, index >= r.items.count, locate(r.items, index, 0u));
+}
+
+// The lanes run along the items or along the entries, and the other walk has just one.
+fn entry_of(r: Reduction, item: Place, index: u32) -> Place {
+    let entry = locate(r.entries, index, 0u);
+    return Place(item.result + entry.result, item.source + entry.source, item.other + entry.other, item.extra, max(item.lanes, entry.lanes));
+}
+
+// The first and the end of this invocation's indices in a chunk of `count` entries or states.
+fn own_range(r: Reduction, share: Share, chunk: u32, count: u32) -> vec2<u32> {
+    return vec2<u32>(chunk * r.span + share.slice, select(min((chunk + 1u) * r.span, count), 0u, share.spare));
+}
+
+// The terms of this invocation's next entries, from `first` on. Past `end` the last one repeats.
+fn next_terms(r: Reduction, item: Place, first: u32, end: u32) -> array<vec4<f32>, 4> {
+    var terms: array<vec4<f32>, 4>;
+    terms[0u] = term(entry_of(r, item, min(first, end - 1u)));
+    terms[1u] = term(entry_of(r, item, min(first + r.depth, end - 1u)));
+    terms[2u] = term(entry_of(r, item, min(first + 2u * r.depth, end - 1u)));
+    terms[3u] = term(entry_of(r, item, min(first + 3u * r.depth, end - 1u)));
+    return terms;
+}
+
+fn merge_own(r: Reduction, share: Share, chunk: u32) -> State {
+    var state = State(vec4<f32>(0.0), vec4<f32>(0.0), vec4<f32>(0.0));
+    let range = own_range(r, share, chunk, r.entries.count);
+    for (var i = range.x; i < range.y; i += 4u * r.depth) {
+        let terms = next_terms(r, share.item, i, range.y);
+        {
+            let at = i;
+            let lanes = entry_of(r, share.item, min(at, range.y - 1u)).lanes;
+            if at < range.y {
+                state = merge(state, state_of(terms[0u], lanes));
+            }
+        }
+        {
+            let at = i + r.depth;
+            let lanes = entry_of(r, share.item, min(at, range.y - 1u)).lanes;
+            if at < range.y {
+                state = merge(state, state_of(terms[1u], lanes));
+            }
+        }
+        {
+            let at = i + 2u * r.depth;
+            let lanes = entry_of(r, share.item, min(at, range.y - 1u)).lanes;
+            if at < range.y {
+                state = merge(state, state_of(terms[2u], lanes));
+            }
+        }
+        {
+            let at = i + 3u * r.depth;
+            let lanes = entry_of(r, share.item, min(at, range.y - 1u)).lanes;
+            if at < range.y {
+                state = merge(state, state_of(terms[3u], lanes));
+            }
+        }
+    }
+    return state;
+}
+
+fn merge_slices(
+    r: Reduction,
+    slice: u32,
+    state_in: State,
+    gl_LocalInvocationID: vec3<u32>,
+) -> State {
+    var state = state_in;
+    let local = gl_LocalInvocationID.x;
+    slices[local] = state;
+    workgroupBarrier();
+    for (var reach = r.depth / 2u; reach > 0u; reach /= 2u) {
+        if slice < reach {
+            state = merge(state, slices[local + reach * r.slice_step]);
+            slices[local] = state;
+        }
+        workgroupBarrier();
+    }
+    return slices[local - slice * r.slice_step];
+}
+
+// Returns whether `state` is the item's whole. If not, this launch has done its part.
+fn reduce(
+    r: Reduction,
+    share: Share,
+    state: ptr<function, State>,
+    gl_LocalInvocationID: vec3<u32>,
+) -> bool {
+    *state = merge_own(r, share, 0u);
+    if SHARED {
+        *state = merge_slices(r, share.slice, *state, gl_LocalInvocationID);
+    }
+    if r.fold == 1u {
+        *state = fold_lanes(*state);
+    }
+    return !share.spare;
+}
+
+struct Sizes {
+    reduction: Reduction,
+    activation: vec4<f32>,
+    alpha: f32,
+    beta: f32,
+}
+
+@group(0) @binding(4) var<uniform> p: Sizes;
+
+// Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
+// invocation. The host's half, which chooses and merges the axes, is ops/walk.py.
+
+@compute @workgroup_size(256)
+fn main(
+    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
+    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
+) {
+    let share = own_share(p.reduction, gl_LocalInvocationID, gl_WorkGroupID);
+    var total: State;
+    let reduce_result = reduce(p.reduction, share, &total, gl_LocalInvocationID);
+    if !reduce_result || share.slice != 0u {
+        return;
+    }
+    var value = p.alpha * total.value;
+    let at = share.item.extra;
+    value += p.beta * vec4<f32>(bias[at.x], bias[at.y], bias[at.z], bias[at.w]);
+    store_result(share.item, activate(value, p.activation));
+}
+
+fn is_nan_vec4_f32(x: vec4<f32>) -> vec4<bool> {
+    return (bitcast<vec4<u32>>(x) & vec4<u32>(0x7fffffffu)) > vec4<u32>(0x7f800000u);
+}

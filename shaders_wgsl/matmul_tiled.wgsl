@@ -1,0 +1,478 @@
+// Generated from shaders_glsl/matmul_tiled.comp by `make regenerate`.
+
+// A product of large matrices with any strides, whose components are (result, a, b, bias).
+// A workgroup computes a square tile of one batch, and an invocation 4 x 4 results. A small tile
+// leaves invocations over, so several slices of them each sum a share of k.
+
+// Strides and origins count elements, and their components are (result, source, other, extra).
+struct Walk {
+    origin: vec4<i32>,
+    lane_strides: vec4<i32>,
+    strides: array<vec4<i32>, 4>, // of the axes that are in `sizes`, the fastest first
+    outer_strides: vec4<i32>, // of the slowest axis, whose size follows from `count`
+    sizes: vec4<u32>,
+    rank: u32, // how many of `sizes` are in use
+    lanes: i32, // the length of the lane axis
+    band: u32, // quads of lanes that neighbouring invocations take, before any other axis moves
+    bands: u32,
+    count: u32, // invocations in one band
+}
+
+// The offsets of four lanes in each tensor. Those past `lanes` repeat the last, so all can be read.
+struct Place {
+    result: vec4<i32>,
+    source: vec4<i32>,
+    other: vec4<i32>,
+    extra: vec4<i32>,
+    lanes: i32,
+}
+
+// Integer division is slow enough to limit a copy, and most walks have a band or bands of 1.
+fn divide(value: u32, divisor: u32) -> u32 {
+    if divisor == 1u {
+        return value;
+    }
+    return value / divisor;
+}
+
+fn locate(walk: Walk, index: u32, band: u32) -> Place {
+    var rest = divide(index, walk.band);
+    let first_lane = 4 * i32(band * walk.band + index - rest * walk.band);
+    var at = walk.origin + first_lane * walk.lane_strides;
+    if 0u < walk.rank {
+        let above = rest / walk.sizes[0u];
+        at += i32(rest - above * walk.sizes[0u]) * walk.strides[0u];
+        rest = above;
+    }
+    if 1u < walk.rank {
+        let above = rest / walk.sizes[1u];
+        at += i32(rest - above * walk.sizes[1u]) * walk.strides[1u];
+        rest = above;
+    }
+    if 2u < walk.rank {
+        let above = rest / walk.sizes[2u];
+        at += i32(rest - above * walk.sizes[2u]) * walk.strides[2u];
+        rest = above;
+    }
+    if 3u < walk.rank {
+        let above = rest / walk.sizes[3u];
+        at += i32(rest - above * walk.sizes[3u]) * walk.strides[3u];
+        rest = above;
+    }
+    at += i32(rest) * walk.outer_strides;
+
+    let lanes = min(walk.lanes - first_lane, 4);
+    let lane = vec4<i32>(0, min(vec3<i32>(1, 2, 3), vec3<i32>(lanes - 1)));
+    let apart = walk.lane_strides;
+    return Place(at.x + lane * apart.x, at.y + lane * apart.y, at.z + lane * apart.z, at.w + lane * apart.w, lanes);
+}
+
+// Functions of one element, alone or fused into the end of another kernel. ACTIVATION is an index
+// into FUNCTIONS in ops/activation.py, and `args` is (alpha, beta, 0, 0).
+// No exponential here can overflow unless the true result does.
+
+@id(100) override ACTIVATION: i32 = 0;
+
+fn choose(condition: vec4<bool>, yes: vec4<f32>, no: vec4<f32>) -> vec4<f32> {
+    return select(no, yes, condition);
+}
+
+// exp(x) - 1 for x <= 0, without the cancellation near zero.
+fn exp_minus_one(x: vec4<f32>) -> vec4<f32> {
+    let series = x * (1.0 + x * (1.0f / 2.0 + x * (1.0f / 6.0 + x * (1.0f / 24.0 + x / 120.0))));
+    return choose(x > vec4<f32>(-0.125), series, exp(x) - 1.0);
+}
+
+// log(1 + x) for x >= 0, without the rounding of 1 + x near zero.
+fn log_one_plus(x: vec4<f32>) -> vec4<f32> {
+    let series = x * (1.0 - x * (1.0f / 2.0 - x * (1.0f / 3.0 - x * (1.0f / 4.0 - x / 5.0))));
+    return choose(x < vec4<f32>(0.0625), series, log(1.0 + x));
+}
+
+fn logistic(x: vec4<f32>) -> vec4<f32> {
+    let e = exp(-abs(x));
+    return choose((x < vec4<f32>(0.0)), e, vec4<f32>(1.0)) / (1.0 + e);
+}
+
+// 1 - erf(x) for x >= 0, within 1.5e-7 (Abramowitz and Stegun, formula 7.1.26).
+fn erf_tail(x: vec4<f32>) -> vec4<f32> {
+    let t = 1.0 / (1.0 + 0.3275911 * x);
+    let high = 1.4214138 + t * (-1.4531521 + t * 1.0614054);
+    return t * (0.2548296 + t * (-0.28449672 + t * high)) * exp(-x * x);
+}
+
+// Unlike clamp(), this passes NaN on.
+fn clip(x: vec4<f32>, low: f32, high: f32) -> vec4<f32> {
+    let raised = choose((x < vec4<f32>(low)), vec4<f32>(low), x);
+    return choose(raised > vec4<f32>(high), vec4<f32>(high), raised);
+}
+
+// `slope` is what negative values are multiplied by in leaky ReLU and PReLU.
+fn activate_vec4(x: vec4<f32>, slope: vec4<f32>, args: vec4<f32>) -> vec4<f32> {
+    let alpha = args.x;
+    let beta = args.y;
+    let negative = x < vec4<f32>(0.0);
+    var y: vec4<f32>;
+    if ACTIVATION == 0 {
+        y = x;
+    } else if ACTIVATION == 1 {
+        y = clip(x, alpha, beta);
+    } else if ACTIVATION == 2 {
+        y = choose(negative, x * slope, x);
+    } else if ACTIVATION == 3 {
+        y = logistic(x);
+    } else if ACTIVATION == 4 {
+        y = clip(alpha * x + beta, 0.0, 1.0);
+    } else if ACTIVATION == 5 {
+        y = x * clip(alpha * x + beta, 0.0, 1.0);
+    } else if ACTIVATION == 6 {
+        y = x * logistic(x);
+    } else if ACTIVATION == 7 {
+        // tanh(log(1 + e)) is n / (n + 2), which has rounded to 1 long before x is 20.
+        let e = exp(min(x, vec4<f32>(20.0)));
+        let n = e * (e + 2.0);
+        y = x * (n / (n + 2.0));
+    } else if ACTIVATION == 8 {
+        let e = exp_minus_one(-2.0 * abs(x));
+        y = choose(negative, e, -e) / (e + 2.0);
+    } else if ACTIVATION == 9 {
+        y = max(x, vec4<f32>(0.0)) + log_one_plus(exp(-abs(x)));
+    } else if ACTIVATION == 10 {
+        y = beta * choose(negative, alpha * exp_minus_one(min(x, vec4<f32>(0.0))), x);
+    } else if ACTIVATION == 11 {
+        let tail = 0.5 * erf_tail(abs(x) * 0.70710677);
+        y = x * choose(negative, tail, 1.0 - tail);
+    } else if ACTIVATION == 12 {
+        y = x * logistic(1.5957692 * x * (1.0 + 0.044715 * x * x));
+    } else if ACTIVATION == 13 {
+        let s = x * x;
+        let series = 1.1283792 * x * (1.0 - s * (1.0f / 3.0 - s * (1.0f / 10.0 - s / 42.0)));
+        let far = 1.0 - erf_tail(abs(x));
+        y = choose(s < vec4<f32>(0.0625), series, choose(negative, -far, far));
+    } else if ACTIVATION == 14 {
+        y = x / (1.0 + abs(x));
+    } else if ACTIVATION == 15 {
+        y = sqrt(x);
+    } else if ACTIVATION == 16 {
+        y = inverseSqrt(x);
+    } else if ACTIVATION == 17 {
+        y = x * x;
+    } else if ACTIVATION == 18 {
+        y = 1.0 / x;
+    } else if ACTIVATION == 19 {
+        y = exp(x);
+    } else if ACTIVATION == 20 {
+        y = log(x);
+    } else if ACTIVATION == 21 {
+        y = -x;
+    } else if ACTIVATION == 22 {
+        y = abs(x);
+    } else if ACTIVATION == 23 {
+        y = sign(x);
+    } else if ACTIVATION == 24 {
+        y = floor(x);
+    } else if ACTIVATION == 25 {
+        y = ceil(x);
+    } else if ACTIVATION == 26 {
+        y = round(x);
+    } else if ACTIVATION == 27 {
+        y = trunc(x);
+    } else if ACTIVATION == 28 {
+        y = sin(x);
+    } else {
+        y = cos(x);
+    }
+    return y;
+}
+
+fn activate(x: vec4<f32>, args: vec4<f32>) -> vec4<f32> {
+    return activate_vec4(x, args.xxxx, args);
+}
+
+// Whether tiles pass through shared memory, which only slows a software adapter down.
+@id(0) override SHARED: bool = true;
+@id(1) override QUADS: i32 = 16; // along each side of a tile: 4, 8 or 16
+
+@group(0) @binding(0) var<storage, read_write> result: array<f32>;
+@group(0) @binding(1) var<storage, read> a: array<f32>;
+@group(0) @binding(2) var<storage, read> b: array<f32>;
+@group(0) @binding(3) var<storage, read> bias: array<f32>;
+
+struct Sizes {
+    batches: Walk,
+    row_strides: vec4<i32>,
+    column_strides: vec4<i32>,
+    k_strides: vec4<i32>,
+    activation: vec4<f32>,
+    rows: i32,
+    columns: i32,
+    depth: i32,
+    alpha: f32,
+    beta: f32,
+}
+
+@group(0) @binding(4) var<uniform> p: Sizes;
+
+override SLICES: i32 = 256 / select(QUADS * QUADS, 1i, QUADS * QUADS == 0);
+override STEP: i32 = 256 / select(QUADS, 1i, QUADS == 0); // values of k in shared memory at a time
+override PITCH: i32 = QUADS + 1; // puts neighbouring values of k into different banks
+
+override tile_a_length: i32 = STEP * PITCH;
+var<workgroup> tile_a: array<vec4<f32>, tile_a_length>;
+override tile_b_length: i32 = STEP * PITCH;
+var<workgroup> tile_b: array<vec4<f32>, tile_b_length>;
+
+// Four positions from `first` on. Those past the end repeat the last, and are never stored.
+fn four(first: i32, size: i32) -> vec4<i32> {
+    return min(first + vec4<i32>(0, 1, 2, 3), vec4<i32>(size - 1));
+}
+
+fn load_a(at: vec4<i32>) -> vec4<f32> {
+    return vec4<f32>(a[at.x], a[at.y], a[at.z], a[at.w]);
+}
+
+fn load_b(at: vec4<i32>) -> vec4<f32> {
+    return vec4<f32>(b[at.x], b[at.y], b[at.z], b[at.w]);
+}
+
+// The (quad, k) of a tile that this invocation fetches, so that neighbours read adjacent memory.
+fn fetched(thread: i32, k_stride: i32) -> vec2<i32> {
+    if k_stride == 1 {
+        return vec2<i32>(thread / at_run_time_i32(STEP), mod_i32(thread, STEP));
+    }
+    return vec2<i32>(mod_i32(thread, QUADS), thread / at_run_time_i32(QUADS));
+}
+
+// In slice 0, the sum of every slice's share.
+fn sum_slices(thread: i32, sum_in: vec4<f32>, awake: bool) -> vec4<f32> {
+    var result: vec4<f32>;
+    var sum = sum_in;
+    if awake {
+        tile_a[thread] = sum;
+    }
+    workgroupBarrier();
+    if awake {
+        if thread < QUADS * QUADS {
+            for (var slice = 1i; slice < SLICES; slice++) {
+                sum += tile_a[thread + slice * QUADS * QUADS];
+            }
+        }
+    }
+    workgroupBarrier();
+    if awake {
+        return sum;
+    }
+    return result;
+}
+
+// Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
+// invocation. The host's half, which chooses and merges the axes, is ops/walk.py.
+
+@compute @workgroup_size(256)
+fn main(
+    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
+    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
+) {
+    let batch = locate(p.batches, gl_WorkGroupID.z, 0u);
+    let thread = i32(gl_LocalInvocationID.x);
+    let slice = thread / at_run_time_i32(QUADS * QUADS);
+    let local = mod_vec2_i32(vec2<i32>(thread, thread / at_run_time_i32(QUADS)), vec2<i32>(QUADS));
+    let corner = 4 * QUADS * vec2<i32>(gl_WorkGroupID.xy);
+    let column = corner.x + 4 * local.x;
+    let row = corner.y + 4 * local.y;
+
+    var of_a: vec2<i32>;
+    if SHARED {
+        of_a = fetched(thread, p.k_strides.y);
+    } else {
+        of_a = vec2<i32>(local.y, 0);
+    }
+    var of_b: vec2<i32>;
+    if SHARED {
+        of_b = fetched(thread, p.k_strides.z);
+    } else {
+        of_b = vec2<i32>(local.x, 0);
+    }
+    let in_a = batch.source + four(corner.y + 4 * of_a.x, p.rows) * p.row_strides.y;
+    let in_b = batch.other + four(corner.x + 4 * of_b.x, p.columns) * p.column_strides.z;
+
+    var sums = array<vec4<f32>, 4>(vec4<f32>(0.0), vec4<f32>(0.0), vec4<f32>(0.0), vec4<f32>(0.0));
+    let taken = SHARED;
+    // Each step's operands are fetched while the step before it is multiplied.
+    var next_a = vec4<f32>(0.0);
+    var next_b = vec4<f32>(0.0);
+    if taken {
+        if of_a.y < p.depth {
+            next_a = load_a(in_a + of_a.y * p.k_strides.y);
+        }
+        if of_b.y < p.depth {
+            next_b = load_b(in_b + of_b.y * p.k_strides.z);
+        }
+    }
+    if any_invocation(taken) {
+        for (var done = 0i; done < p.depth; done += STEP) {
+            if taken {
+                tile_a[of_a.y * PITCH + of_a.x] = next_a;
+                tile_b[of_b.y * PITCH + of_b.x] = next_b;
+            }
+            workgroupBarrier();
+            let next = done + STEP + vec2<i32>(of_a.y, of_b.y);
+            if taken {
+                if next.x < p.depth {
+                    next_a = load_a(in_a + next.x * p.k_strides.y);
+                } else {
+                    next_a = vec4<f32>(0.0);
+                }
+                if next.y < p.depth {
+                    next_b = load_b(in_b + next.y * p.k_strides.z);
+                } else {
+                    next_b = vec4<f32>(0.0);
+                }
+                for (var j = 0i; j < QUADS; j++) {
+                    let k = j * SLICES + slice;
+                    let left = tile_a[k * PITCH + local.y];
+                    let right = tile_b[k * PITCH + local.x];
+                    sums[0] += left[0] * right;
+                    sums[1] += left[1] * right;
+                    sums[2] += left[2] * right;
+                    sums[3] += left[3] * right;
+                }
+            }
+            workgroupBarrier();
+        }
+    }
+    if SLICES > 1 {
+        let sum_slices_result = sum_slices(thread, sums[0], taken);
+        if taken {
+            sums[0] = sum_slices_result;
+        }
+        let sum_slices_result_2 = sum_slices(thread, sums[1], taken);
+        if taken {
+            sums[1] = sum_slices_result_2;
+        }
+        let sum_slices_result_3 = sum_slices(thread, sums[2], taken);
+        if taken {
+            sums[2] = sum_slices_result_3;
+        }
+        let sum_slices_result_4 = sum_slices(thread, sums[3], taken);
+        if taken {
+            sums[3] = sum_slices_result_4;
+        }
+    }
+    if !taken {
+        if row < p.rows && column < p.columns {
+            for (var k = 0i; k < p.depth; k++) {
+                let left = load_a(in_a + k * p.k_strides.y);
+                let right = load_b(in_b + k * p.k_strides.z);
+                sums[0] += left[0] * right;
+                sums[1] += left[1] * right;
+                sums[2] += left[2] * right;
+                sums[3] += left[3] * right;
+            }
+        }
+    }
+
+    let columns = four(column, p.columns);
+    if slice == 0 && row < p.rows {
+        var value = p.alpha * sums[0];
+        let at = batch.extra + row * p.row_strides.w + columns * p.column_strides.w;
+        value += p.beta * vec4<f32>(bias[at.x], bias[at.y], bias[at.z], bias[at.w]);
+        value = activate(value, p.activation);
+        let first = batch.result.x + row * p.row_strides.x + column;
+        if column < p.columns {
+            result[first] = value[0];
+        }
+        if column + 1 < p.columns {
+            result[first + 1] = value[1];
+        }
+        if column + 2 < p.columns {
+            result[first + 2] = value[2];
+        }
+        if column + 3 < p.columns {
+            result[first + 3] = value[3];
+        }
+    }
+    if slice == 0 && row + 1 < p.rows {
+        var value = p.alpha * sums[1];
+        let at = batch.extra + (row + 1) * p.row_strides.w + columns * p.column_strides.w;
+        value += p.beta * vec4<f32>(bias[at.x], bias[at.y], bias[at.z], bias[at.w]);
+        value = activate(value, p.activation);
+        let first = batch.result.x + (row + 1) * p.row_strides.x + column;
+        if column < p.columns {
+            result[first] = value[0];
+        }
+        if column + 1 < p.columns {
+            result[first + 1] = value[1];
+        }
+        if column + 2 < p.columns {
+            result[first + 2] = value[2];
+        }
+        if column + 3 < p.columns {
+            result[first + 3] = value[3];
+        }
+    }
+    if slice == 0 && row + 2 < p.rows {
+        var value = p.alpha * sums[2];
+        let at = batch.extra + (row + 2) * p.row_strides.w + columns * p.column_strides.w;
+        value += p.beta * vec4<f32>(bias[at.x], bias[at.y], bias[at.z], bias[at.w]);
+        value = activate(value, p.activation);
+        let first = batch.result.x + (row + 2) * p.row_strides.x + column;
+        if column < p.columns {
+            result[first] = value[0];
+        }
+        if column + 1 < p.columns {
+            result[first + 1] = value[1];
+        }
+        if column + 2 < p.columns {
+            result[first + 2] = value[2];
+        }
+        if column + 3 < p.columns {
+            result[first + 3] = value[3];
+        }
+    }
+    if slice == 0 && row + 3 < p.rows {
+        var value = p.alpha * sums[3];
+        let at = batch.extra + (row + 3) * p.row_strides.w + columns * p.column_strides.w;
+        value += p.beta * vec4<f32>(bias[at.x], bias[at.y], bias[at.z], bias[at.w]);
+        value = activate(value, p.activation);
+        let first = batch.result.x + (row + 3) * p.row_strides.x + column;
+        if column < p.columns {
+            result[first] = value[0];
+        }
+        if column + 1 < p.columns {
+            result[first + 1] = value[1];
+        }
+        if column + 2 < p.columns {
+            result[first + 2] = value[2];
+        }
+        if column + 3 < p.columns {
+            result[first + 3] = value[3];
+        }
+    }
+}
+
+var<workgroup> votes: atomic<u32>;
+
+// Whether any invocation of the workgroup says true. All of them must call this.
+fn any_invocation(mine: bool) -> bool {
+    atomicStore(&votes, 0u);
+    workgroupBarrier();
+    if mine {
+        atomicStore(&votes, 1u);
+    }
+    return workgroupUniformLoad(&votes) != 0u;
+}
+
+fn at_run_time_i32(value: i32) -> i32 {
+    return value;
+}
+
+fn mod_i32(x: i32, y: i32) -> i32 {
+    let rest = x % y;
+    return select(rest, rest + y, (rest != i32(0)) & ((rest ^ y) < i32(0)));
+}
+
+fn mod_vec2_i32(x: vec2<i32>, y: vec2<i32>) -> vec2<i32> {
+    let rest = x % y;
+    return select(rest, rest + y, (rest != vec2<i32>(0)) & ((rest ^ y) < vec2<i32>(0)));
+}
