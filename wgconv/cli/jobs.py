@@ -33,6 +33,7 @@ def is_array_name(path: Path) -> bool:
 
 def plan_jobs(network: Network, inputs: Sequence[Path], output: str) -> list[Job]:
     target = Path(output)
+    calls: list[tuple[Path, ...]]
     if len(network.inputs) == 1:
         calls = [(file,) for file in dict.fromkeys(f for path in inputs for f in _files(path))]
     elif len(inputs) == len(network.inputs):

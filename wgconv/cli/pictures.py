@@ -114,7 +114,7 @@ def write_picture(picture: Picture, file: BinaryIO, format: str) -> None:
     channels, height, width = picture.planes.shape
     deep = picture.deep and channels == 1 and picture.alpha is None and format in ("PNG", "TIFF")
     image = Image.new("I;16" if deep else _MODES[channels], (width, height))
-    dtype = np.dtype(np.uint16 if deep else np.uint8)
+    dtype: type[np.unsignedinteger[Any]] = np.uint16 if deep else np.uint8
     # An upscaled photograph is gigabytes of floats, so no whole copy of it is made.
     for top in range(0, height, _STRIP_ROWS):
         strip = np.nan_to_num(picture.planes[:, top : top + _STRIP_ROWS].clip(0, 1), copy=False)

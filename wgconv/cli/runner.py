@@ -138,7 +138,8 @@ def _write(
     with replacing(target) as file:
         match target.suffix.lower():
             case ".npy":
-                np.save(file, *results.values())
+                [array] = results.values()
+                np.save(file, array)
             case ".npz":
                 # np.savez takes names as keywords, and would choke on an output called "file".
                 with zipfile.ZipFile(file, "w") as archive:
