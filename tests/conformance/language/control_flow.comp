@@ -41,6 +41,7 @@ void main() {
     while (bool more = n-- > 0) sum += int(more);
     for (int a = 0, b = 5; bool go = a < b; a++, b -= a) { if (a == 1) continue; int b2 = b; sum += b2; }
     for (int k = 0; k < 4; k += n > -9 ? 1 : 2) { int n = -100; if (k == 1) continue; sum += n; }
+    for (int k = 0; k < 3; sum += k++) { sum ^= n++; if (p.y) continue; sum *= 3; }
     for (n = 0; n < 3; sum += n++) ;
     for (float f = 0.0; f < 1.0; f += 0.25) sum++;
     for (uint k = 3u; k < 4u; k--) sum += int(k);

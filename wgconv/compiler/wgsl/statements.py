@@ -120,7 +120,7 @@ class StatementWriter(ExpressionWriter):
                 self.statements(node.body)
                 if step or node.until is not None:
                     self.line("continuing {")
-                    with self.names.scope(), self.indented():
+                    with self.indented():  # To naga it is one scope with the body.
                         self.statements(node.step)
                         if node.until is not None:
                             self.line(f"break if {self.expression(node.until)};")
