@@ -39,8 +39,8 @@ def long_work(device: wgconv.Device, shader: wgconv.Shader, seconds: float) -> N
     fastest = min(timed(trial, scratch, TRIAL_ROUNDS) for _ in range(4))
     rounds = int(TRIAL_ROUNDS * seconds / fastest)
 
-    parts, time_part = [], device.queue.time
-    device.queue.time = lambda commands: parts.append(time_part(commands)) or parts[-1]
+    parts, time_part = [], device._queue.time
+    device._queue.time = lambda commands: parts.append(time_part(commands)) or parts[-1]
     runs = wgconv.zeros(threads, device=device)
     total = timed(wgconv.Kernel(shader, device=device), runs, rounds)
     if not (runs.numpy() == 1).all():

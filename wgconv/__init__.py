@@ -8,6 +8,7 @@ from wgconv.errors import DeviceError, Error, ModelError, TranslationError
 from wgconv.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from wgconv import nn
     from wgconv.formats import load
     from wgconv.runtime import Device, Image, Kernel, Tensor, image, tensor, zeros
 
@@ -24,6 +25,7 @@ __all__ = [
     "TranslationError",
     "image",
     "load",
+    "nn",
     "tensor",
     "translate",
     "translate_file",
@@ -38,6 +40,8 @@ _LAZY = {
 
 
 def __getattr__(name: str) -> object:
+    if name == "nn":
+        return import_module("wgconv.nn")
     if name not in _LAZY:
         raise AttributeError(f"module 'wgconv' has no attribute {name!r}")
     globals()[name] = value = getattr(import_module(f"wgconv.{_LAZY[name]}"), name)

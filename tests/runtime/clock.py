@@ -15,11 +15,11 @@ class Clock:
         self._now = self._busy_until = 0.0
         self._recorded, self._ends = {}, {}
         self._record, self._submit, self._wait = (
-            getattr(device.gpu, name) for name in ("record", "submit", "wait")
+            getattr(device._gpu, name) for name in ("record", "submit", "wait")
         )
-        device.gpu.can_record_ahead = False
+        device._gpu.can_record_ahead = False
         for name in ("record", "submit", "wait", "spin"):
-            monkeypatch.setattr(device.gpu, name, getattr(self, name))
+            monkeypatch.setattr(device._gpu, name, getattr(self, name))
         monkeypatch.setattr(queue, "time", self)
 
     def perf_counter(self):

@@ -58,7 +58,7 @@ def test_many_calls_are_submitted_in_a_few_batches_without_being_asked(device):
 
 def test_a_wait_that_polls_like_a_gpus_gives_the_same_results(device):
     device = sibling(device)
-    device.queue._spins = True
+    device._queue._spins = True
     x = wgconv.tensor(np.ones(8), device)
     for _ in range(3):
         scale(device)(x, x, 2)
@@ -83,7 +83,7 @@ def test_a_dropped_device_goes_without_a_collection(device):
         dropped = sibling(device)
         x = wgconv.zeros(8, device=dropped)
         kernel(SCALE, dropped)(x, x, push={"n": 8, "factor": 2}, groups=1)
-        queue = weakref.ref(dropped.queue)
+        queue = weakref.ref(dropped._queue)
         del dropped, x
         assert queue() is None
     finally:

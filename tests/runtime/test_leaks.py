@@ -43,7 +43,7 @@ def test_ever_new_shapes_level_off(device):
 @pytest.mark.parametrize("read", [True, False])
 def test_a_kernel_does_not_keep_the_tensors_that_it_was_called_with(device, read):
     device = sibling(device)
-    device.allocator._spare_limit = 0
+    device._allocator._spare_limit = 0
     x = wgconv.zeros(4, device=device)
     scale(device)(x, x, 1)
     x.numpy()

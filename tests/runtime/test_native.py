@@ -71,7 +71,7 @@ def test_only_the_lowest_byte_of_a_poll_says_whether_work_is_done(
     device, monkeypatch, answer, done
 ):
     monkeypatch.setattr(native, "lib", SimpleNamespace(wgpuDevicePoll=lambda *_: answer))
-    assert device.gpu.spin(0) is done
+    assert device._gpu.spin(0) is done
 
 
 def test_spinning_ends_only_when_the_work_is_done(device):
@@ -82,7 +82,7 @@ def test_spinning_ends_only_when_the_work_is_done(device):
     callback = ffi.callback("WGPUQueueWorkDoneCallback", lambda *_: done.append(True))
     request = {"mode": lib.WGPUCallbackMode_AllowProcessEvents, "callback": callback}
     lib.wgpuQueueOnSubmittedWorkDone(device.wgpu.queue._internal, request)
-    assert spin.device.gpu.spin(60)
+    assert spin.device._gpu.spin(60)
     seen = list(done)
     spin.device.wait()
     assert seen == [True]

@@ -38,8 +38,8 @@ def watch(device, monkeypatch):
     """The list of the device's recordings and submissions from now on."""
     events = []
     for name in ("record", "record_ahead", "submit"):
-        real = getattr(device.gpu, name)
-        monkeypatch.setattr(device.gpu, name, lambda a, n=name, f=real: events.append(n) or f(a))
+        real = getattr(device._gpu, name)
+        monkeypatch.setattr(device._gpu, name, lambda a, n=name, f=real: events.append(n) or f(a))
     return events
 
 
@@ -60,7 +60,7 @@ def test_each_run_takes_its_own_tensors(device, path, limits):
 @pytest.mark.parametrize("chunk", [1 << 20, 1024])
 def test_an_exchange_converts_on_the_way_in_and_out(device, path, limits, chunk):
     device = sibling(device, limits=limits)
-    device.transfers._chunk = chunk
+    device._transfers._chunk = chunk
     x, y = (empty((SIZE,), "float32", device) for _ in range(2))
     program = times_six(path, device, x, y)
     results = [program.exchange([(x, DATA.astype(">f8")[::-1] + n)], [y])[0] for n in range(3)]
@@ -107,7 +107,7 @@ def test_ctrl_c_in_a_transfer_leaves_no_staging_buffer_mapped(device, path, monk
     x, y = (empty((SIZE,), "float32", device) for _ in range(2))
     program = times_six(path, device, x, y)
     for survivals in range(2):
-        real, left = device.gpu.unmap, iter(range(survivals))
+        real, left = device._gpu.unmap, iter(range(survivals))
 
         def unmap(buffer, real=real, left=left):
             if next(left, None) is None:
@@ -115,7 +115,7 @@ def test_ctrl_c_in_a_transfer_leaves_no_staging_buffer_mapped(device, path, monk
             real(buffer)
 
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(device.gpu, "unmap", unmap)
+            patch.setattr(device._gpu, "unmap", unmap)
             program.exchange([(x, DATA)], [y])
         np.testing.assert_array_equal(program.exchange([(x, DATA)], [y])[0], 6 * DATA)
 

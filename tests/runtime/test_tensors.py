@@ -39,7 +39,7 @@ GRID = np.arange(30 * 40).reshape(30, 40)
 )
 def test_odd_arrays_just_work(device, array, dtype, largest):
     device = sibling(device, limits={"max-buffer-size": largest})
-    device.transfers._chunk = largest // 32
+    device._transfers._chunk = largest // 32
     expected = np.array(array, dtype)
     np.testing.assert_array_equal(wgconv.tensor(array, device).numpy(), expected, strict=True)
     target = wgconv.zeros(expected.shape, dtype, device)

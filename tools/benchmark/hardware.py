@@ -32,7 +32,8 @@ def hold_clock() -> bool:
 def survey(adapter: str | None, small: bool) -> Iterator[Record]:
     device = wgconv.Device(adapter)
     present = [one.name for one in adapters()]
-    yield {"adapter": device.name, "identity": device.identity, "present": present}
+    identity = f"{device.adapter}, {device.adapter.driver}"
+    yield {"adapter": device.name, "identity": identity, "present": present}
 
     threads, rounds = (1 << 12, 64) if small or device.cpu else (1 << 20, 1024)
     shader = wgconv.translate_file(Path(__file__).with_name("peak.comp"), constants=CONSTANTS)

@@ -20,23 +20,23 @@ _FLOAT32 = np.dtype("float32")
 class Deferred(Tensor):
     """A float32 tensor that gets its memory, and its values from `packed`, on first use."""
 
-    __slots__ = ("_unpacking", "packed")
+    __slots__ = ("_packed", "_unpacking")
 
     def __init__(self, packed: Tensor, shape: Shape, unpacking: Callable[[], Program]) -> None:
         self.device, self.shape, self.dtype, self.offset = packed.device, shape, _FLOAT32, 0
         self.size = math.prod(shape)
         self.nbytes = 4 * self.size
         self._unpacking = unpacking
-        self.packed: Tensor | None = packed
+        self._packed: Tensor | None = packed
         """None once the tensor has its own memory, which anyone may then change."""
 
     def _unpack(self) -> None:
-        with self.device.lock:
-            if self.packed is not None:
+        with self.device._lock:
+            if self._packed is not None:
                 plain = empty(self.shape, self.dtype, self.device)
-                self._unpacking().run(self.packed, plain)
-                super().__init__(self.device, plain.buffer, plain._lease, self.shape, self.dtype)
-                self.packed = None
+                self._unpacking().run(self._packed, plain)
+                super().__init__(self.device, plain._buffer, plain._lease, self.shape, self.dtype)
+                self._packed = None
 
     if not TYPE_CHECKING:  # A type checker would take every name for an attribute.
 

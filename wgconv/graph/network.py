@@ -23,7 +23,7 @@ from wgconv.graph.tuning import Tuner
 from wgconv.ops import library
 from wgconv.ops.base import Layout
 from wgconv.ops.weight import Array, Shape
-from wgconv.runtime import Device, Tensor, default_device, tensor
+from wgconv.runtime import Device, Tensor, default_device, overlap, tensor
 
 __all__ = ["Build", "Dims", "LayerTime", "Network", "Port", "Progress"]
 
@@ -179,8 +179,8 @@ class Network:
     def _linked(self, x: Tensor, out: Tensor | None) -> Tensor | None:
         """The result by the short way, or None where the call is unusual in any way."""
         executor = self._executors.get(x.device) or self._executor([x])
-        source = packed if isinstance(x, Deferred) and (packed := x.packed) is not None else x
-        if out is not None and (out is x or out.device is not x.device or out.overlaps(source)):
+        source = packed if isinstance(x, Deferred) and (packed := x._packed) is not None else x
+        if out is not None and (out is x or out.device is not x.device or overlap(out, source)):
             return None
 
         def make() -> Link:
@@ -226,7 +226,7 @@ def _signature(port: Port, item: Data) -> Hashable:
 def _overlaps(target: Data, data: Mapping[Value, Data]) -> bool:
     """Whether writing a result straight to `target` could spoil what is still to be read."""
     if isinstance(target, Tensor):
-        return any(isinstance(item, Tensor) and target.overlaps(item) for item in data.values())
+        return any(isinstance(item, Tensor) and overlap(target, item) for item in data.values())
     return any(np.may_share_memory(target, item) for item in data.values())
 
 

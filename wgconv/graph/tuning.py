@@ -42,7 +42,7 @@ class Tuner:
     def _winner(self, schedules: list[Schedule], budget: int | None) -> int:
         # The launches tell problems apart, and leave out the weights, which do not matter.
         launches = [[_described(launch) for launch in one.launches] for one in schedules]
-        key = f"tuning {__version__} {self._device.identity} {launches}"
+        key = f"tuning {__version__} {self._device.adapter!r} {launches}"
         winner = self._winners.get(key, disk_cache.get(key))
         if not isinstance(winner, int) or winner not in range(len(schedules)):
             plans = Plans(self._device, budget)

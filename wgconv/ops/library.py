@@ -32,6 +32,6 @@ def target(device: Device) -> Target:
         compute_units=132 if device.adapter.kind == "discrete GPU" else 16,
         limits=device.limits,
         features=device.features,
-        max_buffer_bytes=device.max_binding_bytes,
+        max_buffer_bytes=device._max_binding_bytes,
         max_loop_iterations=device.max_loop_iterations,
     )

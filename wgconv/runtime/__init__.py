@@ -6,7 +6,7 @@ from wgconv.runtime.images import Image, image
 from wgconv.runtime.kernel import Kernel
 from wgconv.runtime.program import Call, Program, Slot
 from wgconv.runtime.regions import copy_region
-from wgconv.runtime.tensors import Tensor, empty, tensor, zeros
+from wgconv.runtime.tensors import Tensor, empty, overlap, tensor, zeros
 from wgconv.runtime.trusted import TrustedKernel, load_kernel
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "empty",
     "image",
     "load_kernel",
+    "overlap",
     "tensor",
     "zeros",
 ]

@@ -35,12 +35,6 @@ class AdapterInfo:
     driver: str
     wgpu: wgpu.GPUAdapter = field(compare=False, repr=False)
 
-    @staticmethod
-    def of(adapter: wgpu.GPUAdapter) -> AdapterInfo:
-        info = adapter.info
-        kind = _KINDS.get(info["adapter_type"], "other")
-        return AdapterInfo(info["device"], kind, info["backend_type"], info["description"], adapter)
-
     def __str__(self) -> str:
         return f"{self.name} ({self.kind}) via {self.backend}"
 
@@ -57,16 +51,22 @@ class AdapterInfo:
         return 65535 if old and "llvmpipe" in self.name else None
 
 
+def describe(adapter: wgpu.GPUAdapter) -> AdapterInfo:
+    info = adapter.info
+    kind = _KINDS.get(info["adapter_type"], "other")
+    return AdapterInfo(info["device"], kind, info["backend_type"], info["description"], adapter)
+
+
 def adapters(opengl: bool = False) -> list[AdapterInfo]:
     """The adapters present, best first. OpenGL is slow to load, and is left alone unless asked."""
     if "XDG_RUNTIME_DIR" not in os.environ:
         # Mesa's device selection looks for a display, and complains on stderr without this folder.
         os.environ.setdefault("NODEVICE_SELECT", "1")
     with _listing:
-        found = [AdapterInfo.of(adapter) for adapter in native.list_adapters(opengl=False)]
+        found = [describe(adapter) for adapter in native.list_adapters(opengl=False)]
         found.sort(key=lambda one: (one.backend != "Vulkan", _PREFERENCE.index(one.kind)))
         if opengl:
-            found += map(AdapterInfo.of, native.list_adapters(opengl=True))
+            found += map(describe, native.list_adapters(opengl=True))
     return found
 
 

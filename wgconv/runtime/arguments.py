@@ -20,7 +20,7 @@ from wgconv.runtime.images import Image, blank
 from wgconv.runtime.memo import Owner
 from wgconv.runtime.pipeline import PUSH, Source, slot
 from wgconv.runtime.signature import Parameter, Signature
-from wgconv.runtime.tensors import Tensor, upload, zeros
+from wgconv.runtime.tensors import Tensor, overlap, upload, zeros
 
 _LAYERED = ("2d-array", "cube", "cube-array")
 
@@ -31,7 +31,7 @@ class Arguments:
     def __init__(
         self, device: Device, signature: Signature, values: Sequence[Any], push: bytes
     ) -> None:
-        device.gpu.check()
+        device._gpu.check()
         self._device = device
         self.resources: dict[Hashable, Range | View] = {}
         self.formats: dict[str, str] = {}
@@ -46,19 +46,19 @@ class Arguments:
 
         self.push = push
         if push:
-            self.resources[PUSH] = device.uniforms.place(push)
+            self.resources[PUSH] = device._uniforms.place(push)
         tensors, images = [], []
         for parameter, value in zip(signature.used, values, strict=True):
             if parameter.bindings[0].kind not in ("storage", "uniform"):
                 images.append((parameter, self._image(parameter, value)))
             elif parameter.block is not None and isinstance(value, bytes):
-                self._bind(parameter, device.uniforms.place(value))
+                self._bind(parameter, device._uniforms.place(value))
             else:
                 tensors.append((parameter, self._tensor(parameter, value)))
         self._bind_tensors(tensors)
-        written = [image.texture for parameter, image in images if parameter.written]
+        written = [image._texture for parameter, image in images if parameter.written]
         for parameter, image in images:
-            self._bind_image(parameter, image, not parameter.written and image.texture in written)
+            self._bind_image(parameter, image, not parameter.written and image._texture in written)
 
     def _bind(self, parameter: Parameter, resource: Range) -> None:
         for binding in parameter.bindings:
@@ -87,15 +87,15 @@ class Arguments:
                 f"{name}: the shader declares {parameter.least_bytes} bytes, "
                 f"and the tensor has {tensor.nbytes}"
             )
-        if parameter.block is None and tensor.nbytes > self._device.max_binding_bytes:
+        if parameter.block is None and tensor.nbytes > self._device._max_binding_bytes:
             limit = "max-storage-buffer-binding-size"
             raise native.RefusedError(
                 f"{name} has {tensor.nbytes} bytes, and the device's {limit} is "
                 f"{self._device.limits[limit]}. Pass it in parts, as views"
             )
-        tensor.buffer.require("STORAGE" if parameter.block is None else "UNIFORM", name)
-        self.owners.append(tensor.buffer.owner)
-        self.shared |= tensor.buffer.wrapper is not None
+        tensor._buffer.require("STORAGE" if parameter.block is None else "UNIFORM", name)
+        self.owners.append(tensor._buffer.owner)
+        self.shared |= tensor._buffer.wrapper is not None
         return tensor
 
     def _bind_tensors(self, tensors: Sequence[tuple[Parameter, Tensor]]) -> None:
@@ -110,12 +110,12 @@ class Arguments:
             else:
                 bound.append(self._stand_in(parameter, tensor, tensors, stand_ins))
         writes = {
-            one.buffer.handle for (p, _), one in zip(tensors, bound, strict=True) if p.written
+            one._buffer.handle for (p, _), one in zip(tensors, bound, strict=True) if p.written
         }
         for (parameter, _), tensor in zip(tensors, bound, strict=True):
             size = parameter.bound_bytes if parameter.block else round_up(tensor.nbytes, 4)
-            self._bind(parameter, Range(tensor.buffer.handle, tensor.offset, size))
-            if tensor.buffer.handle in writes and any(
+            self._bind(parameter, Range(tensor._buffer.handle, tensor.offset, size))
+            if tensor._buffer.handle in writes and any(
                 b.access == "read" for b in parameter.bindings
             ):
                 self.writable.append(parameter.source)
@@ -126,7 +126,7 @@ class Arguments:
 
     def _uniform(self, parameter: Parameter, tensor: Tensor, written: Sequence[Tensor]) -> Tensor:
         size = parameter.bound_bytes
-        conflict = any(tensor.buffer.handle == other.buffer.handle for other in written)
+        conflict = any(tensor._buffer.handle == other._buffer.handle for other in written)
         if self._bindable(tensor, "uniform", size) and not conflict:
             return tensor
         return self._copied(tensor.view(min(size, tensor.nbytes), "uint8"), size, False)
@@ -141,17 +141,17 @@ class Arguments:
         """For a view at an odd offset, or a tensor that is smaller than one element."""
         for other_parameter, other in tensors:
             both_written = parameter.written and other_parameter.written
-            if both_written and tensor.overlaps(other) and tensor.key != other.key:
+            if both_written and overlap(tensor, other) and tensor._key != other._key:
                 alignment = self._device.limits["min-storage-buffer-offset-alignment"]
                 raise ValueError(
                     f"arguments {parameter.name!r} and {other_parameter.name!r} overlap and may "
                     f"both be written, so their offsets must be multiples of {alignment} bytes"
                 )
-        if tensor.key not in made:
-            users = [one for one, other in tensors if other.key == tensor.key]
+        if tensor._key not in made:
+            users = [one for one, other in tensors if other._key == tensor._key]
             size = max(tensor.nbytes, *(one.bound_bytes for one in users))
-            made[tensor.key] = self._copied(tensor, size, any(one.written for one in users))
-        return made[tensor.key]
+            made[tensor._key] = self._copied(tensor, size, any(one.written for one in users))
+        return made[tensor._key]
 
     def _copied(self, tensor: Tensor, size: int, written: bool) -> Tensor:
         stand_in = zeros(size, "uint8", self._device)
@@ -183,13 +183,13 @@ class Arguments:
         unfiltered = any(one.sampler_type == "non-filtering" for one in parameter.bindings)
         if unfiltered and value.filter != "nearest":
             raise ValueError(f'{name}: an image of integers needs filter="nearest"')
-        self.owners.append(value.owner)
-        self.shared |= value.shared
+        self.owners.append(value._owner)
+        self.shared |= value._shared
         return value
 
     def _check_format(self, name: str, binding: Binding, image: Image) -> None:
         storage = binding.kind == "storage-texture"
-        image.require("STORAGE_BINDING" if storage else "TEXTURE_BINDING", name)
+        image._require("STORAGE_BINDING" if storage else "TEXTURE_BINDING", name)
         if storage and not binding.formatless and binding.format != image.format:
             raise ValueError(f"{name}: the shader declares {binding.format}, got {image.format}")
         wanted = _texel_kind((binding.format if storage else binding.sample_type) or "")
@@ -205,7 +205,7 @@ class Arguments:
     def _bind_image(self, parameter: Parameter, image: Image, written_elsewhere: bool) -> None:
         for binding in parameter.bindings:
             if binding.dimension is None:
-                self.resources[slot(binding)] = image.sampler
+                self.resources[slot(binding)] = image._sampler
                 continue
             storage, bound = binding.kind == "storage-texture", image
             dimension = "2d" if binding.dimension in _LAYERED else binding.dimension
@@ -214,19 +214,19 @@ class Arguments:
             if not _fits(image, binding):  # An alias of another dimension, for other calls.
                 declared = binding.format if storage and not binding.formatless else None
                 bound = blank(self._device, dimension, (1, 1, 1), declared or image.format)
-            elif written_elsewhere or dimension != image.texture.dimension:
-                bound = blank(self._device, dimension, image.extent, image.format)
+            elif written_elsewhere or dimension != image._texture.dimension:
+                bound = blank(self._device, dimension, image._extent, image.format)
                 bound.shape = image.shape
                 self._exchange(image, bound, parameter.written)
-            self.resources[slot(binding)] = bound.binding(binding.dimension, storage)
+            self.resources[slot(binding)] = bound._binding(binding.dimension, storage)
 
 
 def _fits(image: Image, binding: Binding) -> bool:
     if binding.dimension not in _LAYERED:
-        return binding.dimension == image.dimension
-    width, height, layers = image.extent
+        return binding.dimension == image._dimension
+    width, height, layers = image._extent
     if binding.dimension == "2d-array":
-        return image.dimension != "1d"
+        return image._dimension != "1d"
     return width == height and (layers == 6 if binding.dimension == "cube" else layers % 6 == 0)
 
 

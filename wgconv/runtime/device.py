@@ -11,7 +11,7 @@ from typing import Any
 import wgpu as wgpu_py
 
 from wgconv.errors import DeviceError
-from wgconv.runtime.adapter import AdapterInfo, choose
+from wgconv.runtime.adapter import choose, describe
 from wgconv.runtime.limits import WANTED_FEATURES, lowered, with_standard_names
 from wgconv.runtime.memo import Memo
 from wgconv.runtime.memory import Allocator
@@ -67,7 +67,7 @@ class Device:
     def _attach(
         self, device: wgpu_py.GPUDevice, limits: Mapping[str, int] | None, max_submit_ms: float
     ) -> None:
-        self.adapter = AdapterInfo.of(device.adapter)
+        self.adapter = describe(device.adapter)
         self.name = self.adapter.name
         self.cpu = self.adapter.kind == "CPU"
         self.limits: Mapping[str, int] = MappingProxyType(lowered(device.limits, limits))
@@ -75,39 +75,38 @@ class Device:
         self.max_loop_iterations = self.adapter.max_loop_iterations
         self.stats = Stats()
 
-        # What follows is for wgconv's own packages.
-        largest = self.max_buffer_bytes = self.limits["max-buffer-size"] // 4 * 4
+        # The rest of the runtime works on what follows; users do not.
+        largest = self._max_buffer_bytes = self.limits["max-buffer-size"] // 4 * 4
         binding = self.limits["max-storage-buffer-binding-size"] // 4 * 4
-        self.max_binding_bytes = min(binding, largest)
-        self.identity = f"{self.adapter}, {self.adapter.driver}"
-        self.lock = threading.RLock()
-        gpu = self.gpu = Gpu(device)
-        self.uniforms = Uniforms(gpu, self.limits["min-uniform-buffer-offset-alignment"], largest)
-        self.queue = Queue(gpu, self.uniforms, self.stats, float(max_submit_ms) / 1000, self.cpu)
+        self._max_binding_bytes = min(binding, largest)
+        self._lock = threading.RLock()
+        gpu = self._gpu = Gpu(device)
+        self._uniforms = Uniforms(gpu, self.limits["min-uniform-buffer-offset-alignment"], largest)
+        self._queue = Queue(gpu, self._uniforms, self.stats, float(max_submit_ms) / 1000, self.cpu)
         spare, chunk = (32 * _MIB, 8 * _MIB) if self.cpu else (256 * _MIB, 32 * _MIB)
-        self.allocator = Allocator(gpu, self.queue, self.stats, self.lock, spare)
-        self.transfers = Transfers(gpu, self.queue, self.stats, min(chunk, largest))
-        self.kernels: Memo[Any] = Memo(_LOADED_KERNELS)
+        self._allocator = Allocator(gpu, self._queue, self.stats, self._lock, spare)
+        self._transfers = Transfers(gpu, self._queue, self.stats, min(chunk, largest))
+        self._kernels: Memo[Any] = Memo(_LOADED_KERNELS)
 
     @property
     def max_submit_ms(self) -> float:
-        return self.queue.max_seconds * 1000
+        return self._queue.max_seconds * 1000
 
     @property
     def wgpu(self) -> wgpu_py.GPUDevice:
         """The wgpu-py device."""
-        device: wgpu_py.GPUDevice = self.gpu.wrapper
+        device: wgpu_py.GPUDevice = self._gpu.wrapper
         return device
 
     def flush(self) -> None:
         """Submit the calls that are queued."""
-        with self.lock:
-            self.queue.flush()
+        with self._lock:
+            self._queue.flush()
 
     def wait(self) -> None:
         """Submit the calls that are queued, and return when all work is done."""
-        with self.lock:
-            self.queue.wait()
+        with self._lock:
+            self._queue.wait()
 
     def __repr__(self) -> str:
         return f"<wgconv.Device {self.adapter}>"
@@ -128,7 +127,7 @@ def default_device() -> Device:
     """The device of everything that names none. It is replaced once it is lost."""
     global _default
     with _default_lock:
-        if _default is None or _default.gpu.lost:
+        if _default is None or _default._gpu.lost:
             _default = Device()
         return _default
 

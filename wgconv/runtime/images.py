@@ -63,21 +63,19 @@ class Image:
         self.filter = filter
         self.address = address
         channels, self.dtype = _format(self.format)
-        self.extent: tuple[int, int, int] = texture.size
-        width, height, depth = self.extent
+        self._extent: tuple[int, int, int] = texture.size
+        width, height, depth = self._extent
         layered = texture.dimension == "2d" and depth > 1
-        self.dimension: str = "2d-array" if layered else texture.dimension
+        self._dimension: str = "2d-array" if layered else texture.dimension
         rank = 3 if layered else int(texture.dimension[0])
         self.shape = (*(depth, height, width)[-rank:], channels)
         self.nbytes = math.prod(self.shape) * self.dtype.itemsize
-
-        # What follows is for wgconv's own packages.
-        self.texture = texture
-        self.handle = native.handle_of(texture)
-        self.shared = shared
+        self._texture = texture
+        self._handle = native.handle_of(texture)
+        self._shared = shared
         """Whether a wgpu-py program has the texture too, and may destroy it at any time."""
-        self.owner = Owner()
-        self.key = next(serial_numbers)
+        self._owner = Owner()
+        self._key = next(serial_numbers)
 
     @classmethod
     def from_wgpu(
@@ -100,41 +98,41 @@ class Image:
     @property
     def wgpu(self) -> wgpu_py.GPUTexture:
         """The wgpu-py texture, with all calls so far submitted."""
-        with self.device.lock:
+        with self.device._lock:
             self.device.flush()
-            self.shared, self.owner = True, Owner()
-        return self.texture
+            self._shared, self._owner = True, Owner()
+        return self._texture
 
     def numpy(self) -> Array:
         """Wait for the calls so far, and copy the texels to a new array."""
-        self.require("COPY_SRC", "the image")
-        width, height, depth = self.extent
+        self._require("COPY_SRC", "the image")
+        width, height, depth = self._extent
         result = np.empty((depth, height, width, self.shape[-1]), self.dtype)
         layout = {"bytes_per_row": result[0, 0].nbytes}
         # wgpu stages what it reads in one buffer, with each row padded to 256 bytes.
-        rows = max(1, min(self.device.max_buffer_bytes, 1 << 25) // (result[0, 0].nbytes + 256))
-        with self.device.lock, self.device.gpu.attempt("read the image") as gpu:
+        rows = max(1, min(self.device._max_buffer_bytes, 1 << 25) // (result[0, 0].nbytes + 256))
+        with self.device._lock, self.device._gpu.attempt("read the image") as gpu:
             self.device.wait()
             layers = max(1, rows // height)
             for z in range(0, depth, layers):
                 for y in range(0, height, rows):
                     part = result[z : z + layers, y : y + rows]
-                    source = {"texture": self.texture, "origin": (0, y, z)}
+                    source = {"texture": self._texture, "origin": (0, y, z)}
                     data = gpu.queue.read_texture(source, layout, part.shape[2::-1])
                     part[...] = np.frombuffer(data, self.dtype).reshape(part.shape)
         return result.reshape(self.shape)
 
     def write(self, array: npt.ArrayLike | Image) -> None:
         """Replace the texels, after the calls so far. An image is copied on the device."""
-        self.require("COPY_DST", "the image")
+        self._require("COPY_DST", "the image")
         source = array if isinstance(array, Image) else as_array(array, "array")
         if source.shape != self.shape:
             raise ValueError(f"array: expected shape {self.shape}, got {source.shape}")
-        with self.device.lock:
+        with self.device._lock:
             if isinstance(source, Image):
                 self._copy_from(source)
             else:
-                self.device.queue.flush(uploads=False)
+                self.device._queue.flush(uploads=False)
                 self._upload(source)
 
     def _copy_from(self, source: Image) -> None:
@@ -142,17 +140,17 @@ class Image:
             raise ValueError("array is an image of another device; pass its .numpy()")
         if source.format != self.format:
             raise TypeError(f"array: expected an image of {self.format}, got {source.format}")
-        source.require("COPY_SRC", "array")
-        if source.texture is not self.texture:
-            width, height, depth = self.extent
+        source._require("COPY_SRC", "array")
+        if source._texture is not self._texture:
+            width, height, depth = self._extent
             # Between a volume and layers, wgpu copies the first slice and skips the rest.
-            step = depth if source.texture.dimension == self.texture.dimension else 1
+            step = depth if source._texture.dimension == self._texture.dimension else 1
             copies = [
-                CopyTexture(source.handle, self.handle, z, (width, height, step))
+                CopyTexture(source._handle, self._handle, z, (width, height, step))
                 for z in range(0, depth, step)
             ]
             cost = Cost(guess(self.device.adapter.kind, self.nbytes, 0))
-            self.device.queue.add(copies, cost, self.shared or source.shared)
+            self.device._queue.add(copies, cost, self._shared or source._shared)
 
     def _upload(self, array: Array) -> None:
         if self.format.endswith("norm") and array.dtype.kind == "f":
@@ -161,29 +159,29 @@ class Image:
         else:
             check_convertible(array, self.dtype, "array")
         data = np.ascontiguousarray(array, self.dtype)
-        layout = {"bytes_per_row": self.nbytes // (self.extent[1] * self.extent[2])}
-        with self.device.gpu.attempt("write the image") as gpu:
-            gpu.queue.write_texture({"texture": self.texture}, data, layout, self.extent)
-        self.device.queue.note_upload(self.nbytes, self.shared)
+        layout = {"bytes_per_row": self.nbytes // (self._extent[1] * self._extent[2])}
+        with self.device._gpu.attempt("write the image") as gpu:
+            gpu.queue.write_texture({"texture": self._texture}, data, layout, self._extent)
+        self.device._queue.note_upload(self.nbytes, self._shared)
 
-    def require(self, usage: str, name: str) -> None:
+    def _require(self, usage: str, name: str) -> None:
         """Refuse a texture that cannot serve; wgpu would abort the process on a destroyed one."""
-        self.device.gpu.check()
-        if not self.texture.usage & getattr(_USAGE, usage):
+        self.device._gpu.check()
+        if not self._texture.usage & getattr(_USAGE, usage):
             raise ValueError(f"{name}: this texture of {self.format} lacks the usage {usage}")
-        if self.shared and native.is_destroyed(self.texture):
+        if self._shared and native.is_destroyed(self._texture):
             raise native.RefusedError(f"{name}: its wgpu texture was destroyed")
 
-    def binding(self, dimension: str, storage: bool) -> View:
-        with self.device.gpu.attempt("bind the image"):
-            view = self.texture.create_view(
+    def _binding(self, dimension: str, storage: bool) -> View:
+        with self.device._gpu.attempt("bind the image"):
+            view = self._texture.create_view(
                 dimension=dimension, mip_level_count=1 if storage else None
             )
         return View("textureView", native.handle_of(view))
 
     @cached_property
-    def sampler(self) -> View:
-        with self.device.gpu.attempt("make a sampler") as gpu:
+    def _sampler(self) -> View:
+        with self.device._gpu.attempt("make a sampler") as gpu:
             sampler = gpu.create_sampler(
                 **dict.fromkeys(("mag_filter", "min_filter", "mipmap_filter"), self.filter),
                 **{f"address_mode_{axis}": self.address for axis in "uvw"},
@@ -224,7 +222,7 @@ def image(
     depth, height, width = (1, 1, *values.shape[:-1])[-3:]
     dimension = f"{values.ndim - 1}d"
     result = blank(resolve(device), dimension, (width, height, depth), format, filter, address)
-    with result.device.lock:
+    with result.device._lock:
         result._upload(values)
     return result
 
@@ -246,14 +244,14 @@ def blank(
         )
     description = {"size": extent, "dimension": dimension, "format": format}
     try:
-        with device.gpu.attempt("make the image") as gpu:
+        with device._gpu.attempt("make the image") as gpu:
             texture = gpu.create_texture(**description, usage=_BASIC_USAGE | _USAGE.STORAGE_BINDING)
     except native.RefusedError:  # Shaders cannot write every format on every device.
-        with device.gpu.attempt("make the image") as gpu:
+        with device._gpu.attempt("make the image") as gpu:
             texture = gpu.create_texture(**description, usage=_BASIC_USAGE)
     result = Image(device, texture, filter, address, shared=False)
-    device.stats.allocate(result.nbytes)
-    weakref.finalize(result, Stats.allocate, device.stats, -result.nbytes)
+    device.stats._allocate(result.nbytes)
+    weakref.finalize(result, Stats._allocate, device.stats, -result.nbytes)
     return result
 
 

@@ -39,7 +39,7 @@ class Job:
         """Whether the device takes its grid in one dispatch."""
         self.simple = self.fits and not self.copies_in
         """Whether `whole` is all there is to it."""
-        self._uniforms = device.uniforms
+        self._uniforms = device._uniforms
         self._variants = variants
         self._resources = arguments.resources
         self._temporaries = arguments.temporaries

@@ -112,9 +112,9 @@ class Kernel:
         if self._blocks:
             values = self._pack_blocks(values)
         packed = self._signature.pack_push(push)
-        keys = [one.key if isinstance(one, _RESOURCES) else _plain_key(one) for one in values]
+        keys = [one._key if isinstance(one, _RESOURCES) else _plain_key(one) for one in values]
         key = (unit, extent, *keys)
-        with self.device.lock:
+        with self.device._lock:
             job = self._jobs.get(key)
             if job is None:
                 job = self._prepare(key, unit, extent, values, packed)

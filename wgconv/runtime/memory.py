@@ -105,7 +105,7 @@ class Allocator:
                 handle = self._gpu.create_buffer(size, _USAGE)
         buffer = Buffer(handle, size, _USAGE)
         self._owned.add(buffer)
-        self._stats.allocate(size)
+        self._stats._allocate(size)
         return Lease(self, buffer)
 
     def any(self, size: int) -> Lease:
@@ -116,7 +116,7 @@ class Allocator:
             return self.fresh(size)
         self._spare_bytes -= size
         self._stats.bytes_cached -= size
-        self._stats.allocate(size)
+        self._stats._allocate(size)
         return Lease(self, buffer)
 
     def give_back(self, buffer: Buffer) -> None:

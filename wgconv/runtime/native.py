@@ -126,7 +126,7 @@ class Gpu:
         self.failure: str | None = None
         """Why the device cannot be used any more."""
         self._device = device._internal
-        self._queue = device.queue._internal
+        self._queue = device._queue._internal
         self.can_record_ahead: bool | None = None
         """Whether a recording that is never submitted can be freed. The first submission tells."""
 

@@ -29,7 +29,7 @@ def run(device: Device, job: Job) -> None:
         _run_in_parts(device, job)
     else:
         commands = [job.whole] if job.fits else job.part(0, job.groups)
-        device.queue.add(commands, job.cost, job.shared)
+        device._queue.add(commands, job.cost, job.shared)
         device.stats.dispatches += len(commands)
     for target, source in job.copies_out:
         target.write(source)
@@ -37,7 +37,7 @@ def run(device: Device, job: Job) -> None:
 
 def run_all(device: Device, jobs: Sequence[Job]) -> None:
     """Run jobs that are long together, as many in a submission as fit, and time them."""
-    aim = _AIM * device.queue.max_seconds
+    aim = _AIM * device._queue.max_seconds
     batch: list[Job] = []
     seconds = 0.0
     for job in jobs:
@@ -57,7 +57,7 @@ def run_all(device: Device, jobs: Sequence[Job]) -> None:
 def _is_long(device: Device, job: Job) -> bool:
     if job.groups > _most_groups_at_once(device, job):
         return True
-    return job.cost.seconds > device.queue.max_seconds and job.groups > 1
+    return job.cost.seconds > device._queue.max_seconds and job.groups > 1
 
 
 def _most_groups_at_once(device: Device, job: Job) -> int:
@@ -70,7 +70,7 @@ def _most_groups_at_once(device: Device, job: Job) -> int:
 
 
 def _run_together(device: Device, jobs: Sequence[Job], estimate: float) -> None:
-    seconds, cold = device.queue.time([job.whole for job in jobs])
+    seconds, cold = device._queue.time([job.whole for job in jobs])
     device.stats.dispatches += len(jobs)
     if seconds < estimate or not cold:
         for job in jobs:
@@ -78,7 +78,7 @@ def _run_together(device: Device, jobs: Sequence[Job], estimate: float) -> None:
 
 
 def _run_in_parts(device: Device, job: Job) -> None:
-    aim = _AIM * device.queue.max_seconds
+    aim = _AIM * device._queue.max_seconds
     largest = _most_groups_at_once(device, job)
     if job.cost.seconds == math.inf:
         largest = min(largest, -(-job.groups // _LEAST_PARTS_OF_UNKNOWN_WORK))
@@ -90,7 +90,7 @@ def _run_in_parts(device: Device, job: Job) -> None:
     while done < job.groups:
         count = max(1, int(min(size, largest, job.groups - done)))
         commands = job.part(done, done + count)
-        seconds, cold = device.queue.time(commands)
+        seconds, cold = device._queue.time(commands)
         device.stats.dispatches += len(commands)
         done += count
         if cold and seconds > aim / _GROWTH:

@@ -132,7 +132,7 @@ class Variants:
         self, device: Device, name: str, translate: Callable[[Choice], Translation], trusted: bool
     ) -> None:
         self.name = name
-        self._gpu, self._limits, self._features = device.gpu, device.limits, device.features
+        self._gpu, self._limits, self._features = device._gpu, device.limits, device.features
         self._translate = translate
         self._trusted = trusted
         self._translations: Memo[Translation] = Memo(_VARIANTS)

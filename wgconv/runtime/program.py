@@ -23,7 +23,7 @@ from wgconv.runtime.trusted import TrustedKernel
 _BINDINGS = 64
 # A run of so many dispatches is worth a submission of its own.
 _MANY_DISPATCHES = 24
-_KEY = operator.attrgetter("key")
+_KEY = operator.attrgetter("_key")
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Program:
         self._positions = [at for at, call in enumerate(calls) if 0 not in call.groups]
         self._count = len(calls)
         self._calls = [calls[at] for at in self._positions]
-        with device.lock:
+        with device._lock:
             _build([call.kernel for call in self._calls])
             self._costs = [Cost(self._guess(call)) for call in self._calls]
             self._total = Cost(sum(cost.seconds for cost in self._costs))
@@ -74,9 +74,9 @@ class Program:
     def run(self, *slots: Tensor) -> None:
         """Queue one run. It blocks only while long work is paced."""
         device = self.device
-        with device.lock:
+        with device._lock:
             bound = self._bound.get(tuple(map(_KEY, slots))) or self._bind(slots)
-            queue, replay = device.queue, bound.replay
+            queue, replay = device._queue, bound.replay
             if self._total.seconds > queue.max_seconds:
                 pacing.run_all(device, bound.jobs)
                 self._total.measured(sum(cost.seconds for cost in self._costs))
@@ -103,17 +103,17 @@ class Program:
         Where the work is short this takes one submission, which was recorded during the last.
         """
         reads = [
-            (tensor, tensor.blank() if array is None else array)
+            (tensor, tensor._blank() if array is None else array)
             for tensor, array in zip(downloads, out or [None] * len(downloads), strict=True)
         ]
         for tensor, array in (*uploads, *reads):
             if array.shape != tensor.shape:
                 raise ValueError(f"expected an array of shape {tensor.shape}, got {array.shape}")
         device = self.device
-        with device.lock:
+        with device._lock:
             bound = self._bound.get(tuple(map(_KEY, slots))) or self._bind(slots)
-            if bound.replay is not None and self._total.seconds <= device.queue.max_seconds:
-                device.transfers.round_trip(uploads, bound.replay, self._total, reads)
+            if bound.replay is not None and self._total.seconds <= device._queue.max_seconds:
+                device._transfers.round_trip(uploads, bound.replay, self._total, reads)
                 device.stats.dispatches += len(bound.jobs)
             else:
                 for tensor, array in uploads:
@@ -126,17 +126,17 @@ class Program:
     def time(self, *slots: Tensor) -> float:
         """Run once, alone, and return the seconds from submission to end."""
         device = self.device
-        with device.lock:
+        with device._lock:
             replay = self._bind(slots).replay
-            if replay is None or self._total.seconds > device.queue.max_seconds:
+            if replay is None or self._total.seconds > device._queue.max_seconds:
                 return timing.by_host_clock(device, lambda: self.run(*slots))
             device.stats.dispatches += len(replay.commands)
-            return device.queue.time(replay.commands)[0]
+            return device._queue.time(replay.commands)[0]
 
     def profile(self, *slots: Tensor) -> list[float]:
         """Run once, and return the seconds of each call on the device, and of reading its clock."""
         result = [0.0] * self._count
-        with self.device.lock:
+        with self.device._lock:
             seconds = timing.measure(self.device, self._bind(slots).jobs)
         for at, taken in zip(self._positions, seconds, strict=True):
             result[at] = taken
@@ -160,10 +160,10 @@ class Program:
         ]
         replay = None
         if all(job.simple and not job.shared for job in jobs):
-            replay = Replay(self.device.gpu, self.device.queue, [job.whole for job in jobs])
+            replay = Replay(self.device._gpu, self.device._queue, [job.whole for job in jobs])
         bound = _Bound(jobs, replay)
         if not any(job.shared or job.copies_in for job in jobs):
-            owners = [tensor.buffer.owner for tensor in slots]
+            owners = [tensor._buffer.owner for tensor in slots]
             self._bound.put(tuple(map(_KEY, slots)), bound, owners)
         return bound
 

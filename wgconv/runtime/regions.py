@@ -29,21 +29,21 @@ def copy_region(source: Tensor, source_box: Box, target: Tensor, target_box: Box
     size = math.prod(extents[outer:]) * source.dtype.itemsize
     reads, writes = _row_offsets(source, source_box, outer), _row_offsets(target, target_box, outer)
 
-    device, start, end = source.device, source.buffer.handle, target.buffer.handle
-    with device.lock:
+    device, start, end = source.device, source._buffer.handle, target._buffer.handle
+    with device._lock:
         if size % 4 or (reads % 4).any() or (writes % 4).any() or start == end:
             merged = target.numpy()
             merged[slices(target_box)] = source.numpy()[slices(source_box)]
             target.write(merged)
             return
-        source.buffer.require("COPY_SRC", "the input")
-        target.buffer.require("COPY_DST", "the output")
-        shared = bool(source.buffer.wrapper or target.buffer.wrapper)
+        source._buffer.require("COPY_SRC", "the input")
+        target._buffer.require("COPY_DST", "the output")
+        shared = bool(source._buffer.wrapper or target._buffer.wrapper)
         for at in range(0, len(reads), _ROWS_PER_BATCH):
             batch = slice(at, at + _ROWS_PER_BATCH)
             rows = zip(reads[batch].tolist(), writes[batch].tolist(), strict=True)
             copies = [Copy(start, read, end, write, size) for read, write in rows]
-            device.queue.add(
+            device._queue.add(
                 copies, Cost(len(copies) * guess(device.adapter.kind, size, 0)), shared
             )
 

@@ -18,7 +18,7 @@ class Stats:
     bytes_cached: int = 0
     """Bytes kept besides, for staging and for reuse. They are bounded."""
 
-    def allocate(self, size: int) -> None:
+    def _allocate(self, size: int) -> None:
         self.bytes_allocated += size
         if self.bytes_allocated > self.peak_bytes:
             self.peak_bytes = self.bytes_allocated

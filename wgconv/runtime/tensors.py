@@ -34,11 +34,11 @@ class Tensor:
 
     __slots__ = (
         "__weakref__",
+        "_buffer",
+        "_key",
         "_lease",
-        "buffer",
         "device",
         "dtype",
-        "key",
         "nbytes",
         "offset",
         "shape",
@@ -55,7 +55,7 @@ class Tensor:
         offset: int = 0,
     ) -> None:
         self.device = device
-        self.buffer = buffer
+        self._buffer = buffer
         self._lease = lease
         self.shape = shape
         self.dtype = dtype
@@ -63,7 +63,7 @@ class Tensor:
         """Where it begins in its buffer, in bytes."""
         self.size = math.prod(shape)
         self.nbytes = self.size * dtype.itemsize
-        self.key = (buffer.serial, offset, self.nbytes)
+        self._key = (buffer.serial, offset, self.nbytes)
         """Equal for tensors that one bind group serves."""
 
     @classmethod
@@ -86,11 +86,11 @@ class Tensor:
     @property
     def wgpu(self) -> wgpu_py.GPUBuffer:
         """The wgpu-py buffer, with all calls so far submitted. A view begins at `offset` in it."""
-        buffer = self.buffer
-        with self.device.lock:
+        buffer = self._buffer
+        with self.device._lock:
             self.device.flush()
             if buffer.wrapper is None:
-                gpu = self.device.gpu
+                gpu = self.device._gpu
                 buffer.wrapper = gpu.wrap_buffer(buffer.handle, buffer.size, buffer.usage)
                 buffer.owner = Owner()  # Calls prepared so far took the buffer to be ours alone.
         return buffer.wrapper
@@ -100,16 +100,10 @@ class Tensor:
         return len(self.shape)
 
     @property
-    def whole_words(self) -> bool:
+    def _whole_words(self) -> bool:
         """Whether it shares no 4-byte word with other data. A device copies nothing smaller."""
         end = self.offset + self.nbytes
-        return self.offset % 4 == 0 and (end % 4 == 0 or end == self.buffer.used)
-
-    def overlaps(self, other: Tensor) -> bool:
-        return self.buffer.handle == other.buffer.handle and (
-            max(self.offset, other.offset)
-            < min(self.offset + self.nbytes, other.offset + other.nbytes)
-        )
+        return self.offset % 4 == 0 and (end % 4 == 0 or end == self._buffer.used)
 
     def view(
         self, shape: int | Sequence[int], dtype: npt.DTypeLike | None = None, offset: int = 0
@@ -126,7 +120,7 @@ class Tensor:
                 raise ValueError(f"shape {shape} does not divide {self.nbytes - offset} bytes")
         result = Tensor(
             self.device,
-            self.buffer,
+            self._buffer,
             self._lease,
             counts(sides, "shape"),
             kind,
@@ -142,16 +136,16 @@ class Tensor:
     def numpy(self, out: Array | None = None) -> Array:
         """Wait for the calls so far, and copy the values to a new array, or into `out`."""
         if out is None:
-            out = self.blank()
+            out = self._blank()
         elif not isinstance(out, np.ndarray) or out.shape != self.shape or not out.flags.writeable:
             raise ValueError(f"out must be a writable array of shape {self.shape}")
-        with self.device.lock:
-            self.device.gpu.check()
-            self.buffer.require("COPY_SRC", "the tensor")
-            self.device.transfers.download(self, out)
+        with self.device._lock:
+            self.device._gpu.check()
+            self._buffer.require("COPY_SRC", "the tensor")
+            self.device._transfers.download(self, out)
         return out
 
-    def blank(self) -> Array:
+    def _blank(self) -> Array:
         """A host array to read the tensor into."""
         return (np.empty if self.device.cpu else host.recycled)(self.shape, self.dtype)
 
@@ -160,9 +154,9 @@ class Tensor:
         source = array if isinstance(array, Tensor) else as_array(array, "array")
         if source.shape != self.shape:
             raise ValueError(f"array: expected shape {self.shape}, got {source.shape}")
-        with self.device.lock:
-            self.device.gpu.check()
-            self.buffer.require("COPY_DST", "the tensor")
+        with self.device._lock:
+            self.device._gpu.check()
+            self._buffer.require("COPY_DST", "the tensor")
             if isinstance(source, Tensor):
                 self._copy_from(source)
             else:
@@ -172,35 +166,37 @@ class Tensor:
     def _upload(self, array: Array) -> None:
         if not self.nbytes:
             return
-        if self.whole_words:
-            self.device.transfers.upload(self, array)
+        if self._whole_words:
+            self.device._transfers.upload(self, array)
             return
         skipped = self.offset % 4
         size = round_up(skipped + self.nbytes, 4)
-        words = Tensor(self.device, self.buffer, None, (size,), _BYTE, self.offset - skipped)
+        words = Tensor(self.device, self._buffer, None, (size,), _BYTE, self.offset - skipped)
         merged = words.numpy()
         np.ndarray(self.shape, self.dtype, merged, skipped)[...] = array
-        self.device.transfers.upload(words, merged)
+        self.device._transfers.upload(words, merged)
 
     def _copy_from(self, source: Tensor) -> None:
         if source.device is not self.device:
             raise ValueError("array is a tensor of another device; pass its .numpy()")
         if source.dtype != self.dtype:
             raise TypeError(f"array: expected a tensor of {self.dtype}, got {source.dtype}")
-        source.buffer.require("COPY_SRC", "array")
-        if not self.nbytes or source.key == self.key:
+        source._buffer.require("COPY_SRC", "array")
+        if not self.nbytes or source._key == self._key:
             return
         size = round_up(self.nbytes, 4)
-        if source.offset % 4 or not self.whole_words:
+        if source.offset % 4 or not self._whole_words:
             self._upload(source.numpy())
-        elif source.buffer.handle == self.buffer.handle:  # wgpu copies only between two buffers.
+        elif source._buffer.handle == self._buffer.handle:  # wgpu copies only between two buffers.
             between = empty(self.shape, self.dtype, self.device)
             between.write(source)
             self.write(between)
         else:
-            copy = Copy(source.buffer.handle, source.offset, self.buffer.handle, self.offset, size)
-            shared = bool(source.buffer.wrapper or self.buffer.wrapper)
-            self.device.queue.add([copy], Cost(guess(self.device.adapter.kind, size, 0)), shared)
+            copy = Copy(
+                source._buffer.handle, source.offset, self._buffer.handle, self.offset, size
+            )
+            shared = bool(source._buffer.wrapper or self._buffer.wrapper)
+            self.device._queue.add([copy], Cost(guess(self.device.adapter.kind, size, 0)), shared)
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False:
@@ -219,6 +215,13 @@ class Tensor:
         return f"<wgconv.Tensor {self.shape} {self.dtype} on {self.device.name}>"
 
 
+def overlap(a: Tensor, b: Tensor) -> bool:
+    """Whether two tensors have a byte in common."""
+    return a._buffer.handle == b._buffer.handle and (
+        max(a.offset, b.offset) < min(a.offset + a.nbytes, b.offset + b.nbytes)
+    )
+
+
 def tensor(array: npt.ArrayLike | Tensor, device: Device | None = None) -> Tensor:
     """Copy an array to a device. 64-bit values become 32-bit."""
     return upload(array, device, "array")
@@ -235,8 +238,8 @@ def upload(array: npt.ArrayLike | Tensor, device: Device | None, name: str) -> T
     check_convertible(values, dtype, name)
     result = _allocate(values.shape, dtype, resolve(device), True, name)
     if values.size:
-        with result.device.lock:
-            result.device.transfers.upload(result, values, fresh=True)
+        with result.device._lock:
+            result.device._transfers.upload(result, values, fresh=True)
     return result
 
 
@@ -257,12 +260,12 @@ def _allocate(
     shape: tuple[int, ...], dtype: DType, device: Device, zeroed: bool, name: str
 ) -> Tensor:
     nbytes = math.prod(shape) * dtype.itemsize
-    if nbytes > device.max_buffer_bytes:
+    if nbytes > device._max_buffer_bytes:
         raise native.RefusedError(
             f"{name}: a tensor of shape {shape} and {dtype} takes {nbytes} bytes, "
             f"and the device's max-buffer-size is {device.limits['max-buffer-size']}"
         )
     size = (nbytes + 3) & ~3 or 4
-    lease = device.allocator.fresh(size) if zeroed else device.allocator.any(size)
+    lease = device._allocator.fresh(size) if zeroed else device._allocator.any(size)
     lease.buffer.used = nbytes
     return Tensor(device, lease.buffer, lease, shape, dtype)

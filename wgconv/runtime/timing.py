@@ -20,7 +20,7 @@ _MAX_QUERIES = 4096
 def measure(device: Device, jobs: Sequence[Job]) -> list[float]:
     """Run the jobs once. Short ones go by the device's own clock, where it has one."""
     clock = {"timestamp-query", "timestamp-query-inside-passes"} <= device.features
-    limit = device.queue.max_seconds
+    limit = device._queue.max_seconds
     result: list[float] = []
     batch: list[Job] = []
     for job in jobs:
@@ -46,9 +46,9 @@ def by_host_clock(device: Device, run: Callable[[], None]) -> float:
 
 def _by_timestamps(device: Device, jobs: Sequence[Job]) -> list[float]:
     count = len(jobs) + 1
-    with device.gpu.attempt("read the device's clock") as gpu:
+    with device._gpu.attempt("read the device's clock") as gpu:
         queries = gpu.create_query_set(type="timestamp", count=count)
-        device.queue.time([Timed([job.whole for job in jobs], native.handle_of(queries))])
+        device._queue.time([Timed([job.whole for job in jobs], native.handle_of(queries))])
         device.stats.dispatches += len(jobs)
         usage = wgpu.BufferUsage.QUERY_RESOLVE | wgpu.BufferUsage.COPY_SRC
         resolved = gpu.create_buffer(size=8 * count, usage=usage)
@@ -56,4 +56,4 @@ def _by_timestamps(device: Device, jobs: Sequence[Job]) -> list[float]:
         encoder.resolve_query_set(queries, 0, count, resolved, 0)
         gpu.queue.submit([encoder.finish()])
         ticks = np.frombuffer(gpu.queue.read_buffer(resolved), np.int64)
-    return [max(int(step), 0) * device.gpu.timestamp_seconds() for step in np.diff(ticks)]
+    return [max(int(step), 0) * device._gpu.timestamp_seconds() for step in np.diff(ticks)]

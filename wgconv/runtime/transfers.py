@@ -59,7 +59,7 @@ class Transfers:
 
     def upload(self, tensor: Tensor, array: Array, fresh: bool = False) -> None:
         """Fill a tensor of whole words. A `fresh` one is in no queued command."""
-        shared = tensor.buffer.wrapper is not None
+        shared = tensor._buffer.wrapper is not None
         if tensor.nbytes <= min(_DIRECT_WRITE_BYTES, self._chunk):
             self._write_directly(tensor, array, fresh)
             return
@@ -74,7 +74,7 @@ class Transfers:
             host.copy(array, start, np.frombuffer(memory, tensor.dtype, count), into_array=False)
             self._gpu.unmap(stage.handle)
             offset = tensor.offset + start * tensor.dtype.itemsize
-            copy = Copy(stage.handle, 0, tensor.buffer.handle, offset, size)
+            copy = Copy(stage.handle, 0, tensor._buffer.handle, offset, size)
             stage.last_submission = self._send(copy, shared)
             used.append(stage)
         self._stages[_WRITE] += used
@@ -85,8 +85,8 @@ class Transfers:
             data = data.tobytes() + bytes(-tensor.nbytes % 4)
         if not fresh:
             self._queue.flush(uploads=False)  # wgpu puts the write ahead of the next submission.
-        self._gpu.write(tensor.buffer.handle, tensor.offset, data)
-        self._queue.note_upload(tensor.nbytes, tensor.buffer.wrapper is not None)
+        self._gpu.write(tensor._buffer.handle, tensor.offset, data)
+        self._queue.note_upload(tensor.nbytes, tensor._buffer.wrapper is not None)
 
     def download(self, tensor: Tensor, out: Array) -> None:
         """Read a tensor in chunks: the device copies the next while the host takes the last."""
@@ -106,8 +106,8 @@ class Transfers:
             size = round_up(skipped + count * itemsize, 4)
             stage = self._take(_READ, size)
             offset = tensor.offset - skipped + start * itemsize
-            copy = Copy(tensor.buffer.handle, offset, stage.handle, 0, size)
-            stage.last_submission = self._send(copy, tensor.buffer.wrapper is not None)
+            copy = Copy(tensor._buffer.handle, offset, stage.handle, 0, size)
+            stage.last_submission = self._send(copy, tensor._buffer.wrapper is not None)
             under_way.append((stage, start, count, size))
             if len(under_way) == 2:
                 finish()
@@ -132,11 +132,11 @@ class Transfers:
             memory = self._map(up, _WRITE, up_bytes)
             for tensor, array, at, size in staged_up:
                 host.copy(array, 0, np.frombuffer(memory, tensor.dtype, tensor.size, at), False)
-                commands.append(Copy(up.handle, at, tensor.buffer.handle, tensor.offset, size))
+                commands.append(Copy(up.handle, at, tensor._buffer.handle, tensor.offset, size))
             self._gpu.unmap(up.handle)
         commands += replay.commands
         for tensor, _, at, size in staged_down:
-            commands.append(Copy(tensor.buffer.handle, tensor.offset, down.handle, at, size))
+            commands.append(Copy(tensor._buffer.handle, tensor.offset, down.handle, at, size))
 
         up.last_submission = down.last_submission = replay.submit(commands, cost)
         self._stages[_WRITE].append(up)
@@ -157,7 +157,11 @@ class Transfers:
         placed, total, rest = [], 0, []
         for tensor, array in pairs:
             size = round_up(tensor.nbytes, 4)
-            if 0 < size <= self._chunk - total and tensor.whole_words and not tensor.buffer.wrapper:
+            if (
+                0 < size <= self._chunk - total
+                and tensor._whole_words
+                and not tensor._buffer.wrapper
+            ):
                 placed.append((tensor, array, total, size))
                 total += round_up(size, 16)
             else:

@@ -82,13 +82,13 @@ def load_kernel(
     """The kernel in a file, whose includes are the .glsl files in its folder."""
     defines, constants = dict(defines or {}), dict(constants or {})
     key = (path, frozenset(defines.items()), frozenset(constants.items()))
-    with device.lock:
-        kernel: TrustedKernel | None = device.kernels.get(key)
+    with device._lock:
+        kernel: TrustedKernel | None = device._kernels.get(key)
         if kernel is None:
             folder = path.parent
-            digest = device.kernels.get(folder) or device.kernels.put(folder, _digest(folder))
+            digest = device._kernels.get(folder) or device._kernels.put(folder, _digest(folder))
             kernel = TrustedKernel(device, path.name, _Source(path, digest, defines, constants))
-            device.kernels.put(key, kernel)
+            device._kernels.put(key, kernel)
     return kernel
 
 
