@@ -68,3 +68,10 @@ def test_precisions_can_alternate(conv, y):
 
 def test_a_result_outlives_its_layer(device):
     assert_close(nn.Conv2d(WEIGHT)(wgconv.tensor(X, device)), ONCE)
+
+
+def test_a_result_that_fits_a_binding_only_as_halves_can_be_read(device):
+    small = wgconv.Device.from_wgpu(device.wgpu, {"max-storage-buffer-binding-size": 1 << 14})
+    weight, x = filters(16, 4, 1, 1), noise(1, 4, 20, 20)
+    y = nn.Conv2d(weight, precision="fp16")(wgconv.tensor(x, small))
+    np.testing.assert_allclose(y.numpy(), reference.conv(x, weight), atol=1e-2)

@@ -20,6 +20,14 @@ WRONG_LAYERS = [
     ),
     (lambda: nn.Conv2d("w"), TypeError, "real numbers for weight, got str"),
     (lambda: nn.Conv2d(W, np.ones(4)), ValueError, "bias of shape (6,), got (4,)"),
+    (lambda: nn.Conv2d([[1], [1, 2]]), ValueError, "weight is not an array of numbers"),
+    (lambda: nn.PReLU([[1], [1, 2]]), ValueError, "slopes is not an array of numbers"),
+    (lambda: nn.Conv2d(W, padding=[1, [2]]), TypeError, "an int for padding, got [2]"),
+    (lambda: nn.Conv2d(W, stride=2**32), ValueError, "stride to fit 32 bits"),
+    (lambda: nn.Clip(-1e300, 0), ValueError, "lo to fit float32, got -1e+300"),
+    (lambda: nn.Softplus(0), ValueError, "a beta other than 0"),
+    (lambda: nn.ReLU()(W, progress=3), TypeError, "(done, total) for progress, got 3"),
+    (lambda: nn.ReLU().output_shapes((1, -3)), ValueError, "shape must not be negative"),
     (lambda: nn.Conv2d(W, stride=0), ValueError, "stride to be at least 1, got 0"),
     (lambda: nn.Conv2d(W, stride=1.5), TypeError, "an int for stride, got 1.5"),
     (lambda: nn.Conv2d(W, dilation=(1, 1, 1)), ValueError, "or 2 for dilation, got (1, 1, 1)"),
@@ -84,3 +92,9 @@ def test_sequential_prints_its_layers_with_nested_ones_flattened():
         "    2: MaxPool2d(kernel_size=(2, 2), stride=(2, 2), padding=(0, 0))",
     ]
     assert net.output_shapes((2, 4, 8, 6)) == {"output": (2, 6, 4, 3)}
+
+
+def test_a_slice_of_a_sequential_is_one_with_the_same_options():
+    layers = [nn.ReLU(), nn.Mish(), nn.Tanh()]
+    head = nn.Sequential(*layers, precision="fp16")[:2]
+    assert (type(head), list(head), head.precision) == (nn.Sequential, layers[:2], "fp16")

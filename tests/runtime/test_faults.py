@@ -118,3 +118,31 @@ def test_queued_work_that_fails_never_comes_back_as_zeros(device, monkeypatch):
     for _ in range(2):
         with pytest.raises(wgconv.DeviceError, match="out of memory"):
             y.numpy()
+
+
+@pytest.mark.parametrize("after_submitting", [False, True])
+def test_ctrl_c_around_a_submission_leaves_each_queued_call_to_run_once(
+    device, monkeypatch, after_submitting
+):
+    own = sibling(device)
+    x = wgconv.tensor(np.ones(4), own)
+    for _ in range(2):
+        scale(own)(x, x, 2)
+    submit = own._gpu.submit
+
+    def interrupted(recording):
+        if after_submitting:
+            submit(recording)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(own._gpu, "submit", interrupted)
+        own.flush()
+    assert x.numpy().tolist() == [4] * 4
+
+
+def test_a_destroyed_device_cannot_be_adopted(device):
+    gpu = device.wgpu.adapter.request_device_sync()
+    gpu.destroy()
+    with pytest.raises(wgconv.DeviceError, match="destroyed"):
+        wgconv.Device.from_wgpu(gpu)

@@ -139,3 +139,9 @@ def test_misuse_is_named_and_changes_nothing(device, misuse, error, message):
     with pytest.raises(error, match=message):
         misuse(x)
     assert x.numpy().tolist() == [1] * 4
+
+
+@pytest.mark.parametrize(("stored", "out"), [("float32", "int32"), ("int32", "uint8")])
+def test_values_are_not_read_into_an_array_that_would_mangle_them(device, stored, out):
+    with pytest.raises(TypeError, match=f"out: .* {stored}, got {out}"):
+        wgconv.zeros(3, stored, device).numpy(np.empty(3, out))

@@ -57,7 +57,7 @@ def prepare(graph: Graph, room: Room) -> Job:
 def host_array(value: Value) -> Array:
     try:
         return np.empty(value.shape, np.float32)
-    except MemoryError:
+    except (MemoryError, ValueError):
         raise DeviceError(
             f"out of host memory for a result of shape {value.shape}: {4 * value.size} bytes"
         ) from None

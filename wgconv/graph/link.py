@@ -33,6 +33,8 @@ class Link:
         self.schedules: list[Schedule] = []
         if result.weight is not None or source.size == 0:
             return
+        # A result that is deferred must also fit in a binding once it is unpacked.
+        defer = defer and 4 * result.size <= room.target.max_buffer_bytes
         own_room = replace(room, forms={source: form}, leave_packed=defer)
         if schedule := own_room.fitted(graph, [source]):
             self.schedules = [schedule]

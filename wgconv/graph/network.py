@@ -24,6 +24,7 @@ from wgconv.ops import library
 from wgconv.ops.base import Layout
 from wgconv.ops.weight import Array, Shape
 from wgconv.runtime import Device, Tensor, default_device, overlap, tensor
+from wgconv.runtime.checks import counts
 
 __all__ = ["Build", "Dims", "LayerTime", "Network", "Port", "Progress"]
 
@@ -95,6 +96,8 @@ class Network:
             on_device = isinstance(args[0], Tensor) and (out is None or isinstance(out, Tensor))
             if on_device and (linked := self._linked(args[0], out)) is not None:
                 return linked
+        if progress is not None and not callable(progress):
+            raise TypeError(f"expected a function of (done, total) for progress, got {progress!r}")
         given, targets = self._accept(args, named), places(self.outputs, out)
         tensors = [item for item in (*given, *targets.values()) if isinstance(item, Tensor)]
         executor = self._executor(tensors)
@@ -132,7 +135,7 @@ class Network:
     def output_shapes(self, *input_shapes: Sequence[int]) -> dict[str, Shape]:
         """The shape of each output, by its name. This needs no device."""
         pairs = zip(self.inputs, in_order(self.inputs, input_shapes, {}), strict=True)
-        graph = self._graph({port.name: tuple(shape) for port, shape in pairs}, {})
+        graph = self._graph({port.name: counts(shape, "shape") for port, shape in pairs}, {})
         return {name: value.shape for name, value in graph.outputs.items()}
 
     def __repr__(self) -> str:

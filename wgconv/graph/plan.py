@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +13,7 @@ from wgconv.graph.schedule import Block, Schedule, block_of
 from wgconv.ops import library
 from wgconv.ops.base import Operand
 from wgconv.ops.weight import Array, Weight
-from wgconv.runtime import Call, Device, Program, Slot, Tensor, empty
+from wgconv.runtime import Call, Device, Program, Slot, Tensor, Workers, empty
 
 # Without a budget, plans that are not running may keep this much workspace between them.
 _IDLE_WORKSPACE = 256 << 20
@@ -86,7 +85,7 @@ class Plans:
             b: buffer for buffer, blocks in zip(workspace, groups, strict=True) for b in blocks
         }
         # NumPy packs the weights, without the interpreter's lock, while the pipelines are built.
-        with ThreadPoolExecutor(_PACKING_THREADS) as pool:
+        with Workers(_PACKING_THREADS) as pool:
             arrays = pool.map(_stored, missing)
             program = self._program(schedule, {**memory, **placed})
             for weight, array in zip(missing, arrays, strict=True):

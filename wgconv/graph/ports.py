@@ -11,6 +11,7 @@ import numpy as np
 from wgconv.graph.executor import Data
 from wgconv.ops.weight import Array, Shape
 from wgconv.runtime import Tensor
+from wgconv.runtime.checks import as_array
 
 Dims = tuple[int | str | None, ...]
 """A declared shape. A name or None stands for a size that each call may choose."""
@@ -51,7 +52,7 @@ class Port:
 
 def numbers(given: Any, what: str) -> Array:
     """Anything that NumPy can read as real numbers."""
-    array = np.asarray(given)
+    array = as_array(given, what)
     if array.dtype.kind not in "fiub":
         kind = f"dtype {array.dtype}" if array is given else type(given).__name__
         raise TypeError(f"expected an array of real numbers for {what}, got {kind}")

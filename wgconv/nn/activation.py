@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wgconv.graph.ir import Graph, Value
+from wgconv.graph.ports import numbers
 from wgconv.nn.arguments import axis, choice, integer, parameter, real
 from wgconv.nn.layer import Layer, Options
 from wgconv.ops import normalize
@@ -98,7 +99,8 @@ class PReLU(Layer):
     """LeakyReLU with a slope for each channel, or one for all."""
 
     def __init__(self, slopes: ArrayLike, **options: Unpack[Options]) -> None:
-        weight = parameter("slopes", np.atleast_1d(np.squeeze(slopes)), ("channels",))
+        row = np.atleast_1d(numbers(slopes, "slopes").squeeze())
+        weight = parameter("slopes", row, ("channels",))
         op = Activation("prelu", slopes=weight)
         if weight.shape == (1,):
             op = Activation("leaky_relu", weight.array().item())
@@ -143,7 +145,9 @@ class Softplus(Layer):
     """log(1 + exp(beta * x)) / beta"""
 
     def __init__(self, beta: float = 1.0, **options: Unpack[Options]) -> None:
-        factor = Value.constant(Weight.of(np.array(real("beta", beta))))
+        if real("beta", beta) == 0:
+            raise ValueError("expected a beta other than 0")
+        factor = Value.constant(Weight.of(np.array(float(beta))))
 
         def apply(graph: Graph, x: Value) -> Value:
             if beta == 1:

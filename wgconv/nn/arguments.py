@@ -15,12 +15,16 @@ from wgconv.ops.weight import Shape, Weight
 
 Ints = int | Sequence[int]
 
+_LARGEST_FLOAT = float(np.finfo(np.float32).max)
+
 
 def integer(name: str, given: Any, least: float = 1) -> int:
     if not isinstance(given, Integral):
         raise TypeError(f"expected an int for {name}, got {given!r}")
     if int(given) < least:
         raise ValueError(f"expected {name} to be at least {least}, got {given}")
+    if abs(int(given)) >= 2**31:
+        raise ValueError(f"expected {name} to fit 32 bits, got {given}")
     return int(given)
 
 
@@ -31,11 +35,15 @@ def integers(name: str, given: Any, count: int, least: float = 1) -> tuple[int, 
 
 
 def several(name: str, given: Any, count: int) -> Sequence[Any]:
-    if np.ndim(given) == 0:
-        return [given] * count
-    if len(given) != count:
+    items = listed(given, count)
+    if len(items) != count:
         raise ValueError(f"expected one number or {count} for {name}, got {given!r}")
-    return list(given)
+    return items
+
+
+def listed(given: Any, repeats: int = 1) -> Sequence[Any]:
+    """The items of a sequence, or else one value so many times."""
+    return list(given) if np.iterable(given) and not isinstance(given, str) else [given] * repeats
 
 
 def pair(name: str, given: Any, least: int = 1) -> tuple[int, int]:
@@ -48,6 +56,8 @@ def real(name: str, given: Any, least: float = -math.inf) -> float:
         raise TypeError(f"expected a number for {name}, got {given!r}")
     if not float(given) >= least:
         raise ValueError(f"expected {name} to be a number of at least {least}, got {given}")
+    if _LARGEST_FLOAT < abs(float(given)) < math.inf:
+        raise ValueError(f"expected {name} to fit float32, got {given}")
     return float(given)
 
 

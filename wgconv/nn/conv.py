@@ -11,7 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wgconv.graph.ir import Graph, Value
-from wgconv.nn.arguments import Ints, choice, integer, integers, optional, pair, parameter, picture
+from wgconv.nn.arguments import (
+    Ints,
+    choice,
+    integer,
+    integers,
+    listed,
+    optional,
+    pair,
+    parameter,
+    picture,
+)
 from wgconv.nn.layer import Apply, Layer, Options
 from wgconv.ops.conv import Conv, ConvTranspose
 from wgconv.ops.conv.operators import Convolution
@@ -163,7 +173,7 @@ def _padded(op: Conv, padding: Ints | str, padding_mode: str) -> Apply:
 
 
 def _sides(padding: Ints) -> Sides:
-    count = len(np.atleast_1d(padding))
+    count = len(listed(padding))
     if count not in (1, 2, 4):
         raise ValueError(
             f"expected an int, (h, w) or (top, left, bottom, right) for padding, got {padding!r}"

@@ -61,7 +61,7 @@ class Sequential(Layer):
         for i, layer in enumerate(layers):
             if not isinstance(layer, Layer):
                 raise TypeError(f"expected a wgconv.nn layer at position {i}, got {layer!r}")
-        self._children = layers
+        self._children, self._options = layers, options
         self._flat: list[Layer] = [
             part
             for layer in layers
@@ -75,7 +75,9 @@ class Sequential(Layer):
     def __iter__(self) -> Iterator[Layer]:
         return iter(self._children)
 
-    def __getitem__(self, index: int) -> Layer:
+    def __getitem__(self, index: int | slice) -> Layer:
+        if isinstance(index, slice):
+            return Sequential(*self._children[index], **self._options)
         return self._children[index]
 
     __repr__ = Network.__repr__

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wgconv.graph.ir import Graph, Value
-from wgconv.nn.arguments import Ints, axis, integer, optional, parameter, picture, real
+from wgconv.nn.arguments import Ints, axis, integer, listed, optional, parameter, picture, real
 from wgconv.nn.layer import Layer, Options
 from wgconv.ops import normalize
 from wgconv.ops.affine import Affine
@@ -96,7 +96,7 @@ class LayerNorm(Layer):
         eps: float = 1e-5,
         **options: Unpack[Options],
     ) -> None:
-        shape = tuple(integer("normalized_shape", n) for n in np.atleast_1d(normalized_shape))
+        shape = tuple(integer("normalized_shape", n) for n in listed(normalized_shape))
         scale, shift = optional("weight", weight, shape), optional("bias", bias, shape)
         eps = real("eps", eps, least=0)
 

@@ -53,12 +53,14 @@ class Timed(NamedTuple):
 Command: TypeAlias = Dispatch | Copy | CopyTexture | Timed
 
 
-class Recording(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Recording:
     """A command buffer. It may be submitted once."""
 
     handle: Handle
     cold: bool
     """Whether a pipeline runs for the first time, which is when some drivers compile it."""
+    submitted: bool = False
 
 
 class Range(NamedTuple):

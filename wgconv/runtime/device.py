@@ -13,7 +13,7 @@ import wgpu as wgpu_py
 from wgconv.errors import DeviceError
 from wgconv.runtime.adapter import choose, describe
 from wgconv.runtime.limits import WANTED_FEATURES, lowered, with_standard_names
-from wgconv.runtime.memo import Memo
+from wgconv.runtime.memo import Memo, outlive
 from wgconv.runtime.memory import Allocator
 from wgconv.runtime.native import Gpu
 from wgconv.runtime.queue import Queue
@@ -67,6 +67,8 @@ class Device:
     def _attach(
         self, device: wgpu_py.GPUDevice, limits: Mapping[str, int] | None, max_submit_ms: float
     ) -> None:
+        gpu = self._gpu = Gpu(device)
+        gpu.check()
         self.adapter = describe(device.adapter)
         self.name = self.adapter.name
         self.cpu = self.adapter.kind == "CPU"
@@ -80,13 +82,13 @@ class Device:
         binding = self.limits["max-storage-buffer-binding-size"] // 4 * 4
         self._max_binding_bytes = min(binding, largest)
         self._lock = threading.RLock()
-        gpu = self._gpu = Gpu(device)
         self._uniforms = Uniforms(gpu, self.limits["min-uniform-buffer-offset-alignment"], largest)
         self._queue = Queue(gpu, self._uniforms, self.stats, float(max_submit_ms) / 1000, self.cpu)
         spare, chunk = (32 * _MIB, 8 * _MIB) if self.cpu else (256 * _MIB, 32 * _MIB)
         self._allocator = Allocator(gpu, self._queue, self.stats, self._lock, spare)
         self._transfers = Transfers(gpu, self._queue, self.stats, min(chunk, largest))
         self._kernels: Memo[Any] = Memo(_LOADED_KERNELS)
+        outlive(self, *vars(self).values())
 
     @property
     def max_submit_ms(self) -> float:
@@ -107,6 +109,9 @@ class Device:
         """Submit the calls that are queued, and return when all work is done."""
         with self._lock:
             self._queue.wait()
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a device, and what lives on it, cannot be pickled or copied")
 
     def __repr__(self) -> str:
         return f"<wgconv.Device {self.adapter}>"

@@ -15,7 +15,7 @@ from wgconv.runtime.costs import Cost, History, guess
 from wgconv.runtime.device import Device, resolve
 from wgconv.runtime.images import Image
 from wgconv.runtime.job import Job
-from wgconv.runtime.memo import Memo
+from wgconv.runtime.memo import Memo, outlive
 from wgconv.runtime.pipeline import Choice, Translation, Triple, Variants
 from wgconv.runtime.signature import Signature
 from wgconv.runtime.tensors import Tensor
@@ -66,6 +66,7 @@ class Kernel:
         self._must_warn = interface.has_loops and self.device.max_loop_iterations is not None
         self._history = History()
         self._jobs: Memo[Job] = Memo(_PREPARED_CALLS)
+        outlive(self, self._variants, self._jobs)
 
     def _find_open_axes(self, constants: Mapping[Any, Any]) -> Triple | None:
         """Returns the local size that is picked for them, if there are any."""

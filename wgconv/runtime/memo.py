@@ -1,4 +1,4 @@
-"""The one kind of cache that the runtime keeps in memory."""
+"""Lifetimes: the one kind of cache that the runtime keeps in memory, and what ends its entries."""
 
 from __future__ import annotations
 
@@ -14,6 +14,15 @@ class Owner:
     """Something whose end takes cache entries with it."""
 
     __slots__ = ("__weakref__",)
+
+
+def outlive(holder: object, *held: object) -> None:
+    """Keep `held`, which must not refer to `holder`, from being finalised along with it.
+
+    The cycle collector finalises garbage in any order, so a user's `__del__` could otherwise reach
+    handles that have been released, and wgpu would abort the process.
+    """
+    weakref.finalize(holder, len, held).atexit = False
 
 
 class Memo(Generic[Value]):

@@ -13,8 +13,10 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
+import os
 import re
 import time
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -56,8 +58,31 @@ def _parse_with_few_typedefs(source: str) -> Any:
 ffi._parser._parse = _parse_with_few_typedefs
 
 
+_FORKED = (
+    "a GPU driver does not survive a fork, and this process was forked after it was loaded. "
+    'Use multiprocessing\'s "spawn" method, or fork before the first device is opened'
+)
+_forked = False
+_gpus: weakref.WeakSet[Gpu] = weakref.WeakSet()
+
+
+def _abandon_driver() -> None:
+    """Its threads stayed with the parent, and even releasing a device would wait for them."""
+    global _forked
+    _forked = _helpers._the_instance is not None
+    for gpu in _gpus:
+        gpu.failure = _FORKED
+        gpu.wrapper._internal = gpu.wrapper.queue._internal = None
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_abandon_driver)
+
+
 def list_adapters(opengl: bool) -> list[wgpu.GPUAdapter]:
     """The adapters of OpenGL, or else those of Vulkan, Metal and D3D12."""
+    if _forked:
+        raise DeviceError(_FORKED)
     instance = _helpers._the_instance
     if opengl or instance is None:
         instance = _instance(opengl)
@@ -93,6 +118,8 @@ def device_of(wrapper: wgpu.GPUBuffer | wgpu.GPUTexture) -> wgpu.GPUDevice:
 
 def is_destroyed(wrapper: wgpu.GPUBuffer | wgpu.GPUTexture) -> bool:
     """For a texture, or a buffer that is not mapped. Only the error of some call will tell."""
+    if wrapper._internal is None:  # The cycle collector has released it.
+        return True
     try:
         if isinstance(wrapper, wgpu.GPUTexture):
             wrapper.create_view()
@@ -129,6 +156,7 @@ class Gpu:
         self._queue = device._queue._internal
         self.can_record_ahead: bool | None = None
         """Whether a recording that is never submitted can be freed. The first submission tells."""
+        _gpus.add(self)
 
     @property
     def lost(self) -> bool:
@@ -137,6 +165,8 @@ class Gpu:
     def check(self) -> None:
         """Raise DeviceError if the device is known to be lost or destroyed."""
         if self.failure is not None or self.wrapper._poller is None:
+            if _forked:
+                raise DeviceError(_FORKED)
             cause = self.failure or "it was destroyed"
             raise DeviceError(f"the device is lost: {cause}. Make a new wgconv.Device to go on")
 
@@ -240,6 +270,7 @@ class Gpu:
         self.check()
         first = self.can_record_ahead is None
         was_clear = first and _submitted_flag(recording.handle)[0] == 0
+        recording.submitted = True  # Python looks for Ctrl-C after a call, so none comes between.
         number: int = lib.wgpuQueueSubmitForIndex(self._queue, 1, [recording.handle])
         if first:
             self.can_record_ahead = was_clear and _submitted_flag(recording.handle)[0] == 1

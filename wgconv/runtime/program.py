@@ -14,7 +14,7 @@ from wgconv.runtime.checks import Array
 from wgconv.runtime.costs import Cost, guess
 from wgconv.runtime.device import Device
 from wgconv.runtime.job import Job
-from wgconv.runtime.memo import Memo
+from wgconv.runtime.memo import Memo, outlive
 from wgconv.runtime.pipeline import Choice, Triple
 from wgconv.runtime.replay import Replay
 from wgconv.runtime.tensors import Tensor
@@ -70,6 +70,7 @@ class Program:
                 for call, cost in zip(self._calls, self._costs, strict=True)
             ]
         self._bound: Memo[_Bound] = Memo(_BINDINGS)
+        outlive(self, self._calls, self._fixed, self._bound)
 
     def run(self, *slots: Tensor) -> None:
         """Queue one run. It blocks only while long work is paced."""

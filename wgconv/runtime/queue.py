@@ -123,10 +123,11 @@ class Queue:
             # Calls that have long returned will never run, so no later result can be trusted.
             self._gpu.failure = self._gpu.failure or str(error)
             raise
-        self._uniforms.upload()
-        costs, seconds = self._costs, self._seconds
-        self._commands, self._costs, self._seconds = [], [], 0.0
-        self._send(recording, costs, seconds)
+        try:
+            self._send(recording, self._costs, self._seconds)
+        finally:  # Wherever Ctrl-C lands, calls that have returned must run exactly once.
+            if recording.submitted:
+                self._commands, self._costs, self._seconds = [], [], 0.0
 
     def _make_room(self) -> None:
         """Stay close enough to the device that a wait is short, and Ctrl-C is heard."""

@@ -139,6 +139,10 @@ class Tensor:
             out = self._blank()
         elif not isinstance(out, np.ndarray) or out.shape != self.shape or not out.flags.writeable:
             raise ValueError(f"out must be a writable array of shape {self.shape}")
+        elif not np.can_cast(
+            self.dtype, out.dtype, "same_kind" if self.dtype.kind == "f" else "safe"
+        ):
+            raise TypeError(f"out: expected an array that can hold {self.dtype}, got {out.dtype}")
         with self.device._lock:
             self.device._gpu.check()
             self._buffer.require("COPY_SRC", "the tensor")

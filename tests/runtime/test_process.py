@@ -1,0 +1,93 @@
+"""Forks, exits and finalisers. Each runs in a process of its own, as it could hang or abort."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+PRELUDE = """
+import atexit, gc, os, signal, sys, threading
+import numpy as np
+import wgconv
+from tests.runtime.shaders import DOUBLE, SCALE, kernel
+from wgconv import nn
+
+conv, X = nn.Conv2d(np.full((1, 1, 1, 1), 2)), np.ones((1, 1, 2, 2))
+"""
+
+
+@pytest.fixture
+def run(device, pytestconfig):
+    def run(script):
+        done = subprocess.run(
+            [sys.executable, "-c", PRELUDE + textwrap.dedent(script)],
+            cwd=pytestconfig.rootpath,
+            env={**os.environ, "WGCONV_DEVICE": device.name},
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
+        return done.stdout.split()
+
+    return run
+
+
+def test_threads_and_exit_handlers_go_on_after_the_main_thread(run):
+    script = """
+        def late():
+            threading.main_thread().join()
+            print(conv(X).sum(), wgconv.tensor(np.ones(1 << 22)).numpy().sum())
+
+        threading.Thread(target=late).start()
+        atexit.register(lambda: print(nn.ReLU()(X).sum()))
+    """
+    assert list(map(float, run(script))) == [8, 1 << 22, 4]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system does not fork")
+def test_a_forked_child_gets_errors_and_can_exit(run):
+    script = """
+        y = conv(wgconv.tensor(X))
+        y.device.flush()
+        if os.fork() == 0:
+            signal.alarm(30)
+            for use in (y.numpy, lambda: conv(X), wgconv.Device):
+                try:
+                    use()
+                except wgconv.DeviceError as error:
+                    print('"spawn"' in str(error))
+            sys.exit()
+        print(os.wait()[1], y.numpy().sum())
+    """
+    assert run(script) == ["True", "True", "True", "0", "8.0"]
+
+
+def test_a_finaliser_in_a_cycle_can_use_what_its_object_holds(run):
+    script = """
+        class Holder:
+            def use(self):
+                self.scale(self.x, self.x, push={"n": 4, "factor": 2}, groups=1)
+                self.double(self.source, self.target, groups=(2, 2))
+                print(self.x.numpy().sum(), self.target.numpy().sum(), self.net(X).sum())
+
+            __del__ = use
+
+        device = wgconv.Device()
+        held = {
+            "x": wgconv.tensor(X, device),
+            "source": wgconv.image(np.ones((2, 2, 1)), device=device),
+            "target": wgconv.image(np.ones((2, 2, 1)), device=device),
+            "scale": kernel(SCALE, device),
+            "double": kernel(DOUBLE, device),
+            "net": nn.Sequential(conv, device=device),
+        }
+        Holder.use(type("Stand-in", (), held))
+        holder = Holder()
+        vars(holder).update(held, itself=holder)
+        del device, held, holder
+        gc.collect()
+    """
+    assert list(map(float, run(script))) == [8, 8, 8, 16, 8, 8]
