@@ -25,6 +25,12 @@ REFUSED = {
     "MaxPool's indices": r"test_maxpool_with_argmax",
     "rarer options of LSTM and ScatterND": r"test_lstm_(batchwise|with_peep)|test_scatternd_",
 }
+# Cases whose expected values onnxruntime contradicts, as wgconv does.
+DISPUTED = {
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
+        "it counts the last window's overhang as padding"
+    ),
+}
 OTHER_TYPES = "data that is not float32"
 HOST_ONLY = "run-time data for an operator that only serves shape arithmetic"
 
@@ -62,6 +68,8 @@ def why_left_out(case):
         return HOST_ONLY
     if set(data) != {onnx.TensorProto.FLOAT}:
         return OTHER_TYPES
+    if case.name in DISPUTED:
+        return DISPUTED[case.name]
     return next((why for why, names in REFUSED.items() if re.match(names, case.name)), None)
 
 

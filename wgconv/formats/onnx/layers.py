@@ -1,7 +1,6 @@
 """ONNX convolution, pooling, normalisation and recurrence."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -131,24 +130,10 @@ def _pool(name: str, kind: Literal["max", "average"]) -> None:
     ) -> Value:
         window = _Window(x, kernel_shape, strides, dilations, pads)
         before, after = window.padding(auto_pad)
+        # With auto_pad, the specification's two formulas for the output's size come to the same.
         ceil = ceil_mode and auto_pad in ("NOTSET", "")
-        op = Pool(
-            kind,
-            kernel_shape,
-            window.stride,
-            before,
-            after,
-            window.dilation,
-            ceil,
-            count_include_pad,
-        )
-        if ceil and count_include_pad and not pads:
-            # onnx 1.24 counts the last window's overhang as padding; onnxruntime and the
-            # frameworks do not. Their exporters all write `pads`, so each gets what it means.
-            last = np.array(op.shape(x.shape)[2:]) - 1
-            overhang = last * window.stride + window.extent - window.sizes
-            op = replace(op, after=tuple(overhang.clip(0).tolist()), ceil_mode=False)
-        return g.add(op, x)
+        geometry = (kernel_shape, window.stride, before, after, window.dilation)
+        return g.add(Pool(kind, *geometry, ceil, count_include_pad), x)
 
     @operator(f"Global{name}")
     def global_pool(g: Builder, x: Value) -> Value:
