@@ -139,8 +139,13 @@ class _Axis:
         at = np.arange(count, dtype=np.float64)
 
         def unscaled(x: Array) -> Array:
-            # Multiplying first keeps exact the ties that decide a nearest position.
-            return x / self.scale if self.resize.scales else x * self.size / count
+            if not self.resize.scales:
+                # Multiplying first keeps exact the ties that decide a nearest position.
+                return x * self.size / count
+            if self.resize.mode == "nearest":
+                # A model's scales are float32. Only in that precision is 17 / 1.7 a whole 10.
+                return np.array(np.array(x / self.scale, np.float32), np.float64)
+            return x / self.scale
 
         match self.resize.transform:
             case "asymmetric":

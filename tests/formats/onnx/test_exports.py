@@ -94,11 +94,23 @@ def test_attributes_of_opset_9_mean_what_later_inputs_do(tmp_path, device):
     assert_agrees(wgconv.load(path, device=device), path, noise(1, 4, 5, 6))
 
 
-@pytest.mark.parametrize("scale", [0.6, 0.7, 1.5])
-def test_resize_of_opset_10_rounds_as_onnxruntime_does(scale, tmp_path, device):
-    text = "(float[1, 1, 10, 11] x) => (float[] y) { y = Resize (x, scales) }"
-    path = save(tmp_path, text, opset=10, scales=np.float32([1, 1, scale, scale]))
-    assert_agrees(wgconv.load(path, device=device), path, noise(1, 1, 10, 11))
+@pytest.mark.parametrize("scales", [(0.6, 0.7), (1.7, 1.1), (3, 1 / 3)])
+@pytest.mark.parametrize(
+    ("opset", "node"),
+    [
+        (10, "Resize (x, scales)"),
+        (13, 'Resize <nearest_mode = "round_prefer_ceil"> (x, "", scales)'),
+        (
+            13,
+            """Resize <coordinate_transformation_mode = "asymmetric", nearest_mode = "floor">
+                      (x, "", scales)""",
+        ),
+    ],
+)
+def test_nearest_picks_onnxruntimes_pixels_at_inexact_scales(opset, node, scales, tmp_path, device):
+    text = f"(float[1, 1, 20, 21] x) => (float[] y) {{ y = {node} }}"
+    path = save(tmp_path, text, opset, scales=np.float32([1, 1, *scales]))
+    assert_agrees(wgconv.load(path, device=device), path, noise(1, 1, 20, 21))
 
 
 @pytest.mark.parametrize(
@@ -139,11 +151,12 @@ def test_layers_with_stored_weights_agree(node, shape, weight, tmp_path, device)
     assert_agrees(wgconv.load(path, device=device), path, noise(*shape))
 
 
-def test_an_exported_average_does_not_count_its_overhang(tmp_path, device):
-    text = """(float[1, 2, 5, 7] x) => (float[] y) {
-        y = AveragePool <kernel_shape = [2, 2], strides = [2, 2], pads = [0, 0, 0, 0],
+@pytest.mark.parametrize("pads", ["", "pads = [0, 0, 0, 0],", "pads = [1, 0, 1, 0],"])
+def test_an_average_counts_padding_and_never_its_overhang(pads, tmp_path, device):
+    text = f"""(float[1, 2, 5, 7] x) => (float[] y) {{
+        y = AveragePool <kernel_shape = [2, 2], strides = [2, 2], {pads}
                          ceil_mode = 1, count_include_pad = 1> (x)
-    }"""
+    }}"""
     path = save(tmp_path, text, opset=19)
     assert_agrees(wgconv.load(path, device=device), path, noise(1, 2, 5, 7))
 

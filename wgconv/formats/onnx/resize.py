@@ -1,5 +1,6 @@
 """ONNX Resize, and Upsample before it."""
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -29,15 +30,13 @@ def upsample(
     *,
     mode: Literal["nearest", "linear", "bilinear"] = "nearest",
 ) -> Value:
-    return resize(
-        g,
-        x,
-        scales=scales,
-        mode="nearest" if mode == "nearest" else "linear",
-        coordinate_transformation_mode="asymmetric",
-        # These opsets leave the rounding open; this is onnxruntime's.
-        nearest_mode="ceil" if max(scales, default=1) <= 1 else "floor",
-    )
+    scaled = partial(resize, g, coordinate_transformation_mode="asymmetric")
+    if mode != "nearest":
+        return scaled(x, scales=scales, mode="linear")
+    # These opsets leave the rounding open. onnxruntime rounds up along an axis that shrinks.
+    if min(scales, default=1) < 1:
+        x = scaled(x, scales=tuple(min(scale, 1.0) for scale in scales), nearest_mode="ceil")
+    return scaled(x, scales=tuple(max(scale, 1.0) for scale in scales), nearest_mode="floor")
 
 
 @operator("Resize", since=11)
@@ -80,6 +79,8 @@ def resize(
             factors[axis] = scales[index]
         if crops:
             box[axis] = (roi[index], roi[index + len(old)])
+    if tuple(shape) == x.shape and set(factors) == {1} and not crops:
+        return x
     op = Resize(
         tuple(shape),
         mode,
