@@ -194,3 +194,10 @@ def test_a_damaged_file_only_ever_raises_model_error(tmp_path):
         except wgconv.ModelError:
             refused += 1
     assert refused > 200
+
+
+def test_one_fault_is_named_once(tmp_path):
+    path = save(tmp_path, "(float[3] x) => (bool[3] y) { y = Greater (x, x) }")
+    with pytest.raises(wgconv.ModelError) as caught:
+        wgconv.load(path)
+    assert str(caught.value).count("Greater node") == 1

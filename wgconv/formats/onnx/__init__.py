@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 from wgconv.errors import ModelError
@@ -43,8 +44,11 @@ def read_onnx(path: Path) -> Program:
         for name, code in types.items()
         if code not in NUMBER_TYPES
     ]
-    problems += reader.problems + flow.problems()
-    refuse(path, problems + _faults_in_trial(program, alone=not problems))
+    misuses = flow.problems()
+    problems += reader.problems + [f"{label}: {complaint}" for label, complaint in misuses]
+    named = {label for label, _ in misuses}
+    rest = replace(program, steps=[step for step in program.steps if step.label not in named])
+    refuse(path, problems + _faults_in_trial(rest, alone=not problems))
     return program
 
 

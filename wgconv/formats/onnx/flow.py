@@ -37,7 +37,7 @@ class Flow:
         self._computed_with: set[str] = set()
         self._host_uses: list[_Use] = []
         self._whole_uses: list[_Use] = []
-        self._refusals: list[str] = []
+        self._refusals: list[tuple[str, str]] = []
 
     def follow(
         self, node: NodeProto, label: str, row: Operator, attributes: Mapping[str, Any]
@@ -57,7 +57,7 @@ class Flow:
         if settings and not data and node.op_type == "Gather":
             # This is an embedding. As a constant of the plan, the host would compute on from it.
             self._refusals.append(
-                f"{label}: looking up run-time indices in a table is not supported"
+                (label, "looking up run-time indices in a table is not supported")
             )
         self.pass_through(data, node.output)
 
@@ -92,8 +92,9 @@ class Flow:
         wanted = {name for use in self._host_uses for name in use.sources}
         return {name for name in wanted if name in self._indices or name not in self._computed_with}
 
-    def problems(self) -> list[str]:
+    def problems(self) -> list[tuple[str, str]]:
+        """The labels of nodes, each with what is wrong."""
         on_host = self.host_inputs()
         uses = self._host_uses + self._whole_uses
-        unmet = [f"{use.label}: {use.complaint}" for use in uses if not use.sources <= on_host]
+        unmet = [(use.label, use.complaint) for use in uses if not use.sources <= on_host]
         return unmet + self._refusals
