@@ -1,6 +1,10 @@
+import struct
+import zlib
+from pathlib import Path
+
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from tests.cli.invoke import invoke
 from tests.formats.compare import assert_close, noise
@@ -71,6 +75,32 @@ def test_sixteen_bits_are_scaled_and_kept(name, doubler, tmp_path):
     np.testing.assert_array_equal(pixels_of("out.png", None), levels)
 
 
+def save_deep_png(name, levels):
+    """Written here from the format's specification, since Pillow cannot."""
+    height, width, channels = levels.shape
+    header = struct.pack(">2I5B", width, height, 16, {2: 4, 3: 2, 4: 6}[channels], 0, 0, 0)
+    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in levels)
+    with Path(name).open("wb") as file:
+        file.write(b"\x89PNG\r\n\x1a\n")
+        for kind, data in ((b"IHDR", header), (b"IDAT", zlib.compress(rows)), (b"IEND", b"")):
+            PngImagePlugin.putchunk(file, kind, data)
+
+
+@pytest.mark.parametrize("channels", [2, 3, 4])
+def test_sixteen_bit_colour_and_alpha_keep_their_low_bits(channels, tmp_path):
+    levels = RANDOM.integers(0, 65536, (70, 5, channels), np.uint16)
+    save_deep_png("in.png", levels)
+    same = "(float[1, {}, h, w] x) => (float[] y) {{ y = Relu (x) }}"
+    run(onnx.save(tmp_path, same.format(3)), "in.png", "-o", "out.png")
+    with_opaque = np.dstack([levels, np.full((70, 5), 65535)])
+    rgba = with_opaque[..., [0, 0, 0, 1] if channels == 2 else [0, 1, 2, 3]]
+    for name in ("in.png", "out.png"):
+        run(onnx.save(tmp_path, same.format(4)), name, "-o", "out.npy")
+        np.testing.assert_array_equal(
+            (np.load("out.npy")[0] * 65535).round(), rgba.transpose(2, 0, 1)
+        )
+
+
 @pytest.mark.parametrize("kind", ["RGBA", "LA", "palette", "colour key", "16-bit key"])
 def test_transparency_is_kept_at_the_new_size(kind, doubler):
     keyed = np.where(LEFT_HALF, 200, 0).astype(np.uint8)
@@ -105,6 +135,12 @@ def test_a_rotated_photograph_comes_out_upright(doubler):
     np.testing.assert_array_equal(pixels_of("out.png"), doubled(upright))
     with Image.open("out.png") as image:
         assert 0x0112 not in image.getexif()
+
+
+def test_damaged_exif_does_not_spoil_a_picture(doubler):
+    result = run(doubler, save_colours(exif=b"Exif\0\0not a directory of tags"), "-o", "out.png")
+    assert not result.err
+    np.testing.assert_array_equal(pixels_of("out.png"), doubled(COLOURS))
 
 
 def test_a_colour_profile_is_carried_over(doubler):

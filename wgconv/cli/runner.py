@@ -6,7 +6,6 @@ import os
 import sys
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -150,7 +149,7 @@ def _write(
                 tensor = next(a for a in results.values() if slot.holds_picture(a.shape))
                 planes = coding.decode(tensor, slot)
                 module = pictures()
-                picture = replace(original, planes=planes) if original else module.Picture(planes)
+                picture = original.with_planes(planes) if original else module.Picture(planes)
                 format = module.picture_format(target)
                 if module.loses_transparency(picture, format):
                     _note(f"{target}: {format} has no transparency, so it is laid on white")
