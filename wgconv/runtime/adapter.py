@@ -11,6 +11,7 @@ import wgpu
 
 from wgconv.errors import DeviceError
 from wgconv.runtime import native
+from wgconv.runtime.checks import RefusedError
 from wgconv.runtime.limits import with_standard_names
 
 NO_DRIVER = (
@@ -84,4 +85,4 @@ def choose(name: str | None) -> AdapterInfo:
     if not name or not present:
         raise DeviceError(NO_DRIVER)
     listed = "; ".join(map(str, present))
-    raise native.RefusedError(f"{argument}: no adapter matches {name!r}. Present: {listed}")
+    raise RefusedError(f"{argument}: no adapter matches {name!r}. Present: {listed}")

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from wgconv.compiler import Binding
-from wgconv.runtime import native
-from wgconv.runtime.checks import round_up
+from wgconv.runtime.checks import RefusedError, round_up
 from wgconv.runtime.commands import Range, View
 from wgconv.runtime.device import Device
 from wgconv.runtime.images import Image, blank
@@ -89,7 +88,7 @@ class Arguments:
             )
         if parameter.block is None and tensor.nbytes > self._device._max_binding_bytes:
             limit = "max-storage-buffer-binding-size"
-            raise native.RefusedError(
+            raise RefusedError(
                 f"{name} has {tensor.nbytes} bytes, and the device's {limit} is "
                 f"{self._device.limits[limit]}. Pass it in parts, as views"
             )
@@ -198,7 +197,7 @@ class Arguments:
         filterable = {"float32-filterable", "texture-adapter-specific-format-features"}
         sampled = not storage and binding.sample_type == "float"
         if sampled and "32float" in image.format and not filterable & self._device.features:
-            raise native.RefusedError(
+            raise RefusedError(
                 f"{name}: sampling {image.format} needs a device with float32-filterable"
             )
 

@@ -10,6 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
+from wgconv.errors import DeviceError
+
 Array: TypeAlias = npt.NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
 
@@ -18,6 +20,10 @@ _NARROWED = {"float64": "float32", "int64": "int32", "uint64": "uint32"}
 _DTYPES: dict[Any, DType] = {
     spelling: np.dtype(name) for name in _STORED for spelling in (name, np.dtype(name))
 }
+
+
+class RefusedError(DeviceError, ValueError):
+    """The device is sound, but cannot do what an argument asks of it."""
 
 
 def counts(value: Any, name: str) -> tuple[int, ...]:

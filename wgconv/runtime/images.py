@@ -11,7 +11,15 @@ import numpy.typing as npt
 import wgpu as wgpu_py
 
 from wgconv.runtime import native
-from wgconv.runtime.checks import Array, DType, as_array, check_convertible, stored_dtype, unknown
+from wgconv.runtime.checks import (
+    Array,
+    DType,
+    RefusedError,
+    as_array,
+    check_convertible,
+    stored_dtype,
+    unknown,
+)
 from wgconv.runtime.commands import CopyTexture, View
 from wgconv.runtime.costs import Cost, guess
 from wgconv.runtime.device import Device, resolve
@@ -171,7 +179,7 @@ class Image:
         if not self._texture.usage & getattr(_USAGE, usage):
             raise ValueError(f"{name}: this texture of {self.format} lacks the usage {usage}")
         if self._shared and native.is_destroyed(self._texture):
-            raise native.RefusedError(f"{name}: its wgpu texture was destroyed")
+            raise RefusedError(f"{name}: its wgpu texture was destroyed")
 
     def _binding(self, dimension: str, storage: bool) -> View:
         with self.device._gpu.attempt("bind the image"):
@@ -240,7 +248,7 @@ def blank(
     """An image of zeros, whose `extent` is width, height and depth."""
     limit = f"max-texture-dimension-{dimension}"
     if max(extent[: int(dimension[0])]) > device.limits[limit]:
-        raise native.RefusedError(
+        raise RefusedError(
             f"array: an image of {' x '.join(map(str, extent))} texels is beyond the device's "
             f"{limit} of {device.limits[limit]}"
         )
@@ -248,7 +256,7 @@ def blank(
     try:
         with device._gpu.attempt("make the image") as gpu:
             texture = gpu.create_texture(**description, usage=_BASIC_USAGE | _USAGE.STORAGE_BINDING)
-    except native.RefusedError:  # Shaders cannot write every format on every device.
+    except RefusedError:  # Shaders cannot write every format on every device.
         with device._gpu.attempt("make the image") as gpu:
             texture = gpu.create_texture(**description, usage=_BASIC_USAGE)
     result = Image(device, texture, filter, address, shared=False)

@@ -9,8 +9,7 @@ from numbers import Integral
 
 from wgconv.compiler import Interface
 from wgconv.errors import DeviceError
-from wgconv.runtime.checks import unknown
-from wgconv.runtime.native import RefusedError
+from wgconv.runtime.checks import RefusedError, unknown
 
 WANTED_FEATURES = frozenset(
     {

@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 import wgpu
 
 from wgconv.errors import DeviceError
+from wgconv.runtime.checks import RefusedError
 from wgconv.runtime.commands import Handle
 from wgconv.runtime.memo import Owner
-from wgconv.runtime.native import Gpu, RefusedError, is_destroyed
+from wgconv.runtime.native import Gpu, is_destroyed
 from wgconv.runtime.queue import Queue
 from wgconv.runtime.stats import Stats
 

@@ -25,6 +25,7 @@ from wgpu.backends.wgpu_native import _api, _helpers, _mappings
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 from wgconv.errors import DeviceError
+from wgconv.runtime.checks import RefusedError
 from wgconv.runtime.commands import (
     Command,
     Copy,
@@ -41,10 +42,6 @@ from wgconv.runtime.commands import (
 checked: Any = _api.libf
 
 _NO_CHECKS, _BOUNDS_CHECKS = 0, 1
-
-
-class RefusedError(DeviceError, ValueError):
-    """The device is sound, but cannot do what an argument asks of it."""
 
 
 def _parse_with_few_typedefs(source: str) -> Any:

@@ -14,6 +14,7 @@ from wgconv.runtime import host, native
 from wgconv.runtime.checks import (
     Array,
     DType,
+    RefusedError,
     as_array,
     check_convertible,
     counts,
@@ -265,7 +266,7 @@ def _allocate(
 ) -> Tensor:
     nbytes = math.prod(shape) * dtype.itemsize
     if nbytes > device._max_buffer_bytes:
-        raise native.RefusedError(
+        raise RefusedError(
             f"{name}: a tensor of shape {shape} and {dtype} takes {nbytes} bytes, "
             f"and the device's max-buffer-size is {device.limits['max-buffer-size']}"
         )
