@@ -11,6 +11,8 @@ VERSION = 1
 
 Kind: TypeAlias = Literal["storage", "uniform", "push", "texture", "storage-texture", "sampler"]
 Access: TypeAlias = Literal["read", "write", "read_write"]
+Source: TypeAlias = tuple[int, ...]
+"""A GLSL set and binding, and then the index of an array's element other than the first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +65,7 @@ class Binding:
     binding: int
     kind: Kind
     access: Access
-    source: tuple[int, int] | None
+    source: Source | None
     """The GLSL set and binding, which aliases and split samplers share. None for the push block."""
     source_names: tuple[str, ...]
     """What the GLSL calls it: instance, block, and the members of a block with no instance name."""
@@ -140,7 +142,7 @@ def _binding(binding: Binding) -> dict[str, Any]:
     keys = ("name", "group", "binding", "kind", "access", "used")
     result = {key: getattr(binding, key) for key in keys}
     source = binding.source
-    result["source"] = source and {"set": source[0], "binding": source[1]}
+    result["source"] = source and dict(zip(("set", "binding", "element"), source, strict=False))
     result["source_names"] = list(binding.source_names)
     if binding.size is not None:
         result["size"] = binding.size

@@ -11,7 +11,7 @@ from wgconv.compiler.glsl.syntax import NO_COMMENTS, Comments
 from wgconv.compiler.glsl.tokens import NOWHERE, Position
 from wgconv.compiler.glsl.types import Struct, Type
 from wgconv.compiler.glsl.values import Value
-from wgconv.compiler.interface import Access
+from wgconv.compiler.interface import Access, Source
 from wgconv.compiler.options import Options
 from wgconv.compiler.traits import RUNTIME
 
@@ -42,8 +42,8 @@ IN_FUNCTION = (Space.LOCAL, Space.PARAMETER, *POINTERS)
 class Resource:
     """The binding of a buffer, an image or a sampler."""
 
-    source: tuple[int, int] | None
-    """The GLSL set and binding. None for the push block and the grid."""
+    source: Source | None
+    """None for the push block and the grid."""
     names: tuple[str, ...]
     access: Access
     block: Layout | None = None
@@ -81,6 +81,8 @@ class Variable:
     """An array's outer length as the source computes it, where that says more than a number."""
     id: int | None = None
     resource: Resource | None = None
+    elements: tuple[Variable, ...] = ()
+    """For an array of bindings, the variables that stand for it in the module."""
     attribute: str = ""
     """The WGSL built-in value that it receives, as a parameter of main."""
     comments: Comments = NO_COMMENTS
@@ -124,6 +126,7 @@ class Module:
     uses_local_size: bool
     opening: tuple[str, ...] = ()
     closing: tuple[str, ...] = ()
+    binding_arrays: tuple[Variable, ...] = ()
     used: set[Variable] = field(default_factory=set)
     """The globals that main reaches, once `passes.unreachable` has run."""
     grid: Variable | None = None

@@ -22,7 +22,7 @@ class Options:
     """Leave no override: the text is for one pipeline on wgpu, and nobody will read it."""
     partitioned: bool = False
     """Take the group offset and the size of the grid from a uniform."""
-    writable: frozenset[tuple[int, int]] = frozenset()
+    writable: frozenset[tuple[int, ...]] = frozenset()
     """The sets and bindings to declare read_write, whatever the source says."""
 
     def __post_init__(self) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from wgconv.compiler.dialects.detection import assumed_switches, detect_dialect
 from wgconv.compiler.dialects.prelude import PRECISION_MACROS, PRELUDE_FILES, load_prelude
+from wgconv.compiler.glsl.extensions import suspecting
 from wgconv.compiler.glsl.lexer import Directive, lex, make_source
 from wgconv.compiler.glsl.parser.unit import parse
 from wgconv.compiler.glsl.preprocessor import Preprocessor
@@ -46,13 +47,14 @@ def parse_shader(
     refuse_stage_words(tokens, preprocessor.stage)
 
     start = Position(source, 0, None)
-    declarations, closing = parse(tokens, start)
+    unsupported = frozenset(preprocessor.extensions - preprocessor.macros.keys() - {"all"})
+    with suspecting(unsupported):
+        declarations, closing = parse(tokens, start)
     unit = Unit(
         start,
         prelude.complete(declarations, tokens),
         dialect,
-        preprocessor.version,
-        prelude.extensions | preprocessor.extensions,
+        unsupported,
         opening,
         closing,
     )

@@ -10,9 +10,10 @@ from typing import Any, TypeAlias
 
 from wgconv.compiler.checker import check
 from wgconv.compiler.describe import describe
+from wgconv.compiler.glsl.extensions import suspecting
 from wgconv.compiler.glsl.lexer import read_text
 from wgconv.compiler.glsl.syntax import Unit
-from wgconv.compiler.interface import Interface
+from wgconv.compiler.interface import Interface, Source
 from wgconv.compiler.options import Options
 from wgconv.compiler.passes import lower
 from wgconv.compiler.reader import parse_shader
@@ -37,7 +38,8 @@ class Shader:
         self._unit = unit
         self._options = options
         with deep_recursion():
-            module = check(unit, options)
+            with suspecting(unit.unsupported):
+                module = check(unit, options)
             lower(module)
             output = write(module)
             self.interface = describe(module, output)
@@ -67,7 +69,7 @@ def variant(
     formats: Mapping[str, str] | None = None,
     fold_defaults: bool = False,
     partitioned: bool = False,
-    writable: Collection[tuple[int, int]] = (),
+    writable: Collection[Source] = (),
 ) -> Shader:
     """`Shader.specialize`, with the choices that only the runtime makes: see `Options`."""
     old = shader._options

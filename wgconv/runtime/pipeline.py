@@ -13,8 +13,8 @@ from wgconv.runtime.commands import Compiled, Dispatch, Range, View
 from wgconv.runtime.device import Device
 from wgconv.runtime.memo import Memo
 
-Source: TypeAlias = tuple[int, int]
-"""A set and a binding in the GLSL."""
+Source: TypeAlias = tuple[int, ...]
+"""A set and a binding in the GLSL, and perhaps an element of an array there."""
 Triple: TypeAlias = tuple[int, int, int]
 Resources: TypeAlias = Mapping[Hashable, Range | View]
 """What to bind, by the `slot` of each binding."""

@@ -56,6 +56,16 @@ SHADERS = {
     "layout(binding = 3) buffer B { layout(offset = 2) int »a; }; void main() {}": "multiple of 4",
     "layout(buffer_reference) buffer Pointer { int n; }; "
     "void main() { data[0] = »Pointer(uvec2(0)).n; }": "WGSL cannot express buffer references",
+    "spirv_instruction(id = 1) int f(spirv_literal int n); void main() { »f(1); }": (
+        "WGSL cannot express SPIR-V instructions (f)"
+    ),
+    "void main() { data[0] = »cubeFaceIndexAMD(vec3(0)); }": "this extension (cubeFaceIndexAMD)",
+    "void unused() { »CONV(1); } void main() {}": "the function CONV is not declared",
+    "layout(binding = 3) buffer B { int n; } b[]; void main() { »b[0].n = 1; }": (
+        "WGSL cannot express arrays of bindings, other than"
+    ),
+    "void main() { if (p.width > 0) {} else if (»1ul > 0) {} }": "64-bit types",
+    "void main() { data[0] = p.width > 0 ? float(»1ul) : 0.0; }": "64-bit types",
     "void main() { coopmat<float, 3, 8, 8, 0> m; coopMatLoad(»m, data, 0, 8, 0); }": (
         "WGSL cannot express cooperative matrices"
     ),
@@ -93,6 +103,26 @@ def test_what_wgsl_lacks_is_refused_only_where_the_constants_reach_it():
     assert "exact" not in wgconv.translate(source, constants={"EXACT": False}).wgsl
     with pytest.raises(wgconv.TranslationError, match="64-bit"):
         wgconv.translate(source, constants={"EXACT": True})
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "if (!WIDE) data[0] = 1.0; else if (1ul > 0) data[0] = 2.0;",
+        "data[0] = WIDE ? float(1ul) : 1.0;",
+        "if (!WIDE || 1ul > 0) data[0] = 1.0;",
+    ],
+)
+def test_an_operand_that_a_constant_rules_out_is_not_refused(statement):
+    shader = wgconv.translate(f"{HEAD}const bool WIDE = false; void main() {{ {statement} }}")
+    assert "data[0] = 1.0;" in shader.wgsl
+
+
+@pytest.mark.parametrize("use", ["vector<float, 5> v;", "void main() { vector v; }"])
+def test_an_error_names_the_unsupported_extensions_that_may_be_its_cause(use):
+    lines = "#extension GL_EXT_long_vector : require\n#extension GL_EXT_null_initializer : enable\n"
+    with pytest.raises(wgconv.TranslationError, match="enables GL_EXT_long_vector, which wgconv"):
+        wgconv.translate(HEAD + lines + use)
 
 
 def test_a_function_whose_only_write_is_refused_is_not_dropped_in_silence():

@@ -8,9 +8,11 @@
 #extension GL_KHR_shader_subgroup_shuffle : require
 #extension GL_KHR_shader_subgroup_shuffle_relative : require
 #extension GL_KHR_shader_subgroup_quad : require
+#extension GL_KHR_shader_subgroup_rotate : require
 #include "harness.glsl"
 
 void main() {
+    SEE(subgroupRotate(p.x, 3u)); SEE(subgroupClusteredRotate(x, 3u, 4u));
     uint lane = gl_SubgroupInvocationID, size = min(gl_SubgroupSize, INVOCATIONS);
     SEE(lane); SEE(gl_SubgroupSize); SEE(gl_SubgroupID); SEE(gl_NumSubgroups); SEE(subgroupElect());
     if (lane > 1u) SEE(subgroupElect());

@@ -23,5 +23,7 @@ void main() {
     SEE(textureProj(plane, vec3(at.xy * 2.0, 2.0))); SEE(textureProjLod(plane, vec4(at.xy * 2.0, 9.0, 2.0), 0.0));
     SEE(textureGrad(plane, at.xy, vec2(0), vec2(0))); SEE(textureGradOffset(plane, at.xy, vec2(0), vec2(0), ivec2(1)));
     SEE(textureGather(plane, at.xy)); SEE(textureGather(plane, at.xy, 2)); SEE(textureGatherOffset(plane, at.xy, ivec2(1, 0), 1));
+    const ivec2 around[4] = {{-1, 0}, {2, 1}, {0, -2}, {1, 1}};
+    SEE(textureGatherOffsets(plane, at.xy, around, 3));
     SEE(textureGather(counts, at.xy, 1)); SEE(texture(counts, at.xy));
 }

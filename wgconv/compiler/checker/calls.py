@@ -19,6 +19,7 @@ from wgconv.compiler.checker.conversions import best_overloads
 from wgconv.compiler.checker.places import note_copy, note_write
 from wgconv.compiler.glsl import builtins, types
 from wgconv.compiler.glsl.builtins import Signature
+from wgconv.compiler.glsl.extensions import is_vendor_name
 from wgconv.compiler.glsl.tokens import Position, error
 from wgconv.compiler.glsl.types import Type
 from wgconv.compiler.module import POINTERS, Function, Space
@@ -130,5 +131,7 @@ def _failure(
     for prefix, feature in builtins.LACKING_FUNCTIONS.items():
         if name.startswith(prefix):
             return Unsupported(position, f"{feature} ({name})")
+    if is_vendor_name(name):
+        return Unsupported(position, f"{types.RARE_EXTENSIONS} ({name})")
     known = [*context.visible(), *builtins.FUNCTIONS, *images.FUNCTIONS, *types.BY_NAME]
     return error(position, f"the function {name} is not declared{suggestion(name, known)}")

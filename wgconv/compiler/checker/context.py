@@ -26,7 +26,7 @@ class Unsupported(Exception):
 
     @property
     def cause(self) -> str:
-        if self.feature in types.UNIMPLEMENTED:
+        if self.feature.startswith(types.UNIMPLEMENTED):
             return f"wgconv does not translate {self.feature}"
         return f"WGSL cannot express {self.feature}"
 
@@ -72,6 +72,7 @@ class Context:
     """Those of that kind that this round has found."""
     scopes: list[dict[str, Symbol]] = field(default_factory=lambda: [{}])
     items: list[Variable | Struct | Function] = field(default_factory=list)
+    binding_arrays: list[Variable] = field(default_factory=list)
     constants: list[Variable] = field(default_factory=list)
     given: set[Variable] = field(default_factory=set)
     """The specialization constants whose value the caller chose."""

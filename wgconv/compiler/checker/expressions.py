@@ -17,6 +17,7 @@ from wgconv.compiler.checker.context import (
 from wgconv.compiler.checker.conversions import coerce
 from wgconv.compiler.checker.places import note_read, note_write
 from wgconv.compiler.glsl import builtins, syntax, types, values
+from wgconv.compiler.glsl.extensions import is_vendor_name
 from wgconv.compiler.glsl.tokens import Position, error
 from wgconv.compiler.glsl.types import BOOL, INT, Array, Matrix, Scalar, Struct, Type, Vector
 from wgconv.compiler.module import Space, Variable
@@ -45,6 +46,23 @@ class Expressions:
 
     def condition(self, node: syntax.Expression) -> Expression:
         return coerce(self.value(node), BOOL, node.position, "a condition")
+
+    def refusal(self, problem: Unsupported) -> tree.Statement:
+        """It may write anything, so no call of its function may be dropped as idle."""
+        self.context.note_effect()
+        return tree.Refusal(problem.position, problem.cause)
+
+    def if_reached(self, node: syntax.Expression, type: Type | None = None) -> Expression:
+        """An operand that a constant may rule out. Its refusal can wait if its type is certain."""
+        if type is None and isinstance(node, syntax.Call) and not node.callee.dimensions:
+            type = self.named_type(node.callee)
+        try:
+            return self.value(node)
+        except Unsupported as problem:
+            if type not in _ORDINARY or self.context.function is None:
+                raise
+            assert type is not None
+            return build.sequence([self.refusal(problem)], tree.Construct(type, []))
 
     def integer(self, node: syntax.Expression, purpose: str) -> Expression:
         """An integer that has a value, if only by default."""
@@ -111,7 +129,9 @@ class Expressions:
             case syntax.Name():
                 return self._name(node.name, position)
             case syntax.Binary():
-                left, right = self.value(node.left), self.value(node.right)
+                left = self.value(node.left)
+                lazy = node.operator in ("&&", "||")
+                right = self.if_reached(node.right, BOOL) if lazy else self.value(node.right)
                 return operators.binary(node.operator, left, right, position)
             case syntax.Member():
                 return self._member(node)
@@ -154,6 +174,8 @@ class Expressions:
                 value = builtins.CONSTANTS[name]
                 return tree.Literal(types.vector(INT, len(values.flatten(value))), value)
             case None if name not in types.BY_NAME:
+                if name.startswith("gl_") and is_vendor_name(name):
+                    raise Unsupported(position, f"{types.RARE_EXTENSIONS} ({name})")
                 hint = suggestion(name, self.context.visible())
                 raise error(position, f"{name} is not declared{hint}")
         raise error(position, f"{name} is not a variable")
@@ -223,7 +245,7 @@ class Expressions:
 
     def _conditional(self, node: syntax.Conditional) -> Expression:
         condition = self.condition(node.condition)
-        then, otherwise = operators.balance(self.value(node.then), self.value(node.otherwise))
+        then, otherwise = operators.balance(*map(self.if_reached, (node.then, node.otherwise)))
         if then.type != otherwise.type or not (
             then.type is types.VOID or operators.is_value(then.type)
         ):
@@ -260,6 +282,8 @@ class Expressions:
             type = self.array_of(type, callee.dimensions)
             return constructors.construct(type, arguments, node.position)
         symbol = self.context.lookup(callee.name) or []
+        if isinstance(symbol, Lacking):
+            raise Unsupported(node.position, symbol.feature)
         if not isinstance(symbol, list) or callee.dimensions:
             raise error(node.position, f"{callee.name} is neither a function nor a type")
         arguments = [self.place(argument) for argument in node.arguments]

@@ -74,7 +74,7 @@ def call(
 
 
 def _takes(name: str, image: Image) -> bool:
-    if image.dimension.startswith("cube") and any(x in name for x in ("Fetch", "Offset", "Proj")):
+    if image.is_cube and any(x in name for x in ("Fetch", "Offset", "Proj")):
         return False
     if "Gather" in name:
         return image.dimension not in ("1d", "3d")
@@ -89,7 +89,7 @@ def _meanings(image: Image) -> dict[str, Type]:
         "channel": INT,
         "float": FLOAT,
         "texel": types.vector(image.scalar, 4),
-        "size": types.vector(INT, (2 if image.dimension.startswith("cube") else axes) + layer),
+        "size": types.vector(INT, image.size_axes),
         "at": types.vector(INT, axes + layer),
         "offset": types.vector(INT, axes),
         "offsets": types.Array(types.vector(INT, 2), 4),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from wgconv.compiler.checker.context import BlockMember, Context, Lacking, suggestion
@@ -18,14 +18,16 @@ from wgconv.compiler.glsl import formats, layout, syntax, types
 from wgconv.compiler.glsl.layout import Layout, round_up
 from wgconv.compiler.glsl.syntax import Comments
 from wgconv.compiler.glsl.tokens import Position, error
-from wgconv.compiler.glsl.types import Image, Opaque, Struct
+from wgconv.compiler.glsl.types import Array, Image, Opaque, Struct, Type
 from wgconv.compiler.interface import Access
 from wgconv.compiler.module import Resource, Space, Variable
 
 _NUMBERS = ("set", "binding", "offset", "align", "buffer_reference_align")
-_FLAGS = ("push_constant", "buffer_reference")
+_FLAGS = ("push_constant", "buffer_reference", "r64i", "r64ui")
 _MAJORS = ("row_major", "column_major")
 _MAX_SLOT = {"set": 255, "binding": 65535}
+MAX_ELEMENTS = 64
+"""In an array of bindings."""
 
 
 @dataclass
@@ -55,7 +57,9 @@ class Resources(Variables):
         allow_only(node.qualifiers, {"uniform", "buffer", "shared"} | MEMORY, "a block")
         settings = self._settings(node.qualifiers)
         if "buffer_reference" in settings.flags:
-            self.buffer_reference(node.name)
+            lacking = Lacking(self.buffer_reference(node.name).lacking)
+            if node.instance is not None:
+                self.context.declare(node.instance.name, lacking, position)
             return
         struct = Struct(node.name, self.fields(node.members, node.name))
         if not struct.fields or len(words.keys() & {"uniform", "buffer", "shared"}) != 1:
@@ -89,8 +93,9 @@ class Resources(Variables):
         variable.readonly, variable.comments = storage == "uniform", node.comments
         self._declare_block(node, variable, struct, block)
 
-    def buffer_reference(self, name: str) -> None:
-        self.context.scopes[0][name] = Opaque(name, f"buffer references ({name})")
+    def buffer_reference(self, name: str) -> Opaque:
+        type = self.context.scopes[0][name] = Opaque(name, f"buffer references ({name})")
+        return type
 
     def handles(self, node: syntax.Variables) -> None:
         """`uniform sampler2D a;`"""
@@ -102,25 +107,26 @@ class Resources(Variables):
             leaf = next(types.leaves(type))
             if not isinstance(leaf, (Image, Opaque)) or leaf is types.VOID:
                 raise error(position, f"the uniform {name} must be in a block, as Vulkan requires")
-            feature = types.lacking(type) or ("" if type is leaf else "arrays of bindings")
+            feature = types.lacking(type) or _beyond_splitting(type)
             resource = Resource(self._source(settings, name, position), (name,), "read")
             if feature:
                 self.context.declare(name, Lacking(feature), position)
                 continue
-            variable = Variable(name, type, Space.HANDLE, position, resource=resource)
+            variable = Variable(name, leaf, Space.HANDLE, position, resource=resource)
             variable.readonly = True
             variable.comments = comments_for(node.comments, number, len(node.declarators))
-            if isinstance(type, Image) and type.kind == "image":
-                self._format(variable, resource, type, settings.format)
-                resource.access = _image_access(node.qualifiers)
+            bound = self._split(variable, type)
+            if isinstance(leaf, Image) and leaf.kind == "image":
                 self._restrict(variable, "", node.qualifiers)
+                for each in bound:
+                    self._storage_image(each, leaf, settings.format, node.qualifiers)
             self.context.declare(name, variable, position)
-            self.context.items.append(variable)
+            self.context.items += bound
 
     def reject_unknown_formats(self) -> None:
         images = [r.names[0] for r in self._resources() if r.format]
         for name in self.context.options.formats:
-            if name not in images:
+            if name not in images and f"{name}[0]" not in images:
                 hint = suggestion(name, images) or f"; it has {', '.join(images) or 'none'}"
                 raise ValueError(f"the shader has no storage image {name!r}{hint}")
 
@@ -134,12 +140,13 @@ class Resources(Variables):
         context, position = self.context, node.position
         first = next(iter(struct.fields.values()))
         self._restrict(variable, "", node.qualifiers)
-        if node.instance is not None and node.instance.dimensions:
-            context.declare(node.instance.name, Lacking("arrays of bindings"), position)
+        type = self.array_of(struct, node.instance.dimensions if node.instance else [])
+        if node.instance is not None:
             variable.name = node.instance.name
-        elif node.instance is not None:
-            variable.name = node.instance.name
-            context.declare(variable.name, variable, node.instance.position)
+            if feature := _beyond_splitting(type):
+                type = struct
+            symbol = Lacking(feature) if feature else variable
+            context.declare(variable.name, symbol, node.instance.position)
         elif len(struct.fields) == 1 and block.members[first.name][0] == 0:
             # A lone member needs no struct around it.
             variable.name, variable.type = first.name, first.type
@@ -157,7 +164,24 @@ class Resources(Variables):
                     self._restrict(variable, declarator.name, member.qualifiers)
             struct.comments, variable.comments = variable.comments, Comments()
             context.items.append(struct)
-        context.items.append(variable)
+        context.items += self._split(variable, type)
+
+    def _split(self, variable: Variable, type: Type) -> tuple[Variable, ...]:
+        """What is bound: the variable, or one for each element if its type is to be an array."""
+        resource = variable.resource
+        if not isinstance(type, Array) or type.length is None or resource is None:
+            return (variable,)
+        if resource.source is None:
+            raise error(variable.position, "a push_constant block cannot be an array")
+        for number in range(type.length):
+            source = (*resource.source, number) if number else resource.source
+            own = replace(resource, source=source, names=(f"{variable.name}[{number}]",))
+            element = replace(variable, name=f"{variable.name}_{number}", resource=own, elements=())
+            variable.elements += (element,)
+            variable.comments = Comments()
+        variable.type = type
+        self.context.binding_arrays.append(variable)
+        return variable.elements
 
     def _restrict(self, variable: Variable, member: str, qualifiers: syntax.Qualifiers) -> None:
         for word in ("readonly", "writeonly"):
@@ -224,9 +248,13 @@ class Resources(Variables):
             raise error(position, f"{name} needs a layout(binding = ...), as Vulkan requires")
         return settings.numbers.get("set", 0), settings.numbers["binding"]
 
-    def _format(self, variable: Variable, resource: Resource, image: Image, declared: str) -> None:
-        name, options = variable.name, self.context.options
-        given = options.formats.get(name)
+    def _storage_image(
+        self, variable: Variable, image: Image, declared: str, qualifiers: syntax.Qualifiers
+    ) -> None:
+        resource, options = variable.resource, self.context.options
+        assert resource is not None
+        name = resource.names[0]
+        given = options.formats.get(name, options.formats.get(name.partition("[")[0]))
         if declared and formats.scalar_of(declared) is not image.scalar:
             raise error(variable.position, f"the format of {name} does not suit {image}")
         if given is not None:
@@ -236,6 +264,16 @@ class Resources(Variables):
                 raise ValueError(f"the format of {name} must be {wanted}, not {given!r}")
         resource.format = declared or given or formats.default(image.scalar, options.precision)
         resource.formatless = not declared
+        resource.access = _image_access(qualifiers)
+
+
+def _beyond_splitting(type: Type) -> str:
+    """What keeps an array of bindings from becoming a variable for each element, or ""."""
+    if not isinstance(type, Array):
+        return ""
+    if isinstance(type.element, Array) or (type.length or MAX_ELEMENTS + 1) > MAX_ELEMENTS:
+        return f"arrays of bindings, other than those of one fixed length up to {MAX_ELEMENTS}"
+    return ""
 
 
 def _image_access(qualifiers: syntax.Qualifiers) -> Access:

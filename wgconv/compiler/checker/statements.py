@@ -55,10 +55,7 @@ class Statements(Variables):
             case syntax.Block():
                 return self._block(node)
             case syntax.If():
-                branches = [
-                    (self.condition(b.condition), self._block(b.body)) for b in node.branches
-                ]
-                return tree.If(branches, self._block(node.otherwise) if node.otherwise else None)
+                return self._if(node)
             case syntax.For() | syntax.While():
                 return self._loop(node)
             case syntax.DoWhile():
@@ -87,6 +84,14 @@ class Statements(Variables):
                 yield
         finally:
             self._enclosing.pop()
+
+    def _if(self, node: syntax.If) -> Statement:
+        branches = []
+        for branch in node.branches:
+            test = self.if_reached(branch.condition, types.BOOL)
+            condition = coerce(test, types.BOOL, branch.condition.position, "a condition")
+            branches.append((condition, self._block(branch.body)))
+        return tree.If(branches, self._block(node.otherwise) if node.otherwise else None)
 
     def _loop(self, node: syntax.For | syntax.While) -> Statement:
         start: list[Statement] = []

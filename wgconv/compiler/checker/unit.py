@@ -9,7 +9,7 @@ from wgconv.compiler import traits as has
 from wgconv.compiler import tree, walk
 from wgconv.compiler.checker import specialization
 from wgconv.compiler.checker.calls import signature_of
-from wgconv.compiler.checker.context import Context
+from wgconv.compiler.checker.context import Context, Lacking
 from wgconv.compiler.checker.resources import Resources
 from wgconv.compiler.checker.statements import Statements
 from wgconv.compiler.checker.variables import MEMORY, allow_only
@@ -81,6 +81,7 @@ class _Checker(Resources, Statements):
             context.workgroup_size is not None,
             unit.opening,
             unit.closing,
+            tuple(context.binding_arrays),
         )
 
     def _qualifiers(self, node: syntax.QualifierDeclaration) -> None:
@@ -90,11 +91,12 @@ class _Checker(Resources, Statements):
                 self.buffer_reference(name.name)
         elif "in" in words:
             for item in node.qualifiers.layout:
-                self._local_size(item)
+                if not item.name.startswith("derivative_group"):  # Their use is refused.
+                    self._local_size(item)
         elif "buffer" in words or "uniform" in words:
             self.set_defaults(node.qualifiers, "buffer" if "buffer" in words else "uniform")
         else:
-            allow_only(node.qualifiers, {"invariant"}, "a declaration without a type")
+            allow_only(node.qualifiers, {"invariant", "shared"}, "a declaration without a type")
 
     def _local_size(self, item: syntax.Layout) -> None:
         letter = item.name.removeprefix("local_size_").removesuffix("_id")
@@ -115,6 +117,9 @@ class _Checker(Resources, Statements):
 
     def _function(self, node: syntax.Function) -> None:
         context = self.context
+        if "spirv_instruction" in node.qualifiers.words:
+            context.scopes[0][node.name] = Lacking(f"SPIR-V instructions ({node.name})")
+            return
         allow_only(node.qualifiers, {"const"}, "a function")
         result = self.type(node.result)
         if result is not types.VOID:

@@ -77,11 +77,6 @@ class Variables(Expressions):
                 fields[name] = Field(name, type, comments)
         return fields
 
-    def refusal(self, problem: Unsupported) -> tree.Statement:
-        """It may write anything, so no call of its function may be dropped as idle."""
-        self.context.note_effect()
-        return tree.Refusal(problem.position, problem.cause)
-
     def require_complete(
         self, type: Type, name: str, position: Position, most_bytes: int = MAX_BYTES
     ) -> None:
@@ -119,10 +114,11 @@ class Variables(Expressions):
         return value
 
     def locals(self, node: syntax.Variables) -> tree.Statement:
-        allow_only(node.qualifiers, {"const"}, "a local variable")
         for item in node.qualifiers.layout:
             raise error(item.position, "a local variable cannot have a layout")
         base = self.type(node.type)
+        if not types.lacking(base):  # A buffer reference may be restrict, for one.
+            allow_only(node.qualifiers, {"const"}, "a local variable")
         statements: list[tree.Statement] = []
         for declarator in node.declarators:
             try:

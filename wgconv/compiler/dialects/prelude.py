@@ -32,7 +32,6 @@ _SWITCH_PREFIXES = ("NCNN_", "ncnn_")
 @dataclass(frozen=True, slots=True)
 class Prelude:
     macros: dict[str, Macro]
-    extensions: frozenset[str]
     declarations: dict[str, syntax.Declaration]
     """Functions and structs by name. None of them uses another."""
 
@@ -63,7 +62,7 @@ def load_prelude(dialect: str, precision: str, defines: Mapping[str, str]) -> Pr
     }
     shared = _load(dialect, precision, tuple(sorted(switches.items())))
     macros = shared.macros | _macros({**defines, **switches}.items())
-    return Prelude(macros, shared.extensions, shared.declarations)
+    return Prelude(macros, shared.declarations)
 
 
 @lru_cache(maxsize=32)
@@ -79,7 +78,7 @@ def _load(dialect: str, precision: str, switches: tuple[tuple[str, str], ...]) -
     for node in declarations:
         node.comments = syntax.Comments(("",))  # the comments above them are mostly about macros
     by_name = {_name(node): node for node in declarations}
-    return Prelude(preprocessor.macros, frozenset(preprocessor.extensions), by_name)
+    return Prelude(preprocessor.macros, by_name)
 
 
 @cache

@@ -9,6 +9,7 @@
 // those that WGSL cannot express (cooperative matrices, 64-bit types) must stay undefined.
 #define GL_AMD_gpu_shader_half_float 1
 #define GL_AMD_gpu_shader_int16 1
+#define GL_AMD_shader_trinary_minmax 1
 #define GL_ARB_compute_shader 1
 #define GL_ARB_enhanced_layouts 1
 #define GL_ARB_separate_shader_objects 1
@@ -19,8 +20,11 @@
 #define GL_ARB_shading_language_packing 1
 #define GL_EXT_control_flow_attributes 1
 #define GL_EXT_control_flow_attributes2 1
+#define GL_EXT_debug_printf 1
 #define GL_EXT_expect_assume 1
 #define GL_EXT_integer_dot_product 1
+#define GL_EXT_nonuniform_qualifier 1
+#define GL_EXT_null_initializer 1
 #define GL_EXT_samplerless_texture_functions 1
 #define GL_EXT_scalar_block_layout 1
 #define GL_EXT_shader_16bit_storage 1

@@ -28,7 +28,6 @@ class _Conditional:
 class Preprocessor:
     def __init__(self, macros: dict[str, Macro], include_dirs: Sequence[Path] = ()) -> None:
         self.macros = macros
-        self.version = 450
         self.extensions: set[str] = set()
         self.stage: Token | None = None
         """The name in `#pragma shader_stage(...)`."""
@@ -138,7 +137,6 @@ class Preprocessor:
         words = [token.text for token in rest]
         if not words or not _is_small_number(rest[0]) or " ".join(words[1:]) not in _PROFILES:
             raise error(name, "expected a version such as '#version 450'")
-        self.version = int(words[0])
         self.macros["__VERSION__"] = Macro(name, None, rest[:1])
         if words[1:] == ["es"]:
             self.macros.pop("GL_core_profile", None)

@@ -373,9 +373,8 @@ class Unit:
     declarations: list[Declaration]
     dialect: str
     """The one that was asked for or found: never "auto"."""
-    version: int
-    extensions: frozenset[str]
-    """Those that `#extension` lines turned on."""
+    unsupported: frozenset[str]
+    """The extensions that it turns on and wgconv does not translate."""
     opening: tuple[str, ...] = ()
     """The comment lines above `#version`."""
     closing: tuple[str, ...] = ()

@@ -100,6 +100,15 @@ class Image(_Named):
     def arrayed(self) -> bool:
         return self.dimension.endswith("array")
 
+    @property
+    def is_cube(self) -> bool:
+        return "Cube" in self.name
+
+    @property
+    def size_axes(self) -> int:
+        """The components of its size, with the count of layers or of cubes."""
+        return (2 if self.is_cube else self.axes) + self.name.endswith("Array")
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Opaque(_Named):
@@ -128,8 +137,9 @@ FLOAT = Scalar("float", "f", 32)
 HALF = Scalar("float16_t", "f", 16)
 DOUBLE = Scalar("double", "f", 64)
 
-UNIMPLEMENTED = _SHADOW, _MULTISAMPLED = ("shadow samplers", "multisampled textures")
-"""What WGSL has and wgconv does not, since only a render pass can fill it."""
+UNIMPLEMENTED = ("shadow samplers", "multisampled textures", "this extension")
+"""How the features start that WGSL may have, and wgconv does not."""
+_SHADOW, _MULTISAMPLED, RARE_EXTENSIONS = UNIMPLEMENTED
 
 BY_NAME: dict[str, Type] = {"void": VOID, "sampler": SAMPLER}
 SCALARS: dict[str, Scalar] = {}
@@ -156,11 +166,13 @@ def _define_images(scalar: Scalar, prefix: str) -> None:
     cubes = {"Cube": "cube", "CubeArray": "cube-array"}
     kinds: tuple[Literal["sampler", "texture", "image"], ...] = ("sampler", "texture", "image")
     for kind in kinds:
-        for suffix in ("1DArray", "2DRect", "2DMS", "2DMSArray", "Buffer", *cubes):
+        for suffix in ("1DArray", "2DRect", "2DMS", "2DMSArray", "Buffer"):
             name = prefix + kind + suffix
             feature = _MULTISAMPLED if suffix == "2DMS" else f"the type {name}"
             BY_NAME[name] = Opaque(name, feature)
-        for suffix, dimension in (dimensions if kind == "image" else dimensions | cubes).items():
+        # A cube's faces can be stored to only as layers.
+        faces = dict.fromkeys(cubes, "2d-array") if kind == "image" else cubes
+        for suffix, dimension in (dimensions | faces).items():
             name = prefix + kind + suffix
             BY_NAME[name] = Image(name, kind, dimension, scalar)
 
@@ -189,6 +201,10 @@ def _define() -> None:
         "fe5m2vec3 fe5m2vec4",
         "ray queries": "accelerationStructureEXT rayQueryEXT",
         "atomic counters": "atomic_uint",
+        "tensors": "tensorARM",
+        "64-bit types": " ".join(
+            f"{kind}64image{shape}" for kind in "iu" for shape in ("1D", "2D", "3D", "2DArray")
+        ),
     }
     for feature, names in lacking.items():
         BY_NAME.update({name: Opaque(name, f"{feature} ({name})") for name in names.split()})

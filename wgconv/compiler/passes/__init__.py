@@ -5,6 +5,7 @@ from collections.abc import Callable
 from wgconv.compiler.module import Module
 from wgconv.compiler.passes.assignment_values import lower_assignment_values
 from wgconv.compiler.passes.barriers import lower_barriers
+from wgconv.compiler.passes.binding_arrays import split_binding_arrays
 from wgconv.compiler.passes.bindings import assign_bindings, drop_unused_aliases
 from wgconv.compiler.passes.browser import for_browser
 from wgconv.compiler.passes.buffers import lower_buffers
@@ -39,6 +40,7 @@ PASSES: tuple[Callable[[Module], None], ...] = (
     hoist_case_variables,
     fold_constants,
     unroll_loops,
+    split_binding_arrays,
     inline_handle_parameters,
     drop_unreachable,
     drop_unused_aliases,

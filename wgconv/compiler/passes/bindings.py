@@ -31,14 +31,16 @@ def drop_unused_aliases(module: Module) -> None:
 
 
 def assign_bindings(module: Module) -> None:
-    groups = by_source(module)
     free: dict[int, int] = {}
-    for (_, first), *_ in groups:
-        if first.source is not None:
-            first.slot = number, binding = first.source
-            free[number] = max(free.get(number, 0), binding + 1)
-    for group in sorted(groups, key=lambda group: group[0][1].source is None):
-        for _, resource in group[group[0][1].source is not None :]:
-            number = resource.source[0] if resource.source else 0
-            resource.slot = number, free.get(number, 0)
-            free[number] = resource.slot[1] + 1
+    waiting: list[Resource] = []
+    for group in by_source(module):
+        resources = [resource for _, resource in group]
+        match resources[0].source:
+            case (number, binding):
+                resources.pop(0).slot = number, binding
+                free[number] = max(free.get(number, 0), binding + 1)
+        waiting += resources
+    for resource in sorted(waiting, key=lambda resource: resource.source is None):
+        number = resource.source[0] if resource.source else 0
+        resource.slot = number, free.get(number, 0)
+        free[number] = resource.slot[1] + 1

@@ -163,9 +163,11 @@ def _coordinates(point: Expression, image: Image) -> list[Expression]:
 
 
 def _size(texture: Expression, image: Image, level: list[Expression]) -> Expression:
-    axes = 2 if image.dimension.startswith("cube") else image.axes
+    axes = 2 if image.is_cube else image.axes
     size: Expression = Native(types.vector(UINT, axes), "textureDimensions", [texture, *level])
-    if image.arrayed:
-        layers = Native(UINT, "textureNumLayers", [texture])
+    if image.size_axes > axes:
+        layers: Expression = Native(UINT, "textureNumLayers", [texture])
+        if image.is_cube and image.kind == "image":
+            layers = build.binary("/", layers, 6)
         size = tree.Construct(types.vector(UINT, axes + 1), [size, layers])
     return build.convert(size, INT)

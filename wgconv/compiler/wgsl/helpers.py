@@ -39,6 +39,7 @@ def _helper(key: str, first: Type, second: Type, result: Type, **details: str) -
     shapes |= {"U": types.vector(UINT, size), "R": first if result is types.VOID else result}
     words = {letter: numeric_type(type) for letter, type in shapes.items()}
     words |= {letter.lower(): _suffix(shapes[letter]) for letter in "TRS"} | details
+    words["zero"] = "0" if first is scalar else f"{words['T']}()"
     name, rest = _templates()[key]
     return Helper(name.substitute(words).replace("mod_int", "mod"), rest.substitute(words))
 

@@ -16,18 +16,18 @@ fn mod_$t(x: $T, y: $T) -> $T {
 
 fn mod_int_$t(x: $T, y: $T) -> $T {
     let rest = x % y;
-    return select(rest, rest + y, (rest != $T(0)) & ((rest ^ y) < $T(0)));
+    return select(rest, rest + y, (rest != $zero) & ((rest ^ y) < $zero));
 }
 
 fn quotient_$t(x: $T, y: $T) -> $T {
     let magnitude = $T($U(abs(x)) / $U(abs(y)));
-    return select(magnitude, -magnitude, (x ^ y) < $T());
+    return select(magnitude, -magnitude, (x ^ y) < $zero);
 }
 
 fn modulus_$t(x: $T, y: $T) -> $T {
     let magnitude = $T($U(abs(x)) % $U(abs(y)));
-    let rest = select(magnitude, -magnitude, x < $T());
-    return select(rest, rest + y, (rest != $T()) & ((x ^ y) < $T()));
+    let rest = select(magnitude, -magnitude, x < $zero);
+    return select(rest, rest + y, (rest != $zero) & ((x ^ y) < $zero));
 }
 
 fn min3_$t(x: $T, y: $T, z: $T) -> $T {
@@ -87,7 +87,7 @@ fn imulExtended_$t(x: $T, y: $T, high: ptr<function, $T>, low: ptr<function, $T>
     let first = (a / half) * (b % half) + (a % half) * (b % half) / half;
     let second = (a % half) * (b / half) + first % half;
     let product = (a / half) * (b / half) + first / half + second / half;
-    *high = $T(product - select($U(), b, x < $T()) - select($U(), a, y < $T()));
+    *high = $T(product - select($U(), b, x < $zero) - select($U(), a, y < $zero));
     *low = $T(a * b);
 }
 

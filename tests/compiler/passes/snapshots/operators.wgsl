@@ -40,5 +40,5 @@ fn columnwise_add_mat2x2_f32(a: mat2x2<f32>, b: f32) -> mat2x2<f32> {
 
 fn mod_i32(x: i32, y: i32) -> i32 {
     let rest = x % y;
-    return select(rest, rest + y, (rest != i32(0)) & ((rest ^ y) < i32(0)));
+    return select(rest, rest + y, (rest != 0) & ((rest ^ y) < 0));
 }

@@ -31,8 +31,8 @@ class DeclarationParser(ExpressionParser):
             soft = token.text in SOFT_QUALIFIERS and self.peek().kind is Kind.NAME
             if soft or token.text in QUALIFIERS:
                 qualifiers.words[token.text] = self.advance()
-            elif self.accept("spirv_instruction"):
-                # It stands for a function's body, so a call is refused as that of a prototype.
+            elif token.text == "spirv_instruction":
+                qualifiers.words[token.text] = token
                 while self.token.kind is not Kind.END and self.advance().text != ")":
                     pass
             elif self.accept("layout"):

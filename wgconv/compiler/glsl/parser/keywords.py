@@ -6,6 +6,7 @@ QUALIFIERS = frozenset(
         *("coherent", "volatile", "restrict", "readonly", "writeonly", "highp", "mediump", "lowp"),
         *("devicecoherent", "queuefamilycoherent", "workgroupcoherent", "subgroupcoherent"),
         *("nonprivate", "attribute", "varying", "flat", "smooth", "noperspective", "centroid"),
+        *("spirv_by_reference", "spirv_literal"),
     }
 )
 
