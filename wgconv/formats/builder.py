@@ -25,6 +25,7 @@ from wgconv.ops.base import Op
 from wgconv.ops.binary import Binary
 from wgconv.ops.matmul import MatMul
 from wgconv.ops.movement import Concat, Expand, Reshape, Slice, Transpose
+from wgconv.ops.pad import Pad
 from wgconv.ops.reduce import Reduce
 from wgconv.ops.take import Gather
 from wgconv.ops.weight import Array, Shape, Weight
@@ -84,9 +85,16 @@ class Builder:
         scale = Weight(shape, _norm_scale, (*statistics, epsilon))
         return self.add(Affine(scale, Weight(shape, _norm_shift, (*statistics, epsilon))), x)
 
+    def norm(self, x: Value, axes: Sequence[int], epsilon: float) -> Value:
+        """`sqrt(sum(x * x) + epsilon)`, with no square stored: in fp16 they overflow at 256."""
+        zeros, axis = (0,) * len(x.shape), axis_of(x, axes[0])
+        one_more = tuple(int(each == axis) for each in range(len(x.shape)))
+        pad = Pad(zeros, one_more, "constant", math.sqrt(epsilon))
+        return self.reduce("l2", self.add(pad, self.reduce("l2", x, axes)), [axis])
+
     def rms_norm(self, x: Value, axes: Sequence[int], epsilon: float) -> Value:
-        mean_square = self.reduce("mean", self.unary("square", x), axes)
-        return self.binary("mul", x, self.unary("rsqrt", self.binary("add", mean_square, epsilon)))
+        count = math.prod(x.shape[axis] for axis in axes)
+        return self.linear(self.binary("div", x, self.norm(x, axes, count * epsilon)), count**0.5)
 
     def matmul(self, a: Value, b: Value) -> Value:
         """As NumPy's: a vector on either side is a matrix for the duration."""

@@ -142,10 +142,9 @@ class _Axis:
             if not self.resize.scales:
                 # Multiplying first keeps exact the ties that decide a nearest position.
                 return x * self.size / count
-            if self.resize.mode == "nearest":
-                # A model's scales are float32. Only in that precision is 17 / 1.7 a whole 10.
-                return np.array(np.array(x / self.scale, np.float32), np.float64)
-            return x / self.scale
+            # A model's scales are float32. Only in that precision is 17 / 1.7 a whole 10.
+            precision = np.float32 if self.resize.mode == "nearest" else np.float64
+            return np.asarray(x / self.scale, precision)
 
         match self.resize.transform:
             case "asymmetric":

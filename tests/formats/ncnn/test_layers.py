@@ -123,6 +123,7 @@ ARITHMETIC = [
     ),
     case("LayerNorm 0=9 2=0"),
     case("RMSNorm 0=7", HW, weights=vectors(7, 1)),
+    case("Normalize 0=0 4=0 3=6", weights=vectors(6, 1)),
     case("Normalize 0=0 4=1 3=6", weights=vectors(6, 1)),
     case("Normalize 0=1 4=0 1=1 3=1 2=70.0 9=2", weights=vectors(1, 1)),
     case("Normalize 0=1 4=1 1=1 3=1 9=1", W, weights=vectors(1, 1)),

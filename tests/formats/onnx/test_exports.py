@@ -273,3 +273,9 @@ def test_folded_weights_are_shared_between_input_shapes(tmp_path):
     before = device.stats.bytes_allocated
     model(noise(3, 600))
     assert device.stats.bytes_allocated - before < weight.nbytes / 10
+
+
+def test_normalising_in_fp16_bears_values_whose_squares_would_overflow(tmp_path, device):
+    text = "(float[2, 3, 16] x) => (float[] y) { y = RMSNormalization (x, scale) }"
+    path = save(tmp_path, text, opset=23, scale=noise(16))
+    assert_agrees(wgconv.load(path, "fp16", device), path, 900 * noise(2, 3, 16), tolerance=2e-3)

@@ -224,11 +224,13 @@ def normalize(layer: Layer, weights: Weights) -> Apply:
         # Vectors and matrices are one channel.
         planes = x if len(x.shape) > 3 else g.reshape(x, (x.shape[0], 1, *x.shape[1:]))
         axes = [1] * bool(channels) + [*range(2, len(planes.shape))] * bool(spatial)
-        norm = g.reduce("l2", planes, axes)
+        if not axes:
+            return x
         if style == "sum":
-            norm = g.unary("sqrt", g.linear(g.unary("square", norm), 1, epsilon))
+            norm = g.norm(planes, axes, epsilon)
         else:
-            norm = g.binary("max", norm, epsilon if style == "norm" else math.sqrt(epsilon))
+            least = epsilon if style == "norm" else math.sqrt(epsilon)
+            norm = g.binary("max", g.reduce("l2", planes, axes), least)
         by = constant(weight_of(factors).array()[0]) if shared else factors
         by = g.reshape(by, (-1,) + (1,) * (len(planes.shape) - 2))
         return g.reshape(g.binary("mul", g.binary("div", planes, norm), by), x.shape)
