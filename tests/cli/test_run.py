@@ -199,6 +199,7 @@ def test_a_folder_goes_on_past_bad_files(doubler, tmp_path):
     result = invoke("run", doubler, "in", "-o", "out")
     assert result.status == 1
     assert all(name in result.err for name in ("b [red].png", "c.png", "d.npy", "3 done, 3 failed"))
+    assert "cannot be read: 1 .txt" in result.err
     written = sorted(path.name for path in (tmp_path / "out").iterdir())
     assert written == ["a.JPG.png", "a.png.png", "z.npy"]
 
@@ -258,6 +259,9 @@ def test_the_profile_has_a_row_for_each_layer(tmp_path):
         ("-o", "out.png", "--scale", "0"),
         ("-o", "out.png", "--precision", "int8"),
         ("-o", "out.png", "--memory-budget", "much"),
+        ("-o", "out.png", "--memory-budget", "0"),
+        ("-o", ""),
+        ("-o", "in.png/out.png"),
         ("other.png", "-o", "out.png"),
     ],
 )

@@ -11,6 +11,7 @@ from types import ModuleType
 
 import typer
 
+from wgconv.cli.terminal import note
 from wgconv.errors import Error
 from wgconv.graph.network import Network
 
@@ -44,6 +45,8 @@ def plan_jobs(network: Network, inputs: Sequence[Path], output: str) -> list[Job
         raise typer.BadParameter(message, param_hint="INPUT")
 
     one_call = len(calls) == 1 and not any(path.is_dir() for path in inputs)
+    if blocker := next((p for p in target.parents if p.exists() and not p.is_dir()), None):
+        raise typer.BadParameter(f"{str(blocker)!r} is not a folder", param_hint="-o")
     if target.is_dir() or output.endswith(("/", os.sep)) or not target.suffix:
         return _into_folder(calls, target)
     if not _is_writable_name(target):
@@ -60,12 +63,11 @@ def plan_jobs(network: Network, inputs: Sequence[Path], output: str) -> list[Job
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    files = [
-        file
-        for file in sorted(path.iterdir())
-        if not (file.is_dir() or file.name.startswith("."))
-        and (is_array_name(file) or pictures().is_picture_name(file))
-    ]
+    visible = [f for f in sorted(path.iterdir()) if not (f.is_dir() or f.name.startswith("."))]
+    files = [file for file in visible if is_array_name(file) or pictures().is_picture_name(file)]
+    if others := Counter(file.suffix or file.name for file in set(visible) - set(files)):
+        kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(others.items()))
+        note(f"{path}: passed over files of kinds that cannot be read: {kinds}")
     if not files:
         raise ValueError(f"{path} holds no pictures and no .npy files")
     return files

@@ -13,6 +13,7 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from wgconv.cli.deep_colour import choose_low_bytes, has_low_bytes, write_deep_png
+from wgconv.cli.terminal import note
 from wgconv.ops.weight import Array
 
 _WHITE_IN_DEEP_MODES = {"I;16": 65535, "I;16B": 65535, "I;16L": 65535, "I": 65535, "F": 1}
@@ -141,13 +142,9 @@ def _readable_formats() -> list[str]:
     return [name for name in Image.ID if name not in _NOT_RASTER]
 
 
-def loses_transparency(picture: Picture, format: str) -> bool:
-    transparent = picture.alpha is not None or len(picture.planes) == 4
-    return transparent and format not in _FORMATS_WITH_ALPHA
-
-
-def write_picture(picture: Picture, file: BinaryIO, format: str) -> None:
-    """Write the picture. Where the format has no transparency, it is laid on white."""
+def write_picture(picture: Picture, file: BinaryIO, name: Path) -> None:
+    """Write the picture in the format that its name asks for."""
+    format = picture_format(name) or ""
     colours, height, width = picture.planes.shape
     channels = colours + (picture.alpha is not None)
     profile = picture.colour_profile if colours > 1 else None
@@ -156,11 +153,14 @@ def write_picture(picture: Picture, file: BinaryIO, format: str) -> None:
         return
 
     deep = picture.deep and format == "TIFF" and channels == 1
+    if picture.deep and not deep:
+        note(f"{name}: written with 8 bits a sample; PNG keeps 16")
     image = Image.new("I;16" if deep else _MODES[channels], (width, height))
     for index, strip in enumerate(_strips(picture, 16 if deep else 8)):
         rows = Image.fromarray(strip[..., 0] if channels == 1 else strip)
         image.paste(rows, (0, index * _STRIP_ROWS))
-    if loses_transparency(picture, format):
+    if image.has_transparency_data and format not in _FORMATS_WITH_ALPHA:
+        note(f"{name}: {format} is written with no transparency, so it is laid on white")
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
     options = _SAVE_OPTIONS.get(format, {}) | ({"icc_profile": profile} if profile else {})

@@ -53,6 +53,8 @@ def run(
     coding = Coding(_numbers(mean, "--mean"), _numbers(scale, "--scale"), _size(size), bgr)
     if 0 in coding.scale:
         raise typer.BadParameter("it must not be 0", param_hint="--scale")
+    if not output:
+        raise typer.BadParameter("it must not be empty", param_hint="-o")
     network = wgconv.load(
         model,
         precision=precision,
@@ -91,7 +93,8 @@ def _bytes(text: str | None) -> int | None:
     if text is None:
         return None
     match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmg]?)(?:i?b)?", text.lower())
-    if not match:
+    amount = int(float(match[1]) * _UNITS[match[2]]) if match else 0
+    if not amount:
         message = f"expected an amount such as 512M or 2G, and got {text!r}"
         raise typer.BadParameter(message, param_hint="--memory-budget")
-    return int(float(match[1]) * _UNITS[match[2]])
+    return amount

@@ -17,7 +17,7 @@ from rich.progress import Progress
 from wgconv.cli.coding import Coding, Slot
 from wgconv.cli.files import replacing
 from wgconv.cli.jobs import ARRAY_SUFFIXES, Job, is_array_name, pictures
-from wgconv.cli.terminal import printable, report
+from wgconv.cli.terminal import note, printable, report
 from wgconv.errors import Error
 from wgconv.graph.network import LayerTime, Network, Port
 from wgconv.ops.weight import Array, Shape
@@ -111,7 +111,7 @@ def _read_picture(path: Path, slot: Slot, coding: Coding) -> Picture:
     _, height, width = picture.planes.shape
     size = coding.size or (slot.size[0] or width, slot.size[1] or height)
     if size != (width, height) and coding.size is None:
-        _note(f"{path}: resized to {size[0]}x{size[1]}, which the model asks for")
+        note(f"{path}: resized to {size[0]}x{size[1]}, which the model asks for")
     resized: Picture = picture.resized(size)
     return resized
 
@@ -148,12 +148,8 @@ def _write(
             case _:
                 tensor = next(a for a in results.values() if slot.holds_picture(a.shape))
                 planes = coding.decode(tensor, slot)
-                module = pictures()
-                picture = original.with_planes(planes) if original else module.Picture(planes)
-                format = module.picture_format(target)
-                if module.loses_transparency(picture, format):
-                    _note(f"{target}: {format} has no transparency, so it is laid on white")
-                module.write_picture(picture, file, format)
+                picture = original.with_planes(planes) if original else pictures().Picture(planes)
+                pictures().write_picture(picture, file, target)
                 return f"{planes.shape[2]}x{planes.shape[1]}"
     return _describe({name: array.shape for name, array in results.items()})
 
@@ -174,7 +170,3 @@ def _describe(shapes: Mapping[str, Shape]) -> str:
 
 def _sizes(shape: Shape) -> str:
     return "x".join(map(str, shape)) or "scalar"
-
-
-def _note(text: str) -> None:
-    print(printable(f"note: {text}"), file=sys.stderr)

@@ -10,6 +10,11 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
 
 
+def note(text: str) -> None:
+    """Tell of something that is no error, on standard error."""
+    print(printable(f"note: {text}"), file=sys.stderr)
+
+
 def report(error: BaseException | str) -> None:
     """Print an error to standard error."""
     match error:
