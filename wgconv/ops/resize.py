@@ -141,7 +141,7 @@ class _Axis:
         def unscaled(x: Array) -> Array:
             if not self.resize.scales:
                 # Multiplying first keeps exact the ties that decide a nearest position.
-                return x * self.size / count
+                return np.asarray(x * self.size / count)
             # A model's scales are float32. Only in that precision is 17 / 1.7 a whole 10.
             precision = np.float32 if self.resize.mode == "nearest" else np.float64
             return np.asarray(x / self.scale, precision)
