@@ -82,6 +82,7 @@ def _layout_entry(binding):
         case "texture":
             entry["texture"] = {
                 "sample_type": binding["sample_type"],
+                "multisampled": binding["multisampled"],
                 "view_dimension": binding["dimension"],
             }
         case "storage-texture":

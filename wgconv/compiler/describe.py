@@ -91,9 +91,11 @@ def _binding(variable: Variable, resource: Resource, module: Module, output: Out
     elif isinstance(image, Image):
         kind = "storage-texture" if resource.format else "texture"
     sampler_type = "non-filtering" if resource.on_integers else "filtering"
+    sampler_type = "comparison" if resource.compares else sampler_type
     sample_type = None
     if kind == "texture" and isinstance(image, Image):
         floats = "float" if resource.filtered else "unfilterable-float"
+        floats = "depth" if image.shadow else floats
         sample_type = {"f": floats, "i": "sint", "u": "uint"}[image.scalar.kind]
     return Binding(
         output.names.use(variable),
@@ -111,6 +113,7 @@ def _binding(variable: Variable, resource: Resource, module: Module, output: Out
         formatless=resource.formatless,
         sample_type=sample_type,
         sampler_type=sampler_type if kind == "sampler" else None,
+        multisampled=isinstance(image, Image) and image.multisampled,
     )
 
 

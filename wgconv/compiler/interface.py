@@ -83,9 +83,10 @@ class Binding:
     formatless: bool = False
     """Whether the GLSL names no format, so that `formats` chooses it."""
     sample_type: str | None = None
-    """A texture's: "float" if it is filtered, else "unfilterable-float", "sint" or "uint"."""
+    """A texture's: "float" if filtered, else "unfilterable-float", "sint", "uint" or "depth"."""
     sampler_type: str | None = None
-    """A sampler's: "filtering", or "non-filtering" if it is used on an integer texture."""
+    """A sampler's: "filtering", "comparison", or for an integer texture "non-filtering"."""
+    multisampled: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,6 +153,7 @@ def _binding(binding: Binding) -> dict[str, Any]:
         result["dimension"] = binding.dimension
         result["format"] = binding.format
         result["sample_type"] = binding.sample_type
+        result["multisampled"] = binding.multisampled
     else:
         result["sampler_type"] = binding.sampler_type
     return result

@@ -54,6 +54,8 @@ class Resource:
     """Whether a texture is read through a sampler."""
     on_integers: bool = False
     """Whether a sampler is used on an integer texture."""
+    compares: bool = False
+    """Whether a sampler is a shadow sampler's."""
     coherent: bool = False
     slot: tuple[int, int] = (0, 0)
     """The WGSL group and binding."""

@@ -187,6 +187,8 @@ class Arguments:
         return value
 
     def _check_format(self, name: str, binding: Binding, image: Image) -> None:
+        if binding.multisampled or binding.sample_type == "depth":
+            raise ValueError(f"{name}: Kernel cannot bind a depth or a multisampled texture")
         storage = binding.kind == "storage-texture"
         image._require("STORAGE_BINDING" if storage else "TEXTURE_BINDING", name)
         if storage and not binding.formatless and binding.format != image.format:

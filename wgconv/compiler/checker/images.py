@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from wgconv.compiler import build, tree
 from wgconv.compiler import traits as has
-from wgconv.compiler import tree
 from wgconv.compiler.checker.context import Context, Unsupported, is_plain_constant
 from wgconv.compiler.checker.conversions import coerce
 from wgconv.compiler.checker.places import note_read, note_write
@@ -18,6 +18,7 @@ FUNCTIONS = {
     "imageStore": ("image", "void at texel"),
     "textureSize": ("sampler texture", "size int"),
     "textureQueryLevels": ("sampler texture", "int"),
+    "textureSamples": ("sampler texture", "int"),
     "texelFetch": ("sampler texture", "texel at int"),
     "texelFetchOffset": ("sampler texture", "texel at int offset"),
     "texture": ("sampler", "texel point"),
@@ -46,20 +47,22 @@ def call(
     image = arguments[0].type if arguments else types.VOID
     if not isinstance(image, Image) or image.kind not in kinds or not _takes(name, image):
         raise error(position, f"{name} does not take {image} as its first argument")
-    result, *roles = form.split()
+    result, *roles = _adapted(name, form, image).split()
     handle, *rest = arguments
     if roles[-1:] == ["channel"] and len(rest) == len(roles) - 1:
         rest.append(tree.Literal(INT, 0))
     if len(rest) != len(roles):
         raise error(position, f"{name} takes {len(roles) + 1} arguments, not {len(arguments)}")
     meanings = _meanings(image)
-    if rest and types.size_of(rest[0].type) == 4:
+    if image.shadow or (rest and types.size_of(rest[0].type) == 4):
         meanings["projected"] = types.vector(FLOAT, 4)
     passed = [handle]
     for number, (argument, role) in enumerate(zip(rest, roles, strict=True), start=2):
         passed.append(coerce(argument, meanings[role], position, f"argument {number} of {name}"))
         if role == "channel" and not (is_plain_constant(argument) and argument.value in range(4)):
             raise error(position, f"the component of {name} must be a constant from 0 to 3")
+    if image.shadow and ("Grad" in name or ("Lod" in name and _level(name, passed) != 0)):
+        raise Unsupported(position, f"{name} on {image}, other than at level 0")
     samples_integers = kinds == "sampler" and "Gather" not in name and image.scalar is not FLOAT
     if samples_integers and (image.axes != 2 or "float" in roles or "slope" in roles):
         raise Unsupported(position, f"sampling an integer texture with {name} on {image}")
@@ -73,7 +76,27 @@ def call(
     return tree.Builtin(meanings[result], name, passed, traits, position)
 
 
+def _level(name: str, arguments: list[Expression]) -> object:
+    return build.known(arguments[-2 if "Offset" in name else -1])
+
+
+def _adapted(name: str, form: str, image: Image) -> str:
+    """A shadow sampler takes a depth to compare with, and a multisampled texture has no levels."""
+    if image.multisampled and name == "textureSize":
+        return "size"
+    if not image.shadow:
+        return form
+    if "Gather" in name:
+        return form.replace("point", "point float").removesuffix(" channel")
+    compared = "point float" if image.dimension == "cube-array" else "point_and_depth"
+    return form.replace("texel", "float").replace("point", compared)
+
+
 def _takes(name: str, image: Image) -> bool:
+    if image.multisampled or name == "textureSamples":
+        return image.multisampled and name in ("texelFetch", "textureSize", "textureSamples")
+    if image.shadow and "Fetch" in name:
+        return False
     if image.is_cube and any(x in name for x in ("Fetch", "Offset", "Proj")):
         return False
     if "Gather" in name:
@@ -94,6 +117,7 @@ def _meanings(image: Image) -> dict[str, Type]:
         "offset": types.vector(INT, axes),
         "offsets": types.Array(types.vector(INT, 2), 4),
         "point": types.vector(FLOAT, axes + layer),
+        "point_and_depth": types.vector(FLOAT, min(4, axes + layer + 1)),
         "projected": types.vector(FLOAT, axes + 1),
         "slope": types.vector(FLOAT, axes),
     }

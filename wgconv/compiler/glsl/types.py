@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias, TypeGuard
 
 from wgconv.compiler.glsl.syntax import NO_COMMENTS, Comments
@@ -90,6 +90,8 @@ class Image(_Named):
     """A texture with its sampler, a texture alone, or a storage image."""
     dimension: str
     scalar: Scalar
+    shadow: bool = False
+    multisampled: bool = False
 
     @property
     def axes(self) -> int:
@@ -107,7 +109,7 @@ class Image(_Named):
     @property
     def size_axes(self) -> int:
         """The components of its size, with the count of layers or of cubes."""
-        return (2 if self.is_cube else self.axes) + self.name.endswith("Array")
+        return (2 if self.is_cube else self.axes) + ("Array" in self.name)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -137,9 +139,8 @@ FLOAT = Scalar("float", "f", 32)
 HALF = Scalar("float16_t", "f", 16)
 DOUBLE = Scalar("double", "f", 64)
 
-UNIMPLEMENTED = ("shadow samplers", "multisampled textures", "this extension")
+UNIMPLEMENTED = SEPARATE_SHADOW, RARE_EXTENSIONS = ("separate shadow samplers", "this extension")
 """How the features start that WGSL may have, and wgconv does not."""
-_SHADOW, _MULTISAMPLED, RARE_EXTENSIONS = UNIMPLEMENTED
 
 BY_NAME: dict[str, Type] = {"void": VOID, "sampler": SAMPLER}
 SCALARS: dict[str, Scalar] = {}
@@ -168,8 +169,10 @@ def _define_images(scalar: Scalar, prefix: str) -> None:
     for kind in kinds:
         for suffix in ("1DArray", "2DRect", "2DMS", "2DMSArray", "Buffer"):
             name = prefix + kind + suffix
-            feature = _MULTISAMPLED if suffix == "2DMS" else f"the type {name}"
-            BY_NAME[name] = Opaque(name, feature)
+            BY_NAME[name] = Opaque(name, f"the type {name}")
+        if kind != "image":
+            name = f"{prefix}{kind}2DMS"
+            BY_NAME[name] = Image(name, kind, "2d", scalar, multisampled=True)
         # A cube's faces can be stored to only as layers.
         faces = dict.fromkeys(cubes, "2d-array") if kind == "image" else cubes
         for suffix, dimension in (dimensions | faces).items():
@@ -190,8 +193,12 @@ def _define() -> None:
     BY_NAME.update(int32_t=INT, uint32_t=UINT, float32_t=FLOAT, float64_t=DOUBLE)
     for scalar, prefix in ((FLOAT, ""), (INT, "i"), (UINT, "u")):
         _define_images(scalar, prefix)
-    for shape in ("", "1D", "2D", "Cube", "2DRect", "1DArray", "2DArray", "CubeArray"):
-        BY_NAME[f"sampler{shape}Shadow"] = Opaque(f"sampler{shape}Shadow", _SHADOW)
+    BY_NAME["samplerShadow"] = Opaque("samplerShadow", SEPARATE_SHADOW)
+    for shape in ("1D", "2D", "Cube", "2DRect", "1DArray", "2DArray", "CubeArray"):
+        name, plain = f"sampler{shape}Shadow", BY_NAME[f"sampler{shape}"]
+        BY_NAME[name] = Opaque(name, f"the type {name}")
+        if isinstance(plain, Image) and plain.axes > 1:
+            BY_NAME[name] = replace(plain, name=name, shadow=True)
     lacking = {
         "cooperative matrices": "coopmat fcoopmatNV icoopmatNV ucoopmatNV tensorLayoutNV "
         "tensorViewNV",

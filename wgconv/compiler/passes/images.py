@@ -19,6 +19,8 @@ from wgconv.compiler.glsl.types import FLOAT, INT, SAMPLER, UINT, Image
 from wgconv.compiler.module import Module, Resource, Space, Variable
 from wgconv.compiler.tree import Expression, Native
 
+_COUNTS = {"textureQueryLevels": "textureNumLevels", "textureSamples": "textureNumSamples"}
+
 
 def lower_images(module: Module) -> None:
     if not any(variable.space is Space.HANDLE for variable in module.variables):
@@ -50,8 +52,8 @@ class _Images:
         assert isinstance(image, Image)
         if node.name.endswith("Size"):
             return _size(texture, image, rest)
-        if node.name == "textureQueryLevels":
-            return build.convert(Native(UINT, "textureNumLevels", [texture]), INT)
+        if node.name in _COUNTS:
+            return build.convert(Native(UINT, _COUNTS[node.name], [texture]), INT)
         if node.name == "texelFetchOffset":
             offset = rest.pop()
             if image.arrayed:
@@ -71,11 +73,14 @@ class _Images:
         name, (_, point, *rest) = node.name, node.arguments
         _resource(texture).filtered = True
         _resource(sampler).on_integers |= image.scalar is not FLOAT
+        _resource(sampler).compares = image.shadow
         if "Proj" in name:
             divisor = build.swizzle(point, [types.size_of(point.type) - 1])
-            point = build.binary("/", build.swizzle(point, range(image.axes)), divisor)
+            point = build.binary(
+                "/", build.swizzle(point, range(image.axes + image.shadow)), divisor
+            )
         if "Gather" in name:
-            return _gather(node, texture, sampler, _coordinates(point, image))
+            return _gather(node, texture, sampler, _coordinates(point, image), image.shadow)
         if image.axes == 1:  # WGSL gives it one level, and no offsets or gradients.
             point = _moved(point, rest[-1], texture) if "Offset" in name else point
             name, rest = "texture", []
@@ -85,6 +90,12 @@ class _Images:
                 cause = "WGSL cannot express an offset that is not a constant from -8 to 7"
                 raise error(node.position, cause)
             rest[-1] = tree.Literal(rest[-1].type, offset)
+        if image.shadow:
+            place = image.axes + image.arrayed
+            depth = rest[0] if place == 4 else build.swizzle(point, [place])
+            arguments = [texture, sampler, *_coordinates(point, image), depth]
+            arguments += rest[-1:] if "Offset" in name else []
+            return Native(FLOAT, "textureSampleCompareLevel", arguments, node.own_traits)
         if image.scalar is not FLOAT:
             return _nearest(node, [texture, sampler, *_coordinates(point, image), *rest])
         function = "textureSampleGrad" if "Grad" in name else "textureSampleLevel"
@@ -123,15 +134,23 @@ def _moved(point: Expression, texels: Expression, texture: Expression) -> Expres
 
 
 def _gather(
-    node: tree.Builtin, texture: Expression, sampler: Expression, coordinates: list[Expression]
+    node: tree.Builtin,
+    texture: Expression,
+    sampler: Expression,
+    coordinates: list[Expression],
+    shadow: bool,
 ) -> Expression:
     """GLSL's offsets for gathering need not be constant, so they move the point instead."""
     point, *layer = coordinates
-    *offsets, channel = node.arguments[2:]
+    offsets = node.arguments[3:] if shadow else node.arguments[2:-1]
 
     def gather(at: Expression) -> Expression:
-        arguments = [tree.Literal(INT, channel.value), texture, sampler, at, *layer]
-        return Native(node.type, "textureGather", arguments, node.own_traits)
+        arguments = [texture, sampler, at, *layer]
+        if shadow:
+            depth = node.arguments[2]
+            return Native(node.type, "textureGatherCompare", [*arguments, depth], node.own_traits)
+        channel = tree.Literal(INT, node.arguments[-1].value)
+        return Native(node.type, "textureGather", [channel, *arguments], node.own_traits)
 
     if node.name == "textureGatherOffsets":
         points = [_moved(point, build.index(offsets[0], i), texture) for i in range(4)]
@@ -155,7 +174,7 @@ def _nearest(node: tree.Builtin, arguments: list[Expression]) -> Expression:
 def _coordinates(point: Expression, image: Image) -> list[Expression]:
     """WGSL takes the layer of an array as an integer of its own."""
     if not image.arrayed:
-        return [point]
+        return [build.swizzle(point, range(image.axes))]
     layer = build.swizzle(point, [image.axes])
     if layer.type is FLOAT:
         layer = build.convert(Native(FLOAT, "round", [layer]), INT)

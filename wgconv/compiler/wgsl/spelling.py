@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 
 from wgconv.compiler.glsl import types, values
-from wgconv.compiler.glsl.types import Matrix, Scalar, Type, Vector
+from wgconv.compiler.glsl.types import Image, Matrix, Scalar, Type, Vector
 from wgconv.compiler.glsl.values import Value
 
 RESERVED = frozenset(
@@ -45,6 +45,11 @@ def shaped(type: Type, scalar: str) -> str:
     if isinstance(type, Matrix):
         return f"mat{type.columns}x{type.rows}<{scalar}>"
     return f"vec{type.size}<{scalar}>" if isinstance(type, Vector) else scalar
+
+
+def texture_shape(image: Image) -> str:
+    """As the names of texture types end."""
+    return "multisampled_2d" if image.multisampled else image.dimension.replace("-", "_")
 
 
 def number(value: Value, scalar: Scalar, typed: bool, hexadecimal: bool = False) -> str:

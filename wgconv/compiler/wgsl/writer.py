@@ -10,6 +10,7 @@ from wgconv.compiler.glsl.types import Array, Image, Struct
 from wgconv.compiler.module import POINTERS, Function, Module, Space, Variable
 from wgconv.compiler.wgsl.expressions import words
 from wgconv.compiler.wgsl.names import Named, Names
+from wgconv.compiler.wgsl.spelling import texture_shape
 from wgconv.compiler.wgsl.statements import StatementWriter
 
 _MAX_HEAD = 100
@@ -132,9 +133,12 @@ class _ModuleWriter(StatementWriter):
 
     def _handle_type(self, variable: Variable) -> str:
         image, resource = variable.type, variable.resource
-        if not isinstance(image, Image) or resource is None:
-            return self.own("sampler")
-        shape = image.dimension.replace("-", "_")
+        assert resource is not None
+        if not isinstance(image, Image):
+            return self.own("sampler_comparison" if resource.compares else "sampler")
+        shape = texture_shape(image)
+        if image.shadow:
+            return self.own(f"texture_depth_{shape}")
         if resource.format is None:
             return f"{self.own(f'texture_{shape}')}<{self.type(image.scalar)}>"
         texel = f"{self.own(resource.format)}, {self.own(resource.access)}"

@@ -8,7 +8,7 @@ from wgconv.compiler import tree, walk
 from wgconv.compiler.glsl import types
 from wgconv.compiler.glsl.types import UINT, Image
 from wgconv.compiler.module import Helper, Module, Resource, Space
-from wgconv.compiler.wgsl.spelling import numeric_type
+from wgconv.compiler.wgsl.spelling import numeric_type, texture_shape
 
 
 def guard_texel_loads(module: Module) -> None:
@@ -26,7 +26,7 @@ def _rule(node: tree.Node) -> tree.Node:
 
 
 def _helper(image: Image, resource: Resource) -> Helper:
-    shape, scalar = image.dimension.replace("-", "_"), image.scalar.code
+    shape, scalar = texture_shape(image), image.scalar.code
     parameters = {"image": "", "at": numeric_type(types.vector(types.INT, image.axes))}
     outside = []
     if image.arrayed:
@@ -34,6 +34,9 @@ def _helper(image: Image, resource: Resource) -> Helper:
         outside.append("u32(layer) >= textureNumLayers(image)")
     if resource.format:
         parameters["image"] = f"texture_storage_{shape}<{resource.format}, {resource.access}>"
+        size = "textureDimensions(image)"
+    elif image.multisampled:
+        parameters |= {"image": f"texture_{shape}<{scalar}>", "sample": "i32"}
         size = "textureDimensions(image)"
     else:
         parameters |= {"image": f"texture_{shape}<{scalar}>", "level": "i32"}
