@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wgconv.formats.builder import Builder, check_indices, reshaped
-from wgconv.formats.constants import floats
+from wgconv.formats.constants import Unsupported, floats
 from wgconv.graph.ir import Value
 from wgconv.ops.conv import Conv, ConvTranspose
 from wgconv.ops.pad import Pad
@@ -39,7 +39,11 @@ def convolve(g: Builder, x: Value, weight: Weight, bias: Weight | None, how: Geo
     kind = ConvTranspose if how.transposed else Conv
     stride, dilation = (how.stride[0], how.stride[1]), (how.dilation[0], how.dilation[1])
     padding = (how.before[0], how.before[1], how.after[0], how.after[1])
-    return g.add(kind(weight, bias, stride, padding, dilation, how.groups), x)
+    try:
+        op = kind(weight, bias, stride, padding, dilation, how.groups)
+    except ValueError as error:  # Its weight, bias and groups disagree, whatever the input.
+        raise Unsupported(str(error)) from None
+    return g.add(op, x)
 
 
 def _volume(g: Builder, x: Value, weight: Weight, bias: Weight | None, how: Geometry) -> Value:

@@ -65,6 +65,12 @@ def test_everything_unsupported_is_named_at_once_with_its_node(tmp_path):
         ("(float[3] x) => (float[3] y) { y = Add (x, z) }", "gives its input 'z'"),
         ("(float[3] x) => (float[3] y) { y = Add (x, y) }", "gives its input 'y'"),
         ("(float[3] x) => (float[3] z) { y = Relu (x) }", "nothing gives the output 'z'"),
+        ("(float[3] x) => (float[3] y) { y = Abs (x) y = Neg (x) }", "2 nodes give 'y'"),
+        (
+            """(float[n, 1, w] x) => (float[] y) <float[1, 1, 1] k = {1}, float[2] b = {1, 2}>
+               { y = Conv (x, k, b) }""",
+            "expected a bias of shape (1,)",
+        ),
         ("(float[3] x) => (float[3] y) { y = Add (x) }", "it lacks b"),
         ("(float[3] x) => (float[3] y) { y = Concat (x, x) }", "it lacks axis"),
         ('(float[3] x) => (float[3] y) { y = Elu <alpha = "a"> (x) }', "wrong type"),
@@ -198,6 +204,11 @@ def test_a_damaged_file_only_ever_raises_model_error(tmp_path):
 
 def test_one_fault_is_named_once(tmp_path):
     path = save(tmp_path, "(float[3] x) => (bool[3] y) { y = Greater (x, x) }")
-    with pytest.raises(wgconv.ModelError) as caught:
-        wgconv.load(path)
-    assert str(caught.value).count("Greater node") == 1
+    assert refusal(path).count("Greater node") == 1
+
+
+def test_a_sparse_initializer_is_named(tmp_path):
+    model = parse("(float[3] x) => (float[3] y) { y = Add (x, w) }")
+    model.graph.sparse_initializer.add().values.name = "w"
+    onnx.save(model, tmp_path / "model.onnx")
+    assert "sparse initializer 'w'" in refusal(tmp_path / "model.onnx")

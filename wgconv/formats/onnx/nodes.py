@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -40,6 +41,11 @@ class NodeReader:
         nodes = _needed(graph.node, used)
         for name in filter(used.__contains__, stored):
             self._store(body, name, stored[name], f"the initializer {name!r}")
+
+        givers = Counter(name for node in graph.node for name in node.output if name in used)
+        self.problems += [f"{n} nodes give {name!r}" for name, n in givers.items() if n > 1]
+        sparse = {tensor.values.name for tensor in graph.sparse_initializer} & used
+        self.problems += [f"the sparse initializer {n!r} is not supported" for n in sorted(sparse)]
 
         for node in self._in_order(nodes, known):
             if node.op_type == "Constant" and len(node.attribute) == 1:
