@@ -77,14 +77,15 @@ class Geometry:
                 x = self._apply(model, x)
             model.average(x)
             return model
-        # The layers are branches from one input, of which one pixel each is picked and summed.
-        # A model with fewer branches picks and adds as often, so that this cost cancels.
+        # The layers are branches from one input, merged by a maximum, which nobody fuses. A model
+        # with fewer branches merges as often, so that this cost cancels. Merging whole tensors
+        # keeps the GPU busier than the host, behind whose time a layer's could otherwise hide.
         total = None
         for index in range(most):
             if index < count:
                 x = self._apply(model, model.input)
-            x = model.max_pool(x, 1, stride=x.shape[2])
-            total = x if total is None else model.add(total, x)
+            total = x if total is None else model.maximum(total, x)
+        model.max_pool(total, 1, stride=total.shape[2])
         return model
 
     def _empty(self) -> Model:

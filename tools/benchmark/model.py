@@ -128,6 +128,9 @@ class Model:
     def add(self, a: Layer, b: Layer, activation: str | None = None) -> Layer:
         return self._add("add", a.shape, a, b, activation=activation)
 
+    def maximum(self, a: Layer, b: Layer) -> Layer:
+        return self._add("maximum", a.shape, a, b)
+
     def pixel_shuffle(self, x: Layer, scale: int) -> Layer:
         n, c, h, w = x.shape
         shape = (n, c // scale**2, h * scale, w * scale)

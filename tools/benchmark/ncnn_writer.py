@@ -80,6 +80,8 @@ def _row(layer: Layer) -> tuple[str, str]:
             return "Pooling", "0=1 4=1"
         case "add":
             return "BinaryOp", "0=0"
+        case "maximum":
+            return "BinaryOp", "0=4"
         case "pixel_shuffle":
             return "PixelShuffle", f"0={layer.stride}"
         case "upsample":

@@ -67,6 +67,8 @@ def _steps(layer: Layer, dtype: type) -> Iterator[Step]:
             yield "GlobalAveragePool", {}, {}
         case "add":
             yield "Add", {}, {}
+        case "maximum":
+            yield "Max", {}, {}
         case "pixel_shuffle":
             yield "DepthToSpace", {}, {"blocksize": layer.stride, "mode": "CRD"}
         case "upsample":

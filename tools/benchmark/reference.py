@@ -42,6 +42,8 @@ def _apply(layer: Layer, x: np.ndarray, other: np.ndarray | None = None) -> np.n
             return x.mean((2, 3), keepdims=True)
         case "add":
             return x + other
+        case "maximum":
+            return np.maximum(x, other)
         case "pixel_shuffle":
             n, _, h, w = x.shape
             blocks = x.reshape(n, -1, scale, scale, h, w)
