@@ -34,6 +34,20 @@ def test_blocks_are_read_and_written_through_indices_of_run_time(device):
     assert d.numpy().tolist() == [8, 2, 15]
 
 
+def test_one_element_may_be_atomic_while_another_is_not(device):
+    text = """
+    layout(binding = 1) buffer Part { layout(offset = 4) int n; uint8_t bytes[4]; } parts[2];
+    layout(binding = 2) buffer Count { int n; bool on; } counts[2];
+    void main() {
+        d[0] = atomicAdd(parts[0].n, parts[1].n) + atomicMax(counts[0].n, counts[1].n);
+        parts[0].bytes[1] = parts[1].bytes[0];
+    }"""
+    given = [0], [0, 1, 2], [0, 3, 4], [5, 0], [6, 0]
+    tensors = [wgconv.tensor(np.int32(each), device) for each in given]
+    run(device, text, *tensors)
+    assert [tensors[i].numpy().tolist() for i in (0, 1, 3)] == [[6], [0, 4, 0x402], [6, 0]]
+
+
 def test_images_and_samplers_are_chosen_at_run_time(device):
     text = """
     layout(binding = 1) uniform sampler2D photos[2];

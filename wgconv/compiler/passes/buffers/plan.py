@@ -88,6 +88,10 @@ def _find_writes(module: Module) -> _Writes:
                 writes.atomic |= _keys(node.arguments[0].place)
             elif isinstance(node, tree.Assign) and not _fills_words(node.target):
                 writes.partial |= _keys(node.target)
+    for array in module.binding_arrays:  # Its elements share a struct, so they must share a plan.
+        for keys in (writes.atomic, writes.partial):
+            members = {member for variable, member in keys if variable in array.elements}
+            keys |= {(element, member) for element in array.elements for member in members}
     return writes
 
 
