@@ -14,7 +14,9 @@ from wgconv.ops.activation import Activation
 from wgconv.ops.binary import Binary
 from wgconv.ops.conv import Conv
 from wgconv.ops.movement import Reshape, Transpose
+from wgconv.ops.normalize import LayerNorm
 from wgconv.ops.pad import Pad
+from wgconv.ops.reduce import Reduce
 from wgconv.ops.take import Gather
 from wgconv.ops.weight import Array, Shape, Weight
 
@@ -154,6 +156,37 @@ def _channel_shuffle(node: Node, producers: Producers) -> Node | None:
     return replace(node, op=Gather(1, order), inputs=first.inputs)
 
 
+def _layer_norm(node: Node, producers: Producers) -> Node | None:
+    """d / sqrt(mean(d * d) + epsilon) for d = x - mean(x), whose squares overflow in float16."""
+    if node.op != Binary("div"):
+        return None
+    value = node.inputs[1]
+    chain: list[Node] = []
+    while len(chain) < 5 and (source := producers.get(value)):
+        chain.append(source)
+        value = source.inputs[0]
+    if len(chain) < 5:
+        return None
+    root, shifted, variance, square, centred = chain
+    mean = producers.get(centred.inputs[-1])
+    squares = square.op == Activation("square") or (
+        square.op == Binary("mul") and square.inputs[1] is centred.output
+    )
+    if not (
+        (root.op, shifted.op, centred.op) == (Activation("sqrt"), Binary("add"), Binary("sub"))
+        and squares
+        and centred.output is node.inputs[0]
+        and mean
+        and isinstance(mean.op, Reduce)
+        and mean.op == variance.op == Reduce("mean", mean.op.axes)
+        and mean.inputs[0] is value
+        and value.shape == node.output.shape
+        and (epsilon := _scalar(shifted.inputs[1])) >= 0
+    ):
+        return None
+    return replace(node, op=LayerNorm(mean.op.axes, epsilon), inputs=(value,))
+
+
 _RULES: list[Callable[[Node, Producers], Node | None]] = [
     _two_reshapes,
     _zero_padding,
@@ -161,4 +194,5 @@ _RULES: list[Callable[[Node, Producers], Node | None]] = [
     _gated,
     _channel_slopes,
     _channel_shuffle,
+    _layer_norm,
 ]

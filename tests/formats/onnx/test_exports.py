@@ -279,3 +279,22 @@ def test_normalising_in_fp16_bears_values_whose_squares_would_overflow(tmp_path,
     text = "(float[2, 3, 16] x) => (float[] y) { y = RMSNormalization (x, scale) }"
     path = save(tmp_path, text, opset=23, scale=noise(16))
     assert_agrees(wgconv.load(path, "fp16", device), path, 900 * noise(2, 3, 16), tolerance=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("square", "axis", "size"),
+    [("Pow (d, two)", -1, 900), ("Mul (d, d)", -1, 900), ("Mul (d, d)", 1, 1)],
+)
+def test_a_spelled_out_layer_norm_is_one_in_fp16_too(square, axis, size, tmp_path, device):
+    """With a variance along another axis than the mean it is something else, and must stay so."""
+    text = f"""(float[2, 3, 16] x) => (float[] y) {{
+        mean = ReduceMean <axes = [-1]> (x)
+        d = Sub (x, mean)
+        squares = {square}
+        variance = ReduceMean <axes = [{axis}]> (squares)
+        shifted = Add (variance, epsilon)
+        deviation = Sqrt (shifted)
+        y = Div (d, deviation)
+    }}"""
+    path = save(tmp_path, text, 13, two=np.float32(2), epsilon=np.float32(0.1))
+    assert_agrees(wgconv.load(path, "fp16", device), path, size * noise(2, 3, 16), tolerance=2e-3)
