@@ -48,7 +48,9 @@ def test_threads_and_exit_handlers_go_on_after_the_main_thread(run):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system does not fork")
-def test_a_forked_child_gets_errors_and_can_exit(run):
+def test_a_forked_child_gets_errors_and_can_exit(run, device):
+    if not device.cpu:
+        pytest.skip("on NVIDIA's driver this script does not end, as docs/devices.md warns")
     script = """
         y = conv(wgconv.tensor(X))
         y.device.flush()
