@@ -11,18 +11,30 @@ PROGRAMS = sorted(FOLDER.glob("builtins/*.comp")) + LANGUAGE
 each_program = pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
 
 
+# Where the lavapipe of Debian 12 gives no native result to compare with.
+OLD_LAVAPIPE_LACKS = {"subgroups": "rotations", "subgroup_scans": "clustered operations"}
+
+
+def skip_old_lavapipe(device, fault):
+    if fault and device.max_loop_iterations:
+        pytest.skip(f"natively, this lavapipe lacks {fault}")
+
+
 def texels(shape, dtype):
     # Small whole numbers, which every driver's filter blends exactly.
     return np.random.default_rng(1).integers(0, 64, shape).astype(dtype)
 
 
 @each_program
-def test_program_gives_native_results(pair, path):
+def test_program_gives_native_results(pair, device, path):
+    skip_old_lavapipe(device, OLD_LAVAPIPE_LACKS.get(path.stem))
     assert faults(pair, job_for(path)) == []
 
 
 @each_program
-def test_text_gives_native_results_from_constant_inputs(pair, path):
+def test_text_gives_native_results_from_constant_inputs(pair, device, path):
+    lacks = OLD_LAVAPIPE_LACKS | {"integers": "a right packSnorm4x8 of constants"}
+    skip_old_lavapipe(device, lacks.get(path.stem))
     assert faults(pair, job_for(path, constant_inputs=True, as_text=True)) == []
 
 
@@ -35,7 +47,8 @@ def test_text_for_the_browser_gives_native_results(pair, path):
     ("filter", "address"),
     [("nearest", "clamp-to-edge"), ("linear", "repeat"), ("linear", "mirror-repeat")],
 )
-def test_textures_are_sampled_as_natively(pair, filter, address):
+def test_textures_are_sampled_as_natively(pair, device, filter, address):
+    skip_old_lavapipe(device, "a working textureGatherOffsets")
     shapes = (8, 4), (4, 8, 4), (2, 4, 8, 4)
     images = [Picture(texels(shape, np.float16), filter, address) for shape in shapes]
     images += [Picture(texels((4, 8, 4), np.int32), "nearest", address)]
