@@ -3,11 +3,12 @@
 import sys
 
 from wgconv.errors import TranslationError
+from wgconv.text import printable as escaped
 
 
-def printable(text: str) -> str:
-    """Spell out the characters that a terminal would obey, but for line ends and tabs."""
-    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+def printable(message: str) -> str:
+    """A message may span lines, so its line ends and tabs stay."""
+    return escaped(message, keep="\n\t")
 
 
 def note(text: str) -> None:

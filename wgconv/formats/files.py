@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from wgconv.errors import ModelError
+from wgconv.text import printable
 
 _STAND_INS = {
     b"version https://git-lfs": "is a Git LFS pointer, not the data itself: run `git lfs pull`",
@@ -40,8 +41,3 @@ def refuse(path: Path, problems: Sequence[str]) -> None:
     if problems:
         lines = "".join(f"\n  {printable(problem)}" for problem in dict.fromkeys(problems))
         raise ModelError(f"{path} cannot be run:{lines}")
-
-
-def printable(text: str) -> str:
-    """Text from a file, with its control characters escaped."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -9,10 +9,10 @@ from pathlib import Path
 from wgconv.errors import ModelError
 from wgconv.formats.builder import Builder
 from wgconv.formats.constants import Unsupported, constant
-from wgconv.formats.files import printable
 from wgconv.graph.ir import Graph, Value
 from wgconv.graph.network import Port
 from wgconv.ops.weight import Array, Shape
+from wgconv.text import printable
 
 FAULTS = (ValueError, IndexError, ArithmeticError)
 """How a step ends when its parameters or its inputs' shapes make no sense."""

@@ -41,7 +41,7 @@ class Link:
             (output,) = schedule.outputs
             self._packed = output.layout is Layout.PACKED
             self._stored = (stored_elements(self.shape, output.layout),)
-            self._dtype = np.dtype("float16" if output.half else "float32")
+            self._dtype = np.dtype(output.dtype)
             self._unpacking = functools.cache(lambda: _unpacking(output, room, device))
 
     def run(self, plans: Plans, source: Tensor, out: Tensor | None) -> Tensor:

@@ -25,6 +25,7 @@ from wgconv.ops.base import Layout
 from wgconv.ops.weight import Array, Shape
 from wgconv.runtime import Device, Tensor, default_device, overlap, tensor
 from wgconv.runtime.checks import counts
+from wgconv.text import printable
 
 __all__ = ["Build", "Dims", "LayerTime", "Network", "Port", "Progress"]
 
@@ -144,9 +145,7 @@ class Network:
             lines += [f"  {title}", *(f"    {item}" for item in items)]
         lines += ["  layers", *(f"    {layer}" for layer in self._layers)]
         # Names come from model files, and must not be able to steer a terminal.
-        return "\n".join(
-            "".join(c if c.isprintable() else ascii(c)[1:-1] for c in s) for s in lines
-        )
+        return "\n".join(map(printable, lines))
 
     def _accept(self, args: Sequence[Any], named: Mapping[str, Any]) -> list[Data]:
         pairs = zip(self.inputs, in_order(self.inputs, args, named), strict=True)

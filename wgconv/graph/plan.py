@@ -93,7 +93,7 @@ class Plans:
 
         def views(operands: list[Operand]) -> list[Tensor]:
             return [
-                placed[block_of(operand)].view(operand.shape, "f2" if operand.half else "f4")
+                placed[block_of(operand)].view(operand.shape, operand.dtype)
                 for operand in operands
                 if not direct
             ]

@@ -43,6 +43,10 @@ class Operand:
     """Whether elements are stored as float16. Kernels compute in float32 either way."""
 
     @property
+    def dtype(self) -> str:
+        return "float16" if self.half else "float32"
+
+    @property
     def strides(self) -> Shape:
         """The distance, in elements, between neighbours along each logical axis."""
         if self.layout is Layout.PACKED:

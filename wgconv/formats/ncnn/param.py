@@ -15,7 +15,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wgconv.errors import ModelError
-from wgconv.formats.files import open_model_file, printable
+from wgconv.formats.files import open_model_file
+from wgconv.text import printable
 
 MAGIC = 7767517
 _OLD_LIST = -23300

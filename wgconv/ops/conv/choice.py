@@ -13,7 +13,7 @@ from wgconv.ops.conv.problem import Method, Problem
 from wgconv.ops.conv.product import Direct, Product, Shared
 from wgconv.ops.conv.winograd import POINTS, Winograd
 
-# Each is here because some kind of layer runs markedly slower without it.
+# Between them, these come close to the fastest tile for each kind of layer that was timed.
 SHARED_TILES = (
     # Many outputs: large tiles, which load least for each multiplication.
     Shared(16, 16, 8, 2, slice_depth=8, transposed=True),

@@ -34,14 +34,13 @@ class Depthwise:
         return ceil_div(across, 128), ceil_div(problem.y.out, self.height), problem.batch
 
     def emit(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> None:
-        half = tensors.source.half
         taps = weights.taps_by_channel(tensors.filters)
         kw, kh = problem.pair("taps") if problem.taps <= _MOST_UNROLLED_TAPS else (0, 0)
         emitter.launch(
             "conv_depthwise",
             *epilogue.buffers(emitter, tensors),
             tensors.source.buffer,
-            emitter.constant(taps, "float16" if half else "float32"),
+            emitter.constant(taps, tensors.source.dtype),
             groups=self.groups(problem),
             push={
                 **{name: problem.pair(name) for name in ("size", "taps", "dilation", "pad")},
@@ -54,6 +53,6 @@ class Depthwise:
                 **{"KW": kw, "KH": kh, "TW": self.width, "TH": self.height},
                 **{"STRIDE_X": problem.x.stride, "STRIDE_Y": problem.y.stride},
             },
-            defines={"HALF": int(half)},
+            defines={"HALF": int(tensors.source.half)},
             flops=problem.flops,
         )

@@ -47,10 +47,16 @@ class Tile(ABC):
         )
 
     def launch_partial(
-        self, emitter: Emitter, problem: Problem, push: dict[str, Any], half: bool, *buffers: Buffer
+        self,
+        emitter: Emitter,
+        problem: Problem,
+        push: dict[str, Any],
+        half: bool,
+        sums: Buffer,
+        source: Buffer,
+        matrices: Buffer,
     ) -> None:
-        """Store raw float32 sums. `buffers` are those for the sums, the source and the weights."""
-        sums, source, matrices = buffers
+        """Store raw float32 sums. The weights stand in for the bias and residual, both unread."""
         emitter.launch(
             self.shader,
             *(sums, matrices, matrices, source, matrices),
@@ -156,10 +162,7 @@ class Product:
         push = sizes(problem, tensors, steps * tile.step)
         splits = ceil_div(problem.depth, steps * tile.step)
         matrices = weights.matrices(tensors.filters, problem)
-        operands = (
-            tensors.source.buffer,
-            emitter.constant(matrices, "float16" if half else "float32"),
-        )
+        operands = tensors.source.buffer, emitter.constant(matrices, tensors.source.dtype)
         ending = epilogue.buffers(emitter, tensors)
         constants = {
             **epilogue.constants(tensors),
