@@ -4,7 +4,6 @@ import pytest
 import wgconv
 from tests.runtime.clock import Clock
 from tests.runtime.shaders import SCALE, sibling
-from wgconv import compiler
 from wgconv.runtime import Call, Program, Slot, empty, load_kernel, timing, trusted
 
 SIZE = 1000
@@ -152,13 +151,30 @@ def test_a_profile_runs_the_program_and_times_each_call(device, path, timestamps
     np.testing.assert_array_equal(x.numpy(), 6 * DATA)
 
 
+def counted(monkeypatch, name):
+    calls, function = [], getattr(trusted, name)
+    monkeypatch.setattr(trusted, name, lambda *a, **k: calls.append(a) or function(*a, **k))
+    return calls
+
+
+def test_a_kernel_is_parsed_once_and_translated_once_for_each_set_of_constants(
+    device, tmp_path, monkeypatch
+):
+    path = tmp_path / "sized.comp"
+    path.write_text("""#version 450
+        layout(local_size_x_id = 0) in;
+        layout(constant_id = 1) const float left_open = 2;
+        layout(binding = 0) buffer Data { float x[]; };
+        void main() { x[gl_LocalInvocationIndex] = left_open; }""")
+    parsed, translated = counted(monkeypatch, "parse_shader"), counted(monkeypatch, "Shader")
+    sizes = [load_kernel(path, device, constants={0: n}).local_size[0] for n in (4, 8)]
+    assert (sizes, len(parsed), len(translated)) == ([4, 8], 1, 2)
+
+
 def test_a_translation_is_read_from_disk_until_an_include_or_the_compiler_changes(
     device, path, monkeypatch
 ):
-    parsed, translate_file = [], compiler.translate_file
-    monkeypatch.setattr(
-        compiler, "translate_file", lambda *a, **k: parsed.append(a) or translate_file(*a, **k)
-    )
+    translated = counted(monkeypatch, "Shader")
 
     def first_result():
         fresh = sibling(device)
@@ -167,9 +183,9 @@ def test_a_translation_is_read_from_disk_until_an_include_or_the_compiler_change
         return x.numpy()[0]
 
     assert first_result() == 6
-    parsed.clear()
-    assert (first_result(), len(parsed)) == (6, 0)
+    translated.clear()
+    assert (first_result(), len(translated)) == (6, 0)
     path.with_name("offset.glsl").write_text("#define OFFSET 1\n")
-    assert (first_result(), len(parsed)) == (10, 1)
+    assert (first_result(), len(translated)) == (10, 1)
     monkeypatch.setattr(trusted, "_COMPILER", "another")
-    assert (first_result(), len(parsed)) == (10, 2)
+    assert (first_result(), len(translated)) == (10, 2)

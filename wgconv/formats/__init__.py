@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from wgconv.errors import ModelError
 from wgconv.formats.files import open_model_file
-from wgconv.formats.ncnn import read_ncnn
 from wgconv.formats.program import Program
 from wgconv.graph.network import Network
 
@@ -48,6 +47,8 @@ def load(
 def _read(path: Path) -> Program:
     match path.suffix.lower():
         case ".param":
+            from wgconv.formats.ncnn import read_ncnn
+
             return read_ncnn(path)
         case ".onnx":
             from wgconv.formats.onnx import read_onnx

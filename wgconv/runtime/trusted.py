@@ -5,12 +5,16 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 from wgconv import compiler
-from wgconv.compiler import Binding, Constant, Interface, Member
+from wgconv.compiler import Binding, Constant, Interface, Member, Shader
+from wgconv.compiler.glsl.lexer import read_text
+from wgconv.compiler.glsl.syntax import Unit
+from wgconv.compiler.options import Options
+from wgconv.compiler.reader import parse_shader
 from wgconv.runtime import disk_cache
 from wgconv.runtime.device import Device
 from wgconv.runtime.pipeline import Choice, Translation, Triple, Variants, local_size
@@ -45,16 +49,24 @@ class _Source:
         key = f"translation {_COMPILER} {self.folder_digest} {self.path.name} {settings} {choice}"
         if (stored := disk_cache.get(key)) is not None:
             return Translation(stored["wgsl"], _decode(stored["interface"]))
-        shader = compiler.translate_file(
-            self.path, dialect="plain", defines=self.defines, constants=self.constants
+        unit, current = _parsed(self.path, self.folder_digest, frozenset(self.defines.items()))
+        options = Options(
+            self.constants,
+            fold_defaults=True,
+            partitioned=choice.partitioned,
+            writable=frozenset(choice.writable),
         )
-        if choice != Choice() or any(one.overridable for one in shader.interface.constants):
-            shader = compiler.variant(
-                shader, fold_defaults=True, partitioned=choice.partitioned, writable=choice.writable
-            )
-        if _digest(self.path.parent) == self.folder_digest:  # Or someone is editing the shaders.
+        shader = Shader(unit, options)
+        if current:
             disk_cache.put(key, {"wgsl": shader.wgsl, "interface": _encode(shader.interface)})
         return Translation(shader.wgsl, shader.interface)
+
+
+@lru_cache(maxsize=32)
+def _parsed(path: Path, digest: str, defines: frozenset[tuple[str, Any]]) -> tuple[Unit, bool]:
+    """A tree for all sets of constants, and whether the folder still had that digest."""
+    unit = parse_shader(read_text(path), path, dialect="plain", defines=dict(defines))
+    return unit, _digest(path.parent) == digest  # It has not while someone edits the shaders.
 
 
 class TrustedKernel:

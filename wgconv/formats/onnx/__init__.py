@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from wgconv.errors import ModelError
 from wgconv.formats.files import open_model_file, refuse
 from wgconv.formats.onnx import arithmetic, layers, movement, resize, shapes  # noqa: F401
@@ -57,7 +59,7 @@ def _parse(path: Path) -> ModelProto:
     from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 
     with open_model_file(path) as file:
-        data = file.read()
+        data = np.fromfile(file, np.uint8).data  # NumPy asks for huge pages, which fill faster.
     try:
         model: ModelProto = ModelProto.FromString(data)
     except DecodeError:
