@@ -14,6 +14,7 @@ from tests.nn import reference
 from tests.nn.geometry import convolutions, pairs, transposed_convolutions
 from tests.nn.reference import assert_close, filters, noise
 from wgconv import nn
+from wgconv.graph import tiling
 from wgconv.ops.activation import Activation
 from wgconv.ops.binary import Binary
 from wgconv.ops.movement import Concat
@@ -181,10 +182,33 @@ def test_where_no_exact_tiles_exist_the_error_names_the_limit_and_the_size(devic
 
 
 def test_hopeless_sizes_are_refused(device):
-    with pytest.raises(ValueError, match=r"\d+ tiles .*memory_budget of 200 "):
+    with pytest.raises(ValueError, match=r"memory_budget of 200 .* \d+ tiles"):
         nn.ReLU(device=device, memory_budget=200)(np.broadcast_to(0.0, 10**7))
     with pytest.raises(wgconv.DeviceError, match=r"host memory .* \(1, 16, 20000001, 20000001\)"):
         nn.ZeroPad2d(10**7, device=device)(noise(1, 16, 1, 1))
+
+
+@pytest.mark.parametrize(
+    ("layers", "channels", "side", "budget"),
+    [(3, 16, 512, 13_000), (8, 4, 1024, 9000), (1, 16, 128, 1500)],
+    ids=["in stages", "in a chain", "in partial sums"],
+)
+def test_too_many_small_parts_are_refused_before_any_is_traced(
+    device, monkeypatch, layers, channels, side, budget
+):
+    monkeypatch.delattr(tiling.Tiling, "batches")
+    conv = nn.Conv2d(filters(channels, channels, 3, 3), padding=1)
+    net = nn.Sequential(*[conv] * layers, device=device, memory_budget=budget)
+    with pytest.raises(ValueError, match=r"\d+ small parts, and the most is 50000"):
+        net(np.broadcast_to(0.0, (1, channels, side, side)))
+
+
+def test_large_parts_may_be_any_number(device, monkeypatch):
+    monkeypatch.setattr(tiling, "_MOST_SMALL_PARTS", 2)
+    x = noise(1, 4, 256, 256)
+    got, tiles = count_tiles(nn.ReLU(device=device, memory_budget=1 << 19), x)
+    assert tiles > 2
+    assert np.array_equal(got, x.clip(0))
 
 
 def convolve_a_gibibyte():

@@ -13,7 +13,7 @@ from wgconv.graph.ir import Graph, Value, subgraph
 from wgconv.graph.room import Room
 from wgconv.graph.schedule import Schedule
 from wgconv.graph.simplify import simplify
-from wgconv.graph.stages import Step, stages
+from wgconv.graph.stages import Step, steps
 from wgconv.graph.tiling import Batch
 from wgconv.ops.base import Layout
 from wgconv.ops.convert import Convert
@@ -50,8 +50,7 @@ def prepare(graph: Graph, room: Room) -> Job:
         return Job(graph, [])
     for value in results:
         host_array(value)  # An impossible result is refused before its tiles are planned.
-    parts = stages(subgraph(graph.nodes, results), room)
-    return Job(graph, [step for stage in parts for step in stage.steps])
+    return Job(graph, steps(subgraph(graph.nodes, results), room))
 
 
 def host_array(value: Value) -> Array:

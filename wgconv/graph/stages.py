@@ -15,7 +15,7 @@ from wgconv.graph.ir import Graph, Value, needed, subgraph
 from wgconv.graph.partial import in_two_parts
 from wgconv.graph.regions import whole
 from wgconv.graph.room import Room
-from wgconv.graph.tiling import Batch, Tile, Tiling, cost, work
+from wgconv.graph.tiling import Batch, Tile, Tiling, cost, refuse_crumbs, work
 from wgconv.ops.movement import Reshape
 
 # Tiles that repeat no more than this are taken without a look at the alternatives.
@@ -38,32 +38,53 @@ Step = Batch | Reshaping
 
 @dataclass(frozen=True)
 class Stage:
-    steps: Sequence[Step]
+    """A part of the graph, with either its steps or tilings whose tiles are yet to be traced."""
+
+    graph: Graph
     cost: int
+    steps: Sequence[Step] = ()
+    tilings: Sequence[Tiling] = ()
 
 
-def stages(graph: Graph, room: Room) -> list[Stage]:
-    """Stages that each fit in the room. Raises ValueError if there are none."""
+def steps(graph: Graph, room: Room) -> list[Step]:
+    """Steps that each fit in the room. Raises ValueError if there are none."""
+    result: list[Step] = []
+    pending = _stages(graph, room)[::-1]
+    refuse_crumbs([tiling for stage in pending for tiling in stage.tilings])
+    while pending:
+        stage = pending.pop()
+        done = stage.steps or _traced(stage.tilings)
+        result += done
+        if not done:
+            pending += _divided(stage.graph, room)[::-1]
+    return result
+
+
+def _stages(graph: Graph, room: Room) -> list[Stage]:
+    """The cheapest stages, going by one sample of each one's tiles."""
     inputs, outputs = tuple(graph.inputs.values()), tuple(graph.outputs.values())
     if schedule := room.fitted(graph, inputs):
         tile = Tile(tuple(whole(v.shape) for v in inputs), tuple(whole(v.shape) for v in outputs))
-        return [Stage([Batch(schedule, inputs, outputs, [tile])], cost(graph))]
+        return [Stage(graph, cost(graph), [Batch(schedule, inputs, outputs, [tile])])]
 
     if inputs and [type(node.op) for node in graph.nodes] == [Reshape]:
-        return [Stage([Reshaping(inputs, outputs)], 0)]
+        return [Stage(graph, 0, [Reshaping(inputs, outputs)])]
 
     tilings = _tilings(graph, room)
+    if tilings is None:
+        return _divided(graph, room)
+    tiled = Stage(graph, sum(tiling.cost for tiling in tilings), tilings=tilings)
+    if len(graph.nodes) == 1 or sum(t.work for t in tilings) <= _TOLERATED_WORK * work(graph):
+        return [tiled]
+    halves = _divided(graph, room)
+    return [tiled] if tiled.cost < sum(stage.cost for stage in halves) else halves
+
+
+def _divided(graph: Graph, room: Room) -> list[Stage]:
+    """Stages for a graph that is not to be tiled as it is."""
     if len(graph.nodes) == 1:
-        return _tiled(tilings) or _summed(graph, room)
-    tolerable = tilings is not None and sum(t.work for t in tilings) <= _TOLERATED_WORK * work(
-        graph
-    )
-    if tolerable and (tiled := _tiled(tilings)):
-        return tiled
-    halves = [stage for half in _halves(graph) for stage in stages(half, room)]
-    if tilings and sum(t.cost for t in tilings) < sum(stage.cost for stage in halves):
-        return _tiled(tilings) or halves
-    return halves
+        return _summed(graph, room)
+    return [stage for half in _halves(graph) for stage in _stages(half, room)]
 
 
 def _tilings(graph: Graph, room: Room) -> list[Tiling] | None:
@@ -79,15 +100,15 @@ def _tilings(graph: Graph, room: Room) -> list[Tiling] | None:
     return tilings
 
 
-def _tiled(tilings: list[Tiling] | None) -> list[Stage]:
-    """A stage for each tiling, or nothing if some tile does not fit."""
+def _traced(tilings: Sequence[Tiling]) -> list[Batch]:
+    """All their tiles, or none if one does not fit."""
     result = []
-    for tiling in tilings or ():
+    for tiling in tilings:
         alone = len(tiling.graph.nodes) == 1
         batches = tiling.batches(math.inf if alone else _TOLERATED_SURPRISE * tiling.cost)
         if batches is None:
             return []
-        result.append(Stage(batches, tiling.cost))
+        result += batches
     return result
 
 
@@ -95,7 +116,7 @@ def _summed(graph: Graph, room: Room) -> list[Stage]:
     """Stages for one node of which even one output element needs too much."""
     (node,) = graph.nodes
     if parts := in_two_parts(node):
-        return stages(parts, room)
+        return _stages(parts, room)
     smallest = Tiling.smallest(graph, room)
     schedule = smallest.schedule if smallest.excess else room.lower(graph, graph.inputs.values())
     raise ValueError(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from wgconv.graph.ir import Graph, Value
@@ -22,7 +22,10 @@ _SUBMISSION_COST = 1 << 22
 # Without a budget, tiles are kept to this much memory: larger ones are no faster.
 _DEFAULT_WORKSPACE = 1 << 30
 
-_MOST_TILES = 100_000
+# Tracing a layer's part of a tile takes as long as running a small one. Past so many parts, they
+# must hold so many elements on average.
+_MOST_SMALL_PARTS = 50_000
+_SMALL_PART = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -91,11 +94,7 @@ class Tiling:
 
     def batches(self, most_cost: float) -> list[Batch] | None:
         """All the tiles, made smaller, within a cost, if one needs more than the sample did."""
-        if self.count > _MOST_TILES:
-            raise ValueError(
-                f"layer {self.graph.nodes[-1].name!r} would take {self.count} tiles for its output "
-                f"of shape {self.output.shape} within {self.room}, and the most is {_MOST_TILES}"
-            )
+        refuse_crumbs([self])
         batches: dict[Hashable, Batch] = {}
         for corner, region, part in self._pieces():
             signature = part.signature
@@ -149,6 +148,18 @@ class Tiling:
             size = option.size
             option = self._resized((*size[:axis], _halved(size[axis]), *size[axis + 1 :]))
         return option
+
+
+def refuse_crumbs(tilings: Sequence[Tiling]) -> None:
+    """Raise ValueError where tiles are so many and so small that planning them would take long."""
+    parts = sum(tiling.count * len(tiling.graph.nodes) for tiling in tilings)
+    if parts > _MOST_SMALL_PARTS and parts * _SMALL_PART > sum(work(t.graph) for t in tilings):
+        worst = max(tilings, key=lambda tiling: tiling.count)
+        raise ValueError(
+            f"within {worst.room} the layers would be cut into {parts} small parts, and the most "
+            f"is {_MOST_SMALL_PARTS}: layer {worst.graph.nodes[-1].name!r} takes {worst.count} "
+            f"tiles for its output of shape {worst.output.shape}"
+        )
 
 
 def _halved(size: int) -> int:
