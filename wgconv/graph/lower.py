@@ -11,10 +11,11 @@ import numpy as np
 
 from wgconv.graph.ir import Graph, Node, Value
 from wgconv.graph.schedule import Block, Launch, Schedule
-from wgconv.ops.base import Buffer, Layout, Op, Operand, Target, ceil_div, stored_elements
+from wgconv.ops.base import Buffer, Layout, Op, Operand, Target, stored_elements
 from wgconv.ops.convert import Convert
 from wgconv.ops.movement import Reshape
 from wgconv.ops.weight import Array, Shape, Weight
+from wgconv.rounding import round_up
 
 Form = tuple[Layout, bool]
 """A layout, and whether elements are float16."""
@@ -144,7 +145,7 @@ class _Lowering:
 
 def _padded(nbytes: int) -> int:
     """Whole vec4s, and at least one, since nothing empty can be bound."""
-    return 16 * max(ceil_div(nbytes, 16), 1)
+    return round_up(nbytes, 16) or 16
 
 
 def _same_in_both_layouts(shape: Shape) -> bool:
@@ -153,7 +154,7 @@ def _same_in_both_layouts(shape: Shape) -> bool:
 
 def _packed(weight: Weight) -> Weight:
     n, c, h, w = weight.shape
-    return Weight((n, h, w, 4 * ceil_div(c, 4)), _pack, (weight,))
+    return Weight((n, h, w, round_up(c, 4)), _pack, (weight,))
 
 
 def _pack(array: Array) -> Array:

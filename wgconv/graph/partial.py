@@ -20,6 +20,7 @@ from wgconv.ops.matmul import MatMul
 from wgconv.ops.movement import Slice
 from wgconv.ops.reduce import Reduce
 from wgconv.ops.weight import Shape, Weight
+from wgconv.rounding import ceil_div
 
 _COMBINED_BY = {
     **dict.fromkeys(("sum", "mean", "l1", "sum_square"), "add"),
@@ -87,6 +88,6 @@ def _slice(graph: Graph, value: Value, axis: int, half: int) -> Value:
 def _half(shape: Shape, axis: int, half: int) -> Region:
     """The first or the second half along an axis, cut between vec4s where it is long enough."""
     size = shape[axis]
-    middle = 4 * ((size + 3) // 8) if size > 4 else size // 2
+    middle = 4 * (ceil_div(size, 4) // 2) if size > 4 else size // 2
     region = whole(shape)
     return (*region[:axis], range(middle, size) if half else range(middle), *region[axis + 1 :])

@@ -11,8 +11,9 @@ from wgconv.graph.ir import Graph, Value
 from wgconv.graph.regions import Piece, extents, piece
 from wgconv.graph.room import Room
 from wgconv.graph.schedule import Schedule
-from wgconv.ops.base import Region, ceil_div
+from wgconv.ops.base import Region
 from wgconv.ops.weight import Shape
+from wgconv.rounding import ceil_div, round_up
 
 # Costs are in elements that a kernel reads or writes. A tile is copied row by row.
 _TRANSFER_COST = 10
@@ -165,4 +166,4 @@ def refuse_crumbs(tilings: Sequence[Tiling]) -> None:
 def _halved(size: int) -> int:
     """About half, but round, so that tiles hold whole vec4s and begin in step with strides."""
     step = max(1 << max(size.bit_length() - 5, 0), 4 if size > 4 else 1)
-    return step * ceil_div(size, 2 * step)
+    return round_up(size, 2 * step) // 2

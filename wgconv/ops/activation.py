@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region, ceil_div, stored_elements
+from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region, stored_elements
 from wgconv.ops.weight import Array, Shape, Weight, padded_to_vec4, sliced
+from wgconv.rounding import ceil_div
 
 # In the order of the branches in activation.glsl.
 FUNCTIONS = (

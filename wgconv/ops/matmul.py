@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from wgconv.ops.activation import Activation
-from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region, Target, ceil_div
+from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region, Target
 from wgconv.ops.epilogue import fused
 from wgconv.ops.reduction import Merge, Reduction
 from wgconv.ops.shapes import broadcast, broadcast_region
 from wgconv.ops.walk import Axis, View, Walk, arrange, longest_loop
 from wgconv.ops.weight import Shape
+from wgconv.rounding import ceil_div
 
 TILES = (64, 32, 16)
 """The sides of the tiles that a workgroup of matmul_tiled.comp can compute, the fastest first."""

@@ -12,6 +12,7 @@ from wgconv.ops.shapes import broadcast, broadcast_region, check_axes, check_ran
 from wgconv.ops.strided import StridedOp, clear_padding, copy
 from wgconv.ops.walk import View
 from wgconv.ops.weight import Shape
+from wgconv.rounding import round_up
 
 
 @dataclass(frozen=True)
@@ -165,7 +166,7 @@ class Reshape(Op):
             step = math.lcm(step_in, step_out)
             wanted = region[after[0]]
             start = wanted.start * step_out // step * step
-            stop = -(-wanted.stop * step_out // step) * step
+            stop = round_up(wanted.stop * step_out, step)
             needed[before[0]] = range(start // step_in, stop // step_in)
             computed[after[0]] = range(start // step_out, stop // step_out)
         return Part(Reshape(tuple(map(len, computed))), (tuple(needed),), tuple(computed))

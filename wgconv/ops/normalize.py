@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from wgconv.ops.activation import Activation
-from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region, ceil_div
+from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region
 from wgconv.ops.epilogue import check_channels, cropped, fused, reshaped, scale_and_shift
 from wgconv.ops.reduction import Merge, Reduction
 from wgconv.ops.shapes import broadcast, check_axes, whole_along
 from wgconv.ops.strided import StridedOp
 from wgconv.ops.walk import View
 from wgconv.ops.weight import Shape, Weight
+from wgconv.rounding import round_up
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,7 @@ class GroupNorm(Op):
     def part(self, shapes: Sequence[Shape], region: Region) -> Part:
         _, channels, *space = shapes[0]
         size = channels // self.groups
-        span = range(region[1].start // size * size, ceil_div(region[1].stop, size) * size)
+        span = range(region[1].start // size * size, round_up(region[1].stop, size))
         whole = (region[0], span, *map(range, space))
         scale, shift = cropped(self.scale, (span,)), cropped(self.shift, (span,))
         return Part(

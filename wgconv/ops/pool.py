@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wgconv.ops.base import ceil_div
 from wgconv.ops.shapes import check_choice
 from wgconv.ops.weight import Array, Shape
 from wgconv.ops.window import Taps, WindowOp, Windows
+from wgconv.rounding import ceil_div
 
 EMPTY_WINDOW = {"max": -math.inf, "average": 0.0}
 """For each kind of pooling, the result of a window that holds only padding."""
@@ -101,7 +101,7 @@ class AdaptivePool(WindowOp):
         for axis, positions in enumerate(self.size, len(shape) - len(self.size)):
             edges = np.arange(positions + 1) * shape[axis]
             first = edges[:-1] // positions
-            count = -(-edges[1:] // positions) - first
+            count = ceil_div(edges[1:], positions) - first
             taps.append(Taps.of(axis, first, count, _reciprocals(count)))
         return Windows(self.kind, tuple(taps))
 

@@ -12,7 +12,7 @@ from collections.abc import Collection, Mapping, Sequence
 from enum import IntEnum
 from typing import Any
 
-from wgconv.ops.base import Buffer, Emitter, Target, ceil_div
+from wgconv.ops.base import Buffer, Emitter, Target
 from wgconv.ops.walk import (
     THREADS,
     Axis,
@@ -24,6 +24,7 @@ from wgconv.ops.walk import (
     longest_loop,
 )
 from wgconv.ops.weight import Shape
+from wgconv.rounding import ceil_div
 
 STATE_BYTES = 48
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from wgconv.ops.base import Emitter, Operand, Part, Region, ceil_div
+from wgconv.ops.base import Emitter, Operand, Part, Region
 from wgconv.ops.shapes import check_choice, check_rank
 from wgconv.ops.strided import StridedOp, clear_padding, copy
 from wgconv.ops.walk import View
 from wgconv.ops.weight import Shape
+from wgconv.rounding import ceil_div
 
 
 @dataclass(frozen=True)

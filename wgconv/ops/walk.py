@@ -12,8 +12,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from wgconv.ops.base import Buffer, Emitter, Layout, Operand, Target, ceil_div
+from wgconv.ops.base import Buffer, Emitter, Layout, Operand, Target
 from wgconv.ops.weight import Shape
+from wgconv.rounding import ceil_div
 
 THREADS = 256
 MAX_RANK = 6

@@ -13,12 +13,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region, ceil_div
+from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region
 from wgconv.ops.reduce import Reduce
 from wgconv.ops.shapes import replaced
 from wgconv.ops.strided import intermediate
 from wgconv.ops.walk import View, launch_walk, longest_loop
 from wgconv.ops.weight import Array, Shape, Weight
+from wgconv.rounding import ceil_div
 
 # In the order of the constants in window.comp.
 KINDS = ("max", "average", "weighted")
@@ -111,7 +112,7 @@ class Windows:
             taps.step,
         )
         ones = np.ones((len(first), 1))
-        joined = Taps.of(taps.axis, pieces * np.arange(len(first)), -(-count // longest), ones)
+        joined = Taps.of(taps.axis, pieces * np.arange(len(first)), ceil_div(count, longest), ones)
         join = Windows("max" if self.kind == "max" else "average", (joined,), self.fill)
         return [replace(self, taps=(split,)), *join._in_pieces(longest)]
 

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from wgconv.compiler import Binding
-from wgconv.runtime.checks import RefusedError, round_up
+from wgconv.rounding import round_up
+from wgconv.runtime.checks import RefusedError
 from wgconv.runtime.commands import Range, View
 from wgconv.runtime.device import Device
 from wgconv.runtime.images import Image, blank

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from wgconv.compiler import Binding, Member
-from wgconv.runtime.checks import Array, DType, round_up, unknown
+from wgconv.rounding import round_up
+from wgconv.runtime.checks import Array, DType, unknown
 
 _CODES = {
     **{"f16": "e", "f32": "f", "f64": "d", "bool": "I"},

@@ -76,7 +76,3 @@ def check_convertible(array: Array, dtype: DType, name: str) -> None:
         for extreme in (int(array.min()), int(array.max())):
             if not bounds.min <= extreme <= bounds.max:
                 raise ValueError(f"{name}: {extreme} does not fit {dtype}")
-
-
-def round_up(size: int, step: int) -> int:
-    return -(-size // step) * step

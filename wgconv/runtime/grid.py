@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from wgconv.rounding import ceil_div
 from wgconv.runtime.checks import counts
 from wgconv.runtime.pipeline import Triple
 
@@ -24,7 +25,7 @@ def triple(value: Any, name: str) -> Triple:
 def groups_for(extent: Triple, name: str, local_size: Triple) -> Triple:
     """The workgroups of a call that gave `extent` as its "groups" or its "threads"."""
     if name == "threads":
-        x, y, z = (-(-side // size) for side, size in zip(extent, local_size, strict=True))
+        x, y, z = map(ceil_div, extent, local_size)
     else:
         x, y, z = extent
     if (

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from wgconv.rounding import ceil_div
 from wgconv.runtime.boxes import covering, slices
 from wgconv.runtime.checks import Array, DType
 
@@ -52,7 +53,7 @@ def copy(array: Array, start: int, flat: Array, into_array: bool) -> None:
     if threads < 2:
         _copy(array, start, flat, into_array)
         return
-    step = -(-flat.size // threads)
+    step = ceil_div(flat.size, threads)
     copies = [
         workers().submit(_copy, array, start + at, flat[at : at + step], into_array)
         for at in range(step, flat.size, step)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from wgconv.rounding import ceil_div
 from wgconv.runtime.device import Device
 from wgconv.runtime.job import Job
 
@@ -65,7 +66,7 @@ def _most_groups_at_once(device: Device, job: Job) -> int:
     if job.fits:
         return job.groups
     limit = device.limits["max-compute-workgroups-per-dimension"]
-    dispatches = math.prod(-(-side // limit) for side in job.grid)
+    dispatches = math.prod(ceil_div(side, limit) for side in job.grid)
     return max(1, job.groups * _MAX_DISPATCHES_AT_ONCE // dispatches)
 
 
@@ -81,7 +82,7 @@ def _run_in_parts(device: Device, job: Job) -> None:
     aim = _AIM * device._queue.max_seconds
     largest = _most_groups_at_once(device, job)
     if job.cost.seconds == math.inf:
-        largest = min(largest, -(-job.groups // _LEAST_PARTS_OF_UNKNOWN_WORK))
+        largest = min(largest, ceil_div(job.groups, _LEAST_PARTS_OF_UNKNOWN_WORK))
         size = 1.0
     else:
         size = job.groups * aim / job.cost.seconds / 2

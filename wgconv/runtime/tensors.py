@@ -10,6 +10,7 @@ import numpy as np
 import numpy.typing as npt
 import wgpu as wgpu_py
 
+from wgconv.rounding import round_up
 from wgconv.runtime import host, native
 from wgconv.runtime.checks import (
     Array,
@@ -18,7 +19,6 @@ from wgconv.runtime.checks import (
     as_array,
     check_convertible,
     counts,
-    round_up,
     stored_dtype,
 )
 from wgconv.runtime.commands import Copy
@@ -270,7 +270,7 @@ def _allocate(
             f"{name}: a tensor of shape {shape} and {dtype} takes {nbytes} bytes, "
             f"and the device's max-buffer-size is {device.limits['max-buffer-size']}"
         )
-    size = (nbytes + 3) & ~3 or 4
+    size = round_up(nbytes, 4) or 4
     lease = device._allocator.fresh(size) if zeroed else device._allocator.any(size)
     lease.buffer.used = nbytes
     return Tensor(device, lease.buffer, lease, shape, dtype)

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import wgpu
 
+from wgconv.rounding import round_up
 from wgconv.runtime import host
-from wgconv.runtime.checks import Array, round_up
+from wgconv.runtime.checks import Array
 from wgconv.runtime.commands import Command, Copy, Handle
 from wgconv.runtime.costs import Cost
 from wgconv.runtime.native import Gpu

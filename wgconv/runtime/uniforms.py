@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import wgpu
 
-from wgconv.runtime.checks import round_up
+from wgconv.rounding import round_up
 from wgconv.runtime.commands import Handle, Range
 from wgconv.runtime.native import Gpu
 

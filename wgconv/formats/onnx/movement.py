@@ -11,10 +11,10 @@ from wgconv.formats.onnx.schema import TensorProto
 from wgconv.formats.onnx.table import Ints, operator
 from wgconv.formats.onnx.tensors import FLOAT_TYPES, NUMBER_TYPES, numpy_type, type_name
 from wgconv.graph.ir import Value
-from wgconv.ops.base import ceil_div
 from wgconv.ops.pad import Pad
 from wgconv.ops.shuffle import DepthToSpace, SpaceToDepth
 from wgconv.ops.weight import Array
+from wgconv.rounding import ceil_div
 
 
 @operator("Identity", moves=True)

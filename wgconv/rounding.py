@@ -1,0 +1,16 @@
+"""Whole numbers, or arrays of them, rounded up."""
+
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Whole = TypeVar("Whole", int, "NDArray[Any]")
+
+
+def ceil_div(size: Whole, step: int) -> Whole:
+    return -(-size // step)
+
+
+def round_up(size: int, step: int) -> int:
+    return -(-size // step) * step
