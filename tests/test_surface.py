@@ -1,42 +1,82 @@
-"""Whatever has no underscore must work forever, so a new name is added here on purpose."""
+"""The public API must work forever: surface.txt may gain lines, and none may change or go."""
 
+import inspect
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
-import pytest
+import typer
 
 import wgconv
 from tests.runtime.shaders import SCALE, kernel
 from wgconv import nn
-
-ON_DEVICE = "device dtype from_wgpu nbytes numpy shape wgpu write"
-SURFACES = {
-    "Device": (
-        lambda device: device,
-        "adapter cpu features flush from_wgpu limits max_loop_iterations max_submit_ms name stats "
-        "wait wgpu",
-    ),
-    "Stats": (
-        lambda device: device.stats,
-        "bytes_allocated bytes_cached dispatches peak_bytes submissions",
-    ),
-    "Tensor": (
-        lambda device: nn.Conv2d(np.ones((1, 1, 1, 1)))(wgconv.zeros((1, 1, 2, 2), device=device)),
-        f"{ON_DEVICE} ndim offset size view",
-    ),
-    "Image": (
-        lambda device: wgconv.image(np.ones((2, 4)), device=device),
-        f"{ON_DEVICE} address filter format",
-    ),
-    "Kernel": (lambda device: kernel(SCALE, device), "device local_size shader"),
-    "Network": (lambda device: nn.Sequential(), "inputs output_shapes outputs precision profile"),
-}
+from wgconv.cli import app
 
 
-@pytest.mark.parametrize(("make", "names"), SURFACES.values(), ids=SURFACES)
-def test_objects_show_only_what_is_meant_to_be_kept(device, make, names):
-    assert {name for name in dir(make(device)) if name[0] != "_"} == set(names.split())
+def call_shape(function):
+    parameters = inspect.signature(function).parameters.values()
+    bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+    return str(inspect.Signature(bare))
+
+
+def members(label, owner):
+    for name in sorted(dir(owner)):
+        if (label, name) == ("interface", "grid"):  # It is None but in the runtime's own variants.
+            continue
+        if name[0] != "_" or (name == "__call__" and callable(owner)):
+            member = inspect.getattr_static(owner, name)
+            is_method = inspect.isfunction(member) or isinstance(member, classmethod)
+            yield f"{label}.{name}{call_shape(getattr(owner, name)) if is_method else ''}"
+
+
+def exports(module):
+    made_by_functions = (wgconv.Image, wgconv.Interface, wgconv.Shader, wgconv.Tensor, nn.Layer)
+    for name in dir(module):
+        item = getattr(module, name)
+        is_error = isinstance(item, type) and issubclass(item, Exception)
+        called = callable(item) and not is_error and item not in made_by_functions
+        yield f"{module.__name__}.{name}{call_shape(item) if called else ''}"
+
+
+def objects(device):
+    layer = nn.Conv2d(np.ones((1, 1, 1, 1)))
+    x = wgconv.zeros((1, 1, 2, 2), device=device)
+    shader = wgconv.translate(f"{SCALE}\nlayout(constant_id = 9) const int n = 1;")
+    examples = {
+        "device": device,
+        "device.adapter": device.adapter,
+        "device.stats": device.stats,
+        "tensor": layer(x),
+        "image": wgconv.image(np.ones((2, 4)), device=device),
+        "kernel": kernel(SCALE, device),
+        "shader": shader,
+        "interface": shader.interface,
+        "constant": shader.interface.constants[0],
+        "binding": shader.interface.bindings[0],
+        "member": shader.interface.bindings[0].members[0],
+        "network": nn.Sequential(),
+        "port": layer.inputs[0],
+        "profile row": layer.profile(x)[0],
+    }
+    for label, example in examples.items():
+        yield from members(label, example)
+    yield from (f"option {name}" for name in nn.layer.Options.__annotations__)
+
+
+def command_line():
+    main = typer.main.get_command(app)
+    for command in (main, *main.commands.values()):
+        label = "$ wgconv" if command is main else f"$ wgconv {command.name}"
+        yield label
+        for one in command.params:
+            default = f" (default {one.default})" if one.default else ""
+            yield f"{label} {' '.join(one.opts)}{default}"
+
+
+def test_names_call_shapes_and_flags_are_those_that_were_released(device):
+    present = [*exports(wgconv), *exports(nn), *objects(device), *command_line()]
+    assert present == Path(__file__).with_name("surface.txt").read_text().splitlines()
 
 
 def test_the_layers_are_reached_from_the_package_alone():

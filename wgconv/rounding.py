@@ -9,7 +9,8 @@ Whole = TypeVar("Whole", int, "NDArray[Any]")
 
 
 def ceil_div(size: Whole, step: int) -> Whole:
-    return -(-size // step)
+    result: Whole = -(-size // step)
+    return result
 
 
 def round_up(size: int, step: int) -> int:

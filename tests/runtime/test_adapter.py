@@ -6,6 +6,7 @@ import pytest
 
 import wgconv
 from wgconv.runtime import AdapterInfo, adapters, native
+from wgconv.runtime.adapter import max_loop_iterations
 
 
 def run_python(code, **environment):
@@ -66,7 +67,7 @@ def test_an_unknown_adapter_lists_those_present(device, monkeypatch):
     ],
 )
 def test_only_old_lavapipe_has_a_loop_limit(name, driver, limit):
-    assert AdapterInfo(name, "CPU", "Vulkan", driver, None).max_loop_iterations == limit
+    assert max_loop_iterations(AdapterInfo(name, "CPU", "Vulkan", driver, None)) == limit
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have Metal or D3D12")

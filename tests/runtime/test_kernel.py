@@ -224,7 +224,7 @@ def test_a_missing_feature_is_named(device):
 
 def test_a_kernel_with_loops_warns_once_where_the_driver_ends_them(device, recwarn):
     old = sibling(device)
-    old.max_loop_iterations = 65535
+    old._max_loop_iterations = 65535
     x = wgconv.zeros(4, "uint32", old)
     scale(old)(x, x, 1)
     spin = kernel(SPIN, old)

@@ -29,17 +29,20 @@ def devices() -> None:
 
 
 def _describe(adapter: AdapterInfo, mark: str) -> None:
-    limits = adapter.wgpu.limits
+    from wgconv.runtime.adapter import max_loop_iterations
+    from wgconv.runtime.limits import with_standard_names
+
+    limits, features = adapter._wgpu.limits, with_standard_names(adapter._wgpu.features)
     details = {
         "driver": adapter.driver,
         "largest binding": f"{limits['max-storage-buffer-binding-size'] / 2**20:,.0f} MiB",
         "largest buffer": f"{limits['max-buffer-size'] / 2**20:,.0f} MiB",
-        "features": ", ".join(name for name in _FEATURES if name in adapter.features) or "none",
+        "features": ", ".join(name for name in _FEATURES if name in features) or "none",
     }
     if adapter.backend.startswith("OpenGL"):
         details["note"] = "used only when it is named"
-    elif adapter.max_loop_iterations:
-        details["note"] = f"may end a shader's loops after {adapter.max_loop_iterations} iterations"
+    elif most := max_loop_iterations(adapter):
+        details["note"] = f"may end a shader's loops after {most} iterations"
     print(printable(f"{mark} {adapter}"))
     for label, text in details.items():
         print(printable(f"    {label + ':':17}{text}"))

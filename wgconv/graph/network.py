@@ -16,7 +16,7 @@ from wgconv.graph.executor import Data, Executor, Watch, copied
 from wgconv.graph.ir import Graph, Value
 from wgconv.graph.job import Job, prepare
 from wgconv.graph.link import Link
-from wgconv.graph.ports import Dims, Port, in_order, places
+from wgconv.graph.ports import Dims, Port, accept, check_shape, in_order, places
 from wgconv.graph.profile import LayerTime, Profile
 from wgconv.graph.room import Room
 from wgconv.graph.tuning import Tuner
@@ -149,7 +149,7 @@ class Network:
 
     def _accept(self, args: Sequence[Any], named: Mapping[str, Any]) -> list[Data]:
         pairs = zip(self.inputs, in_order(self.inputs, args, named), strict=True)
-        return [port.accept(item) for port, item in pairs]
+        return [accept(port, item) for port, item in pairs]
 
     def _executor(self, tensors: Sequence[Tensor]) -> Executor:
         device = self._device or (tensors[0].device if tensors else default_device())
@@ -187,7 +187,7 @@ class Network:
 
         def make() -> Link:
             (port,) = self.inputs
-            graph = self._graph({port.name: port.accept(x).shape}, {})
+            graph = self._graph({port.name: accept(port, x).shape}, {})
             form = Layout.PLAIN if source is x else Layout.PACKED, _is_half_tensor(source)
             return Link(graph, self._room(x.device), form, out is None, x.device)
 
@@ -206,7 +206,7 @@ class Network:
         for port in self.inputs:
             if port.on_host and port.name not in values:
                 raise ValueError(f"the shapes depend on the values of input {port.name!r}")
-            port.check(values[port.name].shape if port.on_host else shapes[port.name])
+            check_shape(port, values[port.name].shape if port.on_host else shapes[port.name])
         return self._build(shapes, values)
 
     def _data(self, job: Job, given: list[Data]) -> dict[Value, Data]:

@@ -31,23 +31,25 @@ class Port:
     def __str__(self) -> str:
         return f"{self.name}: {'any shape' if self.shape is None else _shown(self.shape)}"
 
-    def accept(self, given: Any) -> Data:
-        """What a caller gave for this input, as an array of numbers or a tensor of floats."""
-        if self.on_host or not isinstance(given, Tensor):
-            return numbers(given, f"input {self.name!r}")
-        if given.dtype.kind != "f":
-            raise TypeError(
-                f"expected a float32 or float16 tensor for input {self.name!r}, got {given.dtype}"
-            )
-        return given
 
-    def check(self, shape: Shape) -> None:
-        if self.shape is None or _matches(self.shape, shape):
-            return
-        message = f"expected shape {_shown(self.shape)} for input {self.name!r}, got {shape}"
-        if len(self.shape) == 4 and _matches(self.shape, shape[:1] + shape[-1:] + shape[1:-1]):
-            message += "; it looks channels-last, so use transpose(0, 3, 1, 2)"
-        raise ValueError(message)
+def accept(port: Port, given: Any) -> Data:
+    """What a caller gave for an input, as an array of numbers or a tensor of floats."""
+    if port.on_host or not isinstance(given, Tensor):
+        return numbers(given, f"input {port.name!r}")
+    if given.dtype.kind != "f":
+        raise TypeError(
+            f"expected a float32 or float16 tensor for input {port.name!r}, got {given.dtype}"
+        )
+    return given
+
+
+def check_shape(port: Port, shape: Shape) -> None:
+    if port.shape is None or _matches(port.shape, shape):
+        return
+    message = f"expected shape {_shown(port.shape)} for input {port.name!r}, got {shape}"
+    if len(port.shape) == 4 and _matches(port.shape, shape[:1] + shape[-1:] + shape[1:-1]):
+        message += "; it looks channels-last, so use transpose(0, 3, 1, 2)"
+    raise ValueError(message)
 
 
 def numbers(given: Any, what: str) -> Array:

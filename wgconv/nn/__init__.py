@@ -94,3 +94,7 @@ __all__ = [
     "Upsample",
     "ZeroPad2d",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__

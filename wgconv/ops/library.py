@@ -33,5 +33,5 @@ def target(device: Device) -> Target:
         limits=device.limits,
         features=device.features,
         max_buffer_bytes=device._max_binding_bytes,
-        max_loop_iterations=device.max_loop_iterations,
+        max_loop_iterations=device._max_loop_iterations,
     )

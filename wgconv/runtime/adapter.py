@@ -12,7 +12,6 @@ import wgpu
 from wgconv.errors import DeviceError
 from wgconv.runtime import native
 from wgconv.runtime.checks import RefusedError
-from wgconv.runtime.limits import with_standard_names
 
 NO_DRIVER = (
     "no Vulkan adapter was found. Install your GPU's Vulkan driver, or lavapipe, which runs on the "
@@ -34,22 +33,18 @@ class AdapterInfo:
     """One of "discrete GPU", "integrated GPU", "CPU" and "other"."""
     backend: str
     driver: str
-    wgpu: wgpu.GPUAdapter = field(compare=False, repr=False)
+    _wgpu: wgpu.GPUAdapter = field(compare=False, repr=False)
 
     def __str__(self) -> str:
         return f"{self.name} ({self.kind}) via {self.backend}"
 
-    @property
-    def features(self) -> frozenset[str]:
-        return with_standard_names(self.wgpu.features)
 
-    @property
-    def max_loop_iterations(self) -> int | None:
-        """Iterations, counted across nested loops, after which the driver ends them in silence."""
-        # Mesa 22.3 does, and 26.2 does not. Those between are assumed to.
-        mesa = re.search(r"Mesa (\d+)\.(\d+)", self.driver)
-        old = mesa is not None and (int(mesa[1]), int(mesa[2])) < (26, 2)
-        return 65535 if old and "llvmpipe" in self.name else None
+def max_loop_iterations(adapter: AdapterInfo) -> int | None:
+    """Iterations, counted across nested loops, after which the driver ends them in silence."""
+    # Mesa 22.3 does, and 26.2 does not. Those between are assumed to.
+    mesa = re.search(r"Mesa (\d+)\.(\d+)", adapter.driver)
+    old = mesa is not None and (int(mesa[1]), int(mesa[2])) < (26, 2)
+    return 65535 if old and "llvmpipe" in adapter.name else None
 
 
 def describe(adapter: wgpu.GPUAdapter) -> AdapterInfo:

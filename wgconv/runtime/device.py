@@ -11,7 +11,7 @@ from typing import Any
 import wgpu as wgpu_py
 
 from wgconv.errors import DeviceError
-from wgconv.runtime.adapter import choose, describe
+from wgconv.runtime.adapter import choose, describe, max_loop_iterations
 from wgconv.runtime.limits import WANTED_FEATURES, lowered, with_standard_names
 from wgconv.runtime.memo import Memo, outlive
 from wgconv.runtime.memory import Allocator
@@ -42,8 +42,8 @@ class Device:
         _check_duration(max_submit_ms)
         adapter = choose(name)
         try:
-            device = adapter.wgpu.request_device_sync(
-                required_features=sorted(WANTED_FEATURES & adapter.wgpu.features),
+            device = adapter._wgpu.request_device_sync(
+                required_features=sorted(WANTED_FEATURES & adapter._wgpu.features),
             )
         except RuntimeError as error:
             raise DeviceError(f"cannot open {adapter}: {error}") from None
@@ -74,10 +74,10 @@ class Device:
         self.cpu = self.adapter.kind == "CPU"
         self.limits: Mapping[str, int] = MappingProxyType(lowered(device.limits, limits))
         self.features = with_standard_names(device.features)
-        self.max_loop_iterations = self.adapter.max_loop_iterations
         self.stats = Stats()
 
         # The rest of the runtime works on what follows; users do not.
+        self._max_loop_iterations = max_loop_iterations(self.adapter)
         largest = self._max_buffer_bytes = self.limits["max-buffer-size"] // 4 * 4
         binding = self.limits["max-storage-buffer-binding-size"] // 4 * 4
         self._max_binding_bytes = min(binding, largest)

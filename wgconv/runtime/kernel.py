@@ -63,7 +63,7 @@ class Kernel:
         self._has_loops = interface.has_loops
         self._reads_sizes = "arrayLength(" in wgsl or "textureDimensions(" in wgsl
         self._operations = len(wgsl) / _CHARACTERS_PER_OPERATION
-        self._must_warn = interface.has_loops and self.device.max_loop_iterations is not None
+        self._must_warn = interface.has_loops and self.device._max_loop_iterations is not None
         self._history = History()
         self._jobs: Memo[Job] = Memo(_PREPARED_CALLS)
         outlive(self, self._variants, self._jobs)
@@ -139,7 +139,7 @@ class Kernel:
             self._must_warn = False
             warnings.warn(
                 f"{self.shader.name} has loops, and this lavapipe ({self.device.adapter.driver}) "
-                f"may end them in silence after {self.device.max_loop_iterations} iterations in "
+                f"may end them in silence after {self.device._max_loop_iterations} iterations in "
                 "one invocation, counted across nested loops. Mesa 26.2 has no such limit",
                 RuntimeWarning,
                 stacklevel=3,

@@ -42,7 +42,7 @@ class _Source:
     path: Path
     folder_digest: str
     defines: dict[str, Any]
-    constants: dict[str, Any]
+    constants: dict[Any, Any]
 
     def translate(self, choice: Choice) -> Translation:
         settings = sorted(self.defines.items()), sorted(self.constants.items(), key=str)
