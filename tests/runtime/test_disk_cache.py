@@ -43,6 +43,16 @@ def test_a_folder_that_cannot_be_written_only_misses(tmp_path):
     assert disk_cache.get("key") is None
 
 
+def test_a_user_without_a_home_only_misses(monkeypatch):
+    def homeless(name):
+        raise RuntimeError("could not determine the home directory")
+
+    monkeypatch.delenv("WGCONV_CACHE_DIR")
+    monkeypatch.setattr(disk_cache.platformdirs, "user_cache_dir", homeless)
+    disk_cache.put("key", 1)
+    assert disk_cache.get("key") is None
+
+
 def test_pruning_keeps_what_was_used_last_and_what_is_not_ours(folder, monkeypatch):
     for key in "abcd":
         disk_cache.put(key, key)

@@ -22,14 +22,17 @@ _puts = itertools.count()
 
 
 def folder() -> Path:
-    root = os.environ.get("WGCONV_CACHE_DIR") or platformdirs.user_cache_dir("wgconv")
+    try:
+        root = os.environ.get("WGCONV_CACHE_DIR") or platformdirs.user_cache_dir("wgconv")
+    except RuntimeError as error:  # The user has no home, as in some containers and services.
+        raise FileNotFoundError(str(error)) from None
     return Path(root) / f"v{VERSION}"
 
 
 def get(key: str) -> Any:
     """The value that was put under `key`, or None."""
-    path = _path(key)
     try:
+        path = _path(key)
         entry = json.loads(path.read_bytes())
         if entry["version"] != VERSION or entry["checksum"] != _checksum(key, entry["value"]):
             return None
@@ -43,8 +46,8 @@ def get(key: str) -> Any:
 def put(key: str, value: Any) -> None:
     value = json.loads(json.dumps(value))
     entry = {"version": VERSION, "checksum": _checksum(key, value), "value": value}
-    path = _path(key)
     with contextlib.suppress(OSError):
+        path = _path(key)
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_suffix(f".{uuid.uuid4().hex}.wgconv")
         draft.write_text(json.dumps(entry), encoding="utf-8")
