@@ -47,6 +47,10 @@ WRONG_LAYERS = [
     (lambda: nn.ConvTranspose2d(W, None, 2, 0, 2), ValueError, "output_padding below the stride"),
     (lambda: nn.Clip(1, 0), ValueError, "hi to be a number of at least 1.0, got 0"),
     (lambda: nn.LeakyReLU("0.1"), TypeError, "a number for negative_slope, got '0.1'"),
+    (lambda: nn.LeakyReLU(True), TypeError, "a number for negative_slope, got True"),
+    (lambda: nn.LeakyReLU(np.ones(2)), TypeError, "a number for negative_slope, got array("),
+    (lambda: nn.MaxPool2d(2, 2, 0, True), TypeError, "an int for dilation, got True"),
+    (lambda: nn.Sequential(autotune="no"), TypeError, "True or False for autotune, got 'no'"),
     (lambda: nn.PReLU(np.ones((2, 2))), ValueError, "slopes of shape (channels,), got (2, 2)"),
     (lambda: nn.MaxPool2d(2, padding=2), ValueError, "at most half the kernel_size (2, 2)"),
     (lambda: nn.BatchNorm2d(None, None, [0], [-1]), ValueError, "running_var + eps to be positive"),
@@ -63,6 +67,11 @@ WRONG_LAYERS = [
 def test_a_wrong_argument_is_named_with_what_was_expected_and_what_came(make, error, message):
     with pytest.raises(error, match=re.escape(message)):
         make()
+
+
+def test_numbers_may_be_arrays_of_no_axes_as_npz_files_hold_them():
+    assert str(nn.Clip(np.array(0.0), np.array(6, np.float32))) == "Clip(lo=0.0, hi=6.0)"
+    assert "stride=(2, 2)" in str(nn.Conv2d(W, stride=np.array(2)))
 
 
 WRONG_SHAPES = [

@@ -72,6 +72,8 @@ class Network:
             )
         if memory_budget is not None and memory_budget < 1:
             raise ValueError(f"expected a positive memory_budget, got {memory_budget}")
+        if not isinstance(autotune, bool | np.bool_):
+            raise TypeError(f"expected True or False for autotune, got {autotune!r}")
         self.inputs, self.outputs = tuple(inputs), tuple(outputs)
         self._name, self._layers, self._build = name, tuple(layers), build
         self._precision, self._device = precision, device

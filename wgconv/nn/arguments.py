@@ -18,9 +18,16 @@ Ints = int | Sequence[int]
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 
+def _number(name: str, given: Any, kind: type, expected: str) -> Any:
+    """An array of no axes will do. A bool will not: `LeakyReLU(True)` means PyTorch's `inplace`."""
+    number = given[()] if isinstance(given, np.ndarray) else given
+    if not isinstance(number, kind) or isinstance(number, bool):
+        raise TypeError(f"expected {expected} for {name}, got {given!r}")
+    return number
+
+
 def integer(name: str, given: Any, least: float = 1) -> int:
-    if not isinstance(given, Integral):
-        raise TypeError(f"expected an int for {name}, got {given!r}")
+    given = _number(name, given, Integral, "an int")
     if int(given) < least:
         raise ValueError(f"expected {name} to be at least {least}, got {given}")
     if abs(int(given)) >= 2**31:
@@ -52,8 +59,7 @@ def pair(name: str, given: Any, least: int = 1) -> tuple[int, int]:
 
 
 def real(name: str, given: Any, least: float = -math.inf) -> float:
-    if not isinstance(given, Real):
-        raise TypeError(f"expected a number for {name}, got {given!r}")
+    given = _number(name, given, Real, "a number")
     if not float(given) >= least:
         raise ValueError(f"expected {name} to be a number of at least {least}, got {given}")
     if _LARGEST_FLOAT < abs(float(given)) < math.inf:

@@ -60,10 +60,7 @@ class Upsample(Layer):
             # PyTorch maps coordinates by the factors as given, not by the rounded sizes.
             scales: tuple[float, ...] | None
             scales = None if fixed or align_corners else (1.0, 1.0, *factors)
-            if scales and mode in (
-                "nearest",
-                "bilinear",
-            ):  # These copy an axis that keeps its size.
+            if scales and mode in ("nearest", "bilinear"):  # They copy an axis that keeps its size.
                 axes = zip(scales, x.shape, (n, c, *new), strict=True)
                 scales = tuple(1.0 if before == after else scale for scale, before, after in axes)
             return graph.add(Resize((n, c, *new), kind, scales, transform, "floor"), x)
