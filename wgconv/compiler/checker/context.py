@@ -145,6 +145,8 @@ class Context:
 
 
 _CORE_TYPES = (types.VOID, types.BOOL, types.INT, UINT, types.FLOAT)
+_MAX_COPYING_DIVISIONS = 4
+"""In one override. Making them safe repeats their operands, which nesting would multiply."""
 
 
 def require_expressible(type: Type, position: Position) -> None:
@@ -159,6 +161,7 @@ def suggestion(name: str, candidates: Iterable[str]) -> str:
 
 def fits_an_override(expression: tree.Expression) -> bool:
     """Whether WGSL can evaluate it when a pipeline is made, for any values, without failing."""
+    copying = 0
     for node in walk.find(expression, has.OVERRIDE):
         if isinstance(node, tree.Name) and node.variable.space is Space.OVERRIDE:
             continue
@@ -167,6 +170,10 @@ def fits_an_override(expression: tree.Expression) -> bool:
             return False
         if isinstance(node, tree.Binary) and node.operator == "<<":
             return False
+        if isinstance(node, tree.Binary) and node.operator in ("/", "%"):
+            copying += node.operator == "%" or build.known(node.right) is None
+            if copying > _MAX_COPYING_DIVISIONS:
+                return False
         for child in walk.children(node):
             assert isinstance(child, tree.Expression)
             if child.type not in (types.BOOL, types.INT, UINT):

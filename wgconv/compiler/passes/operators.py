@@ -26,7 +26,7 @@ def lower_operators(module: Module) -> None:
     for variable in module.variables:
         for field in ("initializer", "length"):
             if (value := getattr(variable, field)) is not None:
-                setattr(variable, field, walk.rewrite(value, has.OPERATOR, _spelling))
+                setattr(variable, field, walk.rewrite(value, has.OPERATOR, _outside_functions))
     for function in module.functions:
         operators.ranges = Ranges(function)
         function.body = walk.rewrite(function.body, has.OPERATOR, operators.rule)
@@ -40,8 +40,27 @@ def compare(operator: str, left: Expression, right: Expression) -> Expression:
     return build.binary(operator, left, right)
 
 
+def _outside_functions(node: tree.Node) -> tree.Node:
+    """No helper can be called there, so a remainder of overrides corrects its sign in place."""
+    if not (isinstance(node, Binary) and node.operator == "%" and node.traits & has.OVERRIDE):
+        return _spelling(node)
+    if types.component(node.type).kind == "u":
+        return node
+    if isinstance(node.right, tree.Literal) and node.right.constant > 0:
+        wrong = build.binary("<", node, 0)
+    else:
+        opposed = build.binary("<", build.binary("^", node, node.right), 0)
+        wrong = build.binary("&&", build.binary("!=", node, 0), opposed)
+    correction = tree.Native(node.type, "select", [build.number(node.type, 0), node.right, wrong])
+    return build.binary("+", node, correction)
+
+
 def _spelling(node: tree.Node) -> tree.Node:
     """The differences that need no helper, and so also hold outside functions."""
+    if isinstance(node, tree.Unary) and node.operator == "-":
+        scalar = types.component(node.type)
+        if scalar.kind == "u":
+            return Binary(node.type, "-", build.number(scalar, 0), node.operand)
     if not isinstance(node, Binary):
         return node
     operator, left, right = node.operator, node.left, node.right
@@ -70,13 +89,9 @@ class _Operators:
             if isinstance(lowered, Binary) and lowered.left is node.target:
                 return tree.Assign(node.target, lowered.right, node.operator, node.increment)
             return tree.Assign(node.target, lowered)
-        if isinstance(node, tree.Unary) and node.operator == "-":
-            scalar = types.component(node.type)
-            if isinstance(node.type, Matrix):
-                return Binary(node.type, "*", node.operand, build.number(scalar, -1))
-            if scalar.kind == "u":
-                return Binary(node.type, "-", build.number(scalar, 0), node.operand)
-        return node
+        if isinstance(node, tree.Unary) and isinstance(node.type, Matrix):
+            return Binary(node.type, "*", node.operand, build.number(node.type.scalar, -1))
+        return _spelling(node)
 
     def _binary(self, node: Binary) -> Expression:
         operator, left, right = node.operator, node.left, node.right
