@@ -9,6 +9,8 @@ bool test(int mark, bool answer) { note(mark); return answer; }
 void reset() { SEE(trace); trace = 1; }
 int three(int a, int b, int c) { return a * 100 + b * 10 + c; }
 void fill(out int a, int b, out int c) { a = b; c = note(7); }
+int fixed_first(const int a, int b) { return a * 100 + b; }
+int grow(int a, inout int b, int c) { b *= 2; return a * 100 + c; }
 
 void main() {
     int n = i.x & 3, table[4] = {1, 2, 3, 4};
@@ -28,6 +30,8 @@ void main() {
     n = 0;
     table[n] = ++n; table[n++] += 10; SEE(n);
     SEE(ivec4(table[0], table[1], table[2], table[3]));
+    SEE(three(n, table[n & 1], table[n++ & 1]++)); SEE(three(trace, n + 0, note(n++))); reset();
+    SEE(fixed_first(n, n++)); SEE(grow(n, table[1], table[1] += n++)); SEE(table[1]);
     n = 1;
     SEE((n++, n++, n)); SEE(n-- > 2 ? n : -n); SEE(n++ > 0 && n++ > 2); SEE(n);
     if (test(1, p.x)) note(2); else if ((n = note(3)) > 2 && p.y) note(4); else if (n++ > 0) note(5);

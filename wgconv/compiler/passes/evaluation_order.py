@@ -132,10 +132,19 @@ def _whole(node: Expression, out: list[Statement]) -> Expression:
         later = operands[number + 1 : last + 1]
         if isinstance(operand, tree.Reference):
             results.append(build.reference(_place(operand.place, out, later)))
+        elif is_read_late(node, number):
+            results.append(_place(operand, out, later))
         else:
             results.append(_protected(_value(operand, out), out, later))
     replacements = iter(results)
     return node.map(lambda _: next(replacements))
+
+
+def is_read_late(call: Expression, number: int) -> bool:
+    """glslang copies a variable into a parameter only when all the arguments are evaluated."""
+    if not isinstance(call, tree.Call) or call.function.parameters[number].readonly:
+        return False
+    return walk.root(call.arguments[number]) is not None
 
 
 def _place(node: Expression, out: list[Statement], later: list[Expression]) -> Expression:

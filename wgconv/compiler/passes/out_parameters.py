@@ -14,6 +14,7 @@ from wgconv.compiler import traits as has
 from wgconv.compiler.glsl import builtins, types
 from wgconv.compiler.glsl.types import Type
 from wgconv.compiler.module import IN_FUNCTION, Module, Space
+from wgconv.compiler.passes.evaluation_order import is_read_late
 from wgconv.compiler.tree import Expression, Statement
 
 
@@ -37,20 +38,26 @@ def _rule(node: tree.Node) -> tree.Node:
         return place.type == type and roots.count(place.variable) == 1
 
     before: list[Statement] = []
+    copies: list[Statement] = []
     after: list[Statement] = []
     arguments = []
-    for argument, (name, type, copied_in) in zip(node.arguments, parameters, strict=True):
+    for number, (name, type, copied_in) in enumerate(parameters):
+        argument = node.arguments[number]
         if not isinstance(argument, tree.Reference):
-            argument = build.keep(name, argument, before) if changes_arguments else argument
+            if changes_arguments and is_read_late(node, number):
+                argument = build.pin(argument, before)
+            elif changes_arguments:
+                argument = build.keep(name, argument, before)
         elif not is_direct(argument.place, type):
             place = build.pin(argument.place, before)
-            copy = build.var(name, type, place if copied_in else None, before)
+            copy = build.var(name, type, place if copied_in else None, copies)
             result = (
                 copy if type == place.type else build.convert(copy, types.component(place.type))
             )
             after.append(tree.Assign(place, result))
             argument = build.reference(copy)
         arguments.append(argument)
+    before += copies
     replacements = iter(arguments)
     call = node.map(lambda _: next(replacements))
     if not after:
