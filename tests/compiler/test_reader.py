@@ -117,6 +117,9 @@ def test_control_characters_do_not_reach_the_terminal():
         ("a.glsl", b"layout(location = 0) out vec4 c; void main() {}", "vertex or fragment"),
         ("a.vert", b"#version 450\nvoid main() {}", "a vertex shader"),
         ("a.glsl", b"#pragma shader_stage(fragment)\nvoid main() {}", "a fragment shader"),
+        ("a.glsl", b"#[vertex]\n#version 450\nvoid main() {}", "a vertex shader"),
+        ("a.comp", b"RWBuffer<int> b; [numthreads(8, 1, 1)] void main() {}", "this is HLSL"),
+        ("a.comp", b"@compute @workgroup_size(1) fn main() {}", "this is WGSL"),
         ("a.spv", struct.pack("<5I", 0x07230203, 0x10000, 0x8000B, 99, 0), "SPIR-V binary"),
         ("a.comp", CLEAN.encode("utf-16"), "UTF-16"),
     ],
@@ -125,6 +128,10 @@ def test_what_is_no_compute_shader_is_told_apart(name, content, cause, tmp_path)
     (tmp_path / name).write_bytes(content)
     with pytest.raises(TranslationError, match=cause):
         translate_file(tmp_path / name)
+
+
+def test_godots_first_line_changes_nothing():
+    assert translate("#[compute]\n" + CLEAN).wgsl == translate(CLEAN).wgsl
 
 
 def test_defines_take_numbers_flags_and_parameters():

@@ -10,7 +10,11 @@ from wgconv.compiler.glsl.extensions import suspecting
 from wgconv.compiler.glsl.lexer import Directive, lex, make_source
 from wgconv.compiler.glsl.parser.unit import parse
 from wgconv.compiler.glsl.preprocessor import Preprocessor
-from wgconv.compiler.glsl.stages import refuse_stage_variables, refuse_stage_words
+from wgconv.compiler.glsl.stages import (
+    naming_other_languages,
+    refuse_stage_variables,
+    refuse_stage_words,
+)
 from wgconv.compiler.glsl.syntax import Unit
 from wgconv.compiler.glsl.tokens import Kind, Position, Token
 from wgconv.compiler.recursion import deep_recursion
@@ -48,7 +52,7 @@ def parse_shader(
 
     start = Position(source, 0, None)
     unsupported = frozenset(preprocessor.extensions - preprocessor.macros.keys() - {"all"})
-    with suspecting(unsupported):
+    with naming_other_languages(tokens), suspecting(unsupported):
         declarations, closing = parse(tokens, start)
     unit = Unit(
         start,

@@ -30,7 +30,7 @@ class Preprocessor:
         self.macros = macros
         self.extensions: set[str] = set()
         self.stage: Token | None = None
-        """The name in `#pragma shader_stage(...)`."""
+        """The name in `#pragma shader_stage(...)`, or in Godot's `#[compute]`."""
         self._include_dirs = include_dirs
         self._expander = Expander(macros)
         self._once: set[str] = set()
@@ -119,6 +119,8 @@ class Preprocessor:
                 self.stage = rest[2]
             case "pragma":
                 pass
+            case "[" if words[1:] == ["]"] and words[0] in ("compute", "vertex", "fragment"):
+                self.stage = rest[0]
             case "error":
                 raise error(name, f"#error {_spelling(rest)}".rstrip())
             case _:

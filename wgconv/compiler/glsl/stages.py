@@ -1,5 +1,8 @@
-"""Tells shaders of the graphics stages apart from compute shaders."""
+"""Tells shaders of the graphics stages and of other languages apart from GLSL compute shaders."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 from wgconv.compiler.glsl import syntax
@@ -28,11 +31,25 @@ _STAGE_WORDS = {
     for word in words.split()
 }
 
+_LANGUAGES = {("[", "numthreads"): "HLSL", ("@", "compute"): "WGSL"}
 
-def refuse_stage_words(tokens: list[Token], pragma: Token | None) -> None:
+
+@contextmanager
+def naming_other_languages(tokens: list[Token]) -> Iterator[None]:
+    """Replace a syntax error in what is not GLSL at all."""
+    try:
+        yield
+    except TranslationError:
+        for first, second in pairwise(tokens):
+            if language := _LANGUAGES.get((first.text, second.text)):
+                raise error(first, f"this is {language}; wgconv translates GLSL only") from None
+        raise
+
+
+def refuse_stage_words(tokens: list[Token], declared: Token | None) -> None:
     """Runs before parsing, since the parser does not know the other stages' syntax."""
-    if pragma and pragma.text != "compute":
-        raise _not_compute(pragma, pragma.text, "says its #pragma")
+    if declared and declared.text != "compute":
+        raise _not_compute(declared, declared.text, "it says so")
     for token in tokens:
         if token.text in _STAGE_WORDS:
             raise _not_compute(token, _STAGE_WORDS[token.text], f"it uses {token.text}")
