@@ -100,10 +100,11 @@ def swizzle(base: Expression, components: Iterable[int], letters: str = "xyzw") 
     if chosen == tuple(range(types.size_of(base.type))):
         return base
     type = types.vector(types.component(base.type), len(chosen))
-    if isinstance(base, tree.Construct) and not base.traits & has.EFFECT and len(chosen) == 1:
-        parts = base.arguments
-        if len(parts) == types.size_of(base.type):
-            return parts[chosen[0]]
+    pure = not base.traits & has.EFFECT
+    parts = base.arguments if isinstance(base, tree.Construct) and pure else []
+    if len(parts) == types.size_of(base.type) and len(set(chosen)) == len(chosen):
+        parts = [parts[i] for i in chosen]
+        return parts[0] if len(parts) == 1 else tree.Construct(type, parts)
     return tree.Swizzle(type, base, chosen, letters)
 
 

@@ -82,7 +82,7 @@ def _constant(variable: Variable, output: Output) -> Constant:
 
 
 def _binding(variable: Variable, resource: Resource, module: Module, output: Output) -> Binding:
-    image, block = variable.type, resource.block
+    image, block = resource.image or variable.type, resource.block
     kind: Kind = "sampler"
     if variable.space is Space.STORAGE:
         kind = "storage"
@@ -172,7 +172,7 @@ def _features(bindings: list[Binding], output: Output, target: str) -> tuple[str
     features = ["shader-f16"] * output.needs_f16 + ["subgroups"] * output.needs_subgroups
     features += ["subgroup-barrier"] * ("subgroupBarrier" in output.predeclared)
     for binding in bindings:
-        if binding.format is None:
+        if binding.kind != "storage-texture" or binding.format is None:
             continue
         both_ways = binding.access == "read_write" and not binding.format.startswith("r32")
         if target == "wgpu" and (both_ways or binding.format not in formats.CORE):

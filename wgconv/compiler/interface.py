@@ -79,7 +79,7 @@ class Binding:
     dimension: str | None = None
     """A texture's view dimension: "1d", "2d", "2d-array", "3d", "cube" or "cube-array"."""
     format: str | None = None
-    """A storage texture's format."""
+    """A storage texture's format. A buffer that stands for an image has this and `dimension`."""
     formatless: bool = False
     """Whether the GLSL names no format, so that `formats` chooses it."""
     sample_type: str | None = None
@@ -149,6 +149,8 @@ def _binding(binding: Binding) -> dict[str, Any]:
         result["size"] = binding.size
         result["min_size"] = binding.min_size
         result["members"] = [_member(member) for member in binding.members]
+        if binding.dimension is not None:
+            result["image"] = {"dimension": binding.dimension, "format": binding.format}
     elif binding.dimension is not None:
         result["dimension"] = binding.dimension
         result["format"] = binding.format

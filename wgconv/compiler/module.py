@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from wgconv.compiler.glsl.layout import Layout
 from wgconv.compiler.glsl.syntax import NO_COMMENTS, Comments
 from wgconv.compiler.glsl.tokens import NOWHERE, Position
-from wgconv.compiler.glsl.types import Struct, Type
+from wgconv.compiler.glsl.types import Image, Struct, Type
 from wgconv.compiler.glsl.values import Value
 from wgconv.compiler.interface import Access, Source
 from wgconv.compiler.options import Options
@@ -48,6 +48,8 @@ class Resource:
     access: Access
     block: Layout | None = None
     """A buffer's members, as the GLSL lays them out."""
+    image: Image | None = None
+    """The image that a buffer stands for."""
     format: str | None = None
     formatless: bool = False
     filtered: bool = False
@@ -83,6 +85,8 @@ class Variable:
     """An array's outer length as the source computes it, where that says more than a number."""
     id: int | None = None
     resource: Resource | None = None
+    overlay: Layout | None = None
+    """For a block in shared memory, its members. All such blocks lie over one another."""
     elements: tuple[Variable, ...] = ()
     """For an array of bindings, the variables that stand for it in the module."""
     attribute: str = ""

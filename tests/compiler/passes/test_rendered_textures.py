@@ -16,6 +16,8 @@ layout(binding = 2) uniform sampler2DArrayShadow layers;
 layout(binding = 3) uniform samplerCubeShadow cube;
 layout(binding = 4) uniform samplerCubeArrayShadow cubes;
 layout(binding = 5) uniform sampler2DMS samples;
+layout(binding = 6) uniform texture2D map;
+layout(binding = 7) uniform samplerShadow less;
 void main() {
     const ivec2 around[4] = {{0, 0}, {1, 0}, {0, 1}, {1, 1}};
     int n = 0;
@@ -23,6 +25,7 @@ void main() {
         seen[n++] = texture(plane, vec3(0.9, 0.1, depth));
         seen[n++] = textureLodOffset(plane, vec3(0.1, 0.9, depth), 0.0, ivec2(1));
         seen[n++] = textureProj(plane, vec4(1.0, 1.0, depth * 4.0, 4.0));
+        seen[n++] = texture(sampler2DShadow(map, less), vec3(0.5, 0.5, depth));
         seen[n++] = textureGather(plane, vec2(0.5), depth).y;
         seen[n++] = textureGatherOffsets(layers, vec3(0.5, 0.5, 5.0), depth, around).z;
         seen[n++] = texture(layers, vec4(0.5, 0.5, 5.0, depth));
@@ -57,7 +60,7 @@ def test_depths_are_compared_and_samples_fetched(device):
     interface = json.loads(shader.interface.to_json())
     pipeline = make_pipeline(gpu, gpu.create_shader_module(code=shader.wgsl), interface)
     depths, colours = render(gpu)
-    results = gpu.create_buffer(size=19 * 4, usage="STORAGE|COPY_SRC")
+    results = gpu.create_buffer(size=21 * 4, usage="STORAGE|COPY_SRC")
 
     def resource(binding):
         if binding["kind"] == "storage":
@@ -80,7 +83,7 @@ def test_depths_are_compared_and_samples_fetched(device):
     compute.end()
     gpu.queue.submit([encoder.finish()])
     seen = np.frombuffer(gpu.queue.read_buffer(results), "f4")
-    assert seen.tolist() == [1] * 8 + [0] * 8 + [1, 24, 16]
+    assert seen.tolist() == [1] * 9 + [0] * 9 + [1, 24, 16]
 
 
 def test_they_build_on_dawn():
@@ -98,4 +101,4 @@ def test_a_kernel_says_that_it_cannot_bind_them(device):
     kernel = wgconv.Kernel(wgconv.translate(SOURCE), device=device)
     image = wgconv.image(np.zeros((2, 2, 1), "f4"), device=device)
     with pytest.raises(ValueError, match="cannot bind a depth or a multisampled texture"):
-        kernel(wgconv.zeros(19, device=device), *[image] * 5, groups=(1,))
+        kernel(wgconv.zeros(21, device=device), *[image] * 7, groups=(1,))

@@ -26,4 +26,5 @@ void main() {
     const ivec2 around[4] = {{-1, 0}, {2, 1}, {0, -2}, {1, 1}};
     SEE(textureGatherOffsets(plane, at.xy, around, 3));
     SEE(textureGather(counts, at.xy, 1)); SEE(texture(counts, at.xy));
+    SEE(textureLod(counts, at.yz, 0.0)); SEE(textureLodOffset(counts, at.zw, 0, ivec2(1, -2)));
 }

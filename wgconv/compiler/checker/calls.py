@@ -124,8 +124,6 @@ def _failure(
         return error(position, f"{wanted} could mean any of {listed}")
     if candidates:
         return error(position, f"there is no {wanted}, only {listed}")
-    if name.startswith("atomic") and given and given[0] is types.HALF:
-        return Unsupported(position, "atomic functions on float16_t")
     if name in builtins.FUNCTIONS:
         return error(position, f"there is no built-in function {wanted}")
     for prefix, feature in builtins.LACKING_FUNCTIONS.items():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from wgconv.compiler import build, tree
-from wgconv.compiler.checker.context import Unsupported
 from wgconv.compiler.checker.conversions import coerce
 from wgconv.compiler.glsl import types
 from wgconv.compiler.glsl.tokens import Position, error
@@ -71,9 +70,7 @@ def complete(type: Type, example: Type) -> Type:
 
 
 def _combine(type: Image, arguments: list[Expression], position: Position) -> Expression:
-    if type.shadow:
-        raise Unsupported(position, types.SEPARATE_SHADOW)
-    texture = types.BY_NAME[type.name.replace("sampler", "texture")]
+    texture = types.BY_NAME[type.name.replace("sampler", "texture").removesuffix("Shadow")]
     if [argument.type for argument in arguments] != [texture, types.SAMPLER]:
         raise error(position, f"{type} is made from a {texture} and a sampler")
     return tree.Construct(type, arguments)

@@ -26,7 +26,7 @@ class Unsupported(Exception):
 
     @property
     def cause(self) -> str:
-        if self.feature.startswith(types.UNIMPLEMENTED):
+        if self.feature.startswith(types.RARE_EXTENSIONS):
             return f"wgconv does not translate {self.feature}"
         return f"WGSL cannot express {self.feature}"
 

@@ -16,6 +16,13 @@ FUNCTIONS = {
     "imageSize": ("image", "size"),
     "imageLoad": ("image", "texel at"),
     "imageStore": ("image", "void at texel"),
+    **{
+        f"imageAtomic{operation}": ("image", "scalar at scalar")
+        for operation in ("Add", "Min", "Max", "And", "Or", "Xor", "Exchange")
+    },
+    "imageAtomicCompSwap": ("image", "scalar at scalar scalar"),
+    "imageAtomicLoad": ("image", "scalar at"),
+    "imageAtomicStore": ("image", "void at scalar"),
     "textureSize": ("sampler texture", "size int"),
     "textureQueryLevels": ("sampler texture", "int"),
     "textureSamples": ("sampler texture", "int"),
@@ -43,35 +50,38 @@ FUNCTIONS = {
 def call(
     context: Context, name: str, arguments: list[Expression], position: Position
 ) -> Expression:
-    kinds, form = FUNCTIONS[name]
+    kinds, _ = FUNCTIONS[name]
     image = arguments[0].type if arguments else types.VOID
     if not isinstance(image, Image) or image.kind not in kinds or not _takes(name, image):
         raise error(position, f"{name} does not take {image} as its first argument")
-    result, *roles = _adapted(name, form, image).split()
+    result, *wanted = roles(name, image)
     handle, *rest = arguments
-    if roles[-1:] == ["channel"] and len(rest) == len(roles) - 1:
+    if wanted[-1:] == ["channel"] and len(rest) == len(wanted) - 1:
         rest.append(tree.Literal(INT, 0))
-    if len(rest) != len(roles):
-        raise error(position, f"{name} takes {len(roles) + 1} arguments, not {len(arguments)}")
+    if "Atomic" in name and len(rest) > len(wanted):  # A scope, and semantics.
+        wanted += ["int"] * (5 if "Swap" in name else 3)
+    if len(rest) != len(wanted):
+        raise error(position, f"{name} takes {len(wanted) + 1} arguments, not {len(arguments)}")
     meanings = _meanings(image)
     if image.shadow or (rest and types.size_of(rest[0].type) == 4):
         meanings["projected"] = types.vector(FLOAT, 4)
     passed = [handle]
-    for number, (argument, role) in enumerate(zip(rest, roles, strict=True), start=2):
+    for number, (argument, role) in enumerate(zip(rest, wanted, strict=True), start=2):
         passed.append(coerce(argument, meanings[role], position, f"argument {number} of {name}"))
         if role == "channel" and not (is_plain_constant(argument) and argument.value in range(4)):
             raise error(position, f"the component of {name} must be a constant from 0 to 3")
-    if image.shadow and ("Grad" in name or ("Lod" in name and _level(name, passed) != 0)):
-        raise Unsupported(position, f"{name} on {image}, other than at level 0")
     samples_integers = kinds == "sampler" and "Gather" not in name and image.scalar is not FLOAT
-    if samples_integers and (image.axes != 2 or "float" in roles or "slope" in roles):
+    if samples_integers and image.axes != 2:
         raise Unsupported(position, f"sampling an integer texture with {name} on {image}")
+    has_one_level = image.shadow or samples_integers
+    if has_one_level and ("Grad" in name or ("Lod" in name and _level(name, passed) != 0)):
+        raise Unsupported(position, f"{name} on {image}, other than at level 0")
 
     traits = has.RUNTIME | has.GUARDED
-    if name == "imageStore":
+    if name == "imageStore" or ("Atomic" in name and name != "imageAtomicLoad"):
         note_write(context, handle, position, through_handle=True)
         traits |= has.EFFECT
-    elif name == "imageLoad":
+    elif name in ("imageLoad", "imageAtomicLoad"):
         note_read(context, handle, position, through_handle=True)
     return tree.Builtin(meanings[result], name, passed, traits, position)
 
@@ -80,10 +90,15 @@ def _level(name: str, arguments: list[Expression]) -> object:
     return build.known(arguments[-2 if "Offset" in name else -1])
 
 
+def roles(name: str, image: Image) -> list[str]:
+    """Those of a function's result, and of its parameters after the image."""
+    return _adapted(name, FUNCTIONS[name][1], image).split()
+
+
 def _adapted(name: str, form: str, image: Image) -> str:
-    """A shadow sampler takes a depth to compare with, and a multisampled texture has no levels."""
-    if image.multisampled and name == "textureSize":
-        return "size"
+    """A shadow sampler takes a depth to compare with, and some textures have no levels."""
+    if image.is_buffer or (image.multisampled and name == "textureSize"):
+        return form.removesuffix(" int")
     if not image.shadow:
         return form
     if "Gather" in name:
@@ -95,12 +110,16 @@ def _adapted(name: str, form: str, image: Image) -> str:
 def _takes(name: str, image: Image) -> bool:
     if image.multisampled or name == "textureSamples":
         return image.multisampled and name in ("texelFetch", "textureSize", "textureSamples")
+    if image.is_buffer and image.kind != "image":
+        return name in ("texelFetch", "textureSize")
+    if image.scalar is FLOAT and name.endswith(("And", "Or", "Xor", "Swap")):
+        return False
     if image.shadow and "Fetch" in name:
         return False
     if image.is_cube and any(x in name for x in ("Fetch", "Offset", "Proj")):
         return False
     if "Gather" in name:
-        return image.dimension not in ("1d", "3d")
+        return image.axes == 2 or image.is_cube
     return not (image.arrayed and "Proj" in name)
 
 
@@ -111,6 +130,7 @@ def _meanings(image: Image) -> dict[str, Type]:
         "int": INT,
         "channel": INT,
         "float": FLOAT,
+        "scalar": image.scalar,
         "texel": types.vector(image.scalar, 4),
         "size": types.vector(INT, image.size_axes),
         "at": types.vector(INT, axes + layer),

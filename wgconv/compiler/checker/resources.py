@@ -25,6 +25,7 @@ from wgconv.compiler.module import Resource, Space, Variable
 _NUMBERS = ("set", "binding", "offset", "align", "buffer_reference_align")
 _FLAGS = ("push_constant", "buffer_reference", "r64i", "r64ui")
 _MAJORS = ("row_major", "column_major")
+_RULES = {"buffer": "std430", "uniform": "std140", "shared": "std430"}
 _MAX_SLOT = {"set": 255, "binding": 65535}
 MAX_ELEMENTS = 64
 """In an array of bindings."""
@@ -44,7 +45,7 @@ class _Settings:
 class Resources(Variables):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._defaults = {"buffer": _Settings("std430"), "uniform": _Settings("std140")}
+        self._defaults = {storage: _Settings(rule) for storage, rule in _RULES.items()}
 
     def set_defaults(self, qualifiers: syntax.Qualifiers, storage: str) -> None:
         """`layout(std430) buffer;`"""
@@ -54,7 +55,7 @@ class Resources(Variables):
 
     def block(self, node: syntax.InterfaceBlock) -> None:
         words, position = node.qualifiers.words, node.position
-        allow_only(node.qualifiers, {"uniform", "buffer", "shared"} | MEMORY, "a block")
+        allow_only(node.qualifiers, MEMORY.union(_RULES), "a block")
         settings = self._settings(node.qualifiers)
         if "buffer_reference" in settings.flags:
             lacking = Lacking(self.buffer_reference(node.name).lacking)
@@ -62,22 +63,20 @@ class Resources(Variables):
                 self.context.declare(node.instance.name, lacking, position)
             return
         struct = Struct(node.name, self.fields(node.members, node.name))
-        if not struct.fields or len(words.keys() & {"uniform", "buffer", "shared"}) != 1:
+        if not struct.fields or len(words.keys() & _RULES) != 1:
             raise error(position, "a block needs a member, and either uniform or buffer")
         names = [node.instance.name] if node.instance else list(struct.fields)
-        if "shared" in words:
-            for name in names:
-                self.context.declare(name, Lacking("blocks in shared memory"), position)
-            return
-
-        storage = "buffer" if "buffer" in words else "uniform"
+        storage = next(word for word in _RULES if word in words)
         push = "push_constant" in settings.flags
-        if push and (storage == "buffer" or any(r.source is None for r in self._resources())):
+        if push and (storage != "uniform" or any(r.source is None for r in self._resources())):
             raise error(position, "a shader may have one push_constant block, which is uniform")
         defaults = _Settings("std430") if push else self._defaults[storage]
         settings.rule = settings.rule or defaults.rule
         settings.major = settings.major or defaults.major
         block = self._lay_out(node, struct, settings, may_be_open=storage == "buffer")
+        if storage == "shared":
+            self._declare_overlay(node, struct, block)
+            return
         everywhere = set.intersection(*(set(member.qualifiers.words) for member in node.members))
         anywhere = set(words).union(*(member.qualifiers.words for member in node.members))
         writable = storage == "buffer" and "readonly" not in everywhere.union(words)
@@ -166,6 +165,20 @@ class Resources(Variables):
             context.items.append(struct)
         context.items += self._split(variable, type)
 
+    def _declare_overlay(self, node: syntax.InterfaceBlock, struct: Struct, block: Layout) -> None:
+        context, instance = self.context, node.instance
+        type = self.array_of(struct, instance.dimensions if instance else [])
+        self.require_complete(type, node.name, node.position)
+        variable = Variable((instance or node).name, type, Space.WORKGROUP, node.position)
+        variable.overlay, struct.comments = layout.repeated(block, type), node.comments
+        if instance is not None:
+            context.declare(instance.name, variable, instance.position)
+        else:
+            struct.name += "Block"
+            for name in struct.fields:
+                context.declare(name, BlockMember(variable, name), node.position)
+        context.items += [struct, variable]
+
     def _split(self, variable: Variable, type: Type) -> tuple[Variable, ...]:
         """What is bound: the variable, or one for each element if its type is to be an array."""
         resource = variable.resource
@@ -194,7 +207,7 @@ class Resources(Variables):
         placed: list[tuple[str, int, Layout]] = []
         end = 0
         for member in node.members:
-            allow_only(member.qualifiers, {"uniform", "buffer"} | MEMORY, "a block's member")
+            allow_only(member.qualifiers, MEMORY.union(_RULES), "a block's member")
             own = self._settings(member.qualifiers)
             for declarator in member.declarators:
                 name, position = declarator.name, declarator.position
@@ -265,6 +278,7 @@ class Resources(Variables):
         resource.format = declared or given or formats.default(image.scalar, options.precision)
         resource.formatless = not declared
         resource.access = _image_access(qualifiers)
+        resource.coherent = bool(COHERENCE & qualifiers.words.keys())
 
 
 def _beyond_splitting(type: Type) -> str:

@@ -93,10 +93,10 @@ class _Checker(Resources, Statements):
             for item in node.qualifiers.layout:
                 if not item.name.startswith("derivative_group"):  # Their use is refused.
                     self._local_size(item)
-        elif "buffer" in words or "uniform" in words:
-            self.set_defaults(node.qualifiers, "buffer" if "buffer" in words else "uniform")
+        elif storage := words.keys() & {"buffer", "uniform", "shared"}:
+            self.set_defaults(node.qualifiers, min(storage))
         else:
-            allow_only(node.qualifiers, {"invariant", "shared"}, "a declaration without a type")
+            allow_only(node.qualifiers, {"invariant"}, "a declaration without a type")
 
     def _local_size(self, item: syntax.Layout) -> None:
         letter = item.name.removeprefix("local_size_").removesuffix("_id")

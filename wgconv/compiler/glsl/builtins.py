@@ -70,6 +70,7 @@ _SIGNED = "i32 i16 i8"
 _INTEGERS = f"{_SIGNED} u32 u16 u8"
 _NUMBERS = f"{_FLOATS} {_INTEGERS}"
 _ALL = f"{_NUMBERS} bool"
+_ATOMIC = f"i32 u32 {_FLOATS}"
 
 
 def _scans(*operations: str) -> str:
@@ -123,11 +124,11 @@ _ROWS: dict[str, str] = {
     "dotPacked4x8EXT": ": int(int,int) uint(uint,uint) int(int,uint) int(uint,int)",
     "dotPacked4x8AccSatEXT": ": int(int,int,int) uint(uint,uint,uint) int(int,uint,int) "
     "int(uint,int,int)",
-    "atomicAdd atomicMin atomicMax atomicExchange": "i32 u32 f32: S(&S,S) S(&S,S,int,int,int)",
+    "atomicAdd atomicMin atomicMax atomicExchange": f"{_ATOMIC}: S(&S,S) S(&S,S,int,int,int)",
     "atomicAnd atomicOr atomicXor": "i32 u32: S(&S,S) S(&S,S,int,int,int)",
     "atomicCompSwap": "i32 u32: S(&S,S,S) S(&S,S,S,int,int,int,int,int)",
-    "atomicLoad": "i32 u32 f32: S(&S,int,int,int)",
-    "atomicStore": "i32 u32 f32: void(&S,S,int,int,int)",
+    "atomicLoad": f"{_ATOMIC}: S(&S,int,int,int)",
+    "atomicStore": f"{_ATOMIC}: void(&S,S,int,int,int)",
     " ".join(("barrier", "subgroupBarrier", *MEMORY_BARRIERS[1:])): ": void()",
     "memoryBarrier": ": void() void(int,int,int)",
     "controlBarrier": ": void(int,int,int,int)",
@@ -163,7 +164,7 @@ SYNONYMS = {
         "allInvocationsEqual": "subgroupAllEqual",
     }.items()
     for suffix in ("", "ARB")
-}
+} | {"readInvocationARB": "subgroupShuffle", "readFirstInvocationARB": "subgroupBroadcastFirst"}
 
 FUNCTIONS = {name: row for names, row in _ROWS.items() for name in names.split()}
 
@@ -171,7 +172,6 @@ LACKING_FUNCTIONS = {
     "coopMat": "cooperative matrices",
     "coopVec": "cooperative vectors",
     "rayQuery": "ray queries",
-    "imageAtomic": "atomic functions on images",
     "packDouble": "64-bit types",
     "unpackDouble": "64-bit types",
     "doubleBits": "64-bit types",

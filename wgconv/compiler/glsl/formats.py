@@ -25,6 +25,14 @@ CORE = frozenset(
 )
 """Those that every WebGPU device can store to."""
 
+READ_WRITE = frozenset(
+    f"{channels}{bits}{kind}"
+    for channels in ("r", "rgba")
+    for bits, real in ((8, "unorm"), (16, "float"), (32, "float"))
+    for kind in (real, "uint", "sint")
+)
+"""Those that one binding may both read and write in a browser, at best."""
+
 
 def scalar_of(format: str) -> Scalar:
     """What a shader sees of a texel."""

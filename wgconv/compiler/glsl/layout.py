@@ -45,6 +45,15 @@ def struct_layout(type: Struct, members: Iterable[tuple[str, int, Layout]], rule
     return Layout(type, size, alignment, members=placed)
 
 
+def repeated(block: Layout, type: Type) -> Layout:
+    """A block, or the array of any depth of it that `type` is."""
+    if not isinstance(type, Array):
+        return block
+    element = repeated(block, type.element)
+    stride = round_up(element.size, element.alignment)
+    return Layout(type, stride * (type.length or 0), element.alignment, element, stride)
+
+
 def _layout(type: Type, rule: str, row_major: bool, known: dict[Struct, Layout]) -> Layout:
     match type:
         case Scalar():

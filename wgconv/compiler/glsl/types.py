@@ -107,6 +107,10 @@ class Image(_Named):
         return "Cube" in self.name
 
     @property
+    def is_buffer(self) -> bool:
+        return self.name.endswith("Buffer")
+
+    @property
     def size_axes(self) -> int:
         """The components of its size, with the count of layers or of cubes."""
         return (2 if self.is_cube else self.axes) + ("Array" in self.name)
@@ -139,10 +143,10 @@ FLOAT = Scalar("float", "f", 32)
 HALF = Scalar("float16_t", "f", 16)
 DOUBLE = Scalar("double", "f", 64)
 
-UNIMPLEMENTED = SEPARATE_SHADOW, RARE_EXTENSIONS = ("separate shadow samplers", "this extension")
-"""How the features start that WGSL may have, and wgconv does not."""
+RARE_EXTENSIONS = "this extension"
+"""How a feature starts that WGSL may be able to express, and wgconv does not translate."""
 
-BY_NAME: dict[str, Type] = {"void": VOID, "sampler": SAMPLER}
+BY_NAME: dict[str, Type] = {"void": VOID, "sampler": SAMPLER, "samplerShadow": SAMPLER}
 SCALARS: dict[str, Scalar] = {}
 """By `Scalar.code`."""
 _VECTORS: dict[tuple[Scalar, int], Scalar | Vector] = {}
@@ -164,10 +168,11 @@ def _define_numbers(scalar: Scalar, *prefixes: str) -> None:
 
 def _define_images(scalar: Scalar, prefix: str) -> None:
     dimensions = {"1D": "1d", "2D": "2d", "3D": "3d", "2DArray": "2d-array"}
+    dimensions |= {"1DArray": "1d-array", "Buffer": "1d"}  # Until `passes.image_shapes`.
     cubes = {"Cube": "cube", "CubeArray": "cube-array"}
     kinds: tuple[Literal["sampler", "texture", "image"], ...] = ("sampler", "texture", "image")
     for kind in kinds:
-        for suffix in ("1DArray", "2DRect", "2DMS", "2DMSArray", "Buffer"):
+        for suffix in ("2DRect", "2DMS", "2DMSArray"):
             name = prefix + kind + suffix
             BY_NAME[name] = Opaque(name, f"the type {name}")
         if kind != "image":
@@ -193,7 +198,6 @@ def _define() -> None:
     BY_NAME.update(int32_t=INT, uint32_t=UINT, float32_t=FLOAT, float64_t=DOUBLE)
     for scalar, prefix in ((FLOAT, ""), (INT, "i"), (UINT, "u")):
         _define_images(scalar, prefix)
-    BY_NAME["samplerShadow"] = Opaque("samplerShadow", SEPARATE_SHADOW)
     for shape in ("1D", "2D", "Cube", "2DRect", "1DArray", "2DArray", "CubeArray"):
         name, plain = f"sampler{shape}Shadow", BY_NAME[f"sampler{shape}"]
         BY_NAME[name] = Opaque(name, f"the type {name}")

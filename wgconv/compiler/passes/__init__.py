@@ -19,6 +19,8 @@ from wgconv.compiler.passes.else_if_chains import split_else_if_chains
 from wgconv.compiler.passes.evaluation_order import hoist_statements
 from wgconv.compiler.passes.function_bodies import complete_functions
 from wgconv.compiler.passes.handle_parameters import inline_handle_parameters
+from wgconv.compiler.passes.image_atomics import lower_image_atomics
+from wgconv.compiler.passes.image_shapes import reshape_images
 from wgconv.compiler.passes.images import lower_images
 from wgconv.compiler.passes.inputs import pass_inputs
 from wgconv.compiler.passes.loops import lower_loops
@@ -29,6 +31,7 @@ from wgconv.compiler.passes.out_parameters import lower_out_parameters
 from wgconv.compiler.passes.overloads import name_overloads
 from wgconv.compiler.passes.override_lengths import name_override_lengths
 from wgconv.compiler.passes.override_vectors import defer_override_vectors
+from wgconv.compiler.passes.shadow_samplers import declare_shadow_samplers
 from wgconv.compiler.passes.subgroups import lower_subgroups
 from wgconv.compiler.passes.switches import lower_switches
 from wgconv.compiler.passes.swizzle_stores import lower_swizzle_stores
@@ -42,6 +45,7 @@ PASSES: tuple[Callable[[Module], None], ...] = (
     unroll_loops,
     split_binding_arrays,
     inline_handle_parameters,
+    declare_shadow_samplers,
     drop_unreachable,
     drop_unused_aliases,
     name_overloads,
@@ -55,6 +59,8 @@ PASSES: tuple[Callable[[Module], None], ...] = (
     lower_narrow_integers,
     divide_magnitudes,
     lower_operators,
+    reshape_images,
+    lower_image_atomics,
     lower_images,
     lower_subgroups,
     lower_buffers,

@@ -17,7 +17,7 @@ from wgconv.compiler.glsl.builtins import CONSTANTS, MEMORY_BARRIERS
 from wgconv.compiler.glsl.types import BOOL, VOID
 from wgconv.compiler.module import Module, Space
 
-_DEVICE_FENCES = ("memoryBarrier", "memoryBarrierBuffer")
+_DEVICE_FENCES = ("memoryBarrier", "memoryBarrierBuffer", "memoryBarrierImage")
 _EFFECT = has.RUNTIME | has.EFFECT
 
 
@@ -27,7 +27,7 @@ def _builtins_used(module: Module) -> set[str]:
 
 
 def _warn_of_lone_fences(module: Module) -> None:
-    """A coherent buffer is how workgroups talk to each other, and there the order may matter."""
+    """Coherent memory is how workgroups talk to each other, and there the order may matter."""
     for function in module.functions:
         for block in walk.find(function.body, has.BUILTIN):
             fence = None
@@ -52,6 +52,8 @@ def lower_barriers(module: Module) -> None:
     if not any("arrier" in name or name == "assumeEXT" for name in used):
         return
     general = used & {"memoryBarrier", "groupMemoryBarrier", "controlBarrier"}
+    if any(variable.resource and variable.resource.image for variable in module.used):
+        general |= used & {"memoryBarrierImage"}
     shared = [
         (variable.space, variable.resource.coherent)
         for variable in module.used
@@ -66,7 +68,7 @@ def lower_barriers(module: Module) -> None:
         if (space, True) in shared or ((space, False) in shared and (general or request in used))
     ] + ["workgroupBarrier"]
 
-    if (Space.STORAGE, True) in shared:
+    if any(coherent for _, coherent in shared):
         _warn_of_lone_fences(module)
 
     def rule(node: tree.Node) -> tree.Node:

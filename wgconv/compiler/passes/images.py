@@ -13,7 +13,7 @@ from __future__ import annotations
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
 from wgconv.compiler.checker.images import FUNCTIONS
-from wgconv.compiler.glsl import types
+from wgconv.compiler.glsl import formats, types
 from wgconv.compiler.glsl.tokens import error
 from wgconv.compiler.glsl.types import FLOAT, INT, SAMPLER, UINT, Image
 from wgconv.compiler.module import Module, Resource, Space, Variable
@@ -29,11 +29,19 @@ def lower_images(module: Module) -> None:
     walk.rewrite_functions(module, has.BUILTIN, images.rule)
     for variable in module.variables:
         resource = variable.resource
-        if resource is not None and resource.format is not None:
+        if variable.space is Space.HANDLE and resource is not None and resource.format is not None:
             if variable in images.loaded:
                 resource.access = "read_write" if variable in images.stored else "read"
             elif variable in images.stored or resource.access == "read_write":
                 resource.access = "write"
+            if module.options.target == "browser" and resource.access == "read_write":
+                _require_both_ways(variable, resource.format)
+
+
+def _require_both_ways(image: Variable, format: str) -> None:
+    if format not in formats.READ_WRITE:
+        cause = f"a browser cannot both read and write {image.name}, which is {format}"
+        raise error(image.position, cause)
 
 
 class _Images:
@@ -97,6 +105,7 @@ class _Images:
             arguments += rest[-1:] if "Offset" in name else []
             return Native(FLOAT, "textureSampleCompareLevel", arguments, node.own_traits)
         if image.scalar is not FLOAT:
+            rest = rest[-1:] if "Offset" in name else []
             return _nearest(node, [texture, sampler, *_coordinates(point, image), *rest])
         function = "textureSampleGrad" if "Grad" in name else "textureSampleLevel"
         if "Grad" not in name and "Lod" not in name:

@@ -112,6 +112,10 @@ fn refract_$t(incident: $T, normal: $T, eta: $T) -> $T {
     return refract(vec2(incident, 0.0), vec2(normal, 0.0), eta).x;
 }
 
+fn place_in_rows(index: i32, size: vec2<i32>) -> vec2<i32> {
+    return vec2<i32>(vec2(u32(index) % u32(size.x), u32(index) / u32(size.x)));
+}
+
 fn half_to_bits(x: f16) -> u32 {
     return pack2x16float(vec2(f32(x), 0.0));
 }

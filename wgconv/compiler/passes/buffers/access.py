@@ -64,12 +64,12 @@ def _parts(address: Address) -> list[Address]:
 def load(module: Module, address: Address) -> Expression:
     type = address.layout.type
     if isinstance(type, Scalar) and address.grain == address.region.cell_size:
-        return _load_scalar(address, type)
+        return decode(address, read_unit(address))
 
     def body(inner: Address) -> list[Statement]:
         out: list[Statement] = []
         if isinstance(type, Scalar):
-            result = _load_scalar(inner, type)
+            result = decode(inner, read_unit(inner))
         elif isinstance(type, Array):
             result = build.var("result", type, None, out)
 
@@ -91,8 +91,9 @@ def read_unit(address: Address) -> Expression:
     return address.unit()
 
 
-def _load_scalar(address: Address, scalar: Scalar) -> Expression:
-    word = read_unit(address)
+def decode(address: Address, word: Expression) -> Expression:
+    """The scalar at an address, from the unit that holds it."""
+    scalar = types.component(address.layout.type)
     if scalar is BOOL:
         return build.binary("!=", word, 0)
     if not _is_part_of_word(address):
@@ -151,19 +152,21 @@ def _write_unit(address: Address, word: Expression) -> Statement:
     return tree.Assign(address.unit(), word)
 
 
-def _bits(value: Expression) -> Expression:
+def insert(word: Expression, value: Expression, shift: Expression) -> Expression:
+    """A word with the bits of an 8- or 16-bit value put in."""
+    count = build.uint(types.component(value.type).bits)
     if value.type is HALF:
-        return helpers.call("half_to_bits", UINT, [value])
-    return build.convert(value, UINT)
+        value = helpers.call("half_to_bits", UINT, [value])
+    return Native(UINT, "insertBits", [word, build.convert(value, UINT), shift, count])
 
 
 def _store_field(address: Address, value: Expression) -> list[Statement]:
     """Clear and set only its own bits, since other invocations may be writing the rest."""
     out: list[Statement] = []
-    shift, count = build.keep("shift", address.shift(), out), build.uint(address.layout.size * 8)
+    shift = build.keep("shift", address.shift(), out)
     ones = tree.Literal(UINT, 0xFFFFFFFF, hexadecimal=True)
     for function, others in (("atomicAnd", ones), ("atomicOr", build.uint(0))):
-        word = Native(UINT, "insertBits", [others, _bits(value), shift, count])
+        word = insert(others, value, shift)
         out.append(
             tree.Evaluate(Native(UINT, function, [build.reference(address.unit()), word], EFFECT))
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from wgconv.compiler import build, tree
 from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.types import BOOL, FLOAT, VOID, Field, Scalar, Struct
+from wgconv.compiler.glsl.types import BOOL, FLOAT, HALF, VOID, Field, Struct
 from wgconv.compiler.module import Module
 from wgconv.compiler.passes.buffers import access
 from wgconv.compiler.passes.buffers.region import Address
@@ -20,7 +20,8 @@ def call(module: Module, name: str, address: Address, arguments: list[Expression
         values = {"expected": arguments[0], "value": arguments[1]}
         return access.call(module, "compare_swap", address, scalar, values, _compare_swap)
     ordered = name in ("atomicMin", "atomicMax")
-    if (ordered and scalar is not unit) or (name == "atomicAdd" and scalar is FLOAT):
+    sums_floats = name == "atomicAdd" and scalar is FLOAT
+    if (ordered and scalar is not unit) or sums_floats or scalar is HALF:
         operation = name.removeprefix("atomic").lower()
 
         def body(inner: Address, value: Expression) -> list[Statement]:
@@ -47,13 +48,11 @@ def _attempt(
     return build.member(attempt, "old_value"), build.member(attempt, "exchanged")
 
 
-def _until(
-    done: Expression, body: list[Statement], seen: Expression, scalar: Scalar
-) -> list[Statement]:
+def _until(done: Expression, body: list[Statement], result: Expression) -> list[Statement]:
     loop = tree.Loop(
         Block([]), None, Block([*body, build.when(done, tree.Jump("break"))]), Block([])
     )
-    return [loop, tree.Jump("return", build.bitcast(seen, scalar))]
+    return [loop, tree.Jump("return", result)]
 
 
 def _compare_swap(address: Address, expected: Expression, value: Expression) -> list[Statement]:
@@ -64,7 +63,7 @@ def _compare_swap(address: Address, expected: Expression, value: Expression) -> 
     found, exchanged = _attempt(address, wanted, value, body)
     body.append(tree.Assign(seen, found))
     done = build.binary("||", exchanged, build.binary("!=", seen, wanted))
-    return out + _until(done, body, seen, types.component(value.type))
+    return out + _until(done, body, access.decode(address, seen))
 
 
 def _update(address: Address, operation: str, value: Expression) -> list[Statement]:
@@ -72,12 +71,13 @@ def _update(address: Address, operation: str, value: Expression) -> list[Stateme
     body: list[Statement] = []
     scalar = types.component(value.type)
     seen = build.var("seen", address.region.unit, access.read_unit(address), out)
-    old = build.bitcast(seen, scalar)
-    new = (
-        build.binary("+", old, value)
-        if operation == "add"
-        else Native(scalar, operation, [old, value])
-    )
+    old, new = access.decode(address, seen), value
+    if operation == "add":
+        new = build.binary("+", old, value)
+    elif operation in ("min", "max"):
+        new = Native(scalar, operation, [old, value])
+    if scalar is HALF:
+        new = access.insert(seen, new, address.shift())
     found, exchanged = _attempt(address, seen, new, body)
     body.append(tree.Assign(seen, found))
-    return out + _until(exchanged, body, seen, scalar)
+    return out + _until(exchanged, body, old)

@@ -51,6 +51,10 @@ def plan(module: Module) -> dict[Key, Address]:
     places: dict[Key, Address] = {}
     shared = [variable for variable in module.variables if variable.space is Space.WORKGROUP]
     crowded = workgroup_bytes(variable.type for variable in shared) > _PORTABLE_SHARED_BYTES
+    blocks = {variable: variable.overlay for variable in shared if variable.overlay}
+    if len(blocks) > 1:
+        places |= _overlay(module, blocks, writes)
+        shared = [variable for variable in shared if variable not in blocks]
     for variable in shared:
         # A word for each narrow integer is faster than sharing words, while there is room.
         narrow = any(types.component(leaf).is_narrow for leaf in types.leaves(variable.type))
@@ -108,7 +112,8 @@ def _fills_words(place: tree.Expression) -> bool:
     if all(isinstance(leaf, Scalar) and leaf.bits >= 32 for leaf in types.leaves(place.type)):
         return True
     variable = walk.root(place)
-    block = variable.resource.block if variable and variable.resource else None
+    assert variable is not None
+    block = variable.resource.block if variable.resource else variable.overlay
     return is_whole_words(layout_of(place.type)) and _aligns_vectors(block)
 
 
@@ -216,18 +221,25 @@ def _plan_shared(variable: Variable, writes: _Writes) -> dict[Key, Address]:
 
 def _merge(module: Module, buffers: list[Variable], writes: _Writes) -> dict[Key, Address]:
     """One variable for all declarations of a binding: WebGPU forbids writable aliases."""
-    first, layouts = buffers[0], [_whole(variable) for variable in buffers]
-    region = _region(first.name, layouts, [(variable, "") for variable in buffers], writes)
+    first = buffers[0]
     assert first.resource is not None
     first.resource.access = "read_write"
     for other in buffers[1:]:
         assert other.resource is not None
         first.resource.names = tuple(dict.fromkeys(first.resource.names + other.resource.names))
         first.resource.coherent |= other.resource.coherent
+    return _overlay(module, {variable: _whole(variable) for variable in buffers}, writes)
+
+
+def _overlay(module: Module, views: dict[Variable, Layout], writes: _Writes) -> dict[Key, Address]:
+    """The first of several views of the same memory becomes a region for them all."""
+    first, *others = views
+    region = _region(first.name, list(views.values()), [(each, "") for each in views], writes)
+    for other in others:
         module.items.remove(other)
     first.written = True
     _occupy(first, region)
-    return {(v, ""): Address(region, layout) for v, layout in zip(buffers, layouts, strict=True)}
+    return {(variable, ""): Address(region, layout) for variable, layout in views.items()}
 
 
 def _plan_block(variable: Variable, writes: _Writes) -> dict[Key, Address]:
