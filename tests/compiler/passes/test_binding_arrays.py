@@ -62,6 +62,19 @@ def test_images_and_samplers_are_chosen_at_run_time(device):
     assert [image.numpy()[0, 0, 0] for image in images] == [0, 1, 1, 0]
 
 
+def test_an_array_of_samplers_is_passed_whole_and_marked_nonuniform(device):
+    text = """
+    layout(binding = 1) uniform isampler2D photos[2];
+    int first(isampler2D photo) { return texelFetch(photo, ivec2(0), 0).x; }
+    int pick(isampler2D all[2], int i) { return first(nonuniformEXT(all[i])) * all.length(); }
+    int both(isampler2D one, isampler2D all[2]) { return first(one) + pick(all, d[0]); }
+    void main() { d[0] = both(photos[nonuniformEXT(1 - d[0])], photos); }"""
+    images = [wgconv.image(np.full((1, 1, 1), n, "i4"), device=device) for n in (3, 50)]
+    d = wgconv.tensor(np.int32([1]), device)
+    run(device, text, d, *images)
+    assert d.numpy().tolist() == [103]
+
+
 def test_the_interface_tells_the_elements_apart():
     bindings = json.loads(wgconv.translate(HEAD + BLOCKS).interface.to_json())["bindings"]
     assert [(each["name"], each["binding"], each["source"]) for each in bindings[1:]] == [

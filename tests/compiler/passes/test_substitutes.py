@@ -1,4 +1,4 @@
-"""What WGSL lacks and gets in another form: kinds of image, and of shared and atomic memory."""
+"""What WGSL lacks and gets in another form: kinds of image, memory and arithmetic."""
 
 import json
 
@@ -70,6 +70,15 @@ void main() {
     atomicMax(halves[3], float16_t(id));
     if (id == 0) seen[0][0] = atomicExchange(halves[5], 0.5hf);
 }"""
+DOTS = """
+void main() {
+    i8vec4 a = i8vec4(-id);
+    u8vec4 b = u8vec4(200);
+    seen[0][id] = dotEXT(a, b) + dotEXT(uvec2(3), ivec2(-id));
+    seen[1][id] = dotPacked4x8EXT(pack32(b), pack32(a)) + dotPacked4x8EXT(pack32(a), -1);
+    seen[2][id] = dotAccSatEXT(a, a, 0x7fffffff - 100) - 0x7fffffff;
+    seen[3][id] = ~dotPacked4x8AccSatEXT(uint(id), 1u, ~7u);
+}"""
 
 
 def run(device, text, *arguments):
@@ -133,10 +142,16 @@ def test_atomics_on_a_half_leave_its_neighbour_alone(device):
     assert halves.numpy().tolist() == [58, 66, -15, 15, 2, 0.5]
 
 
+def test_integer_dot_products_keep_their_signs_and_saturate(device):
+    i = np.arange(16)
+    expected = [-806 * i, -796 * i, np.minimum(4 * i * i - 100, 0), np.maximum(7 - i, 0)]
+    np.testing.assert_array_equal(run(device, DOTS), expected)
+
+
 @pytest.mark.parametrize(
     "text",
-    [BUFFER_TEXTURES, LINES, IMAGE_ATOMICS, SHARED_BLOCKS, HALF_ATOMICS],
-    ids=["buffer textures", "1D arrays", "image atomics", "shared blocks", "half atomics"],
+    [BUFFER_TEXTURES, LINES, IMAGE_ATOMICS, SHARED_BLOCKS, HALF_ATOMICS, DOTS],
+    ids=["buffer textures", "1D arrays", "image atomics", "shared blocks", "half atomics", "dots"],
 )
 def test_they_build_on_dawn(text):
     pytest.importorskip("wgpudawn")

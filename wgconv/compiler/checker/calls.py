@@ -42,6 +42,8 @@ def call(
     position: Position,
 ) -> Expression:
     name = name if overloads else builtins.SYNONYMS.get(name, name)
+    if name == "nonuniformEXT" and len(arguments) == 1:  # A hint, on a value of any type.
+        return arguments[0]
     given = tuple(argument.type for argument in arguments)
     own = [signature_of(function) for function in overloads]
     best = best_overloads(own, given)

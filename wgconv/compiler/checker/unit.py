@@ -166,9 +166,10 @@ class _Checker(Resources, Statements):
         space = Space.PARAMETER
         if "inout" in words or "out" in words:
             space = Space.INOUT if "inout" in words or "in" in words else Space.OUT
-        if not (types.is_handle(type) and space is Space.PARAMETER):
+        is_bound = types.is_handle(type) or types.is_array_of_handles(type)
+        if not (is_bound and space is Space.PARAMETER):
             self.require_complete(type, node.name or "a parameter", node.position)
-        readonly = "const" in words or types.is_handle(type)
+        readonly = "const" in words or is_bound
         return Variable(node.name, type, space, node.position, readonly=readonly)
 
     def _main(self, position: Position) -> Function:

@@ -1,8 +1,9 @@
 """What GLSL declares for a compute shader: functions, inputs and constants.
 
 In a signature, T is a scalar or a vector, V a vector, M a matrix and S their scalar. B, I, U, F
-and a code such as f16N have T's size and another scalar. A leading > marks an `out` parameter and
-a leading & the memory of an atomic function. Before the colon stand the scalars that S may be.
+and a code such as f16N have T's size and another scalar, and W is V made unsigned. A leading >
+marks an `out` parameter and a leading & the memory of an atomic function. Before the colon stand
+the scalars that S may be.
 """
 
 from __future__ import annotations
@@ -120,7 +121,9 @@ _ROWS: dict[str, str] = {
     "packUnorm4x8 packSnorm4x8": ": uint(vec4)",
     "unpackUnorm2x16 unpackSnorm2x16 unpackHalf2x16": ": vec2(uint)",
     "unpackUnorm4x8 unpackSnorm4x8": ": vec4(uint)",
-    "dotEXT": f"{_SIGNED}: int(V,V); u32 u16 u8: uint(V,V)",
+    "dotEXT": f"{_SIGNED}: int(V,V) int(V,W) int(W,V); u32 u16 u8: uint(V,V)",
+    "dotAccSatEXT": f"{_SIGNED}: int(V,V,int) int(V,W,int) int(W,V,int); "
+    "u32 u16 u8: uint(V,V,uint)",
     "dotPacked4x8EXT": ": int(int,int) uint(uint,uint) int(int,uint) int(uint,int)",
     "dotPacked4x8AccSatEXT": ": int(int,int,int) uint(uint,uint,uint) int(int,uint,int) "
     "int(uint,int,int)",
@@ -132,7 +135,6 @@ _ROWS: dict[str, str] = {
     " ".join(("barrier", "subgroupBarrier", *MEMORY_BARRIERS[1:])): ": void()",
     "memoryBarrier": ": void() void(int,int,int)",
     "controlBarrier": ": void(int,int,int,int)",
-    "nonuniformEXT": f"{_ALL}: T(T)",
     "expectEXT": f"{_ALL}: T(T,T)",
     "assumeEXT": ": void(bool)",
     "subgroupElect": ": bool()",
@@ -212,6 +214,10 @@ CONSTANTS: dict[str, int | tuple[int, int, int]] = {
     "gl_MaxComputeUniformComponents": 1024,
     "gl_MaxComputeTextureImageUnits": 16,
     "gl_MaxComputeImageUniforms": 8,
+    "gl_MaxImageUnits": 8,
+    "gl_MinProgramTexelOffset": -8,
+    "gl_MaxProgramTexelOffset": 7,
+    "gl_DeviceIndex": 0,
     "gl_ScopeDevice": 1,
     "gl_ScopeWorkgroup": 2,
     "gl_ScopeSubgroup": 3,
@@ -270,7 +276,7 @@ def _instance(form: str, meanings: dict[str, Type]) -> Signature | None:
 @functools.cache
 def _meanings(scalar: Scalar) -> list[dict[str, Type]]:
     """What the letters of a signature stand for, for each shape in turn."""
-    letters = {"B": "bool", "I": "i32", "U": "u32", "F": "f32"}
+    letters = {"B": "bool", "I": "i32", "U": "u32", "F": "f32", "W": f"u{scalar.bits}"}
     letters |= {f"{code}N": code for code in ("f16", "i16", "u16")}
     result = []
     for size in (1, 2, 3, 4):

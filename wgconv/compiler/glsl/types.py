@@ -310,6 +310,10 @@ def is_handle(type: Type) -> bool:
     return isinstance(type, Image) or type is SAMPLER
 
 
+def is_array_of_handles(type: Type) -> bool:
+    return isinstance(type, Array) and is_handle(type.element)
+
+
 def is_open(type: Type) -> TypeGuard[Array]:
     """Whether it is an array with no length of its own."""
     return isinstance(type, Array) and type.length is None

@@ -17,12 +17,15 @@ from wgconv.compiler.glsl import types
 from wgconv.compiler.glsl.tokens import error
 from wgconv.compiler.glsl.types import INT
 from wgconv.compiler.module import Module, Variable
+from wgconv.compiler.passes.handle_parameters import inline_handle_parameters
 from wgconv.compiler.tree import Block, Expression, Node, Statement
 
 MAX_CASES = 1024
 
 
 def split_binding_arrays(module: Module) -> None:
+    if module.binding_arrays:
+        inline_handle_parameters(module, types.is_array_of_handles)
     for array in module.binding_arrays:
         for element in array.elements:
             element.written = array.written

@@ -57,7 +57,7 @@ def lower_builtin_functions(module: Module) -> None:
 
 def _rule(node: tree.Node) -> tree.Node:
     if not isinstance(node, Builtin):
-        return node
+        return _without_round_trip(node)
     name, arguments = node.name, node.arguments
     if name in _SPECIAL:
         return _SPECIAL[name](node, *arguments)
@@ -70,6 +70,16 @@ def _rule(node: tree.Node) -> tree.Node:
     if name in _HELPERS or (name in _HELPERS_FOR_SCALARS and isinstance(node.type, Scalar)):
         return helpers.call(name, node.type, arguments, node.own_traits)
     return Native(node.type, _RENAMED.get(name, name), arguments)
+
+
+def _without_round_trip(node: tree.Node) -> tree.Node:
+    """GLSL's counts of bits are ints, which the source often makes unsigned again."""
+    match node:
+        case tree.Construct(type=type, arguments=[tree.Construct(arguments=[count]) as signed]):
+            is_unsigned = count.type is type and types.scalar_of(type) is UINT
+            if is_unsigned and signed.type is types.with_scalar(type, INT):
+                return count
+    return node
 
 
 def _reinterpret(value: Expression, result: types.Type) -> Expression:
@@ -131,20 +141,28 @@ def _dot(node: Builtin, a: Expression, b: Expression) -> Expression:
     )
 
 
-def _packed_dot(node: Builtin, a: Expression, b: Expression, *total: Expression) -> Expression:
+def _integer_dot(node: Builtin, a: Expression, b: Expression, *total: Expression) -> Expression:
     scalar = types.component(node.type)
+    return _accumulated(Native(scalar, "dot", [build.convert(x, scalar) for x in (a, b)]), *total)
+
+
+def _packed_dot(node: Builtin, a: Expression, b: Expression, *total: Expression) -> Expression:
     if a.type is b.type:
-        function = "dot4I8Packed" if scalar is INT else "dot4U8Packed"
-        result = Native(scalar, function, [build.convert(a, UINT), build.convert(b, UINT)])
-    else:
-        fields = [
-            types.vector(types.SCALARS[f"{types.component(x.type).kind}8"], 4) for x in (a, b)
-        ]
-        unpacked = [_reinterpret(x, type) for x, type in zip((a, b), fields, strict=True)]
-        result = Native(INT, "dot", [build.convert(x, INT) for x in unpacked])
-    return (
-        helpers.call(f"saturating_add_{scalar.code}", scalar, [result, *total]) if total else result
+        function = "dot4I8Packed" if node.type is INT else "dot4U8Packed"
+        words = [build.convert(x, UINT) for x in (a, b)]
+        return _accumulated(Native(node.type, function, words), *total)
+    a, b = (
+        _reinterpret(x, types.vector(types.SCALARS[f"{types.component(x.type).kind}8"], 4))
+        for x in (a, b)
     )
+    return _integer_dot(node, a, b, *total)
+
+
+def _accumulated(product: Expression, total: Expression | None = None) -> Expression:
+    scalar = types.component(product.type)
+    if total is None:
+        return product
+    return helpers.call(f"saturating_add_{scalar.code}", scalar, [product, total])
 
 
 def _outer_product(node: Builtin, column: Expression, row: Expression) -> Expression:
@@ -165,7 +183,8 @@ _SPECIAL: dict[str, Callable[..., Expression]] = {
     "isnan": _classifying("is_nan"),
     "isinf": _classifying("is_inf"),
     "dot": _dot,
-    "dotEXT": _dot,
+    "dotEXT": _integer_dot,
+    "dotAccSatEXT": _integer_dot,
     "dotPacked4x8EXT": _packed_dot,
     "dotPacked4x8AccSatEXT": _packed_dot,
     "normalize": lambda node, x: Native(
@@ -179,6 +198,5 @@ _SPECIAL: dict[str, Callable[..., Expression]] = {
     "matrixCompMult": lambda node, a, b: helpers.by_column("*", _matrix(node), a, b),
     "outerProduct": _outer_product,
     "inverse": lambda node, m: helpers.call(f"inverse{_matrix(node).rows}", node.type, [m]),
-    "nonuniformEXT": lambda _, x: x,
     "expectEXT": lambda _, x, __: x,
 }

@@ -11,6 +11,7 @@ So a function is copied for each set of images and samplers that it is called wi
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Callable
 
 from wgconv.compiler import traits as has
 from wgconv.compiler import tree, walk
@@ -18,7 +19,9 @@ from wgconv.compiler.glsl import types
 from wgconv.compiler.module import Function, Module
 
 
-def inline_handle_parameters(module: Module) -> None:
+def inline_handle_parameters(
+    module: Module, is_bound: Callable[[types.Type], bool] = types.is_handle
+) -> None:
     copies: dict[tuple[object, ...], Function] = {}
 
     def rule(node: tree.Node) -> tree.Node:
@@ -26,7 +29,7 @@ def inline_handle_parameters(module: Module) -> None:
             return node
         function = node.function
         pairs = zip(function.parameters, node.arguments, strict=True)
-        handles = {each: argument for each, argument in pairs if types.is_handle(each.type)}
+        handles = {each: argument for each, argument in pairs if is_bound(each.type)}
         if not handles:
             return node
         names = [inner for handle in handles.values() for inner in walk.find(handle)]
@@ -41,11 +44,11 @@ def inline_handle_parameters(module: Module) -> None:
             body = walk.rewrite(body, has.CALL, rule)
             copies[key] = dataclasses.replace(function, parameters=parameters, body=body)
             module.items.insert(module.items.index(function), copies[key])
-        arguments = [each for each in node.arguments if not types.is_handle(each.type)]
+        arguments = [each for each in node.arguments if not is_bound(each.type)]
         return tree.Call(node.type, copies[key], arguments, node.position)
 
     functions = module.functions
-    generic = [f for f in functions if any(types.is_handle(each.type) for each in f.parameters)]
+    generic = [f for f in functions if any(is_bound(each.type) for each in f.parameters)]
     for function in functions if generic else []:
         if function not in generic:
             function.body = walk.rewrite(function.body, has.CALL, rule)

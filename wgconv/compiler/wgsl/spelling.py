@@ -73,4 +73,4 @@ def _shortest(value: float, scalar: Scalar) -> str:
         rounded = float(f"{value:.{digits}g}")
         if values.fit(rounded, scalar) == value and abs(rounded) <= largest:
             break
-    return repr(value if value.is_integer() and abs(value) < 1e7 else rounded)
+    return repr(value if value.is_integer() and abs(value) < 1e10 else rounded)

@@ -5,4 +5,5 @@ void main() {
     vec4 v = data[0];
     data[1] = clamp(v, 0.0, 6.0) + mod(v, 2.0) + mix(v, -v, isnan(v));
     data[2] = vec4(atan(v.y, v.x), inversesqrt(v.z), bitCount(packHalf2x16(v.xy)), dot(v.x, v.y));
+    data[1].x = uint(bitCount(uint(data[1].y))) / float(0x7fffffff);
 }
