@@ -1,6 +1,7 @@
 """Forks, exits and finalisers. Each runs in a process of its own, as it could hang or abort."""
 
 import os
+import platform
 import subprocess
 import sys
 import textwrap
@@ -48,9 +49,7 @@ def test_threads_and_exit_handlers_go_on_after_the_main_thread(run):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system does not fork")
-def test_a_forked_child_gets_errors_and_can_exit(run, device):
-    if not device.cpu:
-        pytest.skip("on NVIDIA's driver this script does not end, as docs/devices.md warns")
+def test_a_forked_child_gets_errors_and_can_exit(run):
     script = """
         y = conv(wgconv.tensor(X))
         y.device.flush()
@@ -61,10 +60,26 @@ def test_a_forked_child_gets_errors_and_can_exit(run, device):
                     use()
                 except wgconv.DeviceError as error:
                     print('"spawn"' in str(error))
-            sys.exit()
-        print(os.wait()[1], y.numpy().sum())
+            sys.exit(3)
+        print(os.waitstatus_to_exitcode(os.wait()[1]), y.numpy().sum())
     """
-    assert run(script) == ["True", "True", "True", "0", "8.0"]
+    assert run(script) == ["True", "True", "True", "3", "8.0"]
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc has on_exit")
+def test_a_forked_child_leaves_the_drivers_exit_handlers_to_its_parent(run):
+    script = """
+        import ctypes
+        conv(X)
+        libc, text = ctypes.CDLL(None), ctypes.create_string_buffer(b"handler")
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(text))
+        libc["__cxa_atexit"](libc.puts, text, None)
+        if os.fork() == 0:
+            print("child")
+        else:
+            os.wait()
+    """
+    assert run(script) == ["child", "handler"]
 
 
 def test_a_finaliser_in_a_cycle_can_use_what_its_object_holds(run):

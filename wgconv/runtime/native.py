@@ -11,6 +11,7 @@ to it that no buffer in it is mapped, and no buffer or texture destroyed.
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
 import itertools
 import os
@@ -70,6 +71,11 @@ def _abandon_driver() -> None:
     for gpu in _gpus:
         gpu.failure = _FORKED
         gpu.wrapper._internal = gpu.wrapper.queue._internal = None
+    # NVIDIA's exit handler crashes here and takes the parent's queue with it. C's handlers run last
+    # to first, after Python has finished, so this one ends the child before that.
+    libc = ctypes.CDLL(None)
+    if _forked and hasattr(libc, "on_exit"):
+        libc.on_exit(libc._exit, None)
 
 
 if hasattr(os, "register_at_fork"):
