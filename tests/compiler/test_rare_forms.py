@@ -1,5 +1,6 @@
 """Forms of GLSL that few shaders use. Each leaves a known number in d[0]; d[1] is 0."""
 
+import numpy as np
 import pytest
 
 import wgconv
@@ -43,3 +44,13 @@ def test_a_rare_form_gives_its_result(device, form):
     result = wgconv.zeros((2,), "int32", device)
     wgconv.Kernel(shader, device=device)(result, groups=(1,))
     assert result.numpy()[0] == expected
+
+
+def test_a_uniform_block_of_one_half_is_bound_as_a_whole_word(device):
+    shader = wgconv.translate("""layout(local_size_x = 1) in;
+    layout(binding = 0) buffer Result { float result; };
+    layout(binding = 1) uniform Given { float16_t given; };
+    void main() { result = given; }""")
+    result, given = wgconv.zeros(1, device=device), wgconv.tensor(np.float16([3]), device)
+    wgconv.Kernel(shader, device=device)(result, given, groups=(1,))
+    assert (result.numpy()[0], shader.interface.bindings[1].min_size) == (3, 4)

@@ -125,12 +125,14 @@ def _size(variable: Variable, block: Layout) -> int:
 
 
 def _min_size(type: Type) -> int:
-    """WebGPU wants room for one element of an array of open length."""
+    """WebGPU wants room for one element of an array of open length. It wants whole words of a
+    storage buffer, and a driver may read less than a word of a uniform as zero.
+    """
     found = layout.layout_of(type)
     offset, last = list(found.members.values())[-1] if found.members else (0, found)
     if types.is_open(last.type):
-        return layout.round_up(offset + last.stride, found.alignment)
-    return found.size
+        return layout.round_up(offset + last.stride, max(found.alignment, 4))
+    return layout.round_up(found.size, 4)
 
 
 def _members(struct: Layout) -> tuple[Member, ...]:
