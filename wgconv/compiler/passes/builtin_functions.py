@@ -15,7 +15,7 @@ from wgconv.compiler import traits as has
 from wgconv.compiler.glsl import builtins, types
 from wgconv.compiler.glsl.types import FLOAT, HALF, INT, UINT, Matrix, Scalar
 from wgconv.compiler.module import Module
-from wgconv.compiler.passes.narrow_integers import widened
+from wgconv.compiler.passes.narrow_integers import extract, widened
 from wgconv.compiler.passes.operators import compare
 from wgconv.compiler.tree import Builtin, Expression, Native
 from wgconv.compiler.wgsl import helpers
@@ -109,7 +109,7 @@ def _fields(value: Expression, result: types.Type) -> Expression:
     value = build.convert(value, widened(scalar))
     if not scalar.is_narrow:
         return value
-    return Native(result, "extractBits", [value, build.uint(0), build.uint(scalar.bits)])
+    return extract(result, value, build.uint(0), build.uint(scalar.bits))
 
 
 def _mix(node: Builtin, x: Expression, y: Expression, share: Expression) -> Expression:
@@ -122,12 +122,12 @@ def _counting(function: str) -> Callable[..., Expression]:
     return lambda _, x: build.convert(Native(x.type, function, [x]), INT)
 
 
-def _bit_field(function: str) -> Callable[..., Expression]:
-    def lower(node: Builtin, *arguments: Expression) -> Expression:
-        field = [build.convert(argument, UINT) for argument in arguments[-2:]]
-        return Native(node.type, function, [*arguments[:-2], *field])
+def _extract(node: Builtin, value: Expression, *field: Expression) -> Expression:
+    return extract(node.type, value, *(build.convert(each, UINT) for each in field))
 
-    return lower
+
+def _insert(node: Builtin, base: Expression, bits: Expression, *field: Expression) -> Expression:
+    return Native(node.type, "insertBits", [base, bits, *(build.convert(x, UINT) for x in field)])
 
 
 def _classifying(name: str) -> Callable[..., Expression]:
@@ -193,8 +193,8 @@ _SPECIAL: dict[str, Callable[..., Expression]] = {
     "bitCount": _counting("countOneBits"),
     "findLSB": _counting("firstTrailingBit"),
     "findMSB": _counting("firstLeadingBit"),
-    "bitfieldExtract": _bit_field("extractBits"),
-    "bitfieldInsert": _bit_field("insertBits"),
+    "bitfieldExtract": _extract,
+    "bitfieldInsert": _insert,
     "matrixCompMult": lambda node, a, b: helpers.by_column("*", _matrix(node), a, b),
     "outerProduct": _outer_product,
     "inverse": lambda node, m: helpers.call(f"inverse{_matrix(node).rows}", node.type, [m]),

@@ -1,7 +1,7 @@
 """WGSL has no 8- or 16-bit integers. They live in 32 bits, and wrap after what could overflow.
 
 uint8_t c = a + b;          let c = (a + b) & 0xffu;
-int8_t d = int8_t(n);       let d = extractBits(n, 0u, 8u);
+int8_t d = int8_t(n);       let d = signed_bits_i32(n, 0u, 8u);
 """
 
 from __future__ import annotations
@@ -9,9 +9,10 @@ from __future__ import annotations
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
 from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.types import INT, UINT, Scalar
+from wgconv.compiler.glsl.types import INT, UINT, Scalar, Type
 from wgconv.compiler.module import Module
 from wgconv.compiler.tree import Expression
+from wgconv.compiler.wgsl import helpers
 
 _OVERFLOWING_FUNCTIONS = ("abs", "Add", "Mul")
 
@@ -25,14 +26,24 @@ def widened(scalar: Scalar) -> Scalar:
     return (INT if scalar.kind == "i" else UINT) if scalar.is_narrow else scalar
 
 
+def extract(result: Type, value: Expression, offset: Expression, count: Expression) -> Expression:
+    """A field of bits, with its sign extended if the result has one.
+
+    NVIDIA's driver takes a signed `extractBits` to leave the upper bits clear, and then divides it,
+    or converts it to a float, wrongly. Shifts are safe.
+    """
+    if types.component(result).kind == "i":
+        return helpers.call("signed_bits", result, [value, offset, count])
+    return tree.Native(result, "extractBits", [value, offset, count])
+
+
 def wrap(value: Expression) -> Expression:
     """Cut a value down to the range of its type."""
     scalar = types.component(value.type)
     if not scalar.is_narrow:
         return value
     if scalar.kind == "i":
-        field = [build.uint(0), build.uint(scalar.bits)]
-        return tree.Native(value.type, "extractBits", [value, *field])
+        return extract(value.type, value, build.uint(0), build.uint(scalar.bits))
     mask = tree.Literal(scalar, (1 << scalar.bits) - 1, hexadecimal=True)
     return build.binary("&", value, build.splat(mask, types.size_of(value.type)))
 

@@ -124,6 +124,11 @@ fn half_from_bits(bits: u32) -> f16 {
     return f16(unpack2x16float(bits).x);
 }
 
+fn signed_bits_$t(x: $T, offset: u32, count: u32) -> $T {
+    let field = (x << $U(32u - offset - count)) >> $U(32u - count);
+    return select(field, $T(), count == 0u);
+}
+
 fn pack_2(fields: vec2<u32>, bits: u32) -> u32 {
     return insertBits(extractBits(fields.x, 0u, bits), fields.y, bits, bits);
 }

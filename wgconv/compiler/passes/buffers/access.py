@@ -12,7 +12,7 @@ from wgconv.compiler.glsl.types import BOOL, FLOAT, HALF, UINT, VOID, Array, Sca
 from wgconv.compiler.module import Function, Module, Space, Variable
 from wgconv.compiler.passes.buffers.plan import is_whole_words
 from wgconv.compiler.passes.buffers.region import Address
-from wgconv.compiler.passes.narrow_integers import widened
+from wgconv.compiler.passes.narrow_integers import extract, widened
 from wgconv.compiler.tree import Block, Expression, Native, Statement
 from wgconv.compiler.wgsl import helpers
 
@@ -102,7 +102,7 @@ def decode(address: Address, word: Expression) -> Expression:
         halves = Native(types.vector(FLOAT, 2), "unpack2x16float", [word])
         return build.convert(build.index(halves, address.within(4, 2)), HALF)
     word = build.convert(word, widened(scalar))
-    return Native(scalar, "extractBits", [word, address.shift(), build.uint(scalar.bits)])
+    return extract(scalar, word, address.shift(), build.uint(scalar.bits))
 
 
 def assign(module: Module, address: Address, assignment: tree.Assign) -> Statement:
