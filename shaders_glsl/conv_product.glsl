@@ -5,12 +5,17 @@
 // each phase and output channel. Depth and columns are counted in vec4s; tensors are NHWC.
 //
 // With PARTIAL, raw float32 sums are stored as [split][block][row][column] for a later kernel.
+// With PAIRED, an input channel is a pair of halves, and each column of weights was divided by its
+// scale; conv_elements.glsl says why.
 
 #include "storage.glsl"
 #include "activation.glsl"
 
 #ifndef PARTIAL
 #define PARTIAL 0
+#endif
+#ifndef PAIRED
+#define PAIRED 0
 #endif
 
 layout(constant_id = 20) const bool POINTWISE = false;  // row i of the left matrix is pixel i
@@ -26,6 +31,9 @@ layout(binding = 0) writeonly buffer Result { stored4 result[]; };
 #endif
 layout(binding = 1) readonly buffer BiasAndSlopes { vec4 bias_and_slopes[]; };
 layout(binding = 2) readonly buffer Residual { stored4 residual[]; };
+#if PAIRED
+layout(binding = 5) readonly buffer Scales { vec4 scales[]; };
+#endif
 
 // Pairs are (x, y).
 layout(push_constant) uniform Sizes {
@@ -104,6 +112,7 @@ bool inside(uvec3 element) {
 
 // What the outputs in one column have in common.
 struct Column {
+    vec4 scale;
     vec4 bias;
     vec4 slope;
     uvec2 phase;
@@ -112,22 +121,28 @@ struct Column {
 };
 
 Column column_at(uint split, uint block, uint column) {
+#if PAIRED
+    vec4 scale = scales[block * p.columns + min(column, p.columns - 1)];
+#else
+    vec4 scale = vec4(1);
+#endif
 #if PARTIAL
     uint first = (split * p.blocks + block) * p.rows * p.columns + column;
-    return Column(vec4(0), vec4(0), uvec2(0), first, column < p.columns);
+    return Column(scale, vec4(0), vec4(0), uvec2(0), first, column < p.columns);
 #else
     uint phase = PHASED ? column / p.block_out4 : 0;
     uint c4 = column + (block - phase) * p.block_out4;
     bool wanted = column < p.columns && c4 < p.out4;
     c4 = min(c4, p.out4 - 1);
     uvec2 xy = uvec2(phase % p.phases.x, phase / p.phases.x);
-    return Column(bias_and_slopes[2 * c4], bias_and_slopes[2 * c4 + 1], xy, c4, wanted);
+    return Column(scale, bias_and_slopes[2 * c4], bias_and_slopes[2 * c4 + 1], xy, c4, wanted);
 #endif
 }
 
 // Turns a finished sum into an output.
 void finish(uint row, Column column, vec4 sum) {
     bool wanted = column.wanted && row < p.rows;
+    if (PAIRED == 1) sum *= column.scale;
 #if PARTIAL
     if (wanted) result[row * p.columns + column.first] = sum;
 #else

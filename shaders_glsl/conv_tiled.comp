@@ -6,6 +6,7 @@
 // the workgroup is SLICES teams that each take a part of every step, and add up at the end.
 #version 450
 #include "conv_product.glsl"
+#include "conv_elements.glsl"
 
 layout(constant_id = 0) const uint THREADS = 64;  // NX * NY * SLICES
 layout(constant_id = 1) const uint NX = 8;
@@ -18,15 +19,6 @@ layout(constant_id = 7) const uint STAGES = 1;  // 2 saves a barrier in each ste
 layout(constant_id = 8) const bool TRANSPOSED = false;  // needs LEFT_LOADS = 4 and TM % 4 = 0
 
 layout(local_size_x_id = 0) in;
-
-// Halves stay packed in words until they are stashed: splitting them would wait for their load.
-#if HALF
-#define loaded4 uvec2
-#define unpacked(words) vec4(unpackHalf2x16(words.x), unpackHalf2x16(words.y))
-#else
-#define loaded4 vec4
-#define unpacked(value) value
-#endif
 
 layout(binding = 3) readonly buffer Source { loaded4 source[]; };
 layout(binding = 4) readonly buffer Weights { loaded4 weights[]; };
@@ -45,12 +37,17 @@ const uint SUMS_SIZE = SLICES > 1 ? SLICES * ROWS * COLUMNS : 0;
 const uint LEFT_LOADS = (ROWS * STEP + THREADS - 1) / THREADS;
 const uint RIGHT_LOADS = (RIGHT_SIZE + THREADS - 1) / THREADS;
 
-shared vec4 tile[STAGES * STAGE_SIZE > SUMS_SIZE ? STAGES * STAGE_SIZE : SUMS_SIZE];
+shared staged4 tile[STAGES * STAGE_SIZE > SUMS_SIZE ? STAGES * STAGE_SIZE : SUMS_SIZE];
 
 uvec3 windows[LEFT_LOADS];
 loaded4 next_left[LEFT_LOADS];
 loaded4 next_right[RIGHT_LOADS];
 vec4 sums[TM * TN];
+#if PAIRED
+PairSums running[TM * TN];
+#else
+#define running sums
+#endif
 
 // Starts loading this invocation's share of a step. Past the end of the depth the left matrix is
 // zero, so any weight will do there.
@@ -73,29 +70,29 @@ void stash(uint stage) {
     uint left = stage + id % STEP * PITCH + id / STEP;
     [[unroll]] for (uint i = 0; i < LEFT_LOADS; i++) {
         if (TRANSPOSED) {
-            vec4 rows;
-            [[unroll]] for (uint j = 0; j < LEFT_LOADS; j++) rows[j] = unpacked(next_left[j])[i];
+            staged4 rows;
+            [[unroll]] for (uint j = 0; j < LEFT_LOADS; j++) rows[j] = staged(next_left[j])[i];
             tile[left + i * STEP * PITCH] = rows;
         } else if ((i + 1) * THREADS <= ROWS * STEP || id + i * THREADS < ROWS * STEP) {
-            tile[left + i * (THREADS / STEP)] = unpacked(next_left[i]);
+            tile[left + i * (THREADS / STEP)] = staged(next_left[i]);
         }
     }
     [[unroll]] for (uint i = 0; i < RIGHT_LOADS; i++) {
         if ((i + 1) * THREADS <= RIGHT_SIZE || id + i * THREADS < RIGHT_SIZE)
-            tile[stage + id + (LEFT_SIZE + i * THREADS)] = unpacked(next_right[i]);
+            tile[stage + id + (LEFT_SIZE + i * THREADS)] = staged(next_right[i]);
     }
 }
 
 // `left` and `right` are where this invocation's first operands lie in the tile.
 void multiply(uint left, uint right) {
     [[unroll]] for (uint k = 0; k < SLICE_DEPTH; k++) {
-        vec4 a[TM];
+        staged4 a[TM];
         [[unroll]] for (uint i = 0; i < TM; i++) a[i] = tile[left + (k * PITCH + i * NY)];
         [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
             [[unroll]] for (uint j = 0; j < TN; j++) {
-                vec4 b = tile[right + ((4 * k + lane) * COLUMNS + j * NX)];
+                staged4 b = tile[right + ((4 * k + lane) * COLUMNS + j * NX)];
                 [[unroll]] for (uint i = 0; i < TM; i++)
-                    sums[i * TN + j] = fma(vec4(a[i][lane]), b, sums[i * TN + j]);
+                    running[i * TN + j] = multiply_add(a[i][lane], b, running[i * TN + j]);
             }
         }
     }
@@ -107,19 +104,37 @@ void multiply_transposed(uint left, uint right) {
     [[unroll]] for (uint n = 0; n < SLICE_DEPTH * LANES; n++) {
         const uint k = n / LANES;
         const uint lane = n % LANES;
-        vec4 a[QUADS];
+        staged4 a[QUADS];
         [[unroll]] for (uint i = 0; i < QUADS; i++)
             a[i] = tile[left + ((lane * STEP + k) * PITCH + i * NY)];
-        vec4 b[TN];
+        staged4 b[TN];
         [[unroll]] for (uint j = 0; j < TN; j++)
             b[j] = tile[right + ((4 * k + lane) * COLUMNS + j * NX)];
+#if PAIRED
+        [[unroll]] for (uint m = 0; m < TN * TM; m++) {
+            const uint i = m / TN;
+            running[m] = multiply_add(a[i % QUADS][i / QUADS], b[m % TN], running[m]);
+        }
+#else
         [[unroll]] for (uint m = 0; m < TN * 4 * TM; m++) {
             const uint j = m / TM / 4;
             const uint c = m / TM % 4;
             const uint i = c % 2 == 0 ? m % TM : TM - 1 - m % TM;
             sums[i * TN + j][c] = fma(a[i % QUADS][i / QUADS], b[j][c], sums[i * TN + j][c]);
         }
+#endif
     }
+}
+
+void add_step(uint left, uint right) {
+#if PAIRED
+    [[unroll]] for (uint i = 0; i < TM * TN; i++) running[i] = PairSums(f16vec4(0), f16vec4(0));
+#endif
+    if (TRANSPOSED) multiply_transposed(left, right);
+    else multiply(left, right);
+#if PAIRED
+    [[unroll]] for (uint i = 0; i < TM * TN; i++) sums[i] += total(running[i]);
+#endif
 }
 
 void main() {
@@ -155,8 +170,7 @@ void main() {
         barrier();
         cursor = advanced(cursor, cursor_step);
         if (k < end) fetch(k, cursor, k + id % STEP < end && cursor.z < channels, weight_column);
-        if (TRANSPOSED) multiply_transposed(stage + left, stage + right);
-        else multiply(stage + left, stage + right);
+        add_step(stage + left, stage + right);
         if (STAGES == 1) barrier();
         else stage = STAGE_SIZE - stage;
     }
@@ -171,13 +185,14 @@ void main() {
         if (STAGES == 2) barrier();
         uint mine = (slice * ROWS + ty) * COLUMNS + tx;
         [[unroll]] for (uint i = 0; i < TM * TN; i++)
-            tile[mine + (i / TN * NY * COLUMNS + i % TN * NX)] = sums[i];
+            tile[mine + (i / TN * NY * COLUMNS + i % TN * NX)] = staged_sum(sums[i]);
         barrier();
         [[unroll]] for (uint i = 0; i < ROWS * COLUMNS; i += THREADS) {
             uint at = id + i;
             if (at < ROWS * COLUMNS) {
-                vec4 sum = tile[at];
-                [[unroll]] for (uint s = 1; s < SLICES; s++) sum += tile[at + s * ROWS * COLUMNS];
+                vec4 sum = unstaged_sum(tile[at]);
+                [[unroll]] for (uint s = 1; s < SLICES; s++)
+                    sum += unstaged_sum(tile[at + s * ROWS * COLUMNS]);
                 finish(first_row + at / COLUMNS, summed_column, sum);
             }
         }

@@ -1,5 +1,5 @@
-// How tensors are stored: float32, or float16 when HALF is 1. Kernels compute in float32 either
-// way, so they load with float(...) or vec4(...) and store with stored(...) or stored4(...).
+// How tensors are stored: float32, or float16 when HALF is 1. Kernels that compute in float32
+// load with float(...) or vec4(...), and store with stored(...) or stored4(...).
 
 #extension GL_EXT_control_flow_attributes : require
 

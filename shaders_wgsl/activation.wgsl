@@ -3,8 +3,8 @@
 // A function of one element, over a tensor in either layout.
 // One invocation computes one vec4 of a packed tensor, or four elements of a plain one.
 
-// How tensors are stored: float32, or float16 when HALF is 1. Kernels compute in float32 either
-// way, so they load with float(...) or vec4(...) and store with stored(...) or stored4(...).
+// How tensors are stored: float32, or float16 when HALF is 1. Kernels that compute in float32
+// load with float(...) or vec4(...), and store with stored(...) or stored4(...).
 
 // Zeroes the lanes of a pixel's vec4 number `c4` that lie past its last channel.
 fn clear_padding(value: vec4<f32>, c4: u32, channels: u32) -> vec4<f32> {

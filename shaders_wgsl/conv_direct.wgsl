@@ -13,9 +13,11 @@
 // each phase and output channel. Depth and columns are counted in vec4s; tensors are NHWC.
 //
 // With PARTIAL, raw float32 sums are stored as [split][block][row][column] for a later kernel.
+// With PAIRED, an input channel is a pair of halves, and each column of weights was divided by its
+// scale; conv_elements.glsl says why.
 
-// How tensors are stored: float32, or float16 when HALF is 1. Kernels compute in float32 either
-// way, so they load with float(...) or vec4(...) and store with stored(...) or stored4(...).
+// How tensors are stored: float32, or float16 when HALF is 1. Kernels that compute in float32
+// load with float(...) or vec4(...), and store with stored(...) or stored4(...).
 
 // Zeroes the lanes of a pixel's vec4 number `c4` that lie past its last channel.
 fn clear_padding(value: vec4<f32>, c4: u32, channels: u32) -> vec4<f32> {
@@ -240,6 +242,7 @@ fn inside(element: vec3<u32>) -> bool {
 
 // What the outputs in one column have in common.
 struct Column {
+    scale: vec4<f32>,
     bias: vec4<f32>,
     slope: vec4<f32>,
     phase: vec2<u32>,
@@ -248,16 +251,18 @@ struct Column {
 }
 
 fn column_at(split: u32, block: u32, column: u32) -> Column {
+    let scale = vec4<f32>(1.0);
     let phase = select(0u, column / p.block_out4, PHASED);
     var c4 = column + (block - phase) * p.block_out4;
     let wanted = column < p.columns && c4 < p.out4;
     c4 = min(c4, p.out4 - 1u);
     let xy = vec2<u32>(phase % p.phases.x, phase / p.phases.x);
-    return Column(bias_and_slopes[2u * c4], bias_and_slopes[2u * c4 + 1u], xy, c4, wanted);
+    return Column(scale, bias_and_slopes[2u * c4], bias_and_slopes[2u * c4 + 1u], xy, c4, wanted);
 }
 
 // Turns a finished sum into an output.
-fn finish(row: u32, column: Column, sum: vec4<f32>) {
+fn finish(row: u32, column: Column, sum_in: vec4<f32>) {
+    var sum = sum_in;
     var wanted = column.wanted && row < p.rows;
     var pixel = row;
     if PHASED {

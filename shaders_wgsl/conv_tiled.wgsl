@@ -14,9 +14,11 @@
 // each phase and output channel. Depth and columns are counted in vec4s; tensors are NHWC.
 //
 // With PARTIAL, raw float32 sums are stored as [split][block][row][column] for a later kernel.
+// With PAIRED, an input channel is a pair of halves, and each column of weights was divided by its
+// scale; conv_elements.glsl says why.
 
-// How tensors are stored: float32, or float16 when HALF is 1. Kernels compute in float32 either
-// way, so they load with float(...) or vec4(...) and store with stored(...) or stored4(...).
+// How tensors are stored: float32, or float16 when HALF is 1. Kernels that compute in float32
+// load with float(...) or vec4(...), and store with stored(...) or stored4(...).
 
 // Zeroes the lanes of a pixel's vec4 number `c4` that lie past its last channel.
 fn clear_padding(value: vec4<f32>, c4: u32, channels: u32) -> vec4<f32> {
@@ -241,6 +243,7 @@ fn inside(element: vec3<u32>) -> bool {
 
 // What the outputs in one column have in common.
 struct Column {
+    scale: vec4<f32>,
     bias: vec4<f32>,
     slope: vec4<f32>,
     phase: vec2<u32>,
@@ -249,16 +252,18 @@ struct Column {
 }
 
 fn column_at(split: u32, block: u32, column: u32) -> Column {
+    let scale = vec4<f32>(1.0);
     let phase = select(0u, column / p.block_out4, PHASED);
     var c4 = column + (block - phase) * p.block_out4;
     let wanted = column < p.columns && c4 < p.out4;
     c4 = min(c4, p.out4 - 1u);
     let xy = vec2<u32>(phase % p.phases.x, phase / p.phases.x);
-    return Column(bias_and_slopes[2u * c4], bias_and_slopes[2u * c4 + 1u], xy, c4, wanted);
+    return Column(scale, bias_and_slopes[2u * c4], bias_and_slopes[2u * c4 + 1u], xy, c4, wanted);
 }
 
 // Turns a finished sum into an output.
-fn finish(row: u32, column: Column, sum: vec4<f32>) {
+fn finish(row: u32, column: Column, sum_in: vec4<f32>) {
+    var sum = sum_in;
     var wanted = column.wanted && row < p.rows;
     var pixel = row;
     if PHASED {
@@ -281,6 +286,12 @@ fn finish(row: u32, column: Column, sum: vec4<f32>) {
     }
 }
 
+// The elements of conv_tiled.comp's matrices: as they are loaded, as they lie in shared memory,
+// and as they are summed within one step.
+//
+// With PAIRED, an element is a word that holds two halves, of neighbouring input channels, and one
+// instruction multiplies both. The weights are scaled so that a step's sums cannot overflow.
+
 const THREADS = 64u; // NX * NY * SLICES
 const NX = 8u;
 const NY = 8u;
@@ -290,8 +301,6 @@ const SLICES = 1u;
 const SLICE_DEPTH = 4u;
 @id(7) override STAGES: u32 = 1u; // 2 saves a barrier in each step
 @id(8) override TRANSPOSED: bool = false; // needs LEFT_LOADS = 4 and TM % 4 = 0
-
-// Halves stay packed in words until they are stashed: splitting them would wait for their load.
 
 @group(0) @binding(3) var<storage, read> source: array<vec4<f32>>;
 @group(0) @binding(4) var<storage, read> weights: array<vec4<f32>>;
@@ -473,6 +482,14 @@ fn multiply_transposed(left: u32, right: u32) {
     }
 }
 
+fn add_step(left: u32, right: u32) {
+    if TRANSPOSED {
+        multiply_transposed(left, right);
+    } else {
+        multiply(left, right);
+    }
+}
+
 @compute @workgroup_size(THREADS)
 fn main(
     @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
@@ -514,11 +531,7 @@ fn main(
         if k < end {
             fetch(k, cursor, k + id % STEP < end && cursor.z < channels, weight_column, gl_LocalInvocationID);
         }
-        if TRANSPOSED {
-            multiply_transposed(stage + left, stage + right);
-        } else {
-            multiply(stage + left, stage + right);
-        }
+        add_step(stage + left, stage + right);
         if STAGES == 1u {
             workgroupBarrier();
         } else {

@@ -202,7 +202,7 @@ class Network:
 
     def _room(self, device: Device) -> Room:
         half, tuner = self._precision == "fp16", Tuner(device) if self._autotune else None
-        return Room(library.target(device), half, budget=self._budget, tuner=tuner)
+        return Room(library.target(device, half), half, budget=self._budget, tuner=tuner)
 
     def _graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
         for port in self.inputs:

@@ -40,7 +40,7 @@ class Operand:
     shape: Shape
     layout: Layout
     half: bool
-    """Whether elements are stored as float16. Kernels compute in float32 either way."""
+    """Whether elements are stored as float16."""
 
     @property
     def dtype(self) -> str:
@@ -76,6 +76,9 @@ class Target:
 
     max_loop_iterations: int | None
     """Iterations, counted across nested loops, after which the driver abandons an invocation."""
+
+    half_products: bool = False
+    """Whether tensors are float16, and kernels may multiply in float16 too."""
 
 
 class Emitter(Protocol):

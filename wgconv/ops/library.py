@@ -14,6 +14,10 @@ _IN_WHEEL = _PACKAGE / "shaders_glsl"
 SHADERS = _IN_WHEEL if _IN_WHEEL.is_dir() else _PACKAGE.parent / "shaders_glsl"
 """The folder of GLSL sources: inside the package in a wheel, beside it in a checkout."""
 
+# Vulkan lets a GPU flush small halves to zero, which would ruin sums of small products. These
+# vendors' GPUs were seen not to: NVIDIA.
+_KEEP_SUBNORMAL_HALVES = {0x10DE}
+
 
 def kernel(
     device: Device,
@@ -25,8 +29,8 @@ def kernel(
     return load_kernel(SHADERS / f"{shader}.comp", device, defines, constants)
 
 
-def target(device: Device) -> Target:
-    """What operators may know of a device when they choose a kernel."""
+def target(device: Device, half: bool = False) -> Target:
+    """What operators may know when they choose a kernel. `half` is whether tensors are float16."""
     return Target(
         cpu=device.cpu,
         compute_units=132 if device.adapter.kind == "discrete GPU" else 16,
@@ -34,4 +38,5 @@ def target(device: Device) -> Target:
         features=device.features,
         max_buffer_bytes=device._max_binding_bytes,
         max_loop_iterations=device._max_loop_iterations,
+        half_products=half and device.wgpu.adapter.info["vendor_id"] in _KEEP_SUBNORMAL_HALVES,
     )

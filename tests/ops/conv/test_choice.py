@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wgconv.ops.base import Target
-from wgconv.ops.conv import choice
+from wgconv.ops.conv import choice, weights
 from wgconv.ops.conv.depthwise import Depthwise
 from wgconv.ops.conv.problem import Axis, Problem
 from wgconv.ops.conv.winograd import Winograd
@@ -25,11 +25,27 @@ def problem(inputs, outputs, side, taps, groups=1):
     return Problem(1, inputs, outputs, groups, axis, axis)
 
 
-@pytest.mark.parametrize("tile", choice.SHARED_TILES, ids=repr)
+@pytest.mark.parametrize("tile", choice.SHARED_TILES + choice.PAIRED_TILES, ids=repr)
 def test_tiles_divide_their_loads_evenly_among_invocations(tile):
     assert tile.threads % tile.step == tile.threads % tile.columns == 0
     assert tile.nx == 1 or tile.nx % 2 == tile.ny % 2 == 0
     assert not tile.transposed or (tile.rows * tile.step, tile.tm % 4) == (4 * tile.threads, 0)
+
+
+@pytest.mark.parametrize("tile", choice.PAIRED_TILES, ids=repr)
+def test_a_steps_half_sums_lie_within_a_run_that_the_weights_are_scaled_for(tile):
+    assert weights.PAIRED_RUN % (8 * tile.slice_depth) == 0
+
+
+def test_products_are_paired_only_where_the_target_and_the_channels_allow():
+    def paired(layer, **target):
+        methods = choice.ranked(layer, replace(gpu(), **target))
+        return [getattr(method, "paired", False) for method in methods]
+
+    assert paired(problem(320, 320, 40, 1), half_products=True)[0]
+    assert not any(paired(problem(320, 320, 40, 1)))
+    assert not any(paired(problem(324, 320, 40, 1), half_products=True))
+    assert not any(paired(problem(24, 32, 40, 3, groups=2), half_products=True))
 
 
 @given(*[st.integers(1, 600)] * 3, st.integers(1, 11), st.integers(1, 4), st.booleans())

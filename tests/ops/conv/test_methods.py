@@ -32,12 +32,8 @@ def check(device, method, op, inputs, wanted, storage=rig.PACKED, **target):
 
 
 @pytest.mark.parametrize("tile", TILES, ids=name)
-def test_each_tile_is_right_where_nothing_divides_evenly(device, monkeypatch, tile):
-    limit = "max-compute-workgroup-storage-size"
-    if device.cpu:  # Lavapipe states 32 KiB, and provides whatever a shader declares.
-        monkeypatch.setattr(device, "limits", {**device.limits, limit: 48 << 10})
-    if tile.shared_bytes > device.limits[limit]:
-        pytest.skip("the adapter has too little shared memory")
+def test_each_tile_is_right_where_nothing_divides_evenly(device, room_for, tile):
+    room_for(tile)
     geometry = {"stride": (2, 1), "padding": (1, 0, 2, 1), "dilation": (1, 2)}
     check(device, Product(tile), *case((2, 53, 13, 13), 133, (3, 2), fused=False, **geometry))
 

@@ -40,6 +40,23 @@ SHARED_TILES = (
     Shared(2, 64, 2, 1),
     Shared(1, 32, 2, 1, slices=8, slice_depth=2),
 )
+# For products in float16, which hold two sets of sums and so favour deep steps of few outputs.
+PAIRED_TILES = (
+    Shared(8, 16, 8, 1, transposed=True),
+    Shared(8, 16, 4, 1, slice_depth=8, transposed=True),
+    Shared(16, 16, 6, 1, slice_depth=8),
+    Shared(16, 16, 4, 1, slice_depth=8),
+    Shared(4, 32, 3, 1, slice_depth=8),
+    Shared(8, 8, 6, 1, slices=2, slice_depth=8),
+    Shared(8, 8, 6, 1, slices=2),
+    Shared(8, 8, 2, 1, slices=2, slice_depth=8),
+    Shared(8, 8, 3, 1, slices=4, slice_depth=8),
+    Shared(8, 4, 4, 1, slices=4, slice_depth=8, transposed=True),
+    Shared(8, 4, 3, 1, slices=4, slice_depth=8),
+    Shared(4, 8, 4, 1, slices=4, transposed=True),
+    Shared(4, 8, 3, 1, slices=8, slice_depth=8),
+    Shared(4, 4, 2, 1, slices=8),
+)
 NARROW_GROUP_TILE = Direct(16, 4, 2, 1)
 CPU_TILES = (Direct(1, 16, 2, 4), Direct(1, 16, 2, 1))
 DEPTHWISE = (Depthwise(4, 2), Depthwise(2, 2), Depthwise(4, 1), Depthwise(1, 1))
@@ -91,6 +108,9 @@ def _tiled(problem: Problem) -> Iterator[Product | Winograd]:
         yield from (Product(tile, n) for n in _SPLITS if n == 1 or n * tile.step <= problem.depth)
         if problem.in_channels >= _WINOGRAD_LEAST_CHANNELS:
             yield from (Winograd(out, tile) for out in POINTS)
+    for tile in PAIRED_TILES:
+        splits = (n for n in _SPLITS if n == 1 or 2 * n * tile.step <= problem.depth)
+        yield from (Product(tile, n, paired=True) for n in splits)
 
 
 def _depthwise_order(method: Depthwise, problem: Problem, target: Target) -> tuple[bool, int]:

@@ -23,7 +23,9 @@ class Rates:
 
     dispatch: float = 2700.0
     multiply_add: float = 0.17
-    """This and the next four are per instruction of a subgroup."""
+    """This and the next six are per instruction of a subgroup."""
+    paired_multiply_add: float = 0.22
+    widening: float = 1.0
     shared_load: float = 0.079
     global_load: float = 1.45
     windowed_load: float = 3.52
@@ -70,23 +72,27 @@ def _tiled(method: Product, problem: Problem, units: int, rates: Rates) -> float
     """The busiest unit is held up by its instructions, by latency, by the cache, or by memory."""
     tile = method.tile
     assert isinstance(tile, Shared)
+    problem = problem.paired if method.paired else problem
     workgroups = ceil_div(math.prod(tile.groups(problem, method.splits)), units)
     steps = ceil_div(problem.depth, method.splits * tile.step)
     left_loads = ceil_div(tile.rows * tile.step, tile.threads)
     right_loads = ceil_div(4 * tile.columns * tile.step, tile.threads)
     windows = 0 if problem.pointwise else left_loads
     sums = tile.tm * tile.tn
+    multiply_add = rates.paired_multiply_add if method.paired else rates.multiply_add
+    half_sums = sums if method.paired else 0
 
     per_step = (
         rates.step
-        + rates.multiply_add * 4 * problem.lanes * tile.slice_depth * sums
+        + multiply_add * 4 * problem.lanes * tile.slice_depth * sums
+        + rates.widening * 4 * half_sums
         + rates.shared_load * tile.slice_depth * (tile.tm + problem.lanes * tile.tn)
         + rates.global_load * (left_loads + right_loads)
         + rates.windowed_load * windows
     )
     work = steps * per_step + rates.start * (1 + windows / 4) + rates.store * sums
     operands = tile.tm // 4 if tile.transposed else tile.tm
-    registers = 32 + 4 * (sums + operands + left_loads + right_loads) + 3 * windows
+    registers = 32 + 4 * (sums + half_sums + operands + left_loads + right_loads) + 3 * windows
     resident = min(
         max(_REGISTERS // (registers * tile.threads), 1),
         _SHARED_BYTES // tile.shared_bytes,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -40,6 +40,19 @@ class Problem:
     groups: int
     y: Axis
     x: Axis
+    packing: int = 1
+    """How many of the tensor's input channels each of `in_channels` stands for."""
+
+    @cached_property
+    def can_pair(self) -> bool:
+        """Whether each block's inputs are a whole number of vec4s of pairs."""
+        inputs = 4 * self.in4 if self.groups == 1 else self.in_channels // self.groups
+        return inputs % 8 == 0
+
+    @cached_property
+    def paired(self) -> Problem:
+        """The same problem, with two neighbouring input channels as one."""
+        return replace(self, in_channels=2 * self.in4, packing=2)
 
     @cached_property
     def merged(self) -> int:
@@ -106,7 +119,7 @@ class Problem:
     @cached_property
     def flops(self) -> int:
         per_row = self.phases * self.out_channels * self.taps * self.in_channels // self.groups
-        return 2 * self.rows * per_row
+        return 2 * self.packing * self.rows * per_row
 
 
 @dataclass(frozen=True)

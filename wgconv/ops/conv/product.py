@@ -51,19 +51,20 @@ class Tile(ABC):
         emitter: Emitter,
         problem: Problem,
         push: dict[str, Any],
-        half: bool,
+        defines: dict[str, int],
         sums: Buffer,
         source: Buffer,
         matrices: Buffer,
+        *scales: Buffer,
     ) -> None:
         """Store raw float32 sums. The weights stand in for the bias and residual, both unread."""
         emitter.launch(
             self.shader,
-            *(sums, matrices, matrices, source, matrices),
+            *(sums, matrices, matrices, source, matrices, *scales),
             groups=self.groups(problem, ceil_div(problem.depth, push["split_depth"])),
             push=push,
             constants={**self.constants, **_source_constants(problem)},
-            defines={"HALF": int(half), "PARTIAL": 1},
+            defines={**defines, "PARTIAL": 1},
             flops=problem.flops,
         )
 
@@ -145,24 +146,32 @@ class Direct(Tile):
 
 @dataclass(frozen=True)
 class Product:
-    """With several splits, workgroups share out the depth and a second kernel adds them up."""
+    """With several splits, workgroups share out the depth and a second kernel adds them up.
+
+    `paired` multiplies in float16, two input channels at a time. It needs a `Shared` tile whose
+    teams sum at most `weights.PAIRED_RUN` channels in a step.
+    """
 
     tile: Tile
     splits: int = 1
+    paired: bool = False
 
     def fits(self, problem: Problem, target: Target) -> bool:
+        if self.paired and not (target.half_products and problem.can_pair):
+            return False
         partial = self._partial_bytes(problem, self.splits) if self.splits > 1 else 0
         return self.tile.fits(target) and partial <= target.max_buffer_bytes
 
     def emit(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> None:
         tile, half = self.tile, tensors.source.half
+        operands = tensors.source.buffer, *self._weights(emitter, problem, tensors)
+        defines = {"HALF": int(half), "PAIRED": int(self.paired)}
+        problem = problem.paired if self.paired else problem
         steps = ceil_div(problem.depth, self.splits * tile.step)
         if limit := emitter.target.max_loop_iterations:
             steps = min(steps, limit // 2)
         push = sizes(problem, tensors, steps * tile.step)
         splits = ceil_div(problem.depth, steps * tile.step)
-        matrices = weights.matrices(tensors.filters, problem)
-        operands = tensors.source.buffer, emitter.constant(matrices, tensors.source.dtype)
         ending = epilogue.buffers(emitter, tensors)
         constants = {
             **epilogue.constants(tensors),
@@ -177,12 +186,12 @@ class Product:
                 groups=tile.groups(problem, 1),
                 push=push,
                 constants={**tile.constants, **_source_constants(problem), **constants},
-                defines={"HALF": int(half)},
+                defines=defines,
                 flops=problem.flops,
             )
             return
         partial = emitter.scratch(self._partial_bytes(problem, splits))
-        tile.launch_partial(emitter, problem, push, half, partial, *operands)
+        tile.launch_partial(emitter, problem, push, defines, partial, *operands)
         emitter.launch(
             "conv_finish",
             *ending,
@@ -192,6 +201,16 @@ class Product:
             constants=constants,
             defines={"HALF": int(half)},
         )
+
+    def _weights(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> list[Buffer]:
+        matrices = weights.matrices(tensors.filters, problem)
+        if not self.paired:
+            return [emitter.constant(matrices, tensors.source.dtype)]
+        scales = weights.pair_scales(matrices)
+        return [
+            emitter.constant(weights.in_pairs(matrices), "float16"),
+            emitter.constant(scales, "float32"),
+        ]
 
     @staticmethod
     def _partial_bytes(problem: Problem, splits: int) -> int:

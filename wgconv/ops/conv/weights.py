@@ -10,6 +10,9 @@ from wgconv.ops.base import ceil_div
 from wgconv.ops.conv.problem import Problem
 from wgconv.ops.weight import Array, Weight
 
+PAIRED_RUN = 64
+"""The most rows whose products are summed in float16."""
+
 
 def swapped(weight: Weight, groups: int) -> Weight:
     """Exchange input and output channels within each group."""
@@ -85,6 +88,31 @@ def _matrices(filters: Array, groups: int, merged: int) -> Array:
         diagonal = result[:, k * inputs : (k + 1) * inputs, : members.shape[2]]
         diagonal[..., k * outputs : (k + 1) * outputs] = members
     return result.reshape(height * width * rows, blocks, count * columns)
+
+
+def pair_scales(matrices: Weight) -> Weight:
+    """For each column, a power of two above the absolute sum of any PAIRED_RUN of its rows.
+
+    With the weights divided by it, such a run of products cannot pass the largest input.
+    """
+    return Weight(matrices.shape[1:], _pair_scales, (matrices,))
+
+
+def _pair_scales(matrices: Array) -> Array:
+    runs = np.add.reduceat(np.abs(matrices), np.arange(0, len(matrices), PAIRED_RUN), dtype="f8")
+    # The margin covers the roundings of the weights and of a run's sums.
+    return np.ldexp(1.0, np.frexp(runs.max(axis=0) * 1.02)[1].clip(-126, 127)).astype(np.float32)
+
+
+def in_pairs(matrices: Weight) -> Weight:
+    """Scaled matrices, with each even row's weights beside those of the row after."""
+    rows, *others = matrices.shape
+    return Weight((rows // 2, *others, 2), _in_pairs, (matrices,))
+
+
+def _in_pairs(matrices: Array) -> Array:
+    scaled = matrices / _pair_scales(matrices)
+    return np.stack([scaled[::2], scaled[1::2]], axis=-1)
 
 
 def taps_by_channel(filters: Weight) -> Weight:

@@ -100,7 +100,7 @@ class Winograd:
                 "weight_row": problem.out4,
                 "weight_block": 4 * problem.in4 * problem.out4,
             }
-            self.tile.launch_partial(emitter, middle, by_plane, False, outputs, inputs, matrices)
+            self.tile.launch_partial(emitter, middle, by_plane, {}, outputs, inputs, matrices)
             emitter.launch(
                 "winograd_output",
                 *ending,

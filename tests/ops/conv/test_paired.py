@@ -1,0 +1,75 @@
+"""Products in float16: every tile, and the range and the digits that they keep."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.nn import reference
+from tests.ops import rig
+from tests.ops.conv.cases import case
+from wgconv.ops.conv import Conv, choice
+from wgconv.ops.conv.product import Product, Shared
+from wgconv.ops.weight import Weight
+
+DEEPEST = Product(Shared(4, 4, 2, 1, slices=2, slice_depth=8), paired=True)
+
+
+def run(device, method, op, *inputs):
+    recorder = rig.Recorder(device, half_products=True)
+    assert method.fits(op.problem(inputs[0].shape), recorder.target)
+    result = recorder.emit(replace(op, method=method), *inputs, storage=rig.PACKED_HALF)
+    return recorder.read(result)
+
+
+def errors_by_channel(device, x, weight):
+    """As shares of each channel's largest output."""
+    got, wanted = run(device, DEEPEST, Conv(Weight.of(weight)), x), reference.conv(x, weight)
+    return np.abs(got - wanted).max((0, 2, 3)) / np.abs(wanted).max((0, 2, 3))
+
+
+@pytest.mark.parametrize("tile", choice.PAIRED_TILES, ids=lambda tile: repr(tile).replace(" ", ""))
+def test_each_tile_is_right_where_nothing_divides_evenly(device, room_for, tile):
+    room_for(tile)
+    geometry = {"stride": (2, 1), "padding": (1, 0, 2, 1), "dilation": (1, 2)}
+    op, inputs, wanted = case((2, 101, 13, 13), 69, (3, 2), fused=False, **geometry)
+    rig.assert_close(run(device, Product(tile, paired=True), op, *inputs), wanted)
+
+
+CASES = {
+    "pointwise": lambda: case((2, 270, 5, 7), 35, (1, 1)),
+    "groups": lambda: case((2, 72, 6, 5), 15, (3, 3), groups=3, padding=(1,) * 4),
+    "transposed": lambda: case(
+        (2, 96, 5, 4), 18, (4, 3), True, groups=2, stride=(2, 3), padding=(1, 0, 2, 1)
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", CASES)
+@pytest.mark.parametrize("splits", [1, 2])
+def test_each_kind_of_convolution_can_be_paired(device, kind, splits):
+    op, inputs, wanted = CASES[kind]()
+    rig.assert_close(run(device, replace(DEEPEST, splits=splits), op, *inputs), wanted)
+
+
+def test_the_largest_inputs_overflow_no_sum(device):
+    x = np.full((1, 1024, 1, 1), 65504.0)
+    weight = np.ones((4, 1024, 1, 1)) * np.reshape([1, 2**20, 1 - 2**-13, 0.97], (4, 1, 1, 1))
+    weight[:, 512:] *= -1
+    assert run(device, DEEPEST, Conv(Weight.of(weight)), x).ravel().tolist() == [0] * 4
+
+
+def test_a_long_sum_of_one_sign_does_not_drift(device):
+    x, weight = np.abs(rig.values((1, 4096, 5, 5))), np.abs(rig.values((8, 4096, 3, 3), 1))
+    assert errors_by_channel(device, x, weight).max() < 1e-3
+
+
+def test_each_channel_keeps_its_digits_whatever_the_size_of_its_weights(device):
+    sizes = 10.0 ** np.arange(-5, 3).reshape(8, 1, 1, 1)
+    x, weight = rig.values((1, 64, 12, 12)), rig.values((8, 64, 3, 3), 1) * sizes
+    assert errors_by_channel(device, x, weight).max() < 2e-3
+
+
+def test_inputs_of_a_thousandth_keep_their_digits(device):
+    x, weight = rig.values((1, 64, 12, 12)) / 1024, rig.values((8, 64, 3, 3), 1)
+    assert errors_by_channel(device, x, weight).max() < 3e-3
