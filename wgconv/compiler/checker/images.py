@@ -78,11 +78,13 @@ def call(
         raise Unsupported(position, f"{name} on {image}, other than at level 0")
 
     traits = has.RUNTIME | has.GUARDED
-    if name == "imageStore" or ("Atomic" in name and name != "imageAtomicLoad"):
-        note_write(context, handle, position, through_handle=True)
-        traits |= has.EFFECT
-    elif name in ("imageLoad", "imageAtomicLoad"):
+    if name in ("imageLoad", "imageAtomicLoad"):
         note_read(context, handle, position, through_handle=True)
+    elif name == "imageStore" or "Atomic" in name:
+        note_write(context, handle, position, through_handle=True)
+    if name == "imageStore" or "Atomic" in name:
+        context.note_effect()
+        traits |= has.EFFECT
     return tree.Builtin(meanings[result], name, passed, traits, position)
 
 
