@@ -14,7 +14,11 @@ def seeds(quick, slow):
     return [*range(quick), *marked]
 
 
-@pytest.mark.parametrize("seed", seeds(12, 100))
+# These meet faults of NVIDIA's driver that the translator steers around.
+DRIVER_TRAPS = [2404, 10202, 12034]
+
+
+@pytest.mark.parametrize("seed", [*seeds(12, 100), *DRIVER_TRAPS])
 def test_random_program_gives_native_results(pair, seed):
     assert program_faults(pair, random_program(seed)) == []
 

@@ -16,6 +16,7 @@ void main() {
     SEE(1 - x); SEE(x.x / positive); SEE((i & 7) * x.x); SEE(-u); SEE(u >> (j & 31)); SEE(i << (v.x & 31u));
     SEE(i == u); SEE(x.xy != vec2(x)); SEE(p == q); SEE(vec4(i.xy & 3, p.x, u.x & 1u)); SEE(bvec3(x)); SEE(float(y));
     SEE((i | 1) / (j | 2)); SEE(b / (-2 - c)); SEE(j / (c + 1)); SEE((i & 0x7FFFFFFF) % (c + 1)); SEE((b >> 9 & 0xFFFFF) % (c + 1) == 0);
+    SEE(abs(i << (j & 31)) / ((j & 15) + 1)); SEE(i != j); SEE(p.xy != q.xy); SEE(u != u);
     ivec4 w = i;
     w &= 255; w |= 256; w ^= c; w %= 100; w /= 3; w <<= 2u; w >>= v & 1u; w++; SEE(w);
     uvec2 n = u.xy;

@@ -3,7 +3,9 @@ the result and that the divisor's reciprocal can be kept. Unsigned ones it leave
 
     int(lane) % 16      i32(u32(i32(lane)) % 16u)       where neither side can be negative
     k / p.width         quotient_i32(k, p.width)        which divides the magnitudes
+    abs(n)              magnitude_i32(n)                which NVIDIA's driver knows can be negative
 
+The last is for the lowest int: that driver drops the test of an `abs`'s sign in `quotient`.
 Only the runtime's variant, which nobody reads, is written this way.
 """
 
@@ -25,6 +27,13 @@ _HELPERS = {"/": "quotient", "%": "modulus"}
 def divide_magnitudes(module: Module) -> None:
     for function in module.functions if module.options.fold_defaults else []:
         function.body = walk.rewrite(function.body, has.OPERATOR, partial(_rule, Ranges(function)))
+        function.body = walk.rewrite(function.body, has.BUILTIN, _absolute)
+
+
+def _absolute(node: tree.Node) -> tree.Node:
+    if isinstance(node, tree.Builtin) and node.name == "abs" and types.component(node.type) is INT:
+        return helpers.call("magnitude", node.type, list(node.arguments))
+    return node
 
 
 def _rule(ranges: Ranges, node: tree.Node) -> tree.Node:

@@ -98,6 +98,10 @@ class _Operators:
         if operator in ("==", "!=") and node.type is BOOL:
             if isinstance(left.type, Scalar):
                 return compare(operator, _for_zero_test(left, right), right)
+            # naga's `!=` is false for a NaN, where GLSL's is true.
+            whole = isinstance(left.type, Vector) and left.type.scalar.kind != "f"
+            if operator == "!=" and whole:
+                return tree.Native(BOOL, "any", [build.binary("!=", left, right)])
             equal = self._equal(left, right)
             return equal if operator == "==" else build.negate(equal)
         if operator == "%" and types.component(node.type).kind == "i":

@@ -19,6 +19,10 @@ fn mod_int_$t(x: $T, y: $T) -> $T {
     return select(rest, rest + y, (rest != $zero) & ((rest ^ y) < $zero));
 }
 
+fn magnitude_$t(x: $T) -> $T {
+    return max(x, -x);
+}
+
 fn quotient_$t(x: $T, y: $T) -> $T {
     let magnitude = $T($U(abs(x)) / $U(abs(y)));
     return select(magnitude, -magnitude, (x ^ y) < $zero);

@@ -11,7 +11,7 @@ fn main(@builtin(local_invocation_index) gl_LocalInvocationIndex: u32) {
     let v = (vec2<i32>(n, data[1]) >> vec2<u32>(u32(n))) & vec2<i32>(7);
     let m = columnwise_add_mat2x2_f32(mat2x2<f32>(vec2<f32>(v), vec2<f32>(v)) * -1.0, 1.0);
     let key = Key(m[0].x, array<i32, 2>(n, n));
-    data[2] = i32(equal_Key(key, Key(1.0, array<i32, 2>(1, 2)))) + i32(!all(v == v.yx) != !(key.weight == 0.0));
+    data[2] = i32(equal_Key(key, Key(1.0, array<i32, 2>(1, 2)))) + i32(any(v != v.yx) != !(key.weight == 0.0));
     data[3] = mod_i32(n, v.x) + i32(n % 2 == 0) + i32(gl_LocalInvocationIndex) % 3;
 }
 
