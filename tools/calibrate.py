@@ -3,8 +3,9 @@
     python tools/calibrate.py measure timings.json      on the GPU
     python tools/calibrate.py fit timings.json          anywhere; needs SciPy
 
-The layers are drawn at random, so that the rule is not fitted to the benchmark. `fit` prints the
-rates for ops/conv/costs.py, and how far behind the fastest method the rule's choices are.
+The layers are drawn at random, so that the rule is not fitted to the benchmark, and take fp32 and
+fp16 in turn. `fit` prints the rates for ops/conv/costs.py, and how far behind the fastest method
+the rule's choices are.
 """
 
 import argparse
@@ -12,7 +13,7 @@ import json
 import multiprocessing
 import os
 import sys
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from functools import cache
 from pathlib import Path
 
@@ -56,26 +57,27 @@ def convolution(inputs: int, outputs: int, side: int, kernel: int, stride: int):
     return op, (1, inputs, side, side)
 
 
-def timings(layer: tuple[int, ...]) -> dict[str, float]:
+def timings(layer: tuple[int, ...], half: bool) -> dict[str, float]:
     """Nanoseconds for each of the methods that the rule ranks first."""
     device = default_device()
     op, shape = convolution(*layer)
-    plans, target, result = Plans(device, None), library.target(device), {}
+    plans, target, result = Plans(device, None), library.target(device, half), {}
     for variant in op.variants([shape], target)[:CANDIDATES]:
         graph = Graph({"x": Value(shape)})
         graph.outputs["y"] = graph.add(variant, graph.inputs["x"])
-        schedule = lower(graph, target, False, [FLOAT32], False)
+        schedule = lower(graph, target, half, [FLOAT32], False)
         result[repr(variant.method)] = 1e9 * seconds_per_run(plans, schedule)
     return result
 
 
 def measure(path: Path, count: int) -> None:
     hold_clock()
+    jobs = [(layer, number % 2 == 1) for number, layer in enumerate(layers(count))]
     # A first pass in parallel fills the caches of translations and pipelines.
     with multiprocessing.get_context("spawn").Pool(os.cpu_count()) as pool:
-        pool.map(timings, layers(count), 1)
+        pool.starmap(timings, jobs, 1)
     target = library.target(default_device())
-    rows = [[layer, timings(layer)] for layer in layers(count)]
+    rows = [[layer, half, timings(layer, half)] for layer, half in jobs]
     about = {"compute_units": target.compute_units, "limits": dict(target.limits)}
     path.write_text(json.dumps({**about, "layers": rows}), encoding="utf-8")
 
@@ -86,10 +88,10 @@ def fit(path: Path) -> None:
     saved = json.loads(path.read_bytes())
     target = Target(False, saved["compute_units"], saved["limits"], frozenset(), 1 << 30, None)
     cases = []
-    for layer, times in saved["layers"]:
+    for layer, half, times in saved["layers"]:
         op, shape = convolution(*layer)
         problem = op.problem(shape)
-        ranked = choice.ranked(problem, target)
+        ranked = choice.ranked(problem, replace(target, half_products=half))
         methods = [m for m in ranked if repr(m) in times and isinstance(m.tile, Shared)]
         cases.append((problem, methods, np.array([times[repr(m)] for m in methods])))
 

@@ -25,7 +25,7 @@ class Rates:
     multiply_add: float = 0.17
     """This and the next six are per instruction of a subgroup."""
     paired_multiply_add: float = 0.22
-    widening: float = 1.0
+    widening: float = 0.5
     shared_load: float = 0.079
     global_load: float = 1.45
     windowed_load: float = 3.52

@@ -101,7 +101,8 @@ def pair_scales(matrices: Weight) -> Weight:
 def _pair_scales(matrices: Array) -> Array:
     runs = np.add.reduceat(np.abs(matrices), np.arange(0, len(matrices), PAIRED_RUN), dtype="f8")
     # The margin covers the roundings of the weights and of a run's sums.
-    return np.ldexp(1.0, np.frexp(runs.max(axis=0) * 1.02)[1].clip(-126, 127)).astype(np.float32)
+    _, exponents = np.frexp(runs.max(axis=0) * 1.02)
+    return np.asarray(np.ldexp(1.0, exponents.clip(-126, 127)), np.float32)
 
 
 def in_pairs(matrices: Weight) -> Weight:
