@@ -14,7 +14,8 @@ from tests.nn import reference
 from tests.nn.geometry import convolutions, pairs, transposed_convolutions
 from tests.nn.reference import assert_close, filters, noise
 from wgconv import nn
-from wgconv.graph import tiling
+from wgconv.graph import room, tiling
+from wgconv.graph.executor import Executor
 from wgconv.ops.activation import Activation
 from wgconv.ops.binary import Binary
 from wgconv.ops.movement import Concat
@@ -201,6 +202,16 @@ def test_too_many_small_parts_are_refused_before_any_is_traced(
     net = nn.Sequential(*[conv] * layers, device=device, memory_budget=budget)
     with pytest.raises(ValueError, match=r"\d+ small parts, and the most is 50000"):
         net(np.broadcast_to(0.0, (1, channels, side, side)))
+
+
+def test_tiles_that_are_far_too_large_are_not_lowered(device, monkeypatch):
+    lowered, lower = [], room.lower
+    monkeypatch.setattr(room, "lower", lambda g, *rest: lowered.append(g) or lower(g, *rest))
+    monkeypatch.setattr(Executor, "_run_batch", lambda *arguments: None)
+    budget, conv = 4 << 20, nn.Conv2d(filters(16, 16, 3, 3), padding=1)
+    nn.Sequential(*[conv] * 4, device=device, memory_budget=budget)(np.zeros((1, 16, 1000, 1000)))
+    assert 0 < len(lowered) < 20
+    assert max(4 * node.output.size for graph in lowered for node in graph.nodes) < budget
 
 
 def test_large_parts_may_be_any_number(device, monkeypatch):

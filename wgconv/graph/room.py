@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -9,6 +10,7 @@ from wgconv.graph.ir import Graph, Node, Value
 from wgconv.graph.lower import FLOAT32, Form, lower
 from wgconv.graph.schedule import Schedule
 from wgconv.ops.base import Op, Target
+from wgconv.ops.movement import Reshape
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Room:
 
     def fitted(self, graph: Graph, sources: Collection[Value]) -> Schedule | None:
         """The schedule to run, tuned if there is a tuner, or None if the graph does not fit."""
+        if self.least_excess(graph):
+            return None
         schedule = self.lower(graph, sources)
         if self.excess(schedule):
             return None
@@ -67,6 +71,17 @@ class Room:
             excess += max(schedule.weight_bytes + schedule.workspace_bytes - self.budget, 0)
         if self.workspace is not None:
             excess += max(schedule.workspace_bytes - self.workspace, 0)
+        return excess
+
+    def least_excess(self, graph: Graph) -> int:
+        """Above 0 only for graphs that cannot fit. Lowering one that is far too large is slow."""
+        itemsize, excess = 2 if self.half else 4, 0
+        most = min(self.budget or math.inf, self.workspace or math.inf)
+        for node in graph.nodes:
+            if not isinstance(node.op, Reshape):
+                read = max((v.size for v in node.inputs if v.weight is None), default=0)
+                excess += max(itemsize * node.output.size - self.target.max_buffer_bytes, 0)
+                excess += int(max(itemsize * (read + node.output.size) - most, 0))
         return excess
 
     def complaint(self, schedule: Schedule) -> str:

@@ -76,6 +76,8 @@ def _stages(graph: Graph, room: Room) -> list[Stage]:
     tiled = Stage(graph, sum(tiling.cost for tiling in tilings), tilings=tilings)
     if len(graph.nodes) == 1 or sum(t.work for t in tilings) <= _TOLERATED_WORK * work(graph):
         return [tiled]
+    if tiled.cost < sum(map(cost, _halves(graph))):  # Their tiles would only add to that.
+        return [tiled]
     halves = _divided(graph, room)
     return [tiled] if tiled.cost < sum(stage.cost for stage in halves) else halves
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from wgconv.graph.ir import Graph, Value
 from wgconv.graph.regions import Piece, extents, piece
@@ -70,11 +71,19 @@ class Tiling:
         (self.output,) = graph.outputs.values()
         self.graph, self.room, self.size, self.anchor = graph, room, size, anchor
         corner = tuple(at - at % step for at, step in zip(anchor, size, strict=True))
-        sample = piece(graph, self._region(corner))
-        self.schedule = room.lower(sample.graph, sample.sources)
-        self.excess = room.excess(self.schedule)
+        self._sample = piece(graph, self._region(corner))
+        sample = self._sample.graph
+        self.least_excess = room.least_excess(sample)
         self.count = math.prod(map(ceil_div, self.output.shape, size))
-        self.work, self.cost = self.count * work(sample.graph), self.count * cost(sample.graph)
+        self.work, self.cost = self.count * work(sample), self.count * cost(sample)
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        return self.room.lower(self._sample.graph, self._sample.sources)
+
+    @cached_property
+    def excess(self) -> int:
+        return self.room.excess(self.schedule)
 
     @staticmethod
     def smallest(graph: Graph, room: Room) -> Tiling:
@@ -125,30 +134,36 @@ class Tiling:
         return Tiling(self.graph, self.room, size, self.anchor)
 
     def _shrunk(self) -> Tiling | None:
-        """Halve the tile until it fits, each time on the axis that saves most for its cost."""
+        """Tiles that fit. The first halvings are judged without lowering."""
+        nearly = self._halved_until(lambda tiling: tiling.least_excess)
+        return nearly and nearly._halved_until(lambda tiling: tiling.excess)
+
+    def _halved_until(self, excess: Callable[[Tiling], int]) -> Tiling | None:
+        """Halve until no excess is left, each time on the axis that saves most for its cost."""
         tiling = self
-        while tiling.excess:
+        while excess(tiling):
             if all(step == 1 for step in tiling.size):
                 return None
-            options = [tiling._cut(axis) for axis in range(len(tiling.size))]
-            gains = {
-                option: (tiling.excess - option.excess) / max(option.cost - tiling.cost, 1)
-                for option in options
-                if option.excess < tiling.excess
-            }
-            if gains:
-                tiling = max(gains, key=gains.__getitem__)
-            else:
-                tiling = tiling._resized(tuple(_halved(step) for step in tiling.size))
+            tiling = tiling._best_cut(excess) or tiling._resized(tuple(map(_halved, tiling.size)))
         return tiling
 
+    def _best_cut(self, excess: Callable[[Tiling], int]) -> Tiling | None:
+        """Halve each axis until that saves memory, since a halo can hide the first halvings."""
+        best, best_gain = None, 0.0
+        firsts = {axis: self._cut(axis) for axis, step in enumerate(self.size) if step > 1}
+        for axis, option in sorted(firsts.items(), key=lambda item: item[1].cost):
+            # An option that would lose even if it saved all the excess is not lowered.
+            while excess(self) / (price := max(option.cost - self.cost, 1)) > best_gain:
+                gain = (excess(self) - excess(option)) / price
+                if gain > best_gain:
+                    best, best_gain = option, gain
+                if gain > 0 or option.size[axis] == 1:
+                    break
+                option = option._cut(axis)
+        return best
+
     def _cut(self, axis: int) -> Tiling:
-        """Halve one axis until that saves memory. A halo can hide the first halvings."""
-        option = self
-        while option.excess >= self.excess and option.size[axis] > 1:
-            size = option.size
-            option = self._resized((*size[:axis], _halved(size[axis]), *size[axis + 1 :]))
-        return option
+        return self._resized((*self.size[:axis], _halved(self.size[axis]), *self.size[axis + 1 :]))
 
 
 def refuse_crumbs(tilings: Sequence[Tiling]) -> None:
