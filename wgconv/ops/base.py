@@ -10,6 +10,8 @@ from enum import Enum
 from typing import Any, Protocol
 
 from wgconv.ops.weight import Shape, Weight
+from wgconv.rounding import ceil_div as ceil_div
+from wgconv.rounding import round_up
 
 Region = tuple[range, ...]
 """A box within a tensor: one range of step 1 for each axis."""
@@ -51,7 +53,7 @@ class Operand:
         """The distance, in elements, between neighbours along each logical axis."""
         if self.layout is Layout.PACKED:
             _, c, h, w = self.shape
-            pixel = 4 * ceil_div(c, 4)
+            pixel = round_up(c, 4)
             return (h * w * pixel, 1, w * pixel, pixel)
         return tuple(math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape)))
 
@@ -152,13 +154,9 @@ class Op(ABC):
         return ()
 
 
-def ceil_div(size: int, step: int) -> int:
-    return -(-size // step)
-
-
 def stored_elements(shape: Shape, layout: Layout) -> int:
     """The number of elements in a tensor's buffer, padding included."""
     if layout is Layout.PACKED:
         n, c, h, w = shape
-        return n * h * w * 4 * ceil_div(c, 4)
+        return n * h * w * round_up(c, 4)
     return math.prod(shape)
