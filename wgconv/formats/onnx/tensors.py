@@ -60,7 +60,9 @@ def read_tensor(tensor: TensorProto, model: Path) -> Array:
     else:
         # A float16 in such a field is the integer of its bits.
         listed = "<u2" if tensor.data_type == TensorProto.FLOAT16 else stored
-        data = np.array(getattr(tensor, field)).astype(listed).tobytes()
+        # NumPy 1 would read a list with 2**63 in it as floats.
+        values = np.array(getattr(tensor, field), "u8" if field == "uint64_data" else None)
+        data = values.astype(listed).tobytes()
     if len(data) != needed:
         raise ValueError(f"its shape {shape} needs {needed:,} bytes and it holds {len(data):,}")
     array = np.frombuffer(data, stored).reshape(shape)
