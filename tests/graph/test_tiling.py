@@ -120,6 +120,13 @@ def test_weights_past_the_binding_are_cut_by_output_and_by_input_channels(small,
     assert_close(net(x), reference.conv(x, weight, bias).clip(0))
 
 
+def test_a_group_whose_filter_passes_the_binding_is_cut_by_input_channels(small):
+    x, weight, bias = noise(1, 3 * 300, 4, 5), filters(6, 300, 3, 3), noise(6)
+    net = nn.Sequential(nn.Conv2d(weight, bias, groups=3), nn.PReLU(np.arange(6)), device=small)
+    y = reference.conv(x, weight, bias, groups=3)
+    assert_close(net(x), np.where(y < 0, y * np.arange(6).reshape(6, 1, 1), y))
+
+
 def test_a_classifier_whose_features_pass_the_binding_is_exact(small):
     x, weight, bias = noise(2, 3, 50, 41), filters(5, 3 * 50 * 41), noise(5)
     net = nn.Sequential(nn.ReLU(), nn.Flatten(), nn.Linear(weight, bias), device=small)

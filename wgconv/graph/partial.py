@@ -17,7 +17,7 @@ from wgconv.ops.base import Region
 from wgconv.ops.binary import Binary
 from wgconv.ops.conv import Conv, ConvTranspose
 from wgconv.ops.matmul import MatMul
-from wgconv.ops.movement import Slice
+from wgconv.ops.movement import Concat, Slice
 from wgconv.ops.reduce import Reduce
 from wgconv.ops.weight import Shape, Weight
 from wgconv.rounding import ceil_div
@@ -34,6 +34,8 @@ def in_two_parts(node: Node) -> Graph | None:
     match node.op:
         case Conv(groups=1) | ConvTranspose(groups=1) as op if op.in_channels > 4:
             _convolution(graph, node, op)
+        case Conv() | ConvTranspose() as op if op.groups > 1:
+            _groups(graph, node, op)
         case MatMul() as op if node.shapes[0][-2 if op.transpose_a else -1] > 1:
             _product(graph, node, op)
         case Reduce() as op if op.kind in _COMBINED_BY and node.inputs[0].size > node.output.size:
@@ -55,6 +57,18 @@ def _convolution(graph: Graph, node: Node, op: Conv | ConvTranspose) -> None:
     first = replace(first, bias=None, activation=Activation())
     partial = graph.add(first, _slice(graph, x, 1, 0), *residual)
     graph.add(second, _slice(graph, x, 1, 1), partial)
+
+
+def _groups(graph: Graph, node: Node, op: Conv | ConvTranspose) -> None:
+    """Groups are parted until each is a dense convolution, whose sum can be cut."""
+    batch, channels, *space = whole(node.output.shape)
+    middle = op.groups // 2 * (op.out_channels // op.groups)
+    results = []
+    for share in (channels[:middle], channels[middle:]):
+        part = op.part(node.shapes, (batch, share, *space))
+        reads = zip(node.inputs, part.inputs, strict=True)
+        results.append(graph.add(part.op, *(_cropped(graph, *read) for read in reads)))
+    graph.add(Concat(1), *results)
 
 
 def _product(graph: Graph, node: Node, op: MatMul) -> None:
@@ -79,7 +93,10 @@ def _reduction(graph: Graph, node: Node, op: Reduce) -> None:
 
 
 def _slice(graph: Graph, value: Value, axis: int, half: int) -> Value:
-    region = _half(value.shape, axis, half)
+    return _cropped(graph, value, _half(value.shape, axis, half))
+
+
+def _cropped(graph: Graph, value: Value, region: Region) -> Value:
     if value.weight is not None:
         return Value.constant(weight_region(value.weight, region))
     return graph.add(Slice(region), value)
