@@ -343,7 +343,8 @@ fn next_terms(r: Reduction, item: Place, first: u32, end: u32) -> array<vec4<f32
 }
 
 fn merge_own(r: Reduction, share: Share, chunk: u32) -> State {
-    var state = State(vec4<f32>(0.0), vec4<f32>(0.0), vec4<f32>(0.0));
+    var state: State;
+    state = State(vec4<f32>(0.0), vec4<f32>(0.0), vec4<f32>(0.0));
     let range = own_range(r, share, chunk, r.entries.count);
     for (var i = range.x; i < range.y; i += 4u * r.depth) {
         let terms = next_terms(r, share.item, i, range.y);

@@ -296,7 +296,8 @@ fn main(
     let in_a = batch.source + four(corner.y + 4 * of_a.x, p.rows) * p.row_strides.y;
     let in_b = batch.other + four(corner.x + 4 * of_b.x, p.columns) * p.column_strides.z;
 
-    var sums = array<vec4<f32>, 4>(vec4<f32>(0.0), vec4<f32>(0.0), vec4<f32>(0.0), vec4<f32>(0.0));
+    var sums: array<vec4<f32>, 4>;
+    sums = array<vec4<f32>, 4>(vec4<f32>(0.0), vec4<f32>(0.0), vec4<f32>(0.0), vec4<f32>(0.0));
     let taken = SHARED;
     // Each step's operands are fetched while the step before it is multiplied.
     var next_a = vec4<f32>(0.0);

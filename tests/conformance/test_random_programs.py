@@ -15,7 +15,7 @@ def seeds(quick, slow):
 
 
 # These meet faults of NVIDIA's driver that the translator steers around.
-DRIVER_TRAPS = [2404, 10202, 12034]
+DRIVER_TRAPS = [2404, 10202, 12034, 22225, 31600]
 
 
 @pytest.mark.parametrize("seed", [*seeds(12, 100), *DRIVER_TRAPS])

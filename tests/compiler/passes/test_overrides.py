@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 import wgconv
+from tools.native.job import Job
+from tools.native.text_run import TextRun
+from tools.native.translated_run import TranslatedRun
 from tools.pipelines import build_on_dawn
 
 SHADER = """#version 450
@@ -63,3 +66,20 @@ def test_dawn_builds_a_pipeline_for_any_defaults(n, x):
     pytest.importorskip("wgpudawn")
     shader = wgconv.translate(SHADER.format(n=n, x=x), target="browser")
     build_on_dawn(shader.wgsl, shader.interface.to_json())
+
+
+REMAINDERS = """#version 450
+layout(local_size_x = 1) in;
+layout(constant_id = 0) const int DEBT = -7;
+layout(binding = 0) buffer Data { ivec3 data; };
+const int LEFT = DEBT % 3, AGAINST = 3 % DEBT, NESTED = DEBT % 11 % 9 % -7 % 5 % -3;
+void main() { data = ivec3(LEFT, AGAINST, NESTED); }
+"""
+
+
+@pytest.mark.parametrize("run", [TextRun, TranslatedRun])
+def test_a_remainder_of_overrides_has_the_sign_of_its_divisor(device, run):
+    """Vulkan leaves this open, and drivers differ, so there is no native result to compare with."""
+    job = run(device, Job(REMAINDERS, [np.zeros(4, np.int32)]))
+    job.dispatch()
+    assert job.output(0)[:3].tolist() == [-7 % 3, 3 % -7, -7 % 11 % 9 % -7 % 5 % -3]

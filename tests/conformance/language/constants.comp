@@ -16,13 +16,18 @@ const uvec2 SIZE = gl_WorkGroupSize.xy + 1u;
 shared int cells[DOUBLED + 1][COUNT];
 shared float sized[SIZE.x * ROWS.length()];
 
-layout(constant_id = 20) const int DEBT = -7;
 layout(constant_id = 21) const uint FEW = 3u;
-const int LEFT = DEBT % 3, AGAINST = int(FEW) % DEBT, NESTED = DEBT % 11 % 9 % -7 % 5 % -3;
 const uint WRAPPED = -FEW;
 
+vec2 corners[2] = {vec2(0), vec2(1)};
+
 void main() {
-    SEE(LEFT); SEE(AGAINST); SEE(NESTED); SEE(WRAPPED);
+    mat2 identity = mat2(1);
+    SEE(identity[j.x & 1]); SEE(corners[j.y & 1]);
+    if (p.x) identity[0].y = 7.0;
+    corners[1].x = 5.0;
+    SEE(identity[j.z & 1]); SEE(corners[j.w & 1]);
+    SEE(WRAPPED);
     SEE(-7 / 2); SEE(7 / -2); SEE(-2147483648); SEE(-(-2147483647 - 1)); SEE(2147483647 * 3); SEE(~0u);
     SEE(1 << 31); SEE(-1 >> 31); SEE(0xFFFFFFFFu << 31u); SEE(ivec2(0x7FFFFFFF, 5) + 1); SEE(1u - 2);
     SEE(int(-2.9)); SEE(uint(3.9e9)); SEE(float(0xFFFFFFFFu)); SEE(float(16777217)); SEE(bool(0.5)); SEE(int(true));

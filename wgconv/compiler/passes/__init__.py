@@ -22,6 +22,7 @@ from wgconv.compiler.passes.handle_parameters import inline_handle_parameters
 from wgconv.compiler.passes.image_atomics import lower_image_atomics
 from wgconv.compiler.passes.image_shapes import reshape_images
 from wgconv.compiler.passes.images import lower_images
+from wgconv.compiler.passes.initializers import assign_first_values
 from wgconv.compiler.passes.inputs import pass_inputs
 from wgconv.compiler.passes.loops import lower_loops
 from wgconv.compiler.passes.many_jumps import flatten_many_jumps
@@ -67,6 +68,7 @@ PASSES: tuple[Callable[[Module], None], ...] = (
     lower_barriers,
     lower_builtin_functions,
     # Forms that WGSL lacks.
+    assign_first_values,
     lower_switches,
     flatten_many_jumps,
     lower_loops,

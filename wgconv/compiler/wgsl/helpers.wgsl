@@ -20,7 +20,8 @@ fn mod_int_$t(x: $T, y: $T) -> $T {
 }
 
 fn magnitude_$t(x: $T) -> $T {
-    return max(x, -x);
+    let sign = x >> $U(31u);
+    return (x ^ sign) - sign;
 }
 
 fn quotient_$t(x: $T, y: $T) -> $T {
