@@ -32,6 +32,7 @@ void main() {
     SEE(ivec4(table[0], table[1], table[2], table[3]));
     SEE(three(n, table[n & 1], table[n++ & 1]++)); SEE(three(trace, n + 0, note(n++))); reset();
     SEE(fixed_first(n, n++)); SEE(grow(n, table[1], table[1] += n++)); SEE(table[1]);
+    SEE(three(int(n), n * 1, n++)); SEE(three(true ? n : 0, ivec2(n, 1).x, n++));
     n = 1;
     SEE((n++, n++, n)); SEE(n-- > 2 ? n : -n); SEE(n++ > 0 && n++ > 2); SEE(n);
     if (test(1, p.x)) note(2); else if ((n = note(3)) > 2 && p.y) note(4); else if (n++ > 0) note(5);

@@ -39,6 +39,7 @@ def call(
     name: str,
     overloads: list[Function],
     arguments: list[Expression],
+    variables: tuple[bool, ...],
     position: Position,
 ) -> Expression:
     name = name if overloads else builtins.SYNONYMS.get(name, name)
@@ -57,7 +58,7 @@ def call(
         for type in (function.result, *own[best[0]].parameters):
             require_expressible(type, position)
         passed = _pass(context, own[best[0]], arguments, position)
-        return tree.Call(function.result, function, passed, position)
+        return tree.Call(function.result, function, passed, position, variables)
     if name in images.FUNCTIONS and not best:
         return images.call(context, name, arguments, position)
     raise _failure(context, name, [own[i] for i in best] or own, bool(best), given, position)

@@ -287,10 +287,17 @@ class Expressions:
         if not isinstance(symbol, list) or callee.dimensions:
             raise error(node.position, f"{callee.name} is neither a function nor a type")
         arguments = [self.place(argument) for argument in node.arguments]
-        return calls.call(self.context, callee.name, symbol, arguments, node.position)
+        variables = tuple(map(_is_variable, node.arguments)) if symbol else ()
+        return calls.call(self.context, callee.name, symbol, arguments, variables, node.position)
 
 
 _ORDINARY = frozenset(type for type in types.BY_NAME.values() if not types.lacking(type))
+
+
+def _is_variable(node: syntax.Expression) -> bool:
+    while isinstance(node, (syntax.Index, syntax.Member)):
+        node = node.base
+    return isinstance(node, syntax.Name)
 
 
 def _is_integer(type: Type) -> bool:

@@ -144,7 +144,7 @@ def is_read_late(call: Expression, number: int) -> bool:
     """glslang copies a variable into a parameter only when all the arguments are evaluated."""
     if not isinstance(call, tree.Call) or call.function.parameters[number].readonly:
         return False
-    return walk.root(call.arguments[number]) is not None
+    return any(call.variables[number : number + 1]) and bool(walk.root(call.arguments[number]))
 
 
 def _place(node: Expression, out: list[Statement], later: list[Expression]) -> Expression:

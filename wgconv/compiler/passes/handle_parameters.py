@@ -45,7 +45,9 @@ def inline_handle_parameters(
             copies[key] = dataclasses.replace(function, parameters=parameters, body=body)
             module.items.insert(module.items.index(function), copies[key])
         arguments = [each for each in node.arguments if not is_bound(each.type)]
-        return tree.Call(node.type, copies[key], arguments, node.position)
+        marked = zip(function.parameters, node.variables, strict=True)
+        variables = tuple(mark for each, mark in marked if each not in handles)
+        return tree.Call(node.type, copies[key], arguments, node.position, variables)
 
     functions = module.functions
     generic = [f for f in functions if any(is_bound(each.type) for each in f.parameters)]

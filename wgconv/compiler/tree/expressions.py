@@ -215,6 +215,8 @@ class Call(Expression):
     function: Function
     arguments: list[Expression]
     position: Position = NOWHERE
+    variables: tuple[bool, ...] = ()
+    """Which arguments the source writes as a variable or a part of one, before any folding."""
 
     def __post_init__(self) -> None:
         effect = has.EFFECT if self.function.has_effects else 0
@@ -222,7 +224,7 @@ class Call(Expression):
 
     def map(self, visit: Visitor) -> Call:
         arguments = [visit(argument) for argument in self.arguments]
-        return Call(self.type, self.function, arguments, self.position)
+        return Call(self.type, self.function, arguments, self.position, self.variables)
 
 
 @dataclass(slots=True, eq=False)
