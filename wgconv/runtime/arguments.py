@@ -21,6 +21,7 @@ from wgconv.runtime.memo import Owner
 from wgconv.runtime.pipeline import PUSH, Source, slot
 from wgconv.runtime.signature import Parameter, Signature
 from wgconv.runtime.tensors import Tensor, overlap, upload, zeros
+from wgconv.runtime.texel_buffers import TexelCopy, buffer_for
 
 _LAYERED = ("2d-array", "cube", "cube-array")
 
@@ -53,6 +54,8 @@ class Arguments:
                 images.append((parameter, self._image(parameter, value)))
             elif parameter.block is not None and isinstance(value, bytes):
                 self._bind(parameter, device._uniforms.place(value))
+            elif parameter.bindings[0].dimension and isinstance(value, Image):
+                tensors.append((parameter, self._as_buffer(parameter, value)))
             else:
                 tensors.append((parameter, self._tensor(parameter, value)))
         self._bind_tensors(tensors)
@@ -97,6 +100,17 @@ class Arguments:
         self.owners.append(tensor._buffer.owner)
         self.shared |= tensor._buffer.wrapper is not None
         return tensor
+
+    def _as_buffer(self, parameter: Parameter, value: Image) -> Tensor:
+        """An image that the shader has atomic functions on."""
+        image = self._image(parameter, value)
+        for usage in ("COPY_SRC", "COPY_DST"):
+            image._require(usage, f"argument {parameter.name!r}")
+        copy = TexelCopy(image, buffer_for(image))
+        self.temporaries.append(copy.buffer)
+        self.copies_in.append((copy, image))
+        self.copies_out.append((copy, copy.buffer))
+        return self._tensor(parameter, copy.buffer)
 
     def _bind_tensors(self, tensors: Sequence[tuple[Parameter, Tensor]]) -> None:
         written = [tensor for parameter, tensor in tensors if parameter.written]
@@ -190,7 +204,7 @@ class Arguments:
     def _check_format(self, name: str, binding: Binding, image: Image) -> None:
         if binding.multisampled or binding.sample_type == "depth":
             raise ValueError(f"{name}: Kernel cannot bind a depth or a multisampled texture")
-        storage = binding.kind == "storage-texture"
+        storage = binding.kind != "texture"
         image._require("STORAGE_BINDING" if storage else "TEXTURE_BINDING", name)
         if storage and not binding.formatless and binding.format != image.format:
             raise ValueError(f"{name}: the shader declares {binding.format}, got {image.format}")

@@ -119,6 +119,15 @@ def test_an_image_with_atomics_is_a_buffer_with_padded_rows(device):
     assert seen[1, :3].tolist() == [7, 0, 222]
 
 
+def test_a_kernel_copies_an_image_to_that_buffer_and_back(device):
+    image = wgconv.image(np.ones((2, 2, 2, 1), "i4"), device=device)
+    for _ in range(2):
+        assert run(device, IMAGE_ATOMICS, image)[1, :3].tolist() == [7, 0, 222]
+    assert image.numpy().ravel().tolist() == [9, 9, -9, 1, 1, 1, 14, 15]
+    with pytest.raises(ValueError, match="declares r32sint, got rg32sint"):
+        run(device, IMAGE_ATOMICS, wgconv.image(np.ones((2, 2, 2, 2), "i4"), device=device))
+
+
 def test_the_interface_says_which_image_a_buffer_stands_for():
     shader = wgconv.translate(HEAD + IMAGE_ATOMICS)
     binding = json.loads(shader.interface.to_json())["bindings"][1]
