@@ -124,8 +124,8 @@ def test_a_formatless_image_follows_the_options(options, format, features):
 def test_only_the_runtime_variant_carries_partitioning():
     shader = wgconv.translate(TILED)
     private = variant(shader, partitioned=True, fold_defaults=True, writable=[(0, 0)])
-    assert shader.interface.grid is None
-    assert private.interface.grid.binding == 3
+    assert shader.interface._grid is None
+    assert private.interface._grid.binding == 3
     assert binding(private, "source").access == "read_write"
     assert "override" not in private.wgsl
 

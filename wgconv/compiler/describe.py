@@ -61,7 +61,7 @@ def describe(module: Module, output: Output) -> Interface:
         or "workgroupBarrier" in output.predeclared,
         workgroup_bytes=shared_bytes,
         has_loops=any(function.body.traits & has.LOOP for function in module.functions),
-        grid=grid,
+        _grid=grid,
     )
 
 

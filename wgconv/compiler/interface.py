@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 VERSION = 1
@@ -108,7 +108,7 @@ class Interface:
     workgroup_bytes: int
     """Its shared memory, with overrides at their defaults."""
     has_loops: bool
-    grid: Binding | None = None
+    _grid: Binding | None = field(default=None, repr=False)
     """Only in a partitioned variant: a uniform of two uvec3, at bytes 0 and 16. They hold the
     first group of this part, and the group count of the whole grid."""
     entry_point: str = "main"

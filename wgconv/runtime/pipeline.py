@@ -59,10 +59,10 @@ class Pipeline:
         self._gpu = gpu
         interface = translation.interface
         used = [
-            (slot(one), one) for one in interface.bindings if one.used and one != interface.grid
+            (slot(one), one) for one in interface.bindings if one.used and one != interface._grid
         ]
-        if interface.grid is not None:
-            used.append((GRID, interface.grid))
+        if interface._grid is not None:
+            used.append((GRID, interface._grid))
         count = 1 + max((binding.group for _, binding in used), default=-1)
         groups = [[(key, one) for key, one in used if one.group == n] for n in range(count)]
         # Users' push values change from call to call, and a new bind group costs up to 100 us.
