@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wgconv.rounding import round_up
 from wgconv.runtime.images import Image
 from wgconv.runtime.tensors import Tensor, zeros
 
@@ -23,7 +24,7 @@ def buffer_for(image: Image) -> Tensor:
 
 
 def _row_length(image: Image) -> int:
-    return -(-image._extent[0] // _ROW_WORDS) * _ROW_WORDS
+    return round_up(image._extent[0], _ROW_WORDS)
 
 
 @dataclass(frozen=True)
