@@ -469,11 +469,11 @@ fn at_run_time_i32(value: i32) -> i32 {
 }
 
 fn mod_i32(x: i32, y: i32) -> i32 {
-    let rest = x % y;
+    let rest = x - y * (x / y);  // Vulkan leaves % of a negative number open.
     return select(rest, rest + y, (rest != 0) & ((rest ^ y) < 0));
 }
 
 fn mod_vec2_i32(x: vec2<i32>, y: vec2<i32>) -> vec2<i32> {
-    let rest = x % y;
+    let rest = x - y * (x / y);  // Vulkan leaves % of a negative number open.
     return select(rest, rest + y, (rest != vec2<i32>()) & ((rest ^ y) < vec2<i32>()));
 }

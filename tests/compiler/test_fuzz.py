@@ -1,6 +1,7 @@
 """Whatever is done to a shader, the outcome is WGSL that naga accepts, or a TranslationError."""
 
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -72,7 +73,8 @@ def translates(text, target):
         assert error.line, error
         return False
     # Overrides are evaluated only when a pipeline is built. A mutant may also outgrow any device.
-    module_only = "override" not in shader.wgsl or bool(shader.interface.limits)
+    large = shader.interface.limits or re.search(r", \d{4,}>", shader.wgsl)
+    module_only = "override" not in shader.wgsl or bool(large)
     build = build_on_dawn if target == "browser" else build_on_wgpu
     build(shader.wgsl, shader.interface.to_json(), module_only=module_only)
     return True

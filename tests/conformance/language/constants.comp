@@ -19,14 +19,13 @@ shared float sized[SIZE.x * ROWS.length()];
 layout(constant_id = 21) const uint FEW = 3u;
 const uint WRAPPED = -FEW;
 
-vec2 corners[2] = {vec2(0), vec2(1)};
-
 void main() {
-    mat2 identity = mat2(1);
-    SEE(identity[j.x & 1]); SEE(corners[j.y & 1]);
-    if (p.x) identity[0].y = 7.0;
-    corners[1].x = 5.0;
-    SEE(identity[j.z & 1]); SEE(corners[j.w & 1]);
+    const int SIDE = 4;
+    const mat2 UNIT = mat2(1, 2, 3, 4);
+    int side = SIDE;
+    vec2 column = UNIT[0];
+    const int AREA = SIDE * SIDE;
+    SEE(side + AREA); SEE(column[j.x & 1] + UNIT[0].y);
     SEE(WRAPPED);
     SEE(-7 / 2); SEE(7 / -2); SEE(-2147483648); SEE(-(-2147483647 - 1)); SEE(2147483647 * 3); SEE(~0u);
     SEE(1 << 31); SEE(-1 >> 31); SEE(0xFFFFFFFFu << 31u); SEE(ivec2(0x7FFFFFFF, 5) + 1); SEE(1u - 2);

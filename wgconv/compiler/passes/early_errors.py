@@ -62,12 +62,21 @@ def defer(node: Expression) -> Expression:
     return helpers.call("at_run_time", node.type, [node])
 
 
+def _renames_local_constant(node: tree.Declare) -> bool:
+    """After `let b = a`, or a part of `a`, naga no longer takes `a` itself for a constant."""
+    if node.variable.constant or node.value is None or isinstance(node.value, Binary):
+        return False
+    return any(each.constant and each.space is Space.LOCAL for each in walk.named(node.value))
+
+
 def _rule(node: tree.Node) -> tree.Node:
     if not isinstance(node, Expression):
         if isinstance(node, tree.Declare) and not (node.value and _is_early(node.value)):
             _forget_value(node.variable)
         elif isinstance(node, tree.Declare) and node.variable.traits & has.RUNTIME:
             # Its value became early when effects moved out of it. naga would see through a `let`.
+            node.variable.written = True
+        elif isinstance(node, tree.Declare) and _renames_local_constant(node):
             node.variable.written = True
         if isinstance(node, tree.Assign) and node.operator in ("/", "%", "<<", ">>"):
             return tree.Assign(node.target, _right_side(build.operation(node)), node.operator)

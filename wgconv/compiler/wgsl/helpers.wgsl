@@ -15,7 +15,7 @@ fn mod_$t(x: $T, y: $T) -> $T {
 }
 
 fn mod_int_$t(x: $T, y: $T) -> $T {
-    let rest = x % y;
+    let rest = x - y * (x / y);  // Vulkan leaves % of a negative number open.
     return select(rest, rest + y, (rest != $zero) & ((rest ^ y) < $zero));
 }
 

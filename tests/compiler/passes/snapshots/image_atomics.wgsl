@@ -20,6 +20,6 @@ fn counts_atomicAdd(at: vec3<i32>, value: u32) -> u32 {
 }
 
 fn mod_vec2_i32(x: vec2<i32>, y: vec2<i32>) -> vec2<i32> {
-    let rest = x % y;
+    let rest = x - y * (x / y);  // Vulkan leaves % of a negative number open.
     return select(rest, rest + y, (rest != vec2<i32>()) & ((rest ^ y) < vec2<i32>()));
 }

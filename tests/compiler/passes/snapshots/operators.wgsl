@@ -39,6 +39,6 @@ fn columnwise_add_mat2x2_f32(a: mat2x2<f32>, b: f32) -> mat2x2<f32> {
 }
 
 fn mod_i32(x: i32, y: i32) -> i32 {
-    let rest = x % y;
+    let rest = x - y * (x / y);  // Vulkan leaves % of a negative number open.
     return select(rest, rest + y, (rest != 0) & ((rest ^ y) < 0));
 }
