@@ -150,5 +150,13 @@ class Universe:
                 chosen = ArrayOf(self.any(most_leaves // 2), self.random.randint(1, 3))
             elif draw < 0.42 and self.structs:
                 chosen = self.random.choice(self.structs)
-            if len(list(leaves("", chosen))) <= most_leaves:
+            if len(list(leaves("", chosen))) <= most_leaves and not _garbled_by_glslang(chosen):
                 return chosen
+
+
+def _garbled_by_glslang(type: Type) -> bool:
+    """It writes junk for all but the first matrix of a constant such as `mat2[1][2](...)`."""
+    match type:
+        case ArrayOf(ArrayOf(Matrix(), inner), 1):
+            return inner > 1
+    return False
