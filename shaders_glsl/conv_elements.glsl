@@ -1,8 +1,8 @@
 // The elements of conv_tiled.comp's matrices: as they are loaded, as they lie in shared memory,
-// and as they are summed within one step.
+// and as they are summed over a run of the depth.
 //
 // With PAIRED, an element is a word that holds two halves, of neighbouring input channels, and one
-// instruction multiplies both. The weights are scaled so that a step's sums cannot overflow.
+// instruction multiplies both. The weights are scaled so that a run's sums cannot overflow.
 
 #if PAIRED
 #define loaded4 uvec4

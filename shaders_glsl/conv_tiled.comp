@@ -26,6 +26,7 @@ layout(binding = 4) readonly buffer Weights { loaded4 weights[]; };
 const uint ROWS = NY * TM;
 const uint COLUMNS = NX * TN;
 const uint STEP = SLICES * SLICE_DEPTH;
+const uint RUN = PAIRED == 1 ? 4 : SLICE_DEPTH;  // the depth that `running` sums over
 // The left tile is [depth][row], skewed so that stores along the depth fall in different banks.
 // TRANSPOSED makes it [lane][depth][row], with four rows in a vec4, which saves registers.
 const uint PITCH = (TRANSPOSED ? ROWS / 4 : ROWS) + (7 + STEP) / STEP;
@@ -85,7 +86,7 @@ void stash(uint stage) {
 
 // `left` and `right` are where this invocation's first operands lie in the tile.
 void multiply(uint left, uint right) {
-    [[unroll]] for (uint k = 0; k < SLICE_DEPTH; k++) {
+    [[unroll]] for (uint k = 0; k < RUN; k++) {
         staged4 a[TM];
         [[unroll]] for (uint i = 0; i < TM; i++) a[i] = tile[left + (k * PITCH + i * NY)];
         [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
@@ -101,7 +102,7 @@ void multiply(uint left, uint right) {
 // The same for a transposed left tile. It goes down one column and up the next, so that each
 // product shares an operand with the one before, which spares the register file.
 void multiply_transposed(uint left, uint right) {
-    [[unroll]] for (uint n = 0; n < SLICE_DEPTH * LANES; n++) {
+    [[unroll]] for (uint n = 0; n < RUN * LANES; n++) {
         const uint k = n / LANES;
         const uint lane = n % LANES;
         staged4 a[QUADS];
@@ -126,7 +127,7 @@ void multiply_transposed(uint left, uint right) {
     }
 }
 
-void add_step(uint left, uint right) {
+void add_run(uint left, uint right) {
 #if PAIRED
     [[unroll]] for (uint i = 0; i < TM * TN; i++) running[i] = PairSums(f16vec4(0), f16vec4(0));
 #endif
@@ -170,7 +171,8 @@ void main() {
         barrier();
         cursor = advanced(cursor, cursor_step);
         if (k < end) fetch(k, cursor, k + id % STEP < end && cursor.z < channels, weight_column);
-        add_step(stage + left, stage + right);
+        [[unroll]] for (uint d = 0; d < SLICE_DEPTH; d += RUN)
+            add_run(stage + left + d * PITCH, stage + right + 4 * d * COLUMNS);
         if (STAGES == 1) barrier();
         else stage = STAGE_SIZE - stage;
     }

@@ -287,10 +287,10 @@ fn finish(row: u32, column: Column, sum_in: vec4<f32>) {
 }
 
 // The elements of conv_tiled.comp's matrices: as they are loaded, as they lie in shared memory,
-// and as they are summed within one step.
+// and as they are summed over a run of the depth.
 //
 // With PAIRED, an element is a word that holds two halves, of neighbouring input channels, and one
-// instruction multiplies both. The weights are scaled so that a step's sums cannot overflow.
+// instruction multiplies both. The weights are scaled so that a run's sums cannot overflow.
 
 const THREADS = 64u; // NX * NY * SLICES
 const NX = 8u;
@@ -308,6 +308,7 @@ const SLICE_DEPTH = 4u;
 const ROWS = NY * TM;
 const COLUMNS = NX * TN;
 const STEP = SLICES * SLICE_DEPTH;
+const RUN = SLICE_DEPTH; // the depth that `running` sums over
 // The left tile is [depth][row], skewed so that stores along the depth fall in different banks.
 // TRANSPOSED makes it [lane][depth][row], with four rows in a vec4, which saves registers.
 override PITCH: u32 = select(ROWS, ROWS / 4u, TRANSPOSED) + (7u + STEP) / STEP;
@@ -456,7 +457,7 @@ fn multiply(left: u32, right: u32) {
 // The same for a transposed left tile. It goes down one column and up the next, so that each
 // product shares an operand with the one before, which spares the register file.
 fn multiply_transposed(left: u32, right: u32) {
-    for (var n = 0u; n < SLICE_DEPTH * LANES; n++) {
+    for (var n = 0u; n < RUN * LANES; n++) {
         let k = n / at_run_time_u32(LANES);
         let lane = n % at_run_time_u32(LANES);
         var a: array<vec4<f32>, 1>;
@@ -482,7 +483,7 @@ fn multiply_transposed(left: u32, right: u32) {
     }
 }
 
-fn add_step(left: u32, right: u32) {
+fn add_run(left: u32, right: u32) {
     if TRANSPOSED {
         multiply_transposed(left, right);
     } else {
@@ -531,7 +532,7 @@ fn main(
         if k < end {
             fetch(k, cursor, k + id % STEP < end && cursor.z < channels, weight_column, gl_LocalInvocationID);
         }
-        add_step(stage + left, stage + right);
+        add_run(stage + left, stage + right);
         if STAGES == 1u {
             workgroupBarrier();
         } else {

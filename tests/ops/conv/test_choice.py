@@ -33,8 +33,8 @@ def test_tiles_divide_their_loads_evenly_among_invocations(tile):
 
 
 @pytest.mark.parametrize("tile", choice.PAIRED_TILES, ids=repr)
-def test_a_steps_half_sums_lie_within_a_run_that_the_weights_are_scaled_for(tile):
-    assert weights.PAIRED_RUN % (8 * tile.slice_depth) == 0
+def test_a_team_takes_whole_runs_that_the_weights_are_scaled_for(tile):
+    assert 8 * tile.slice_depth % weights.PAIRED_RUN == 0
 
 
 def test_products_are_paired_only_where_the_target_and_the_channels_allow():

@@ -64,6 +64,13 @@ def test_a_long_sum_of_one_sign_does_not_drift(device):
     assert errors_by_channel(device, x, weight).max() < 1e-3
 
 
+def test_equal_products_whose_roundings_all_lean_one_way_stay_close(device):
+    x = np.broadcast_to(rig.values((32, 1, 1, 1)), (32, 512, 1, 1))
+    weight = np.broadcast_to(rig.values((64, 1, 1, 1), 1), (64, 512, 1, 1))
+    got = run(device, DEEPEST, Conv(Weight.of(weight)), x)
+    np.testing.assert_allclose(got, reference.conv(x, weight), rtol=3e-3)
+
+
 def test_each_channel_keeps_its_digits_whatever_the_size_of_its_weights(device):
     sizes = 10.0 ** np.arange(-5, 3).reshape(8, 1, 1, 1)
     x, weight = rig.values((1, 64, 12, 12)), rig.values((8, 64, 3, 3), 1) * sizes
@@ -72,4 +79,4 @@ def test_each_channel_keeps_its_digits_whatever_the_size_of_its_weights(device):
 
 def test_inputs_of_a_thousandth_keep_their_digits(device):
     x, weight = rig.values((1, 64, 12, 12)) / 1024, rig.values((8, 64, 3, 3), 1)
-    assert errors_by_channel(device, x, weight).max() < 3e-3
+    assert errors_by_channel(device, x, weight).max() < 2e-3

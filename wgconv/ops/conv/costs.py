@@ -25,7 +25,7 @@ class Rates:
     multiply_add: float = 0.17
     """This and the next six are per instruction of a subgroup."""
     paired_multiply_add: float = 0.22
-    widening: float = 0.5
+    widening: float = 0.3
     shared_load: float = 0.079
     global_load: float = 1.45
     windowed_load: float = 3.52
@@ -85,7 +85,7 @@ def _tiled(method: Product, problem: Problem, units: int, rates: Rates) -> float
     per_step = (
         rates.step
         + multiply_add * 4 * problem.lanes * tile.slice_depth * sums
-        + rates.widening * 4 * half_sums
+        + rates.widening * tile.slice_depth * half_sums
         + rates.shared_load * tile.slice_depth * (tile.tm + problem.lanes * tile.tn)
         + rates.global_load * (left_loads + right_loads)
         + rates.windowed_load * windows

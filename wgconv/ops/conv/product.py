@@ -149,7 +149,7 @@ class Product:
     """With several splits, workgroups share out the depth and a second kernel adds them up.
 
     `paired` multiplies in float16, two input channels at a time. It needs a `Shared` tile whose
-    teams sum at most `weights.PAIRED_RUN` channels in a step.
+    teams take whole runs of `weights.PAIRED_RUN` channels in a step.
     """
 
     tile: Tile

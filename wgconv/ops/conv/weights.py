@@ -10,8 +10,8 @@ from wgconv.ops.base import ceil_div
 from wgconv.ops.conv.problem import Problem
 from wgconv.ops.weight import Array, Weight
 
-PAIRED_RUN = 64
-"""The most rows whose products are summed in float16."""
+PAIRED_RUN = 32
+"""The rows whose products conv_tiled.comp sums in float16: its RUN of vec4s of pairs."""
 
 
 def swapped(weight: Weight, groups: int) -> Weight:
