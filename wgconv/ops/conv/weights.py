@@ -99,7 +99,9 @@ def pair_scales(matrices: Weight) -> Weight:
 
 
 def _pair_scales(matrices: Array) -> Array:
-    runs = np.add.reduceat(np.abs(matrices), np.arange(0, len(matrices), PAIRED_RUN), dtype="f8")
+    runs = np.array(
+        [np.abs(matrices[k : k + PAIRED_RUN]).sum(0) for k in range(0, len(matrices), PAIRED_RUN)]
+    )
     # The margin covers the roundings of the weights and of a run's sums.
     _, exponents = np.frexp(runs.max(axis=0) * 1.02)
     return np.asarray(np.ldexp(1.0, exponents.clip(-126, 127)), np.float32)
