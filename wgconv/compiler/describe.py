@@ -14,6 +14,7 @@ from wgconv.compiler.interface import Binding, Constant, Interface, Kind, Member
 from wgconv.compiler.module import Module, Resource, Space, Variable
 from wgconv.compiler.wgsl.spelling import shaped
 from wgconv.compiler.wgsl.writer import Output
+from wgconv.rounding import round_up
 
 _DEFAULT_LIMITS = {
     "maxBindGroups": 4,
@@ -131,8 +132,8 @@ def _min_size(type: Type) -> int:
     found = layout.layout_of(type)
     offset, last = list(found.members.values())[-1] if found.members else (0, found)
     if types.is_open(last.type):
-        return layout.round_up(offset + last.stride, max(found.alignment, 4))
-    return layout.round_up(found.size, 4)
+        return round_up(offset + last.stride, max(found.alignment, 4))
+    return round_up(found.size, 4)
 
 
 def _members(struct: Layout) -> tuple[Member, ...]:

@@ -10,7 +10,6 @@ from enum import Enum
 from typing import Any, Protocol
 
 from wgconv.ops.weight import Shape, Weight
-from wgconv.rounding import ceil_div as ceil_div
 from wgconv.rounding import round_up
 
 Region = tuple[range, ...]

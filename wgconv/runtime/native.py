@@ -73,8 +73,7 @@ def _abandon_driver() -> None:
         gpu.wrapper._internal = gpu.wrapper.queue._internal = None
     # NVIDIA's exit handler crashes here and takes the parent's queue with it. C's handlers run last
     # to first, after Python has finished, so this one ends the child before that.
-    libc = ctypes.CDLL(None)
-    if _forked and hasattr(libc, "on_exit"):
+    if _forked and hasattr(libc := ctypes.CDLL(None), "on_exit"):
         libc.on_exit(libc._exit, None)
 
 

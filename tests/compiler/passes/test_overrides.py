@@ -42,21 +42,10 @@ def test_overrides_give_what_folded_constants_give(device, n, x):
     folded = wgconv.zeros((6, 4), device=device)
     wgconv.Kernel(shader, constants={"N": n, "X": x}, device=device)(folded, groups=(1,))
 
-    gpu = device.wgpu
-    stage = {"module": gpu.create_shader_module(code=shader.wgsl), "constants": {"0": n, "1": x}}
-    pipeline = gpu.create_compute_pipeline(layout="auto", compute=stage | {"entry_point": "main"})
-    buffer = gpu.create_buffer(size=96, usage="STORAGE | COPY_SRC")
-    entries = [{"binding": 0, "resource": {"buffer": buffer}}]
-    group = gpu.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
-    encoder = gpu.create_command_encoder()
-    compute = encoder.begin_compute_pass()
-    compute.set_pipeline(pipeline)
-    compute.set_bind_group(0, group)
-    compute.dispatch_workgroups(1)
-    compute.end()
-    gpu.queue.submit([encoder.finish()])
-
-    result = np.frombuffer(gpu.queue.read_buffer(buffer), np.float32).reshape(6, 4)
+    job = Job(SHADER.format(n=1, x=1.0), [np.zeros((6, 4), np.float32)], constants={"N": n, "X": x})
+    overridden = TextRun(device, job)
+    overridden.dispatch()
+    result = overridden.output(0)
     np.testing.assert_array_equal(result, folded.numpy())
     assert result[4, 2] == n + (1 if n > 2 else 2)
 

@@ -15,12 +15,13 @@ from wgconv.compiler.checker.variables import (
     comments_for,
 )
 from wgconv.compiler.glsl import formats, layout, syntax, types
-from wgconv.compiler.glsl.layout import Layout, round_up
+from wgconv.compiler.glsl.layout import Layout
 from wgconv.compiler.glsl.syntax import Comments
 from wgconv.compiler.glsl.tokens import Position, error
 from wgconv.compiler.glsl.types import Array, Image, Opaque, Struct, Type
 from wgconv.compiler.interface import Access
 from wgconv.compiler.module import Resource, Space, Variable
+from wgconv.rounding import round_up
 
 _NUMBERS = ("set", "binding", "offset", "align", "buffer_reference_align")
 _FLAGS = ("push_constant", "buffer_reference", "r64i", "r64ui")

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import replace
 
-from wgconv.compiler.glsl import syntax
+from wgconv.compiler.glsl import syntax, values
 from wgconv.compiler.glsl.parser.expressions import ExpressionParser
 from wgconv.compiler.glsl.tokens import Kind, Token, error
 
@@ -15,22 +15,8 @@ _UNARY: dict[str, Callable[[int], int]] = {
     "!": operator.not_,
 }
 _BINARY: dict[str, Callable[[int, int], int]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": lambda a, b: int(a / b),
+    **values.EXACT,
     "%": lambda a, b: a - int(a / b) * b,
-    "<<": lambda a, b: a << (b & 31),
-    ">>": lambda a, b: a >> (b & 31),
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-    "<": operator.lt,
-    ">": operator.gt,
-    "<=": operator.le,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
     "&&": lambda a, b: bool(a and b),
     "||": lambda a, b: bool(a or b),
     "^^": lambda a, b: bool(a) != bool(b),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from wgconv.compiler.glsl import types
 from wgconv.compiler.glsl.types import Array, Atomic, Matrix, Scalar, Struct, Type, Vector
+from wgconv.rounding import round_up
 
 RULES = ("std140", "std430", "scalar")
 WIDENED = "widened"
@@ -26,10 +27,6 @@ class Layout:
     """The bytes between two of those. A row-major matrix has close columns with a wide stride."""
     members: dict[str, tuple[int, Layout]] = field(default_factory=dict)
     """A struct's, each with its offset."""
-
-
-def round_up(number: int, step: int) -> int:
-    return -(-number // step) * step
 
 
 def layout_of(type: Type, rule: str = "std430", row_major: bool = False) -> Layout:

@@ -1,6 +1,6 @@
-"""naga gives a variable's constant first value to the driver as an initializer, as glslang never
-does. Where one statement then stores a constant into a component of a vector inside the variable,
-NVIDIA's driver folds that store into the initializer, so that it takes effect too early.
+"""naga gives a variable's constant first value to the driver as an initializer. Where one
+statement then stores a constant into a component of a vector inside the variable, NVIDIA's
+driver folds that store into the initializer, so that it takes effect too early.
 
     mat2 m = mat2(1.0);             var m: mat2x2<f32>;
                                     m = mat2x2<f32>(...);

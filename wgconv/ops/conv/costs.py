@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from wgconv.ops.base import Target, ceil_div
+from wgconv.ops.base import Target
 from wgconv.ops.conv.problem import Problem
 from wgconv.ops.conv.product import Product, Shared
 from wgconv.ops.conv.winograd import Winograd
+from wgconv.rounding import ceil_div
 
 # What one compute unit holds.
 _REGISTERS = 65536

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from wgconv.ops.base import Emitter, Target, ceil_div
+from wgconv.ops.base import Emitter, Target
 from wgconv.ops.conv import epilogue, weights
 from wgconv.ops.conv.problem import Problem, Tensors
+from wgconv.rounding import ceil_div
 
 _MOST_UNROLLED_TAPS = 81
 

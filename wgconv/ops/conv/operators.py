@@ -10,10 +10,11 @@ from typing import Self
 import numpy as np
 
 from wgconv.ops.activation import Activation
-from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region, Target, ceil_div
+from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region, Target
 from wgconv.ops.conv import choice, weights
 from wgconv.ops.conv.problem import Axis, Method, Problem, Tensors
 from wgconv.ops.weight import Array, Shape, Weight, sliced
+from wgconv.rounding import ceil_div
 
 
 @dataclass(frozen=True)

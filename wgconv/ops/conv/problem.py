@@ -8,8 +8,9 @@ from functools import cached_property
 from typing import Protocol
 
 from wgconv.ops.activation import Activation
-from wgconv.ops.base import Emitter, Operand, Target, ceil_div
+from wgconv.ops.base import Emitter, Operand, Target
 from wgconv.ops.weight import Weight
+from wgconv.rounding import ceil_div
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from wgconv.ops.base import Buffer, Emitter, Target, ceil_div
+from wgconv.ops.base import Buffer, Emitter, Target
 from wgconv.ops.conv import epilogue, weights
 from wgconv.ops.conv.problem import Problem, Tensors
+from wgconv.rounding import ceil_div
 
 _PAIRS = ("size", "positions", "taps", "stride", "dilation", "pad", "phases", "crop")
 

@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
-from wgconv.ops.base import ceil_div
 from wgconv.ops.conv.problem import Problem
 from wgconv.ops.weight import Array, Weight
+from wgconv.rounding import ceil_div, round_up
 
 PAIRED_RUN = 32
 """The rows whose products conv_tiled.comp sums in float16: its RUN of vec4s of pairs."""
@@ -80,7 +80,7 @@ def matrices(filters: Weight, problem: Problem) -> Weight:
 def _matrices(filters: Array, groups: int, merged: int) -> Array:
     count, all_outputs, inputs, height, width = filters.shape
     outputs, blocks = all_outputs // groups, ceil_div(groups, merged)
-    rows, columns = 4 * ceil_div(merged * inputs, 4), 4 * ceil_div(merged * outputs, 4)
+    rows, columns = round_up(merged * inputs, 4), round_up(merged * outputs, 4)
     by_group = filters.reshape(count, groups, outputs, inputs, height * width)
     result = np.zeros((height * width, rows, blocks, count, columns), np.float32)
     for k in range(merged):
@@ -121,7 +121,7 @@ def _in_pairs(matrices: Array) -> Array:
 def taps_by_channel(filters: Weight) -> Weight:
     """Depthwise filters as (taps, channels rounded up to whole vec4s)."""
     _, channels, _, height, width = filters.shape
-    return Weight((height * width, 4 * ceil_div(channels, 4)), _taps_by_channel, (filters,))
+    return Weight((height * width, round_up(channels, 4)), _taps_by_channel, (filters,))
 
 
 def _taps_by_channel(filters: Array) -> Array:

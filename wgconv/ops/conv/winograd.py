@@ -11,10 +11,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wgconv.ops.base import Emitter, Target, ceil_div
+from wgconv.ops.base import Emitter, Target
 from wgconv.ops.conv import epilogue, product, weights
 from wgconv.ops.conv.problem import Axis, Problem, Tensors
 from wgconv.ops.weight import Array, Weight
+from wgconv.rounding import ceil_div
 
 # For each tile size, the positive points at which winograd.glsl evaluates, in its order.
 POINTS = {2: (1.0,), 4: (0.625, 1.5), 6: (0.5, 1.0, 2.0)}

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
 from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.layout import Layout, extent, layout_of, round_up, workgroup_bytes
+from wgconv.compiler.glsl.layout import Layout, extent, layout_of, workgroup_bytes
 from wgconv.compiler.glsl.types import (
     BOOL,
     FLOAT,
@@ -29,6 +29,7 @@ from wgconv.compiler.glsl.types import (
 from wgconv.compiler.module import Module, Space, Variable
 from wgconv.compiler.passes.bindings import by_source
 from wgconv.compiler.passes.buffers.region import Address, Region
+from wgconv.rounding import ceil_div, round_up
 
 Key: TypeAlias = tuple[Variable, str]
 """A variable with one of its block's members, or with "" for the whole."""
@@ -189,7 +190,7 @@ def _region(name: str, layouts: list[Layout], keys: Iterable[Key], writes: _Writ
     unit = next((scalar for scalar in allowed if leaves == {scalar}), UINT)
     atomic = atomic or (unit is not HALF and bool(keys & writes.partial))
     cell: Type = Atomic(unit) if atomic else unit
-    count = -(-max(extent(layout) for layout in layouts) * 8 // unit.bits)
+    count = ceil_div(max(extent(layout) for layout in layouts) * 8, unit.bits)
     type: Type = Array(cell, count)
     if any(_is_open(layout) for layout in layouts):
         type = Array(cell, None)
@@ -197,7 +198,7 @@ def _region(name: str, layouts: list[Layout], keys: Iterable[Key], writes: _Writ
         type = (
             types.vector(unit, count)
             if count <= 4
-            else Array(types.vector(unit, 4), -(-count // 4))
+            else Array(types.vector(unit, 4), ceil_div(count, 4))
         )
     elif count == 1 and not isinstance(layouts[0].type, Array):
         type = cell
