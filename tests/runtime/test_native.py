@@ -96,7 +96,7 @@ def test_a_command_buffer_that_is_never_submitted_can_be_freed(device):
     gpu.submit(gpu.record([]))
     assert gpu.can_record_ahead
     gc.collect()
-    before, recording = kept(), gpu.record_ahead([])
+    before, recording = kept(), gpu.record_ahead([])()
     assert kept() == before + 1
     del recording
     assert kept() == before

@@ -66,6 +66,54 @@ def test_a_forked_child_gets_errors_and_can_exit(run):
     assert run(script) == ["True", "True", "True", "3", "8.0"]
 
 
+UNFINISHED = """
+        net = nn.Sequential(*[nn.Conv2d(np.ones((1, 1, 1, 1))) for _ in range(60)])
+        device = wgconv.Device(max_submit_ms=1e6)
+        x, y, go = wgconv.tensor(X, device), wgconv.tensor(X, device), threading.Event()
+        real = device._gpu._call
+
+        def held_up(action, function, *arguments):
+            if action != "run the queued work" or threading.current_thread().name == "MainThread":
+                return real(action, function, *arguments)
+            go.wait()  # As if whatever comes next came just after the check for a lost device.
+            try:
+                return function(*arguments)
+            finally:
+                os.write(1, b"finished ")
+
+        device._gpu._call = held_up
+        net(x, out=y).numpy()
+"""
+
+
+def test_a_device_can_be_destroyed_while_a_thread_finishes_a_recording(run):
+    script = """
+        device.wgpu.destroy()
+        go.set()
+        try:
+            net(x, out=y)
+        except wgconv.DeviceError as error:
+            os.write(1, b"lost " if "lost" in str(error) else b"other ")
+    """
+    assert sorted(run(UNFINISHED + script)) == ["finished", "finished", "lost"]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system does not fork")
+def test_a_forked_child_does_not_wait_for_a_recording(run):
+    script = """
+        if os.fork() == 0:
+            signal.alarm(30)
+            try:
+                net(x, out=y)
+            except wgconv.DeviceError:
+                sys.exit(3)
+        status = os.waitstatus_to_exitcode(os.wait()[1])
+        go.set()
+        os.write(1, b"%d %d " % (status, net(x, out=y).numpy().sum()))
+    """
+    assert [word for word in run(UNFINISHED + script) if word != "finished"] == ["3", "4"]
+
+
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc has on_exit")
 def test_a_forked_child_leaves_the_drivers_exit_handlers_to_its_parent(run):
     script = """

@@ -1,10 +1,13 @@
+import threading
+from concurrent.futures import Future
+
 import numpy as np
 import pytest
 
 import wgconv
 from tests.runtime.clock import Clock
 from tests.runtime.shaders import SCALE, sibling
-from wgconv.runtime import Call, Program, Slot, empty, load_kernel, timing, trusted
+from wgconv.runtime import Call, Program, Slot, empty, host, load_kernel, timing, trusted
 
 SIZE = 1000
 DATA = np.arange(SIZE, dtype="float32")
@@ -89,6 +92,69 @@ def test_a_run_of_many_calls_is_submitted_at_once_and_recorded_ahead(device, pat
     program.run(x)
     assert events == ["submit", "record_ahead"] * 2
     np.testing.assert_array_equal(x.numpy(), -DATA)
+
+
+def long_program(device, path):
+    """Many calls that negate a tensor between them, and that tensor."""
+    x = empty((SIZE,), "float32", device)
+    negate = Call(load_kernel(path, device), (x, x), (16, 1, 1), {"n": SIZE, "factor": -1})
+    return Program(device, [negate] * 101), x
+
+
+def finishing_threads(device, monkeypatch):
+    """The list of the threads that finish the device's recordings from now on."""
+    threads, finish = [], device._gpu._finish
+
+    def noted(*arguments):
+        threads.append(threading.current_thread())
+        return finish(*arguments)
+
+    monkeypatch.setattr(device._gpu, "_finish", noted)
+    return threads
+
+
+def test_other_threads_finish_the_recordings_of_a_long_program(device, path, monkeypatch):
+    device = sibling(device, max_submit_ms=1e6)
+    program, x = long_program(device, path)
+    program.exchange([(x, DATA)], [x])
+    events, threads = watch(device, monkeypatch), finishing_threads(device, monkeypatch)
+    for n in range(20):
+        np.testing.assert_array_equal(program.exchange([(x, DATA + n)], [x])[0], -DATA - n)
+    assert events == ["submit", "record_ahead"] * 20
+    assert len(threads) >= 18
+    assert threading.current_thread() not in threads
+
+
+def test_a_recording_can_be_finished_while_its_staging_buffers_are_mapped(
+    device, path, monkeypatch
+):
+    device = sibling(device, max_submit_ms=1e6)
+    program, x = long_program(device, path)
+    waiting, copy = [], host.copy
+
+    def submit(finish):
+        waiting.append((Future(), finish))
+        return waiting[-1][0]
+
+    def copy_after_finishing(*arguments, **named):
+        if waiting:
+            future, finish = waiting.pop(0)
+            future.set_result(finish())
+        copy(*arguments, **named)
+
+    monkeypatch.setattr(host.workers(), "submit", submit)
+    monkeypatch.setattr(host, "copy", copy_after_finishing)
+    for n in range(4):
+        np.testing.assert_array_equal(program.exchange([(x, DATA + n)], [x])[0], -DATA - n)
+
+
+def test_what_was_recorded_ahead_serves_only_the_same_copies(device, path):
+    device = sibling(device, max_submit_ms=1e6)
+    program, x = long_program(device, path)
+    for n in range(1, 4):
+        program.exchange([(x, n * DATA)], [])
+        program.run()
+        np.testing.assert_array_equal(program.exchange([], [x])[0], -n * DATA)
 
 
 @pytest.mark.parametrize("limits", LIMITS)

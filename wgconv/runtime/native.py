@@ -18,7 +18,7 @@ import os
 import re
 import time
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import wgpu
@@ -248,13 +248,17 @@ class Gpu:
         self._call("upload", write, self._queue, buffer, offset, memory, len(memory))
 
     def record(self, commands: Iterable[Command]) -> Recording:
-        return self._record(commands, lib.wgpuCommandBufferRelease)
+        return self._begin(commands, lib.wgpuCommandBufferRelease)()
 
-    def record_ahead(self, commands: Iterable[Command]) -> Recording | None:
-        """A recording that may never be submitted, or None if it could then not be freed."""
-        return self._record(commands, _release_unsubmitted) if self.can_record_ahead else None
+    def record_ahead(self, commands: Iterable[Command]) -> Callable[[], Recording]:
+        """Begin a recording that may never be submitted, on a device that `can_record_ahead`.
 
-    def _record(self, commands: Iterable[Command], release: Any) -> Recording:
+        Any thread may call the result, once. That is the part in which wgpu checks the commands and
+        the driver encodes them, and it does not hold the interpreter's lock.
+        """
+        return self._begin(commands, _release_unsubmitted)
+
+    def _begin(self, commands: Iterable[Command], release: Any) -> Callable[[], Recording]:
         encoder = lib.wgpuDeviceCreateCommandEncoder(self._device, ffi.NULL)
         encoder, cold = ffi.gc(encoder, lib.wgpuCommandEncoderRelease), False
         for kind, run in itertools.groupby(commands, type):
@@ -263,6 +267,9 @@ class Gpu:
             else:
                 for command in run:
                     _record_other(encoder, command)
+        return functools.partial(self._finish, encoder, cold, release)
+
+    def _finish(self, encoder: Handle, cold: bool, release: Any) -> Recording:
         finish = checked.wgpuCommandEncoderFinish
         finished = self._call("run the queued work", finish, encoder, ffi.NULL)
         return Recording(ffi.gc(finished, release), cold)
