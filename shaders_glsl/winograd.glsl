@@ -1,4 +1,4 @@
-// What the two transforms of Winograd's F(OUT x OUT, 3 x 3) share.
+// What the kernels of Winograd's F(OUT x OUT, 3 x 3) share.
 //
 // The output is cut into tiles of OUT x OUT pixels, each computed from SIDE x SIDE inputs. Between
 // the transforms, data is float32 [SIDE * SIDE][tile][channel], for a run of `count` tiles.
@@ -14,22 +14,24 @@ const uint SIDE = OUT + 2;
 const uint PAIRS = OUT / 2;
 const float POINTS[3][3] = {{1, 0, 0}, {0.625, 1.5, 0}, {0.5, 1, 2}};
 
-layout(local_size_x = 128) in;
-
 // Pairs are (x, y).
 layout(push_constant) uniform Sizes {
     vec4 activation;
-    uvec2 size;  // of the tensor that this transform reads or writes
+    uvec2 size;
+    uvec2 out_size;
     uvec2 tiles;  // in one image
     ivec2 pad;
     uint first;
     uint count;
     uint channels;
+    uint out_channels;
 } p;
 
+float planes[SIDE * SIDE];  // of one channel of one tile
+
 // The elements in one pixel.
-uint pixel_size() {
-    return (p.channels + 3) / 4 * 4;
+uint pixel_size(uint channels) {
+    return (channels + 3) / 4 * 4;
 }
 
 // The first output of a tile of the run, as (x, y, image).

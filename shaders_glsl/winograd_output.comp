@@ -1,70 +1,18 @@
-// Winograd's output transform, with bias, residual and activation, into an NHWC tensor;
-// winograd.glsl describes the layout.
+// Winograd's output transform; winograd.glsl describes the layout.
 #version 450
 #include "winograd.glsl"
-#include "activation.glsl"
+#include "winograd_outputs.glsl"
 
-layout(constant_id = 1) const bool RESIDUAL = false;
+layout(local_size_x = 128) in;
 
-layout(binding = 0) writeonly buffer Result { stored result[]; };
-layout(binding = 1) readonly buffer BiasAndSlopes { float bias_and_slopes[]; };
-layout(binding = 2) readonly buffer Residual { stored residual[]; };
 layout(binding = 3) readonly buffer Products { float products[]; };
-
-// Transforms the first SIDE elements into the first OUT: result k weighs each by its point ^ k.
-float[6] transform(float m[8]) {
-    float transformed[6] = {m[0], 0, 0, 0, 0, 0};
-    transformed[OUT - 1] = m[SIDE - 1];
-    [[unroll]] for (uint i = 0; i < PAIRS; i++) {
-        vec2 even_and_odd = vec2(m[2 * i + 1] + m[2 * i + 2], m[2 * i + 1] - m[2 * i + 2]);
-        float power = 1;
-        [[unroll]] for (uint k = 0; k < OUT; k++) {
-            transformed[k] += power * even_and_odd[k % 2];
-            power *= POINTS[PAIRS - 1][i];
-        }
-    }
-    return transformed;
-}
 
 void main() {
     uint id = gl_GlobalInvocationID.x;
-    uint plane = p.count * pixel_size();
-    if (id >= plane) return;
-    uint tile = id / pixel_size();
-    uint channel = id - tile * pixel_size();
-    float bias = bias_and_slopes[channel / 4 * 4 + channel];
-    float slope = bias_and_slopes[channel / 4 * 4 + channel + 4];
-
-    float line[8] = {0, 0, 0, 0, 0, 0, 0, 0};
-    float columns[SIDE][6];
-    [[unroll]] for (uint x = 0; x < SIDE; x++) {
-        [[unroll]] for (uint y = 0; y < SIDE; y++) line[y] = products[(y * SIDE + x) * plane + id];
-        columns[x] = transform(line);
-    }
-    // The outputs in row-major order, four at a time as activate() takes them.
-    vec4 outputs[OUT * OUT / 4];
-    [[unroll]] for (uint y = 0; y < OUT; y++) {
-        [[unroll]] for (uint x = 0; x < SIDE; x++) line[x] = columns[x][y];
-        float row[6] = transform(line);
-        [[unroll]] for (uint x = 0; x < OUT; x++)
-            outputs[(y * OUT + x) / 4][(y * OUT + x) % 4] = row[x] + bias;
-    }
-
-    uvec3 corner = tile_corner(tile);
-    uvec2 room = p.size - corner.xy;
-    uint first = ((corner.z * p.size.y + corner.y) * p.size.x + corner.x) * pixel_size() + channel;
-    [[unroll]] for (uint i = 0; i < OUT * OUT / 4; i++) {
-        uvec4 x = (4 * i + uvec4(0, 1, 2, 3)) % OUT;
-        uvec4 y = (4 * i + uvec4(0, 1, 2, 3)) / OUT;
-        uvec4 at = first + (y * p.size.x + x) * pixel_size();
-        vec4 values = outputs[i];
-        [[unroll]] for (uint k = 0; k < 4; k++) {
-            if (RESIDUAL && x[k] < room.x && y[k] < room.y) values[k] += float(residual[at[k]]);
-        }
-        values = activate(values, vec4(slope), p.activation);
-        if (channel >= p.channels) values = vec4(0);
-        [[unroll]] for (uint k = 0; k < 4; k++) {
-            if (x[k] < room.x && y[k] < room.y) result[at[k]] = stored(values[k]);
-        }
-    }
+    uint pixel = pixel_size(p.out_channels);
+    uint tile = id / pixel;
+    if (tile >= p.count) return;
+    [[unroll]] for (uint i = 0; i < SIDE * SIDE; i++)
+        planes[i] = products[i * p.count * pixel + id];
+    planes_to_outputs(tile, id - tile * pixel);
 }

@@ -12,19 +12,23 @@ const PAIRS = OUT / 2u;
 // Pairs are (x, y).
 struct Sizes {
     activation: vec4<f32>,
-    size: vec2<u32>, // of the tensor that this transform reads or writes
+    size: vec2<u32>,
+    out_size: vec2<u32>,
     tiles: vec2<u32>, // in one image
     pad: vec2<i32>,
     first: u32,
     count: u32,
     channels: u32,
+    out_channels: u32,
 }
 
 @group(0) @binding(2) var<uniform> p: Sizes;
 
+var<private> planes: array<f32, 36>; // of one channel of one tile
+
 // The elements in one pixel.
-fn pixel_size() -> u32 {
-    return (p.channels + 3u) / 4u * 4u;
+fn pixel_size(channels: u32) -> u32 {
+    return (channels + 3u) / 4u * 4u;
 }
 
 // The first output of a tile of the run, as (x, y, image).
@@ -38,9 +42,11 @@ fn tile_corner(tile: u32) -> vec3<u32> {
 @group(0) @binding(0) var<storage, read_write> result: array<f32>;
 @group(0) @binding(1) var<storage, read> source: array<f32>;
 
+// From one channel of a tile's inputs to its planes. The includer declares the NHWC `source`.
+
 // Transforms the first SIDE elements. Each result is the inputs' dot product with the coefficients
 // of the polynomial that is zero at all the other points, applied a pair of roots at a time.
-fn transform(d: array<f32, 8>) -> array<f32, 8> {
+fn spread(d: array<f32, 8>) -> array<f32, 8> {
     var transformed = d;
     {
         var rest = d;
@@ -65,319 +71,360 @@ fn transform(d: array<f32, 8>) -> array<f32, 8> {
     return transformed;
 }
 
+// The planes are zero past the last tile and past the last channel.
+fn inputs_to_planes(tile: u32, channel: u32) {
+    let pixel = pixel_size(p.channels);
+    let corner = tile_corner(tile) - vec3<u32>(vec2<u32>(p.pad), 0u);
+    let first = ((corner.z * p.size.y + corner.y) * p.size.x + corner.x) * pixel + channel;
+    let size = vec2<u32>(p.size.x, select(0u, p.size.y, tile < p.count && channel < pixel));
+    var inputs: array<f32, 36>;
+    // Coordinates in the padding wrap around, so one comparison tests both edges.
+    inputs[0u] = 0.0;
+    if all(corner.xy + vec2<u32>(0u) < size) {
+        inputs[0u] = source[first];
+    }
+    inputs[1u] = 0.0;
+    if all(corner.xy + vec2<u32>(1u, 0u) < size) {
+        inputs[1u] = source[first + pixel];
+    }
+    inputs[2u] = 0.0;
+    if all(corner.xy + vec2<u32>(2u, 0u) < size) {
+        inputs[2u] = source[first + 2u * pixel];
+    }
+    inputs[3u] = 0.0;
+    if all(corner.xy + vec2<u32>(3u, 0u) < size) {
+        inputs[3u] = source[first + 3u * pixel];
+    }
+    inputs[4u] = 0.0;
+    if all(corner.xy + vec2<u32>(4u, 0u) < size) {
+        inputs[4u] = source[first + 4u * pixel];
+    }
+    inputs[5u] = 0.0;
+    if all(corner.xy + vec2<u32>(5u, 0u) < size) {
+        inputs[5u] = source[first + 5u * pixel];
+    }
+    inputs[6u] = 0.0;
+    if all(corner.xy + vec2<u32>(0u, 1u) < size) {
+        inputs[6u] = source[first + p.size.x * pixel];
+    }
+    inputs[7u] = 0.0;
+    if all(corner.xy + vec2<u32>(1u) < size) {
+        inputs[7u] = source[first + (p.size.x + 1u) * pixel];
+    }
+    inputs[8u] = 0.0;
+    if all(corner.xy + vec2<u32>(2u, 1u) < size) {
+        inputs[8u] = source[first + (p.size.x + 2u) * pixel];
+    }
+    inputs[9u] = 0.0;
+    if all(corner.xy + vec2<u32>(3u, 1u) < size) {
+        inputs[9u] = source[first + (p.size.x + 3u) * pixel];
+    }
+    inputs[10u] = 0.0;
+    if all(corner.xy + vec2<u32>(4u, 1u) < size) {
+        inputs[10u] = source[first + (p.size.x + 4u) * pixel];
+    }
+    inputs[11u] = 0.0;
+    if all(corner.xy + vec2<u32>(5u, 1u) < size) {
+        inputs[11u] = source[first + (p.size.x + 5u) * pixel];
+    }
+    inputs[12u] = 0.0;
+    if all(corner.xy + vec2<u32>(0u, 2u) < size) {
+        inputs[12u] = source[first + 2u * p.size.x * pixel];
+    }
+    inputs[13u] = 0.0;
+    if all(corner.xy + vec2<u32>(1u, 2u) < size) {
+        inputs[13u] = source[first + (2u * p.size.x + 1u) * pixel];
+    }
+    inputs[14u] = 0.0;
+    if all(corner.xy + vec2<u32>(2u) < size) {
+        inputs[14u] = source[first + (2u * p.size.x + 2u) * pixel];
+    }
+    inputs[15u] = 0.0;
+    if all(corner.xy + vec2<u32>(3u, 2u) < size) {
+        inputs[15u] = source[first + (2u * p.size.x + 3u) * pixel];
+    }
+    inputs[16u] = 0.0;
+    if all(corner.xy + vec2<u32>(4u, 2u) < size) {
+        inputs[16u] = source[first + (2u * p.size.x + 4u) * pixel];
+    }
+    inputs[17u] = 0.0;
+    if all(corner.xy + vec2<u32>(5u, 2u) < size) {
+        inputs[17u] = source[first + (2u * p.size.x + 5u) * pixel];
+    }
+    inputs[18u] = 0.0;
+    if all(corner.xy + vec2<u32>(0u, 3u) < size) {
+        inputs[18u] = source[first + 3u * p.size.x * pixel];
+    }
+    inputs[19u] = 0.0;
+    if all(corner.xy + vec2<u32>(1u, 3u) < size) {
+        inputs[19u] = source[first + (3u * p.size.x + 1u) * pixel];
+    }
+    inputs[20u] = 0.0;
+    if all(corner.xy + vec2<u32>(2u, 3u) < size) {
+        inputs[20u] = source[first + (3u * p.size.x + 2u) * pixel];
+    }
+    inputs[21u] = 0.0;
+    if all(corner.xy + vec2<u32>(3u) < size) {
+        inputs[21u] = source[first + (3u * p.size.x + 3u) * pixel];
+    }
+    inputs[22u] = 0.0;
+    if all(corner.xy + vec2<u32>(4u, 3u) < size) {
+        inputs[22u] = source[first + (3u * p.size.x + 4u) * pixel];
+    }
+    inputs[23u] = 0.0;
+    if all(corner.xy + vec2<u32>(5u, 3u) < size) {
+        inputs[23u] = source[first + (3u * p.size.x + 5u) * pixel];
+    }
+    inputs[24u] = 0.0;
+    if all(corner.xy + vec2<u32>(0u, 4u) < size) {
+        inputs[24u] = source[first + 4u * p.size.x * pixel];
+    }
+    inputs[25u] = 0.0;
+    if all(corner.xy + vec2<u32>(1u, 4u) < size) {
+        inputs[25u] = source[first + (4u * p.size.x + 1u) * pixel];
+    }
+    inputs[26u] = 0.0;
+    if all(corner.xy + vec2<u32>(2u, 4u) < size) {
+        inputs[26u] = source[first + (4u * p.size.x + 2u) * pixel];
+    }
+    inputs[27u] = 0.0;
+    if all(corner.xy + vec2<u32>(3u, 4u) < size) {
+        inputs[27u] = source[first + (4u * p.size.x + 3u) * pixel];
+    }
+    inputs[28u] = 0.0;
+    if all(corner.xy + vec2<u32>(4u) < size) {
+        inputs[28u] = source[first + (4u * p.size.x + 4u) * pixel];
+    }
+    inputs[29u] = 0.0;
+    if all(corner.xy + vec2<u32>(5u, 4u) < size) {
+        inputs[29u] = source[first + (4u * p.size.x + 5u) * pixel];
+    }
+    inputs[30u] = 0.0;
+    if all(corner.xy + vec2<u32>(0u, 5u) < size) {
+        inputs[30u] = source[first + 5u * p.size.x * pixel];
+    }
+    inputs[31u] = 0.0;
+    if all(corner.xy + vec2<u32>(1u, 5u) < size) {
+        inputs[31u] = source[first + (5u * p.size.x + 1u) * pixel];
+    }
+    inputs[32u] = 0.0;
+    if all(corner.xy + vec2<u32>(2u, 5u) < size) {
+        inputs[32u] = source[first + (5u * p.size.x + 2u) * pixel];
+    }
+    inputs[33u] = 0.0;
+    if all(corner.xy + vec2<u32>(3u, 5u) < size) {
+        inputs[33u] = source[first + (5u * p.size.x + 3u) * pixel];
+    }
+    inputs[34u] = 0.0;
+    if all(corner.xy + vec2<u32>(4u, 5u) < size) {
+        inputs[34u] = source[first + (5u * p.size.x + 4u) * pixel];
+    }
+    inputs[35u] = 0.0;
+    if all(corner.xy + vec2<u32>(5u) < size) {
+        inputs[35u] = source[first + (5u * p.size.x + 5u) * pixel];
+    }
+    var line = array<f32, 8>(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0);
+    line[0u] = inputs[0u];
+    line[1u] = inputs[1u];
+    line[2u] = inputs[2u];
+    line[3u] = inputs[3u];
+    line[4u] = inputs[4u];
+    line[5u] = inputs[5u];
+    line = spread(line);
+    planes[0u] = line[0u];
+    planes[1u] = line[1u];
+    planes[2u] = line[2u];
+    planes[3u] = line[3u];
+    planes[4u] = line[4u];
+    planes[5u] = line[5u];
+    line[0u] = inputs[6u];
+    line[1u] = inputs[7u];
+    line[2u] = inputs[8u];
+    line[3u] = inputs[9u];
+    line[4u] = inputs[10u];
+    line[5u] = inputs[11u];
+    line = spread(line);
+    planes[6u] = line[0u];
+    planes[7u] = line[1u];
+    planes[8u] = line[2u];
+    planes[9u] = line[3u];
+    planes[10u] = line[4u];
+    planes[11u] = line[5u];
+    line[0u] = inputs[12u];
+    line[1u] = inputs[13u];
+    line[2u] = inputs[14u];
+    line[3u] = inputs[15u];
+    line[4u] = inputs[16u];
+    line[5u] = inputs[17u];
+    line = spread(line);
+    planes[12u] = line[0u];
+    planes[13u] = line[1u];
+    planes[14u] = line[2u];
+    planes[15u] = line[3u];
+    planes[16u] = line[4u];
+    planes[17u] = line[5u];
+    line[0u] = inputs[18u];
+    line[1u] = inputs[19u];
+    line[2u] = inputs[20u];
+    line[3u] = inputs[21u];
+    line[4u] = inputs[22u];
+    line[5u] = inputs[23u];
+    line = spread(line);
+    planes[18u] = line[0u];
+    planes[19u] = line[1u];
+    planes[20u] = line[2u];
+    planes[21u] = line[3u];
+    planes[22u] = line[4u];
+    planes[23u] = line[5u];
+    line[0u] = inputs[24u];
+    line[1u] = inputs[25u];
+    line[2u] = inputs[26u];
+    line[3u] = inputs[27u];
+    line[4u] = inputs[28u];
+    line[5u] = inputs[29u];
+    line = spread(line);
+    planes[24u] = line[0u];
+    planes[25u] = line[1u];
+    planes[26u] = line[2u];
+    planes[27u] = line[3u];
+    planes[28u] = line[4u];
+    planes[29u] = line[5u];
+    line[0u] = inputs[30u];
+    line[1u] = inputs[31u];
+    line[2u] = inputs[32u];
+    line[3u] = inputs[33u];
+    line[4u] = inputs[34u];
+    line[5u] = inputs[35u];
+    line = spread(line);
+    planes[30u] = line[0u];
+    planes[31u] = line[1u];
+    planes[32u] = line[2u];
+    planes[33u] = line[3u];
+    planes[34u] = line[4u];
+    planes[35u] = line[5u];
+    line[0u] = planes[0u];
+    line[1u] = planes[6u];
+    line[2u] = planes[12u];
+    line[3u] = planes[18u];
+    line[4u] = planes[24u];
+    line[5u] = planes[30u];
+    line = spread(line);
+    planes[0u] = line[0u];
+    planes[6u] = line[1u];
+    planes[12u] = line[2u];
+    planes[18u] = line[3u];
+    planes[24u] = line[4u];
+    planes[30u] = line[5u];
+    line[0u] = planes[1u];
+    line[1u] = planes[7u];
+    line[2u] = planes[13u];
+    line[3u] = planes[19u];
+    line[4u] = planes[25u];
+    line[5u] = planes[31u];
+    line = spread(line);
+    planes[1u] = line[0u];
+    planes[7u] = line[1u];
+    planes[13u] = line[2u];
+    planes[19u] = line[3u];
+    planes[25u] = line[4u];
+    planes[31u] = line[5u];
+    line[0u] = planes[2u];
+    line[1u] = planes[8u];
+    line[2u] = planes[14u];
+    line[3u] = planes[20u];
+    line[4u] = planes[26u];
+    line[5u] = planes[32u];
+    line = spread(line);
+    planes[2u] = line[0u];
+    planes[8u] = line[1u];
+    planes[14u] = line[2u];
+    planes[20u] = line[3u];
+    planes[26u] = line[4u];
+    planes[32u] = line[5u];
+    line[0u] = planes[3u];
+    line[1u] = planes[9u];
+    line[2u] = planes[15u];
+    line[3u] = planes[21u];
+    line[4u] = planes[27u];
+    line[5u] = planes[33u];
+    line = spread(line);
+    planes[3u] = line[0u];
+    planes[9u] = line[1u];
+    planes[15u] = line[2u];
+    planes[21u] = line[3u];
+    planes[27u] = line[4u];
+    planes[33u] = line[5u];
+    line[0u] = planes[4u];
+    line[1u] = planes[10u];
+    line[2u] = planes[16u];
+    line[3u] = planes[22u];
+    line[4u] = planes[28u];
+    line[5u] = planes[34u];
+    line = spread(line);
+    planes[4u] = line[0u];
+    planes[10u] = line[1u];
+    planes[16u] = line[2u];
+    planes[22u] = line[3u];
+    planes[28u] = line[4u];
+    planes[34u] = line[5u];
+    line[0u] = planes[5u];
+    line[1u] = planes[11u];
+    line[2u] = planes[17u];
+    line[3u] = planes[23u];
+    line[4u] = planes[29u];
+    line[5u] = planes[35u];
+    line = spread(line);
+    planes[5u] = line[0u];
+    planes[11u] = line[1u];
+    planes[17u] = line[2u];
+    planes[23u] = line[3u];
+    planes[29u] = line[4u];
+    planes[35u] = line[5u];
+}
+
 @compute @workgroup_size(128)
 fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
     let id = gl_GlobalInvocationID.x;
-    let plane = p.count * pixel_size();
-    if id >= plane {
+    let pixel = pixel_size(p.channels);
+    let tile = id / pixel;
+    if tile >= p.count {
         return;
     }
-    let tile = id / pixel_size();
-    let channel = id - tile * pixel_size();
-    let corner = tile_corner(tile) - vec3<u32>(vec2<u32>(p.pad), 0u);
-    let first = ((corner.z * p.size.y + corner.y) * p.size.x + corner.x) * pixel_size() + channel;
-
-    var rows: array<f32, 36>;
-    // Coordinates in the padding wrap around, so one comparison tests both edges.
-    rows[0u] = 0.0;
-    if all(corner.xy + vec2<u32>(0u) < p.size) {
-        rows[0u] = source[first];
-    }
-    rows[1u] = 0.0;
-    if all(corner.xy + vec2<u32>(1u, 0u) < p.size) {
-        rows[1u] = source[first + pixel_size()];
-    }
-    rows[2u] = 0.0;
-    if all(corner.xy + vec2<u32>(2u, 0u) < p.size) {
-        rows[2u] = source[first + 2u * pixel_size()];
-    }
-    rows[3u] = 0.0;
-    if all(corner.xy + vec2<u32>(3u, 0u) < p.size) {
-        rows[3u] = source[first + 3u * pixel_size()];
-    }
-    rows[4u] = 0.0;
-    if all(corner.xy + vec2<u32>(4u, 0u) < p.size) {
-        rows[4u] = source[first + 4u * pixel_size()];
-    }
-    rows[5u] = 0.0;
-    if all(corner.xy + vec2<u32>(5u, 0u) < p.size) {
-        rows[5u] = source[first + 5u * pixel_size()];
-    }
-    rows[6u] = 0.0;
-    if all(corner.xy + vec2<u32>(0u, 1u) < p.size) {
-        rows[6u] = source[first + p.size.x * pixel_size()];
-    }
-    rows[7u] = 0.0;
-    if all(corner.xy + vec2<u32>(1u) < p.size) {
-        rows[7u] = source[first + (p.size.x + 1u) * pixel_size()];
-    }
-    rows[8u] = 0.0;
-    if all(corner.xy + vec2<u32>(2u, 1u) < p.size) {
-        rows[8u] = source[first + (p.size.x + 2u) * pixel_size()];
-    }
-    rows[9u] = 0.0;
-    if all(corner.xy + vec2<u32>(3u, 1u) < p.size) {
-        rows[9u] = source[first + (p.size.x + 3u) * pixel_size()];
-    }
-    rows[10u] = 0.0;
-    if all(corner.xy + vec2<u32>(4u, 1u) < p.size) {
-        rows[10u] = source[first + (p.size.x + 4u) * pixel_size()];
-    }
-    rows[11u] = 0.0;
-    if all(corner.xy + vec2<u32>(5u, 1u) < p.size) {
-        rows[11u] = source[first + (p.size.x + 5u) * pixel_size()];
-    }
-    rows[12u] = 0.0;
-    if all(corner.xy + vec2<u32>(0u, 2u) < p.size) {
-        rows[12u] = source[first + 2u * p.size.x * pixel_size()];
-    }
-    rows[13u] = 0.0;
-    if all(corner.xy + vec2<u32>(1u, 2u) < p.size) {
-        rows[13u] = source[first + (2u * p.size.x + 1u) * pixel_size()];
-    }
-    rows[14u] = 0.0;
-    if all(corner.xy + vec2<u32>(2u) < p.size) {
-        rows[14u] = source[first + (2u * p.size.x + 2u) * pixel_size()];
-    }
-    rows[15u] = 0.0;
-    if all(corner.xy + vec2<u32>(3u, 2u) < p.size) {
-        rows[15u] = source[first + (2u * p.size.x + 3u) * pixel_size()];
-    }
-    rows[16u] = 0.0;
-    if all(corner.xy + vec2<u32>(4u, 2u) < p.size) {
-        rows[16u] = source[first + (2u * p.size.x + 4u) * pixel_size()];
-    }
-    rows[17u] = 0.0;
-    if all(corner.xy + vec2<u32>(5u, 2u) < p.size) {
-        rows[17u] = source[first + (2u * p.size.x + 5u) * pixel_size()];
-    }
-    rows[18u] = 0.0;
-    if all(corner.xy + vec2<u32>(0u, 3u) < p.size) {
-        rows[18u] = source[first + 3u * p.size.x * pixel_size()];
-    }
-    rows[19u] = 0.0;
-    if all(corner.xy + vec2<u32>(1u, 3u) < p.size) {
-        rows[19u] = source[first + (3u * p.size.x + 1u) * pixel_size()];
-    }
-    rows[20u] = 0.0;
-    if all(corner.xy + vec2<u32>(2u, 3u) < p.size) {
-        rows[20u] = source[first + (3u * p.size.x + 2u) * pixel_size()];
-    }
-    rows[21u] = 0.0;
-    if all(corner.xy + vec2<u32>(3u) < p.size) {
-        rows[21u] = source[first + (3u * p.size.x + 3u) * pixel_size()];
-    }
-    rows[22u] = 0.0;
-    if all(corner.xy + vec2<u32>(4u, 3u) < p.size) {
-        rows[22u] = source[first + (3u * p.size.x + 4u) * pixel_size()];
-    }
-    rows[23u] = 0.0;
-    if all(corner.xy + vec2<u32>(5u, 3u) < p.size) {
-        rows[23u] = source[first + (3u * p.size.x + 5u) * pixel_size()];
-    }
-    rows[24u] = 0.0;
-    if all(corner.xy + vec2<u32>(0u, 4u) < p.size) {
-        rows[24u] = source[first + 4u * p.size.x * pixel_size()];
-    }
-    rows[25u] = 0.0;
-    if all(corner.xy + vec2<u32>(1u, 4u) < p.size) {
-        rows[25u] = source[first + (4u * p.size.x + 1u) * pixel_size()];
-    }
-    rows[26u] = 0.0;
-    if all(corner.xy + vec2<u32>(2u, 4u) < p.size) {
-        rows[26u] = source[first + (4u * p.size.x + 2u) * pixel_size()];
-    }
-    rows[27u] = 0.0;
-    if all(corner.xy + vec2<u32>(3u, 4u) < p.size) {
-        rows[27u] = source[first + (4u * p.size.x + 3u) * pixel_size()];
-    }
-    rows[28u] = 0.0;
-    if all(corner.xy + vec2<u32>(4u) < p.size) {
-        rows[28u] = source[first + (4u * p.size.x + 4u) * pixel_size()];
-    }
-    rows[29u] = 0.0;
-    if all(corner.xy + vec2<u32>(5u, 4u) < p.size) {
-        rows[29u] = source[first + (4u * p.size.x + 5u) * pixel_size()];
-    }
-    rows[30u] = 0.0;
-    if all(corner.xy + vec2<u32>(0u, 5u) < p.size) {
-        rows[30u] = source[first + 5u * p.size.x * pixel_size()];
-    }
-    rows[31u] = 0.0;
-    if all(corner.xy + vec2<u32>(1u, 5u) < p.size) {
-        rows[31u] = source[first + (5u * p.size.x + 1u) * pixel_size()];
-    }
-    rows[32u] = 0.0;
-    if all(corner.xy + vec2<u32>(2u, 5u) < p.size) {
-        rows[32u] = source[first + (5u * p.size.x + 2u) * pixel_size()];
-    }
-    rows[33u] = 0.0;
-    if all(corner.xy + vec2<u32>(3u, 5u) < p.size) {
-        rows[33u] = source[first + (5u * p.size.x + 3u) * pixel_size()];
-    }
-    rows[34u] = 0.0;
-    if all(corner.xy + vec2<u32>(4u, 5u) < p.size) {
-        rows[34u] = source[first + (5u * p.size.x + 4u) * pixel_size()];
-    }
-    rows[35u] = 0.0;
-    if all(corner.xy + vec2<u32>(5u) < p.size) {
-        rows[35u] = source[first + (5u * p.size.x + 5u) * pixel_size()];
-    }
-    var line = array<f32, 8>(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0);
-    line[0u] = rows[0u];
-    line[1u] = rows[1u];
-    line[2u] = rows[2u];
-    line[3u] = rows[3u];
-    line[4u] = rows[4u];
-    line[5u] = rows[5u];
-    line = transform(line);
-    rows[0u] = line[0u];
-    rows[1u] = line[1u];
-    rows[2u] = line[2u];
-    rows[3u] = line[3u];
-    rows[4u] = line[4u];
-    rows[5u] = line[5u];
-    line[0u] = rows[6u];
-    line[1u] = rows[7u];
-    line[2u] = rows[8u];
-    line[3u] = rows[9u];
-    line[4u] = rows[10u];
-    line[5u] = rows[11u];
-    line = transform(line);
-    rows[6u] = line[0u];
-    rows[7u] = line[1u];
-    rows[8u] = line[2u];
-    rows[9u] = line[3u];
-    rows[10u] = line[4u];
-    rows[11u] = line[5u];
-    line[0u] = rows[12u];
-    line[1u] = rows[13u];
-    line[2u] = rows[14u];
-    line[3u] = rows[15u];
-    line[4u] = rows[16u];
-    line[5u] = rows[17u];
-    line = transform(line);
-    rows[12u] = line[0u];
-    rows[13u] = line[1u];
-    rows[14u] = line[2u];
-    rows[15u] = line[3u];
-    rows[16u] = line[4u];
-    rows[17u] = line[5u];
-    line[0u] = rows[18u];
-    line[1u] = rows[19u];
-    line[2u] = rows[20u];
-    line[3u] = rows[21u];
-    line[4u] = rows[22u];
-    line[5u] = rows[23u];
-    line = transform(line);
-    rows[18u] = line[0u];
-    rows[19u] = line[1u];
-    rows[20u] = line[2u];
-    rows[21u] = line[3u];
-    rows[22u] = line[4u];
-    rows[23u] = line[5u];
-    line[0u] = rows[24u];
-    line[1u] = rows[25u];
-    line[2u] = rows[26u];
-    line[3u] = rows[27u];
-    line[4u] = rows[28u];
-    line[5u] = rows[29u];
-    line = transform(line);
-    rows[24u] = line[0u];
-    rows[25u] = line[1u];
-    rows[26u] = line[2u];
-    rows[27u] = line[3u];
-    rows[28u] = line[4u];
-    rows[29u] = line[5u];
-    line[0u] = rows[30u];
-    line[1u] = rows[31u];
-    line[2u] = rows[32u];
-    line[3u] = rows[33u];
-    line[4u] = rows[34u];
-    line[5u] = rows[35u];
-    line = transform(line);
-    rows[30u] = line[0u];
-    rows[31u] = line[1u];
-    rows[32u] = line[2u];
-    rows[33u] = line[3u];
-    rows[34u] = line[4u];
-    rows[35u] = line[5u];
-    line[0u] = rows[0u];
-    line[1u] = rows[6u];
-    line[2u] = rows[12u];
-    line[3u] = rows[18u];
-    line[4u] = rows[24u];
-    line[5u] = rows[30u];
-    line = transform(line);
-    result[id] = line[0u];
-    result[6u * plane + id] = line[1u];
-    result[12u * plane + id] = line[2u];
-    result[18u * plane + id] = line[3u];
-    result[24u * plane + id] = line[4u];
-    result[30u * plane + id] = line[5u];
-    line[0u] = rows[1u];
-    line[1u] = rows[7u];
-    line[2u] = rows[13u];
-    line[3u] = rows[19u];
-    line[4u] = rows[25u];
-    line[5u] = rows[31u];
-    line = transform(line);
-    result[plane + id] = line[0u];
-    result[7u * plane + id] = line[1u];
-    result[13u * plane + id] = line[2u];
-    result[19u * plane + id] = line[3u];
-    result[25u * plane + id] = line[4u];
-    result[31u * plane + id] = line[5u];
-    line[0u] = rows[2u];
-    line[1u] = rows[8u];
-    line[2u] = rows[14u];
-    line[3u] = rows[20u];
-    line[4u] = rows[26u];
-    line[5u] = rows[32u];
-    line = transform(line);
-    result[2u * plane + id] = line[0u];
-    result[8u * plane + id] = line[1u];
-    result[14u * plane + id] = line[2u];
-    result[20u * plane + id] = line[3u];
-    result[26u * plane + id] = line[4u];
-    result[32u * plane + id] = line[5u];
-    line[0u] = rows[3u];
-    line[1u] = rows[9u];
-    line[2u] = rows[15u];
-    line[3u] = rows[21u];
-    line[4u] = rows[27u];
-    line[5u] = rows[33u];
-    line = transform(line);
-    result[3u * plane + id] = line[0u];
-    result[9u * plane + id] = line[1u];
-    result[15u * plane + id] = line[2u];
-    result[21u * plane + id] = line[3u];
-    result[27u * plane + id] = line[4u];
-    result[33u * plane + id] = line[5u];
-    line[0u] = rows[4u];
-    line[1u] = rows[10u];
-    line[2u] = rows[16u];
-    line[3u] = rows[22u];
-    line[4u] = rows[28u];
-    line[5u] = rows[34u];
-    line = transform(line);
-    result[4u * plane + id] = line[0u];
-    result[10u * plane + id] = line[1u];
-    result[16u * plane + id] = line[2u];
-    result[22u * plane + id] = line[3u];
-    result[28u * plane + id] = line[4u];
-    result[34u * plane + id] = line[5u];
-    line[0u] = rows[5u];
-    line[1u] = rows[11u];
-    line[2u] = rows[17u];
-    line[3u] = rows[23u];
-    line[4u] = rows[29u];
-    line[5u] = rows[35u];
-    line = transform(line);
-    result[5u * plane + id] = line[0u];
-    result[11u * plane + id] = line[1u];
-    result[17u * plane + id] = line[2u];
-    result[23u * plane + id] = line[3u];
-    result[29u * plane + id] = line[4u];
-    result[35u * plane + id] = line[5u];
+    inputs_to_planes(tile, id - tile * pixel);
+    result[id] = planes[0u];
+    result[p.count * pixel + id] = planes[1u];
+    result[2u * p.count * pixel + id] = planes[2u];
+    result[3u * p.count * pixel + id] = planes[3u];
+    result[4u * p.count * pixel + id] = planes[4u];
+    result[5u * p.count * pixel + id] = planes[5u];
+    result[6u * p.count * pixel + id] = planes[6u];
+    result[7u * p.count * pixel + id] = planes[7u];
+    result[8u * p.count * pixel + id] = planes[8u];
+    result[9u * p.count * pixel + id] = planes[9u];
+    result[10u * p.count * pixel + id] = planes[10u];
+    result[11u * p.count * pixel + id] = planes[11u];
+    result[12u * p.count * pixel + id] = planes[12u];
+    result[13u * p.count * pixel + id] = planes[13u];
+    result[14u * p.count * pixel + id] = planes[14u];
+    result[15u * p.count * pixel + id] = planes[15u];
+    result[16u * p.count * pixel + id] = planes[16u];
+    result[17u * p.count * pixel + id] = planes[17u];
+    result[18u * p.count * pixel + id] = planes[18u];
+    result[19u * p.count * pixel + id] = planes[19u];
+    result[20u * p.count * pixel + id] = planes[20u];
+    result[21u * p.count * pixel + id] = planes[21u];
+    result[22u * p.count * pixel + id] = planes[22u];
+    result[23u * p.count * pixel + id] = planes[23u];
+    result[24u * p.count * pixel + id] = planes[24u];
+    result[25u * p.count * pixel + id] = planes[25u];
+    result[26u * p.count * pixel + id] = planes[26u];
+    result[27u * p.count * pixel + id] = planes[27u];
+    result[28u * p.count * pixel + id] = planes[28u];
+    result[29u * p.count * pixel + id] = planes[29u];
+    result[30u * p.count * pixel + id] = planes[30u];
+    result[31u * p.count * pixel + id] = planes[31u];
+    result[32u * p.count * pixel + id] = planes[32u];
+    result[33u * p.count * pixel + id] = planes[33u];
+    result[34u * p.count * pixel + id] = planes[34u];
+    result[35u * p.count * pixel + id] = planes[35u];
 }

@@ -1,7 +1,6 @@
 // Generated from shaders_glsl/winograd_output.comp by `make regenerate`.
 
-// Winograd's output transform, with bias, residual and activation, into an NHWC tensor;
-// winograd.glsl describes the layout.
+// Winograd's output transform; winograd.glsl describes the layout.
 
 const OUT = 4u; // 2, 4 or 6
 const SIDE = OUT + 2u;
@@ -13,19 +12,23 @@ const PAIRS = OUT / 2u;
 // Pairs are (x, y).
 struct Sizes {
     activation: vec4<f32>,
-    size: vec2<u32>, // of the tensor that this transform reads or writes
+    size: vec2<u32>,
+    out_size: vec2<u32>,
     tiles: vec2<u32>, // in one image
     pad: vec2<i32>,
     first: u32,
     count: u32,
     channels: u32,
+    out_channels: u32,
 }
 
 @group(0) @binding(4) var<uniform> p: Sizes;
 
+var<private> planes: array<f32, 36>; // of one channel of one tile
+
 // The elements in one pixel.
-fn pixel_size() -> u32 {
-    return (p.channels + 3u) / 4u * 4u;
+fn pixel_size(channels: u32) -> u32 {
+    return (channels + 3u) / 4u * 4u;
 }
 
 // The first output of a tile of the run, as (x, y, image).
@@ -35,6 +38,8 @@ fn tile_corner(tile: u32) -> vec3<u32> {
     let xy = vec2<u32>(p.first + tile - line * p.tiles.x, line - image * p.tiles.y);
     return vec3<u32>(xy * OUT, image);
 }
+
+// From one channel of a tile's planes to its outputs in an NHWC tensor.
 
 // Functions of one element, alone or fused into the end of another kernel. ACTIVATION is an index
 // into FUNCTIONS in ops/activation.py, and `args` is (alpha, beta, 0, 0).
@@ -159,10 +164,9 @@ fn activate(x: vec4<f32>, slope: vec4<f32>, args: vec4<f32>) -> vec4<f32> {
 @group(0) @binding(0) var<storage, read_write> result: array<f32>;
 @group(0) @binding(1) var<storage, read> bias_and_slopes: array<f32>;
 @group(0) @binding(2) var<storage, read> residual: array<f32>;
-@group(0) @binding(3) var<storage, read> products: array<f32>;
 
 // Transforms the first SIDE elements into the first OUT: result k weighs each by its point ^ k.
-fn transform(m: array<f32, 8>) -> array<f32, 6> {
+fn gather(m: array<f32, 8>) -> array<f32, 6> {
     var transformed = array<f32, 6>(m[0], 0.0, 0.0, 0.0, 0.0, 0.0);
     transformed[OUT - 1u] = m[SIDE - 1u];
     {
@@ -192,62 +196,55 @@ fn transform(m: array<f32, 8>) -> array<f32, 6> {
     return transformed;
 }
 
-@compute @workgroup_size(128)
-fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
-    let id = gl_GlobalInvocationID.x;
-    let plane = p.count * pixel_size();
-    if id >= plane {
-        return;
-    }
-    let tile = id / pixel_size();
-    let channel = id - tile * pixel_size();
+// Transforms the planes, and stores them with bias, residual and activation.
+fn planes_to_outputs(tile: u32, channel: u32) {
     let bias = bias_and_slopes[channel / 4u * 4u + channel];
     let slope = bias_and_slopes[channel / 4u * 4u + channel + 4u];
 
     var line = array<f32, 8>(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0);
     var columns: array<array<f32, 6>, 6>;
-    line[0u] = products[id];
-    line[1u] = products[6u * plane + id];
-    line[2u] = products[12u * plane + id];
-    line[3u] = products[18u * plane + id];
-    line[4u] = products[24u * plane + id];
-    line[5u] = products[30u * plane + id];
-    columns[0u] = transform(line);
-    line[0u] = products[plane + id];
-    line[1u] = products[7u * plane + id];
-    line[2u] = products[13u * plane + id];
-    line[3u] = products[19u * plane + id];
-    line[4u] = products[25u * plane + id];
-    line[5u] = products[31u * plane + id];
-    columns[1u] = transform(line);
-    line[0u] = products[2u * plane + id];
-    line[1u] = products[8u * plane + id];
-    line[2u] = products[14u * plane + id];
-    line[3u] = products[20u * plane + id];
-    line[4u] = products[26u * plane + id];
-    line[5u] = products[32u * plane + id];
-    columns[2u] = transform(line);
-    line[0u] = products[3u * plane + id];
-    line[1u] = products[9u * plane + id];
-    line[2u] = products[15u * plane + id];
-    line[3u] = products[21u * plane + id];
-    line[4u] = products[27u * plane + id];
-    line[5u] = products[33u * plane + id];
-    columns[3u] = transform(line);
-    line[0u] = products[4u * plane + id];
-    line[1u] = products[10u * plane + id];
-    line[2u] = products[16u * plane + id];
-    line[3u] = products[22u * plane + id];
-    line[4u] = products[28u * plane + id];
-    line[5u] = products[34u * plane + id];
-    columns[4u] = transform(line);
-    line[0u] = products[5u * plane + id];
-    line[1u] = products[11u * plane + id];
-    line[2u] = products[17u * plane + id];
-    line[3u] = products[23u * plane + id];
-    line[4u] = products[29u * plane + id];
-    line[5u] = products[35u * plane + id];
-    columns[5u] = transform(line);
+    line[0u] = planes[0u];
+    line[1u] = planes[6u];
+    line[2u] = planes[12u];
+    line[3u] = planes[18u];
+    line[4u] = planes[24u];
+    line[5u] = planes[30u];
+    columns[0u] = gather(line);
+    line[0u] = planes[1u];
+    line[1u] = planes[7u];
+    line[2u] = planes[13u];
+    line[3u] = planes[19u];
+    line[4u] = planes[25u];
+    line[5u] = planes[31u];
+    columns[1u] = gather(line);
+    line[0u] = planes[2u];
+    line[1u] = planes[8u];
+    line[2u] = planes[14u];
+    line[3u] = planes[20u];
+    line[4u] = planes[26u];
+    line[5u] = planes[32u];
+    columns[2u] = gather(line);
+    line[0u] = planes[3u];
+    line[1u] = planes[9u];
+    line[2u] = planes[15u];
+    line[3u] = planes[21u];
+    line[4u] = planes[27u];
+    line[5u] = planes[33u];
+    columns[3u] = gather(line);
+    line[0u] = planes[4u];
+    line[1u] = planes[10u];
+    line[2u] = planes[16u];
+    line[3u] = planes[22u];
+    line[4u] = planes[28u];
+    line[5u] = planes[34u];
+    columns[4u] = gather(line);
+    line[0u] = planes[5u];
+    line[1u] = planes[11u];
+    line[2u] = planes[17u];
+    line[3u] = planes[23u];
+    line[4u] = planes[29u];
+    line[5u] = planes[35u];
+    columns[5u] = gather(line);
     // The outputs in row-major order, four at a time as activate() takes them.
     var outputs: array<vec4<f32>, 4>;
     {
@@ -257,7 +254,7 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
         line[3u] = columns[3u][0u];
         line[4u] = columns[4u][0u];
         line[5u] = columns[5u][0u];
-        let row = transform(line);
+        let row = gather(line);
         outputs[0u][0u] = row[0u] + bias;
         outputs[0u][1u] = row[1u] + bias;
         outputs[0u][2u] = row[2u] + bias;
@@ -270,7 +267,7 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
         line[3u] = columns[3u][1u];
         line[4u] = columns[4u][1u];
         line[5u] = columns[5u][1u];
-        let row = transform(line);
+        let row = gather(line);
         outputs[1u][0u] = row[0u] + bias;
         outputs[1u][1u] = row[1u] + bias;
         outputs[1u][2u] = row[2u] + bias;
@@ -283,7 +280,7 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
         line[3u] = columns[3u][2u];
         line[4u] = columns[4u][2u];
         line[5u] = columns[5u][2u];
-        let row = transform(line);
+        let row = gather(line);
         outputs[2u][0u] = row[0u] + bias;
         outputs[2u][1u] = row[1u] + bias;
         outputs[2u][2u] = row[2u] + bias;
@@ -296,20 +293,21 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
         line[3u] = columns[3u][3u];
         line[4u] = columns[4u][3u];
         line[5u] = columns[5u][3u];
-        let row = transform(line);
+        let row = gather(line);
         outputs[3u][0u] = row[0u] + bias;
         outputs[3u][1u] = row[1u] + bias;
         outputs[3u][2u] = row[2u] + bias;
         outputs[3u][3u] = row[3u] + bias;
     }
 
+    let pixel = pixel_size(p.out_channels);
     let corner = tile_corner(tile);
-    let room = p.size - corner.xy;
-    let first = ((corner.z * p.size.y + corner.y) * p.size.x + corner.x) * pixel_size() + channel;
+    let room = p.out_size - corner.xy;
+    let first = ((corner.z * p.out_size.y + corner.y) * p.out_size.x + corner.x) * pixel + channel;
     {
         let x = vec4<u32>(0u, 1u, 2u, 3u);
         let y = vec4<u32>(0u);
-        let at = first + (y * p.size.x + x) * pixel_size();
+        let at = first + (y * p.out_size.x + x) * pixel;
         var values = outputs[0u];
         if RESIDUAL && 0u < room.x && 0u < room.y {
             values[0u] += residual[at[0u]];
@@ -324,7 +322,7 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
             values[3u] += residual[at[3u]];
         }
         values = activate(values, vec4<f32>(slope), p.activation);
-        if channel >= p.channels {
+        if channel >= p.out_channels {
             values = vec4<f32>(0.0);
         }
         if 0u < room.x && 0u < room.y {
@@ -343,7 +341,7 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
     {
         let x = vec4<u32>(0u, 1u, 2u, 3u);
         let y = vec4<u32>(1u);
-        let at = first + (y * p.size.x + x) * pixel_size();
+        let at = first + (y * p.out_size.x + x) * pixel;
         var values = outputs[1u];
         if RESIDUAL && 0u < room.x && 1u < room.y {
             values[0u] += residual[at[0u]];
@@ -358,7 +356,7 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
             values[3u] += residual[at[3u]];
         }
         values = activate(values, vec4<f32>(slope), p.activation);
-        if channel >= p.channels {
+        if channel >= p.out_channels {
             values = vec4<f32>(0.0);
         }
         if 0u < room.x && 1u < room.y {
@@ -377,7 +375,7 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
     {
         let x = vec4<u32>(0u, 1u, 2u, 3u);
         let y = vec4<u32>(2u);
-        let at = first + (y * p.size.x + x) * pixel_size();
+        let at = first + (y * p.out_size.x + x) * pixel;
         var values = outputs[2u];
         if RESIDUAL && 0u < room.x && 2u < room.y {
             values[0u] += residual[at[0u]];
@@ -392,7 +390,7 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
             values[3u] += residual[at[3u]];
         }
         values = activate(values, vec4<f32>(slope), p.activation);
-        if channel >= p.channels {
+        if channel >= p.out_channels {
             values = vec4<f32>(0.0);
         }
         if 0u < room.x && 2u < room.y {
@@ -411,7 +409,7 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
     {
         let x = vec4<u32>(0u, 1u, 2u, 3u);
         let y = vec4<u32>(3u);
-        let at = first + (y * p.size.x + x) * pixel_size();
+        let at = first + (y * p.out_size.x + x) * pixel;
         var values = outputs[3u];
         if RESIDUAL && 0u < room.x && 3u < room.y {
             values[0u] += residual[at[0u]];
@@ -426,7 +424,7 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
             values[3u] += residual[at[3u]];
         }
         values = activate(values, vec4<f32>(slope), p.activation);
-        if channel >= p.channels {
+        if channel >= p.out_channels {
             values = vec4<f32>(0.0);
         }
         if 0u < room.x && 3u < room.y {
@@ -442,4 +440,53 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
             result[at[3u]] = values[3u];
         }
     }
+}
+
+@group(0) @binding(3) var<storage, read> products: array<f32>;
+
+@compute @workgroup_size(128)
+fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
+    let id = gl_GlobalInvocationID.x;
+    let pixel = pixel_size(p.out_channels);
+    let tile = id / pixel;
+    if tile >= p.count {
+        return;
+    }
+    planes[0u] = products[id];
+    planes[1u] = products[p.count * pixel + id];
+    planes[2u] = products[2u * p.count * pixel + id];
+    planes[3u] = products[3u * p.count * pixel + id];
+    planes[4u] = products[4u * p.count * pixel + id];
+    planes[5u] = products[5u * p.count * pixel + id];
+    planes[6u] = products[6u * p.count * pixel + id];
+    planes[7u] = products[7u * p.count * pixel + id];
+    planes[8u] = products[8u * p.count * pixel + id];
+    planes[9u] = products[9u * p.count * pixel + id];
+    planes[10u] = products[10u * p.count * pixel + id];
+    planes[11u] = products[11u * p.count * pixel + id];
+    planes[12u] = products[12u * p.count * pixel + id];
+    planes[13u] = products[13u * p.count * pixel + id];
+    planes[14u] = products[14u * p.count * pixel + id];
+    planes[15u] = products[15u * p.count * pixel + id];
+    planes[16u] = products[16u * p.count * pixel + id];
+    planes[17u] = products[17u * p.count * pixel + id];
+    planes[18u] = products[18u * p.count * pixel + id];
+    planes[19u] = products[19u * p.count * pixel + id];
+    planes[20u] = products[20u * p.count * pixel + id];
+    planes[21u] = products[21u * p.count * pixel + id];
+    planes[22u] = products[22u * p.count * pixel + id];
+    planes[23u] = products[23u * p.count * pixel + id];
+    planes[24u] = products[24u * p.count * pixel + id];
+    planes[25u] = products[25u * p.count * pixel + id];
+    planes[26u] = products[26u * p.count * pixel + id];
+    planes[27u] = products[27u * p.count * pixel + id];
+    planes[28u] = products[28u * p.count * pixel + id];
+    planes[29u] = products[29u * p.count * pixel + id];
+    planes[30u] = products[30u * p.count * pixel + id];
+    planes[31u] = products[31u * p.count * pixel + id];
+    planes[32u] = products[32u * p.count * pixel + id];
+    planes[33u] = products[33u * p.count * pixel + id];
+    planes[34u] = products[34u * p.count * pixel + id];
+    planes[35u] = products[35u * p.count * pixel + id];
+    planes_to_outputs(tile, id - tile * pixel);
 }

@@ -29,7 +29,7 @@ from wgconv.graph.tuning import seconds_per_run
 from wgconv.ops import library
 from wgconv.ops.base import Target
 from wgconv.ops.conv import Conv, choice, costs
-from wgconv.ops.conv.product import Shared
+from wgconv.ops.conv.product import Product
 from wgconv.ops.weight import Weight
 from wgconv.runtime import default_device
 
@@ -87,12 +87,12 @@ def fit(path: Path) -> None:
 
     saved = json.loads(path.read_bytes())
     target = Target(False, saved["compute_units"], saved["limits"], frozenset(), 1 << 30, None)
-    cases = []
+    cases, unestimated = [], Product(choice.NARROW_GROUP_TILE)
     for layer, half, times in saved["layers"]:
         op, shape = convolution(*layer)
         problem = op.problem(shape)
-        ranked = choice.ranked(problem, replace(target, half_products=half))
-        methods = [m for m in ranked if repr(m) in times and isinstance(m.tile, Shared)]
+        ranked = choice.ranked(problem, replace(target, half_products=half, many_registers=True))
+        methods = [m for m in ranked if repr(m) in times and m != unestimated]
         cases.append((problem, methods, np.array([times[repr(m)] for m in methods])))
 
     def estimates(logs: np.ndarray, problem, methods) -> np.ndarray:

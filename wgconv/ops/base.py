@@ -81,6 +81,17 @@ class Target:
     half_products: bool = False
     """Whether tensors are float16, and kernels may multiply in float16 too."""
 
+    many_registers: bool = False
+    """Whether an invocation is known to keep some 250 values without spilling them to memory."""
+
+    def holds(self, threads: int, shared_bytes: int) -> bool:
+        """Whether the limits allow a workgroup that has all its invocations along x."""
+        return (
+            threads <= self.limits["max-compute-invocations-per-workgroup"]
+            and threads <= self.limits["max-compute-workgroup-size-x"]
+            and shared_bytes <= self.limits["max-compute-workgroup-storage-size"]
+        )
+
 
 class Emitter(Protocol):
     """Collects the dispatches of one plan, in order."""

@@ -14,9 +14,11 @@ _IN_WHEEL = _PACKAGE / "shaders_glsl"
 SHADERS = _IN_WHEEL if _IN_WHEEL.is_dir() else _PACKAGE.parent / "shaders_glsl"
 """The folder of GLSL sources: inside the package in a wheel, beside it in a checkout."""
 
+_NVIDIA = 0x10DE
 # Vulkan lets a GPU flush small halves to zero, which would ruin sums of small products. These
-# vendors' GPUs were seen not to: NVIDIA.
-_KEEP_SUBNORMAL_HALVES = {0x10DE}
+# vendors' GPUs were seen not to.
+_KEEP_SUBNORMAL_HALVES = {_NVIDIA}
+_HAVE_MANY_REGISTERS = {_NVIDIA}
 
 
 def kernel(
@@ -31,6 +33,7 @@ def kernel(
 
 def target(device: Device, half: bool = False) -> Target:
     """What operators may know when they choose a kernel. `half` is whether tensors are float16."""
+    vendor = device.wgpu.adapter.info["vendor_id"]
     return Target(
         cpu=device.cpu,
         compute_units=132 if device.adapter.kind == "discrete GPU" else 16,
@@ -38,5 +41,6 @@ def target(device: Device, half: bool = False) -> Target:
         features=device.features,
         max_buffer_bytes=device._max_binding_bytes,
         max_loop_iterations=device._max_loop_iterations,
-        half_products=half and device.wgpu.adapter.info["vendor_id"] in _KEEP_SUBNORMAL_HALVES,
+        half_products=half and vendor in _KEEP_SUBNORMAL_HALVES,
+        many_registers=vendor in _HAVE_MANY_REGISTERS,
     )

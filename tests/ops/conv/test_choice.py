@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from wgconv.ops.base import Target
 from wgconv.ops.conv import choice, weights
 from wgconv.ops.conv.depthwise import Depthwise
+from wgconv.ops.conv.fused import Fused
 from wgconv.ops.conv.problem import Axis, Problem
 from wgconv.ops.conv.winograd import Winograd
 
@@ -61,6 +62,16 @@ def test_a_large_3x3_layer_gets_winograd_unless_its_weights_would_not_fit():
     assert choice.ranked(layer, gpu())[0].out >= 4
     tight = replace(gpu(), max_buffer_bytes=2 << 20)
     assert not any(isinstance(method, Winograd) for method in choice.ranked(layer, tight))
+
+
+def test_winograd_is_fused_for_few_channels_of_many_pixels_where_registers_allow():
+    roomy = replace(gpu(), many_registers=True)
+    assert choice.ranked(problem(32, 64, 700, 3), roomy)[0] == Fused(256)
+    assert choice.ranked(problem(32, 32, 700, 3), roomy)[0] == Fused(128)
+    for layer in (problem(32, 64, 20, 3), problem(320, 320, 200, 3)):
+        assert not isinstance(choice.ranked(layer, roomy)[0], Fused)
+    for target in (gpu(), replace(roomy, limits=gpu(shared=16 << 10).limits)):
+        assert not set(choice.FUSED) & set(choice.ranked(problem(32, 64, 700, 3), target))
 
 
 def test_few_outputs_get_a_split_depth_and_many_do_not():

@@ -10,6 +10,7 @@ from tests.ops import rig
 from tests.ops.conv.cases import case
 from wgconv.ops.conv import Conv, choice
 from wgconv.ops.conv.depthwise import Depthwise
+from wgconv.ops.conv.fused import Fused
 from wgconv.ops.conv.product import Direct, Product, Shared
 from wgconv.ops.conv.winograd import Winograd
 from wgconv.ops.weight import Weight
@@ -105,6 +106,34 @@ def test_winograd_in_half_precision_does_not_overflow_between_its_transforms(dev
         reference.conv(x, weight),
         rig.PACKED_HALF,
     )
+
+
+each_fused = pytest.mark.parametrize("method", [*choice.FUSED, Fused(64)], ids=name)
+
+
+@PRECISIONS
+@each_fused
+def test_fused_winograd_is_right_where_nothing_divides_evenly(device, room_for, method, storage):
+    room_for(method)
+    layer = case((3, 37, 13, 10), 70, (3, 3), padding=(2, 0, 1, 1))
+    assert check(device, method, *layer, storage, many_registers=True) == ["winograd_fused"]
+
+
+@each_fused
+def test_fused_winograd_takes_one_pixel_and_wide_padding(device, room_for, method):
+    room_for(method)
+    for padding in (1, 9):
+        layer = case((1, 2, 1, 1), 1, (3, 3), padding=(padding,) * 4)
+        check(device, method, *layer, many_registers=True)
+
+
+def test_fused_winograd_keeps_a_nan_out_of_other_tiles(device):
+    op, [x], wanted = case((2, 18, 12, 12), 20, (3, 3), fused=False, padding=(1,) * 4)
+    x[0, 0, 5, 5] = np.nan
+    got = rig.run(device, replace(op, method=Fused(128)), x)
+    assert np.isnan(got[0, :, 4:7, 4:7]).all()
+    got[0, :, 4:8, 4:8] = wanted[0, :, 4:8, 4:8]
+    rig.assert_close(got, wanted)
 
 
 @pytest.mark.parametrize("method", choice.DEPTHWISE, ids=name)

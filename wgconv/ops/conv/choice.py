@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from wgconv.ops.base import Target
 from wgconv.ops.conv import costs
 from wgconv.ops.conv.depthwise import Depthwise
+from wgconv.ops.conv.fused import Fused
 from wgconv.ops.conv.problem import Method, Problem
 from wgconv.ops.conv.product import Direct, Product, Shared
-from wgconv.ops.conv.winograd import POINTS, Winograd
+from wgconv.ops.conv.winograd import POINTS, Winograd, tile_grid
 
 # Between them, these come close to the fastest tile for each kind of layer that was timed.
 SHARED_TILES = (
@@ -59,6 +60,7 @@ PAIRED_TILES = (
 )
 NARROW_GROUP_TILE = Direct(16, 4, 2, 1)
 CPU_TILES = (Direct(1, 16, 2, 4), Direct(1, 16, 2, 1))
+FUSED = (Fused(256), Fused(128))
 DEPTHWISE = (Depthwise(4, 2), Depthwise(2, 2), Depthwise(4, 1), Depthwise(1, 1))
 
 _SPLITS = (1, 4, 16)
@@ -66,7 +68,9 @@ _LEAST_INVOCATIONS = 64  # for each compute unit
 
 # Winograd costs memory for its weights and a few bits, the more so the larger its tiles.
 _WINOGRAD_HANDICAPS = {2: 1.04, 4: 1.08, 6: 1.12}
-# With fewer input channels its transforms cost more than they save.
+# The fused kernel's estimate is the least sure, as it turns on the number of compute units.
+_FUSED_HANDICAP = 1.15
+# With fewer input channels Winograd's transforms cost more than they save.
 _WINOGRAD_LEAST_CHANNELS = 16
 
 
@@ -85,16 +89,15 @@ def _on_cpu(problem: Problem, target: Target) -> tuple[Method, ...]:
     if min(problem.in_channels, problem.out_channels) >= _WINOGRAD_LEAST_CHANNELS:
         for out in (2, 4):
             winograd = Winograd(out, wide)
-            fills_workgroup = math.prod(winograd.tiles(problem)) >= wide.ny * wide.tm
+            fills_workgroup = math.prod(tile_grid(problem, out)) >= wide.ny * wide.tm
             if fills_workgroup and winograd.fits(problem, target):
                 methods.insert(0, winograd)
     return tuple(methods)
 
 
 def _on_gpu(problem: Problem, target: Target) -> tuple[Method, ...]:
-    def estimate(method: Product | Winograd) -> float:
-        handicap = _WINOGRAD_HANDICAPS[method.out] if isinstance(method, Winograd) else 1
-        return handicap * costs.nanoseconds(method, problem, target)
+    def estimate(method: Product | Winograd | Fused) -> float:
+        return _handicap(method) * costs.nanoseconds(method, problem, target)
 
     tiled = sorted((m for m in _tiled(problem) if m.fits(problem, target)), key=estimate)
     direct = Product(NARROW_GROUP_TILE)
@@ -103,7 +106,15 @@ def _on_gpu(problem: Problem, target: Target) -> tuple[Method, ...]:
     return (direct, *tiled) if narrow else (*tiled, direct)
 
 
-def _tiled(problem: Problem) -> Iterator[Product | Winograd]:
+def _handicap(method: Product | Winograd | Fused) -> float:
+    if isinstance(method, Fused):
+        return _FUSED_HANDICAP
+    return _WINOGRAD_HANDICAPS[method.out] if isinstance(method, Winograd) else 1
+
+
+def _tiled(problem: Problem) -> Iterator[Product | Winograd | Fused]:
+    if problem.in_channels >= _WINOGRAD_LEAST_CHANNELS:
+        yield from FUSED
     for tile in SHARED_TILES:
         yield from (Product(tile, n) for n in _SPLITS if n == 1 or n * tile.step <= problem.depth)
         if problem.in_channels >= _WINOGRAD_LEAST_CHANNELS:

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 
 from wgconv.ops.base import Target
+from wgconv.ops.conv.fused import Fused
 from wgconv.ops.conv.problem import Problem
 from wgconv.ops.conv.product import Product, Shared
 from wgconv.ops.conv.winograd import Winograd
@@ -16,6 +17,7 @@ _REGISTERS = 65536
 _SHARED_BYTES = 228 << 10
 _THREADS = 2048
 _SUBGROUP = 32
+_FUSED_THREADS = _REGISTERS // 256
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,12 @@ class Rates:
     transform: float = 2870.0
     transform_plane: float = 4.34
     transform_byte: float = 0.0345
+    fused_channel: float = 221.0
+    """This and the next two are for a unit that is full of the fused Winograd kernel."""
+    fused_step: float = 1590.0
+    fused_start: float = 4420.0
+    fused_part_wave: float = 0.743
+    """The share of that time which a unit takes that is not full."""
     overlap: float = 2.47
     """The order of the norm that combines limits: 1 adds them, and infinity takes the worst."""
 
@@ -51,9 +59,11 @@ FITTED = Rates()
 
 
 def nanoseconds(
-    method: Product | Winograd, problem: Problem, target: Target, rates: Rates = FITTED
+    method: Product | Winograd | Fused, problem: Problem, target: Target, rates: Rates = FITTED
 ) -> float:
     units = target.compute_units
+    if isinstance(method, Fused):
+        return _fused(method, problem, units, rates)
     if isinstance(method, Product):
         time = _tiled(method, problem, units, rates)
         if method.splits > 1:
@@ -67,6 +77,15 @@ def nanoseconds(
     transforms = 2 * latency + rates.transform_byte * moved / units
     middle = _tiled(Product(method.tile), method.products(problem, tiles), units, rates)
     return len(runs) * (transforms + middle)
+
+
+def _fused(method: Fused, problem: Problem, units: int, rates: Rates) -> float:
+    """The busiest unit runs its workgroups in waves of as many as its registers hold."""
+    workgroups = ceil_div(math.prod(method.groups(problem)), units)
+    steps = ceil_div(problem.in_channels, method.step)
+    work = rates.fused_start + steps * (rates.fused_step + method.step * rates.fused_channel)
+    waves, rest = divmod(workgroups * method.threads, _FUSED_THREADS)
+    return rates.dispatch + work * (waves + (rates.fused_part_wave if rest else 0))
 
 
 def _tiled(method: Product, problem: Problem, units: int, rates: Rates) -> float:

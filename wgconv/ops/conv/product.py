@@ -40,12 +40,7 @@ class Tile(ABC):
         return 0
 
     def fits(self, target: Target) -> bool:
-        limits = target.limits
-        return (
-            self.threads <= limits["max-compute-invocations-per-workgroup"]
-            and self.threads <= limits["max-compute-workgroup-size-x"]
-            and self.shared_bytes <= limits["max-compute-workgroup-storage-size"]
-        )
+        return target.holds(self.threads, self.shared_bytes)
 
     def launch_partial(
         self,

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -37,59 +38,36 @@ class Winograd:
     def planes(self) -> int:
         return (self.out + 2) ** 2
 
-    def tiles(self, problem: Problem) -> tuple[int, int, int]:
-        across, down = ceil_div(problem.x.out, self.out), ceil_div(problem.y.out, self.out)
-        return across, down, problem.batch
-
     def runs(self, problem: Problem, target: Target) -> list[range]:
-        count = math.prod(self.tiles(problem))
+        count = math.prod(tile_grid(problem, self.out))
         tile_bytes = 16 * self.planes * max(problem.in4, problem.out4)
         most = max(min(self.run_bytes, target.max_buffer_bytes) // tile_bytes, 1)
         length = ceil_div(count, ceil_div(count, most))
         return [range(first, min(first + length, count)) for first in range(0, count, length)]
 
-    def products(self, problem: Problem, tiles: int) -> Problem:
+    def products(self, problem: Problem, count: int) -> Problem:
         """The step between the transforms: a 1x1 convolution with a group for each plane."""
         inputs, outputs = 4 * problem.in4 * self.planes, 4 * problem.out4 * self.planes
-        return Problem(1, inputs, outputs, self.planes, Axis(1, 1, 1), Axis(tiles, tiles, tiles))
+        return Problem(1, inputs, outputs, self.planes, Axis(1, 1, 1), Axis(count, count, count))
 
     def fits(self, problem: Problem, target: Target) -> bool:
-        axes = (problem.y, problem.x)
-        limit = target.max_loop_iterations
-        return (
-            all((a.taps, a.stride, a.dilation, a.phases) == (3, 1, 1, 1) for a in axes)
-            and problem.groups == 1
-            and (self.out < 6 or problem.in_channels <= _MOST_CHANNELS_FOR_6)
-            and 64 * self.planes * problem.in4 * problem.out4 <= target.max_buffer_bytes
-            and (limit is None or problem.in4 <= limit // 2)
-            and self.tile.fits(target)
-        )
+        return applies(problem, target, self.out) and self.tile.fits(target)
 
     def emit(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> None:
         runs = self.runs(problem, emitter.target)
-        shape = (self.planes, 4 * problem.in4, 4 * problem.out4)
-        filters = Weight(
-            shape, _transformed, (weights.matrices(tensors.filters, problem), self.out)
-        )
-        matrices = emitter.constant(filters, "float32")
+        matrices = emitter.constant(transformed(problem, tensors, self.out), "float32")
         ending = epilogue.buffers(emitter, tensors)
         inputs = emitter.scratch(16 * self.planes * len(runs[0]) * problem.in4)
         outputs = emitter.scratch(16 * self.planes * len(runs[0]) * problem.out4)
         defines = {"HALF": int(tensors.source.half)}
         for run in runs:
-            push = {
-                "activation": tensors.activation.args,
-                "tiles": self.tiles(problem)[:2],
-                "pad": problem.pair("pad"),
-                "first": run.start,
-                "count": len(run),
-            }
+            push = sizes(problem, tensors, self.out, run)
             emitter.launch(
                 "winograd_input",
                 inputs,
                 tensors.source.buffer,
                 groups=(ceil_div(len(run) * problem.in4, 32), 1, 1),
-                push={**push, "size": problem.pair("size"), "channels": problem.in_channels},
+                push=push,
                 constants={"OUT": self.out},
                 defines=defines,
             )
@@ -107,10 +85,47 @@ class Winograd:
                 *ending,
                 outputs,
                 groups=(ceil_div(len(run) * problem.out4, 32), 1, 1),
-                push={**push, "size": problem.pair("out"), "channels": problem.out_channels},
+                push=push,
                 constants={"OUT": self.out, **epilogue.constants(tensors)},
                 defines=defines,
             )
+
+
+def applies(problem: Problem, target: Target, out: int) -> bool:
+    axes, limit = (problem.y, problem.x), target.max_loop_iterations
+    return (
+        all((a.taps, a.stride, a.dilation, a.phases) == (3, 1, 1, 1) for a in axes)
+        and problem.groups == 1
+        and (out < 6 or problem.in_channels <= _MOST_CHANNELS_FOR_6)
+        and 64 * (out + 2) ** 2 * problem.in4 * problem.out4 <= target.max_buffer_bytes
+        and (limit is None or problem.in4 <= limit // 2)
+    )
+
+
+def tile_grid(problem: Problem, out: int) -> tuple[int, int, int]:
+    """The tiles across and down an image, and the images."""
+    return ceil_div(problem.x.out, out), ceil_div(problem.y.out, out), problem.batch
+
+
+def sizes(problem: Problem, tensors: Tensors, out: int, run: range) -> dict[str, Any]:
+    """The push values of winograd.glsl, for a run of tiles."""
+    return {
+        "activation": tensors.activation.args,
+        "size": problem.pair("size"),
+        "out_size": problem.pair("out"),
+        "tiles": tile_grid(problem, out)[:2],
+        "pad": problem.pair("pad"),
+        "first": run.start,
+        "count": len(run),
+        "channels": problem.in_channels,
+        "out_channels": problem.out_channels,
+    }
+
+
+def transformed(problem: Problem, tensors: Tensors, out: int) -> Weight:
+    """A matrix of weights for each plane."""
+    shape = ((out + 2) ** 2, 4 * problem.in4, 4 * problem.out4)
+    return Weight(shape, _transformed, (weights.matrices(tensors.filters, problem), out))
 
 
 def _transformed(matrices: Array, out: int) -> Array:

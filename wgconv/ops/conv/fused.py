@@ -1,0 +1,56 @@
+"""Winograd's 4x4 tiles by winograd_fused.comp: one dispatch, and no scratch memory."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+from wgconv.ops.base import Emitter, Target
+from wgconv.ops.conv import epilogue, winograd
+from wgconv.ops.conv.problem import Problem, Tensors
+from wgconv.rounding import ceil_div
+
+_TILES = 16  # of one workgroup
+
+
+@dataclass(frozen=True)
+class Fused:
+    out: ClassVar[int] = 4
+
+    threads: int
+    """A workgroup has four for each of its output channels."""
+
+    @property
+    def step(self) -> int:
+        """The input channels in one iteration of the kernel's loop."""
+        return self.threads // _TILES
+
+    @property
+    def shared_bytes(self) -> int:
+        return 4 * self.step * (36 * _TILES + 4)
+
+    def groups(self, problem: Problem) -> tuple[int, int, int]:
+        tiles = math.prod(winograd.tile_grid(problem, self.out))
+        return ceil_div(4 * problem.out_channels, self.threads), ceil_div(tiles, _TILES), 1
+
+    def fits(self, problem: Problem, target: Target) -> bool:
+        return (
+            target.many_registers
+            and target.holds(self.threads, self.shared_bytes)
+            and winograd.applies(problem, target, self.out)
+        )
+
+    def emit(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> None:
+        tiles = math.prod(winograd.tile_grid(problem, self.out))
+        emitter.launch(
+            "winograd_fused",
+            *epilogue.buffers(emitter, tensors),
+            tensors.source.buffer,
+            emitter.constant(winograd.transformed(problem, tensors, self.out), "float32"),
+            groups=self.groups(problem),
+            push=winograd.sizes(problem, tensors, self.out, range(tiles)),
+            constants={"THREADS": self.threads, **epilogue.constants(tensors)},
+            defines={"HALF": int(tensors.source.half)},
+            flops=2 * 36 * tiles * problem.in_channels * problem.out_channels,
+        )
