@@ -36,6 +36,12 @@ def run(device, pytestconfig):
     return run
 
 
+def test_the_translator_is_loaded_only_when_the_disk_cache_misses(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("WGCONV_CACHE_DIR", str(tmp_path))
+    script = """print(conv(X).sum(), "wgconv.compiler.passes" in sys.modules)"""
+    assert [run(script), run(script)] == [["8.0", "True"], ["8.0", "False"]]
+
+
 def test_threads_and_exit_handlers_go_on_after_the_main_thread(run):
     script = """
         def late():

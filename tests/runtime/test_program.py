@@ -7,6 +7,7 @@ import pytest
 import wgconv
 from tests.runtime.clock import Clock
 from tests.runtime.shaders import SCALE, sibling
+from wgconv.compiler import stages
 from wgconv.runtime import Call, Program, Slot, empty, host, load_kernel, timing, trusted
 
 SIZE = 1000
@@ -218,8 +219,8 @@ def test_a_profile_runs_the_program_and_times_each_call(device, path, timestamps
 
 
 def counted(monkeypatch, name):
-    calls, function = [], getattr(trusted, name)
-    monkeypatch.setattr(trusted, name, lambda *a, **k: calls.append(a) or function(*a, **k))
+    calls, function = [], getattr(stages, name)
+    monkeypatch.setattr(stages, name, lambda *a, **k: calls.append(a) or function(*a, **k))
     return calls
 
 
@@ -232,7 +233,7 @@ def test_a_kernel_is_parsed_once_and_translated_once_for_each_set_of_constants(
         layout(constant_id = 1) const float left_open = 2;
         layout(binding = 0) buffer Data { float x[]; };
         void main() { x[gl_LocalInvocationIndex] = left_open; }""")
-    parsed, translated = counted(monkeypatch, "parse_shader"), counted(monkeypatch, "Shader")
+    parsed, translated = (counted(monkeypatch, n) for n in ("parse_shader", "translate_unit"))
     sizes = [load_kernel(path, device, constants={0: n}).local_size[0] for n in (4, 8)]
     assert (sizes, len(parsed), len(translated)) == ([4, 8], 1, 2)
 
@@ -240,7 +241,7 @@ def test_a_kernel_is_parsed_once_and_translated_once_for_each_set_of_constants(
 def test_a_translation_is_read_from_disk_until_an_include_or_the_compiler_changes(
     device, path, monkeypatch
 ):
-    translated = counted(monkeypatch, "Shader")
+    translated = counted(monkeypatch, "translate_unit")
 
     def first_result():
         fresh = sibling(device)
@@ -255,3 +256,12 @@ def test_a_translation_is_read_from_disk_until_an_include_or_the_compiler_change
     assert (first_result(), len(translated)) == (10, 1)
     monkeypatch.setattr(trusted, "_COMPILER", "another")
     assert (first_result(), len(translated)) == (10, 2)
+
+
+def test_a_compiler_that_changed_before_it_was_loaded_stores_nothing(device, path, monkeypatch):
+    translated = counted(monkeypatch, "translate_unit")
+    monkeypatch.setattr(trusted, "_COMPILER", "the one that was imported")
+    monkeypatch.setattr(trusted, "_same_compiler", trusted._same_compiler.__wrapped__)
+    for _ in range(2):
+        times_six(path, sibling(device))
+    assert len(translated) == 2

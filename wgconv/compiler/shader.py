@@ -6,19 +6,14 @@ import dataclasses
 import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from wgconv.compiler.checker import check
-from wgconv.compiler.describe import describe
-from wgconv.compiler.glsl.extensions import suspecting
 from wgconv.compiler.glsl.lexer import read_text
-from wgconv.compiler.glsl.syntax import Unit
 from wgconv.compiler.interface import Interface, Source
 from wgconv.compiler.options import Options
-from wgconv.compiler.passes import lower
-from wgconv.compiler.reader import parse_shader
-from wgconv.compiler.recursion import deep_recursion
-from wgconv.compiler.wgsl.writer import write
+
+if TYPE_CHECKING:
+    from wgconv.compiler.glsl.syntax import Unit
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -35,15 +30,11 @@ class Shader:
     """The one that was asked for or found."""
 
     def __init__(self, unit: Unit, options: Options) -> None:
+        from wgconv.compiler import stages
+
         self._unit = unit
         self._options = options
-        with deep_recursion():
-            with suspecting(unit.unsupported):
-                module = check(unit, options)
-            lower(module)
-            output = write(module)
-            self.interface = describe(module, output)
-        self.wgsl = output.text
+        self.wgsl, self.interface = stages.translate_unit(unit, options)
         self.name = unit.position.source.name
         self.dialect = unit.dialect
 
@@ -143,10 +134,12 @@ def _translate(
     include_dirs: Sequence[PathLike] | None,
     options: Options,
 ) -> Shader:
+    from wgconv.compiler import stages
+
     if isinstance(include_dirs, (str, os.PathLike)):
         include_dirs = [include_dirs]
     folders = [Path(folder) for folder in include_dirs or ()]
-    unit = parse_shader(
+    unit = stages.parse_shader(
         text,
         path,
         dialect=dialect,

@@ -5,20 +5,21 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wgconv import compiler
 from wgconv.compiler import Binding, Constant, Interface, Member, Shader
 from wgconv.compiler.glsl.lexer import read_text
-from wgconv.compiler.glsl.syntax import Unit
 from wgconv.compiler.options import Options
-from wgconv.compiler.reader import parse_shader
 from wgconv.runtime import disk_cache
 from wgconv.runtime.device import Device
 from wgconv.runtime.pipeline import Choice, Translation, Triple, Variants, local_size
 from wgconv.runtime.signature import Signature
+
+if TYPE_CHECKING:
+    from wgconv.compiler.glsl.syntax import Unit
 
 _RECORDS = {kind.__name__: kind for kind in (Binding, Constant, Interface, Member)}
 
@@ -31,8 +32,14 @@ def _digest(folder: Path) -> str:
     return digest.hexdigest()
 
 
-# Taken on import, so that it describes the compiler that is running.
-_COMPILER = _digest(Path(compiler.__file__).parent)
+_COMPILER_FOLDER = Path(compiler.__file__).parent
+_COMPILER = _digest(_COMPILER_FOLDER)
+
+
+@cache
+def _same_compiler() -> bool:
+    """Whether wgconv was not upgraded or edited between its import and its first translation."""
+    return _digest(_COMPILER_FOLDER) == _COMPILER
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,7 +64,7 @@ class _Source:
             writable=frozenset(choice.writable),
         )
         shader = Shader(unit, options)
-        if current:
+        if current and _same_compiler():
             disk_cache.put(key, {"wgsl": shader.wgsl, "interface": _encode(shader.interface)})
         return Translation(shader.wgsl, shader.interface)
 
@@ -65,7 +72,9 @@ class _Source:
 @lru_cache(maxsize=32)
 def _parsed(path: Path, digest: str, defines: frozenset[tuple[str, Any]]) -> tuple[Unit, bool]:
     """A tree for all sets of constants, and whether the folder still had that digest."""
-    unit = parse_shader(read_text(path), path, dialect="plain", defines=dict(defines))
+    from wgconv.compiler import stages
+
+    unit = stages.parse_shader(read_text(path), path, dialect="plain", defines=dict(defines))
     return unit, _digest(path.parent) == digest  # It has not while someone edits the shaders.
 
 
