@@ -74,7 +74,9 @@ class Recorder:
     def constant(self, weight, dtype):
         array = weight.array()
         assert array.shape == weight.shape
-        return tensor(np.ascontiguousarray(array, dtype), self.device)
+        flat = np.asarray(array, dtype).ravel()
+        guard = np.full(GUARD if flat.dtype.kind == "f" else 0, np.nan)
+        return tensor(np.append(flat, guard.astype(dtype)), self.device)
 
     def scratch(self, nbytes):
         return tensor(np.full(-(-nbytes // 4), np.nan, np.float32), self.device)

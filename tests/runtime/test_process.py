@@ -76,11 +76,12 @@ UNFINISHED = """
         net = nn.Sequential(*[nn.Conv2d(np.ones((1, 1, 1, 1))) for _ in range(60)])
         device = wgconv.Device(max_submit_ms=1e6)
         x, y, go = wgconv.tensor(X, device), wgconv.tensor(X, device), threading.Event()
-        real = device._gpu._call
+        begun, real = threading.Event(), device._gpu._call
 
         def held_up(action, function, *arguments):
             if action != "run the queued work" or threading.current_thread().name == "MainThread":
                 return real(action, function, *arguments)
+            begun.set()
             go.wait()  # As if whatever comes next came just after the check for a lost device.
             try:
                 return function(*arguments)
@@ -89,6 +90,7 @@ UNFINISHED = """
 
         device._gpu._call = held_up
         net(x, out=y).numpy()
+        begun.wait()
 """
 
 
@@ -101,7 +103,16 @@ def test_a_device_can_be_destroyed_while_a_thread_finishes_a_recording(run):
         except wgconv.DeviceError as error:
             os.write(1, b"lost " if "lost" in str(error) else b"other ")
     """
-    assert sorted(run(UNFINISHED + script)) == ["finished", "finished", "lost"]
+    assert set(run(UNFINISHED + script)) == {"finished", "lost"}
+
+
+def test_python_does_not_end_while_a_thread_is_in_the_driver(run):
+    script = """
+        timer = threading.Timer(0.5, go.set)
+        timer.daemon = True
+        timer.start()
+    """
+    assert "finished" in run(UNFINISHED + script)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system does not fork")

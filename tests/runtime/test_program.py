@@ -1,5 +1,5 @@
 import threading
-from concurrent.futures import Future
+from queue import SimpleQueue
 
 import numpy as np
 import pytest
@@ -8,7 +8,18 @@ import wgconv
 from tests.runtime.clock import Clock
 from tests.runtime.shaders import SCALE, sibling
 from wgconv.compiler import stages
-from wgconv.runtime import Call, Program, Slot, empty, host, load_kernel, timing, trusted
+from wgconv.runtime import (
+    Call,
+    Program,
+    Slot,
+    empty,
+    errands,
+    host,
+    load_kernel,
+    replay,
+    timing,
+    trusted,
+)
 
 SIZE = 1000
 DATA = np.arange(SIZE, dtype="float32")
@@ -102,28 +113,44 @@ def long_program(device, path):
     return Program(device, [negate] * 101), x
 
 
-def finishing_threads(device, monkeypatch):
-    """The list of the threads that finish the device's recordings from now on."""
-    threads, finish = [], device._gpu._finish
+def test_a_long_program_stays_two_runs_ahead_with_other_threads(device, path, monkeypatch):
+    device = sibling(device, max_submit_ms=1e6)
+    program, x = long_program(device, path)
+    program.exchange([(x, DATA)], [])
+    device.wait()
+    events, finish, elsewhere = watch(device, monkeypatch), device._gpu._finish, threading.Event()
 
     def noted(*arguments):
-        threads.append(threading.current_thread())
+        if threading.current_thread().name == "wgconv":
+            elsewhere.set()
         return finish(*arguments)
 
     monkeypatch.setattr(device._gpu, "_finish", noted)
-    return threads
-
-
-def test_other_threads_finish_the_recordings_of_a_long_program(device, path, monkeypatch):
-    device = sibling(device, max_submit_ms=1e6)
-    program, x = long_program(device, path)
-    program.exchange([(x, DATA)], [x])
-    events, threads = watch(device, monkeypatch), finishing_threads(device, monkeypatch)
+    monkeypatch.setattr(replay, "_PATIENCE_PER_COMMAND", 1)
     for n in range(20):
         np.testing.assert_array_equal(program.exchange([(x, DATA + n)], [x])[0], -DATA - n)
-    assert events == ["submit", "record_ahead"] * 20
-    assert len(threads) >= 18
-    assert threading.current_thread() not in threads
+    assert events[:4] == ["record", "submit", "record_ahead", "record_ahead"]
+    assert events[4:] == ["submit", "record_ahead"] * 19
+    assert elsewhere.wait(60)
+
+
+def test_a_run_does_not_wait_for_a_thread_that_wants_the_device(device, path, monkeypatch):
+    device = sibling(device, max_submit_ms=1e6)
+    program, x = long_program(device, path)
+    finish, stuck = device._gpu._finish, threading.Event()
+
+    def with_finaliser(*arguments):
+        if threading.current_thread().name == "wgconv":
+            stuck.set()
+            with device._lock:
+                pass
+        return finish(*arguments)
+
+    monkeypatch.setattr(device._gpu, "_finish", with_finaliser)
+    with device._lock:
+        for n in range(4):
+            np.testing.assert_array_equal(program.exchange([(x, DATA + n)], [x])[0], -DATA - n)
+            assert stuck.wait(60)
 
 
 def test_a_recording_can_be_finished_while_its_staging_buffers_are_mapped(
@@ -131,19 +158,15 @@ def test_a_recording_can_be_finished_while_its_staging_buffers_are_mapped(
 ):
     device = sibling(device, max_submit_ms=1e6)
     program, x = long_program(device, path)
-    waiting, copy = [], host.copy
-
-    def submit(finish):
-        waiting.append((Future(), finish))
-        return waiting[-1][0]
+    waiting, copy = SimpleQueue(), host.copy
 
     def copy_after_finishing(*arguments, **named):
-        if waiting:
-            future, finish = waiting.pop(0)
-            future.set_result(finish())
+        while not waiting.empty():
+            if errand := waiting.get()():
+                errand._run()
         copy(*arguments, **named)
 
-    monkeypatch.setattr(host.workers(), "submit", submit)
+    monkeypatch.setattr(errands, "_waiting", lambda: waiting)
     monkeypatch.setattr(host, "copy", copy_after_finishing)
     for n in range(4):
         np.testing.assert_array_equal(program.exchange([(x, DATA + n)], [x])[0], -DATA - n)

@@ -13,15 +13,13 @@ from wgconv.graph.schedule import Block, Schedule, block_of
 from wgconv.ops import library
 from wgconv.ops.base import Operand
 from wgconv.ops.weight import Array, Weight
-from wgconv.runtime import Call, Device, Program, Slot, Tensor, Workers, empty
+from wgconv.runtime import Call, Device, Errand, Program, Slot, Tensor, empty
 
 # Without a budget, plans that are not running may keep this much workspace between them.
 _IDLE_WORKSPACE = 256 << 20
 
 # A plan shares another's buffer if that is at most so many times the size that it needs.
 _MOST_SLACK = 4
-
-_PACKING_THREADS = 4
 
 StoredWeight = tuple[Weight, str]
 
@@ -85,11 +83,11 @@ class Plans:
             b: buffer for buffer, blocks in zip(workspace, groups, strict=True) for b in blocks
         }
         # NumPy packs the weights, without the interpreter's lock, while the pipelines are built.
-        with Workers(_PACKING_THREADS) as pool:
-            arrays = pool.map(_stored, missing)
-            program = self._program(schedule, {**memory, **placed})
-            for weight, array in zip(missing, arrays, strict=True):
-                weights[weight].view(array.shape, array.dtype).write(array)
+        packing = {weight: Errand(_stored, weight) for weight in missing}
+        program = self._program(schedule, {**memory, **placed})
+        for weight in missing:
+            array = packing.pop(weight).result()
+            weights[weight].view(array.shape, array.dtype).write(array)
 
         def views(operands: list[Operand]) -> list[Tensor]:
             return [

@@ -2,7 +2,7 @@
 
 from wgconv.runtime.adapter import AdapterInfo, adapters
 from wgconv.runtime.device import Device, default_device
-from wgconv.runtime.host import Workers
+from wgconv.runtime.errands import Errand
 from wgconv.runtime.images import Image, image
 from wgconv.runtime.kernel import Kernel
 from wgconv.runtime.program import Call, Program, Slot
@@ -14,13 +14,13 @@ __all__ = [
     "AdapterInfo",
     "Call",
     "Device",
+    "Errand",
     "Image",
     "Kernel",
     "Program",
     "Slot",
     "Tensor",
     "TrustedKernel",
-    "Workers",
     "adapters",
     "copy_region",
     "default_device",

@@ -2,49 +2,21 @@
 
 from __future__ import annotations
 
-import functools
 import math
-import os
 import weakref
 from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
 
 import numpy as np
 
 from wgconv.rounding import ceil_div
 from wgconv.runtime.boxes import covering, slices
 from wgconv.runtime.checks import Array, DType
+from wgconv.runtime.errands import WORKERS, Errand
 
-Result = TypeVar("Result")
-
-WORKERS = min(8, os.cpu_count() or 1)
 _BYTES_PER_WORKER = 1 << 20
 _RECYCLED_BYTES = range(8 << 20, (256 << 20) + 1)
 
 _spare_blocks: deque[Array] = deque(maxlen=1)
-
-
-class Workers(ThreadPoolExecutor):
-    """Threads for work that releases the interpreter's lock.
-
-    Python closes every pool when the main thread ends, while other threads and exit handlers may
-    go on for long. Those do the work themselves.
-    """
-
-    def submit(self, work: Callable[..., Result], /, *args: Any, **named: Any) -> Future[Result]:
-        try:
-            return super().submit(work, *args, **named)
-        except RuntimeError:
-            done: Future[Result] = Future()
-        done.set_result(work(*args, **named))
-        return done
-
-
-@functools.cache
-def workers() -> Workers:
-    return Workers(WORKERS, thread_name_prefix="wgconv")
 
 
 def copy(array: Array, start: int, flat: Array, into_array: bool) -> None:
@@ -55,7 +27,7 @@ def copy(array: Array, start: int, flat: Array, into_array: bool) -> None:
         return
     step = ceil_div(flat.size, threads)
     copies = [
-        workers().submit(_copy, array, start + at, flat[at : at + step], into_array)
+        Errand(_copy, array, start + at, flat[at : at + step], into_array)
         for at in range(step, flat.size, step)
     ]
     _copy(array, start, flat[:step], into_array)

@@ -8,11 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wgconv.runtime import host, pacing, timing
+from wgconv.runtime import pacing, timing
 from wgconv.runtime.arguments import Arguments
 from wgconv.runtime.checks import Array
 from wgconv.runtime.costs import Cost, guess
 from wgconv.runtime.device import Device
+from wgconv.runtime.errands import Errand
 from wgconv.runtime.job import Job
 from wgconv.runtime.memo import Memo, outlive
 from wgconv.runtime.pipeline import Choice, Triple
@@ -176,6 +177,6 @@ def _build(kernels: Sequence[TrustedKernel]) -> None:
     for kernel in dict.fromkeys(kernels):
         if not kernel.variants.built(plain):
             kernel.variants.translation(plain)
-            compiling.append(host.workers().submit(kernel.variants.pipeline, plain))
+            compiling.append(Errand(kernel.variants.pipeline, plain))
     for pipeline in compiling:
         pipeline.result()

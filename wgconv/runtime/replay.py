@@ -8,16 +8,18 @@ thread, and stays two runs ahead so that the halves of successive runs overlap.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
 
-from wgconv.runtime import host
 from wgconv.runtime.commands import Command, Recording
 from wgconv.runtime.costs import Cost
+from wgconv.runtime.errands import Errand
 from wgconv.runtime.native import Gpu
 from wgconv.runtime.queue import Queue
 
 # With fewer, waking a thread costs more than it hides.
 _MANY_COMMANDS = 48
+# The wait for another thread must end: the cycle collector may run a finaliser there that waits for
+# the device's lock.
+_PATIENCE_PER_COMMAND = 2e-5
 
 
 class Replay:
@@ -27,23 +29,32 @@ class Replay:
         self.commands = commands
         self._gpu = gpu
         self._queue = queue
-        self._ahead: deque[Callable[[], Recording]] = deque()
+        self._ahead: deque[Recording | Errand[Recording]] = deque()
         self._ahead_of: list[Command] = []
 
     def submit(self, commands: list[Command], cost: Cost) -> int:
         """Submit `self.commands`, alone or amid copies. Returns the number to wait for."""
         gpu, ahead = self._gpu, self._ahead
-        gpu.check()  # A forked child would wait for a thread that it does not have.
+        gpu.check()
         if commands != self._ahead_of:
             ahead.clear()
             self._ahead_of = commands
-        number = self._queue.submit(ahead.popleft()() if ahead else gpu.record(commands), cost)
+        number = self._queue.submit(self._next() or gpu.record(commands), cost)
         if not gpu.can_record_ahead:
             return number
         if len(commands) < _MANY_COMMANDS:
-            recording = gpu.record_ahead(commands)()
-            ahead.append(lambda: recording)
+            ahead.append(gpu.record_ahead(commands)())
         else:
             while len(ahead) < 2:
-                ahead.append(host.workers().submit(gpu.record_ahead(commands)).result)
+                ahead.append(Errand(gpu.record_ahead(commands)))
         return number
+
+    def _next(self) -> Recording | None:
+        """What was recorded ahead, if there is such a thing and it is ready soon."""
+        following = self._ahead.popleft() if self._ahead else None
+        if not isinstance(following, Errand):
+            return following
+        try:
+            return following.result(_PATIENCE_PER_COMMAND * len(self._ahead_of))
+        except TimeoutError:
+            return None

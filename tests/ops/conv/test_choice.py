@@ -68,7 +68,7 @@ def test_winograd_is_fused_for_few_channels_of_many_pixels_where_registers_allow
     roomy = replace(gpu(), many_registers=True)
     assert choice.ranked(problem(32, 64, 700, 3), roomy)[0] == Fused(256)
     assert choice.ranked(problem(32, 32, 700, 3), roomy)[0] == Fused(128)
-    for layer in (problem(32, 64, 20, 3), problem(320, 320, 200, 3)):
+    for layer in (problem(32, 64, 20, 3), problem(512, 32, 700, 3)):
         assert not isinstance(choice.ranked(layer, roomy)[0], Fused)
     for target in (gpu(), replace(roomy, limits=gpu(shared=16 << 10).limits)):
         assert not set(choice.FUSED) & set(choice.ranked(problem(32, 64, 700, 3), target))

@@ -72,6 +72,8 @@ _WINOGRAD_HANDICAPS = {2: 1.04, 4: 1.08, 6: 1.12}
 _FUSED_HANDICAP = 1.15
 # With fewer input channels Winograd's transforms cost more than they save.
 _WINOGRAD_LEAST_CHANNELS = 16
+# With more, fusing them saves less than its small tiles cost.
+_FUSED_MOST_CHANNELS = 64
 
 
 @functools.lru_cache(maxsize=64)
@@ -113,7 +115,7 @@ def _handicap(method: Product | Winograd | Fused) -> float:
 
 
 def _tiled(problem: Problem) -> Iterator[Product | Winograd | Fused]:
-    if problem.in_channels >= _WINOGRAD_LEAST_CHANNELS:
+    if _WINOGRAD_LEAST_CHANNELS <= problem.in_channels <= _FUSED_MOST_CHANNELS:
         yield from FUSED
     for tile in SHARED_TILES:
         yield from (Product(tile, n) for n in _SPLITS if n == 1 or n * tile.step <= problem.depth)
