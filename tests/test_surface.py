@@ -22,8 +22,6 @@ def call_shape(function):
 
 def members(label, owner):
     for name in sorted(dir(owner)):
-        if (label, name) == ("interface", "grid"):  # It is None but in the runtime's own variants.
-            continue
         if name[0] != "_" or (name == "__call__" and callable(owner)):
             member = inspect.getattr_static(owner, name)
             is_method = inspect.isfunction(member) or isinstance(member, classmethod)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from wgconv.ops import library
 from wgconv.ops.base import Layout, Operand, stored_elements
 from wgconv.ops.weight import Weight
+from wgconv.rounding import ceil_div
 from wgconv.runtime import Call, Program, tensor
 
 GUARD = 8
@@ -79,7 +80,7 @@ class Recorder:
         return tensor(np.append(flat, guard.astype(dtype)), self.device)
 
     def scratch(self, nbytes):
-        return tensor(np.full(-(-nbytes // 4), np.nan, np.float32), self.device)
+        return tensor(np.full(ceil_div(nbytes, 4), np.nan, np.float32), self.device)
 
     def launch(self, shader, *buffers, groups, push=None, constants=None, defines=None, flops=0.0):
         kernel = library.kernel(self.device, shader, defines or {}, constants or {})

@@ -18,6 +18,7 @@ _NVIDIA = 0x10DE
 # Vulkan lets a GPU flush small halves to zero, which would ruin sums of small products. These
 # vendors' GPUs were seen not to.
 _KEEP_SUBNORMAL_HALVES = {_NVIDIA}
+# These give an invocation the registers that winograd_fused.comp needs.
 _HAVE_MANY_REGISTERS = {_NVIDIA}
 
 

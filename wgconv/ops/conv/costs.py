@@ -17,7 +17,7 @@ _REGISTERS = 65536
 _SHARED_BYTES = 228 << 10
 _THREADS = 2048
 _SUBGROUP = 32
-_FUSED_THREADS = _REGISTERS // 256
+_FUSED_THREADS = _REGISTERS // 256  # The fused Winograd kernel takes 256 for an invocation.
 
 
 @dataclass(frozen=True)
