@@ -1,4 +1,4 @@
-"""The public API must work forever: surface.txt may gain lines, and none may change or go."""
+"""The public API must work forever: surface/ may gain lines, and none may change or go."""
 
 import inspect
 import subprocess
@@ -74,7 +74,8 @@ def command_line():
 
 def test_names_call_shapes_and_flags_are_those_that_were_released(device):
     present = [*exports(wgconv), *exports(nn), *objects(device), *command_line()]
-    assert present == Path(__file__).with_name("surface.txt").read_text().splitlines()
+    files = Path(__file__).with_name("surface").glob("*.txt")
+    assert set(present) == {line for file in files for line in file.read_text().splitlines()}
 
 
 def test_the_layers_are_reached_from_the_package_alone():

@@ -3,9 +3,9 @@
     python tools/calibrate.py measure timings.json      on the GPU
     python tools/calibrate.py fit timings.json          anywhere; needs SciPy
 
-The layers are drawn at random, so that the rule is not fitted to the benchmark, and take fp32 and
-fp16 in turn. `fit` prints the rates for ops/conv/costs.py, and how far behind the fastest method
-the rule's choices are.
+The layers are drawn at random, so that the rule is not try_lower to the benchmark, and take fp32
+and fp16 in turn. `fit` prints the rates for ops/conv/costs.py, and how far behind the fastest
+method the rule's choices are.
 """
 
 import argparse
@@ -22,15 +22,15 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from tools.benchmark.hardware import hold_clock
-from wgconv.graph.ir import Graph, Value
-from wgconv.graph.lower import FLOAT32, lower
-from wgconv.graph.plan import Plans
-from wgconv.graph.tuning import seconds_per_run
-from wgconv.ops import library
-from wgconv.ops.base import Target
+from wgconv.execution import kernels
+from wgconv.execution.plan import Plans
+from wgconv.execution.tuning import seconds_per_run
+from wgconv.ir.constants import Constant
+from wgconv.ir.graph import Graph, Value
+from wgconv.ir.op import Target
 from wgconv.ops.conv import Conv, choice, costs
-from wgconv.ops.conv.product import Product
-from wgconv.ops.weight import Weight
+from wgconv.ops.conv.product import ImplicitGemm
+from wgconv.planning.lowering import FLOAT32, lower
 from wgconv.runtime import default_device
 
 CANDIDATES = 24
@@ -53,7 +53,7 @@ def layers(count: int) -> list[tuple[int, ...]]:
 @cache
 def convolution(inputs: int, outputs: int, side: int, kernel: int, stride: int):
     weight = np.random.default_rng(0).standard_normal((outputs, inputs, kernel, kernel), "f4")
-    op = Conv(Weight.of(weight), None, (stride, stride), (kernel // 2,) * 4)
+    op = Conv(Constant.of(weight), None, (stride, stride), (kernel // 2,) * 4)
     return op, (1, inputs, side, side)
 
 
@@ -61,7 +61,7 @@ def timings(layer: tuple[int, ...], half: bool) -> dict[str, float]:
     """Nanoseconds for each of the methods that the rule ranks first."""
     device = default_device()
     op, shape = convolution(*layer)
-    plans, target, result = Plans(device, None), library.target(device, half), {}
+    plans, target, result = Plans(device, None), kernels.target(device, half), {}
     for variant in op.variants([shape], target)[:CANDIDATES]:
         graph = Graph({"x": Value(shape)})
         graph.outputs["y"] = graph.add(variant, graph.inputs["x"])
@@ -76,7 +76,7 @@ def measure(path: Path, count: int) -> None:
     # A first pass in parallel fills the caches of translations and pipelines.
     with multiprocessing.get_context("spawn").Pool(os.cpu_count()) as pool:
         pool.starmap(timings, jobs, 1)
-    target = library.target(default_device())
+    target = kernels.target(default_device())
     rows = [[layer, half, timings(layer, half)] for layer, half in jobs]
     about = {"compute_units": target.compute_units, "limits": dict(target.limits)}
     path.write_text(json.dumps({**about, "layers": rows}), encoding="utf-8")
@@ -87,7 +87,7 @@ def fit(path: Path) -> None:
 
     saved = json.loads(path.read_bytes())
     target = Target(False, saved["compute_units"], saved["limits"], frozenset(), 1 << 30, None)
-    cases, unestimated = [], Product(choice.NARROW_GROUP_TILE)
+    cases, unestimated = [], ImplicitGemm(choice.NARROW_GROUP_TILE)
     for layer, half, times in saved["layers"]:
         op, shape = convolution(*layer)
         problem = op.problem(shape)
@@ -109,12 +109,12 @@ def fit(path: Path) -> None:
         return np.concatenate(parts)
 
     start = np.log(astuple(costs.FITTED))
-    fitted = least_squares(errors, start, max_nfev=25).x
-    for name, logs in (("present", start), ("fitted", fitted)):
+    try_lower = least_squares(errors, start, max_nfev=25).x
+    for name, logs in (("present", start), ("try_lower", try_lower)):
         behind = [t[estimates(logs, p, m).argmin()] / t.min() for p, m, t in cases]
         mean = np.exp(np.log(behind).mean())
         print(f"{name} rates: {mean:.3f} times the fastest on average, {max(behind):.2f} at worst")
-    print(costs.Rates(*(float(f"{rate:.3g}") for rate in np.exp(fitted))))
+    print(costs.Rates(*(float(f"{rate:.3g}") for rate in np.exp(try_lower))))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from wgconv.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from wgconv import nn
-    from wgconv.formats import load
+    from wgconv.frontends import load
     from wgconv.runtime import Device, Image, Kernel, Tensor, image, tensor, zeros
 
 __all__ = [
@@ -35,7 +35,7 @@ __all__ = [
 # These load NumPy and wgpu, which translating does without, so they are imported on first use.
 _LAZY = {
     **dict.fromkeys(["Device", "Image", "Kernel", "Tensor", "image", "tensor", "zeros"], "runtime"),
-    "load": "formats",
+    "load": "frontends",
 }
 
 

@@ -8,7 +8,7 @@ import pytest
 import wgconv
 from tests.browser.barrier_programs import GROUPS, LANES, Program
 from tools.pipelines import build_on_dawn, make_pipeline
-from wgconv.compiler.glsl.limits import MAX_STATEMENT_NESTING
+from wgconv.compiler.frontends.glsl.limits import MAX_STATEMENT_NESTING
 
 pytest.importorskip("wgpudawn")
 

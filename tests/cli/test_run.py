@@ -7,9 +7,9 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from tests.cli.invoke import invoke
-from tests.formats.compare import assert_close, noise
-from tests.formats.ncnn import models as ncnn
-from tests.formats.onnx import models as onnx
+from tests.frontends.compare import assert_close, noise
+from tests.frontends.ncnn import models as ncnn
+from tests.frontends.onnx import models as onnx
 
 RANDOM = np.random.default_rng(0)
 COLOURS = RANDOM.integers(0, 256, (6, 8, 3), np.uint8)

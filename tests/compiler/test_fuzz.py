@@ -9,8 +9,8 @@ import pytest
 from tests.browser.barrier_programs import Program
 from tools.pipelines import build_on_dawn, build_on_wgpu
 from wgconv import TranslationError, translate
-from wgconv.compiler.glsl.lexer import lex, make_source
-from wgconv.compiler.glsl.tokens import Kind
+from wgconv.compiler.frontends.glsl.lexer import lex, make_source
+from wgconv.compiler.frontends.glsl.tokens import Kind
 
 ROOT = Path(__file__).parents[2]
 FOLDERS = ("tests", "docs/examples", "shaders_glsl")

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 
-from wgconv.ops import library
-from wgconv.ops.base import Layout, Operand, stored_elements
-from wgconv.ops.weight import Weight
+from wgconv.execution import kernels
+from wgconv.ir.constants import Constant
+from wgconv.ir.op import Layout, Operand, stored_elements
 from wgconv.rounding import ceil_div
-from wgconv.runtime import Call, Program, tensor
+from wgconv.runtime import Call, CommandList, tensor
 
 GUARD = 8
 """Elements after each buffer that hold NaN, so that a stray store or load shows."""
@@ -29,8 +29,8 @@ class Storage:
         return f"{self.layout.value}-{self.dtype.__name__}"
 
 
-PLAIN, PACKED = Storage(Layout.PLAIN), Storage(Layout.PACKED)
-PLAIN_HALF, PACKED_HALF = Storage(Layout.PLAIN, True), Storage(Layout.PACKED, True)
+PLAIN, PACKED = Storage(Layout.ROW_MAJOR), Storage(Layout.NHWC4)
+PLAIN_HALF, PACKED_HALF = Storage(Layout.ROW_MAJOR, True), Storage(Layout.NHWC4, True)
 STORAGES = (PLAIN, PACKED, PLAIN_HALF, PACKED_HALF)
 every_storage = pytest.mark.parametrize("storage", STORAGES, ids=str)
 both_layouts = pytest.mark.parametrize("storage", (PLAIN, PACKED), ids=str)
@@ -46,7 +46,7 @@ def values(shape, seed=0):
 
 
 def weight(shape, seed):
-    return Weight.of(values(shape, seed).astype(np.float32))
+    return Constant.of(values(shape, seed).astype(np.float32))
 
 
 def shapes(rank=4, largest=9):
@@ -54,7 +54,7 @@ def shapes(rank=4, largest=9):
 
 
 def pack(array, layout):
-    if layout is Layout.PLAIN:
+    if layout is Layout.ROW_MAJOR:
         return array.ravel()
     return (
         np.pad(array, ((0, 0), (0, -array.shape[1] % 4), (0, 0), (0, 0)))
@@ -68,7 +68,7 @@ class Recorder:
 
     def __init__(self, device, **target):
         self.device = device
-        self.target = replace(library.target(device), **target)
+        self.target = replace(kernels.target(device), **target)
         self.calls = []
         self.shaders = []
 
@@ -83,7 +83,7 @@ class Recorder:
         return tensor(np.full(ceil_div(nbytes, 4), np.nan, np.float32), self.device)
 
     def launch(self, shader, *buffers, groups, push=None, constants=None, defines=None, flops=0.0):
-        kernel = library.kernel(self.device, shader, defines or {}, constants or {})
+        kernel = kernels.kernel(self.device, shader, defines or {}, constants or {})
         self.calls.append(Call(kernel, buffers, groups, push, flops))
         self.shaders.append(shader)
 
@@ -100,7 +100,7 @@ class Recorder:
         storages = storage if isinstance(storage, list) else [storage] * len(arrays)
         shapes = [array.shape for array in arrays]
         current = [
-            s.layout if len(shape) == 4 else Layout.PLAIN
+            s.layout if len(shape) == 4 else Layout.ROW_MAJOR
             for s, shape in zip(storages, shapes, strict=True)
         ]
         wanted, layout = op.layouts(shapes, current)
@@ -114,10 +114,10 @@ class Recorder:
         return result
 
     def read(self, operand):
-        Program(self.device, self.calls).run()
+        CommandList(self.device, self.calls).run()
         flat = operand.buffer.numpy()
         assert np.isnan(flat[-GUARD:]).all(), "a store went past the end"
-        if operand.layout is Layout.PLAIN:
+        if operand.layout is Layout.ROW_MAJOR:
             return flat[:-GUARD].reshape(operand.shape)
         n, c, h, w = operand.shape
         pixels = flat[:-GUARD].reshape(n, h, w, -1)

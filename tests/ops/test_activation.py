@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from tests.ops import rig
+from wgconv.ir.constants import Constant
 from wgconv.ops.activation import FUNCTIONS, Activation
-from wgconv.ops.weight import Weight
 
 erfc = np.vectorize(math.erfc)
 
@@ -81,7 +81,7 @@ def test_functions_through_zero_keep_their_digits_near_it(device, kind):
 @rig.every_storage
 def test_prelu_takes_its_slope_from_the_channel(device, storage):
     x, slopes = rig.values((2, 7, 9, 11)), rig.values(7, 1)
-    op = Activation("prelu", slopes=Weight.of(slopes))
+    op = Activation("prelu", slopes=Constant.of(slopes))
     rig.check(device, op, [x], np.where(x < 0, x * slopes[:, None, None], x), storage)
 
 
@@ -92,4 +92,4 @@ def test_a_function_that_is_not_zero_at_zero_leaves_the_padding_zero(device):
 
 def test_prelu_says_how_many_channels_it_expects():
     with pytest.raises(ValueError, match=r"3 slopes.*\(1, 4, 2, 2\)"):
-        Activation("prelu", slopes=Weight.of(np.ones(3))).shape((1, 4, 2, 2))
+        Activation("prelu", slopes=Constant.of(np.ones(3))).shape((1, 4, 2, 2))

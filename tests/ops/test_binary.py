@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
 from tests.ops.rig import PACKED, PLAIN, Recorder, assert_close, check, every_storage, run, values
+from wgconv.ir.op import Layout
 from wgconv.ops.activation import Activation
-from wgconv.ops.base import Layout
 from wgconv.ops.binary import KINDS, Binary
 
 REFERENCES = {
@@ -84,7 +84,7 @@ def test_layouts_mix_and_the_result_stays_packed(device):
     for storage in ([PLAIN, PACKED], [PACKED, PLAIN]):
         recorder = Recorder(device)
         result = recorder.emit(Binary("sub"), a, b, storage=storage)
-        assert result.layout is Layout.PACKED
+        assert result.layout is Layout.NHWC4
         assert_close(recorder.read(result), a - b)
 
 

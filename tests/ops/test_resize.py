@@ -15,7 +15,7 @@ from tests.ops.rig import (
     run,
     values,
 )
-from wgconv.ops.base import Layout
+from wgconv.ir.op import Layout
 from wgconv.ops.resize import ROUNDINGS, TRANSFORMS, Resize
 
 modes = pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
@@ -106,8 +106,8 @@ def test_the_symmetric_transform_keeps_the_centre_in_the_centre(device, scale):
 
 @modes
 def test_resizing_a_picture_keeps_it_packed(mode):
-    layouts = Resize((1, 3, 8, 8), mode).layouts([(1, 3, 4, 4)], [Layout.PACKED])
-    assert (list(layouts[0]), layouts[1]) == ([Layout.PACKED], Layout.PACKED)
+    layouts = Resize((1, 3, 8, 8), mode).layouts([(1, 3, 4, 4)], [Layout.NHWC4])
+    assert (list(layouts[0]), layouts[1]) == ([Layout.NHWC4], Layout.NHWC4)
 
 
 def test_an_unknown_mode_is_named_with_the_known_ones():

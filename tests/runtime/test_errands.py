@@ -7,14 +7,14 @@ from contextlib import contextmanager
 import pytest
 
 from wgconv.runtime import errands
-from wgconv.runtime.errands import WORKERS, Errand
+from wgconv.runtime.errands import WORKERS, Task
 
 
 @contextmanager
 def all_workers_busy():
     """It fails unless every worker is there to take an errand."""
     present, leave = threading.Barrier(WORKERS + 1, timeout=60), threading.Event()
-    held = [Errand(lambda: (present.wait(), leave.wait())) for _ in range(WORKERS)]
+    held = [Task(lambda: (present.wait(), leave.wait())) for _ in range(WORKERS)]
     try:
         present.wait()
         yield held
@@ -25,8 +25,8 @@ def all_workers_busy():
 def test_the_asker_makes_a_call_that_no_worker_has_begun_and_a_dropped_one_is_never_made():
     calls = []
     with all_workers_busy():
-        Errand(calls.append, "dropped")
-        asked = Errand(lambda: calls.append(threading.current_thread()) or 7)
+        Task(calls.append, "dropped")
+        asked = Task(lambda: calls.append(threading.current_thread()) or 7)
         assert asked.result() == 7
     with all_workers_busy():
         assert calls == [threading.current_thread()]
@@ -38,7 +38,7 @@ def test_patience_ends():
 
 
 def test_a_worker_hands_over_its_result_or_error_and_keeps_neither():
-    failing, working = Errand(int, "x"), Errand(threading.Event)
+    failing, working = Task(int, "x"), Task(threading.Event)
     with all_workers_busy():
         with pytest.raises(ValueError, match="invalid literal"):
             failing.result()
@@ -53,11 +53,11 @@ def test_without_threads_a_call_is_made_once(monkeypatch):
 
     monkeypatch.setattr(threading.Thread, "start", refuse)
     monkeypatch.setattr(errands, "_waiting", errands._waiting.__wrapped__)
-    assert Errand(next, itertools.count()).result() == 0
+    assert Task(next, itertools.count()).result() == 0
 
 
 def test_ctrl_c_at_any_line_leaves_every_worker_ready():
-    Errand(int).result()
+    Task(int).result()
     for survivals in itertools.count():
         lines = itertools.count()
 
@@ -69,7 +69,7 @@ def test_ctrl_c_at_any_line_leaves_every_worker_ready():
         before = sys.gettrace()
         try:
             sys.settrace(interrupt)
-            Errand(int).result()
+            Task(int).result()
             break
         except KeyboardInterrupt:
             pass

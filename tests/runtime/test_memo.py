@@ -1,17 +1,17 @@
 import weakref
 
-from wgconv.runtime.memo import Memo, Owner
+from wgconv.runtime.memo import BoundedCache, Owner
 
 
 def test_the_oldest_entry_goes_at_the_limit():
-    memo = Memo(2)
+    memo = BoundedCache(2)
     for key in "abc":
         memo.put(key, key.upper())
     assert [memo.get(key) for key in "abc"] == [None, "B", "C"]
 
 
 def test_an_entry_goes_with_any_of_its_owners():
-    memo, first, second = Memo(8), Owner(), Owner()
+    memo, first, second = BoundedCache(8), Owner(), Owner()
     memo.put("both", 1, [first, second])
     memo.put("first", 2, [first])
     del second
@@ -19,7 +19,7 @@ def test_an_entry_goes_with_any_of_its_owners():
 
 
 def test_a_dropped_memo_frees_its_values_without_a_collection():
-    memo, owner = Memo(8), Owner()
+    memo, owner = BoundedCache(8), Owner()
     value = weakref.ref(memo.put("key", Owner(), [owner]))
     del memo
     assert value() is None

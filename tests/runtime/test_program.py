@@ -10,7 +10,7 @@ from tests.runtime.shaders import SCALE, sibling
 from wgconv.compiler import stages
 from wgconv.runtime import (
     Call,
-    Program,
+    CommandList,
     Slot,
     empty,
     errands,
@@ -45,7 +45,7 @@ def times_six(path, device, x=None, y=None, flops=0.0):
         Call(kernel, (source, target), (groups, 1, 1), {"n": SIZE, "factor": factor}, flops)
         for source, target, groups, factor in steps
     ]
-    return Program(device, calls)
+    return CommandList(device, calls)
 
 
 def watch(device, monkeypatch):
@@ -97,7 +97,7 @@ def test_an_exchange_is_one_submission_that_was_recorded_during_the_last(device,
 def test_a_run_of_many_calls_is_submitted_at_once_and_recorded_ahead(device, path, monkeypatch):
     device = sibling(device, max_submit_ms=1e6)
     negate = Call(load_kernel(path, device), (Slot(0),) * 2, (16, 1, 1), {"n": SIZE, "factor": -1})
-    program, x = Program(device, [negate] * 31), wgconv.tensor(DATA, device)
+    program, x = CommandList(device, [negate] * 31), wgconv.tensor(DATA, device)
     program.run(x)
     events = watch(device, monkeypatch)
     program.run(x)
@@ -110,7 +110,7 @@ def long_program(device, path):
     """Many calls that negate a tensor between them, and that tensor."""
     x = empty((SIZE,), "float32", device)
     negate = Call(load_kernel(path, device), (x, x), (16, 1, 1), {"n": SIZE, "factor": -1})
-    return Program(device, [negate] * 101), x
+    return CommandList(device, [negate] * 101), x
 
 
 def test_a_long_program_stays_two_runs_ahead_with_other_threads(device, path, monkeypatch):

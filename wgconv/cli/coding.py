@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wgconv.graph.network import Port
-from wgconv.ops.weight import Array, Shape
+from wgconv.execution.network import Port
+from wgconv.ir.constants import Array, Shape
 
 _PICTURE_CHANNELS = (1, 3, 4)
 

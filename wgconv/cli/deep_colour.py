@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 from PIL import ImageFile
 
-from wgconv.ops.weight import Array
+from wgconv.ir.constants import Array
 
 _OTHER_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
 _LOW_BYTES = {

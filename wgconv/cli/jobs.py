@@ -13,7 +13,7 @@ import typer
 
 from wgconv.cli.terminal import note
 from wgconv.errors import Error
-from wgconv.graph.network import Network
+from wgconv.execution.network import Network
 
 ARRAY_SUFFIXES = (".npy", ".npz")
 

@@ -14,7 +14,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from wgconv.cli.deep_colour import choose_low_bytes, has_low_bytes, write_deep_png
 from wgconv.cli.terminal import note
-from wgconv.ops.weight import Array
+from wgconv.ir.constants import Array
 
 _WHITE_IN_DEEP_MODES = {"I;16": 65535, "I;16B": 65535, "I;16L": 65535, "I": 65535, "F": 1}
 """Grey modes of over 8 bits, which Pillow's conversions clip instead of scaling."""

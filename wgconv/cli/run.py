@@ -26,7 +26,7 @@ def run(
         Literal["fp32", "fp16"], typer.Option(help="How tensors are stored on the device.")
     ] = "fp32",
     device: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Part of an adapter's name.")
+        str | None, typer.Option(metavar="NAME", help="TileRule of an adapter's name.")
     ] = None,
     mean: Annotated[
         str, typer.Option(metavar="R,G,B", help="Subtracted from a picture's 0..1 values.")

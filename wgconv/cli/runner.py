@@ -19,8 +19,8 @@ from wgconv.cli.files import replacing
 from wgconv.cli.jobs import ARRAY_SUFFIXES, Job, is_array_name, pictures
 from wgconv.cli.terminal import note, printable, report
 from wgconv.errors import Error
-from wgconv.graph.network import LayerTime, Network, Port
-from wgconv.ops.weight import Array, Shape
+from wgconv.execution.network import LayerTime, Network, Port
+from wgconv.ir.constants import Array, Shape
 
 if TYPE_CHECKING:
     from wgconv.cli.pictures import Picture

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from wgconv.compiler.glsl.lexer import Directive, lex, make_source, read_text
+from wgconv.compiler.frontends.glsl.lexer import Directive, lex, make_source, read_text
 from wgconv.errors import TranslationError
 
 SHADER_SUFFIXES = (".comp", ".glsl", ".csh", ".compute")

@@ -12,8 +12,8 @@ from wgconv.cli.files import replacing
 from wgconv.cli.shader_files import ShaderJob, is_include_only, plan_translations
 from wgconv.cli.terminal import printable, report
 from wgconv.compiler import Shader, translate_file
-from wgconv.compiler.glsl.macros import given_macro
-from wgconv.compiler.reader import DIALECTS, PRECISIONS
+from wgconv.compiler.frontends.glsl.macros import given_macro
+from wgconv.compiler.frontends.glsl.reader import DIALECTS, PRECISIONS
 from wgconv.errors import TranslationError
 
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 
 from wgconv.compiler import traits as has
 from wgconv.compiler import tree
-from wgconv.compiler.glsl import types, values
-from wgconv.compiler.glsl.types import BOOL, INT, UINT, Scalar, Struct, Type
-from wgconv.compiler.glsl.values import Value
+from wgconv.compiler.frontends.glsl import types, values
+from wgconv.compiler.frontends.glsl.types import BOOL, INT, UINT, Scalar, Struct, Type
+from wgconv.compiler.frontends.glsl.values import Value
 from wgconv.compiler.module import IN_FUNCTION, POINTERS, Space, Variable
 from wgconv.compiler.tree import Block, Expression, Literal, Statement
 

@@ -7,9 +7,9 @@ from collections import Counter
 
 from wgconv.compiler import traits as has
 from wgconv.compiler import tree
-from wgconv.compiler.glsl import formats, layout, types
-from wgconv.compiler.glsl.layout import Layout
-from wgconv.compiler.glsl.types import Array, Image, Matrix, Struct, Type
+from wgconv.compiler.frontends.glsl import formats, layout, types
+from wgconv.compiler.frontends.glsl.layout import Layout
+from wgconv.compiler.frontends.glsl.types import Array, Image, Matrix, Struct, Type
 from wgconv.compiler.interface import Binding, Constant, Interface, Kind, Member
 from wgconv.compiler.module import Module, Resource, Space, Variable
 from wgconv.compiler.wgsl.spelling import shaped

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING
 
-from wgconv.compiler.glsl.layout import Layout
-from wgconv.compiler.glsl.syntax import NO_COMMENTS, Comments
-from wgconv.compiler.glsl.tokens import NOWHERE, Position
-from wgconv.compiler.glsl.types import Image, Struct, Type
-from wgconv.compiler.glsl.values import Value
+from wgconv.compiler.frontends.glsl.layout import Layout
+from wgconv.compiler.frontends.glsl.syntax import NO_COMMENTS, Comments
+from wgconv.compiler.frontends.glsl.tokens import NOWHERE, Position
+from wgconv.compiler.frontends.glsl.types import Image, Struct, Type
+from wgconv.compiler.frontends.glsl.values import Value
 from wgconv.compiler.interface import Access, Source
 from wgconv.compiler.options import Options
 from wgconv.compiler.traits import RUNTIME

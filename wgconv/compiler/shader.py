@@ -8,12 +8,12 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from wgconv.compiler.glsl.lexer import read_text
+from wgconv.compiler.frontends.glsl.lexer import read_text
 from wgconv.compiler.interface import Interface, Source
 from wgconv.compiler.options import Options
 
 if TYPE_CHECKING:
-    from wgconv.compiler.glsl.syntax import Unit
+    from wgconv.compiler.frontends.glsl.syntax import Unit
 
 PathLike: TypeAlias = str | os.PathLike[str]
 

@@ -4,14 +4,14 @@ Import this module where it is used: loading it takes a tenth of a second, and a
 kernels are in the disk cache never needs it.
 """
 
-from wgconv.compiler.checker import check
 from wgconv.compiler.describe import describe
-from wgconv.compiler.glsl.extensions import suspecting
-from wgconv.compiler.glsl.syntax import Unit
+from wgconv.compiler.frontends.glsl.checker import check
+from wgconv.compiler.frontends.glsl.extensions import suspecting
+from wgconv.compiler.frontends.glsl.reader import parse_shader
+from wgconv.compiler.frontends.glsl.syntax import Unit
 from wgconv.compiler.interface import Interface
 from wgconv.compiler.options import Options
 from wgconv.compiler.passes import lower
-from wgconv.compiler.reader import parse_shader
 from wgconv.compiler.recursion import deep_recursion
 from wgconv.compiler.wgsl.writer import write
 

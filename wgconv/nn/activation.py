@@ -8,14 +8,14 @@ from typing import ClassVar, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wgconv.graph.ir import Graph, Value
-from wgconv.graph.ports import numbers
+from wgconv.execution.ports import numbers
+from wgconv.ir.constants import Constant
+from wgconv.ir.graph import Graph, Value
 from wgconv.nn.arguments import axis, choice, integer, parameter, real
 from wgconv.nn.layer import Layer, Options
 from wgconv.ops import normalize
 from wgconv.ops.activation import Activation
 from wgconv.ops.binary import Binary
-from wgconv.ops.weight import Weight
 
 
 class _Fixed(Layer):
@@ -147,7 +147,7 @@ class Softplus(Layer):
     def __init__(self, beta: float = 1.0, **options: Unpack[Options]) -> None:
         if real("beta", beta) == 0:
             raise ValueError("expected a beta other than 0")
-        factor = Value.constant(Weight.of(np.array(float(beta))))
+        factor = Value.constant(Constant.of(np.array(float(beta))))
 
         def apply(graph: Graph, x: Value) -> Value:
             if beta == 1:

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from wgconv.graph.ir import Value
-from wgconv.graph.ports import numbers
-from wgconv.ops.weight import Shape, Weight
+from wgconv.execution.ports import numbers
+from wgconv.ir.constants import Constant, Shape
+from wgconv.ir.graph import Value
 
 Ints = int | Sequence[int]
 
@@ -73,17 +73,17 @@ def choice(name: str, given: Any, options: Collection[str]) -> str:
     return given
 
 
-def parameter(name: str, given: Any, shape: Sequence[int | str]) -> Weight:
+def parameter(name: str, given: Any, shape: Sequence[int | str]) -> Constant:
     """A float32 copy, so that the caller may change the original. A str stands for any size."""
     array = np.array(numbers(given, name), np.float32)
     fits = (isinstance(a, str) or a == b for a, b in zip(shape, array.shape, strict=False))
     if array.ndim != len(shape) or not all(fits) or array.size == 0:
         shown = ", ".join(map(str, shape)) + "," * (len(shape) == 1)
         raise ValueError(f"expected {name} of shape ({shown}), got {array.shape}")
-    return Weight.of(array)
+    return Constant.of(array)
 
 
-def optional(name: str, given: Any, shape: Sequence[int | str]) -> Weight | None:
+def optional(name: str, given: Any, shape: Sequence[int | str]) -> Constant | None:
     return None if given is None else parameter(name, given, shape)
 
 

@@ -10,7 +10,8 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wgconv.graph.ir import Graph, Value
+from wgconv.ir.constants import Constant
+from wgconv.ir.graph import Graph, Value
 from wgconv.nn.arguments import (
     Ints,
     choice,
@@ -28,7 +29,6 @@ from wgconv.ops.conv.operators import Convolution
 from wgconv.ops.matmul import MatMul
 from wgconv.ops.movement import Reshape
 from wgconv.ops.pad import Pad
-from wgconv.ops.weight import Weight
 
 Sides = tuple[int, int, int, int]
 
@@ -85,7 +85,7 @@ class Conv1d(Layer):
     ) -> None:
         filters = parameter("weight", weight, ("out", "in / groups", "length"))
         op = Conv(
-            Weight.of(filters.array()[:, :, np.newaxis]),
+            Constant.of(filters.array()[:, :, np.newaxis]),
             optional("bias", bias, filters.shape[:1]),
             (1, integers("stride", stride, 1)[0]),
             dilation=(1, integers("dilation", dilation, 1)[0]),

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypedDict, Unpack
 
-from wgconv.graph.ir import Graph, Value
-from wgconv.graph.network import Network, Port
-from wgconv.ops.base import Op
-from wgconv.ops.weight import Array, Shape
+from wgconv.execution.network import Network, Port
+from wgconv.ir.constants import Array, Shape
+from wgconv.ir.graph import Graph, Value
+from wgconv.ir.op import Op
 from wgconv.runtime import Device
 
 Apply = Callable[[Graph, Value], Value]

@@ -7,20 +7,20 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wgconv.graph.ir import Graph, Value
+from wgconv.ir.constants import Constant
+from wgconv.ir.graph import Graph, Value
 from wgconv.nn.arguments import Ints, axis, integer, listed, optional, parameter, picture, real
 from wgconv.nn.layer import Layer, Options
 from wgconv.ops import normalize
 from wgconv.ops.affine import Affine
 from wgconv.ops.lrn import LRN
 from wgconv.ops.take import Gather
-from wgconv.ops.weight import Weight
 
 
 class BatchNorm2d(Layer):
     """(x - running_mean) / sqrt(running_var + eps) * weight + bias, for each channel.
 
-    After a convolution it is folded into the weights. Weight and bias may be None.
+    After a convolution it is folded into the weights. Constant and bias may be None.
     """
 
     def __init__(
@@ -40,7 +40,7 @@ class BatchNorm2d(Layer):
         gain, offset = optional("weight", weight, mean.shape), optional("bias", bias, mean.shape)
         scale = (gain.array() if gain else 1) / np.sqrt(variance)
         shift = (offset.array() if offset else 0) - mean * scale
-        op = Affine(Weight.of(scale), Weight.of(shift))
+        op = Affine(Constant.of(scale), Constant.of(shift))
 
         def apply(graph: Graph, x: Value) -> Value:
             picture(x, len(mean))
@@ -135,7 +135,7 @@ class LocalResponseNorm(Layer):
 
 def _channel_weights(
     weight: ArrayLike | None, bias: ArrayLike | None
-) -> tuple[Weight | None, Weight | None, int | None]:
+) -> tuple[Constant | None, Constant | None, int | None]:
     """A scale and a shift, and the number of channels if either tells it."""
     scale = optional("weight", weight, ("channels",))
     shift = optional("bias", bias, scale.shape if scale else ("channels",))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar, Unpack
 
-from wgconv.graph.ir import Graph, Value
+from wgconv.ir.graph import Graph, Value
 from wgconv.nn.arguments import Ints, integer, pair, picture, several
 from wgconv.nn.layer import Apply, Layer, Options
 from wgconv.ops.pool import AdaptivePool, Pool

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import ClassVar, Unpack
 
-from wgconv.graph.ir import Graph, Value
+from wgconv.ir.graph import Graph, Value
 from wgconv.nn.arguments import Ints, axis, choice, integer, integers, pair, picture, real, several
 from wgconv.nn.layer import Layer, Options
 from wgconv.ops.activation import Activation

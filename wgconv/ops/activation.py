@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region, stored_elements
-from wgconv.ops.weight import Array, Shape, Weight, padded_to_vec4, sliced
+from wgconv.ir.constants import Array, Constant, Shape, padded_to_vec4, sliced
+from wgconv.ir.op import Emitter, Layout, Op, Operand, Region, TileRule, stored_elements
 from wgconv.rounding import ceil_div
 
 # In the order of the branches in activation.glsl.
@@ -39,7 +39,7 @@ class Activation(Op):
     kind: str = "identity"
     alpha: float = 1.0
     beta: float = 1.0
-    slopes: Weight | None = None
+    slopes: Constant | None = None
 
     def __post_init__(self) -> None:
         if self.kind not in (*FUNCTIONS, *_SPECIAL_CASES):
@@ -58,9 +58,9 @@ class Activation(Op):
         alpha, beta = (0.0, math.inf) if self.kind == "relu" else (self.alpha, self.beta)
         return (alpha, beta, 0.0, 0.0)
 
-    def channel_slopes(self, channels: int) -> Weight:
+    def channel_slopes(self, channels: int) -> Constant:
         """Each channel's slope for negative values, padded to whole vec4s."""
-        slopes = self.slopes or Weight((channels,), _filled, (channels, self.args[0]))
+        slopes = self.slopes or Constant((channels,), _filled, (channels, self.args[0]))
         return padded_to_vec4(slopes)
 
     def on_channels(self, channels: range) -> Activation:
@@ -84,7 +84,7 @@ class Activation(Op):
         return current, current[0]
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
-        packed = output.layout is Layout.PACKED
+        packed = output.layout is Layout.NHWC4
         elements = stored_elements(output.shape, output.layout)
         channels = output.shape[1] if len(output.shape) > 1 else 1
         emitter.launch(
@@ -104,8 +104,8 @@ class Activation(Op):
             flops=elements,
         )
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
-        return Part(self.on_channels(region[1]) if self.slopes else self, (region,))
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+        return TileRule(self.on_channels(region[1]) if self.slopes else self, (region,))
 
 
 def _filled(size: int, value: float) -> Array:

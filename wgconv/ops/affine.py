@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from wgconv.ir.constants import Constant, Shape, sliced
+from wgconv.ir.op import Emitter, Operand, Region, TileRule
 from wgconv.ops.activation import Activation
-from wgconv.ops.base import Emitter, Operand, Part, Region
 from wgconv.ops.epilogue import check_channels, fused, reshaped, scale_and_shift
 from wgconv.ops.strided import StridedOp
 from wgconv.ops.walk import View, launch_walk
-from wgconv.ops.weight import Shape, Weight, sliced
 
 
 @dataclass(frozen=True)
 class Affine(StridedOp):
     """activation(x * scale[c] + shift[c]), where c runs along axis 1."""
 
-    scale: Weight
-    shift: Weight
+    scale: Constant
+    shift: Constant
     activation: Activation | None = None
 
     def shape(self, *inputs: Shape) -> Shape:
@@ -42,6 +42,6 @@ class Affine(StridedOp):
             work=2,
         )
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         scale, shift = sliced(self.scale, region[1]), sliced(self.shift, region[1])
-        return Part(replace(self, scale=scale, shift=shift), (region,))
+        return TileRule(replace(self, scale=scale, shift=shift), (region,))

@@ -6,13 +6,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from wgconv.ir.constants import Shape
+from wgconv.ir.op import Emitter, Operand, Region, TileRule
 from wgconv.ops.activation import Activation
-from wgconv.ops.base import Emitter, Operand, Part, Region
 from wgconv.ops.epilogue import fused
 from wgconv.ops.shapes import broadcast, broadcast_region, check_choice
 from wgconv.ops.strided import StridedOp
 from wgconv.ops.walk import View, launch_walk
-from wgconv.ops.weight import Shape
 
 # In the order of the constants in binary.comp.
 KINDS = (
@@ -49,5 +49,5 @@ class Binary(StridedOp):
             constants={"KIND": KINDS.index(self.kind), **activation.constants},
         )
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
-        return Part(self, tuple(broadcast_region(shape, region) for shape in shapes))
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+        return TileRule(self, tuple(broadcast_region(shape, region) for shape in shapes))

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region
+from wgconv.ir.constants import Shape
+from wgconv.ir.op import Emitter, Layout, Op, Operand, Region, TileRule
 from wgconv.ops.shapes import check_rank
 from wgconv.ops.strided import copy
 from wgconv.ops.walk import View
-from wgconv.ops.weight import Shape
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Convert(Op):
 
     def shape(self, *inputs: Shape) -> Shape:
         (shape,) = inputs
-        if self.layout is Layout.PACKED:
+        if self.layout is Layout.NHWC4:
             check_rank("the packed layout", 4, shape)
         return shape
 
@@ -32,5 +32,5 @@ class Convert(Op):
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         copy(emitter, output.shape, View.of(inputs[0]), View.of(output))
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
-        return Part(self, (region,))
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+        return TileRule(self, (region,))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from wgconv.ir.constants import Array, Constant, Shape
+from wgconv.ir.op import Emitter, Layout, Operand, Region
 from wgconv.ops.activation import Activation
-from wgconv.ops.base import Emitter, Layout, Operand, Region
 from wgconv.ops.shapes import broadcast, broadcast_region
 from wgconv.ops.walk import View
-from wgconv.ops.weight import Array, Shape, Weight
 
 
 def fused(activation: Activation | None) -> Activation:
@@ -19,31 +19,31 @@ def fused(activation: Activation | None) -> Activation:
 
 
 def scale_and_shift(
-    emitter: Emitter, scale: Weight | None, shift: Weight | None, shape: Shape
+    emitter: Emitter, scale: Constant | None, shift: Constant | None, shape: Shape
 ) -> tuple[View, int]:
     """Both weights in one float32 buffer: the scales over `shape`, and how far on shifts lie."""
     common = broadcast((), *(weight.shape for weight in (scale, shift) if weight))
     distance = int(np.prod(common))
-    both = Weight((2, *common), _stacked, (scale, shift, common))
-    scales = Operand(emitter.constant(both, "float32"), common, Layout.PLAIN, half=False)
+    both = Constant((2, *common), _stacked, (scale, shift, common))
+    scales = Operand(emitter.constant(both, "float32"), common, Layout.ROW_MAJOR, half=False)
     view = View.of(scales, shape)
     return View(view.strides, buffer=view.buffer, jumps=(distance,)), distance
 
 
-def reshaped(weight: Weight | None, shape: Shape) -> Weight | None:
-    return weight and Weight(shape, np.reshape, (weight, shape))
+def reshaped(weight: Constant | None, shape: Shape) -> Constant | None:
+    return weight and Constant(shape, np.reshape, (weight, shape))
 
 
-def cropped(weight: Weight | None, region: Region) -> Weight | None:
+def cropped(weight: Constant | None, region: Region) -> Constant | None:
     """The part of a weight that broadcasting spreads over `region`."""
     if weight is None:
         return None
     box = broadcast_region(weight.shape, region)
     shape = tuple(map(len, box))
-    return weight if shape == weight.shape else Weight(shape, _box, (weight, box))
+    return weight if shape == weight.shape else Constant(shape, _box, (weight, box))
 
 
-def check_channels(name: str, shape: Shape, *weights: Weight | None) -> None:
+def check_channels(name: str, shape: Shape, *weights: Constant | None) -> None:
     if len(shape) < 2:
         raise ValueError(f"{name} expects a batch axis and a channel axis, but got shape {shape}")
     for weight in weights:

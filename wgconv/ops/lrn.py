@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from wgconv.ops.base import Emitter, Operand, Part, Region
+from wgconv.ir.constants import Shape
+from wgconv.ir.op import Emitter, Operand, Region, TileRule
 from wgconv.ops.shapes import check_axes
 from wgconv.ops.strided import StridedOp
 from wgconv.ops.walk import View, launch_walk
-from wgconv.ops.weight import Shape
 
 MAX_WINDOW = 16384
 """One invocation loops over the whole window, and every driver allows a loop of this length."""
@@ -70,7 +70,7 @@ class LRN(StridedOp):
             work=2 * window,
         )
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         needed, within = [], []
         for axis, (size, wanted) in enumerate(zip(shapes[0], region, strict=True)):
             span = (self.within[axis] if self.within else range(size))[wanted.start : wanted.stop]
@@ -78,4 +78,4 @@ class LRN(StridedOp):
             start = max(span.start - (window - 1) // 2, 0)
             needed.append(range(start, min(span.stop + window // 2, size)))
             within.append(range(span.start - start, span.stop - start))
-        return Part(replace(self, within=tuple(within)), (tuple(needed),))
+        return TileRule(replace(self, within=tuple(within)), (tuple(needed),))

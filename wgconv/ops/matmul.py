@@ -6,13 +6,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from wgconv.ir.constants import Shape
+from wgconv.ir.op import Emitter, Layout, Op, Operand, Region, Target, TileRule
 from wgconv.ops.activation import Activation
-from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region, Target
 from wgconv.ops.epilogue import fused
 from wgconv.ops.reduction import Merge, Reduction
 from wgconv.ops.shapes import broadcast, broadcast_region
-from wgconv.ops.walk import Axis, View, Walk, arrange, longest_loop
-from wgconv.ops.weight import Shape
+from wgconv.ops.walk import Axis, StridedIterator, View, arrange, longest_loop
 from wgconv.rounding import ceil_div
 
 TILES = (64, 32, 16)
@@ -54,7 +54,7 @@ class MatMul(Op):
     def layouts(
         self, shapes: Sequence[Shape], current: Sequence[Layout]
     ) -> tuple[Sequence[Layout], Layout]:
-        return [Layout.PLAIN] * len(shapes), Layout.PLAIN
+        return [Layout.ROW_MAJOR] * len(shapes), Layout.ROW_MAJOR
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         a, b, *c = inputs
@@ -77,14 +77,14 @@ class MatMul(Op):
             defines={"BIAS": len(c)},
         )
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         a, b, *c = shapes
         batch, rows, columns = region[:-2], region[-2], region[-1]
         depth = range(_swapped(a, self.transpose_a)[-1])
         of_a = (depth, rows) if self.transpose_a else (rows, depth)
         of_b = (columns, depth) if self.transpose_b else (depth, columns)
         regions = (broadcast_region(a[:-2], batch) + of_a, broadcast_region(b[:-2], batch) + of_b)
-        return Part(self, (*regions, *(broadcast_region(shape, region) for shape in c)))
+        return TileRule(self, (*regions, *(broadcast_region(shape, region) for shape in c)))
 
     def _views(
         self, shape: Shape, output: Operand, a: Operand, b: Operand, *c: Operand
@@ -120,7 +120,7 @@ class MatMul(Op):
             *(view.buffer for view in views if view.buffer is not None),
             groups=(ceil_div(columns, tile), ceil_div(rows, tile), math.prod(batch)),
             push={
-                "batches": Walk(Axis(), batch_axes, band=1).push,
+                "batches": StridedIterator(Axis(), batch_axes, band=1).push,
                 "row_strides": row,
                 "column_strides": column,
                 "k_strides": k,

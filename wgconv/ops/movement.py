@@ -7,11 +7,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region
+from wgconv.ir.constants import Shape
+from wgconv.ir.op import Emitter, Layout, Op, Operand, Region, TileRule
 from wgconv.ops.shapes import broadcast, broadcast_region, check_axes, check_rank, replaced
 from wgconv.ops.strided import StridedOp, clear_padding, copy
 from wgconv.ops.walk import View
-from wgconv.ops.weight import Shape
 from wgconv.rounding import round_up
 
 
@@ -40,14 +40,14 @@ class Concat(StridedOp):
         if self.axis == 1 and starts[-1] % 4:
             clear_padding(emitter, output)
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         wanted = region[self.axis]
         regions = []
         for shape, start in zip(shapes, self._starts(shapes), strict=True):
             inside = slice(max(wanted.start - start, 0), max(wanted.stop - start, 0))
             span = range(shape[self.axis])[inside] or range(0)
             regions.append((*region[: self.axis], span, *region[self.axis + 1 :]))
-        return Part(self, tuple(regions))
+        return TileRule(self, tuple(regions))
 
     def _starts(self, shapes: Sequence[Shape]) -> list[int]:
         return list(itertools.accumulate((shape[self.axis] for shape in shapes[:-1]), initial=0))
@@ -77,14 +77,14 @@ class Slice(StridedOp):
             emitter, output.shape, replace(source, strides=strides, origin=origin), View.of(output)
         )
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         ranges, needed = [], []
         for whole, wanted in zip(self.ranges, region, strict=True):
             span = whole[wanted.start : wanted.stop]
             low, high = sorted((span[0], span[-1]))
             ranges.append(range(span.start - low, span.stop - low, span.step))
             needed.append(range(low, high + 1))
-        return Part(Slice(tuple(ranges)), (tuple(needed),))
+        return TileRule(Slice(tuple(ranges)), (tuple(needed),))
 
 
 @dataclass(frozen=True)
@@ -104,16 +104,16 @@ class Transpose(Op):
     ) -> tuple[Sequence[Layout], Layout]:
         # Channels last on the way into a network are nearly packed as they are.
         if self.order == (0, 3, 1, 2):
-            return current, Layout.PACKED
-        return current, current[0] if self.order[1:2] == (1,) else Layout.PLAIN
+            return current, Layout.NHWC4
+        return current, current[0] if self.order[1:2] == (1,) else Layout.ROW_MAJOR
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         source = View.of(inputs[0])
         strides = tuple(source.strides[axis] for axis in self.order)
         copy(emitter, output.shape, replace(source, strides=strides), View.of(output))
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
-        return Part(self, (tuple(region[self.order.index(a)] for a in range(len(region))),))
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+        return TileRule(self, (tuple(region[self.order.index(a)] for a in range(len(region))),))
 
 
 @dataclass(frozen=True)
@@ -131,8 +131,8 @@ class Expand(StridedOp):
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         copy(emitter, output.shape, View.of(inputs[0], output.shape), View.of(output))
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
-        return Part(Expand(tuple(map(len, region))), (broadcast_region(shapes[0], region),))
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+        return TileRule(Expand(tuple(map(len, region))), (broadcast_region(shapes[0], region),))
 
 
 @dataclass(frozen=True)
@@ -150,13 +150,13 @@ class Reshape(Op):
     def layouts(
         self, shapes: Sequence[Shape], current: Sequence[Layout]
     ) -> tuple[Sequence[Layout], Layout]:
-        return (Layout.PLAIN,), Layout.PLAIN
+        return (Layout.ROW_MAJOR,), Layout.ROW_MAJOR
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         source = replace(inputs[0], shape=output.shape)
         copy(emitter, output.shape, View.of(source), View.of(output))
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         """Each run of axes that is regrouped can be cut along its outermost axis alone."""
         needed = [range(size) for size in shapes[0]]
         computed = [range(size) for size in self.size]
@@ -169,7 +169,7 @@ class Reshape(Op):
             stop = round_up(wanted.stop * step_out, step)
             needed[before[0]] = range(start // step_in, stop // step_in)
             computed[after[0]] = range(start // step_out, stop // step_out)
-        return Part(Reshape(tuple(map(len, computed))), (tuple(needed),), tuple(computed))
+        return TileRule(Reshape(tuple(map(len, computed))), (tuple(needed),), tuple(computed))
 
 
 def _regrouped(old: Shape, new: Shape) -> list[tuple[list[int], list[int]]]:

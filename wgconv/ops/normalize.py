@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from wgconv.ir.constants import Constant, Shape
+from wgconv.ir.op import Emitter, Layout, Op, Operand, Region, TileRule
 from wgconv.ops.activation import Activation
-from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region
 from wgconv.ops.epilogue import check_channels, cropped, fused, reshaped, scale_and_shift
 from wgconv.ops.reduction import Merge, Reduction
 from wgconv.ops.shapes import broadcast, check_axes, whole_along
 from wgconv.ops.strided import StridedOp
 from wgconv.ops.walk import View
-from wgconv.ops.weight import Shape, Weight
 from wgconv.rounding import round_up
 
 
@@ -38,9 +38,9 @@ class Softmax(StridedOp):
             revisits=True,
         )
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         whole = whole_along(self.axes, shapes[0], region)
-        return Part(self, (whole,), whole)
+        return TileRule(self, (whole,), whole)
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ class LayerNorm(StridedOp):
 
     axes: tuple[int, ...]
     epsilon: float
-    scale: Weight | None = None
-    shift: Weight | None = None
+    scale: Constant | None = None
+    shift: Constant | None = None
     activation: Activation | None = None
 
     def shape(self, *inputs: Shape) -> Shape:
@@ -82,10 +82,10 @@ class LayerNorm(StridedOp):
             revisits=True,
         )
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         whole = whole_along(self.axes, shapes[0], region)
         op = replace(self, scale=cropped(self.scale, whole), shift=cropped(self.shift, whole))
-        return Part(op, (whole,), whole)
+        return TileRule(op, (whole,), whole)
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,8 @@ class GroupNorm(Op):
 
     groups: int
     epsilon: float
-    scale: Weight | None = None
-    shift: Weight | None = None
+    scale: Constant | None = None
+    shift: Constant | None = None
     activation: Activation | None = None
 
     def shape(self, *inputs: Shape) -> Shape:
@@ -117,7 +117,7 @@ class GroupNorm(Op):
         channels = shapes[0][1]
         # Padding is zeroed only by lanes that run along all the channels.
         packs = channels % 4 == 0 or self.groups in (1, channels)
-        layout = current[0] if packs else Layout.PLAIN
+        layout = current[0] if packs else Layout.ROW_MAJOR
         return (layout,), layout
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
@@ -137,12 +137,12 @@ class GroupNorm(Op):
         )
         norm.emit_views(emitter, (batch, *grouped, *space), split(inputs[0]), split(output))
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         _, channels, *space = shapes[0]
         size = channels // self.groups
         span = range(region[1].start // size * size, round_up(region[1].stop, size))
         whole = (region[0], span, *map(range, space))
         scale, shift = cropped(self.scale, (span,)), cropped(self.shift, (span,))
-        return Part(
+        return TileRule(
             replace(self, groups=len(span) // size, scale=scale, shift=shift), (whole,), whole
         )

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wgconv.ir.constants import Array, Shape
 from wgconv.ops.shapes import check_choice, check_rank
 from wgconv.ops.take import OUTSIDE, Take, TakingOp
-from wgconv.ops.weight import Array, Shape
 
 
 @dataclass(frozen=True)

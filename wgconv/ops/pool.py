@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wgconv.ir.constants import Array, Shape
 from wgconv.ops.shapes import check_choice
-from wgconv.ops.weight import Array, Shape
 from wgconv.ops.window import Taps, WindowOp, Windows
 from wgconv.rounding import ceil_div
 

@@ -6,12 +6,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wgconv.ops.base import Emitter, Operand, Part, Region
+from wgconv.ir.constants import Shape
+from wgconv.ir.op import Emitter, Operand, Region, TileRule
 from wgconv.ops.reduction import Merge, Reduction
 from wgconv.ops.shapes import check_axes, check_choice, whole_along
 from wgconv.ops.strided import StridedOp, fill
 from wgconv.ops.walk import View, type_defines
-from wgconv.ops.weight import Shape
 
 # How each kind merges, and its result for no elements; in the order of reduce.comp's constants.
 KINDS = {
@@ -61,5 +61,5 @@ class Reduce(StridedOp):
             defines=type_defines("RESULT", result.half, wide=True) if result.padded else {},
         )
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
-        return Part(self, (whole_along(self.axes, shapes[0], region),))
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+        return TileRule(self, (whole_along(self.axes, shapes[0], region),))

@@ -12,18 +12,18 @@ from collections.abc import Collection, Mapping, Sequence
 from enum import IntEnum
 from typing import Any
 
-from wgconv.ops.base import Buffer, Emitter, Target
+from wgconv.ir.constants import Shape
+from wgconv.ir.op import Buffer, Emitter, Target
 from wgconv.ops.walk import (
     THREADS,
     Axis,
+    StridedIterator,
     View,
-    Walk,
     access_defines,
     arrange,
     lane_axis,
     longest_loop,
 )
-from wgconv.ops.weight import Shape
 from wgconv.rounding import ceil_div
 
 STATE_BYTES = 48
@@ -142,10 +142,10 @@ class Reduction:
         return depth, longest_loop(target, max(run, 2))
 
 
-def _walk(lane: Axis, others: Sequence[Axis], reduced: bool) -> Walk:
+def _walk(lane: Axis, others: Sequence[Axis], reduced: bool) -> StridedIterator:
     own_lane = lane if lane.reduced == reduced else Axis()
     axes = [axis for axis in others if axis.reduced == reduced]
-    return Walk(own_lane, axes, ceil_div(own_lane.size, 4))
+    return StridedIterator(own_lane, axes, ceil_div(own_lane.size, 4))
 
 
 def _power_of_two(least: int) -> int:

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region
+from wgconv.ir.constants import Array, Shape
+from wgconv.ir.op import Emitter, Layout, Op, Operand, Region, TileRule
 from wgconv.ops.shapes import check_choice, check_rank
 from wgconv.ops.take import OUTSIDE, Take
-from wgconv.ops.weight import Array, Shape
 from wgconv.ops.window import FixedWindows, Taps, Windows
 
 TRANSFORMS = (
@@ -75,7 +75,7 @@ class Resize(Op):
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         _lowered(self, inputs[0].shape).emit(emitter, inputs, output)
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part | None:
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule | None:
         return _lowered(self, shapes[0]).part(shapes, region)
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from wgconv.ops.base import Layout, Region
-from wgconv.ops.weight import Shape
+from wgconv.ir.constants import Shape
+from wgconv.ir.op import Layout, Region
 
 
 def broadcast(*shapes: Shape) -> Shape:
@@ -47,7 +47,7 @@ def check_choice(what: str, value: str, choices: Collection[str]) -> None:
 
 def inherited_layout(output: Shape, current: Sequence[Layout]) -> Layout:
     """Packed if an input is, so that what lies between two convolutions stays packed."""
-    return Layout.PACKED if len(output) == 4 and Layout.PACKED in current else Layout.PLAIN
+    return Layout.NHWC4 if len(output) == 4 and Layout.NHWC4 in current else Layout.ROW_MAJOR
 
 
 def replaced(shape: Shape, axis: int, size: int) -> Shape:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from wgconv.ops.base import Emitter, Operand, Part, Region
+from wgconv.ir.constants import Shape
+from wgconv.ir.op import Emitter, Operand, Region, TileRule
 from wgconv.ops.shapes import check_choice, check_rank
 from wgconv.ops.strided import StridedOp, clear_padding, copy
 from wgconv.ops.walk import View
-from wgconv.ops.weight import Shape
 from wgconv.rounding import ceil_div
 
 
@@ -70,11 +70,11 @@ class DepthToSpace(_BlockShuffle):
         shape, deep, wide = self._views(inputs[0], output)
         copy(emitter, shape, deep, wide)
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         n, c, y, x = region
         blocks = (n, c, _covering(y, self.block), _covering(x, self.block))
         deep, wide = self._part(self.shape(*shapes), blocks)
-        return Part(self, (deep,), wide)
+        return TileRule(self, (deep,), wide)
 
 
 @dataclass(frozen=True)
@@ -96,10 +96,10 @@ class SpaceToDepth(_BlockShuffle):
         copy(emitter, shape, wide, deep)
         clear_padding(emitter, output)
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         n, c, y, x = region
         deep, wide = self._part(shapes[0], (n, _covering(c, self.block**2), y, x))
-        return Part(self, (wide,), deep)
+        return TileRule(self, (wide,), deep)
 
 
 def _scaled(span: range, factor: int) -> range:

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from wgconv.ops.base import Emitter, Layout, Op, Operand, stored_elements
+from wgconv.ir.constants import Constant, Shape
+from wgconv.ir.op import Emitter, Layout, Op, Operand, stored_elements
 from wgconv.ops.shapes import inherited_layout, replaced
 from wgconv.ops.walk import View, launch_walk
-from wgconv.ops.weight import Shape, Weight
 
 
 class StridedOp(Op):
@@ -27,13 +27,13 @@ def copy(emitter: Emitter, shape: Shape, source: View, result: View) -> None:
 
 
 def fill(emitter: Emitter, shape: Shape, value: float, result: View) -> None:
-    constant = emitter.constant(Weight((1,), np.full, (1, value)), "float32")
+    constant = emitter.constant(Constant((1,), np.full, (1, value)), "float32")
     copy(emitter, shape, View((0,) * len(shape), buffer=constant), result)
 
 
 def clear_padding(emitter: Emitter, operand: Operand) -> None:
     """Zero the lanes past the last channel, after stores that went element by element."""
-    if operand.layout is Layout.PACKED and operand.shape[1] % 4:
+    if operand.layout is Layout.NHWC4 and operand.shape[1] % 4:
         channels = operand.shape[1]
         padding = replace(View.of(operand), origin=channels)
         fill(emitter, replaced(operand.shape, 1, -channels % 4), 0.0, padding)

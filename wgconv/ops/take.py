@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wgconv.ops.base import Emitter, Operand, Part, Region
+from wgconv.ir.constants import Array, Constant, Shape
+from wgconv.ir.op import Emitter, Operand, Region, TileRule
 from wgconv.ops.shapes import check_axes, replaced
 from wgconv.ops.strided import StridedOp, copy, fill, intermediate
 from wgconv.ops.walk import View, launch_walk
-from wgconv.ops.weight import Array, Shape, Weight
 
 OUTSIDE = -1
 """In place of a position: the output holds the fill value there."""
@@ -57,7 +57,7 @@ class Take(StridedOp):
             first.emit(emitter, inputs, between)
             rest.emit(emitter, (between,), output)
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         needed = list(region)
         moved = {}
         for axis, positions in self.picks:
@@ -66,7 +66,7 @@ class Take(StridedOp):
             low, high = (int(inside.min()), int(inside.max())) if inside.size else (0, 0)
             needed[axis] = range(low, min(high + 1, shapes[0][axis]))
             moved[axis] = np.where(picked == OUTSIDE, OUTSIDE, picked - low)
-        return Part(Take.of(moved, tuple(map(len, needed)), self.fill), (tuple(needed),))
+        return TileRule(Take.of(moved, tuple(map(len, needed)), self.fill), (tuple(needed),))
 
     def _launch(self, emitter: Emitter, source: Operand, output: Operand) -> None:
         # The kernel adds two entries of one table. Entry 0 is zero, for an axis that is absent.
@@ -82,7 +82,7 @@ class Take(StridedOp):
             "take",
             output.shape,
             (View.of(output), View.of(source).without([axis for axis, _ in self.picks]), *rows),
-            emitter.constant(Weight((len(table),), np.array, (tuple(table),)), "int32"),
+            emitter.constant(Constant((len(table),), np.array, (tuple(table),)), "int32"),
             push={"strides": strides, "fill": self.fill},
         )
 
@@ -96,7 +96,7 @@ class TakingOp(StridedOp):
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         self.take(inputs[0].shape).emit(emitter, inputs, output)
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         return self.take(shapes[0]).part(shapes, region)
 
 

@@ -12,8 +12,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from wgconv.ops.base import Buffer, Emitter, Layout, Operand, Target
-from wgconv.ops.weight import Shape
+from wgconv.ir.constants import Shape
+from wgconv.ir.op import Buffer, Emitter, Layout, Operand, Target
 from wgconv.rounding import ceil_div
 
 THREADS = 256
@@ -46,7 +46,7 @@ class View:
             added = len(shape) - len(strides)
             sizes = zip(strides, operand.shape, shape[added:], strict=True)
             strides = (0,) * added + tuple(s if have == want else 0 for s, have, want in sizes)
-        return View(strides, 0, operand.buffer, operand.half, operand.layout is Layout.PACKED)
+        return View(strides, 0, operand.buffer, operand.half, operand.layout is Layout.NHWC4)
 
     @staticmethod
     def coordinate(rank: int, axis: int | None, origin: int = 0) -> View:
@@ -68,7 +68,7 @@ class Axis:
 
 
 @dataclass(frozen=True)
-class Walk:
+class StridedIterator:
     """Invocations run through `band` quads of the lane axis fastest, then through `axes`."""
 
     lane: Axis
@@ -189,7 +189,7 @@ def launch_walk(
             band = ceil_div(band, ceil_div(band, BAND))
             break
     origin = (*(view.origin for view in views), *(0,) * (len(ROLES) - len(views)))
-    walk = Walk(lane, axes, band, origin)
+    walk = StridedIterator(lane, axes, band, origin)
     emitter.launch(
         shader,
         *(view.buffer for view in views if view.buffer is not None),

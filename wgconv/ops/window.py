@@ -13,12 +13,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region
+from wgconv.ir.constants import Array, Constant, Shape
+from wgconv.ir.op import Emitter, Layout, Op, Operand, Region, TileRule
 from wgconv.ops.reduce import Reduce
 from wgconv.ops.shapes import replaced
 from wgconv.ops.strided import intermediate
 from wgconv.ops.walk import View, launch_walk, longest_loop
-from wgconv.ops.weight import Array, Shape, Weight
 from wgconv.rounding import ceil_div
 
 # In the order of the constants in window.comp.
@@ -132,15 +132,17 @@ class Windows:
             "window",
             output.shape,
             (View.of(output), View.of(source).without(axes), *rows),
-            emitter.constant(Weight((length, 2), _span_table, (self.taps,)), "int32"),
-            emitter.constant(Weight((length, width), _weight_table, (self.taps, width)), "float32"),
+            emitter.constant(Constant((length, 2), _span_table, (self.taps,)), "int32"),
+            emitter.constant(
+                Constant((length, width), _weight_table, (self.taps, width)), "float32"
+            ),
             push={"strides": strides, "steps": steps, "width": width, "fill": self.fill},
             constants={"KIND": KINDS.index(self.kind)},
             avoid=axes,
             work=2 * math.prod(max(taps.count) for taps in self.taps),
         )
 
-    def part(self, region: Region) -> Part:
+    def part(self, region: Region) -> TileRule:
         needed = list(region)
         cut = []
         for taps in self.taps:
@@ -152,7 +154,7 @@ class Windows:
             needed[taps.axis] = range(low, high + 1)
             moved = tuple(np.where(used, first - low, 0).tolist())
             cut.append(Taps(taps.axis, moved, taps.count[rows], taps.weights[rows], taps.step))
-        return Part(FixedWindows(replace(self, taps=tuple(cut))), (tuple(needed),))
+        return TileRule(FixedWindows(replace(self, taps=tuple(cut))), (tuple(needed),))
 
 
 class WindowOp(Op):
@@ -166,13 +168,13 @@ class WindowOp(Op):
     ) -> tuple[Sequence[Layout], Layout]:
         # The four lanes of a vec4 share one window.
         across_channels = any(taps.axis == 1 for taps in self.windows(shapes[0]).taps)
-        layout = Layout.PLAIN if across_channels else current[0]
+        layout = Layout.ROW_MAJOR if across_channels else current[0]
         return (layout,), layout
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         self.windows(inputs[0].shape).emit(emitter, inputs[0], output)
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         return self.windows(shapes[0]).part(region)
 
 

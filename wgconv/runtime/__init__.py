@@ -2,10 +2,10 @@
 
 from wgconv.runtime.adapter import AdapterInfo, adapters
 from wgconv.runtime.device import Device, default_device
-from wgconv.runtime.errands import Errand
+from wgconv.runtime.errands import Task
 from wgconv.runtime.images import Image, image
 from wgconv.runtime.kernel import Kernel
-from wgconv.runtime.program import Call, Program, Slot
+from wgconv.runtime.program import Call, CommandList, Slot
 from wgconv.runtime.regions import copy_region
 from wgconv.runtime.tensors import Tensor, empty, overlap, tensor, zeros
 from wgconv.runtime.trusted import TrustedKernel, load_kernel
@@ -13,12 +13,12 @@ from wgconv.runtime.trusted import TrustedKernel, load_kernel
 __all__ = [
     "AdapterInfo",
     "Call",
+    "CommandList",
     "Device",
-    "Errand",
     "Image",
     "Kernel",
-    "Program",
     "Slot",
+    "Task",
     "Tensor",
     "TrustedKernel",
     "adapters",

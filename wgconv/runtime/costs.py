@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
-from wgconv.runtime.memo import Memo
+from wgconv.runtime.memo import BoundedCache
 
 # Operations a second that even a slow adapter of each kind reaches.
 _SLOW_SPEEDS = {"discrete GPU": 400e9, "integrated GPU": 40e9, "other": 40e9, "CPU": 2e9}
@@ -60,7 +60,7 @@ class History:
     """What the calls of one kernel have cost, and what that says of the next."""
 
     def __init__(self) -> None:
-        self._known: Memo[Cost] = Memo(_KNOWN_CALLS)
+        self._known: BoundedCache[Cost] = BoundedCache(_KNOWN_CALLS)
         self._measurements: deque[_CallCost] = deque(maxlen=_MEASUREMENTS)
 
     def cost(

@@ -13,7 +13,7 @@ import wgpu as wgpu_py
 from wgconv.errors import DeviceError
 from wgconv.runtime.adapter import choose, describe, max_loop_iterations
 from wgconv.runtime.limits import WANTED_FEATURES, lowered, with_standard_names
-from wgconv.runtime.memo import Memo, outlive
+from wgconv.runtime.memo import BoundedCache, keep_alive
 from wgconv.runtime.memory import Allocator
 from wgconv.runtime.native import Gpu
 from wgconv.runtime.queue import Queue
@@ -87,8 +87,8 @@ class Device:
         spare, chunk = (32 * _MIB, 8 * _MIB) if self.cpu else (256 * _MIB, 32 * _MIB)
         self._allocator = Allocator(gpu, self._queue, self.stats, self._lock, spare)
         self._transfers = Transfers(gpu, self._queue, self.stats, min(chunk, largest))
-        self._kernels: Memo[Any] = Memo(_LOADED_KERNELS)
-        outlive(self, *vars(self).values())
+        self._kernels: BoundedCache[Any] = BoundedCache(_LOADED_KERNELS)
+        keep_alive(self, *vars(self).values())
 
     @property
     def max_submit_ms(self) -> float:

@@ -24,7 +24,7 @@ _working: list[threading.Lock] = []
 """One for each worker, which holds it during an errand."""
 
 
-class Errand(Generic[Result]):
+class Task(Generic[Result]):
     """A call that a free worker makes, or else whoever asks for its result.
 
     If it is dropped before either, it is never made.
@@ -63,8 +63,8 @@ class Errand(Generic[Result]):
 
 
 @functools.cache
-def _waiting() -> SimpleQueue[weakref.ref[Errand[Any]]]:
-    waiting: SimpleQueue[weakref.ref[Errand[Any]]] = SimpleQueue()
+def _waiting() -> SimpleQueue[weakref.ref[Task[Any]]]:
+    waiting: SimpleQueue[weakref.ref[Task[Any]]] = SimpleQueue()
     with contextlib.suppress(RuntimeError):  # The system has no more threads, or Python is ending.
         for _ in range(WORKERS):
             _working.append(working := threading.Lock())
@@ -73,7 +73,7 @@ def _waiting() -> SimpleQueue[weakref.ref[Errand[Any]]]:
     return waiting
 
 
-def _serve(waiting: SimpleQueue[weakref.ref[Errand[Any]]], working: threading.Lock) -> None:
+def _serve(waiting: SimpleQueue[weakref.ref[Task[Any]]], working: threading.Lock) -> None:
     while True:
         reference = waiting.get()
         with working:

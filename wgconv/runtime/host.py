@@ -11,7 +11,7 @@ import numpy as np
 from wgconv.rounding import ceil_div
 from wgconv.runtime.boxes import covering, slices
 from wgconv.runtime.checks import Array, DType
-from wgconv.runtime.errands import WORKERS, Errand
+from wgconv.runtime.errands import WORKERS, Task
 
 _BYTES_PER_WORKER = 1 << 20
 _RECYCLED_BYTES = range(8 << 20, (256 << 20) + 1)
@@ -27,7 +27,7 @@ def copy(array: Array, start: int, flat: Array, into_array: bool) -> None:
         return
     step = ceil_div(flat.size, threads)
     copies = [
-        Errand(_copy, array, start + at, flat[at : at + step], into_array)
+        Task(_copy, array, start + at, flat[at : at + step], into_array)
         for at in range(step, flat.size, step)
     ]
     _copy(array, start, flat[:step], into_array)

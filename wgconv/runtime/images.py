@@ -23,7 +23,7 @@ from wgconv.runtime.checks import (
 from wgconv.runtime.commands import CopyTexture, View
 from wgconv.runtime.costs import Cost, guess
 from wgconv.runtime.device import Device, resolve
-from wgconv.runtime.memo import Owner, outlive
+from wgconv.runtime.memo import Owner, keep_alive
 from wgconv.runtime.memory import serial_numbers
 from wgconv.runtime.stats import Stats
 
@@ -84,7 +84,7 @@ class Image:
         """Whether a wgpu-py program has the texture too, and may destroy it at any time."""
         self._owner = Owner()
         self._key = next(serial_numbers)
-        outlive(self, texture)
+        keep_alive(self, texture)
 
     @classmethod
     def from_wgpu(
@@ -195,7 +195,7 @@ class Image:
                 **dict.fromkeys(("mag_filter", "min_filter", "mipmap_filter"), self.filter),
                 **{f"address_mode_{axis}": self.address for axis in "uvw"},
             )
-        outlive(self, sampler)
+        keep_alive(self, sampler)
         return View("sampler", native.handle_of(sampler))
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> Array:

@@ -15,7 +15,7 @@ from wgconv.runtime.pipeline import GRID, PUSH, Choice, Triple, Variants
 _GRID_BLOCK = struct.Struct("<3I4x3I4x")
 
 
-class Job:
+class PreparedDispatch:
     """It holds the handles of its arguments but not their tensors, so that a cache can keep it."""
 
     def __init__(

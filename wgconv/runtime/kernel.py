@@ -14,8 +14,8 @@ from wgconv.runtime.arguments import Arguments
 from wgconv.runtime.costs import Cost, History, guess
 from wgconv.runtime.device import Device, resolve
 from wgconv.runtime.images import Image
-from wgconv.runtime.job import Job
-from wgconv.runtime.memo import Memo, outlive
+from wgconv.runtime.job import PreparedDispatch
+from wgconv.runtime.memo import BoundedCache, keep_alive
 from wgconv.runtime.pipeline import Choice, Translation, Triple, Variants
 from wgconv.runtime.signature import Signature
 from wgconv.runtime.tensors import Tensor
@@ -65,8 +65,8 @@ class Kernel:
         self._operations = len(wgsl) / _CHARACTERS_PER_OPERATION
         self._must_warn = interface.has_loops and self.device._max_loop_iterations is not None
         self._history = History()
-        self._jobs: Memo[Job] = Memo(_PREPARED_CALLS)
-        outlive(self, self._variants, self._jobs)
+        self._jobs: BoundedCache[PreparedDispatch] = BoundedCache(_PREPARED_CALLS)
+        keep_alive(self, self._variants, self._jobs)
 
     def _find_open_axes(self, constants: Mapping[Any, Any]) -> Triple | None:
         """Returns the local size that is picked for them, if there are any."""
@@ -126,7 +126,7 @@ class Kernel:
 
     def _prepare(
         self, key: Hashable, unit: str, extent: Triple, values: Sequence[Any], push: bytes
-    ) -> Job | None:
+    ) -> PreparedDispatch | None:
         """The job of a call, or None if its grid is empty."""
         arguments = Arguments(self.device, self._signature, values, push)
         size = (
@@ -145,7 +145,7 @@ class Kernel:
                 stacklevel=3,
             )
         cost = self._cost(shape, size, push, values)
-        job = Job(self.device, self._variants, arguments, shape, cost, size)
+        job = PreparedDispatch(self.device, self._variants, arguments, shape, cost, size)
         if not arguments.shared and not arguments.temporaries:
             self._jobs.put(key, job, arguments.owners)
         return job

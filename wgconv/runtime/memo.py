@@ -16,7 +16,7 @@ class Owner:
     __slots__ = ("__weakref__",)
 
 
-def outlive(holder: object, *held: object) -> None:
+def keep_alive(holder: object, *held: object) -> None:
     """Keep `held`, which must not refer to `holder`, from being finalised along with it.
 
     The cycle collector finalises garbage in any order, so a user's `__del__` could otherwise reach
@@ -25,7 +25,7 @@ def outlive(holder: object, *held: object) -> None:
     weakref.finalize(holder, len, held).atexit = False
 
 
-class Memo(Generic[Value]):
+class BoundedCache(Generic[Value]):
     """Keeps the newest `limit` entries, each no longer than its owners live.
 
     A bind group holds on to its buffers, so it must leave the cache when they are dropped.

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from wgconv.rounding import ceil_div
 from wgconv.runtime.device import Device
-from wgconv.runtime.job import Job
+from wgconv.runtime.job import PreparedDispatch
 
 # Aim under the limit, as cost varies from part to part.
 _AIM = 0.8
@@ -22,7 +22,7 @@ _MAX_DISPATCHES_AT_ONCE = 4096
 _MAX_LATENCY_SECONDS = 5e-4
 
 
-def run(device: Device, job: Job) -> None:
+def run(device: Device, job: PreparedDispatch) -> None:
     """Queue a job that is short, or run a long one in parts. The caller holds the lock."""
     for target, source in job.copies_in:
         target.write(source)
@@ -36,10 +36,10 @@ def run(device: Device, job: Job) -> None:
         target.write(source)
 
 
-def run_all(device: Device, jobs: Sequence[Job]) -> None:
+def run_all(device: Device, jobs: Sequence[PreparedDispatch]) -> None:
     """Run jobs that are long together, as many in a submission as fit, and time them."""
     aim = _AIM * device._queue.max_seconds
-    batch: list[Job] = []
+    batch: list[PreparedDispatch] = []
     seconds = 0.0
     for job in jobs:
         alone = not job.simple or _is_long(device, job)
@@ -55,13 +55,13 @@ def run_all(device: Device, jobs: Sequence[Job]) -> None:
         _run_together(device, batch, seconds)
 
 
-def _is_long(device: Device, job: Job) -> bool:
+def _is_long(device: Device, job: PreparedDispatch) -> bool:
     if job.groups > _most_groups_at_once(device, job):
         return True
     return job.cost.seconds > device._queue.max_seconds and job.groups > 1
 
 
-def _most_groups_at_once(device: Device, job: Job) -> int:
+def _most_groups_at_once(device: Device, job: PreparedDispatch) -> int:
     """Under a very low group limit, the dispatches of one submission would fill the host."""
     if job.fits:
         return job.groups
@@ -70,7 +70,7 @@ def _most_groups_at_once(device: Device, job: Job) -> int:
     return max(1, job.groups * _MAX_DISPATCHES_AT_ONCE // dispatches)
 
 
-def _run_together(device: Device, jobs: Sequence[Job], estimate: float) -> None:
+def _run_together(device: Device, jobs: Sequence[PreparedDispatch], estimate: float) -> None:
     seconds, cold = device._queue.time([job.whole for job in jobs])
     device.stats.dispatches += len(jobs)
     if seconds < estimate or not cold:
@@ -78,7 +78,7 @@ def _run_together(device: Device, jobs: Sequence[Job], estimate: float) -> None:
             job.cost.measured(job.cost.seconds * seconds / estimate)
 
 
-def _run_in_parts(device: Device, job: Job) -> None:
+def _run_in_parts(device: Device, job: PreparedDispatch) -> None:
     aim = _AIM * device._queue.max_seconds
     largest = _most_groups_at_once(device, job)
     if job.cost.seconds == math.inf:

@@ -11,7 +11,7 @@ from wgconv.compiler import Binding, Interface
 from wgconv.runtime import limits, native
 from wgconv.runtime.commands import Compiled, Dispatch, Range, View
 from wgconv.runtime.device import Device
-from wgconv.runtime.memo import Memo
+from wgconv.runtime.memo import BoundedCache
 
 Source: TypeAlias = tuple[int, ...]
 """A set and a binding in the GLSL, and perhaps an element of an array there."""
@@ -135,8 +135,8 @@ class Variants:
         self._gpu, self._limits, self._features = device._gpu, device.limits, device.features
         self._translate = translate
         self._trusted = trusted
-        self._translations: Memo[Translation] = Memo(_VARIANTS)
-        self._pipelines: Memo[Pipeline] = Memo(_VARIANTS)
+        self._translations: BoundedCache[Translation] = BoundedCache(_VARIANTS)
+        self._pipelines: BoundedCache[Pipeline] = BoundedCache(_VARIANTS)
 
     def translation(self, choice: Choice) -> Translation:
         known = self._translations.get(choice)

@@ -13,9 +13,9 @@ from wgconv.runtime.arguments import Arguments
 from wgconv.runtime.checks import Array
 from wgconv.runtime.costs import Cost, guess
 from wgconv.runtime.device import Device
-from wgconv.runtime.errands import Errand
-from wgconv.runtime.job import Job
-from wgconv.runtime.memo import Memo, outlive
+from wgconv.runtime.errands import Task
+from wgconv.runtime.job import PreparedDispatch
+from wgconv.runtime.memo import BoundedCache, keep_alive
 from wgconv.runtime.pipeline import Choice, Triple
 from wgconv.runtime.replay import Replay
 from wgconv.runtime.tensors import Tensor
@@ -49,12 +49,12 @@ class Call:
 class _Bound:
     """A program with tensors in its slots."""
 
-    jobs: list[Job]
+    jobs: list[PreparedDispatch]
     replay: Replay | None
     """All its commands, where nothing but their length can call for special handling."""
 
 
-class Program:
+class CommandList:
     """Calls that run in order, and are partitioned like those of any kernel."""
 
     def __init__(self, device: Device, calls: Sequence[Call]) -> None:
@@ -70,8 +70,8 @@ class Program:
                 None if Slot in map(type, call.buffers) else self._job(call, cost, ())
                 for call, cost in zip(self._calls, self._costs, strict=True)
             ]
-        self._bound: Memo[_Bound] = Memo(_BINDINGS)
-        outlive(self, self._calls, self._fixed, self._bound)
+        self._bound: BoundedCache[_Bound] = BoundedCache(_BINDINGS)
+        keep_alive(self, self._calls, self._fixed, self._bound)
 
     def run(self, *slots: Tensor) -> None:
         """Queue one run. It blocks only while long work is paced."""
@@ -148,12 +148,12 @@ class Program:
         threads = math.prod(call.groups) * math.prod(call.kernel.local_size)
         return guess(self.device.adapter.kind, call.flops, threads)
 
-    def _job(self, call: Call, cost: Cost, slots: Sequence[Tensor]) -> Job:
+    def _job(self, call: Call, cost: Cost, slots: Sequence[Tensor]) -> PreparedDispatch:
         signature = call.kernel.signature
         tensors = [slots[one.index] if isinstance(one, Slot) else one for one in call.buffers]
         push = signature.pack_push(call.push)
         arguments = Arguments(self.device, signature, signature.match(tensors, {}), push)
-        return Job(self.device, call.kernel.variants, arguments, call.groups, cost)
+        return PreparedDispatch(self.device, call.kernel.variants, arguments, call.groups, cost)
 
     def _bind(self, slots: Sequence[Tensor]) -> _Bound:
         jobs = [
@@ -177,6 +177,6 @@ def _build(kernels: Sequence[TrustedKernel]) -> None:
     for kernel in dict.fromkeys(kernels):
         if not kernel.variants.built(plain):
             kernel.variants.translation(plain)
-            compiling.append(Errand(kernel.variants.pipeline, plain))
+            compiling.append(Task(kernel.variants.pipeline, plain))
     for pipeline in compiling:
         pipeline.result()

@@ -11,7 +11,7 @@ from collections import deque
 
 from wgconv.runtime.commands import Command, Recording
 from wgconv.runtime.costs import Cost
-from wgconv.runtime.errands import Errand
+from wgconv.runtime.errands import Task
 from wgconv.runtime.native import Gpu
 from wgconv.runtime.queue import Queue
 
@@ -29,7 +29,7 @@ class Replay:
         self.commands = commands
         self._gpu = gpu
         self._queue = queue
-        self._ahead: deque[Recording | Errand[Recording]] = deque()
+        self._ahead: deque[Recording | Task[Recording]] = deque()
         self._ahead_of: list[Command] = []
 
     def submit(self, commands: list[Command], cost: Cost) -> int:
@@ -46,13 +46,13 @@ class Replay:
             ahead.append(gpu.record_ahead(commands)())
         else:
             while len(ahead) < 2:
-                ahead.append(Errand(gpu.record_ahead(commands)))
+                ahead.append(Task(gpu.record_ahead(commands)))
         return number
 
     def _next(self) -> Recording | None:
         """What was recorded ahead, if there is such a thing and it is ready soon."""
         following = self._ahead.popleft() if self._ahead else None
-        if not isinstance(following, Errand):
+        if not isinstance(following, Task):
             return following
         try:
             return following.result(_PATIENCE_PER_COMMAND * len(self._ahead_of))

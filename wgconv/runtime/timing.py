@@ -12,17 +12,17 @@ import wgpu
 from wgconv.runtime import native, pacing
 from wgconv.runtime.commands import Timed
 from wgconv.runtime.device import Device
-from wgconv.runtime.job import Job
+from wgconv.runtime.job import PreparedDispatch
 
 _MAX_QUERIES = 4096
 
 
-def measure(device: Device, jobs: Sequence[Job]) -> list[float]:
+def measure(device: Device, jobs: Sequence[PreparedDispatch]) -> list[float]:
     """Run the jobs once. Short ones go by the device's own clock, where it has one."""
     clock = {"timestamp-query", "timestamp-query-inside-passes"} <= device.features
     limit = device._queue.max_seconds
     result: list[float] = []
-    batch: list[Job] = []
+    batch: list[PreparedDispatch] = []
     for job in jobs:
         stamped = clock and job.simple and job.cost.seconds <= limit
         full = sum(one.cost.seconds for one in (*batch, job)) > limit
@@ -44,7 +44,7 @@ def by_host_clock(device: Device, run: Callable[[], None]) -> float:
     return time.perf_counter() - start
 
 
-def _by_timestamps(device: Device, jobs: Sequence[Job]) -> list[float]:
+def _by_timestamps(device: Device, jobs: Sequence[PreparedDispatch]) -> list[float]:
     count = len(jobs) + 1
     with device._gpu.attempt("read the device's clock") as gpu:
         queries = gpu.create_query_set(type="timestamp", count=count)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from wgconv import compiler
 from wgconv.compiler import Binding, Constant, Interface, Member, Shader
-from wgconv.compiler.glsl.lexer import read_text
+from wgconv.compiler.frontends.glsl.lexer import read_text
 from wgconv.compiler.options import Options
 from wgconv.runtime import disk_cache
 from wgconv.runtime.device import Device
@@ -19,7 +19,7 @@ from wgconv.runtime.pipeline import Choice, Translation, Triple, Variants, local
 from wgconv.runtime.signature import Signature
 
 if TYPE_CHECKING:
-    from wgconv.compiler.glsl.syntax import Unit
+    from wgconv.compiler.frontends.glsl.syntax import Unit
 
 _RECORDS = {kind.__name__: kind for kind in (Binding, Constant, Interface, Member)}
 
@@ -79,7 +79,7 @@ def _parsed(path: Path, digest: str, defines: frozenset[tuple[str, Any]]) -> tup
 
 
 class TrustedKernel:
-    """A kernel that never leaves its buffers and whose loops end. `Program` runs it."""
+    """A kernel that never leaves its buffers and whose loops end. `CommandList` runs it."""
 
     def __init__(self, device: Device, name: str, source: _Source) -> None:
         self.name = name

@@ -1,7 +1,7 @@
 import pytest
 
 from wgconv import TranslationError, translate
-from wgconv.compiler.reader import parse_shader
+from wgconv.compiler.frontends.glsl.reader import parse_shader
 
 VERSION = "#version 450\n"
 

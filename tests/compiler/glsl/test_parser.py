@@ -1,8 +1,8 @@
 import pytest
 
 from wgconv import TranslationError
-from wgconv.compiler.glsl import syntax
-from wgconv.compiler.reader import parse_shader
+from wgconv.compiler.frontends.glsl import syntax
+from wgconv.compiler.frontends.glsl.reader import parse_shader
 
 
 def declarations(text):

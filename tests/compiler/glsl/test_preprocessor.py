@@ -1,10 +1,10 @@
 import pytest
 
 from wgconv import TranslationError
-from wgconv.compiler.glsl import limits
-from wgconv.compiler.glsl.lexer import lex, make_source
-from wgconv.compiler.glsl.preprocessor import Preprocessor
-from wgconv.compiler.glsl.tokens import Kind
+from wgconv.compiler.frontends.glsl import limits
+from wgconv.compiler.frontends.glsl.lexer import lex, make_source
+from wgconv.compiler.frontends.glsl.preprocessor import Preprocessor
+from wgconv.compiler.frontends.glsl.tokens import Kind
 
 
 def expand(text, path=None, include_dirs=()):

@@ -4,8 +4,8 @@ import pytest
 
 import wgconv
 from tools.pipelines import build_on_dawn, build_on_wgpu
-from wgconv.compiler.checker import images
-from wgconv.compiler.glsl import types
+from wgconv.compiler.frontends.glsl import types
+from wgconv.compiler.frontends.glsl.checker import images
 
 IMAGES = [type for type in types.BY_NAME.values() if isinstance(type, types.Image)]
 FORMATS = {"f": "r32f", "i": "r32i", "u": "r32ui"}

@@ -6,9 +6,9 @@ import numpy as np
 
 from tests.nn import reference
 from tests.ops import rig
+from wgconv.ir.constants import Constant
 from wgconv.ops.activation import Activation
 from wgconv.ops.conv import Conv, ConvTranspose
-from wgconv.ops.weight import Weight
 
 
 def case(shape, outputs, kernel, transposed=False, fused=True, **geometry):
@@ -16,7 +16,7 @@ def case(shape, outputs, kernel, transposed=False, fused=True, **geometry):
     groups = geometry.get("groups", 1)
     channels = (shape[1], outputs // groups) if transposed else (outputs, shape[1] // groups)
     x, weight, bias = rig.values(shape), rig.values((*channels, *kernel), 1), rig.values(outputs, 2)
-    op = (ConvTranspose if transposed else Conv)(Weight.of(weight), Weight.of(bias), **geometry)
+    op = (ConvTranspose if transposed else Conv)(Constant.of(weight), Constant.of(bias), **geometry)
     if transposed:
         y = reference.conv_transpose(
             x, weight, bias, op.stride, (0, 0), (0, 0), op.dilation, groups
@@ -28,6 +28,6 @@ def case(shape, outputs, kernel, transposed=False, fused=True, **geometry):
     if not fused:
         return op, [x], y
     residual, slopes = rig.values(y.shape, 3), rig.values(outputs, 4)
-    op = replace(op, activation=Activation("prelu", slopes=Weight.of(slopes)))
+    op = replace(op, activation=Activation("prelu", slopes=Constant.of(slopes)))
     y = y + residual
     return op, [x, residual], np.where(y < 0, y * slopes[:, None, None], y)

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wgconv.ops.base import Target
+from wgconv.ir.op import Target
 from wgconv.ops.conv import choice, weights
 from wgconv.ops.conv.depthwise import Depthwise
-from wgconv.ops.conv.fused import Fused
+from wgconv.ops.conv.fused import FusedWinograd
 from wgconv.ops.conv.problem import Axis, Problem
 from wgconv.ops.conv.winograd import Winograd
 
@@ -66,10 +66,10 @@ def test_a_large_3x3_layer_gets_winograd_unless_its_weights_would_not_fit():
 
 def test_winograd_is_fused_for_few_channels_of_many_pixels_where_registers_allow():
     roomy = replace(gpu(), many_registers=True)
-    assert choice.ranked(problem(32, 64, 700, 3), roomy)[0] == Fused(256)
-    assert choice.ranked(problem(32, 32, 700, 3), roomy)[0] == Fused(128)
+    assert choice.ranked(problem(32, 64, 700, 3), roomy)[0] == FusedWinograd(256)
+    assert choice.ranked(problem(32, 32, 700, 3), roomy)[0] == FusedWinograd(128)
     for layer in (problem(32, 64, 20, 3), problem(512, 32, 700, 3)):
-        assert not isinstance(choice.ranked(layer, roomy)[0], Fused)
+        assert not isinstance(choice.ranked(layer, roomy)[0], FusedWinograd)
     for target in (gpu(), replace(roomy, limits=gpu(shared=16 << 10).limits)):
         assert not set(choice.FUSED) & set(choice.ranked(problem(32, 64, 700, 3), target))
 

@@ -8,12 +8,12 @@ import pytest
 from tests.nn import reference
 from tests.ops import rig
 from tests.ops.conv.cases import case
+from wgconv.ir.constants import Constant
 from wgconv.ops.conv import Conv, choice
 from wgconv.ops.conv.depthwise import Depthwise
-from wgconv.ops.conv.fused import Fused
-from wgconv.ops.conv.product import Direct, Product, Shared
+from wgconv.ops.conv.fused import FusedWinograd
+from wgconv.ops.conv.product import Direct, ImplicitGemm, Shared
 from wgconv.ops.conv.winograd import Winograd
-from wgconv.ops.weight import Weight
 
 TILES = (*choice.SHARED_TILES, choice.NARROW_GROUP_TILE, *choice.CPU_TILES)
 PLAIN, SLICED, DIRECT = Shared(8, 8, 2, 1, stages=2), Shared(4, 4, 2, 2, 4, 1), Direct(4, 8, 2, 2)
@@ -36,7 +36,7 @@ def check(device, method, op, inputs, wanted, storage=rig.PACKED, **target):
 def test_each_tile_is_right_where_nothing_divides_evenly(device, room_for, tile):
     room_for(tile)
     geometry = {"stride": (2, 1), "padding": (1, 0, 2, 1), "dilation": (1, 2)}
-    check(device, Product(tile), *case((2, 53, 13, 13), 133, (3, 2), fused=False, **geometry))
+    check(device, ImplicitGemm(tile), *case((2, 53, 13, 13), 133, (3, 2), fused=False, **geometry))
 
 
 CASES = {
@@ -51,19 +51,21 @@ CASES = {
 
 @pytest.mark.parametrize("kind", CASES)
 @pytest.mark.parametrize(
-    "method", [Product(PLAIN), Product(SLICED), Product(DIRECT), Product(SLICED, 3)], ids=name
+    "method",
+    [ImplicitGemm(PLAIN), ImplicitGemm(SLICED), ImplicitGemm(DIRECT), ImplicitGemm(SLICED, 3)],
+    ids=name,
 )
 def test_each_kernel_takes_each_kind_of_convolution(device, method, kind):
     check(device, method, *CASES[kind]())
 
 
-@pytest.mark.parametrize("method", [Product(PLAIN), Product(DIRECT, 2)], ids=name)
+@pytest.mark.parametrize("method", [ImplicitGemm(PLAIN), ImplicitGemm(DIRECT, 2)], ids=name)
 def test_each_kernel_takes_half_precision(device, method):
     check(device, method, *CASES["odd groups"](), rig.PACKED_HALF)
 
 
 def test_sums_are_split_to_stay_under_a_drivers_loop_limit(device):
-    shaders = check(device, Product(DIRECT), *CASES["odd groups"](), max_loop_iterations=8)
+    shaders = check(device, ImplicitGemm(DIRECT), *CASES["odd groups"](), max_loop_iterations=8)
     assert shaders == ["conv_direct", "conv_finish"]
 
 
@@ -83,7 +85,7 @@ def test_winograd_goes_through_a_large_tensor_in_runs(device):
 
 def test_winograd_keeps_its_digits_over_many_channels_of_positive_data(device):
     x, weight = np.abs(rig.values((1, 1024, 8, 8))) + 3, rig.values((8, 1024, 3, 3), 1)
-    got = rig.run(device, Conv(Weight.of(weight), method=Winograd(4, PLAIN)), x)
+    got = rig.run(device, Conv(Constant.of(weight), method=Winograd(4, PLAIN)), x)
     reference.assert_close(got, reference.conv(x, weight), 2e-5)
 
 
@@ -101,14 +103,14 @@ def test_winograd_in_half_precision_does_not_overflow_between_its_transforms(dev
     check(
         device,
         Winograd(4, PLAIN),
-        Conv(Weight.of(weight)),
+        Conv(Constant.of(weight)),
         [x],
         reference.conv(x, weight),
         rig.PACKED_HALF,
     )
 
 
-each_fused = pytest.mark.parametrize("method", [*choice.FUSED, Fused(64)], ids=name)
+each_fused = pytest.mark.parametrize("method", [*choice.FUSED, FusedWinograd(64)], ids=name)
 
 
 @PRECISIONS
@@ -130,7 +132,7 @@ def test_fused_winograd_takes_one_pixel_and_wide_padding(device, room_for, metho
 def test_fused_winograd_keeps_a_nan_out_of_other_tiles(device):
     op, [x], wanted = case((2, 18, 12, 12), 20, (3, 3), fused=False, padding=(1,) * 4)
     x[0, 0, 5, 5] = np.nan
-    got = rig.run(device, replace(op, method=Fused(128)), x)
+    got = rig.run(device, replace(op, method=FusedWinograd(128)), x)
     assert np.isnan(got[0, :, 4:7, 4:7]).all()
     got[0, :, 4:8, 4:8] = wanted[0, :, 4:8, 4:8]
     rig.assert_close(got, wanted)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.ops import rig
 from tests.ops.conv.cases import case
-from wgconv.ops.weight import Weight
+from wgconv.ir.constants import Constant
 
 
 def pairs(low, high):
@@ -35,14 +35,14 @@ def test_any_region_can_be_computed_alone(device, transposed, groups, channels, 
 def test_a_scale_and_shift_fold_into_the_weights(device, transposed):
     op, inputs, plain = case((1, 6, 5, 5), 10, (2, 3), transposed, fused=False, groups=2)
     scale, shift = rig.values(10, 5), rig.values(10, 6)
-    folded = op.scaled(Weight.of(scale), Weight.of(shift))
+    folded = op.scaled(Constant.of(scale), Constant.of(shift))
     wanted = plain * scale[:, None, None] + shift[:, None, None]
     rig.assert_close(rig.run(device, folded, *inputs), wanted)
 
 
 def test_folding_twice_gives_equal_operators_so_that_plans_share_weights():
     op, _, _ = case((1, 4, 5, 5), 4, (3, 3), fused=False)
-    scale, shift = Weight.of(np.ones(4)), Weight.of(np.ones(4))
+    scale, shift = Constant.of(np.ones(4)), Constant.of(np.ones(4))
     assert op.scaled(scale, shift) == op.scaled(scale, shift)
 
 
@@ -66,7 +66,7 @@ def test_a_wrong_input_is_told_what_was_expected(shape, message):
     [
         ({"stride": (1, 0)}, r"stride of at least 1, got \(1, 0\)"),
         ({"groups": 3}, "first axis, 4, got 3"),
-        ({"bias": Weight.of(np.ones(5))}, r"\(4,\), got \(5,\)"),
+        ({"bias": Constant.of(np.ones(5))}, r"\(4,\), got \(5,\)"),
     ],
 )
 def test_a_wrong_parameter_is_told_what_was_expected(change, message):

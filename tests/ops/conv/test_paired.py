@@ -8,11 +8,11 @@ import pytest
 from tests.nn import reference
 from tests.ops import rig
 from tests.ops.conv.cases import case
+from wgconv.ir.constants import Constant
 from wgconv.ops.conv import Conv, choice
-from wgconv.ops.conv.product import Product, Shared
-from wgconv.ops.weight import Weight
+from wgconv.ops.conv.product import ImplicitGemm, Shared
 
-DEEPEST = Product(Shared(4, 4, 2, 1, slices=2, slice_depth=8), paired=True)
+DEEPEST = ImplicitGemm(Shared(4, 4, 2, 1, slices=2, slice_depth=8), paired=True)
 
 
 def run(device, method, op, *inputs):
@@ -24,7 +24,7 @@ def run(device, method, op, *inputs):
 
 def errors_by_channel(device, x, weight):
     """As shares of each channel's largest output."""
-    got, wanted = run(device, DEEPEST, Conv(Weight.of(weight)), x), reference.conv(x, weight)
+    got, wanted = run(device, DEEPEST, Conv(Constant.of(weight)), x), reference.conv(x, weight)
     return np.abs(got - wanted).max((0, 2, 3)) / np.abs(wanted).max((0, 2, 3))
 
 
@@ -33,7 +33,7 @@ def test_each_tile_is_right_where_nothing_divides_evenly(device, room_for, tile)
     room_for(tile)
     geometry = {"stride": (2, 1), "padding": (1, 0, 2, 1), "dilation": (1, 2)}
     op, inputs, wanted = case((2, 101, 13, 13), 69, (3, 2), fused=False, **geometry)
-    rig.assert_close(run(device, Product(tile, paired=True), op, *inputs), wanted)
+    rig.assert_close(run(device, ImplicitGemm(tile, paired=True), op, *inputs), wanted)
 
 
 CASES = {
@@ -56,7 +56,7 @@ def test_the_largest_inputs_overflow_no_sum(device):
     x = np.full((1, 1024, 1, 1), 65504.0)
     weight = np.ones((4, 1024, 1, 1)) * np.reshape([1, 2**20, 1 - 2**-13, 0.97], (4, 1, 1, 1))
     weight[:, 512:] *= -1
-    assert run(device, DEEPEST, Conv(Weight.of(weight)), x).ravel().tolist() == [0] * 4
+    assert run(device, DEEPEST, Conv(Constant.of(weight)), x).ravel().tolist() == [0] * 4
 
 
 def test_a_long_sum_of_one_sign_does_not_drift(device):
@@ -67,7 +67,7 @@ def test_a_long_sum_of_one_sign_does_not_drift(device):
 def test_equal_products_whose_roundings_all_lean_one_way_stay_close(device):
     x = np.broadcast_to(rig.values((32, 1, 1, 1)), (32, 512, 1, 1))
     weight = np.broadcast_to(rig.values((64, 1, 1, 1), 1), (64, 512, 1, 1))
-    got = run(device, DEEPEST, Conv(Weight.of(weight)), x)
+    got = run(device, DEEPEST, Conv(Constant.of(weight)), x)
     np.testing.assert_allclose(got, reference.conv(x, weight), rtol=3e-3)
 
 

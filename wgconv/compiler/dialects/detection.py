@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection
 
-from wgconv.compiler.glsl.lexer import Directive
-from wgconv.compiler.glsl.parser.keywords import KEYWORDS
-from wgconv.compiler.glsl.tokens import Kind, Token
+from wgconv.compiler.frontends.glsl.lexer import Directive
+from wgconv.compiler.frontends.glsl.parser.keywords import KEYWORDS
+from wgconv.compiler.frontends.glsl.tokens import Kind, Token
 
 _NCNN_SWITCH = re.compile(r"NCNN_(b?fp?16|int8|int16|image|shader)_\w+")
 _NCNN_WORD = re.compile(

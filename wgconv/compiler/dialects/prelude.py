@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
 
-from wgconv.compiler.glsl import syntax
-from wgconv.compiler.glsl.lexer import lex
-from wgconv.compiler.glsl.macros import Macro, given_macro
-from wgconv.compiler.glsl.parser.unit import parse
-from wgconv.compiler.glsl.preprocessor import Preprocessor
-from wgconv.compiler.glsl.tokens import NOWHERE, Source, Token
+from wgconv.compiler.frontends.glsl import syntax
+from wgconv.compiler.frontends.glsl.lexer import lex
+from wgconv.compiler.frontends.glsl.macros import Macro, given_macro
+from wgconv.compiler.frontends.glsl.parser.unit import parse
+from wgconv.compiler.frontends.glsl.preprocessor import Preprocessor
+from wgconv.compiler.frontends.glsl.tokens import NOWHERE, Source, Token
 
 PRELUDE_FILES = {
     "ncnn": ("ncnn_types", "ncnn_buffers", "ncnn_images", "ncnn_integers"),

@@ -13,8 +13,8 @@ import warnings
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl.builtins import CONSTANTS, MEMORY_BARRIERS
-from wgconv.compiler.glsl.types import BOOL, VOID
+from wgconv.compiler.frontends.glsl.builtins import CONSTANTS, MEMORY_BARRIERS
+from wgconv.compiler.frontends.glsl.types import BOOL, VOID
 from wgconv.compiler.module import Module, Space
 
 _DEVICE_FENCES = ("memoryBarrier", "memoryBarrierBuffer", "memoryBarrierImage")

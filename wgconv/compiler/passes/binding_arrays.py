@@ -13,9 +13,9 @@ from typing import Any
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.tokens import error
-from wgconv.compiler.glsl.types import INT
+from wgconv.compiler.frontends.glsl import types
+from wgconv.compiler.frontends.glsl.tokens import error
+from wgconv.compiler.frontends.glsl.types import INT
 from wgconv.compiler.module import Module, Variable
 from wgconv.compiler.passes.handle_parameters import inline_handle_parameters
 from wgconv.compiler.tree import Block, Expression, Node, Statement

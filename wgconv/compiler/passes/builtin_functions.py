@@ -12,8 +12,8 @@ from collections.abc import Callable
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl import builtins, types
-from wgconv.compiler.glsl.types import FLOAT, HALF, INT, UINT, Matrix, Scalar
+from wgconv.compiler.frontends.glsl import builtins, types
+from wgconv.compiler.frontends.glsl.types import FLOAT, HALF, INT, UINT, Matrix, Scalar
 from wgconv.compiler.module import Module
 from wgconv.compiler.passes.narrow_integers import extract, widened
 from wgconv.compiler.passes.operators import compare

@@ -17,7 +17,7 @@ from typing import Any
 
 from wgconv.compiler import build, tree
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl.types import BOOL, VOID, Scalar, Vector
+from wgconv.compiler.frontends.glsl.types import BOOL, VOID, Scalar, Vector
 from wgconv.compiler.module import Module
 from wgconv.compiler.tree import Assign, Block, Expression, Statement
 

@@ -16,8 +16,8 @@ from typing import Any
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
 from wgconv.compiler.build import known
-from wgconv.compiler.glsl import types, values
-from wgconv.compiler.glsl.types import BOOL
+from wgconv.compiler.frontends.glsl import types, values
+from wgconv.compiler.frontends.glsl.types import BOOL
 from wgconv.compiler.module import Module
 from wgconv.compiler.passes.settling import settle
 from wgconv.compiler.tree import Block, Expression, Literal, Node, Statement

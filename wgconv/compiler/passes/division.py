@@ -15,8 +15,8 @@ from functools import partial
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.types import INT, UINT
+from wgconv.compiler.frontends.glsl import types
+from wgconv.compiler.frontends.glsl.types import INT, UINT
 from wgconv.compiler.module import Module
 from wgconv.compiler.passes.ranges import Ranges
 from wgconv.compiler.wgsl import helpers

@@ -11,8 +11,8 @@ from __future__ import annotations
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
 from wgconv.compiler.build import known
-from wgconv.compiler.glsl import types, values
-from wgconv.compiler.glsl.types import FLOAT, HALF, UINT, Array, Scalar, Struct
+from wgconv.compiler.frontends.glsl import types, values
+from wgconv.compiler.frontends.glsl.types import FLOAT, HALF, UINT, Array, Scalar, Struct
 from wgconv.compiler.module import Module, Space, Variable
 from wgconv.compiler.passes.settling import settle
 from wgconv.compiler.tree import Binary, Expression, Literal

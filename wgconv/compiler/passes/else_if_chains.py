@@ -9,7 +9,7 @@ else { w(); }                       if c { z(); } else { w(); }
 """
 
 from wgconv.compiler import build, tree, walk
-from wgconv.compiler.glsl.types import BOOL
+from wgconv.compiler.frontends.glsl.types import BOOL
 from wgconv.compiler.module import Module
 from wgconv.compiler.tree import Block, Literal, Statement
 

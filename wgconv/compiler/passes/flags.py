@@ -12,7 +12,7 @@ from functools import reduce
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl.types import BOOL
+from wgconv.compiler.frontends.glsl.types import BOOL
 from wgconv.compiler.module import Variable
 from wgconv.compiler.tree import Block, Expression, Literal, Node, Statement
 

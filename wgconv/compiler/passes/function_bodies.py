@@ -10,7 +10,7 @@ int f(int n) {                  fn f(n_in: i32) -> i32 {
 from __future__ import annotations
 
 from wgconv.compiler import build, tree, walk
-from wgconv.compiler.glsl.types import VOID
+from wgconv.compiler.frontends.glsl.types import VOID
 from wgconv.compiler.module import Module, Space, Variable
 from wgconv.compiler.tree import Block, Statement
 

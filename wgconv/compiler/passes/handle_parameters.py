@@ -15,7 +15,7 @@ from collections.abc import Callable
 
 from wgconv.compiler import traits as has
 from wgconv.compiler import tree, walk
-from wgconv.compiler.glsl import types
+from wgconv.compiler.frontends.glsl import types
 from wgconv.compiler.module import Function, Module
 
 

@@ -14,11 +14,11 @@ from __future__ import annotations
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.checker.images import FUNCTIONS, roles
-from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.layout import layout_of
-from wgconv.compiler.glsl.tokens import error
-from wgconv.compiler.glsl.types import BOOL, INT, UINT, VOID, Array, Field, Image, Struct
+from wgconv.compiler.frontends.glsl import types
+from wgconv.compiler.frontends.glsl.checker.images import FUNCTIONS, roles
+from wgconv.compiler.frontends.glsl.layout import layout_of
+from wgconv.compiler.frontends.glsl.tokens import error
+from wgconv.compiler.frontends.glsl.types import BOOL, INT, UINT, VOID, Array, Field, Image, Struct
 from wgconv.compiler.module import Function, Module, Space, Variable
 from wgconv.compiler.passes.bindings import by_source
 from wgconv.compiler.tree import Builtin, Expression, Statement

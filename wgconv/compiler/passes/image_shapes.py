@@ -10,9 +10,9 @@ from __future__ import annotations
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.checker.images import FUNCTIONS, roles
-from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.types import INT, Image, Type
+from wgconv.compiler.frontends.glsl import types
+from wgconv.compiler.frontends.glsl.checker.images import FUNCTIONS, roles
+from wgconv.compiler.frontends.glsl.types import INT, Image, Type
 from wgconv.compiler.module import Module
 from wgconv.compiler.tree import Builtin, Expression
 from wgconv.compiler.wgsl import helpers

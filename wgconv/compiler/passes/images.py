@@ -12,10 +12,10 @@ from __future__ import annotations
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.checker.images import FUNCTIONS
-from wgconv.compiler.glsl import formats, types
-from wgconv.compiler.glsl.tokens import error
-from wgconv.compiler.glsl.types import FLOAT, INT, SAMPLER, UINT, Image
+from wgconv.compiler.frontends.glsl import formats, types
+from wgconv.compiler.frontends.glsl.checker.images import FUNCTIONS
+from wgconv.compiler.frontends.glsl.tokens import error
+from wgconv.compiler.frontends.glsl.types import FLOAT, INT, SAMPLER, UINT, Image
 from wgconv.compiler.module import Module, Resource, Space, Variable
 from wgconv.compiler.tree import Expression, Native
 

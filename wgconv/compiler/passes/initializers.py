@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl.types import Array, Matrix, Struct, Type, Vector
+from wgconv.compiler.frontends.glsl.types import Array, Matrix, Struct, Type, Vector
 from wgconv.compiler.module import Module, Space, Variable
 
 

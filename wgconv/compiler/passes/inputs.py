@@ -11,8 +11,8 @@ from __future__ import annotations
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl import layout, types
-from wgconv.compiler.glsl.types import UINT, Field, Struct
+from wgconv.compiler.frontends.glsl import layout, types
+from wgconv.compiler.frontends.glsl.types import UINT, Field, Struct
 from wgconv.compiler.module import Function, Module, Resource, Space, Variable
 from wgconv.compiler.tree import Expression, Statement
 from wgconv.compiler.wgsl import helpers

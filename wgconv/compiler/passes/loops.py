@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl.types import BOOL
+from wgconv.compiler.frontends.glsl.types import BOOL
 from wgconv.compiler.module import Module
 from wgconv.compiler.tree import Block, Loop, Statement
 

@@ -9,7 +9,7 @@ So where a function or a loop has very many ways out, they become flags, and all
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl.types import BOOL, VOID
+from wgconv.compiler.frontends.glsl.types import BOOL, VOID
 from wgconv.compiler.module import Module
 from wgconv.compiler.passes.flags import block_to_flags, exits
 from wgconv.compiler.tree import Block, Literal, Statement

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.types import INT, UINT, Scalar, Type
+from wgconv.compiler.frontends.glsl import types
+from wgconv.compiler.frontends.glsl.types import INT, UINT, Scalar, Type
 from wgconv.compiler.module import Module
 from wgconv.compiler.tree import Expression
 from wgconv.compiler.wgsl import helpers

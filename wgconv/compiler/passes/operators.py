@@ -13,8 +13,8 @@ from __future__ import annotations
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.types import BOOL, UINT, Matrix, Scalar, Struct, Type, Vector
+from wgconv.compiler.frontends.glsl import types
+from wgconv.compiler.frontends.glsl.types import BOOL, UINT, Matrix, Scalar, Struct, Type, Vector
 from wgconv.compiler.module import Function, Module, Space, Variable
 from wgconv.compiler.passes.ranges import Ranges
 from wgconv.compiler.tree import Binary, Block, Expression, Statement

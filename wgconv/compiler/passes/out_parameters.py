@@ -11,8 +11,8 @@ from __future__ import annotations
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl import builtins, types
-from wgconv.compiler.glsl.types import Type
+from wgconv.compiler.frontends.glsl import builtins, types
+from wgconv.compiler.frontends.glsl.types import Type
 from wgconv.compiler.module import IN_FUNCTION, Module, Space
 from wgconv.compiler.passes.evaluation_order import is_read_late
 from wgconv.compiler.tree import Expression, Statement

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from wgconv.compiler.glsl import types
+from wgconv.compiler.frontends.glsl import types
 from wgconv.compiler.module import Function, Module
 
 

@@ -11,8 +11,8 @@ from __future__ import annotations
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.types import Scalar
+from wgconv.compiler.frontends.glsl import types
+from wgconv.compiler.frontends.glsl.types import Scalar
 from wgconv.compiler.module import Module, Space
 from wgconv.compiler.passes.early_errors import defer
 from wgconv.compiler.tree import Expression

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl import types, values
+from wgconv.compiler.frontends.glsl import types, values
 from wgconv.compiler.module import Function, Space, Variable
 from wgconv.compiler.tree import Expression
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from wgconv.compiler import traits as has
 from wgconv.compiler import tree, walk
 from wgconv.compiler.build import known
-from wgconv.compiler.glsl import types, values
-from wgconv.compiler.glsl.types import BOOL, Matrix, Scalar, Vector
+from wgconv.compiler.frontends.glsl import types, values
+from wgconv.compiler.frontends.glsl.types import BOOL, Matrix, Scalar, Vector
 from wgconv.compiler.tree import Expression, Literal
 
 

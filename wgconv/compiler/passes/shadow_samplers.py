@@ -13,7 +13,7 @@ from dataclasses import replace
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl.types import SAMPLER, Image
+from wgconv.compiler.frontends.glsl.types import SAMPLER, Image
 from wgconv.compiler.module import Module, Variable
 
 

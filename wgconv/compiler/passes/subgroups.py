@@ -11,8 +11,8 @@ import math
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl import types, values
-from wgconv.compiler.glsl.types import BOOL, UINT, Scalar
+from wgconv.compiler.frontends.glsl import types, values
+from wgconv.compiler.frontends.glsl.types import BOOL, UINT, Scalar
 from wgconv.compiler.module import Module
 from wgconv.compiler.tree import Expression
 from wgconv.compiler.wgsl import helpers

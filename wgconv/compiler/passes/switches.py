@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl.types import INT
+from wgconv.compiler.frontends.glsl.types import INT
 from wgconv.compiler.module import Module
 from wgconv.compiler.passes.constants import unbraced
 from wgconv.compiler.tree import Block, Expression, Statement

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl import types
+from wgconv.compiler.frontends.glsl import types
 from wgconv.compiler.module import IN_FUNCTION, Module, Space
 
 _OWN = (*IN_FUNCTION, Space.PRIVATE)

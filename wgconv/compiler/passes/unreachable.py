@@ -11,9 +11,9 @@ from __future__ import annotations
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl import values
-from wgconv.compiler.glsl.tokens import error
-from wgconv.compiler.glsl.types import BOOL, FLOAT, INT, UINT, Struct
+from wgconv.compiler.frontends.glsl import values
+from wgconv.compiler.frontends.glsl.tokens import error
+from wgconv.compiler.frontends.glsl.types import BOOL, FLOAT, INT, UINT, Struct
 from wgconv.compiler.module import Function, Module, Space, Variable
 
 

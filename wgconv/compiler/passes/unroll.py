@@ -14,8 +14,8 @@ from collections.abc import Iterable
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
 from wgconv.compiler.build import known
-from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.types import Scalar
+from wgconv.compiler.frontends.glsl import types
+from wgconv.compiler.frontends.glsl.types import Scalar
 from wgconv.compiler.module import Module, Space, Variable
 from wgconv.compiler.passes.constants import Folder, breakable, short_circuit, unbraced
 from wgconv.compiler.tree import Block, Expression, Literal, Statement

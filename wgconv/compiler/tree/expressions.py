@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any, Self, TypeAlias
 
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl import builtin_values, values
-from wgconv.compiler.glsl.tokens import NOWHERE, Position
-from wgconv.compiler.glsl.types import Scalar, Struct, Type, Vector
-from wgconv.compiler.glsl.values import Value
+from wgconv.compiler.frontends.glsl import builtin_values, values
+from wgconv.compiler.frontends.glsl.tokens import NOWHERE, Position
+from wgconv.compiler.frontends.glsl.types import Scalar, Struct, Type, Vector
+from wgconv.compiler.frontends.glsl.values import Value
 from wgconv.compiler.module import IN_FUNCTION, Function, Helper, Variable
 
 Visitor: TypeAlias = Callable[[Any], Any]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl.tokens import Position
+from wgconv.compiler.frontends.glsl.tokens import Position
 from wgconv.compiler.module import Variable
 from wgconv.compiler.tree.expressions import Expression, Node, Visitor, is_narrow
 

@@ -8,9 +8,9 @@ import re
 from wgconv.compiler import traits as has
 from wgconv.compiler import tree
 from wgconv.compiler.build import COMPARISONS
-from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.types import Array, Atomic, Matrix, Scalar, Struct, Type, Vector
-from wgconv.compiler.glsl.values import Value
+from wgconv.compiler.frontends.glsl import types
+from wgconv.compiler.frontends.glsl.types import Array, Atomic, Matrix, Scalar, Struct, Type, Vector
+from wgconv.compiler.frontends.glsl.values import Value
 from wgconv.compiler.module import POINTERS, Helper
 from wgconv.compiler.tree import Binary, Expression, Literal
 from wgconv.compiler.wgsl import spelling

@@ -7,8 +7,8 @@ from importlib import resources
 from string import Template
 
 from wgconv.compiler import build, tree
-from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.types import FLOAT, INT, UINT, Matrix, Scalar, Type
+from wgconv.compiler.frontends.glsl import types
+from wgconv.compiler.frontends.glsl.types import FLOAT, INT, UINT, Matrix, Scalar, Type
 from wgconv.compiler.module import Helper
 from wgconv.compiler.tree import Expression
 from wgconv.compiler.wgsl.spelling import numeric_type

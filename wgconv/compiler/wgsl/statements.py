@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from wgconv.compiler import tree
-from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.types import Scalar
+from wgconv.compiler.frontends.glsl import types
+from wgconv.compiler.frontends.glsl.types import Scalar
 from wgconv.compiler.tree import Block, Statement
 from wgconv.compiler.wgsl.expressions import ExpressionWriter
 from wgconv.compiler.wgsl.names import Names

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from wgconv.compiler import tree
-from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.types import Array, Image, Struct
+from wgconv.compiler.frontends.glsl import types
+from wgconv.compiler.frontends.glsl.types import Array, Image, Struct
 from wgconv.compiler.module import POINTERS, Function, Module, Space, Variable
 from wgconv.compiler.wgsl.expressions import words
 from wgconv.compiler.wgsl.names import Named, Names

@@ -6,12 +6,12 @@ import functools
 import math
 from collections.abc import Iterator
 
-from wgconv.ops.base import Target
+from wgconv.ir.op import Target
 from wgconv.ops.conv import costs
 from wgconv.ops.conv.depthwise import Depthwise
-from wgconv.ops.conv.fused import Fused
-from wgconv.ops.conv.problem import Method, Problem
-from wgconv.ops.conv.product import Direct, Product, Shared
+from wgconv.ops.conv.fused import FusedWinograd
+from wgconv.ops.conv.problem import ConvAlgorithm, Problem
+from wgconv.ops.conv.product import Direct, ImplicitGemm, Shared
 from wgconv.ops.conv.winograd import POINTS, Winograd, tile_grid
 
 # Between them, these come close to the fastest tile for each kind of layer that was timed.
@@ -60,7 +60,7 @@ PAIRED_TILES = (
 )
 NARROW_GROUP_TILE = Direct(16, 4, 2, 1)
 CPU_TILES = (Direct(1, 16, 2, 4), Direct(1, 16, 2, 1))
-FUSED = (Fused(256), Fused(128))
+FUSED = (FusedWinograd(256), FusedWinograd(128))
 DEPTHWISE = (Depthwise(4, 2), Depthwise(2, 2), Depthwise(4, 1), Depthwise(1, 1))
 
 _SPLITS = (1, 4, 16)
@@ -77,17 +77,17 @@ _FUSED_MOST_CHANNELS = 64
 
 
 @functools.lru_cache(maxsize=64)
-def ranked(problem: Problem, target: Target) -> tuple[Method, ...]:
+def ranked(problem: Problem, target: Target) -> tuple[ConvAlgorithm, ...]:
     """The methods that can compute a problem, the likely fastest first."""
     if depthwise := [method for method in DEPTHWISE if method.fits(problem, target)]:
         return tuple(sorted(depthwise, key=lambda one: _depthwise_order(one, problem, target)))
     return _on_cpu(problem, target) if target.cpu else _on_gpu(problem, target)
 
 
-def _on_cpu(problem: Problem, target: Target) -> tuple[Method, ...]:
+def _on_cpu(problem: Problem, target: Target) -> tuple[ConvAlgorithm, ...]:
     wide, narrow = CPU_TILES
     tiles = (wide, narrow) if problem.columns > wide.tn // 2 else (narrow, wide)
-    methods: list[Method] = [Product(tile) for tile in tiles]
+    methods: list[ConvAlgorithm] = [ImplicitGemm(tile) for tile in tiles]
     if min(problem.in_channels, problem.out_channels) >= _WINOGRAD_LEAST_CHANNELS:
         for out in (2, 4):
             winograd = Winograd(out, wide)
@@ -97,33 +97,35 @@ def _on_cpu(problem: Problem, target: Target) -> tuple[Method, ...]:
     return tuple(methods)
 
 
-def _on_gpu(problem: Problem, target: Target) -> tuple[Method, ...]:
-    def estimate(method: Product | Winograd | Fused) -> float:
+def _on_gpu(problem: Problem, target: Target) -> tuple[ConvAlgorithm, ...]:
+    def estimate(method: ImplicitGemm | Winograd | FusedWinograd) -> float:
         return _handicap(method) * costs.nanoseconds(method, problem, target)
 
     tiled = sorted((m for m in _tiled(problem) if m.fits(problem, target)), key=estimate)
-    direct = Product(NARROW_GROUP_TILE)
+    direct = ImplicitGemm(NARROW_GROUP_TILE)
     # Groups of one vec4 share nothing, so shared memory cannot help them.
     narrow = problem.blocks > 1 and problem.columns == 1
     return (direct, *tiled) if narrow else (*tiled, direct)
 
 
-def _handicap(method: Product | Winograd | Fused) -> float:
-    if isinstance(method, Fused):
+def _handicap(method: ImplicitGemm | Winograd | FusedWinograd) -> float:
+    if isinstance(method, FusedWinograd):
         return _FUSED_HANDICAP
     return _WINOGRAD_HANDICAPS[method.out] if isinstance(method, Winograd) else 1
 
 
-def _tiled(problem: Problem) -> Iterator[Product | Winograd | Fused]:
+def _tiled(problem: Problem) -> Iterator[ImplicitGemm | Winograd | FusedWinograd]:
     if _WINOGRAD_LEAST_CHANNELS <= problem.in_channels <= _FUSED_MOST_CHANNELS:
         yield from FUSED
     for tile in SHARED_TILES:
-        yield from (Product(tile, n) for n in _SPLITS if n == 1 or n * tile.step <= problem.depth)
+        yield from (
+            ImplicitGemm(tile, n) for n in _SPLITS if n == 1 or n * tile.step <= problem.depth
+        )
         if problem.in_channels >= _WINOGRAD_LEAST_CHANNELS:
             yield from (Winograd(out, tile) for out in POINTS)
     for tile in PAIRED_TILES:
         splits = (n for n in _SPLITS if n == 1 or 2 * n * tile.step <= problem.depth)
-        yield from (Product(tile, n, paired=True) for n in splits)
+        yield from (ImplicitGemm(tile, n, paired=True) for n in splits)
 
 
 def _depthwise_order(method: Depthwise, problem: Problem, target: Target) -> tuple[bool, int]:

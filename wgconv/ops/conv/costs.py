@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from wgconv.ops.base import Target
-from wgconv.ops.conv.fused import Fused
+from wgconv.ir.op import Target
+from wgconv.ops.conv.fused import FusedWinograd
 from wgconv.ops.conv.problem import Problem
-from wgconv.ops.conv.product import Product, Shared
+from wgconv.ops.conv.product import ImplicitGemm, Shared
 from wgconv.ops.conv.winograd import Winograd
 from wgconv.rounding import ceil_div
 
@@ -59,12 +59,15 @@ FITTED = Rates()
 
 
 def nanoseconds(
-    method: Product | Winograd | Fused, problem: Problem, target: Target, rates: Rates = FITTED
+    method: ImplicitGemm | Winograd | FusedWinograd,
+    problem: Problem,
+    target: Target,
+    rates: Rates = FITTED,
 ) -> float:
     units = target.compute_units
-    if isinstance(method, Fused):
+    if isinstance(method, FusedWinograd):
         return _fused(method, problem, units, rates)
-    if isinstance(method, Product):
+    if isinstance(method, ImplicitGemm):
         time = _tiled(method, problem, units, rates)
         if method.splits > 1:
             moved = 16 * (method.splits + 1) * problem.blocks * problem.rows * problem.columns
@@ -75,11 +78,11 @@ def nanoseconds(
     moved = 16 * tiles * (method.planes + method.out**2) * (problem.in4 + problem.out4)
     latency = rates.transform + rates.transform_plane * method.planes
     transforms = 2 * latency + rates.transform_byte * moved / units
-    middle = _tiled(Product(method.tile), method.products(problem, tiles), units, rates)
+    middle = _tiled(ImplicitGemm(method.tile), method.products(problem, tiles), units, rates)
     return len(runs) * (transforms + middle)
 
 
-def _fused(method: Fused, problem: Problem, units: int, rates: Rates) -> float:
+def _fused(method: FusedWinograd, problem: Problem, units: int, rates: Rates) -> float:
     """The busiest unit runs its workgroups in waves of as many as its registers hold."""
     workgroups = ceil_div(math.prod(method.groups(problem)), units)
     steps = ceil_div(problem.in_channels, method.step)
@@ -88,7 +91,7 @@ def _fused(method: Fused, problem: Problem, units: int, rates: Rates) -> float:
     return rates.dispatch + work * (waves + (rates.fused_part_wave if rest else 0))
 
 
-def _tiled(method: Product, problem: Problem, units: int, rates: Rates) -> float:
+def _tiled(method: ImplicitGemm, problem: Problem, units: int, rates: Rates) -> float:
     """The busiest unit is held up by its instructions, by latency, by the cache, or by memory."""
     tile = method.tile
     assert isinstance(tile, Shared)

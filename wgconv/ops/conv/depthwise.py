@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from wgconv.ops.base import Emitter, Target
+from wgconv.ir.op import Emitter, Target
 from wgconv.ops.conv import epilogue, weights
 from wgconv.ops.conv.problem import Problem, Tensors
 from wgconv.rounding import ceil_div

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wgconv.ops.base import Buffer, Emitter
+from wgconv.ir.op import Buffer, Emitter
 from wgconv.ops.conv import weights
 from wgconv.ops.conv.problem import Tensors
 

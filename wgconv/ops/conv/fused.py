@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
-from wgconv.ops.base import Emitter, Target
+from wgconv.ir.op import Emitter, Target
 from wgconv.ops.conv import epilogue, winograd
 from wgconv.ops.conv.problem import Problem, Tensors
 from wgconv.rounding import ceil_div
@@ -15,7 +15,7 @@ _TILES = 16  # of one workgroup
 
 
 @dataclass(frozen=True)
-class Fused:
+class FusedWinograd:
     out: ClassVar[int] = 4
 
     threads: int

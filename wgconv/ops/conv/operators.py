@@ -9,11 +9,11 @@ from typing import Self
 
 import numpy as np
 
+from wgconv.ir.constants import Array, Constant, Shape, sliced
+from wgconv.ir.op import Emitter, Layout, Op, Operand, Region, Target, TileRule
 from wgconv.ops.activation import Activation
-from wgconv.ops.base import Emitter, Layout, Op, Operand, Part, Region, Target
 from wgconv.ops.conv import choice, weights
-from wgconv.ops.conv.problem import Axis, Method, Problem, Tensors
-from wgconv.ops.weight import Array, Shape, Weight, sliced
+from wgconv.ops.conv.problem import Axis, ConvAlgorithm, Problem, Tensors
 from wgconv.rounding import ceil_div
 
 
@@ -24,14 +24,14 @@ class Convolution(Op):
     Padding is (top, left, bottom, right), and may be negative.
     """
 
-    weight: Weight
-    bias: Weight | None = None
+    weight: Constant
+    bias: Constant | None = None
     stride: tuple[int, int] = (1, 1)
     padding: tuple[int, int, int, int] = (0, 0, 0, 0)
     dilation: tuple[int, int] = (1, 1)
     groups: int = 1
     activation: Activation = field(default_factory=Activation)
-    method: Method | None = None
+    method: ConvAlgorithm | None = None
     """The kernel to use. None leaves the choice to the rule."""
 
     def __post_init__(self) -> None:
@@ -52,7 +52,7 @@ class Convolution(Op):
 
     @property
     @abstractmethod
-    def filters(self) -> Weight:
+    def filters(self) -> Constant:
         """The weight as (output channels, input channels of a group, height, width)."""
 
     @property
@@ -64,7 +64,7 @@ class Convolution(Op):
         return self.filters.shape[0]
 
     @abstractmethod
-    def _with_filters(self, filters: Weight, groups: int, bias: Weight | None) -> Self: ...
+    def _with_filters(self, filters: Constant, groups: int, bias: Constant | None) -> Self: ...
 
     @abstractmethod
     def _size(self, axis: int, size: int) -> int:
@@ -81,10 +81,10 @@ class Convolution(Op):
     def _extent(self, axis: int) -> int:
         return (self.weight.shape[2 + axis] - 1) * self.dilation[axis] + 1
 
-    def scaled(self, scale: Weight, shift: Weight) -> Self:
+    def scaled(self, scale: Constant, shift: Constant) -> Self:
         """Fold in a following `y * scale + shift` per channel. There must be no activation yet."""
-        filters = Weight(self.filters.shape, _scaled_filters, (self.filters, scale))
-        bias = Weight(shift.shape, _scaled_bias, (self.bias, scale, shift))
+        filters = Constant(self.filters.shape, _scaled_filters, (self.filters, scale))
+        bias = Constant(shift.shape, _scaled_bias, (self.bias, scale, shift))
         return self._with_filters(filters, self.groups, bias)
 
     def shape(self, *inputs: Shape) -> Shape:
@@ -108,13 +108,13 @@ class Convolution(Op):
     def layouts(
         self, shapes: Sequence[Shape], current: Sequence[Layout]
     ) -> tuple[Sequence[Layout], Layout]:
-        return [Layout.PACKED] * len(shapes), Layout.PACKED
+        return [Layout.NHWC4] * len(shapes), Layout.NHWC4
 
     def problem(self, shape: Shape) -> Problem:
         y, x = self._axis(0, shape[2]), self._axis(1, shape[3])
         return Problem(shape[0], self.in_channels, self.out_channels, self.groups, y, x)
 
-    def _phase_filters(self) -> Weight:
+    def _phase_filters(self) -> Constant:
         """The filters of each phase of the output: (phases, *filters.shape[:2], taps, taps)."""
         return weights.one_phase(self.filters)
 
@@ -130,13 +130,13 @@ class Convolution(Op):
         methods = choice.ranked(self.problem(shapes[0]), target)
         return [replace(self, method=method) for method in methods]
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> Part:
+    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         batch, channels, rows, columns = region
         rows, top, bottom = self._cut(0, shapes[0][2], rows)
         columns, left, right = self._cut(1, shapes[0][3], columns)
         op, sources = self._on_channels(channels)
         op = replace(op, padding=(top, left, bottom, right), method=None)
-        return Part(op, ((batch, sources, rows, columns), region)[: len(shapes)])
+        return TileRule(op, ((batch, sources, rows, columns), region)[: len(shapes)])
 
     def _on_channels(self, channels: range) -> tuple[Self, range]:
         """The operator for some output channels, and the input channels that it reads."""
@@ -158,10 +158,10 @@ class Conv(Convolution):
     """The weight is (output channels, input channels / groups, height, width)."""
 
     @property
-    def filters(self) -> Weight:
+    def filters(self) -> Constant:
         return self.weight
 
-    def _with_filters(self, filters: Weight, groups: int, bias: Weight | None) -> Self:
+    def _with_filters(self, filters: Constant, groups: int, bias: Constant | None) -> Self:
         return replace(self, weight=filters, groups=groups, bias=bias)
 
     def _size(self, axis: int, size: int) -> int:
@@ -190,10 +190,10 @@ class ConvTranspose(Convolution):
     """
 
     @property
-    def filters(self) -> Weight:
+    def filters(self) -> Constant:
         return weights.swapped(self.weight, self.groups)
 
-    def _with_filters(self, filters: Weight, groups: int, bias: Weight | None) -> Self:
+    def _with_filters(self, filters: Constant, groups: int, bias: Constant | None) -> Self:
         return replace(self, weight=weights.swapped(filters, groups), groups=groups, bias=bias)
 
     def _size(self, axis: int, size: int) -> int:
@@ -211,7 +211,7 @@ class ConvTranspose(Convolution):
         pad = (taps - 1) * dilation - first
         return Axis(size, ceil_div(out + crop, stride), out, taps, 1, dilation, pad, stride, crop)
 
-    def _phase_filters(self) -> Weight:
+    def _phase_filters(self) -> Constant:
         return weights.phases(self.filters, self.stride, self.dilation)
 
     def _cut(self, axis: int, size: int, wanted: range) -> tuple[range, int, int]:

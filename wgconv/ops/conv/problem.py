@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
+from wgconv.ir.constants import Constant
+from wgconv.ir.op import Emitter, Operand, Target
 from wgconv.ops.activation import Activation
-from wgconv.ops.base import Emitter, Operand, Target
-from wgconv.ops.weight import Weight
 from wgconv.rounding import ceil_div
 
 
@@ -126,15 +126,15 @@ class Problem:
 @dataclass(frozen=True)
 class Tensors:
     source: Operand
-    filters: Weight
+    filters: Constant
     """(phases, output channels, input channels of a group, taps down, taps across)."""
-    bias: Weight | None
+    bias: Constant | None
     residual: Operand | None
     activation: Activation
     result: Operand
 
 
-class Method(Protocol):
+class ConvAlgorithm(Protocol):
     """One way to compute convolutions: a kernel with its tile sizes."""
 
     def fits(self, problem: Problem, target: Target) -> bool: ...

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from wgconv.ops.base import Buffer, Emitter, Target
+from wgconv.ir.op import Buffer, Emitter, Target
 from wgconv.ops.conv import epilogue, weights
 from wgconv.ops.conv.problem import Problem, Tensors
 from wgconv.rounding import ceil_div
@@ -141,7 +141,7 @@ class Direct(Tile):
 
 
 @dataclass(frozen=True)
-class Product:
+class ImplicitGemm:
     """With several splits, workgroups share out the depth and a second kernel adds them up.
 
     `paired` multiplies in float16, two input channels at a time. It needs a `Shared` tile whose

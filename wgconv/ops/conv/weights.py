@@ -6,18 +6,18 @@ import math
 
 import numpy as np
 
+from wgconv.ir.constants import Array, Constant
 from wgconv.ops.conv.problem import Problem
-from wgconv.ops.weight import Array, Weight
 from wgconv.rounding import ceil_div, round_up
 
 PAIRED_RUN = 32
 """The rows whose products conv_tiled.comp sums in float16: its RUN of vec4s of pairs."""
 
 
-def swapped(weight: Weight, groups: int) -> Weight:
+def swapped(weight: Constant, groups: int) -> Constant:
     """Exchange input and output channels within each group."""
     first, second, *kernel = weight.shape
-    return Weight((second * groups, first // groups, *kernel), _swap, (weight, groups))
+    return Constant((second * groups, first // groups, *kernel), _swap, (weight, groups))
 
 
 def _swap(weight: Array, groups: int) -> Array:
@@ -26,11 +26,11 @@ def _swap(weight: Array, groups: int) -> Array:
     return grouped.swapaxes(1, 2).reshape(groups * second, first // groups, *kernel)
 
 
-def ungrouped(filters: Weight, skipped: int, group_size: int) -> Weight:
+def ungrouped(filters: Constant, skipped: int, group_size: int) -> Constant:
     """Filters that start `skipped` into a group, widened with zeros to all their groups' inputs."""
     count, inputs, *kernel = filters.shape
     groups = ceil_div(skipped + count, group_size)
-    return Weight((count, groups * inputs, *kernel), _ungroup, (filters, skipped, group_size))
+    return Constant((count, groups * inputs, *kernel), _ungroup, (filters, skipped, group_size))
 
 
 def _ungroup(filters: Array, skipped: int, group_size: int) -> Array:
@@ -41,8 +41,8 @@ def _ungroup(filters: Array, skipped: int, group_size: int) -> Array:
     return wide.reshape(count, -1, *kernel)
 
 
-def one_phase(filters: Weight) -> Weight:
-    return Weight((1, *filters.shape), np.expand_dims, (filters, 0))
+def one_phase(filters: Constant) -> Constant:
+    return Constant((1, *filters.shape), np.expand_dims, (filters, 0))
 
 
 def phase_taps(kernel: int, stride: int, dilation: int) -> tuple[int, int]:
@@ -52,11 +52,11 @@ def phase_taps(kernel: int, stride: int, dilation: int) -> tuple[int, int]:
     return ceil_div((kernel - 1) * dilation + 1, stride), 1
 
 
-def phases(filters: Weight, stride: tuple[int, int], dilation: tuple[int, int]) -> Weight:
+def phases(filters: Constant, stride: tuple[int, int], dilation: tuple[int, int]) -> Constant:
     """Deal a transposed convolution's taps out to its phases, in row-major order of phase."""
     taps = [phase_taps(*axis)[0] for axis in zip(filters.shape[2:], stride, dilation, strict=True)]
     shape = (math.prod(stride), *filters.shape[:2], *taps)
-    return Weight(shape, _deal, (filters, stride, dilation, tuple(taps)))
+    return Constant(shape, _deal, (filters, stride, dilation, tuple(taps)))
 
 
 def _deal(
@@ -71,10 +71,10 @@ def _deal(
     return reversed_taps.reshape(-1, outputs, inputs, *taps)
 
 
-def matrices(filters: Weight, problem: Problem) -> Weight:
+def matrices(filters: Constant, problem: Problem) -> Constant:
     """The blocks' matrices side by side: a row per tap and input, a column per phase and output."""
     shape = (4 * problem.depth, problem.blocks, 4 * problem.columns)
-    return Weight(shape, _matrices, (filters, problem.groups, problem.merged))
+    return Constant(shape, _matrices, (filters, problem.groups, problem.merged))
 
 
 def _matrices(filters: Array, groups: int, merged: int) -> Array:
@@ -90,12 +90,12 @@ def _matrices(filters: Array, groups: int, merged: int) -> Array:
     return result.reshape(height * width * rows, blocks, count * columns)
 
 
-def pair_scales(matrices: Weight) -> Weight:
+def pair_scales(matrices: Constant) -> Constant:
     """For each column, a power of two above the absolute sum of any PAIRED_RUN of its rows.
 
     With the weights divided by it, such a run of products cannot pass the largest input.
     """
-    return Weight(matrices.shape[1:], _pair_scales, (matrices,))
+    return Constant(matrices.shape[1:], _pair_scales, (matrices,))
 
 
 def _pair_scales(matrices: Array) -> Array:
@@ -107,10 +107,10 @@ def _pair_scales(matrices: Array) -> Array:
     return np.asarray(np.ldexp(1.0, exponents.clip(-126, 127)), np.float32)
 
 
-def in_pairs(matrices: Weight) -> Weight:
+def in_pairs(matrices: Constant) -> Constant:
     """Scaled matrices, with each even row's weights beside those of the row after."""
     rows, *others = matrices.shape
-    return Weight((rows // 2, *others, 2), _in_pairs, (matrices,))
+    return Constant((rows // 2, *others, 2), _in_pairs, (matrices,))
 
 
 def _in_pairs(matrices: Array) -> Array:
@@ -118,10 +118,10 @@ def _in_pairs(matrices: Array) -> Array:
     return np.stack([scaled[::2], scaled[1::2]], axis=-1)
 
 
-def taps_by_channel(filters: Weight) -> Weight:
+def taps_by_channel(filters: Constant) -> Constant:
     """Depthwise filters as (taps, channels rounded up to whole vec4s)."""
     _, channels, _, height, width = filters.shape
-    return Weight((height * width, round_up(channels, 4)), _taps_by_channel, (filters,))
+    return Constant((height * width, round_up(channels, 4)), _taps_by_channel, (filters,))
 
 
 def _taps_by_channel(filters: Array) -> Array:
@@ -129,9 +129,9 @@ def _taps_by_channel(filters: Array) -> Array:
     return np.pad(filters.reshape(channels, -1).T, ((0, 0), (0, -channels % 4)))
 
 
-def bias_and_slopes(bias: Weight | None, slopes: Weight) -> Weight:
+def bias_and_slopes(bias: Constant | None, slopes: Constant) -> Constant:
     """For each vec4 of channels, its bias and then its slopes."""
-    return Weight((slopes.shape[0] // 4, 2, 4), _bias_and_slopes, (bias, slopes))
+    return Constant((slopes.shape[0] // 4, 2, 4), _bias_and_slopes, (bias, slopes))
 
 
 def _bias_and_slopes(bias: Array | None, slopes: Array) -> Array:

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from wgconv.ops.base import Emitter, Target
+from wgconv.ir.constants import Array, Constant
+from wgconv.ir.op import Emitter, Target
 from wgconv.ops.conv import epilogue, product, weights
 from wgconv.ops.conv.problem import Axis, Problem, Tensors
-from wgconv.ops.weight import Array, Weight
 from wgconv.rounding import ceil_div
 
 # For each tile size, the positive points at which winograd.glsl evaluates, in its order.
@@ -122,10 +122,10 @@ def sizes(problem: Problem, tensors: Tensors, out: int, run: range) -> dict[str,
     }
 
 
-def transformed(problem: Problem, tensors: Tensors, out: int) -> Weight:
+def transformed(problem: Problem, tensors: Tensors, out: int) -> Constant:
     """A matrix of weights for each plane."""
     shape = ((out + 2) ** 2, 4 * problem.in4, 4 * problem.out4)
-    return Weight(shape, _transformed, (weights.matrices(tensors.filters, problem), out))
+    return Constant(shape, _transformed, (weights.matrices(tensors.filters, problem), out))
 
 
 def _transformed(matrices: Array, out: int) -> Array:

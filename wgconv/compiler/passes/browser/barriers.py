@@ -24,7 +24,7 @@ from dataclasses import dataclass, field, replace
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl.types import BOOL, VOID, Type
+from wgconv.compiler.frontends.glsl.types import BOOL, VOID, Type
 from wgconv.compiler.module import Function, Module, Space, Variable
 from wgconv.compiler.passes.browser.exposed_barriers import expose_barriers
 from wgconv.compiler.passes.browser.uniformity import Uniformity, is_harmless

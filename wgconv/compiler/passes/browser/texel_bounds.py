@@ -5,8 +5,8 @@ textureLoad(photo, at, 0)       texel_or_zero(photo, at, 0)
 
 from wgconv.compiler import traits as has
 from wgconv.compiler import tree, walk
-from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.types import UINT, Image
+from wgconv.compiler.frontends.glsl import types
+from wgconv.compiler.frontends.glsl.types import UINT, Image
 from wgconv.compiler.module import Helper, Module, Resource, Space
 from wgconv.compiler.wgsl.spelling import numeric_type, texture_shape
 

@@ -2,8 +2,8 @@
 
 from wgconv.compiler import build, tree
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl.syntax import Comments
-from wgconv.compiler.glsl.types import BOOL, UINT, VOID, Atomic
+from wgconv.compiler.frontends.glsl.syntax import Comments
+from wgconv.compiler.frontends.glsl.types import BOOL, UINT, VOID, Atomic
 from wgconv.compiler.module import Function, Space, Variable
 from wgconv.compiler.tree import Block, Statement
 

@@ -17,7 +17,7 @@ from typing import Any
 
 from wgconv.compiler import build, tree
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl.types import INT, UINT
+from wgconv.compiler.frontends.glsl.types import INT, UINT
 from wgconv.compiler.module import Module
 from wgconv.compiler.passes.buffers import access, atomics
 from wgconv.compiler.passes.buffers.plan import plan

@@ -6,9 +6,19 @@ from collections.abc import Callable
 
 from wgconv.compiler import build, tree
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.layout import Layout
-from wgconv.compiler.glsl.types import BOOL, FLOAT, HALF, UINT, VOID, Array, Scalar, Struct, Type
+from wgconv.compiler.frontends.glsl import types
+from wgconv.compiler.frontends.glsl.layout import Layout
+from wgconv.compiler.frontends.glsl.types import (
+    BOOL,
+    FLOAT,
+    HALF,
+    UINT,
+    VOID,
+    Array,
+    Scalar,
+    Struct,
+    Type,
+)
 from wgconv.compiler.module import Function, Module, Space, Variable
 from wgconv.compiler.passes.buffers.plan import is_whole_words
 from wgconv.compiler.passes.buffers.region import Address

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from wgconv.compiler import build, tree
-from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.types import BOOL, FLOAT, HALF, VOID, Field, Struct
+from wgconv.compiler.frontends.glsl import types
+from wgconv.compiler.frontends.glsl.types import BOOL, FLOAT, HALF, VOID, Field, Struct
 from wgconv.compiler.module import Module
 from wgconv.compiler.passes.buffers import access
 from wgconv.compiler.passes.buffers.region import Address

@@ -9,9 +9,9 @@ from typing import TypeAlias
 
 from wgconv.compiler import build, tree, walk
 from wgconv.compiler import traits as has
-from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.layout import Layout, extent, layout_of, workgroup_bytes
-from wgconv.compiler.glsl.types import (
+from wgconv.compiler.frontends.glsl import types
+from wgconv.compiler.frontends.glsl.layout import Layout, extent, layout_of, workgroup_bytes
+from wgconv.compiler.frontends.glsl.types import (
     BOOL,
     FLOAT,
     HALF,

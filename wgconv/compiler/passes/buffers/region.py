@@ -6,9 +6,9 @@ import math
 from dataclasses import dataclass, field, replace
 
 from wgconv.compiler import build, tree
-from wgconv.compiler.glsl import types
-from wgconv.compiler.glsl.layout import Layout
-from wgconv.compiler.glsl.types import UINT, Array, Scalar, Type, Vector
+from wgconv.compiler.frontends.glsl import types
+from wgconv.compiler.frontends.glsl.layout import Layout
+from wgconv.compiler.frontends.glsl.types import UINT, Array, Scalar, Type, Vector
 from wgconv.compiler.module import Function
 from wgconv.compiler.tree import Expression
 

@@ -1,0 +1,239 @@
+"""Each layer beside ncnn on the CPU, on a batch of two."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+import wgconv
+from tests.frontends.compare import assert_close, noise
+from tests.frontends.ncnn.models import half, plain, run_ncnn, save, tagged
+from wgconv.frontends.ncnn.table import LAYERS
+
+W, HW, CHW, CDHW = (6,), (6, 7), (6, 7, 9), (6, 3, 4, 5)
+BLOBS = (W, HW, CHW, CDHW)
+
+
+@dataclass
+class Case:
+    layer: str
+    shapes: tuple = (CHW,)
+    weights: bytes = b""
+    outputs: int = 1
+    positive: bool = False
+
+
+def case(layer, *shapes, **options):
+    return Case(layer, shapes or (CHW,), **options)
+
+
+def filters(count, outputs=0):
+    return tagged(noise(count)) + (plain(noise(outputs)) if outputs else b"")
+
+
+def vectors(size, count):
+    return plain(abs(noise(count, size)) + 0.1)
+
+
+CONVOLUTIONS = [
+    case("Convolution 0=5 1=3 4=1 5=1 6=270", weights=filters(270, 5)),
+    case("Convolution 0=5 1=3 4=1 6=45", (1, 7, 9), weights=half(noise(45))),
+    case(
+        "Convolution 0=5 1=3 11=2 2=2 12=1 3=2 13=1 4=2 14=0 15=1 16=1 6=180", weights=filters(180)
+    ),
+    case("Convolution 0=5 1=3 4=1 18=-1.5 6=270", weights=filters(270)),
+    *(case(f"Convolution 0=4 1=2 3=2 4={same} 6=96", weights=filters(96)) for same in (-233, -234)),
+    *(
+        case(f"Convolution 0=5 1=3 4=1 6=270 9={fused}", weights=filters(270))
+        for fused in ("1", "2 -23310=1,0.2", "3 10=-1.0,2.0", "4", "5", "6 -23310=2,0.17,0.5")
+    ),
+    case("ConvolutionDepthWise 0=6 1=3 4=1 5=1 6=54 7=6 9=1", weights=filters(54, 6)),
+    case("ConvolutionDepthWise 0=4 1=3 6=108 7=2", weights=filters(108)),
+    case("Convolution1D 0=4 1=3 3=2 4=1 15=2 5=1 6=72", HW, weights=filters(72, 4)),
+    case("ConvolutionDepthWise1D 0=6 1=3 4=-233 6=18 7=6", HW, weights=filters(18)),
+    case("Deconvolution 0=5 1=4 3=2 4=1 5=1 6=480 9=2 10=0.1,", weights=filters(480, 5)),
+    case("Deconvolution 0=5 1=3 11=2 2=2 3=2 18=1 19=0 6=180", weights=filters(180)),
+    *(
+        case(f"Deconvolution 0=4 1=3 3=2 4={same} 20=18 21=14 6=216", weights=filters(216))
+        for same in (-233, -234)
+    ),
+    case("DeconvolutionDepthWise 0=4 1=2 3=2 5=1 6=48 7=2", weights=filters(48, 4)),
+    case("Deconvolution1D 0=4 1=3 3=2 4=1 18=1 6=72", HW, weights=filters(72)),
+    case("DeconvolutionDepthWise1D 0=6 1=2 3=2 6=12 7=6", HW, weights=filters(12)),
+]
+POOLS = [
+    *(
+        case(f"Pooling 0={kind} 1=3 2=2 {rest}", (6, 8, 9))
+        for kind in (0, 1)
+        for rest in ("3=0", "3=1", "3=1 6=1", "3=1 13=0 14=0 15=1 5=1", "5=2", "5=3", "4=1")
+    ),
+    *(case(f"Pooling 0={kind} 7=1 8=4 18=-233") for kind in (0, 1)),
+    case("Pooling1D 0=1 1=2 2=2", HW),
+    case("Pooling1D 0=0 4=1", HW),
+    *(
+        case(f"Interp 0={mode} {size}")
+        for mode in (1, 2, 3)
+        for size in (
+            "1=2.0 2=2.0",
+            "1=0.75 2=1.3",
+            "3=5 4=20",
+            "3=10 4=4 6=1",
+            "1=1.1 2=1.5",
+            "1=1.1 2=1.05",
+            "1=1.5 2=1.5 6=1",
+        )
+    ),
+    case("Interp 0=1 3=82 4=94", (2, 2, 14)),
+    case("Interp 0=2 5=1", CHW, (2, 10, 12)),
+    case('Interp 0=1 9="*(1w,2),+(0h,3)"', CHW, (2, 10, 12)),
+    case("Interp 0=1 3=2 4=3", W),
+    case("Interp 0=2 1=1.0 2=1.5", HW),
+    case("Interp 0=1 5=1", CHW, (2, 10, 12)),
+]
+ARITHMETIC = [
+    *map(case, ("AbsVal", "BNLL", "Erf", "Mish", "SELU", "Sigmoid", "Softplus", "Swish", "TanH")),
+    *map(case, ("Clip 0=-0.5 1=1.0", "ELU", "CELU 0=2.0", "GELU", "GELU 0=1", "HardSigmoid")),
+    *map(case, ("HardSwish 0=0.166667 1=0.5", "ReLU", "ReLU 0=0.1", "Threshold 0=0.3", "GLU")),
+    *map(case, ("Dropout", "Dropout 0=0.5", "Power 0=2.0 1=0.5 2=1.0", "Exp 0=2.0 1=0.5 2=1.0")),
+    case("Log 0=10.0 1=2.0 2=1.0", positive=True),
+    *(case(f"UnaryOp 0={op}", positive=True) for op in (*range(11), 15, 16, 18, 19, 20)),
+    *(case(f"BinaryOp 0={op}", CHW, CHW, positive=True) for op in range(19)),
+    *(case(f"BinaryOp 0={op} 1=1 2=1.5") for op in (0, 3, 7)),
+    *(
+        case("BinaryOp 0=1", a, b)
+        for big in (HW, CHW, CDHW, (6, 6, 6))
+        for small in dict.fromkeys([(1,), big[:1], big[:2], big[-1:], (1, *big[1:])])
+        for a, b in ((big, small), (small, big))
+    ),
+    *(case(f"Eltwise 0={op}", CHW, CHW, CHW) for op in (0, 1, 2)),
+    case("Eltwise 0=1 -23301=2,0.2,1.0", CHW, CHW),
+    *(case("PReLU 0=6", blob, weights=plain(noise(6))) for blob in (W, HW, CHW)),
+    case("PReLU 0=1", weights=plain(0.3)),
+    *(case("BatchNorm 0=6 1=0.01", blob, weights=vectors(6, 4)) for blob in BLOBS),
+    case("Bias 0=6", weights=vectors(6, 1)),
+    case("Scale 0=6", HW, weights=vectors(6, 1)),
+    case("Scale 0=6 1=1", weights=vectors(6, 2)),
+    case("Scale 0=-233", CHW, W),
+    case("InstanceNorm 0=6", weights=vectors(6, 2)),
+    case("InstanceNorm 0=6 1=0.1 2=0"),
+    *(case("GroupNorm 0=2 1=6 2=0.01", blob, weights=vectors(6, 2)) for blob in (HW, CHW)),
+    *(
+        case(f"LayerNorm 0={size} 1=0.01", blob, weights=vectors(size, 2))
+        for blob, size in ((W, 6), (HW, 7), (CHW, 9), (CHW, 63), (CDHW, 20), (CDHW, 60))
+    ),
+    case("LayerNorm 0=9 2=0"),
+    case("RMSNorm 0=7", HW, weights=vectors(7, 1)),
+    case("Normalize 0=0 4=0 3=6", weights=vectors(6, 1)),
+    case("Normalize 0=0 4=1 3=6", weights=vectors(6, 1)),
+    case("Normalize 0=1 4=0 1=1 3=1 2=70.0 9=2", weights=vectors(1, 1)),
+    case("Normalize 0=1 4=1 1=1 3=1 9=1", W, weights=vectors(1, 1)),
+    case("LRN 1=3 2=0.5"),
+    case("LRN 0=1 1=3 2=0.5"),
+    *(case(f"Softmax 0={axis} 1=1", blob) for blob in BLOBS for axis in (0, -1)),
+    *(case(f"Reduction 0={op} 1=0 -23303=1,1 5=1", positive=True) for op in range(11)),
+    case("Reduction 0=3 2=2.0"),
+    case("Reduction 0=3 1=0 3=-2,-1 4=1 5=1"),
+    case("Reduction 0=4 1=0 3=0,2 5=1", CDHW),
+]
+PRODUCTS = [
+    case("InnerProduct 0=5 1=1 2=1890 9=1", weights=filters(1890, 5)),
+    case("InnerProduct 0=5 2=35", HW, weights=filters(35)),
+    case("InnerProduct 0=5 2=210", HW, weights=filters(210)),
+    *(
+        case("MatMul", a, b)
+        for a, b in [(W, W), (W, HW), (HW, (7,)), (CHW, (9, 2)), (CDHW, (3, 5, 2)), ((7,), CHW)]
+    ),
+    case("MatMul 0=1", CHW, (6, 4, 9)),
+    case("Gemm 0=0.5 1=2.0 2=1", HW, (6, 4), (4,)),
+    case("Gemm 3=1 11=1 14=1", (6, 1, 7), (4, 7), (6,)),
+    case("Gemm 3=1 5=1 6=1 8=4 9=7 10=4", HW, weights=filters(28) + filters(4)),
+    case("Gemm 4=1 6=1 7=4 9=6 10=1", HW, weights=filters(24) + filters(4)),
+    case("Gemm 5=1 6=1 8=4 9=7 10=-1", HW, weights=filters(28)),
+    case("MultiHeadAttention 0=8 1=2 2=64", (5, 8), weights=filters(64, 8) * 4),
+    case("MultiHeadAttention 0=8 1=2 2=64 5=1", (5, 8), (3, 8), (5, 3), weights=filters(64, 8) * 4),
+    case("LSTM 0=4 1=160 2=2", (3, 5), weights=filters(160) + filters(32) + filters(128)),
+]
+MOVEMENT = [
+    *map(case, ("Noop", "DeepCopy", "Packing 0=1", "Cast 0=1 1=1", "Flatten", "Flip 0=0,-1")),
+    case("Split", outputs=2),
+    *(case(f"Concat 0={axis}", blob, blob) for blob in BLOBS for axis in (0, -1)),
+    case("Slice -23300=3,1,-233,-233", outputs=3),
+    case("Slice 1=-1 2=2,-3", outputs=3),
+    case("Crop 0=1 1=2 2=1 3=4 4=-233 5=3 7=1"),
+    case("Crop 0=1 3=3 4=-233 14=2 13=1 5=-233", CDHW),
+    case("Crop -23309=2,1,-4 -23310=2,2147483647,-1 -23311=2,0,2"),
+    case("Crop 9=1,-233 10=0,3", HW),
+    case("Crop 0=2 1=1", CHW, (4, 3, 5)),
+    case('Crop 19="1" 20="-(1w,1)" 21="2"', CHW, (4, 3, 5)),
+    *(case(f"Padding 0=1 1=2 2=3 3=1 4={mode} 5=0.5 7=1 8=2") for mode in (0, 1, 2)),
+    *(case("Padding 0=1 2=2 7=1", blob) for blob in (W, HW, CDHW)),
+    case("Padding 0=1 3=2 6=6", weights=vectors(6, 1)),
+    *map(case, ("Reshape 0=-1", "Reshape 0=0 1=-1", "Reshape 0=-1 1=3 2=0")),
+    *map(case, ("Reshape 0=3 1=3 11=-1 2=2", 'Reshape 6="*(0w,0h),//(0c,2),-1"')),
+    case("Squeeze 0=1 1=1 2=1", (6, 1, 1)),
+    case("Squeeze -23303=2,0,-1", (1, 3, 4, 1)),
+    case("ExpandDims 3=0,-1", HW),
+    case("Permute 0=1", HW),
+    *(case(f"Permute 0={order}") for order in range(6)),
+    *(case(f"Permute 0={order}", CDHW) for order in range(24)),
+    case("Tile 0=1 1=3"),
+    case("Tile 2=2,1,2", HW),
+    *(case(f"PixelShuffle 0=2 1={mode}", (12, 3, 5)) for mode in (0, 1)),
+    *(case(f"Reorg 0=2 1={mode}") for mode in (0, 1)),
+    *(case(f"ShuffleChannel 0=2 1={reverse}") for reverse in (0, 1)),
+]
+CASES = CONVOLUTIONS + POOLS + ARITHMETIC + PRODUCTS + MOVEMENT
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.layer} on {case.shapes}")
+def test_a_layer_agrees_with_ncnn(case, tmp_path, device):
+    kind, _, settings = case.layer.partition(" ")
+    sources = [f"in{index}" for index in range(len(case.shapes))]
+    targets = [f"out{index}" for index in range(case.outputs)]
+    line = f"{kind} it {len(sources)} {len(targets)} {' '.join(sources + targets)} {settings}"
+    path = save(tmp_path, [*(f"Input {name} 0 1 {name}" for name in sources), line], case.weights)
+    inputs = [noise(2, *shape, seed=index) for index, shape in enumerate(case.shapes)]
+    inputs = [abs(x) + np.float32(0.25) for x in inputs] if case.positive else inputs
+
+    result = wgconv.load(path, device=device)(*inputs)
+    for name, expected in run_ncnn(path, *inputs).items():
+        assert_close(result[name] if case.outputs > 1 else result, expected)
+
+
+def test_a_convolution_after_global_pooling_gives_a_vector(tmp_path, device):
+    lines = ["Input x 0 1 x", "Pooling a 1 1 x a 0=1 4=1", "Convolution y 1 1 a y 0=4 1=1 6=24"]
+    x = noise(2, *CHW)
+    model = wgconv.load(save(tmp_path, lines, filters(24)), device=device)
+    assert_close(model(x), x.mean((2, 3)) @ noise(24).reshape(4, 6).T)
+
+
+def test_stored_data_joins_every_item_of_a_batch(tmp_path, device):
+    lines = ["Input x 0 1 x", "MemoryData token 0 1 token 0=7 1=1", "Concat y 2 1 token x y"]
+    path = save(tmp_path, lines, plain(noise(7)))
+    x = noise(2, *HW)
+    assert_close(wgconv.load(path, device=device)(x), run_ncnn(path, x)["y"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ('12=0 13=0 6="1,1,//(84,0n),0n"', lambda x: x.reshape(2, 42, 1, 1)),
+        ("12=1 0=7 1=-1", lambda x: x.transpose(1, 0, 2).reshape(1, 12, 7)),
+        ("12=0 13=-1 0=3 1=-1 2=0", lambda x: x.reshape(2, 14, 3).transpose(2, 0, 1)),
+    ],
+)
+def test_reshape_may_involve_the_batch(settings, expected, tmp_path, device):
+    path = save(tmp_path, ["Input x 0 1 x", f"Reshape y 1 1 x y {settings}"])
+    x = noise(2, *HW)
+    assert_close(wgconv.load(path, device=device)(x), expected(x))
+
+
+def test_focus_stacks_the_four_corners_of_each_block(tmp_path, device):
+    path = save(tmp_path, ["Input x 0 1 x", "YoloV5Focus y 1 1 x y"])
+    x = noise(1, 3, 4, 6)
+    corners = [x[..., ::2, ::2], x[..., 1::2, ::2], x[..., ::2, 1::2], x[..., 1::2, 1::2]]
+    assert_close(wgconv.load(path, device=device)(x), np.concatenate(corners, 1))
+
+
+def test_every_layer_is_tested():
+    assert {case.layer.split()[0] for case in CASES} | {"MemoryData", "YoloV5Focus"} == set(LAYERS)

@@ -1,0 +1,1 @@
+"""What `nn` and the model readers build graphs with."""

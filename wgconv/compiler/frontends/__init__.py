@@ -1,0 +1,1 @@
+"""Front ends: each reads one source language into the IR."""

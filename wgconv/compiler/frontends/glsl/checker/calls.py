@@ -1,0 +1,138 @@
+"""Calls of the shader's functions and of built-in ones."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+from wgconv.compiler import build, tree, walk
+from wgconv.compiler import traits as has
+from wgconv.compiler.frontends.glsl import builtins, types
+from wgconv.compiler.frontends.glsl.builtins import Signature
+from wgconv.compiler.frontends.glsl.checker import images
+from wgconv.compiler.frontends.glsl.checker.context import (
+    Context,
+    Unsupported,
+    is_plain_constant,
+    require_expressible,
+    suggestion,
+)
+from wgconv.compiler.frontends.glsl.checker.conversions import best_overloads
+from wgconv.compiler.frontends.glsl.checker.places import note_copy, note_write
+from wgconv.compiler.frontends.glsl.extensions import is_vendor_name
+from wgconv.compiler.frontends.glsl.tokens import Position, error
+from wgconv.compiler.frontends.glsl.types import Type
+from wgconv.compiler.module import POINTERS, Function, Space
+from wgconv.compiler.tree import Expression
+
+_SHOWN_OVERLOADS = 4
+
+
+def signature_of(function: Function) -> Signature:
+    parameters = function.parameters
+    directions = (each.space.value if each.space in POINTERS else "in" for each in parameters)
+    return Signature(function.result, tuple(each.type for each in parameters), tuple(directions))
+
+
+def call(
+    context: Context,
+    name: str,
+    overloads: list[Function],
+    arguments: list[Expression],
+    variables: tuple[bool, ...],
+    position: Position,
+) -> Expression:
+    name = name if overloads else builtins.SYNONYMS.get(name, name)
+    if name == "nonuniformEXT" and len(arguments) == 1:  # A hint, on a value of any type.
+        return arguments[0]
+    given = tuple(argument.type for argument in arguments)
+    own = [signature_of(function) for function in overloads]
+    best = best_overloads(own, given)
+    if name in builtins.FUNCTIONS:
+        # The shader's overloads stand beside the built-in ones, and win a tie.
+        found = _builtin_overload(name, given)
+        if found and (not best or best_overloads([*own, found], given) == [len(own)]):
+            return _builtin(context, name, found, arguments, position)
+    if len(best) == 1:
+        function = overloads[best[0]]
+        for type in (function.result, *own[best[0]].parameters):
+            require_expressible(type, position)
+        passed = _pass(context, own[best[0]], arguments, position)
+        return tree.Call(function.result, function, passed, position, variables)
+    if name in images.FUNCTIONS and not best:
+        return images.call(context, name, arguments, position)
+    raise _failure(context, name, [own[i] for i in best] or own, bool(best), given, position)
+
+
+@functools.lru_cache(maxsize=4096)
+def _builtin_overload(name: str, given: tuple[Type, ...]) -> Signature | None:
+    candidates = builtins.signatures(name)
+    best = best_overloads(candidates, given)
+    return candidates[best[0]] if best else None
+
+
+def _builtin(
+    context: Context,
+    name: str,
+    signature: Signature,
+    arguments: list[Expression],
+    position: Position,
+) -> Expression:
+    passed = _pass(context, signature, arguments, position)
+    if name == "round" and is_plain_constant(passed[0]):
+        # GLSL leaves halves open. Devices round them to even, while glslang folds them upwards.
+        name, passed = "floor", [build.binary("+", passed[0], build.number(passed[0].type, 0.5))]
+    traits = 0
+    if signature.result is types.VOID or set(signature.directions) - {"in"}:
+        traits = has.RUNTIME | has.GUARDED | has.EFFECT
+        if "out" not in signature.directions:
+            context.note_effect()
+    elif name.startswith("subgroup"):
+        traits = has.RUNTIME | has.GUARDED
+    return tree.Builtin(signature.result, name, passed, traits, position)
+
+
+def _pass(
+    context: Context, signature: Signature, arguments: list[Expression], position: Position
+) -> list[Expression]:
+    passed = []
+    for argument, type, direction in zip(arguments, *signature[1:], strict=True):
+        if direction in ("in", "inout"):
+            note_copy(context, argument)  # glslang lets an argument be writeonly.
+        if direction == "in":
+            same = argument.type == type
+            passed.append(argument if same else build.convert(argument, types.component(type)))
+            continue
+        if direction == "atomic":
+            variable = walk.root(argument)
+            if variable is None or variable.space not in (Space.STORAGE, Space.WORKGROUP):
+                raise error(position, "an atomic function needs a buffer or a shared variable")
+        note_write(context, argument, position)
+        passed.append(build.reference(argument))
+    return passed
+
+
+def _failure(
+    context: Context,
+    name: str,
+    candidates: Sequence[Signature],
+    ambiguous: bool,
+    given: Sequence[Type],
+    position: Position,
+) -> Exception:
+    wanted = f"{name}({', '.join(map(str, given))})"
+    shown = [f"{name}({', '.join(map(str, each.parameters))})" for each in candidates]
+    listed = ", ".join(shown[:_SHOWN_OVERLOADS])
+    if ambiguous:
+        return error(position, f"{wanted} could mean any of {listed}")
+    if candidates:
+        return error(position, f"there is no {wanted}, only {listed}")
+    if name in builtins.FUNCTIONS:
+        return error(position, f"there is no built-in function {wanted}")
+    for prefix, feature in builtins.LACKING_FUNCTIONS.items():
+        if name.startswith(prefix):
+            return Unsupported(position, f"{feature} ({name})")
+    if is_vendor_name(name):
+        return Unsupported(position, f"{types.RARE_EXTENSIONS} ({name})")
+    known = [*context.visible(), *builtins.FUNCTIONS, *images.FUNCTIONS, *types.BY_NAME]
+    return error(position, f"the function {name} is not declared{suggestion(name, known)}")

@@ -1,0 +1,297 @@
+"""What the host binds: blocks, images and samplers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+from wgconv.compiler.frontends.glsl import formats, layout, syntax, types
+from wgconv.compiler.frontends.glsl.checker.context import BlockMember, Context, Lacking, suggestion
+from wgconv.compiler.frontends.glsl.checker.variables import (
+    COHERENCE,
+    MAX_BYTES,
+    MEMORY,
+    Variables,
+    allow_only,
+    comments_for,
+)
+from wgconv.compiler.frontends.glsl.layout import Layout
+from wgconv.compiler.frontends.glsl.syntax import Comments
+from wgconv.compiler.frontends.glsl.tokens import Position, error
+from wgconv.compiler.frontends.glsl.types import Array, Image, Opaque, Struct, Type
+from wgconv.compiler.interface import Access
+from wgconv.compiler.module import Resource, Space, Variable
+from wgconv.rounding import round_up
+
+_NUMBERS = ("set", "binding", "offset", "align", "buffer_reference_align")
+_FLAGS = ("push_constant", "buffer_reference", "r64i", "r64ui")
+_MAJORS = ("row_major", "column_major")
+_RULES = {"buffer": "std430", "uniform": "std140", "shared": "std430"}
+_MAX_SLOT = {"set": 255, "binding": 65535}
+MAX_ELEMENTS = 64
+"""In an array of bindings."""
+
+
+@dataclass
+class _Settings:
+    """What a list of layout qualifiers comes to."""
+
+    rule: str = ""
+    major: str = ""
+    format: str = ""
+    numbers: dict[str, int] = field(default_factory=dict)
+    flags: set[str] = field(default_factory=set)
+
+
+class Resources(Variables):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._defaults = {storage: _Settings(rule) for storage, rule in _RULES.items()}
+
+    def set_defaults(self, qualifiers: syntax.Qualifiers, storage: str) -> None:
+        """`layout(std430) buffer;`"""
+        settings, defaults = self._settings(qualifiers), self._defaults[storage]
+        defaults.rule = settings.rule or defaults.rule
+        defaults.major = settings.major or defaults.major
+
+    def block(self, node: syntax.InterfaceBlock) -> None:
+        words, position = node.qualifiers.words, node.position
+        allow_only(node.qualifiers, MEMORY.union(_RULES), "a block")
+        settings = self._settings(node.qualifiers)
+        if "buffer_reference" in settings.flags:
+            lacking = Lacking(self.buffer_reference(node.name).lacking)
+            if node.instance is not None:
+                self.context.declare(node.instance.name, lacking, position)
+            return
+        struct = Struct(node.name, self.fields(node.members, node.name))
+        if not struct.fields or len(words.keys() & _RULES) != 1:
+            raise error(position, "a block needs a member, and either uniform or buffer")
+        names = [node.instance.name] if node.instance else list(struct.fields)
+        storage = next(word for word in _RULES if word in words)
+        push = "push_constant" in settings.flags
+        if push and (storage != "uniform" or any(r.source is None for r in self._resources())):
+            raise error(position, "a shader may have one push_constant block, which is uniform")
+        defaults = _Settings("std430") if push else self._defaults[storage]
+        settings.rule = settings.rule or defaults.rule
+        settings.major = settings.major or defaults.major
+        block = self._lay_out(node, struct, settings, may_be_open=storage == "buffer")
+        if storage == "shared":
+            self._declare_overlay(node, struct, block)
+            return
+        everywhere = set.intersection(*(set(member.qualifiers.words) for member in node.members))
+        anywhere = set(words).union(*(member.qualifiers.words for member in node.members))
+        writable = storage == "buffer" and "readonly" not in everywhere.union(words)
+        resource = Resource(
+            None if push else self._source(settings, node.name, position),
+            tuple(dict.fromkeys([*names, node.name])),
+            "read_write" if writable else "read",
+            block,
+            coherent=bool(anywhere & COHERENCE),
+        )
+        space = Space.STORAGE if storage == "buffer" else Space.UNIFORM
+        variable = Variable(node.name, struct, space, position, resource=resource)
+        variable.readonly, variable.comments = storage == "uniform", node.comments
+        self._declare_block(node, variable, struct, block)
+
+    def buffer_reference(self, name: str) -> Opaque:
+        type = self.context.scopes[0][name] = Opaque(name, f"buffer references ({name})")
+        return type
+
+    def handles(self, node: syntax.Variables) -> None:
+        """`uniform sampler2D a;`"""
+        allow_only(node.qualifiers, {"uniform"} | MEMORY, "an image or a sampler")
+        settings, base = self._settings(node.qualifiers), self.type(node.type)
+        for number, declarator in enumerate(node.declarators):
+            name, position = declarator.name, declarator.position
+            type = self.array_of(base, declarator.dimensions)
+            leaf = next(types.leaves(type))
+            if not isinstance(leaf, (Image, Opaque)) or leaf is types.VOID:
+                raise error(position, f"the uniform {name} must be in a block, as Vulkan requires")
+            feature = types.lacking(type) or _beyond_splitting(type)
+            resource = Resource(self._source(settings, name, position), (name,), "read")
+            if feature:
+                self.context.declare(name, Lacking(feature), position)
+                continue
+            variable = Variable(name, leaf, Space.HANDLE, position, resource=resource)
+            variable.readonly = True
+            variable.comments = comments_for(node.comments, number, len(node.declarators))
+            bound = self._split(variable, type)
+            if isinstance(leaf, Image) and leaf.kind == "image":
+                self._restrict(variable, "", node.qualifiers)
+                for each in bound:
+                    self._storage_image(each, leaf, settings.format, node.qualifiers)
+            self.context.declare(name, variable, position)
+            self.context.items += bound
+
+    def reject_unknown_formats(self) -> None:
+        images = [r.names[0] for r in self._resources() if r.format]
+        for name in self.context.options.formats:
+            if name not in images and f"{name}[0]" not in images:
+                hint = suggestion(name, images) or f"; it has {', '.join(images) or 'none'}"
+                raise ValueError(f"the shader has no storage image {name!r}{hint}")
+
+    def _resources(self) -> list[Resource]:
+        items = self.context.items
+        return [item.resource for item in items if isinstance(item, Variable) and item.resource]
+
+    def _declare_block(
+        self, node: syntax.InterfaceBlock, variable: Variable, struct: Struct, block: Layout
+    ) -> None:
+        context, position = self.context, node.position
+        first = next(iter(struct.fields.values()))
+        self._restrict(variable, "", node.qualifiers)
+        type = self.array_of(struct, node.instance.dimensions if node.instance else [])
+        if node.instance is not None:
+            variable.name = node.instance.name
+            if feature := _beyond_splitting(type):
+                type = struct
+            symbol = Lacking(feature) if feature else variable
+            context.declare(variable.name, symbol, node.instance.position)
+        elif len(struct.fields) == 1 and block.members[first.name][0] == 0:
+            # A lone member needs no struct around it.
+            variable.name, variable.type = first.name, first.type
+            leading = node.comments.leading + tuple(filter(None, first.comments.leading))
+            variable.comments = Comments(leading, node.comments.trailing or first.comments.trailing)
+            self._restrict(variable, "", node.members[0].qualifiers)
+            context.declare(variable.name, variable, position)
+        else:
+            struct.name += "Block"
+            for name in struct.fields:
+                context.declare(name, BlockMember(variable, name), position)
+        if variable.type is struct:
+            for member in node.members:
+                for declarator in member.declarators:
+                    self._restrict(variable, declarator.name, member.qualifiers)
+            struct.comments, variable.comments = variable.comments, Comments()
+            context.items.append(struct)
+        context.items += self._split(variable, type)
+
+    def _declare_overlay(self, node: syntax.InterfaceBlock, struct: Struct, block: Layout) -> None:
+        context, instance = self.context, node.instance
+        type = self.array_of(struct, instance.dimensions if instance else [])
+        self.require_complete(type, node.name, node.position)
+        variable = Variable((instance or node).name, type, Space.WORKGROUP, node.position)
+        variable.overlay, struct.comments = layout.repeated(block, type), node.comments
+        if instance is not None:
+            context.declare(instance.name, variable, instance.position)
+        else:
+            struct.name += "Block"
+            for name in struct.fields:
+                context.declare(name, BlockMember(variable, name), node.position)
+        context.items += [struct, variable]
+
+    def _split(self, variable: Variable, type: Type) -> tuple[Variable, ...]:
+        """What is bound: the variable, or one for each element if its type is to be an array."""
+        resource = variable.resource
+        if not isinstance(type, Array) or type.length is None or resource is None:
+            return (variable,)
+        if resource.source is None:
+            raise error(variable.position, "a push_constant block cannot be an array")
+        for number in range(type.length):
+            source = (*resource.source, number) if number else resource.source
+            own = replace(resource, source=source, names=(f"{variable.name}[{number}]",))
+            element = replace(variable, name=f"{variable.name}_{number}", resource=own, elements=())
+            variable.elements += (element,)
+            variable.comments = Comments()
+        variable.type = type
+        self.context.binding_arrays.append(variable)
+        return variable.elements
+
+    def _restrict(self, variable: Variable, member: str, qualifiers: syntax.Qualifiers) -> None:
+        for word in ("readonly", "writeonly"):
+            if word in qualifiers.words:
+                self.context.restrictions[variable, member] = word
+
+    def _lay_out(
+        self, node: syntax.InterfaceBlock, struct: Struct, block: _Settings, may_be_open: bool
+    ) -> Layout:
+        placed: list[tuple[str, int, Layout]] = []
+        end = 0
+        for member in node.members:
+            allow_only(member.qualifiers, MEMORY.union(_RULES), "a block's member")
+            own = self._settings(member.qualifiers)
+            for declarator in member.declarators:
+                name, position = declarator.name, declarator.position
+                type = struct.fields[name].type
+                if types.is_open(type) and not (
+                    may_be_open and len(placed) == len(struct.fields) - 1
+                ):
+                    raise error(position, "only a buffer's last member may have an open length")
+                found = layout.layout_of(
+                    type, block.rule, (own.major or block.major) == "row_major"
+                )
+                if own.numbers.get("offset", 0) % found.alignment:
+                    raise error(position, f"the offset must be a multiple of {found.alignment}")
+                alignment = own.numbers.get("align") or block.numbers.get("align", 1)
+                offset = round_up(own.numbers.get("offset", end), max(alignment, found.alignment))
+                end = offset + found.size
+                if end > MAX_BYTES:
+                    raise error(position, f"{node.name} takes more than {MAX_BYTES} bytes")
+                placed.append((name, offset, found))
+        placed.sort(key=lambda member: member[1])
+        for (before, start, found), (after, offset, _) in pairwise(placed):
+            if start + found.size > offset or types.is_open(found.type):
+                raise error(node.position, f"the members {before} and {after} overlap")
+        return layout.struct_layout(struct, placed, block.rule)
+
+    def _settings(self, qualifiers: syntax.Qualifiers) -> _Settings:
+        settings = _Settings()
+        for item in qualifiers.layout:
+            name = item.name
+            if name in _NUMBERS:
+                number = settings.numbers[name] = self.layout_number(item)
+                if number > _MAX_SLOT.get(name, number):
+                    raise error(item.position, f"{name} must be at most {_MAX_SLOT[name]}")
+                if name == "align" and number.bit_count() != 1:
+                    raise error(item.position, "align must be a power of two")
+            elif name in layout.RULES:
+                settings.rule = name
+            elif name in _MAJORS:
+                settings.major = name
+            elif name in formats.WGSL_NAMES:
+                settings.format = formats.WGSL_NAMES[name]
+            elif name in _FLAGS:
+                settings.flags.add(name)
+            else:
+                hint = suggestion(name, [*_NUMBERS, *_FLAGS, *_MAJORS, *layout.RULES])
+                raise error(item.position, f"{name} is not a layout that Vulkan allows here{hint}")
+        return settings
+
+    def _source(self, settings: _Settings, name: str, position: Position) -> tuple[int, int]:
+        if "binding" not in settings.numbers:
+            raise error(position, f"{name} needs a layout(binding = ...), as Vulkan requires")
+        return settings.numbers.get("set", 0), settings.numbers["binding"]
+
+    def _storage_image(
+        self, variable: Variable, image: Image, declared: str, qualifiers: syntax.Qualifiers
+    ) -> None:
+        resource, options = variable.resource, self.context.options
+        assert resource is not None
+        name = resource.names[0]
+        given = options.formats.get(name, options.formats.get(name.partition("[")[0]))
+        if declared and formats.scalar_of(declared) is not image.scalar:
+            raise error(variable.position, f"the format of {name} does not suit {image}")
+        if given is not None:
+            known = [x for x in formats.WGSL_NAMES.values() if formats.scalar_of(x) is image.scalar]
+            if given not in ([declared] if declared else known):
+                wanted = declared or f"one of {', '.join(known)}"
+                raise ValueError(f"the format of {name} must be {wanted}, not {given!r}")
+        resource.format = declared or given or formats.default(image.scalar, options.precision)
+        resource.formatless = not declared
+        resource.access = _image_access(qualifiers)
+        resource.coherent = bool(COHERENCE & qualifiers.words.keys())
+
+
+def _beyond_splitting(type: Type) -> str:
+    """What keeps an array of bindings from becoming a variable for each element, or ""."""
+    if not isinstance(type, Array):
+        return ""
+    if isinstance(type.element, Array) or (type.length or MAX_ELEMENTS + 1) > MAX_ELEMENTS:
+        return f"arrays of bindings, other than those of one fixed length up to {MAX_ELEMENTS}"
+    return ""
+
+
+def _image_access(qualifiers: syntax.Qualifiers) -> Access:
+    if "writeonly" in qualifiers.words:
+        return "write"
+    return "read" if "readonly" in qualifiers.words else "read_write"

@@ -1,0 +1,200 @@
+"""A whole shader: its declarations in order, its functions, and what holds between them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+from wgconv.compiler import traits as has
+from wgconv.compiler import tree, walk
+from wgconv.compiler.frontends.glsl import syntax, types
+from wgconv.compiler.frontends.glsl.checker import specialization
+from wgconv.compiler.frontends.glsl.checker.calls import signature_of
+from wgconv.compiler.frontends.glsl.checker.context import Context, Lacking
+from wgconv.compiler.frontends.glsl.checker.resources import Resources
+from wgconv.compiler.frontends.glsl.checker.statements import Statements
+from wgconv.compiler.frontends.glsl.checker.variables import MEMORY, allow_only
+from wgconv.compiler.frontends.glsl.tokens import Position, error
+from wgconv.compiler.module import Function, Module, Space, Variable
+from wgconv.compiler.options import Options
+
+MAX_CALL_DEPTH = 200
+MAX_INVOCATIONS = 16384
+
+
+def check(unit: syntax.Unit, options: Options) -> Module:
+    """Resolve names and types.
+
+    Only what comes after a declaration shows that a constant cannot stay an override, or how long
+    an array must be. So a round that learns such a thing is followed by another that knows it.
+    """
+    pinned: frozenset[str] = frozenset()
+    implied: dict[str, int] = {}
+    lengths: dict[Position, int] = {}
+    while True:
+        context, known_lengths = Context(options, pinned, implied, lengths), dict(lengths)
+        module = _Checker(context).unit(unit)
+        still_open = {each.name for each in module.constants if each.space is Space.OVERRIDE}
+        late = {each.name for each in module.constants if each not in context.given} & set(implied)
+        if lengths == known_lengths and not late and not context.to_pin & still_open:
+            return module
+        pinned |= context.to_pin
+
+
+class _Checker(Resources, Statements):
+    def unit(self, unit: syntax.Unit) -> Module:
+        context = self.context
+        on_layouts: list[str] = []
+        for node in unit.declarations:
+            match node:
+                case syntax.Function():
+                    self._function(node)
+                case syntax.InterfaceBlock():
+                    self.block(node)
+                case syntax.QualifierDeclaration():
+                    self._qualifiers(node)
+                    on_layouts += filter(None, (*node.comments.leading, node.comments.trailing))
+                case syntax.Variables() if "uniform" in node.qualifiers.words:
+                    self.handles(node)
+                case syntax.Variables():
+                    self.globals(node)
+        main = self._main(unit.position)
+        main.body = tree.Block([*context.startup, *main.body.statements])
+        main.comments = replace(main.comments, leading=(*on_layouts, *main.comments.leading))
+        self._trace_calls(main, [], set())
+        local_size = specialization.local_size(context)
+        if (invocations := math.prod(size.value or 1 for size in local_size)) > MAX_INVOCATIONS:
+            cause = f"a workgroup of {invocations} invocations is beyond the limit of any device"
+            if any(size.traits & has.SPECIALIZED and context.is_given(size) for size in local_size):
+                raise ValueError(f"local_size: {cause}")
+            raise error(main.position, cause)
+        specialization.reject_unknown(context)
+        self.reject_unknown_formats()
+        return Module(
+            context.options,
+            main,
+            context.items,
+            local_size,
+            specialization.open_axes(context),
+            context.constants,
+            context.inputs,
+            context.workgroup_size is not None,
+            unit.opening,
+            unit.closing,
+            tuple(context.binding_arrays),
+        )
+
+    def _qualifiers(self, node: syntax.QualifierDeclaration) -> None:
+        words = node.qualifiers.words
+        if any(item.name == "buffer_reference" for item in node.qualifiers.layout):
+            for name in node.names:
+                self.buffer_reference(name.name)
+        elif "in" in words:
+            for item in node.qualifiers.layout:
+                if not item.name.startswith("derivative_group"):  # Their use is refused.
+                    self._local_size(item)
+        elif storage := words.keys() & {"buffer", "uniform", "shared"}:
+            self.set_defaults(node.qualifiers, min(storage))
+        else:
+            allow_only(node.qualifiers, {"invariant"}, "a declaration without a type")
+
+    def _local_size(self, item: syntax.Layout) -> None:
+        letter = item.name.removeprefix("local_size_").removesuffix("_id")
+        if letter not in ("x", "y", "z") or letter == item.name or item.value is None:
+            raise error(item.position, f"{item.name} is not a layout of a compute shader's input")
+        if self.context.local_size:
+            raise error(item.position, "the local size must be set before gl_WorkGroupSize is used")
+        axis = self.context.axes["xyz".index(letter)]
+        if item.name.endswith("_id"):
+            axis.id = self.layout_number(item)
+            return
+        size = self.integer(item.value, item.name)
+        if not 0 < self.layout_number(item) <= MAX_INVOCATIONS:
+            raise error(item.position, f"{item.name} must be from 1 to {MAX_INVOCATIONS}")
+        if axis.size is not None and axis.size.value != size.value:
+            raise error(item.position, f"{item.name} is already {axis.size.value}")
+        axis.size = size
+
+    def _function(self, node: syntax.Function) -> None:
+        context = self.context
+        if "spirv_instruction" in node.qualifiers.words:
+            context.scopes[0][node.name] = Lacking(f"SPIR-V instructions ({node.name})")
+            return
+        allow_only(node.qualifiers, {"const"}, "a function")
+        result = self.type(node.result)
+        if result is not types.VOID:
+            self.require_complete(result, f"the result of {node.name}", node.position)
+        parameters = [self._parameter(parameter) for parameter in node.parameters]
+        function = self._declared(Function(node.name, result, parameters, tree.Block([])), node)
+        leading = (*filter(None, function.comments.leading), *node.comments.leading)
+        function.comments = replace(node.comments, leading=leading)
+        if node.body is None:
+            return
+        if function in context.defined:
+            raise error(node.position, f"{node.name} is already defined with these parameters")
+        context.defined.add(function)
+        function.parameters, function.position = parameters, node.position
+        context.function = function
+        with context.scope():
+            for parameter in parameters:
+                if parameter.name:
+                    context.declare(parameter.name, parameter, parameter.position)
+                parameter.name = parameter.name or "unused"
+            function.body = self.body(node.body)
+        context.function = None
+        context.items.append(function)
+
+    def _declared(self, function: Function, node: syntax.Function) -> Function:
+        """The function itself, or the one that an earlier prototype made."""
+        overloads = self.context.scopes[0].get(node.name)
+        if not isinstance(overloads, list):
+            overloads = []
+            self.context.declare(node.name, overloads, node.position)
+        signature = signature_of(function)
+        for other in overloads:
+            if signature_of(other).parameters == signature.parameters:
+                if signature_of(other) != signature:
+                    raise error(node.position, f"{node.name} differs from its earlier declaration")
+                return other
+        overloads.append(function)
+        return function
+
+    def _parameter(self, node: syntax.Parameter) -> Variable:
+        words = node.qualifiers.words
+        allow_only(node.qualifiers, {"in", "out", "inout", "const"} | MEMORY, "a parameter")
+        type = self.array_of(self.type(node.type), node.dimensions)
+        space = Space.PARAMETER
+        if "inout" in words or "out" in words:
+            space = Space.INOUT if "inout" in words or "in" in words else Space.OUT
+        is_bound = types.is_handle(type) or types.is_array_of_handles(type)
+        if not (is_bound and space is Space.PARAMETER):
+            self.require_complete(type, node.name or "a parameter", node.position)
+        readonly = "const" in words or is_bound
+        return Variable(node.name, type, space, node.position, readonly=readonly)
+
+    def _main(self, position: Position) -> Function:
+        overloads = self.context.lookup("main")
+        if not isinstance(overloads, list) or overloads[0] not in self.context.defined:
+            raise error(position, "the shader has no function main")
+        for function in overloads:
+            if function.parameters or function.result is not types.VOID:
+                raise error(function.position, "main must be void and have no parameters")
+        return overloads[0]
+
+    def _trace_calls(self, function: Function, path: list[Function], done: set[Function]) -> None:
+        """Find recursion and missing definitions, and which functions have effects."""
+        path.append(function)
+        effects = function in self.context.writers
+        for call in walk.calls(function):
+            callee = call.function
+            if callee in path:
+                raise error(call.position, f"{callee.name} is recursive, which GLSL forbids")
+            if callee not in self.context.defined:
+                raise error(call.position, f"{callee.name} is declared but never defined")
+            if len(path) > MAX_CALL_DEPTH:
+                raise error(call.position, f"calls nest more than {MAX_CALL_DEPTH} deep")
+            if callee not in done:
+                self._trace_calls(callee, path, done)
+            effects = effects or callee.has_effects
+        function.has_effects = effects
+        done.add(path.pop())

@@ -1,0 +1,294 @@
+"""Structs, and the variables that are not bound to anything: locals, constants, shared memory."""
+
+from __future__ import annotations
+
+from wgconv.compiler import build, tree
+from wgconv.compiler import traits as has
+from wgconv.compiler.frontends.glsl import layout, syntax, types
+from wgconv.compiler.frontends.glsl.checker import operators, specialization
+from wgconv.compiler.frontends.glsl.checker.context import (
+    Lacking,
+    Unsupported,
+    fits_an_override,
+    is_plain_constant,
+    require_expressible,
+    suggestion,
+)
+from wgconv.compiler.frontends.glsl.checker.expressions import Expressions
+from wgconv.compiler.frontends.glsl.checker.places import note_write
+from wgconv.compiler.frontends.glsl.syntax import NO_COMMENTS, Comments
+from wgconv.compiler.frontends.glsl.tokens import Position, error
+from wgconv.compiler.frontends.glsl.types import Array, Field, Scalar, Struct, Type
+from wgconv.compiler.module import Space, Variable
+
+MAX_BYTES = 1 << 30
+MAX_PRIVATE_BYTES = 1 << 20
+MAX_TYPE_DEPTH = 32
+MAX_MEMBERS = 16383
+MAX_BROWSER_LENGTH = 65535
+HINTS = frozenset(("highp", "mediump", "lowp", "precise", "nonuniformEXT"))
+"""The qualifiers that WGSL has no word for, and that may stand on anything."""
+COHERENCE = frozenset(
+    f"{scope}coherent" for scope in ("", "device", "queuefamily", "workgroup", "subgroup")
+) | {"volatile"}
+MEMORY = COHERENCE | {"readonly", "writeonly", "restrict", "nonprivate"}
+
+
+def allow_only(qualifiers: syntax.Qualifiers, words: frozenset[str] | set[str], what: str) -> None:
+    for word, position in qualifiers.words.items():
+        if word not in words and word not in HINTS:
+            raise error(position, f"{what} cannot be {word}")
+
+
+def comments_for(comments: Comments, number: int, count: int) -> Comments:
+    """One declarator's share of the comments on a declaration of several."""
+    if count == 1:
+        return comments
+    leading = comments.leading if number == 0 else ()
+    return Comments(leading, comments.trailing if number == count - 1 else "")
+
+
+class Variables(Expressions):
+    def type(self, node: syntax.TypeName, comments: Comments = NO_COMMENTS) -> Type:
+        return self.array_of(self.base_type(node, comments), node.dimensions)
+
+    def base_type(self, node: syntax.TypeName, comments: Comments = NO_COMMENTS) -> Type:
+        if node.struct is not None:
+            return self._struct(node, node.struct, comments)
+        type = self.named_type(node)
+        if type is None:
+            hint = suggestion(node.name, types.BY_NAME)
+            raise error(node.position, f"{node.name} is not a type{hint}")
+        return type
+
+    def fields(self, members: list[syntax.Variables], owner: str) -> dict[str, Field]:
+        fields: dict[str, Field] = {}
+        for member in members:
+            base = self.type(member.type)
+            for number, declarator in enumerate(member.declarators):
+                name, position = declarator.name, declarator.position
+                if name in fields:
+                    raise error(position, f"{owner} already has a member {name}")
+                if declarator.initializer is not None:
+                    raise error(position, "a member cannot have an initializer")
+                type = self.array_of(base, declarator.dimensions)
+                self.require_complete(type.element if types.is_open(type) else type, name, position)
+                comments = comments_for(member.comments, number, len(member.declarators))
+                fields[name] = Field(name, type, comments)
+        return fields
+
+    def require_complete(
+        self, type: Type, name: str, position: Position, most_bytes: int = MAX_BYTES
+    ) -> None:
+        if isinstance(type, (Array, Struct)):
+            depth, members = self._complexity(type)
+            if depth > MAX_TYPE_DEPTH:
+                raise error(position, f"the type of {name} nests more than {MAX_TYPE_DEPTH} deep")
+            if members > MAX_MEMBERS:
+                raise error(position, f"{name} has more than {MAX_MEMBERS} members in all")
+            if layout.layout_of(type).size > most_bytes:
+                raise error(position, f"{name} takes more than {most_bytes} bytes")
+        if not operators.is_value(type) and not types.lacking(type):
+            raise error(position, f"{name} cannot be {type}")
+
+    def _complexity(self, type: Type) -> tuple[int, int]:
+        """How deep a type nests, and how many members it has with those of its members."""
+        if isinstance(type, Array):
+            depth, members = self._complexity(type.element)
+            return depth + 1, members
+        if not isinstance(type, Struct):
+            return 0, 0
+        known = self.context.complexities
+        if type not in known:
+            parts = [self._complexity(field.type) for field in type.fields.values()]
+            known[type] = 1 + max(depth for depth, _ in parts), sum(1 + n for _, n in parts)
+        return known[type]
+
+    def layout_number(self, item: syntax.Layout) -> int:
+        if item.value is None:
+            raise error(item.position, f"{item.name} needs a value")
+        number = self.integer(item.value, item.name)
+        value: int = number.value or 0
+        if not is_plain_constant(number) or value < 0:
+            raise error(item.position, f"{item.name} must be a constant that is not negative")
+        return value
+
+    def locals(self, node: syntax.Variables) -> tree.Statement:
+        for item in node.qualifiers.layout:
+            raise error(item.position, "a local variable cannot have a layout")
+        base = self.type(node.type)
+        if not types.lacking(base):  # A buffer reference may be restrict, for one.
+            allow_only(node.qualifiers, {"const"}, "a local variable")
+        statements: list[tree.Statement] = []
+        for declarator in node.declarators:
+            try:
+                variable, value = self._variable(node, declarator, base)
+            except Unsupported as problem:
+                lacking = Lacking(problem.feature)
+                self.context.declare(declarator.name, lacking, declarator.position)
+                if _may_write(declarator.initializer):
+                    statements.append(self.refusal(problem))
+                continue
+            if value is None and self._gives_length(variable):
+                continue
+            if variable.readonly and value is not None and value.value is not None:
+                build.adopt(variable, value)
+                variable.initializer = value
+                variable.constant = not value.traits & has.OVERRIDE
+            self.context.declare(variable.name, variable, variable.position)
+            statements.append(tree.Declare(variable, value))
+        return build.splice(statements)
+
+    def globals(self, node: syntax.Variables) -> None:
+        allow_only(node.qualifiers, {"const", "shared"} | MEMORY, "a variable of a compute shader")
+        own_comments = node.type.struct is None
+        base = self.type(node.type, NO_COMMENTS if own_comments else node.comments)
+        for number, declarator in enumerate(node.declarators):
+            try:
+                variable = self._global(node, declarator, base)
+            except Unsupported as problem:
+                lacking = Lacking(problem.feature)
+                self.context.declare(declarator.name, lacking, declarator.position)
+                continue
+            if declarator.initializer is None and self._gives_length(variable):
+                continue
+            if own_comments:
+                variable.comments = comments_for(node.comments, number, len(node.declarators))
+            self.context.declare(variable.name, variable, variable.position)
+            self.context.items.append(variable)
+
+    def _global(
+        self, node: syntax.Variables, declarator: syntax.Declarator, base: Type
+    ) -> Variable:
+        variable, value = self._variable(node, declarator, base)
+        position = declarator.position
+        for item in node.qualifiers.layout:
+            if item.name != "constant_id":
+                raise error(item.position, f"{item.name} does not apply to this variable")
+            variable.id = self.layout_number(item)
+        if "shared" in node.qualifiers.words:
+            is_zero = isinstance(value, tree.Construct) and not value.arguments
+            if (value is not None and not is_zero) or variable.id is not None:
+                raise error(position, "a shared variable cannot have an initializer")
+            variable.space = Space.WORKGROUP
+            if value is not None:
+                self._clear(variable, value)
+        elif variable.id is not None:
+            if not (variable.readonly and isinstance(variable.type, Scalar)):
+                raise error(position, "a specialization constant must be a const scalar")
+            if value is None or value.value is None:
+                raise error(position, f"the default of {variable.name} must be constant")
+            specialization.declare(self.context, variable, value)
+        else:
+            self._initialize(variable, value)
+        return variable
+
+    def _clear(self, shared: Variable, zero: tree.Expression) -> None:
+        """`shared T x = {};` WGSL promises zeros, but wgpu-native does not write them."""
+        context, target = self.context, build.name(shared)
+        note_write(context, target, shared.position)
+        first = build.binary("==", build.name(context.inputs["gl_LocalInvocationIndex"]), 0)
+        barrier = tree.Builtin(types.VOID, "barrier", [], has.RUNTIME | has.EFFECT)
+        context.startup += [build.when(first, tree.Assign(target, zero)), tree.Evaluate(barrier)]
+
+    def _initialize(self, variable: Variable, value: tree.Expression | None) -> None:
+        variable.space = Space.PRIVATE
+        if value is None:
+            return
+        is_open = bool(value.traits & has.OVERRIDE)
+        if variable.readonly and value.value is not None:
+            build.adopt(variable, value)
+            variable.initializer = value
+            if not is_open or fits_an_override(value):
+                variable.space = Space.OVERRIDE if is_open else Space.CONST
+                variable.constant = not is_open
+                return
+        elif variable.readonly and value.traits & has.RUNTIME:
+            raise error(variable.position, f"the value of {variable.name} must be constant")
+        variable.initializer = value
+        self.context.startup.append(tree.Assign(build.name(variable), value))
+
+    def _variable(
+        self, node: syntax.Variables, declarator: syntax.Declarator, base: Type
+    ) -> tuple[Variable, tree.Expression | None]:
+        name, position, dimensions = declarator.name, declarator.position, declarator.dimensions
+        shared = "shared" in node.qualifiers.words
+        length = None
+        if shared and dimensions and dimensions[0] is not None:
+            length = self.array_length(dimensions[0])
+            count: int = length.value or 0
+            if count < 1 or not fits_an_override(length):
+                self.context.pin(length)
+            type: Type = Array(self.array_of(base, dimensions[1:]), max(1, count))
+            length = None if count < 1 or isinstance(length, tree.Literal) else length
+        else:
+            type = self.array_of(base, dimensions)
+        require_expressible(type, node.type.position)
+        value = None
+        if declarator.initializer is not None:
+            value = self.initializer(declarator.initializer, type, name)
+            type = value.type
+        implicit = types.is_open(type) and value is None
+        if types.is_open(type) and implicit:
+            type = Array(type.element, self.context.lengths.get(position, 1))
+        self.require_complete(type, name, position, MAX_BYTES if shared else MAX_PRIVATE_BYTES)
+        too_long = isinstance(type, Array) and (type.length or 0) > MAX_BROWSER_LENGTH
+        if too_long and self.context.options.target == "browser":
+            raise Unsupported(
+                position, f"arrays of over {MAX_BROWSER_LENGTH} elements in a browser"
+            )
+        readonly = "const" in node.qualifiers.words
+        if readonly and value is None:
+            raise error(position, f"{name} is const and needs a value")
+        variable = Variable(name, type, position=position, readonly=readonly, length=length)
+        if implicit:
+            self.context.implicit.add(variable)
+        return variable, value
+
+    def _gives_length(self, variable: Variable) -> bool:
+        """Whether a declaration only gives a length to an array that was declared with none."""
+        earlier = self.context.scopes[-1].get(variable.name)
+        if not isinstance(earlier, Variable) or earlier not in self.context.implicit:
+            return False
+        assert isinstance(earlier.type, Array)
+        if not isinstance(variable.type, Array) or variable.type.element != earlier.type.element:
+            return False
+        lengths, length = self.context.lengths, variable.type.length or 1
+        if lengths.get(earlier.position, 1) > length:
+            raise error(variable.position, f"{variable.name} is already indexed beyond {length}")
+        lengths[earlier.position] = length
+        self.context.implicit.remove(earlier)
+        return True
+
+    def _struct(
+        self, node: syntax.TypeName, members: list[syntax.Variables], comments: Comments
+    ) -> Struct:
+        for member in members:
+            allow_only(member.qualifiers, set(), "a struct's member")
+        struct = Struct(node.name or "Unnamed", self.fields(members, node.name), comments)
+        if not struct.fields:
+            raise error(node.position, "a struct needs a member")
+        for field in struct.fields.values():
+            self.require_complete(field.type, field.name, node.position)
+        if node.name:
+            self.context.declare(node.name, struct, node.position)
+        self.context.items.append(struct)
+        return struct
+
+
+def _may_write(node: syntax.Expression | None) -> bool:
+    """Whether evaluating an initializer might do more than give a value."""
+    match node:
+        case syntax.Assign() | syntax.Increment():
+            return True
+        case syntax.Call(callee=callee, arguments=parts):
+            return callee.name not in types.BY_NAME or any(_may_write(part) for part in parts)
+        case syntax.Comma(items=parts) | syntax.InitializerList(items=parts):
+            return any(_may_write(part) for part in parts)
+        case syntax.Binary(left=first, right=second) | syntax.Index(base=first, index=second):
+            return _may_write(first) or _may_write(second)
+        case syntax.Conditional(condition=condition, then=first, otherwise=second):
+            return _may_write(condition) or _may_write(first) or _may_write(second)
+        case syntax.Unary(operand=first) | syntax.Member(base=first):
+            return _may_write(first)
+    return False

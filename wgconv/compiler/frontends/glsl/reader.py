@@ -1,0 +1,92 @@
+"""From a shader's text to its syntax tree: dialect, preprocessor and parser in a row."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from pathlib import Path
+
+from wgconv.compiler.dialects.detection import assumed_switches, detect_dialect
+from wgconv.compiler.dialects.prelude import PRECISION_MACROS, PRELUDE_FILES, load_prelude
+from wgconv.compiler.frontends.glsl.extensions import suspecting
+from wgconv.compiler.frontends.glsl.lexer import Directive, lex, make_source
+from wgconv.compiler.frontends.glsl.parser.unit import parse
+from wgconv.compiler.frontends.glsl.preprocessor import Preprocessor
+from wgconv.compiler.frontends.glsl.stages import (
+    naming_other_languages,
+    refuse_stage_variables,
+    refuse_stage_words,
+)
+from wgconv.compiler.frontends.glsl.syntax import Unit
+from wgconv.compiler.frontends.glsl.tokens import Kind, Position, Token
+from wgconv.compiler.recursion import deep_recursion
+
+DIALECTS = ("auto", *PRELUDE_FILES)
+PRECISIONS = tuple(PRECISION_MACROS)
+
+
+@deep_recursion()
+def parse_shader(
+    text: str,
+    path: Path | None = None,
+    *,
+    dialect: str = "auto",
+    defines: Mapping[str, object] | None = None,
+    precision: str = "fp32",
+    include_dirs: Sequence[str | Path] = (),
+) -> Unit:
+    """Parse a shader. `path` names it in errors, and includes are looked for beside it."""
+    _check_choice("dialect", dialect, DIALECTS)
+    _check_choice("precision", precision, PRECISIONS)
+    given = _define_texts({} if defines is None else defines)
+
+    source = make_source(str(path or "<shader>"), text)
+    runs = lex(source)
+    if dialect == "auto":
+        dialect = detect_dialect(runs, given)
+    if dialect == "ncnn":
+        given = assumed_switches(runs) | given
+    prelude = load_prelude(dialect, precision, given)
+    opening = _take_opening(runs)
+    preprocessor = Preprocessor(prelude.macros, [Path(folder) for folder in include_dirs])
+    tokens = preprocessor.run(runs, path)
+    refuse_stage_words(tokens, preprocessor.stage)
+
+    start = Position(source, 0, None)
+    unsupported = frozenset(preprocessor.extensions - preprocessor.macros.keys() - {"all"})
+    with naming_other_languages(tokens), suspecting(unsupported):
+        declarations, closing = parse(tokens, start)
+    unit = Unit(
+        start,
+        prelude.complete(declarations, tokens),
+        dialect,
+        unsupported,
+        opening,
+        closing,
+    )
+    refuse_stage_variables(unit, path)
+    return unit
+
+
+def _check_choice(argument: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{argument} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def _define_texts(defines: Mapping[str, object]) -> dict[str, str]:
+    if not isinstance(defines, Mapping) or not all(isinstance(name, str) for name in defines):
+        raise TypeError(f"defines must be a dict of macro names and values, not {defines!r}")
+    texts = {}
+    for name, value in defines.items():
+        if value is not None and not isinstance(value, str | Real):
+            raise TypeError(f"defines[{name!r}] must be a string or a number, not {value!r}")
+        texts[name] = "" if value is None else str(int(value) if isinstance(value, bool) else value)
+    return texts
+
+
+def _take_opening(runs: list[list[Token]]) -> tuple[str, ...]:
+    """Take out the comments above `#version`, which are about the file."""
+    if len(runs) < 2 or any(token.kind is not Kind.COMMENT for token in runs[0]):
+        return ()
+    if not isinstance(runs[1], Directive) or [token.text for token in runs[1][1:2]] != ["version"]:
+        return ()
+    comments = "\n".join(token.text for token in runs.pop(0)).strip("\n")
+    return tuple(comments.split("\n")) if comments else ()

@@ -1,0 +1,1 @@
+"""Running planned graphs on a device."""

@@ -1,0 +1,47 @@
+"""Our own kernels, by the names that operators launch them with."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from wgconv.ir.op import Target
+from wgconv.runtime import Device, TrustedKernel, load_kernel
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_IN_WHEEL = _PACKAGE / "shaders_glsl"
+
+SHADERS = _IN_WHEEL if _IN_WHEEL.is_dir() else _PACKAGE.parent / "shaders_glsl"
+"""The folder of GLSL sources: inside the package in a wheel, beside it in a checkout."""
+
+_NVIDIA = 0x10DE
+# Vulkan lets a GPU flush small halves to zero, which would ruin sums of small products. These
+# vendors' GPUs were seen not to.
+_KEEP_SUBNORMAL_HALVES = {_NVIDIA}
+# These give an invocation the registers that winograd_fused.comp needs.
+_HAVE_MANY_REGISTERS = {_NVIDIA}
+
+
+def kernel(
+    device: Device,
+    shader: str,
+    defines: Mapping[str, int | str],
+    constants: Mapping[str, int | float | bool],
+) -> TrustedKernel:
+    """One variant of a shader. The runtime keeps recent ones, and their translations on disk."""
+    return load_kernel(SHADERS / f"{shader}.comp", device, defines, constants)
+
+
+def target(device: Device, half: bool = False) -> Target:
+    """What operators may know when they choose a kernel. `half` is whether tensors are float16."""
+    vendor = device.wgpu.adapter.info["vendor_id"]
+    return Target(
+        cpu=device.cpu,
+        compute_units=132 if device.adapter.kind == "discrete GPU" else 16,
+        limits=device.limits,
+        features=device.features,
+        max_buffer_bytes=device._max_binding_bytes,
+        max_loop_iterations=device._max_loop_iterations,
+        half_products=half and vendor in _KEEP_SUBNORMAL_HALVES,
+        many_registers=vendor in _HAVE_MANY_REGISTERS,
+    )

@@ -1,0 +1,166 @@
+"""Schedules with their memory and pipelines on a device, and the bounded store that keeps them."""
+
+from __future__ import annotations
+
+import warnings
+from collections import OrderedDict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from wgconv.execution import kernels
+from wgconv.ir.constants import Array, Constant
+from wgconv.ir.op import Operand
+from wgconv.planning.schedule import Allocation, Schedule, allocation_of
+from wgconv.runtime import Call, CommandList, Device, Slot, Task, Tensor, empty
+
+# Without a budget, plans that are not running may keep this much workspace between them.
+_IDLE_WORKSPACE = 256 << 20
+
+# A plan shares another's buffer if that is at most so many times the size that it needs.
+_MOST_SLACK = 4
+
+StoredWeight = tuple[Constant, str]
+
+
+@dataclass(frozen=True)
+class Plan:
+    program: CommandList
+    weights: dict[StoredWeight, Tensor]
+    workspace: list[Tensor]
+
+    inputs: list[Tensor]
+    outputs: list[Tensor]
+    """Both lists are empty in a direct plan, which is given the caller's tensors for each run."""
+
+
+class Plans:
+    """One network's plans on one device. They share weights, and workspace too.
+
+    Only one of them runs at a time: the caller holds a lock.
+    """
+
+    def __init__(self, device: Device, budget: int | None) -> None:
+        self._device, self._budget = device, budget
+        self._plans: OrderedDict[tuple[Schedule, bool], Plan] = OrderedDict()
+
+    def get(self, schedule: Schedule, direct: bool) -> Plan:
+        key = schedule, direct
+        if key not in self._plans:
+            self._plans[key] = self._make(schedule, direct)
+        self._plans.move_to_end(key)
+        return self._plans[key]
+
+    def drop(self, schedules: Iterable[Schedule]) -> None:
+        for schedule in schedules:
+            for direct in (False, True):
+                self._plans.pop((schedule, direct), None)
+
+    def _make(self, schedule: Schedule, direct: bool) -> Plan:
+        groups = schedule.buffers(with_ends=not direct)
+        sizes = [sharers[0].nbytes for sharers in groups]
+        constants = {block.weight: block for block in schedule.blocks if block.weight}
+        weights = {
+            weight: tensor
+            for plan in self._plans.values()
+            for weight, tensor in plan.weights.items()
+            if weight in constants
+        }
+        missing = [weight for weight in constants if weight not in weights]
+        shared = self._spare(sizes, schedule.weight_bytes)
+        self._make_room(
+            kept=[*weights.values(), *shared.values()],
+            weight_bytes=sum(constants[weight].nbytes for weight in missing),
+            workspace_bytes=sum(size for i, size in enumerate(sizes) if i not in shared),
+        )
+        workspace = [shared[i] if i in shared else self._allocate(n) for i, n in enumerate(sizes)]
+        weights |= {weight: self._allocate(constants[weight].nbytes) for weight in missing}
+
+        memory: dict[Allocation, Tensor | Slot] = {b: Slot(i) for i, b in enumerate(schedule.ends)}
+        memory |= {block: weights[weight] for weight, block in constants.items()}
+        placed = {
+            b: buffer for buffer, blocks in zip(workspace, groups, strict=True) for b in blocks
+        }
+        # NumPy packs the weights, without the interpreter's lock, while the pipelines are built.
+        packing = {weight: Task(_stored, weight) for weight in missing}
+        program = self._program(schedule, {**memory, **placed})
+        for weight in missing:
+            array = packing.pop(weight).result()
+            weights[weight].view(array.shape, array.dtype).write(array)
+
+        def views(operands: list[Operand]) -> list[Tensor]:
+            return [
+                placed[allocation_of(operand)].view(operand.shape, operand.dtype)
+                for operand in operands
+                if not direct
+            ]
+
+        return Plan(program, weights, workspace, views(schedule.inputs), views(schedule.outputs))
+
+    def _allocate(self, nbytes: int) -> Tensor:
+        return empty((nbytes // 4,), "float32", self._device)
+
+    def _program(
+        self, schedule: Schedule, memory: Mapping[Allocation, Tensor | Slot]
+    ) -> CommandList:
+        calls = [
+            Call(
+                kernels.kernel(self._device, launch.shader, launch.defines, launch.constants),
+                tuple(memory[block] for block in launch.blocks),
+                launch.groups,
+                launch.push,
+                launch.flops,
+            )
+            for launch in schedule.launches
+        ]
+        return CommandList(self._device, calls)
+
+    def _spare(self, sizes: list[int], weight_bytes: int) -> dict[int, Tensor]:
+        """Other plans' buffers that can serve, by their index in `sizes`."""
+        buffers = _distinct(tensor for plan in self._plans.values() for tensor in plan.workspace)
+        shared = {}
+        for i, size in enumerate(sizes):
+            fitting = [t for t in buffers.values() if size <= t.nbytes <= _MOST_SLACK * size]
+            if fitting:
+                shared[i] = buffers.pop(id(min(fitting, key=lambda tensor: tensor.nbytes)))
+        total = weight_bytes + sum(sizes) + sum(t.nbytes - sizes[i] for i, t in shared.items())
+        return shared if self._budget is None or total <= self._budget else {}
+
+    def _make_room(self, kept: list[Tensor], weight_bytes: int, workspace_bytes: int) -> None:
+        """Drop the oldest plans until new memory can be taken beside what is `kept` of theirs."""
+
+        def crowded() -> bool:
+            plans = self._plans.values()
+            workspace = [tensor for plan in plans for tensor in plan.workspace]
+            if self._budget is None:
+                return _bytes([*workspace, *kept]) - _bytes(kept) > _IDLE_WORKSPACE
+            weights = [tensor for plan in plans for tensor in plan.weights.values()]
+            held = _bytes([*workspace, *weights, *kept])
+            return held + weight_bytes + workspace_bytes > self._budget
+
+        while self._plans and crowded():
+            self._plans.popitem(last=False)
+            self._device.wait()  # Queued work would keep the memory alive.
+
+
+def _distinct(tensors: Iterable[Tensor]) -> dict[int, Tensor]:
+    return {id(tensor): tensor for tensor in tensors}
+
+
+def _bytes(tensors: Iterable[Tensor]) -> int:
+    return sum(tensor.nbytes for tensor in _distinct(tensors).values())
+
+
+def _stored(stored: StoredWeight) -> Array:
+    """A weight's elements, as they lie on the device."""
+    weight, dtype = stored
+    array = weight.array()
+    try:
+        with np.errstate(over="raise"):
+            return np.ascontiguousarray(array, dtype).reshape(-1)
+    except FloatingPointError:
+        most = np.finfo(dtype).max
+        message = f"a constant of shape {weight.shape} was clipped to {dtype}'s range, ±{most}"
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
+        return np.ascontiguousarray(array.clip(-most, most), dtype).reshape(-1)

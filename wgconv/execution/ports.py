@@ -1,0 +1,106 @@
+"""A network's inputs and outputs as they are declared, and the checks of what a call gives them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from wgconv.execution.executor import Data
+from wgconv.ir.constants import Array, Shape
+from wgconv.runtime import Tensor
+from wgconv.runtime.checks import as_array
+
+Dims = tuple[int | str | None, ...]
+"""A declared shape. A name or None stands for a size that each call may choose."""
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or an output of a network, as far as it is known before a call."""
+
+    name: str
+    shape: Dims | None = None
+    """None where even the rank is open."""
+
+    on_host: bool = False
+    """An input whose values decide the graph (sizes, axes): each new value is a new plan."""
+
+    def __str__(self) -> str:
+        return f"{self.name}: {'any shape' if self.shape is None else _shown(self.shape)}"
+
+
+def accept(port: Port, given: Any) -> Data:
+    """What a caller gave for an input, as an array of numbers or a tensor of floats."""
+    if port.on_host or not isinstance(given, Tensor):
+        return numbers(given, f"input {port.name!r}")
+    if given.dtype.kind != "f":
+        raise TypeError(
+            f"expected a float32 or float16 tensor for input {port.name!r}, got {given.dtype}"
+        )
+    return given
+
+
+def check_shape(port: Port, shape: Shape) -> None:
+    if port.shape is None or _matches(port.shape, shape):
+        return
+    message = f"expected shape {_shown(port.shape)} for input {port.name!r}, got {shape}"
+    if len(port.shape) == 4 and _matches(port.shape, shape[:1] + shape[-1:] + shape[1:-1]):
+        message += "; it looks channels-last, so use transpose(0, 3, 1, 2)"
+    raise ValueError(message)
+
+
+def numbers(given: Any, what: str) -> Array:
+    """Anything that NumPy can read as real numbers."""
+    array = as_array(given, what)
+    if array.dtype.kind not in "fiub":
+        kind = f"dtype {array.dtype}" if array is given else type(given).__name__
+        raise TypeError(f"expected an array of real numbers for {what}, got {kind}")
+    return array
+
+
+def in_order(ports: Sequence[Port], args: Sequence[Any], named: Mapping[str, Any]) -> Sequence[Any]:
+    """One argument for each port, from those given by position, by name, or in one dict."""
+    if len(args) == 1 and isinstance(args[0], dict):
+        return in_order(ports, [], {**args[0], **named})
+    if len(args) == len(ports) and not named:
+        return args
+    names = [port.name for port in ports]
+    if len(args) > len(names) or set(named) != set(names[len(args) :]):
+        came = f"{len(args)} by position" + (f" and {list(named)} by name" if named else "")
+        raise TypeError(f"expected the inputs {names}, got {came}")
+    return [*args, *(named[name] for name in names[len(args) :])]
+
+
+def places(ports: Sequence[Port], out: Any) -> Mapping[str, Data]:
+    """Where `out=` asks for outputs to be written, by their names."""
+    if out is None:
+        return {}
+    names = [port.name for port in ports]
+    if not isinstance(out, dict):
+        if len(names) != 1:
+            raise TypeError(f"expected a dict by the names {names} for out")
+        out = {names[0]: out}
+    for name, place in out.items():
+        if name not in names:
+            raise ValueError(f"expected one of the outputs {names} in out, got {name!r}")
+        if not isinstance(place, Tensor | np.ndarray):
+            raise TypeError(f"expected an array or a tensor for out, got {type(place).__name__}")
+        if place.dtype.kind != "f":
+            raise TypeError(f"expected floats for out, got {place.dtype}")
+        if isinstance(place, Tensor) and place.dtype != np.float32:
+            raise TypeError(f"expected a float32 tensor for out, got {place.dtype}")
+        if isinstance(place, np.ndarray) and not place.flags.writeable:
+            raise ValueError("expected a writable array for out, got a read-only one")
+    return dict(out)
+
+
+def _matches(declared: Dims, shape: Shape) -> bool:
+    pairs = zip(declared, shape, strict=False)
+    return len(declared) == len(shape) and all(d == n for d, n in pairs if isinstance(d, int))
+
+
+def _shown(dims: Dims) -> str:
+    return "(" + ", ".join("?" if size is None else str(size) for size in dims) + ")"

@@ -1,0 +1,95 @@
+"""The reader of ncnn models: a .param file of layers, and a .bin of weights beside it."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from wgconv.errors import ModelError
+from wgconv.execution.network import Port
+from wgconv.frontends.files import open_model_file, refuse
+from wgconv.frontends.imported import FAULTS, ImportedModel, Step
+from wgconv.frontends.ncnn import arithmetic, movement, products, windows  # noqa: F401
+from wgconv.frontends.ncnn.param import Layer, read_layers
+from wgconv.frontends.ncnn.ports import declare_ports
+from wgconv.frontends.ncnn.table import LAYERS
+from wgconv.frontends.ncnn.weights import Weights
+
+
+def read_ncnn(path: Path) -> ImportedModel:
+    layers = read_layers(path)
+    weights_path = path.with_suffix(".bin" if path.suffix.islower() else ".BIN")
+    unreadable = None
+    try:
+        with open_model_file(weights_path) as file:
+            weights = Weights(file.read())
+    except ModelError as error:
+        weights, unreadable = Weights(b""), str(error)
+
+    steps, problems = [], _broken_wiring(layers)
+    weights_problem = None
+    for layer in (layer for layer in layers if layer.type != "Input"):
+        try:
+            steps.append(_step(layer, weights))
+        except FAULTS as error:
+            problems.append(f"{layer}: {error}")
+        # After a layer that was not understood, nobody knows where the next weights begin.
+        if weights.fault and not weights_problem and (unreadable or not problems):
+            weights_problem = unreadable or f"{weights_path} {weights.fault}, for {layer}"
+    if weights.remaining and not (problems or weights.fault):
+        weights_problem = (
+            f"{weights_path} does not match it, and may belong to another model: "
+            f"{weights.remaining:,} bytes are left after the last layer's weights"
+        )
+    refuse(path, [*filter(None, [weights_problem]), *problems])
+
+    program = ImportedModel(path, [], [Port(name) for name in _outputs(layers)], steps)
+    try:
+        inputs, outputs = declare_ports(program, layers)
+    except ValueError as error:
+        raise ModelError(f"{path}: an Input layer's {error}") from None
+    return replace(program, inputs=inputs, outputs=outputs)
+
+
+def _step(layer: Layer, weights: Weights) -> Step:
+    if layer.type not in LAYERS:
+        raise ValueError("this type of layer is not supported")
+    apply = LAYERS[layer.type](layer, weights)
+    if unread := layer.settings.unread():
+        raise ValueError(", ".join(f"parameter {key} is not supported" for key in unread))
+    signature = inspect.signature(apply)
+    try:
+        signature.bind("builder", *layer.inputs)
+    except TypeError:
+        raise ValueError(f"it cannot take {len(layer.inputs)} inputs") from None
+    if not layer.inputs and len(signature.parameters) > 1:
+        raise ValueError("it has no input")
+    most = len(layer.inputs) if layer.type == "Noop" else 1
+    if len(layer.outputs) > most and layer.type not in ("Split", "Slice"):
+        raise ValueError(f"it cannot give {len(layer.outputs)} outputs")
+    return Step(layer.type, layer.name, str(layer), layer.inputs, layer.outputs, apply)
+
+
+def _broken_wiring(layers: Sequence[Layer]) -> list[str]:
+    problems = []
+    known: set[str] = set()
+    for layer in layers:
+        missing = (name for name in layer.inputs if name not in known)
+        problems += [f"{layer}: no layer before it gives the blob {name!r}" for name in missing]
+        known.update(layer.outputs)
+    if not any(layer.type == "Input" and layer.outputs for layer in layers):
+        problems.append("it has no Input layer")
+    return problems
+
+
+def _outputs(layers: Sequence[Layer]) -> list[str]:
+    """The blobs that no layer takes, but for constants and inputs that nothing uses."""
+    loose: dict[str, str] = {}
+    for layer in layers:
+        for name in layer.inputs:
+            loose.pop(name, None)
+        loose.update(dict.fromkeys(layer.outputs, layer.type))
+    results = [name for name, type in loose.items() if type not in ("MemoryData", "Input")]
+    return results or list(loose)

@@ -1,0 +1,285 @@
+"""ncnn layers that work element by element, normalise, or reduce axes."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from wgconv.builder.builder import Builder, reshaped
+from wgconv.builder.folding import constant, weight_of
+from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.table import Apply, blob_axis, choose, layer
+from wgconv.frontends.ncnn.weights import Weights
+from wgconv.ir.constants import Constant
+from wgconv.ir.graph import Value
+from wgconv.ops.affine import Affine
+from wgconv.ops.lrn import LRN
+from wgconv.ops.normalize import GroupNorm, LayerNorm, Softmax
+
+# A layer's function, and the defaults of its parameters 0 and 1.
+_ACTIVATIONS: dict[str, tuple[str, tuple[float, ...]]] = {
+    "AbsVal": ("abs", ()),
+    "BNLL": ("softplus", ()),
+    "Clip": ("clip", (-math.inf, math.inf)),
+    "ELU": ("elu", (0.1,)),
+    "Erf": ("erf", ()),
+    "HardSigmoid": ("hard_sigmoid", (0.2, 0.5)),
+    "HardSwish": ("hard_swish", (0.2, 0.5)),
+    "Mish": ("mish", ()),
+    "SELU": ("elu", (1.67326324, 1.050700987)),
+    "Sigmoid": ("sigmoid", ()),
+    "Softplus": ("softplus", ()),
+    "Swish": ("swish", ()),
+    "TanH": ("tanh", ()),
+}
+_UNARY = {
+    **dict(enumerate(("abs", "neg", "floor", "ceil", "square", "sqrt", "rsqrt", "exp", "log"))),
+    **{9: "sin", 10: "cos", 15: "reciprocal", 16: "tanh", 18: "round", 19: "trunc", 20: "sign"},
+}
+_BINARY = {
+    **dict(enumerate(("add", "sub", "mul", "div", "max", "min", "pow"))),
+    **{10: "atan2", 12: "fmod", 14: "logaddexp", 15: "floor_divide", 17: "ieee_remainder"},
+}
+_SWAPPED = {7: "sub", 8: "div", 9: "pow", 11: "atan2", 13: "fmod", 16: "floor_divide"} | {
+    18: "ieee_remainder"
+}
+_REDUCTIONS = (
+    *("sum", "l1", "sum_square", "mean", "max", "min", "prod"),
+    *("l1", "l2", "log_sum", "log_sum_exp"),
+)
+_TOO_OLD = "it was converted when ncnn numbered axes differently: convert the model again"
+
+
+@layer(*_ACTIVATIONS)
+def activation(layer: Layer, weights: Weights) -> Apply:
+    kind, defaults = _ACTIVATIONS[layer.type]
+    arguments = [layer.settings.number(key, default) for key, default in enumerate(defaults)]
+    return lambda g, x: g.unary(kind, x, *arguments)
+
+
+@layer("ReLU")
+def relu(layer: Layer, weights: Weights) -> Apply:
+    slope = layer.settings.number(0)
+    return lambda g, x: g.unary("leaky_relu", x, slope) if slope else g.unary("relu", x)
+
+
+@layer("PReLU")
+def prelu(layer: Layer, weights: Weights) -> Apply:
+    slopes = weights.plain(layer.settings.size(0))
+    return lambda g, x: g.prelu(x, slopes)
+
+
+@layer("GELU")
+def gelu(layer: Layer, weights: Weights) -> Apply:
+    kind = "gelu_tanh" if layer.settings.integer(0) else "gelu"
+    return lambda g, x: g.unary(kind, x)
+
+
+@layer("CELU")
+def celu(layer: Layer, weights: Weights) -> Apply:
+    alpha = layer.settings.number(0, 1)
+    return lambda g, x: g.celu(x, alpha)
+
+
+@layer("Threshold")
+def threshold(layer: Layer, weights: Weights) -> Apply:
+    limit = layer.settings.number(0)
+    return lambda g, x: g.unary("relu", g.unary("sign", g.linear(x, 1, -limit)))
+
+
+@layer("UnaryOp")
+def unary_op(layer: Layer, weights: Weights) -> Apply:
+    kind = choose(layer.settings, 0, "the operation", _UNARY)
+    return lambda g, x: g.unary(kind, x)
+
+
+@layer("Dropout")
+def dropout(layer: Layer, weights: Weights) -> Apply:
+    scale = layer.settings.number(0, 1)
+    return lambda g, x: g.linear(x, scale)
+
+
+@layer("Power")
+def power(layer: Layer, weights: Weights) -> Apply:
+    p = layer.settings
+    exponent, scale, shift = p.number(0, 1), p.number(1, 1), p.number(2)
+
+    def apply(g: Builder, x: Value) -> Value:
+        x = g.linear(x, scale, shift)
+        return x if exponent == 1 else g.binary("pow", x, exponent)
+
+    return apply
+
+
+@layer("Exp", "Log")
+def exp_or_log(layer: Layer, weights: Weights) -> Apply:
+    p = layer.settings
+    base, scale, shift = p.number(0, -1), p.number(1, 1), p.number(2)
+    factor = 1.0 if base == -1 else math.log(base)
+    if layer.type == "Exp":
+        return lambda g, x: g.unary("exp", g.linear(x, scale * factor, shift * factor))
+    return lambda g, x: g.linear(g.unary("log", g.linear(x, scale, shift)), 1 / factor)
+
+
+@layer("BinaryOp")
+def binary_op(layer: Layer, weights: Weights) -> Apply:
+    p = layer.settings
+    kind = choose(p, 0, "the operation", _BINARY | _SWAPPED)
+    order = -1 if p.integer(0) in _SWAPPED else 1
+    with_scalar, number = p.integer(1), constant(p.number(2), np.float32)
+    if with_scalar:
+        return lambda g, x: g.binary(kind, *(x, number)[::order])
+    return lambda g, a, b: g.binary(kind, *(_widened(g, a, b), _widened(g, b, a))[::order])
+
+
+def _widened(g: Builder, x: Value, other: Value) -> Value:
+    """ncnn lines up the outer axes, but for a vector that does not fit the outermost."""
+    ones = (1,) * (len(other.shape) - len(x.shape))
+    if len(x.shape) == 2 and x.shape[1] != other.shape[1]:
+        return g.reshape(x, (x.shape[0], *ones, x.shape[1]))
+    return g.reshape(x, x.shape + ones)
+
+
+@layer("Eltwise")
+def eltwise(layer: Layer, weights: Weights) -> Apply:
+    kind = choose(layer.settings, 0, "the operation", ("mul", "add", "max"))
+    factors = layer.settings.numbers(1)
+    if kind != "add" or not factors:
+        return lambda g, *blobs: g.combine(kind, blobs)
+    if len(factors) < len(layer.inputs):
+        raise ValueError(f"it has {len(factors)} coefficients for {len(layer.inputs)} inputs")
+    return lambda g, *blobs: g.combine(kind, list(map(g.linear, blobs, factors)))
+
+
+@layer("BatchNorm")
+def batch_norm(layer: Layer, weights: Weights) -> Apply:
+    channels, epsilon = layer.settings.size(0), layer.settings.number(1)
+    scale, mean, variance, bias = (weights.plain(channels) for _ in range(4))
+    return lambda g, x: g.batch_norm(x, (scale, bias, mean, variance), epsilon)
+
+
+def _filled(like: Constant, value: float) -> Constant:
+    return Constant(like.shape, np.full, (like.shape, value, "float32"))
+
+
+@layer("Bias")
+def bias(layer: Layer, weights: Weights) -> Apply:
+    shift = weights.plain(layer.settings.size(0))
+    return lambda g, x: g.add(Affine(_filled(shift, 1), shift), x)
+
+
+@layer("Scale")
+def scale(layer: Layer, weights: Weights) -> Apply:
+    p = layer.settings
+    if p.integer(0) == -233:
+        return lambda g, x, by: g.binary("mul", x, _widened(g, g.reshape(by, (by.shape[0], -1)), x))
+    factors = weights.plain(p.size(0))
+    shift = weights.plain(p.size(0)) if p.integer(1) else _filled(factors, 0)
+    return lambda g, x: g.add(Affine(factors, shift), x)
+
+
+@layer("InstanceNorm", "GroupNorm")
+def group_norm(layer: Layer, weights: Weights) -> Apply:
+    p = layer.settings
+    first = int(layer.type == "GroupNorm")
+    groups = p.size(0, 1) if first else None
+    channels, epsilon, affine = p.integer(first), p.number(first + 1, 1e-3), p.integer(first + 2, 1)
+    scale, shift = (weights.plain(channels) if affine else None for _ in range(2))
+    return lambda g, x: g.add(GroupNorm(groups or x.shape[1], epsilon, scale, shift), x)
+
+
+@layer("LayerNorm", "RMSNorm")
+def layer_norm(layer: Layer, weights: Weights) -> Apply:
+    p = layer.settings
+    size, epsilon, affine = p.integer(0), p.number(1, 1e-3), p.integer(2, 1)
+    count = 0 if not affine else 2 if layer.type == "LayerNorm" else 1
+    vectors = [weights.plain(size) for _ in range(count)]
+
+    def apply(g: Builder, x: Value) -> Value:
+        # The inner axes that hold `size` elements, or else all but the channels.
+        rank = len(x.shape)
+        outermost = min(2, rank - 1) if rank > 3 else rank - 1
+        starts = range(rank - 1, outermost, -1)
+        first = next((at for at in starts if math.prod(x.shape[at:]) == size), outermost)
+        if vectors and math.prod(x.shape[first:]) != size:
+            raise ValueError(f"expected inner axes of {size} elements, got the shape {x.shape}")
+        axes, shaped = tuple(range(first, rank)), [reshaped(v, x.shape[first:]) for v in vectors]
+        if layer.type == "LayerNorm":
+            scale, shift = shaped or (None, None)
+            return g.add(LayerNorm(axes, epsilon, scale, shift), x)
+        return g.combine("mul", [g.rms_norm(x, axes, epsilon), *map(Value.constant, shaped)])
+
+    return apply
+
+
+@layer("Normalize")
+def normalize(layer: Layer, weights: Weights) -> Apply:
+    p = layer.settings
+    spatial, shared, epsilon = p.integer(0), p.integer(1), p.number(2, 1e-4)
+    channels, style = p.integer(4, 1), choose(p, 9, "the epsilon mode", ("sum", "norm", "square"))
+    factors = Value.constant(weights.plain(p.size(3)))
+
+    def apply(g: Builder, x: Value) -> Value:
+        # Vectors and matrices are one channel.
+        planes = x if len(x.shape) > 3 else g.reshape(x, (x.shape[0], 1, *x.shape[1:]))
+        axes = [1] * bool(channels) + [*range(2, len(planes.shape))] * bool(spatial)
+        if not axes:
+            return x
+        if style == "sum":
+            norm = g.norm(planes, axes, epsilon)
+        else:
+            least = epsilon if style == "norm" else math.sqrt(epsilon)
+            norm = g.binary("max", g.reduce("l2", planes, axes), least)
+        by = constant(weight_of(factors).array()[0]) if shared else factors
+        by = g.reshape(by, (-1,) + (1,) * (len(planes.shape) - 2))
+        return g.reshape(g.binary("mul", g.binary("div", planes, norm), by), x.shape)
+
+    return apply
+
+
+@layer("LRN")
+def lrn(layer: Layer, weights: Weights) -> Apply:
+    p = layer.settings
+    axes = choose(p, 0, "the region type", ((1,), (2, 3)))
+    if p.size(1, 5) % 2 == 0:
+        raise ValueError("an even local size (parameter 1) is not supported")
+    op = LRN(p.size(1, 5), p.number(2, 1), p.number(3, 0.75), p.number(4, 1), axes)
+    return lambda g, x: g.add(op, x)
+
+
+@layer("Softmax")
+def softmax(layer: Layer, weights: Weights) -> Apply:
+    axis, renumbered = layer.settings.integer(0), layer.settings.integer(1)
+    if axis and not renumbered:
+        raise ValueError(_TOO_OLD)
+    return lambda g, x: g.add(Softmax((blob_axis(x, axis),)), x)
+
+
+@layer("Reduction")
+def reduction(layer: Layer, weights: Weights) -> Apply:
+    p = layer.settings
+    kind = choose(p, 0, "the operation", _REDUCTIONS)
+    everything, factor, axes = p.integer(1, 1), p.number(2, 1), p.integers(3)
+    keep, renumbered = bool(p.integer(4)), p.integer(5)
+    if axes and not renumbered:
+        raise ValueError(_TOO_OLD)
+
+    def apply(g: Builder, x: Value) -> Value:
+        reduced = range(1, len(x.shape)) if everything else [blob_axis(x, axis) for axis in axes]
+        y = g.linear(g.reduce(kind, x, reduced, keep), factor)
+        return g.reshape(y, (*y.shape, 1)) if len(y.shape) == 1 else y
+
+    return apply
+
+
+@layer("GLU")
+def glu(layer: Layer, weights: Weights) -> Apply:
+    axis = layer.settings.integer(0)
+
+    def apply(g: Builder, x: Value) -> Value:
+        along = blob_axis(x, axis)
+        value, gate = g.split(x, along, [x.shape[along] // 2] * 2)
+        return g.binary("mul", value, g.unary("sigmoid", gate))
+
+    return apply

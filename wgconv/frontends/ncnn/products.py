@@ -1,0 +1,144 @@
+"""ncnn layers that are made of matrix products."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from wgconv.builder.builder import Builder
+from wgconv.builder.folding import constant
+from wgconv.builder.recurrent import Lstm
+from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.table import Apply, choose, forbid, fused_activation, layer
+from wgconv.frontends.ncnn.weights import Weights
+from wgconv.ir.graph import Value
+from wgconv.ops.matmul import MatMul
+from wgconv.ops.normalize import Softmax
+
+
+def _columns(count: int, rows: int) -> int:
+    if count % rows:
+        raise ValueError(f"{count} weights do not make {rows} rows")
+    return count // rows
+
+
+@layer("InnerProduct")
+def inner_product(layer: Layer, weights: Weights) -> Apply:
+    p = layer.settings
+    forbid(p, {8: "int8 quantisation"})
+    outputs, activate = p.size(0), fused_activation(p)
+    inputs = _columns(p.size(2), outputs)
+    weight = weights.tagged(outputs, inputs)
+    bias = Value.constant(weights.plain(outputs)) if p.integer(1) else None
+
+    def apply(g: Builder, x: Value) -> Value:
+        if not (len(x.shape) == 3 and x.shape[2] == inputs):
+            x = g.reshape(x, (x.shape[0], math.prod(x.shape[1:])))
+        return activate(g, g.dense(x, weight, bias))
+
+    return apply
+
+
+@layer("MatMul")
+def matmul(layer: Layer, weights: Weights) -> Apply:
+    transposed = bool(layer.settings.integer(0))
+
+    def apply(g: Builder, a: Value, b: Value) -> Value:
+        a_is_vector, b_is_vector = len(a.shape) == 2, len(b.shape) == 2
+        rank = max(len(a.shape), len(b.shape), 3)
+        a, b = (g.unsqueeze(x, range(1, 1 + rank - len(x.shape))) for x in (a, b))
+        y = g.add(MatMul(transpose_b=transposed or b_is_vector), a, b)
+        *batch, rows, columns = y.shape
+        kept = [rows] * (not a_is_vector) + [columns] * (not b_is_vector)
+        return g.reshape(y, (*batch, *(kept or [1])))
+
+    return apply
+
+
+@layer("Gemm")
+def gemm(layer: Layer, weights: Weights) -> Apply:
+    p = layer.settings
+    forbid(p, {18: "quantisation"})
+    alpha, beta = p.number(0, 1), p.number(1, 1)
+    op = MatMul(bool(p.integer(2)), bool(p.integer(3)), alpha, alpha * beta)
+    m, n, k, c_form = p.integer(7), p.integer(8), p.integer(9), p.integer(10)
+    spaced, transposed = p.integer(11), p.integer(14)
+    p.ignore(12, 13, 20, 21, 22)
+
+    a_shape, b_shape = (k, m) if op.transpose_a else (m, k), (n, k) if op.transpose_b else (k, n)
+    stored_a = Value.constant(weights.tagged(*a_shape)) if p.integer(4) else None
+    stored_b = Value.constant(weights.tagged(*b_shape)) if p.integer(5) else None
+    stored_c = None
+    if p.integer(6) and c_form != -1:
+        shape = choose(p, 10, "the form of C", ((1, 1), (m, 1), (m, 1), (m, n), (1, n)))
+        stored_c = Value.constant(weights.tagged(*shape))
+
+    def apply(g: Builder, *blobs: Value) -> Value:
+        given = list(blobs)
+        a, b = (stored or _matrix(g, given.pop(0)) for stored in (stored_a, stored_b))
+        c = stored_c or (given[0] if given else None)
+        if c and not stored_c and len(c.shape) == 2:
+            # A vector is a row if it fits as one.
+            is_row = c.shape[1] == op.shape(a.shape, b.shape)[-1]
+            c = g.unsqueeze(c, [1 if is_row else 2])
+        y = g.add(op, a, b, *([c] if c else []))
+        y = g.reshape(y, (1, *y.shape)[-3:])
+        y = g.transpose(y, (0, 2, 1)) if transposed else y
+        return g.unsqueeze(y, [2]) if spaced else y
+
+    return apply
+
+
+def _matrix(g: Builder, x: Value) -> Value:
+    """Gemm reads a vector as one row, and a blob of (c, 1, w) as c rows."""
+    return g.reshape(x, (x.shape[0], math.prod(x.shape[1:-1]), x.shape[-1]))
+
+
+@layer("MultiHeadAttention")
+def attention(layer: Layer, weights: Weights) -> Apply:
+    p = layer.settings
+    forbid(p, {7: "a key-value cache", 18: "quantisation"})
+    size, heads, masked = p.size(0), p.size(1, 1), p.integer(5)
+    features, per_head = _columns(p.size(2), size), _columns(size, heads)
+    scale = p.number(6, per_head**-0.5)
+    shapes = [(size, features), (size, p.size(3, size)), (size, p.size(4, size)), (features, size)]
+    *projections, last = [(weights.tagged(*s), Value.constant(weights.plain(s[0]))) for s in shapes]
+
+    def apply(g: Builder, *blobs: Value) -> Value:
+        sources = blobs[:-1] if masked else blobs
+        by_head = []
+        for index, projection in enumerate(projections):
+            x = g.dense(sources[min(index, len(sources) - 1)], *projection)
+            by_head.append(g.transpose(g.reshape(x, (*x.shape[:2], heads, per_head)), (0, 2, 1, 3)))
+        query, key, value = by_head
+        masks = [g.unsqueeze(m, [1] * (len(m.shape) == 3)) for m in blobs[len(sources) :]]
+        scores = g.add(MatMul(transpose_b=True, alpha=scale), query, key, *masks)
+        mixed = g.transpose(g.matmul(g.add(Softmax((3,)), scores), value), (0, 2, 1, 3))
+        return g.dense(g.reshape(mixed, (*mixed.shape[:2], size)), *last)
+
+    return apply
+
+
+@layer("LSTM")
+def lstm(layer: Layer, weights: Weights) -> Apply:
+    p = layer.settings
+    forbid(p, {8: "int8 quantisation"})
+    size = p.size(0)
+    reversals = choose(p, 2, "the direction", ((False,), (True,), (False, True)))
+    if p.size(3, size) != size or len(layer.inputs) > 1 or len(layer.outputs) > 1:
+        raise ValueError("projections, and states as inputs or outputs, are not supported")
+    features = _columns(p.size(1), len(reversals) * 4 * size)
+    shapes = ((4 * size, features), (4 * size,), (4 * size, size))
+    stacked = [Value.constant(weights.tagged(len(reversals), *shape)) for shape in shapes]
+
+    def apply(g: Builder, x: Value) -> Value:
+        x = g.transpose(x, (1, 0, 2))
+        zeros = constant(np.zeros((1, x.shape[1], size), np.float32))
+        outputs = []
+        for index, reverse in enumerate(reversals):
+            inward, bias, onward = (g.pick(value, index) for value in stacked)
+            outputs.append(Lstm(inward, onward, bias, "ifo", reverse).unroll(g, x, zeros, zeros)[0])
+        return g.transpose(g.concat(outputs, 2), (1, 0, 2))
+
+    return apply

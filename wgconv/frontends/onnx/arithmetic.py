@@ -1,0 +1,183 @@
+"""ONNX operators that work element by element, reduce axes, or multiply matrices."""
+
+import math
+from typing import Literal
+
+from wgconv.builder.builder import Builder, axis_of, reshaped, scalar
+from wgconv.builder.folding import floats
+from wgconv.frontends.onnx.table import Ints, operator
+from wgconv.ir.graph import Value
+from wgconv.ops.matmul import MatMul
+from wgconv.ops.normalize import Softmax
+
+# These two lists have the names of wgconv's functions, but for the capital.
+_UNARY = (
+    *("Relu", "Sigmoid", "Mish", "Tanh", "Softplus", "Softsign", "Erf", "Sqrt", "Reciprocal"),
+    *("Exp", "Log", "Neg", "Abs", "Sign", "Floor", "Ceil", "Round", "Sin", "Cos"),
+)
+_BINARY = ("Add", "Sub", "Mul", "Div", "Pow")
+_VARIADIC = {"Sum": "add", "Max": "max", "Min": "min"}
+_REDUCTIONS = {
+    "ReduceMean": "mean",
+    "ReduceSum": "sum",
+    "ReduceMax": "max",
+    "ReduceMin": "min",
+    "ReduceProd": "prod",
+    "ReduceL1": "l1",
+    "ReduceL2": "l2",
+    "ReduceSumSquare": "sum_square",
+    "ReduceLogSum": "log_sum",
+    "ReduceLogSumExp": "log_sum_exp",
+}
+
+
+def _unary(name: str) -> None:
+    @operator(name)
+    def unary(g: Builder, x: Value) -> Value:
+        return g.unary(name.lower(), x)
+
+
+def _binary(name: str) -> None:
+    @operator(name)
+    def binary(g: Builder, a: Value, b: Value) -> Value:
+        return g.binary(name.lower(), a, b)
+
+
+def _variadic(name: str) -> None:
+    @operator(name)
+    def variadic(g: Builder, *operands: Value) -> Value:
+        return g.combine(_VARIADIC[name], operands)
+
+
+def _reduction(name: str) -> None:
+    @operator(name)
+    def reduction(
+        g: Builder,
+        data: Value,
+        axes: Ints = (),
+        *,
+        keepdims: bool = True,
+        noop_with_empty_axes: bool = False,
+    ) -> Value:
+        if not axes and noop_with_empty_axes:
+            # The step before or after the sum, such as the square, still applies.
+            alone = g.reshape(data, (math.prod(data.shape), 1))
+            return g.reshape(g.reduce(_REDUCTIONS[name], alone, [1]), data.shape)
+        return g.reduce(_REDUCTIONS[name], data, axes or range(len(data.shape)), keepdims)
+
+
+def _softmax(name: str) -> None:
+    log = name == "LogSoftmax"
+
+    @operator(name)
+    def over_trailing_axes(g: Builder, x: Value, *, axis: int = 1) -> Value:
+        return g.add(Softmax(tuple(range(axis_of(x, axis), len(x.shape))), log), x)
+
+    @operator(name, since=13)
+    def over_one_axis(g: Builder, x: Value, *, axis: int = -1) -> Value:
+        return g.add(Softmax((axis_of(x, axis),), log), x)
+
+
+for _name in _UNARY:
+    _unary(_name)
+for _name in _BINARY:
+    _binary(_name)
+for _name in _VARIADIC:
+    _variadic(_name)
+for _name in _REDUCTIONS:
+    _reduction(_name)
+_softmax("Softmax")
+_softmax("LogSoftmax")
+
+
+@operator("Mean")
+def mean(g: Builder, *operands: Value) -> Value:
+    return g.binary("div", g.combine("add", operands), len(operands))
+
+
+@operator("Mod")
+def mod(g: Builder, a: Value, b: Value, *, fmod: bool = False) -> Value:
+    return g.binary("fmod" if fmod else "remainder", a, b)
+
+
+@operator("LeakyRelu")
+def leaky_relu(g: Builder, x: Value, *, alpha: float = 0.01) -> Value:
+    return g.unary("leaky_relu", x, alpha)
+
+
+@operator("PRelu")
+def prelu(g: Builder, x: Value, slope: Value) -> Value:
+    aligned = (1,) * (len(x.shape) - len(slope.shape)) + slope.shape
+    count = math.prod(aligned)
+    if slope.weight and len(aligned) == len(x.shape) and (count == 1 or aligned[1:2] == (count,)):
+        return g.prelu(x, reshaped(floats(slope), (count,)))
+    return g.binary("prelu", x, slope)
+
+
+@operator("Clip")
+def clip(g: Builder, x: Value, min: Value | None = None, max: Value | None = None) -> Value:
+    low = scalar(min, 1) if min else -math.inf
+    high = scalar(max, 1) if max else math.inf
+    if low is not None and high is not None and not x.weight:
+        return g.unary("clip", x, low, high)
+    x = g.binary("max", x, g.reshape(min, ())) if min else x
+    return g.binary("min", x, g.reshape(max, ())) if max else x
+
+
+@operator("HardSigmoid")
+def hard_sigmoid(g: Builder, x: Value, *, alpha: float = 0.2, beta: float = 0.5) -> Value:
+    return g.unary("hard_sigmoid", x, alpha, beta)
+
+
+@operator("HardSwish")
+def hard_swish(g: Builder, x: Value) -> Value:
+    return g.unary("hard_swish", x, 1 / 6, 0.5)
+
+
+@operator("Swish")
+def swish(g: Builder, x: Value, *, alpha: float = 1.0) -> Value:
+    if alpha == 1:
+        return g.unary("swish", x)
+    return g.binary("mul", x, g.unary("sigmoid", g.linear(x, alpha)))
+
+
+@operator("Elu")
+def elu(g: Builder, x: Value, *, alpha: float = 1.0) -> Value:
+    return g.unary("elu", x, alpha)
+
+
+@operator("Selu")
+def selu(g: Builder, x: Value, *, alpha: float = 1.67326319, gamma: float = 1.05070102) -> Value:
+    return g.unary("elu", x, alpha, gamma)
+
+
+@operator("Celu")
+def celu(g: Builder, x: Value, *, alpha: float = 1.0) -> Value:
+    return g.celu(x, alpha)
+
+
+@operator("Gelu")
+def gelu(g: Builder, x: Value, *, approximate: Literal["none", "tanh"] = "none") -> Value:
+    return g.unary("gelu" if approximate == "none" else "gelu_tanh", x)
+
+
+@operator("MatMul")
+def matmul(g: Builder, a: Value, b: Value) -> Value:
+    return g.matmul(a, b)
+
+
+@operator("Gemm")
+def gemm(
+    g: Builder,
+    a: Value,
+    b: Value,
+    c: Value | None = None,
+    *,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    transA: bool = False,
+    transB: bool = False,
+) -> Value:
+    rows = g.unsqueeze(a, [int(transA)]) if len(a.shape) == 1 else a
+    y = g.add(MatMul(transA, transB, alpha, beta), rows, b, *([c] if c and beta else []))
+    return y if rows is a else g.reshape(y, y.shape[1:])

@@ -1,0 +1,213 @@
+"""ONNX operators that rearrange elements. They serve tensors and shape arithmetic alike."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from wgconv.builder.builder import Builder, axis_of, check_indices
+from wgconv.builder.folding import Unsupported, constant, fold
+from wgconv.frontends.onnx.schema import TensorProto
+from wgconv.frontends.onnx.table import Ints, operator
+from wgconv.frontends.onnx.tensors import FLOAT_TYPES, NUMBER_TYPES, numpy_type, type_name
+from wgconv.ir.constants import Array
+from wgconv.ir.graph import Value
+from wgconv.ops.pad import Pad
+from wgconv.ops.shuffle import DepthToSpace, SpaceToDepth
+from wgconv.rounding import ceil_div
+
+
+@operator("Identity", moves=True)
+def identity(g: Builder, x: Value) -> Value:
+    return x
+
+
+@operator("Dropout", outputs=2)
+def dropout(
+    g: Builder,
+    x: Value,
+    ratio: float = 0.5,
+    training_mode: bool = False,
+    *,
+    seed: int = 0,
+    outputs: int,
+) -> list[Value]:
+    if training_mode and ratio:
+        raise Unsupported("dropout in training mode is not supported")
+    return [x, g.expand(constant(True), x.shape)] if outputs > 1 else [x]
+
+
+@operator(
+    "Cast",
+    moves=True,
+    check=lambda attributes: (
+        f"casting to {type_name(attributes['to'])} is not supported"
+        if attributes.get("to", TensorProto.FLOAT) not in NUMBER_TYPES
+        else None
+    ),
+)
+def cast(
+    g: Builder,
+    x: Value,
+    *,
+    to: int,
+    saturate: bool = True,
+    round_mode: Literal["up", "down", "nearest"] = "up",
+) -> Value:
+    if x.weight:
+        return fold(np.asarray, x.weight, numpy_type(to))
+    if to == TensorProto.BOOL:
+        return g.unary("sign", g.unary("abs", x))
+    return x if to in FLOAT_TYPES else g.unary("trunc", x)
+
+
+@operator("CastLike", moves=True)
+def cast_like(g: Builder, x: Value, target: Value, *, saturate: bool = True) -> Value:
+    dtype = target.weight.array().dtype if target.weight else np.dtype(np.float32)
+    if x.weight:
+        return fold(np.asarray, x.weight, dtype)
+    if dtype.kind != "f":
+        raise Unsupported(f"casting run-time data to be like {dtype} is not supported")
+    return x
+
+
+@operator("Reshape", moves=True)
+def reshape(g: Builder, data: Value, shape: Ints, *, allowzero: bool = False) -> Value:
+    copies = not allowzero
+    return g.reshape(data, [data.shape[i] if n == 0 and copies else n for i, n in enumerate(shape)])
+
+
+@operator("Flatten", moves=True)
+def flatten(g: Builder, x: Value, *, axis: int = 1) -> Value:
+    return g.reshape(x, (math.prod(x.shape[:axis]), math.prod(x.shape[axis:])))
+
+
+@operator("Squeeze", moves=True)
+def squeeze(g: Builder, data: Value, axes: Ints = ()) -> Value:
+    ones = {axis for axis, size in enumerate(data.shape) if size == 1}
+    gone = {axis_of(data, axis) for axis in axes} or ones
+    if not gone <= ones:
+        raise ValueError(f"cannot squeeze the axes {axes} of the shape {data.shape}")
+    return g.reshape(data, [size for axis, size in enumerate(data.shape) if axis not in gone])
+
+
+@operator("Unsqueeze", moves=True)
+def unsqueeze(g: Builder, data: Value, axes: Ints) -> Value:
+    return g.unsqueeze(data, axes)
+
+
+@operator("Transpose", moves=True)
+def transpose(g: Builder, data: Value, *, perm: Ints = ()) -> Value:
+    return g.transpose(data, [axis_of(data, axis) for axis in perm] or range(len(data.shape))[::-1])
+
+
+@operator("Expand", moves=True)
+def expand(g: Builder, x: Value, shape: Ints) -> Value:
+    return g.expand(x, shape)
+
+
+@operator("Tile", moves=True)
+def tile(g: Builder, x: Value, repeats: Ints) -> Value:
+    return g.tile(x, repeats)
+
+
+@operator("Concat", moves=True)
+def concat(g: Builder, *parts: Value, axis: int) -> Value:
+    return g.concat(parts, axis_of(parts[0], axis))
+
+
+@operator("Split", outputs=None, moves=True)
+def split(
+    g: Builder, x: Value, split: Ints = (), *, axis: int = 0, num_outputs: int = 0, outputs: int
+) -> list[Value]:
+    axis = axis_of(x, axis)
+    total = x.shape[axis]
+    share = ceil_div(total, outputs)
+    sizes = split or [len(range(total)[i * share : (i + 1) * share]) for i in range(outputs)]
+    if len(sizes) != outputs or sum(sizes) != total:
+        raise ValueError(f"cannot split axis {axis} of {x.shape} into {outputs} parts of {split}")
+    return g.split(x, axis, sizes)
+
+
+@operator("Slice", moves=True)
+def slice_(
+    g: Builder, data: Value, starts: Ints, ends: Ints, axes: Ints = (), steps: Ints = ()
+) -> Value:
+    ranges = {}
+    each = (axes or range(len(starts)), starts, ends, steps or (1,) * len(starts))
+    for axis, start, end, step in zip(*each, strict=True):
+        size = data.shape[axis_of(data, axis)]
+        # Going backwards from before the first element, ONNX still takes that element.
+        ranges[axis_of(data, axis)] = range(size)[max(start, -size) : end : step]
+    return g.cut(data, ranges)
+
+
+@operator("Gather", moves=True)
+def gather(g: Builder, data: Value, indices: Array, *, axis: int = 0) -> Value:
+    axis = axis_of(data, axis)
+    taken = g.gather(data, axis, indices)
+    return g.reshape(taken, data.shape[:axis] + indices.shape + data.shape[axis + 1 :])
+
+
+@operator("Where", moves=True)
+def where(g: Builder, condition: Array, x: Value, y: Value) -> Value:
+    check_indices(math.prod(np.broadcast_shapes(condition.shape, x.shape, y.shape)))
+    return _from_either(g, x, y, np.where(condition, *_positions(x, y)))
+
+
+@operator("ScatterND", moves=True)
+def scatter_nd(
+    g: Builder, data: Value, indices: Array, updates: Value, *, reduction: Literal["none"] = "none"
+) -> Value:
+    """PyTorch writes an assignment to a slice so, as in YOLOv5's `y[..., 0:2] = xy`."""
+    positions, replacements = _positions(data, updates)
+    positions[tuple(np.moveaxis(indices, -1, 0))] = replacements
+    return _from_either(g, data, updates, positions)
+
+
+def _positions(a: Value, b: Value) -> tuple[Array, Array]:
+    """Where the elements of two tensors are, once they are laid end to end."""
+    first, second = math.prod(a.shape), math.prod(b.shape)
+    check_indices(first + second)
+    return np.arange(first).reshape(a.shape), np.arange(first, first + second).reshape(b.shape)
+
+
+def _from_either(g: Builder, a: Value, b: Value, positions: Array) -> Value:
+    both = g.concat([g.reshape(x, [math.prod(x.shape)]) for x in (a, b)], 0)
+    return g.reshape(g.gather(both, 0, positions), positions.shape)
+
+
+@operator("Pad", moves=True)
+def pad(
+    g: Builder,
+    data: Value,
+    pads: Ints,
+    value: Array | None = None,
+    axes: Ints = (),
+    *,
+    mode: Literal["constant", "reflect", "edge", "wrap"] = "constant",
+) -> Value:
+    padded = [axis_of(data, axis) for axis in axes] or range(len(data.shape))
+    if len(pads) != 2 * len(padded):
+        raise ValueError(f"expected two pads for each of {len(padded)} axes, got {pads}")
+    if not any(pads):
+        return data
+    before, after = [0] * len(data.shape), [0] * len(data.shape)
+    for index, axis in enumerate(padded):
+        before[axis], after[axis] = pads[index], pads[index + len(padded)]
+    fill = float(value.item()) if value is not None and value.size else 0.0
+    return g.add(Pad(tuple(before), tuple(after), mode, fill), data)
+
+
+@operator("DepthToSpace", moves=True)
+def depth_to_space(
+    g: Builder, x: Value, *, blocksize: int, mode: Literal["DCR", "CRD"] = "DCR"
+) -> Value:
+    return g.add(DepthToSpace(blocksize, mode), x)
+
+
+@operator("SpaceToDepth", moves=True)
+def space_to_depth(
+    g: Builder, x: Value, *, blocksize: int, mode: Literal["DCR", "CRD"] = "DCR"
+) -> Value:
+    return g.add(SpaceToDepth(blocksize, mode), x)

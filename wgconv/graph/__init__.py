@@ -1,1 +1,0 @@
-"""Graphs of operators, and how they are fused, planned, tiled and replayed."""

@@ -1,0 +1,1 @@
+"""The graph IR: element types, values, nodes and the interface of operators."""

@@ -1,0 +1,1 @@
+"""Rewrites of a graph that keep its results and make it cheaper to run."""

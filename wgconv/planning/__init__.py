@@ -1,0 +1,1 @@
+"""From a graph to kernel launches within limits of memory. It needs no device."""
