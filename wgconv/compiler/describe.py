@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections import Counter
 
-from wgconv.compiler import traits as has
-from wgconv.compiler import tree
-from wgconv.compiler.frontends.glsl import formats, layout, types
-from wgconv.compiler.frontends.glsl.layout import Layout
-from wgconv.compiler.frontends.glsl.types import Array, Image, Matrix, Struct, Type
+from wgconv.compiler.capabilities import Capabilities
 from wgconv.compiler.interface import Binding, Constant, Interface, Kind, Member
-from wgconv.compiler.module import Module, Resource, Space, Variable
+from wgconv.compiler.ir import formats, layout, tree, types
+from wgconv.compiler.ir import traits as has
+from wgconv.compiler.ir.layout import Layout
+from wgconv.compiler.ir.module import Module, Resource, Space, Variable
+from wgconv.compiler.ir.types import Array, Image, Matrix, Struct, Type
 from wgconv.compiler.wgsl.spelling import shaped
 from wgconv.compiler.wgsl.writer import Output
 from wgconv.rounding import round_up
@@ -53,7 +53,7 @@ def describe(module: Module, output: Output) -> Interface:
         workgroup_size=(x, y, z),
         constants=tuple(_constant(variable, output) for variable in module.constants),
         bindings=tuple(bindings),
-        features=_features(used, output, module.options.target),
+        features=_features(used, output, module.capabilities),
         limits=_limits(used, module, shared_bytes),
         open_axes=module.open_axes,
         depends_on_local_size=bool(shared or inputs - {"gl_GlobalInvocationID"})
@@ -171,14 +171,16 @@ def _type_name(type: Type) -> str:
     return shaped(type, scalar.code)
 
 
-def _features(bindings: list[Binding], output: Output, target: str) -> tuple[str, ...]:
+def _features(
+    bindings: list[Binding], output: Output, capabilities: Capabilities
+) -> tuple[str, ...]:
     features = ["shader-f16"] * output.needs_f16 + ["subgroups"] * output.needs_subgroups
     features += ["subgroup-barrier"] * ("subgroupBarrier" in output.predeclared)
     for binding in bindings:
         if binding.kind != "storage-texture" or binding.format is None:
             continue
         both_ways = binding.access == "read_write" and not binding.format.startswith("r32")
-        if target == "wgpu" and (both_ways or binding.format not in formats.CORE):
+        if capabilities.adapter_formats and (both_ways or binding.format not in formats.CORE):
             features.append("texture-adapter-specific-format-features")
         elif both_ways or binding.format not in formats.CORE:
             features.append("texture-formats-tier2" if both_ways else "texture-formats-tier1")

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-TARGETS = ("wgpu", "browser")
+from wgconv.compiler.capabilities import Capabilities
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,17 +17,13 @@ class Options:
     local_size: tuple[int, int, int] | None = None
     formats: Mapping[str, str] = field(default_factory=dict)
     precision: str = "fp32"
-    target: str = "wgpu"
+    capabilities: Capabilities = field(default_factory=lambda: Capabilities.preset("wgpu"))
     fold_defaults: bool = False
-    """Leave no override: the text is for one pipeline on wgpu, and nobody will read it."""
+    """Leave no override: the text is for one pipeline, and nobody will read it."""
     partitioned: bool = False
     """Take the group offset and the size of the grid from a uniform."""
     writable: frozenset[tuple[int, ...]] = frozenset()
     """The sets and bindings to declare read_write, whatever the source says."""
-
-    def __post_init__(self) -> None:
-        if self.target not in TARGETS:
-            raise ValueError(f"target must be 'wgpu' or 'browser', not {self.target!r}")
 
     def extended(
         self,

@@ -8,12 +8,13 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from wgconv.compiler.capabilities import Capabilities
 from wgconv.compiler.frontends.glsl.lexer import read_text
 from wgconv.compiler.interface import Interface, Source
 from wgconv.compiler.options import Options
 
 if TYPE_CHECKING:
-    from wgconv.compiler.frontends.glsl.syntax import Unit
+    from wgconv.compiler.frontends.parsed import ParsedShader
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -28,15 +29,18 @@ class Shader:
     """The file that it came from, as errors name it."""
     dialect: str
     """The one that was asked for or found."""
+    includes: tuple[Path, ...]
+    """The files that it includes, directly or not."""
 
-    def __init__(self, unit: Unit, options: Options) -> None:
+    def __init__(self, parsed: ParsedShader, options: Options) -> None:
         from wgconv.compiler import stages
 
-        self._unit = unit
+        self._parsed = parsed
         self._options = options
-        self.wgsl, self.interface = stages.translate_unit(unit, options)
-        self.name = unit.position.source.name
-        self.dialect = unit.dialect
+        self.wgsl, self.interface = stages.translate_unit(parsed, options)
+        self.name = parsed.name
+        self.dialect = parsed.dialect
+        self.includes = parsed.includes
 
     def __repr__(self) -> str:
         return f"<Shader {self.name!r}, {len(self.interface.bindings)} bindings>"
@@ -58,6 +62,7 @@ def variant(
     constants: Mapping[Any, Any] | None = None,
     local_size: Sequence[int] | None = None,
     formats: Mapping[str, str] | None = None,
+    capabilities: Capabilities | None = None,
     fold_defaults: bool = False,
     partitioned: bool = False,
     writable: Collection[Source] = (),
@@ -66,12 +71,13 @@ def variant(
     old = shader._options
     options = dataclasses.replace(
         old.extended(constants, local_size, formats),
-        target="wgpu" if fold_defaults else old.target,
+        capabilities=capabilities
+        or (Capabilities.preset("wgpu") if fold_defaults else old.capabilities),
         fold_defaults=old.fold_defaults or fold_defaults,
         partitioned=old.partitioned or partitioned,
         writable=old.writable | frozenset(writable),
     )
-    return Shader(shader._unit, options)
+    return Shader(shader._parsed, options)
 
 
 def translate(
@@ -96,7 +102,7 @@ def translate(
         precision: "fp32", "fp16-storage" or "fp16": what the dialect's type macros mean.
         formats: For storage images that declare none, by name, such as "rgba16float".
         include_dirs: Where #include looks.
-        target: "wgpu", or "browser" for standard WGSL that Tint accepts.
+        target: "wgpu"; "browser" for standard WGSL; or "dawn" for native Dawn.
 
     Raises:
         TranslationError: The shader has a mistake, or needs what WGSL cannot express.
@@ -105,7 +111,8 @@ def translate(
         raise TypeError(
             f"text must be a str, not {type(text).__name__}; translate_file takes a path"
         )
-    options = Options(precision=precision, target=target).extended(constants, local_size, formats)
+    options = Options(precision=precision, capabilities=Capabilities.preset(target))
+    options = options.extended(constants, local_size, formats)
     return _translate(text, None, dialect, defines, include_dirs, options)
 
 
@@ -122,7 +129,8 @@ def translate_file(
     target: str = "wgpu",
 ) -> Shader:
     """`translate` the shader in a file. #include also looks beside it."""
-    options = Options(precision=precision, target=target).extended(constants, local_size, formats)
+    options = Options(precision=precision, capabilities=Capabilities.preset(target))
+    options = options.extended(constants, local_size, formats)
     return _translate(read_text(Path(path)), Path(path), dialect, defines, include_dirs, options)
 
 
@@ -139,7 +147,7 @@ def _translate(
     if isinstance(include_dirs, (str, os.PathLike)):
         include_dirs = [include_dirs]
     folders = [Path(folder) for folder in include_dirs or ()]
-    unit = stages.parse_shader(
+    parsed = stages.parse_shader(
         text,
         path,
         dialect=dialect,
@@ -147,4 +155,4 @@ def _translate(
         precision=options.precision,
         include_dirs=folders,
     )
-    return Shader(unit, options)
+    return Shader(parsed, options)

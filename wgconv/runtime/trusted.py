@@ -19,7 +19,7 @@ from wgconv.runtime.pipeline import Choice, Translation, Triple, Variants, local
 from wgconv.runtime.signature import Signature
 
 if TYPE_CHECKING:
-    from wgconv.compiler.frontends.glsl.syntax import Unit
+    from wgconv.compiler.frontends.parsed import ParsedShader
 
 _RECORDS = {kind.__name__: kind for kind in (Binding, Constant, Interface, Member)}
 
@@ -70,7 +70,9 @@ class _Source:
 
 
 @lru_cache(maxsize=32)
-def _parsed(path: Path, digest: str, defines: frozenset[tuple[str, Any]]) -> tuple[Unit, bool]:
+def _parsed(
+    path: Path, digest: str, defines: frozenset[tuple[str, Any]]
+) -> tuple[ParsedShader, bool]:
     """A tree for all sets of constants, and whether the folder still had that digest."""
     from wgconv.compiler import stages
 

@@ -4,8 +4,8 @@ import pytest
 
 import wgconv
 from tools.pipelines import build_on_dawn, build_on_wgpu
-from wgconv.compiler.frontends.glsl import types
-from wgconv.compiler.frontends.glsl.checker import images
+from wgconv.compiler.frontends.semantics import images
+from wgconv.compiler.ir import image_functions, types
 
 IMAGES = [type for type in types.BY_NAME.values() if isinstance(type, types.Image)]
 FORMATS = {"f": "r32f", "i": "r32i", "u": "r32ui"}
@@ -13,7 +13,7 @@ FORMATS = {"f": "r32f", "i": "r32i", "u": "r32ui"}
 
 def shader_calling(function, image):
     meanings = images._meanings(image) | ({"projected": "vec4"} if image.shadow else {})
-    result, *roles = images.roles(function, image)
+    result, *roles = image_functions.roles(function, image)
     special = {"offsets": "ivec2[](ivec2(0), ivec2(1), ivec2(2), ivec2(3))"}
     special |= {role: f"{meanings[role]}(0)" for role in ("offset", "channel", "float")}
     arguments = ["t", *(special.get(role, f"{meanings[role]}(d)") for role in roles)]
@@ -30,7 +30,7 @@ def test_the_wgsl_compiles(device, target):
         pytest.importorskip("wgpudawn")
     build = build_on_dawn if target == "browser" else build_on_wgpu
     refused = set()
-    for function, (kinds, _) in images.FUNCTIONS.items():
+    for function, (kinds, _) in image_functions.FUNCTIONS.items():
         for image in (x for x in IMAGES if x.kind in kinds and images._takes(function, x)):
             try:
                 shader = wgconv.translate(shader_calling(function, image), target=target)

@@ -7,7 +7,7 @@ import pytest
 
 import wgconv
 from tools.pipelines import build_on_dawn
-from wgconv.compiler.frontends.glsl import formats
+from wgconv.compiler.ir import formats
 
 HEAD = """#version 460
 layout(local_size_x = 16) in;

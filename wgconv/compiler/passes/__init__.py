@@ -2,42 +2,42 @@
 
 from collections.abc import Callable
 
-from wgconv.compiler.module import Module
-from wgconv.compiler.passes.assignment_values import lower_assignment_values
-from wgconv.compiler.passes.barriers import lower_barriers
-from wgconv.compiler.passes.binding_arrays import split_binding_arrays
-from wgconv.compiler.passes.bindings import assign_bindings, drop_unused_aliases
+from wgconv.compiler.ir.module import Module
 from wgconv.compiler.passes.browser import for_browser
-from wgconv.compiler.passes.buffers import lower_buffers
-from wgconv.compiler.passes.builtin_functions import lower_builtin_functions
-from wgconv.compiler.passes.case_variables import hoist_case_variables
-from wgconv.compiler.passes.conditionals import lower_conditionals
-from wgconv.compiler.passes.constants import fold_constants
-from wgconv.compiler.passes.division import divide_magnitudes
-from wgconv.compiler.passes.early_errors import defer_early_errors
-from wgconv.compiler.passes.else_if_chains import split_else_if_chains
-from wgconv.compiler.passes.evaluation_order import hoist_statements
-from wgconv.compiler.passes.function_bodies import complete_functions
-from wgconv.compiler.passes.handle_parameters import inline_handle_parameters
-from wgconv.compiler.passes.image_atomics import lower_image_atomics
-from wgconv.compiler.passes.image_shapes import reshape_images
-from wgconv.compiler.passes.images import lower_images
-from wgconv.compiler.passes.initializers import assign_first_values
-from wgconv.compiler.passes.inputs import pass_inputs
-from wgconv.compiler.passes.loops import lower_loops
-from wgconv.compiler.passes.many_jumps import flatten_many_jumps
-from wgconv.compiler.passes.narrow_integers import lower_narrow_integers
-from wgconv.compiler.passes.operators import lower_operators
-from wgconv.compiler.passes.out_parameters import lower_out_parameters
-from wgconv.compiler.passes.overloads import name_overloads
-from wgconv.compiler.passes.override_lengths import name_override_lengths
-from wgconv.compiler.passes.override_vectors import defer_override_vectors
-from wgconv.compiler.passes.shadow_samplers import declare_shadow_samplers
-from wgconv.compiler.passes.subgroups import lower_subgroups
-from wgconv.compiler.passes.switches import lower_switches
-from wgconv.compiler.passes.swizzle_stores import lower_swizzle_stores
-from wgconv.compiler.passes.unreachable import drop_unreachable
-from wgconv.compiler.passes.unroll import unroll_loops
+from wgconv.compiler.passes.lowering.assignment_values import lower_assignment_values
+from wgconv.compiler.passes.lowering.barriers import lower_barriers
+from wgconv.compiler.passes.lowering.binding_arrays import split_binding_arrays
+from wgconv.compiler.passes.lowering.bindings import assign_bindings, drop_unused_aliases
+from wgconv.compiler.passes.lowering.buffers import lower_buffers
+from wgconv.compiler.passes.lowering.builtin_functions import lower_builtin_functions
+from wgconv.compiler.passes.lowering.case_variables import hoist_case_variables
+from wgconv.compiler.passes.lowering.conditionals import lower_conditionals
+from wgconv.compiler.passes.lowering.constants import fold_constants
+from wgconv.compiler.passes.lowering.early_errors import defer_early_errors
+from wgconv.compiler.passes.lowering.evaluation_order import hoist_statements
+from wgconv.compiler.passes.lowering.function_bodies import complete_functions
+from wgconv.compiler.passes.lowering.handle_parameters import inline_handle_parameters
+from wgconv.compiler.passes.lowering.image_atomics import lower_image_atomics
+from wgconv.compiler.passes.lowering.image_shapes import reshape_images
+from wgconv.compiler.passes.lowering.images import lower_images
+from wgconv.compiler.passes.lowering.inputs import pass_inputs
+from wgconv.compiler.passes.lowering.loops import lower_loops
+from wgconv.compiler.passes.lowering.narrow_integers import lower_narrow_integers
+from wgconv.compiler.passes.lowering.operators import lower_operators
+from wgconv.compiler.passes.lowering.out_parameters import lower_out_parameters
+from wgconv.compiler.passes.lowering.overloads import name_overloads
+from wgconv.compiler.passes.lowering.shadow_samplers import declare_shadow_samplers
+from wgconv.compiler.passes.lowering.subgroups import lower_subgroups
+from wgconv.compiler.passes.lowering.switches import lower_switches
+from wgconv.compiler.passes.lowering.swizzle_stores import lower_swizzle_stores
+from wgconv.compiler.passes.lowering.unreachable import drop_unreachable
+from wgconv.compiler.passes.lowering.unroll import unroll_loops
+from wgconv.compiler.passes.workarounds.division import divide_magnitudes
+from wgconv.compiler.passes.workarounds.else_if_chains import split_else_if_chains
+from wgconv.compiler.passes.workarounds.initializers import assign_first_values
+from wgconv.compiler.passes.workarounds.many_jumps import flatten_many_jumps
+from wgconv.compiler.passes.workarounds.override_lengths import name_override_lengths
+from wgconv.compiler.passes.workarounds.override_vectors import defer_override_vectors
 
 PASSES: tuple[Callable[[Module], None], ...] = (
     # What runs at all.

@@ -10,11 +10,11 @@ for (...) {                     for (...) {
 from collections.abc import Collection, Iterable, Mapping
 from functools import reduce
 
-from wgconv.compiler import build, tree, walk
-from wgconv.compiler import traits as has
-from wgconv.compiler.frontends.glsl.types import BOOL
-from wgconv.compiler.module import Variable
-from wgconv.compiler.tree import Block, Expression, Literal, Node, Statement
+from wgconv.compiler.ir import build, tree, walk
+from wgconv.compiler.ir import traits as has
+from wgconv.compiler.ir.module import Variable
+from wgconv.compiler.ir.tree import Block, Expression, Literal, Node, Statement
+from wgconv.compiler.ir.types import BOOL
 
 
 def exits(node: Node) -> list[str]:

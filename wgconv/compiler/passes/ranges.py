@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from wgconv.compiler import build, tree, walk
-from wgconv.compiler import traits as has
-from wgconv.compiler.frontends.glsl import types, values
-from wgconv.compiler.module import Function, Space, Variable
-from wgconv.compiler.tree import Expression
+from wgconv.compiler.ir import build, tree, types, values, walk
+from wgconv.compiler.ir import traits as has
+from wgconv.compiler.ir.module import Function, Space, Variable
+from wgconv.compiler.ir.tree import Expression
 
 _LARGEST = (1 << 31) - 1
 _LOCAL_IDS = 1 << 16
-_PATIENCE = 12
+_MAX_DEPTH = 12
 
 
 class Ranges:
@@ -21,7 +20,7 @@ class Ranges:
         self._bounds: dict[Variable, int | None] = {}
 
     def is_natural(self, node: Expression) -> bool:
-        return self._bound(node, _PATIENCE) is not None
+        return self._bound(node, _MAX_DEPTH) is not None
 
     @cached_property
     def _sources(self) -> dict[Variable, Expression]:
@@ -36,10 +35,10 @@ class Ranges:
                 sources[counter.variable] = build.binary("|", counter.value, largest)
         return sources
 
-    def _bound(self, node: Expression, patience: int) -> int | None:
+    def _bound(self, node: Expression, depth_left: int) -> int | None:
         """The most that it can be, or None if it may be negative as an int."""
         scalar = types.scalar_of(node.type)
-        if scalar is None or not scalar.is_integer or not patience:
+        if scalar is None or not scalar.is_integer or not depth_left:
             return None
         if (value := build.known(node)) is not None:
             numbers = values.flatten(value)
@@ -53,12 +52,12 @@ class Ranges:
                 return _LOCAL_IDS if "Local" in variable.name else _LARGEST
             case tree.Name(variable=variable) if variable in self._sources:
                 if variable not in self._bounds:
-                    self._bounds[variable] = self._bound(self._sources[variable], patience - 1)
+                    self._bounds[variable] = self._bound(self._sources[variable], depth_left - 1)
                 return self._bounds[variable]
             case tree.Swizzle(base=inner) | tree.Construct(arguments=[inner]):
-                return self._bound(inner, patience - 1)
+                return self._bound(inner, depth_left - 1)
             case tree.Binary(operator=operator, left=left, right=right):
-                a, b = self._bound(left, patience - 1), self._bound(right, patience - 1)
+                a, b = self._bound(left, depth_left - 1), self._bound(right, depth_left - 1)
                 return _combine(operator, a, b)
         return None
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 import functools
 import re
 
-from wgconv.compiler import traits as has
-from wgconv.compiler import tree
-from wgconv.compiler.build import COMPARISONS
-from wgconv.compiler.frontends.glsl import types
-from wgconv.compiler.frontends.glsl.types import Array, Atomic, Matrix, Scalar, Struct, Type, Vector
-from wgconv.compiler.frontends.glsl.values import Value
-from wgconv.compiler.module import POINTERS, Helper
-from wgconv.compiler.tree import Binary, Expression, Literal
+from wgconv.compiler.ir import traits as has
+from wgconv.compiler.ir import tree, types
+from wgconv.compiler.ir.build import COMPARISONS
+from wgconv.compiler.ir.module import POINTERS, Helper
+from wgconv.compiler.ir.tree import Binary, Expression, Literal
+from wgconv.compiler.ir.types import Array, Atomic, Matrix, Scalar, Struct, Type, Vector
+from wgconv.compiler.ir.values import Value
 from wgconv.compiler.wgsl import spelling
 from wgconv.compiler.wgsl.names import Names
 
@@ -135,8 +134,8 @@ class ExpressionWriter:
         if name == "bitcast":
             name = f"bitcast<{self.type(node.type)}>"
         # A bare literal is safe beside an argument of its own type.
-        settled = {each.type for each in node.arguments if each.traits & has.RUNTIME}
-        typed = any(isinstance(x, Literal) and x.type not in settled for x in node.arguments)
+        run_time_types = {each.type for each in node.arguments if each.traits & has.RUNTIME}
+        typed = any(isinstance(x, Literal) and x.type not in run_time_types for x in node.arguments)
         return f"{name}({self._list(node.arguments, typed and not name.startswith('texture'))})"
 
     def _literal(self, value: Value, type: Type, typed: bool, hexadecimal: bool) -> str:

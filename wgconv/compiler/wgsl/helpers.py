@@ -6,11 +6,10 @@ import functools
 from importlib import resources
 from string import Template
 
-from wgconv.compiler import build, tree
-from wgconv.compiler.frontends.glsl import types
-from wgconv.compiler.frontends.glsl.types import FLOAT, INT, UINT, Matrix, Scalar, Type
-from wgconv.compiler.module import Helper
-from wgconv.compiler.tree import Expression
+from wgconv.compiler.ir import build, tree, types
+from wgconv.compiler.ir.module import Helper
+from wgconv.compiler.ir.tree import Expression
+from wgconv.compiler.ir.types import FLOAT, INT, UINT, Matrix, Scalar, Type
 from wgconv.compiler.wgsl.spelling import numeric_type
 
 _OPERATIONS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide"}

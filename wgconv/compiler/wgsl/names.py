@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
-from wgconv.compiler.frontends.glsl.types import Struct
+from wgconv.compiler.ir.types import Struct
 from wgconv.compiler.wgsl.spelling import is_identifier
 
 

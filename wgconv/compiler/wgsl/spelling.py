@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import functools
 
-from wgconv.compiler.frontends.glsl import types, values
-from wgconv.compiler.frontends.glsl.types import Image, Matrix, Scalar, Type, Vector
-from wgconv.compiler.frontends.glsl.values import Value
+from wgconv.compiler.ir import types, values
+from wgconv.compiler.ir.types import Image, Matrix, Scalar, Type, Vector
+from wgconv.compiler.ir.values import Value
 
 RESERVED = frozenset(
     """

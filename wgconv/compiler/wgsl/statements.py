@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from wgconv.compiler import tree
-from wgconv.compiler.frontends.glsl import types
-from wgconv.compiler.frontends.glsl.types import Scalar
-from wgconv.compiler.tree import Block, Statement
+from wgconv.compiler.ir import tree, types
+from wgconv.compiler.ir.tree import Block, Statement
+from wgconv.compiler.ir.types import Scalar
 from wgconv.compiler.wgsl.expressions import ExpressionWriter
 from wgconv.compiler.wgsl.names import Names
 

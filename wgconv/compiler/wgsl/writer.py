@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from wgconv.compiler import tree
-from wgconv.compiler.frontends.glsl import types
-from wgconv.compiler.frontends.glsl.types import Array, Image, Struct
-from wgconv.compiler.module import POINTERS, Function, Module, Space, Variable
+from wgconv.compiler.ir import tree, types
+from wgconv.compiler.ir.module import POINTERS, Function, Module, Space, Variable
+from wgconv.compiler.ir.types import Array, Image, Struct
 from wgconv.compiler.wgsl.expressions import words
 from wgconv.compiler.wgsl.names import Named, Names
 from wgconv.compiler.wgsl.spelling import texture_shape
@@ -72,7 +71,9 @@ class _ModuleWriter(StatementWriter):
         subgroups = any(name.startswith(("subgroup", "quad")) for name in self.predeclared)
         subgroups |= any("subgroup" in each.attribute for each in module.main.parameters)
         directives = ["enable f16;"] * ("f16" in self.predeclared)
-        if subgroups and module.options.target == "browser":
+        if module.capabilities.uniformity_directive and "workgroupBarrier" in self.predeclared:
+            directives.append("enable chromium_disable_uniformity_analysis;")
+        if subgroups and module.capabilities.subgroup_directive:
             # GLSL lets a subgroup operation stand where only some invocations reach it.
             directives += ["enable subgroups;", "diagnostic(off, subgroup_uniformity);"]
         parts = (module.opening, directives, body, module.closing)

@@ -4,9 +4,11 @@ import operator
 from collections.abc import Callable
 from dataclasses import replace
 
-from wgconv.compiler.frontends.glsl import syntax, values
+from wgconv.compiler.frontends.glsl import syntax
 from wgconv.compiler.frontends.glsl.parser.expressions import ExpressionParser
-from wgconv.compiler.frontends.glsl.tokens import Kind, Token, error
+from wgconv.compiler.frontends.glsl.tokens import Kind, Token
+from wgconv.compiler.ir import values
+from wgconv.compiler.ir.positions import error
 
 _UNARY: dict[str, Callable[[int], int]] = {
     "+": operator.pos,

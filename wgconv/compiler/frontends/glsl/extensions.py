@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from wgconv.compiler.frontends.glsl.tokens import printable
+from wgconv.compiler.ir.positions import printable
 from wgconv.errors import TranslationError
 
 _VENDOR_NAME = re.compile(r"(gl_|[a-z])\w*[a-z\d](EXT|KHR|ARB|NV|AMD|ARM|QCOM|INTEL)")

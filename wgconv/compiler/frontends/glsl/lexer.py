@@ -5,7 +5,8 @@ from bisect import bisect_right
 from pathlib import Path
 
 from wgconv.compiler.frontends.glsl.limits import MAX_SOURCE
-from wgconv.compiler.frontends.glsl.tokens import Kind, Position, Source, Token, error, printable
+from wgconv.compiler.frontends.glsl.tokens import Kind, Token
+from wgconv.compiler.ir.positions import Position, Source, error, printable
 from wgconv.errors import TranslationError
 
 _TOKEN = re.compile(

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from wgconv.compiler.frontends.glsl.lexer import kind_of, lex
 from wgconv.compiler.frontends.glsl.limits import MAX_MACRO_TOKENS, MAX_NESTING
-from wgconv.compiler.frontends.glsl.tokens import Expansion, Kind, Source, Token, error
+from wgconv.compiler.frontends.glsl.tokens import Kind, Token
+from wgconv.compiler.ir.positions import Expansion, Source, error
 
 _COMMENTS = (Kind.COMMENT, Kind.REMARK)
 _COMPUTED = ("__LINE__", "__FILE__", "defined")

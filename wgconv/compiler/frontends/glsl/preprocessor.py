@@ -9,7 +9,8 @@ from wgconv.compiler.frontends.glsl.conditions import evaluate_condition
 from wgconv.compiler.frontends.glsl.lexer import Directive, lex, make_source, read_text
 from wgconv.compiler.frontends.glsl.limits import MAX_INCLUDE_DEPTH, MAX_INCLUDES, MAX_SOURCE
 from wgconv.compiler.frontends.glsl.macros import Expander, Macro, parse_macro
-from wgconv.compiler.frontends.glsl.tokens import Kind, Token, error
+from wgconv.compiler.frontends.glsl.tokens import Kind, Token
+from wgconv.compiler.ir.positions import error
 
 _OPENERS = ("if", "ifdef", "ifndef")
 _PROFILES = ("", "core", "compatibility", "es")
@@ -31,6 +32,8 @@ class Preprocessor:
         self.extensions: set[str] = set()
         self.stage: Token | None = None
         """The name in `#pragma shader_stage(...)`, or in Godot's `#[compute]`."""
+        self.included: dict[Path, None] = {}
+        """The files that were read, in order."""
         self._include_dirs = include_dirs
         self._expander = Expander(macros)
         self._once: set[str] = set()
@@ -170,6 +173,7 @@ class Preprocessor:
             text = read_text(path)
         except OSError as problem:
             raise error(rest[0], f"cannot read {path}: {problem.strerror}") from None
+        self.included[path] = None
         self._size = (self._size or len(name.source.text)) + len(text)
         if self._size > MAX_SOURCE:
             cause = f"the shader and its includes exceed the limit of {MAX_SOURCE:,} characters"

@@ -4,8 +4,12 @@ from collections.abc import Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 
-from wgconv.compiler.dialects.detection import assumed_switches, detect_dialect
-from wgconv.compiler.dialects.prelude import PRECISION_MACROS, PRELUDE_FILES, load_prelude
+from wgconv.compiler.frontends.glsl.dialects.detection import assumed_switches, detect_dialect
+from wgconv.compiler.frontends.glsl.dialects.prelude import (
+    PRECISION_MACROS,
+    PRELUDE_FILES,
+    load_prelude,
+)
 from wgconv.compiler.frontends.glsl.extensions import suspecting
 from wgconv.compiler.frontends.glsl.lexer import Directive, lex, make_source
 from wgconv.compiler.frontends.glsl.parser.unit import parse
@@ -16,7 +20,8 @@ from wgconv.compiler.frontends.glsl.stages import (
     refuse_stage_words,
 )
 from wgconv.compiler.frontends.glsl.syntax import Unit
-from wgconv.compiler.frontends.glsl.tokens import Kind, Position, Token
+from wgconv.compiler.frontends.glsl.tokens import Kind, Token
+from wgconv.compiler.ir.positions import Position
 from wgconv.compiler.recursion import deep_recursion
 
 DIALECTS = ("auto", *PRELUDE_FILES)
@@ -61,6 +66,7 @@ def parse_shader(
         unsupported,
         opening,
         closing,
+        tuple(preprocessor.included),
     )
     refuse_stage_variables(unit, path)
     return unit

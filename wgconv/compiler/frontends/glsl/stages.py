@@ -6,7 +6,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from wgconv.compiler.frontends.glsl import syntax
-from wgconv.compiler.frontends.glsl.tokens import Position, Token, error
+from wgconv.compiler.frontends.glsl.tokens import Token
+from wgconv.compiler.ir.positions import Position, error
 from wgconv.errors import TranslationError
 
 STAGE_SUFFIXES = {

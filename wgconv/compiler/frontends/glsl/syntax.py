@@ -7,25 +7,11 @@ Parentheses leave no node. A chain of operators is a left-deep tree, as deep as 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TypeAlias
 
-from wgconv.compiler.frontends.glsl.tokens import Position
-
-
-@dataclass(slots=True, frozen=True)
-class Comments:
-    """What a person wrote around a statement, a declaration or a member.
-
-    Each line starts with "//" and is safe to write into WGSL; block comments are rewritten so.
-    """
-
-    leading: tuple[str, ...] = ()
-    """The lines above it, where "" is a blank line, then those from inside it."""
-    trailing: str = ""
-    """The comment at the end of its last line."""
-
-
-NO_COMMENTS = Comments()
+from wgconv.compiler.ir.comments import NO_COMMENTS, Comments
+from wgconv.compiler.ir.positions import Position
 
 
 @dataclass(slots=True)
@@ -379,3 +365,5 @@ class Unit:
     """The comment lines above `#version`."""
     closing: tuple[str, ...] = ()
     """The comment lines after the last declaration."""
+    includes: tuple[Path, ...] = ()
+    """The files that it includes, directly or not."""

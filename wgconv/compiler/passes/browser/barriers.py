@@ -22,17 +22,17 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from wgconv.compiler import build, tree, walk
-from wgconv.compiler import traits as has
-from wgconv.compiler.frontends.glsl.types import BOOL, VOID, Type
-from wgconv.compiler.module import Function, Module, Space, Variable
+from wgconv.compiler.ir import build, tree, walk
+from wgconv.compiler.ir import traits as has
+from wgconv.compiler.ir.module import Function, Module, Space, Variable
+from wgconv.compiler.ir.tree import Block, Expression, Literal, Statement
+from wgconv.compiler.ir.types import BOOL, VOID, Type
 from wgconv.compiler.passes.browser.exposed_barriers import expose_barriers
 from wgconv.compiler.passes.browser.uniformity import Uniformity, is_harmless
 from wgconv.compiler.passes.browser.vote import make_vote
 from wgconv.compiler.passes.flags import all_of, exits, guarded, needed_from, to_flags
-from wgconv.compiler.passes.function_bodies import complete_functions
-from wgconv.compiler.passes.loops import lower_loops
-from wgconv.compiler.tree import Block, Expression, Literal, Statement
+from wgconv.compiler.passes.lowering.function_bodies import complete_functions
+from wgconv.compiler.passes.lowering.loops import lower_loops
 
 Guard = tuple[Expression, ...]
 """The flags that are all true for an invocation that is not idle."""

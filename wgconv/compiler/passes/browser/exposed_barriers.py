@@ -9,9 +9,9 @@ Earlier passes have made each call with effects the whole of its statement's exp
 
 from functools import reduce
 
-from wgconv.compiler import build, tree, walk
+from wgconv.compiler.ir import build, tree, walk
+from wgconv.compiler.ir.tree import Block, Expression, Statement
 from wgconv.compiler.passes.browser.uniformity import Uniformity, is_harmless
-from wgconv.compiler.tree import Block, Expression, Statement
 
 
 def expose_barriers(node: Statement, facts: Uniformity) -> Statement:
@@ -24,7 +24,7 @@ def expose_barriers(node: Statement, facts: Uniformity) -> Statement:
             return expose_barriers(part, facts)
         if not isinstance(part, tree.Call) or not facts.waits(part):
             return part
-        call = part.map(lambda argument: _settled(argument, before))
+        call = part.map(lambda argument: _harmless(argument, before))
         stays = isinstance(node, tree.Declare | tree.Evaluate)
         return call if stays else build.let(f"{part.function.name}_result", call, before)
 
@@ -34,7 +34,7 @@ def expose_barriers(node: Statement, facts: Uniformity) -> Statement:
     return build.splice([*before, node]) if before else node
 
 
-def _settled(argument: Expression, before: list[Statement]) -> Expression:
+def _harmless(argument: Expression, before: list[Statement]) -> Expression:
     """Idle invocations make the call too, but must not evaluate just any argument."""
     if isinstance(argument, tree.Reference) or is_harmless(argument):
         return argument

@@ -3,11 +3,10 @@
 textureLoad(photo, at, 0)       texel_or_zero(photo, at, 0)
 """
 
-from wgconv.compiler import traits as has
-from wgconv.compiler import tree, walk
-from wgconv.compiler.frontends.glsl import types
-from wgconv.compiler.frontends.glsl.types import UINT, Image
-from wgconv.compiler.module import Helper, Module, Resource, Space
+from wgconv.compiler.ir import traits as has
+from wgconv.compiler.ir import tree, types, walk
+from wgconv.compiler.ir.module import Helper, Module, Resource, Space
+from wgconv.compiler.ir.types import UINT, Image
 from wgconv.compiler.wgsl.spelling import numeric_type, texture_shape
 
 

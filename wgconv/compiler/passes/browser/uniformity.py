@@ -3,10 +3,10 @@
 This errs towards "varying": a variable that is ever given a varying value is varying throughout.
 """
 
-from wgconv.compiler import traits as has
-from wgconv.compiler import tree, walk
-from wgconv.compiler.module import POINTERS, Function, Module, Space, Variable
-from wgconv.compiler.tree import Node
+from wgconv.compiler.ir import traits as has
+from wgconv.compiler.ir import tree, walk
+from wgconv.compiler.ir.module import POINTERS, Function, Module, Space, Variable
+from wgconv.compiler.ir.tree import Node
 
 BARRIERS = ("workgroupBarrier", "storageBarrier", "textureBarrier")
 

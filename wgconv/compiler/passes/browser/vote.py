@@ -1,11 +1,11 @@
 """A function that asks the whole workgroup, and whose answer WGSL knows to be uniform."""
 
-from wgconv.compiler import build, tree
-from wgconv.compiler import traits as has
-from wgconv.compiler.frontends.glsl.syntax import Comments
-from wgconv.compiler.frontends.glsl.types import BOOL, UINT, VOID, Atomic
-from wgconv.compiler.module import Function, Space, Variable
-from wgconv.compiler.tree import Block, Statement
+from wgconv.compiler.ir import build, tree
+from wgconv.compiler.ir import traits as has
+from wgconv.compiler.ir.comments import Comments
+from wgconv.compiler.ir.module import Function, Space, Variable
+from wgconv.compiler.ir.tree import Block, Statement
+from wgconv.compiler.ir.types import BOOL, UINT, VOID, Atomic
 
 _PURPOSE = "// Whether any invocation of the workgroup says true. All of them must call this."
 

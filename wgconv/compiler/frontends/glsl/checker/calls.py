@@ -5,25 +5,24 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
-from wgconv.compiler import build, tree, walk
-from wgconv.compiler import traits as has
-from wgconv.compiler.frontends.glsl import builtins, types
-from wgconv.compiler.frontends.glsl.builtins import Signature
-from wgconv.compiler.frontends.glsl.checker import images
-from wgconv.compiler.frontends.glsl.checker.context import (
+from wgconv.compiler.frontends.glsl.extensions import is_vendor_name
+from wgconv.compiler.frontends.semantics import images
+from wgconv.compiler.frontends.semantics.context import (
     Context,
     Unsupported,
     is_plain_constant,
     require_expressible,
     suggestion,
 )
-from wgconv.compiler.frontends.glsl.checker.conversions import best_overloads
-from wgconv.compiler.frontends.glsl.checker.places import note_copy, note_write
-from wgconv.compiler.frontends.glsl.extensions import is_vendor_name
-from wgconv.compiler.frontends.glsl.tokens import Position, error
-from wgconv.compiler.frontends.glsl.types import Type
-from wgconv.compiler.module import POINTERS, Function, Space
-from wgconv.compiler.tree import Expression
+from wgconv.compiler.frontends.semantics.conversions import best_overloads
+from wgconv.compiler.frontends.semantics.places import note_copy, note_write
+from wgconv.compiler.ir import build, builtins, image_functions, tree, types, walk
+from wgconv.compiler.ir import traits as has
+from wgconv.compiler.ir.builtins import Signature
+from wgconv.compiler.ir.module import POINTERS, Function, Space
+from wgconv.compiler.ir.positions import Position, error
+from wgconv.compiler.ir.tree import Expression
+from wgconv.compiler.ir.types import Type
 
 _SHOWN_OVERLOADS = 4
 
@@ -59,7 +58,7 @@ def call(
             require_expressible(type, position)
         passed = _pass(context, own[best[0]], arguments, position)
         return tree.Call(function.result, function, passed, position, variables)
-    if name in images.FUNCTIONS and not best:
+    if name in image_functions.FUNCTIONS and not best:
         return images.call(context, name, arguments, position)
     raise _failure(context, name, [own[i] for i in best] or own, bool(best), given, position)
 
@@ -129,10 +128,10 @@ def _failure(
         return error(position, f"there is no {wanted}, only {listed}")
     if name in builtins.FUNCTIONS:
         return error(position, f"there is no built-in function {wanted}")
-    for prefix, feature in builtins.LACKING_FUNCTIONS.items():
+    for prefix, feature in builtins.UNSUPPORTED_FUNCTIONS.items():
         if name.startswith(prefix):
             return Unsupported(position, f"{feature} ({name})")
     if is_vendor_name(name):
         return Unsupported(position, f"{types.RARE_EXTENSIONS} ({name})")
-    known = [*context.visible(), *builtins.FUNCTIONS, *images.FUNCTIONS, *types.BY_NAME]
+    known = [*context.visible(), *builtins.FUNCTIONS, *image_functions.FUNCTIONS, *types.BY_NAME]
     return error(position, f"the function {name} is not declared{suggestion(name, known)}")

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from wgconv.compiler import build, tree
-from wgconv.compiler.frontends.glsl import types
-from wgconv.compiler.frontends.glsl.checker.conversions import coerce
-from wgconv.compiler.frontends.glsl.tokens import Position, error
-from wgconv.compiler.frontends.glsl.types import Array, Image, Matrix, Scalar, Struct, Type, Vector
-from wgconv.compiler.tree import Expression, Statement
+from wgconv.compiler.frontends.semantics.conversions import coerce
+from wgconv.compiler.ir import build, tree, types
+from wgconv.compiler.ir.positions import Position, error
+from wgconv.compiler.ir.tree import Expression, Statement
+from wgconv.compiler.ir.types import Array, Image, Matrix, Scalar, Struct, Type, Vector
 
 
 def construct(type: Type, arguments: list[Expression], position: Position) -> Expression:
@@ -51,7 +50,7 @@ def part_types(type: Type, count: int, position: Position) -> list[Type]:
 
 
 def from_parts(type: Type, parts: list[Expression], position: Position) -> Expression:
-    """An aggregate from its members or elements. They settle any length that was left open."""
+    """An aggregate from its members or elements. They give any length that was left open."""
     if isinstance(type, Array) and parts:
         type = Array(complete(type.element, parts[0].type), type.length or len(parts))
     wanted = part_types(type, len(parts), position)

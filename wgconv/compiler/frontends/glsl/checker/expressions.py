@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from wgconv.compiler import build, tree, walk
-from wgconv.compiler import traits as has
-from wgconv.compiler.frontends.glsl import builtins, syntax, types, values
-from wgconv.compiler.frontends.glsl.checker import calls, constructors, operators, specialization
-from wgconv.compiler.frontends.glsl.checker.context import (
+from wgconv.compiler.frontends.glsl import syntax
+from wgconv.compiler.frontends.glsl.checker import calls, constructors, operators
+from wgconv.compiler.frontends.glsl.extensions import is_vendor_name
+from wgconv.compiler.frontends.semantics import specialization
+from wgconv.compiler.frontends.semantics.context import (
     BlockMember,
     Context,
-    Lacking,
     Unsupported,
+    UnsupportedSymbol,
     is_plain_constant,
     require_expressible,
     suggestion,
 )
-from wgconv.compiler.frontends.glsl.checker.conversions import coerce
-from wgconv.compiler.frontends.glsl.checker.places import note_read, note_write
-from wgconv.compiler.frontends.glsl.extensions import is_vendor_name
-from wgconv.compiler.frontends.glsl.tokens import Position, error
-from wgconv.compiler.frontends.glsl.types import (
+from wgconv.compiler.frontends.semantics.conversions import coerce
+from wgconv.compiler.frontends.semantics.places import note_read, note_write
+from wgconv.compiler.ir import build, builtins, tree, types, values, walk
+from wgconv.compiler.ir import traits as has
+from wgconv.compiler.ir.module import Space, Variable
+from wgconv.compiler.ir.positions import Position, error
+from wgconv.compiler.ir.tree import Expression
+from wgconv.compiler.ir.types import (
     BOOL,
     INT,
     Array,
@@ -29,8 +32,6 @@ from wgconv.compiler.frontends.glsl.types import (
     Type,
     Vector,
 )
-from wgconv.compiler.module import Space, Variable
-from wgconv.compiler.tree import Expression
 
 MAX_ARRAY_LENGTH = 1 << 30
 
@@ -56,13 +57,13 @@ class Expressions:
     def condition(self, node: syntax.Expression) -> Expression:
         return coerce(self.value(node), BOOL, node.position, "a condition")
 
-    def refusal(self, problem: Unsupported) -> tree.Statement:
+    def unsupported_statement(self, problem: Unsupported) -> tree.Statement:
         """It may write anything, so no call of its function may be dropped as idle."""
         self.context.note_effect()
-        return tree.Refusal(problem.position, problem.cause)
+        return tree.UnsupportedStatement(problem.position, problem.cause)
 
     def if_reached(self, node: syntax.Expression, type: Type | None = None) -> Expression:
-        """An operand that a constant may rule out. Its refusal can wait if its type is certain."""
+        """An operand that a constant may rule out. Its error can wait if its type is certain."""
         if type is None and isinstance(node, syntax.Call) and not node.callee.dimensions:
             type = self.named_type(node.callee)
         try:
@@ -71,7 +72,7 @@ class Expressions:
             if type not in _ORDINARY or self.context.function is None:
                 raise
             assert type is not None
-            return build.sequence([self.refusal(problem)], tree.Construct(type, []))
+            return build.sequence([self.unsupported_statement(problem)], tree.Construct(type, []))
 
     def integer(self, node: syntax.Expression, purpose: str) -> Expression:
         """An integer that has a value, if only by default."""
@@ -175,7 +176,7 @@ class Expressions:
                 return build.name(variable)
             case BlockMember(block, member):
                 return build.member(build.name(block), member)
-            case Lacking(feature):
+            case UnsupportedSymbol(feature):
                 raise Unsupported(position, feature)
             case None if name == "gl_WorkGroupSize":
                 return specialization.workgroup_size(self.context)
@@ -291,7 +292,7 @@ class Expressions:
             type = self.array_of(type, callee.dimensions)
             return constructors.construct(type, arguments, node.position)
         symbol = self.context.lookup(callee.name) or []
-        if isinstance(symbol, Lacking):
+        if isinstance(symbol, UnsupportedSymbol):
             raise Unsupported(node.position, symbol.feature)
         if not isinstance(symbol, list) or callee.dimensions:
             raise error(node.position, f"{callee.name} is neither a function nor a type")
@@ -300,7 +301,9 @@ class Expressions:
         return calls.call(self.context, callee.name, symbol, arguments, variables, node.position)
 
 
-_ORDINARY = frozenset(type for type in types.BY_NAME.values() if not types.lacking(type))
+_ORDINARY = frozenset(
+    type for type in types.BY_NAME.values() if not types.unsupported_feature(type)
+)
 
 
 def _is_variable(node: syntax.Expression) -> bool:

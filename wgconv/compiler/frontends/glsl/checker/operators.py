@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from wgconv.compiler import build, tree
-from wgconv.compiler.frontends.glsl import types, values
-from wgconv.compiler.frontends.glsl.checker.context import is_plain_constant
-from wgconv.compiler.frontends.glsl.checker.conversions import common
-from wgconv.compiler.frontends.glsl.tokens import Position, error
-from wgconv.compiler.frontends.glsl.types import BOOL, Array, Matrix, Scalar, Type, Vector
-from wgconv.compiler.tree import Expression
+from wgconv.compiler.frontends.semantics.context import is_plain_constant
+from wgconv.compiler.frontends.semantics.conversions import common
+from wgconv.compiler.ir import build, tree, types, values
+from wgconv.compiler.ir.positions import Position, error
+from wgconv.compiler.ir.tree import Expression
+from wgconv.compiler.ir.types import BOOL, Array, Matrix, Scalar, Type, Vector
 
 
 def unary(operator: str, operand: Expression, position: Position) -> Expression:

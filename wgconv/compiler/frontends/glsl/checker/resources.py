@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from wgconv.compiler.frontends.glsl import formats, layout, syntax, types
-from wgconv.compiler.frontends.glsl.checker.context import BlockMember, Context, Lacking, suggestion
+from wgconv.compiler.frontends.glsl import syntax
 from wgconv.compiler.frontends.glsl.checker.variables import (
     COHERENCE,
     MAX_BYTES,
@@ -15,12 +14,19 @@ from wgconv.compiler.frontends.glsl.checker.variables import (
     allow_only,
     comments_for,
 )
-from wgconv.compiler.frontends.glsl.layout import Layout
-from wgconv.compiler.frontends.glsl.syntax import Comments
-from wgconv.compiler.frontends.glsl.tokens import Position, error
-from wgconv.compiler.frontends.glsl.types import Array, Image, Opaque, Struct, Type
+from wgconv.compiler.frontends.semantics.context import (
+    BlockMember,
+    Context,
+    UnsupportedSymbol,
+    suggestion,
+)
 from wgconv.compiler.interface import Access
-from wgconv.compiler.module import Resource, Space, Variable
+from wgconv.compiler.ir import formats, layout, types
+from wgconv.compiler.ir.comments import Comments
+from wgconv.compiler.ir.layout import Layout
+from wgconv.compiler.ir.module import Resource, Space, Variable
+from wgconv.compiler.ir.positions import Position, error
+from wgconv.compiler.ir.types import Array, Image, Opaque, Struct, Type
 from wgconv.rounding import round_up
 
 _NUMBERS = ("set", "binding", "offset", "align", "buffer_reference_align")
@@ -59,9 +65,9 @@ class Resources(Variables):
         allow_only(node.qualifiers, MEMORY.union(_RULES), "a block")
         settings = self._settings(node.qualifiers)
         if "buffer_reference" in settings.flags:
-            lacking = Lacking(self.buffer_reference(node.name).lacking)
+            symbol = UnsupportedSymbol(self.buffer_reference(node.name).unsupported_feature)
             if node.instance is not None:
-                self.context.declare(node.instance.name, lacking, position)
+                self.context.declare(node.instance.name, symbol, position)
             return
         struct = Struct(node.name, self.fields(node.members, node.name))
         if not struct.fields or len(words.keys() & _RULES) != 1:
@@ -107,10 +113,10 @@ class Resources(Variables):
             leaf = next(types.leaves(type))
             if not isinstance(leaf, (Image, Opaque)) or leaf is types.VOID:
                 raise error(position, f"the uniform {name} must be in a block, as Vulkan requires")
-            feature = types.lacking(type) or _beyond_splitting(type)
+            feature = types.unsupported_feature(type) or _beyond_splitting(type)
             resource = Resource(self._source(settings, name, position), (name,), "read")
             if feature:
-                self.context.declare(name, Lacking(feature), position)
+                self.context.declare(name, UnsupportedSymbol(feature), position)
                 continue
             variable = Variable(name, leaf, Space.HANDLE, position, resource=resource)
             variable.readonly = True
@@ -145,7 +151,7 @@ class Resources(Variables):
             variable.name = node.instance.name
             if feature := _beyond_splitting(type):
                 type = struct
-            symbol = Lacking(feature) if feature else variable
+            symbol = UnsupportedSymbol(feature) if feature else variable
             context.declare(variable.name, symbol, node.instance.position)
         elif len(struct.fields) == 1 and block.members[first.name][0] == 0:
             # A lone member needs no struct around it.

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from wgconv.compiler import build, tree
-from wgconv.compiler.frontends.glsl import syntax, types
-from wgconv.compiler.frontends.glsl.checker.context import Context, Unsupported, is_plain_constant
-from wgconv.compiler.frontends.glsl.checker.conversions import coerce
+from wgconv.compiler.frontends.glsl import syntax
 from wgconv.compiler.frontends.glsl.checker.variables import Variables
-from wgconv.compiler.frontends.glsl.tokens import error
-from wgconv.compiler.frontends.glsl.types import INT, UINT, Scalar
-from wgconv.compiler.tree import Block, Comment, Expression, Statement
+from wgconv.compiler.frontends.semantics.context import Context, Unsupported, is_plain_constant
+from wgconv.compiler.frontends.semantics.conversions import coerce
+from wgconv.compiler.ir import build, tree, types
+from wgconv.compiler.ir.positions import error
+from wgconv.compiler.ir.tree import Block, Comment, Expression, Statement
+from wgconv.compiler.ir.types import INT, UINT, Scalar
 
 _UNROLLING = {"unroll": True, "dont_unroll": False, "loop": False}
 
@@ -41,7 +41,7 @@ class Statements(Variables):
             try:
                 result.append(self._statement(node))
             except Unsupported as problem:
-                result.append(self.refusal(problem))
+                result.append(self.unsupported_statement(problem))
             if node.comments.trailing:
                 result.append(Comment((node.comments.trailing,), trailing=True))
         return result

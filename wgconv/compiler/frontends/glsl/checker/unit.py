@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from wgconv.compiler import traits as has
-from wgconv.compiler import tree, walk
-from wgconv.compiler.frontends.glsl import syntax, types
-from wgconv.compiler.frontends.glsl.checker import specialization
+from wgconv.compiler.frontends.glsl import syntax
 from wgconv.compiler.frontends.glsl.checker.calls import signature_of
-from wgconv.compiler.frontends.glsl.checker.context import Context, Lacking
 from wgconv.compiler.frontends.glsl.checker.resources import Resources
 from wgconv.compiler.frontends.glsl.checker.statements import Statements
 from wgconv.compiler.frontends.glsl.checker.variables import MEMORY, allow_only
-from wgconv.compiler.frontends.glsl.tokens import Position, error
-from wgconv.compiler.module import Function, Module, Space, Variable
+from wgconv.compiler.frontends.semantics import specialization
+from wgconv.compiler.frontends.semantics.context import UnsupportedSymbol
+from wgconv.compiler.ir import traits as has
+from wgconv.compiler.ir import tree, types, walk
+from wgconv.compiler.ir.module import Function, Module, Space, Variable
+from wgconv.compiler.ir.positions import Position, error
 from wgconv.compiler.options import Options
 
 MAX_CALL_DEPTH = 200
@@ -23,22 +23,8 @@ MAX_INVOCATIONS = 16384
 
 
 def check(unit: syntax.Unit, options: Options) -> Module:
-    """Resolve names and types.
-
-    Only what comes after a declaration shows that a constant cannot stay an override, or how long
-    an array must be. So a round that learns such a thing is followed by another that knows it.
-    """
-    pinned: frozenset[str] = frozenset()
-    implied: dict[str, int] = {}
-    lengths: dict[Position, int] = {}
-    while True:
-        context, known_lengths = Context(options, pinned, implied, lengths), dict(lengths)
-        module = _Checker(context).unit(unit)
-        still_open = {each.name for each in module.constants if each.space is Space.OVERRIDE}
-        late = {each.name for each in module.constants if each not in context.given} & set(implied)
-        if lengths == known_lengths and not late and not context.to_pin & still_open:
-            return module
-        pinned |= context.to_pin
+    """Resolve names and types."""
+    return specialization.in_rounds(options, lambda context: _Checker(context).unit(unit))
 
 
 class _Checker(Resources, Statements):
@@ -118,7 +104,7 @@ class _Checker(Resources, Statements):
     def _function(self, node: syntax.Function) -> None:
         context = self.context
         if "spirv_instruction" in node.qualifiers.words:
-            context.scopes[0][node.name] = Lacking(f"SPIR-V instructions ({node.name})")
+            context.scopes[0][node.name] = UnsupportedSymbol(f"SPIR-V instructions ({node.name})")
             return
         allow_only(node.qualifiers, {"const"}, "a function")
         result = self.type(node.result)

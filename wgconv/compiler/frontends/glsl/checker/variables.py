@@ -2,30 +2,30 @@
 
 from __future__ import annotations
 
-from wgconv.compiler import build, tree
-from wgconv.compiler import traits as has
-from wgconv.compiler.frontends.glsl import layout, syntax, types
-from wgconv.compiler.frontends.glsl.checker import operators, specialization
-from wgconv.compiler.frontends.glsl.checker.context import (
-    Lacking,
+from wgconv.compiler.frontends.glsl import syntax
+from wgconv.compiler.frontends.glsl.checker import operators
+from wgconv.compiler.frontends.glsl.checker.expressions import Expressions
+from wgconv.compiler.frontends.semantics import specialization
+from wgconv.compiler.frontends.semantics.context import (
     Unsupported,
+    UnsupportedSymbol,
     fits_an_override,
     is_plain_constant,
     require_expressible,
     suggestion,
 )
-from wgconv.compiler.frontends.glsl.checker.expressions import Expressions
-from wgconv.compiler.frontends.glsl.checker.places import note_write
-from wgconv.compiler.frontends.glsl.syntax import NO_COMMENTS, Comments
-from wgconv.compiler.frontends.glsl.tokens import Position, error
-from wgconv.compiler.frontends.glsl.types import Array, Field, Scalar, Struct, Type
-from wgconv.compiler.module import Space, Variable
+from wgconv.compiler.frontends.semantics.places import note_write
+from wgconv.compiler.ir import build, layout, tree, types
+from wgconv.compiler.ir import traits as has
+from wgconv.compiler.ir.comments import NO_COMMENTS, Comments
+from wgconv.compiler.ir.module import Space, Variable
+from wgconv.compiler.ir.positions import Position, error
+from wgconv.compiler.ir.types import Array, Field, Scalar, Struct, Type
 
 MAX_BYTES = 1 << 30
 MAX_PRIVATE_BYTES = 1 << 20
 MAX_TYPE_DEPTH = 32
 MAX_MEMBERS = 16383
-MAX_BROWSER_LENGTH = 65535
 HINTS = frozenset(("highp", "mediump", "lowp", "precise", "nonuniformEXT"))
 """The qualifiers that WGSL has no word for, and that may stand on anything."""
 COHERENCE = frozenset(
@@ -88,7 +88,7 @@ class Variables(Expressions):
                 raise error(position, f"{name} has more than {MAX_MEMBERS} members in all")
             if layout.layout_of(type).size > most_bytes:
                 raise error(position, f"{name} takes more than {most_bytes} bytes")
-        if not operators.is_value(type) and not types.lacking(type):
+        if not operators.is_value(type) and not types.unsupported_feature(type):
             raise error(position, f"{name} cannot be {type}")
 
     def _complexity(self, type: Type) -> tuple[int, int]:
@@ -117,17 +117,17 @@ class Variables(Expressions):
         for item in node.qualifiers.layout:
             raise error(item.position, "a local variable cannot have a layout")
         base = self.type(node.type)
-        if not types.lacking(base):  # A buffer reference may be restrict, for one.
+        if not types.unsupported_feature(base):  # A buffer reference may be restrict, for one.
             allow_only(node.qualifiers, {"const"}, "a local variable")
         statements: list[tree.Statement] = []
         for declarator in node.declarators:
             try:
                 variable, value = self._variable(node, declarator, base)
             except Unsupported as problem:
-                lacking = Lacking(problem.feature)
-                self.context.declare(declarator.name, lacking, declarator.position)
+                symbol = UnsupportedSymbol(problem.feature)
+                self.context.declare(declarator.name, symbol, declarator.position)
                 if _may_write(declarator.initializer):
-                    statements.append(self.refusal(problem))
+                    statements.append(self.unsupported_statement(problem))
                 continue
             if value is None and self._gives_length(variable):
                 continue
@@ -147,8 +147,8 @@ class Variables(Expressions):
             try:
                 variable = self._global(node, declarator, base)
             except Unsupported as problem:
-                lacking = Lacking(problem.feature)
-                self.context.declare(declarator.name, lacking, declarator.position)
+                symbol = UnsupportedSymbol(problem.feature)
+                self.context.declare(declarator.name, symbol, declarator.position)
                 continue
             if declarator.initializer is None and self._gives_length(variable):
                 continue
@@ -232,11 +232,9 @@ class Variables(Expressions):
         if types.is_open(type) and implicit:
             type = Array(type.element, self.context.lengths.get(position, 1))
         self.require_complete(type, name, position, MAX_BYTES if shared else MAX_PRIVATE_BYTES)
-        too_long = isinstance(type, Array) and (type.length or 0) > MAX_BROWSER_LENGTH
-        if too_long and self.context.options.target == "browser":
-            raise Unsupported(
-                position, f"arrays of over {MAX_BROWSER_LENGTH} elements in a browser"
-            )
+        longest = self.context.options.capabilities.max_array_length
+        if longest and isinstance(type, Array) and (type.length or 0) > longest:
+            raise Unsupported(position, f"arrays of over {longest} elements in a browser")
         readonly = "const" in node.qualifiers.words
         if readonly and value is None:
             raise error(position, f"{name} is const and needs a value")

@@ -5,8 +5,10 @@ from typing import TypeVar
 
 from wgconv.compiler.frontends.glsl.limits import MAX_NESTING
 from wgconv.compiler.frontends.glsl.parser.keywords import KEYWORDS
-from wgconv.compiler.frontends.glsl.syntax import Commented, Comments
-from wgconv.compiler.frontends.glsl.tokens import Kind, Position, Token, error
+from wgconv.compiler.frontends.glsl.syntax import Commented
+from wgconv.compiler.frontends.glsl.tokens import Kind, Token
+from wgconv.compiler.ir.comments import Comments
+from wgconv.compiler.ir.positions import Position, error
 from wgconv.errors import TranslationError
 
 CommentedNode = TypeVar("CommentedNode", bound=Commented)

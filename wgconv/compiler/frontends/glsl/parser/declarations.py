@@ -7,7 +7,8 @@ from wgconv.compiler.frontends.glsl.parser.keywords import (
     QUALIFIERS,
     SOFT_QUALIFIERS,
 )
-from wgconv.compiler.frontends.glsl.tokens import Kind, Position, error
+from wgconv.compiler.frontends.glsl.tokens import Kind
+from wgconv.compiler.ir.positions import Position, error
 
 _STARTERS = QUALIFIERS | {"layout", "struct"}
 

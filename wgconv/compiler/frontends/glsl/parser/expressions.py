@@ -6,7 +6,8 @@ from wgconv.compiler.frontends.glsl.parser.cursor import Cursor
 from wgconv.compiler.frontends.glsl.parser.keywords import GENERIC_TYPES, KEYWORDS
 from wgconv.compiler.frontends.glsl.parser.numbers import parse_number
 from wgconv.compiler.frontends.glsl.syntax import Expression
-from wgconv.compiler.frontends.glsl.tokens import Kind, Token, error
+from wgconv.compiler.frontends.glsl.tokens import Kind, Token
+from wgconv.compiler.ir.positions import error
 
 _LEVELS = ("||", "^^", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE = {symbol: n for n, level in enumerate(_LEVELS, 1) for symbol in level.split()}

@@ -3,7 +3,8 @@
 import re
 
 from wgconv.compiler.frontends.glsl.syntax import Literal
-from wgconv.compiler.frontends.glsl.tokens import Token, error
+from wgconv.compiler.frontends.glsl.tokens import Token
+from wgconv.compiler.ir.positions import error
 
 _INTEGER = re.compile(r"(0x[0-9a-f]+|0[0-7]*|[1-9]\d*)(u?[sl]?)", re.IGNORECASE)
 _FLOAT = re.compile(r"((?:\d+\.\d*|\.\d+)(?:e[+-]?\d+)?|\d+e[+-]?\d+)([lh]?f|)", re.IGNORECASE)

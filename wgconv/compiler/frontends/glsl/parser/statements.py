@@ -6,7 +6,8 @@ from wgconv.compiler.frontends.glsl import syntax
 from wgconv.compiler.frontends.glsl.limits import MAX_STATEMENT_NESTING
 from wgconv.compiler.frontends.glsl.parser.declarations import DeclarationParser
 from wgconv.compiler.frontends.glsl.syntax import Attribute, Statement
-from wgconv.compiler.frontends.glsl.tokens import Kind, Token, error
+from wgconv.compiler.frontends.glsl.tokens import Kind, Token
+from wgconv.compiler.ir.positions import error
 
 
 class StatementParser(DeclarationParser):

@@ -2,7 +2,8 @@
 
 from wgconv.compiler.frontends.glsl import syntax
 from wgconv.compiler.frontends.glsl.parser.statements import StatementParser
-from wgconv.compiler.frontends.glsl.tokens import Kind, Position, Token
+from wgconv.compiler.frontends.glsl.tokens import Kind, Token
+from wgconv.compiler.ir.positions import Position
 
 
 def parse(tokens: list[Token], start: Position) -> tuple[list[syntax.Declaration], tuple[str, ...]]:

@@ -1,0 +1,82 @@
+"""What a target can do. Passes ask this, and never for the target's name."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True, slots=True)
+class Capabilities:
+    """The WGSL that a compiler takes and a device runs. The defaults are standard WebGPU.
+
+    Equal capabilities give equal translations, and have equal reprs.
+    """
+
+    # What a device may or may not have: see `_FEATURES`.
+    float16: bool = True
+    """Whether it has f16. Without it, halves can still be loaded and stored."""
+    int64: bool = False
+    """Whether it has i64 and u64. Without them, each is a pair of words."""
+    float64: bool = False
+    coherent_memory: bool = False
+    volatile_memory: bool = False
+    subgroup_matrices: bool = False
+
+    # What follows from the WGSL compiler.
+    subgroup_directive: bool = True
+    """Whether subgroup functions need `enable subgroups`."""
+    subgroup_barrier: bool = False
+    subgroup_ids_in_3d: bool = True
+    """Whether a workgroup of more than one dimension has the subgroup ids."""
+    checks_uniformity: bool = True
+    """Whether a barrier must stand where the whole workgroup provably arrives."""
+    uniformity_directive: bool = False
+    """Whether a directive turns that check off."""
+    zero_outside_images: bool = False
+    """Whether a load outside an image gives zero."""
+    adapter_formats: bool = False
+    """Whether storage images may have any format and access that the adapter has."""
+    max_array_length: int | None = 65535
+
+    @staticmethod
+    def preset(target: str) -> Capabilities:
+        """Those of a target, on the best of its devices."""
+        if not isinstance(target, str) or target not in _PRESETS:
+            raise ValueError(f"target must be 'wgpu', 'browser' or 'dawn', not {target!r}")
+        return _PRESETS[target]
+
+    def narrowed(self, features: Collection[str]) -> Capabilities:
+        """These capabilities, on a device that has only these features."""
+        missing = {name: False for name, feature in _FEATURES.items() if feature not in features}
+        return replace(self, **missing)
+
+
+_FEATURES = {
+    "float16": "shader-f16",
+    "int64": "shader-int64",
+    "float64": "shader-f64",
+    "coherent_memory": "memory-decoration-coherent",
+    "volatile_memory": "memory-decoration-volatile",
+    "subgroup_matrices": "chromium-experimental-subgroup-matrix",
+}
+"""The device's feature for each capability that depends on one."""
+
+_PRESETS = {
+    "wgpu": Capabilities(
+        int64=True,
+        float64=True,
+        coherent_memory=True,
+        volatile_memory=True,
+        subgroup_directive=False,
+        subgroup_barrier=True,
+        subgroup_ids_in_3d=False,
+        checks_uniformity=False,
+        zero_outside_images=True,
+        adapter_formats=True,
+        max_array_length=None,
+    ),
+    "browser": Capabilities(),
+    "dawn": Capabilities(subgroup_matrices=True, uniformity_directive=True),
+}
+TARGETS = tuple(_PRESETS)

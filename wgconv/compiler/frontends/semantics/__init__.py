@@ -1,0 +1,1 @@
+"""The rules that hold in every source language: specialization, conversions and images."""

@@ -1,0 +1,1 @@
+"""The passes for what WGSL lacks, or defines otherwise."""
