@@ -3,14 +3,17 @@
 import os
 import shutil
 import tempfile
+import weakref
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import wgconv
+from wgconv.errors import OutOfMemoryError
 
 ROOT = Path(__file__).resolve().parent.parent
+_MAPPABLE = 0b11  # MAP_READ and MAP_WRITE: such buffers are in the host's memory.
 
 # The first example of a shape compiles a pipeline, so no example's time says anything.
 settings.register_profile(
@@ -59,6 +62,25 @@ def device():
     if adapter["backend_type"] != "Vulkan" and not os.environ.get("WGCONV_DEVICE"):
         pytest.fail(f"no Vulkan adapter; to test on {adapter['device']}, name it with --adapter")
     return device
+
+
+@pytest.fixture
+def limit_memory(monkeypatch):
+    """`limit_memory(device, size)`: its driver has only so many more bytes of device memory."""
+
+    def limit(device, size):
+        create, live = device._gpu.create_buffer, weakref.WeakKeyDictionary()
+
+        def create_or_fail(wanted, usage):
+            if not usage & _MAPPABLE and sum(live.values()) + wanted > size:
+                raise OutOfMemoryError(f"cannot allocate {wanted:,} bytes")
+            buffer = create(wanted, usage)
+            live[buffer] = 0 if usage & _MAPPABLE else wanted
+            return buffer
+
+        monkeypatch.setattr(device._gpu, "create_buffer", create_or_fail)
+
+    return limit
 
 
 @pytest.fixture(scope="session")

@@ -25,5 +25,9 @@ class DeviceError(Error):
     """There is no usable device, its memory is exhausted, or it was lost."""
 
 
+class OutOfMemoryError(DeviceError):
+    """The device has too little free memory. It goes on working, and nothing queued is lost."""
+
+
 class ModelError(Error):
     """A model file is damaged, or uses something that wgconv does not implement."""

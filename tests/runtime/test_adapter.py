@@ -1,12 +1,12 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 import wgconv
-from wgconv.runtime import AdapterInfo, adapters, native
-from wgconv.runtime.adapter import max_loop_iterations
+from wgconv.runtime import adapters, choose_adapter, native, resolve_device
 
 
 def run_python(code, **environment):
@@ -23,7 +23,8 @@ def run_python(code, **environment):
 class Adapter:
     def __init__(self, name, kind, backend):
         self.info = {"device": name, "adapter_type": kind, "backend_type": backend}
-        self.info["description"] = ""
+        self.info |= {"description": "", "vendor_id": 0}
+        self.limits, self.features = {}, set()
 
 
 def test_vulkan_comes_first_and_gpus_before_software(monkeypatch):
@@ -49,6 +50,20 @@ def test_part_of_a_name_in_any_case_chooses_the_adapter(device):
     assert wgconv.Device(device.name[1:-1].swapcase()).name == device.name
 
 
+def test_identical_cards_are_told_apart_by_index(monkeypatch):
+    present = [Adapter("RTX 4090", "DiscreteGPU", "Vulkan") for _ in range(2)]
+    monkeypatch.setattr(native, "list_adapters", lambda opengl: [] if opengl else present)
+    assert [choose_adapter(name).index for name in (0, 1, "1", "4090")] == [0, 1, 1, 0]
+    for beyond in (2, "4", -1):
+        with pytest.raises(wgconv.DeviceError, match=r"no adapter matches.* 1: RTX"):
+            choose_adapter(beyond)
+
+
+def test_every_name_of_an_adapter_means_one_device(device):
+    x = wgconv.tensor([1], device.name)
+    assert x.device is resolve_device(device.adapter.index) is resolve_device(None)
+
+
 def test_an_unknown_adapter_lists_those_present(device, monkeypatch):
     with pytest.raises(wgconv.DeviceError, match="name: no adapter matches 'abacus'") as error:
         wgconv.Device("abacus")
@@ -66,8 +81,8 @@ def test_an_unknown_adapter_lists_those_present(device, monkeypatch):
         ("AMD Radeon (RADV NAVI31)", "Mesa 22.3.6", None),
     ],
 )
-def test_only_old_lavapipe_has_a_loop_limit(name, driver, limit):
-    assert max_loop_iterations(AdapterInfo(name, "CPU", "Vulkan", driver, None)) == limit
+def test_only_old_lavapipe_has_a_loop_limit(device, name, driver, limit):
+    assert replace(device.adapter, name=name, driver=driver).max_loop_iterations == limit
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have Metal or D3D12")

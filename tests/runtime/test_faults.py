@@ -7,6 +7,7 @@ from wgpu.backends.wgpu_native._ffi import lib
 
 import wgconv
 from tests.runtime.shaders import DOUBLE, kernel, scale, sibling
+from wgconv.errors import OutOfMemoryError
 from wgconv.runtime import device as device_module
 from wgconv.runtime import native
 
@@ -39,7 +40,7 @@ def test_a_lost_device_raises_from_everything_and_a_new_one_works(device, lose):
 
 
 def test_the_default_device_is_replaced_once_it_is_lost(device, monkeypatch):
-    monkeypatch.setattr(device_module, "_default", None)
+    monkeypatch.setattr(device_module, "_shared", {})
     wgconv.zeros(4).device.wgpu.destroy()
     assert wgconv.tensor([3]).numpy()[0] == 3
 
@@ -115,9 +116,19 @@ def test_queued_work_that_fails_never_comes_back_as_zeros(device, monkeypatch):
     x, y = wgconv.tensor(np.ones(4), device), wgconv.zeros(4, device=device)
     scale(device)(x, y, 2)
     fail(monkeypatch, "wgpuCommandEncoderFinish", 1)
-    for _ in range(2):
-        with pytest.raises(wgconv.DeviceError, match="out of memory"):
-            y.numpy()
+    with pytest.raises(OutOfMemoryError):
+        y.numpy()
+    assert y.numpy().tolist() == [2] * 4
+
+
+def test_memory_that_tensors_give_back_serves_a_smaller_attempt(device, limit_memory):
+    device = sibling(device)
+    limit_memory(device, 1 << 20)
+    x = wgconv.zeros(700_000, "uint8", device)
+    with pytest.raises(OutOfMemoryError):
+        wgconv.zeros(600_000, "uint8", device)
+    del x
+    assert not wgconv.zeros(600_000, "uint8", device).numpy().any()
 
 
 @pytest.mark.parametrize("after_submitting", [False, True])

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 
 import wgconv
 from tests.runtime.shaders import scale, sibling
+from wgconv.runtime import CommandList, empty
 
-DTYPES = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "float16", "float32"]
+DTYPES = ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "float16", "float32"]
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -18,6 +19,28 @@ def test_values_come_back_as_they_went(device, dtype, shape):
     np.testing.assert_array_equal(x.numpy(), array, strict=True)
     np.testing.assert_array_equal(np.asarray(x), array, strict=True)
     np.testing.assert_array_equal(wgconv.zeros(shape, dtype, device).numpy(), 0 * array)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [np.int64([-(2**62) - 1, 3, 5]), np.uint64([2**64 - 1, 0, 1]), np.float64([0.1, 1e300, 2])],
+)
+def test_wide_values_are_kept_when_that_is_asked_for(device, values):
+    x = wgconv.tensor(values, device, narrow=False)
+    y = wgconv.zeros(3, values.dtype, device, narrow=False)
+    y.write(wgconv.tensor(x))
+    np.testing.assert_array_equal(y.numpy(), values, strict=True)
+    assert y.view(6, "uint32").view(3, values.dtype).numpy().tolist() == values.tolist()
+    assert wgconv.zeros(3, values.dtype, device).dtype.itemsize == 4
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint16", "int64", "uint64", "float64"])
+def test_every_type_crosses_in_one_exchange_at_any_size(device, dtype):
+    arrays = [(np.arange(size) % 3).astype(dtype) for size in (1, 3, 0, 6, 7)]
+    tensors = [empty(array.shape, dtype, device) for array in arrays]
+    results = CommandList(device, []).exchange(list(zip(tensors, arrays, strict=True)), tensors)
+    for result, array in zip(results, arrays, strict=True):
+        np.testing.assert_array_equal(result, array, strict=True)
 
 
 GRID = np.arange(30 * 40).reshape(30, 40)
@@ -120,14 +143,14 @@ def test_a_tensor_is_copied_to_another_without_a_read(device):
         (lambda x: wgconv.zeros(1 << 50), wgconv.DeviceError, str(4 << 50)),
         (lambda x: wgconv.zeros(2, "complex64"), TypeError, "dtype.*complex64"),
         (lambda x: wgconv.zeros(2, "flaot"), TypeError, "dtype.*flaot"),
-        (lambda x: wgconv.zeros(2, device="gpu"), TypeError, "device must be"),
+        (lambda x: wgconv.zeros(2, device=1.5), TypeError, "device must be"),
         (lambda x: wgconv.tensor(["a"]), TypeError, "array: expected one of"),
         (lambda x: wgconv.tensor([[1], [1, 2]]), ValueError, "array is not an array"),
         (lambda x: wgconv.tensor([1 << 40]), ValueError, "does not fit int32"),
         (lambda x: x.view(5), ValueError, "needs 20 bytes, and there are 16"),
         (lambda x: x.view(1, offset=-4), ValueError, "offset"),
         (lambda x: x.view((-1, 3)), ValueError, "does not divide"),
-        (lambda x: x.view(2, "float64"), TypeError, "dtype"),
+        (lambda x: x.view(2, "complex64"), TypeError, "dtype"),
         (lambda x: x.write(np.zeros(3)), ValueError, r"expected shape \(4,\), got \(3,\)"),
         (lambda x: x.view(4, "int32").write(np.zeros(4)), TypeError, "int32, got float64"),
         (lambda x: x.write(x.view(4, "int32")), TypeError, "float32, got int32"),

@@ -1,7 +1,11 @@
 """Running shaders on wgpu: devices, tensors, images, kernels, and programs of our own kernels."""
 
+from wgconv.runtime import disk_cache
 from wgconv.runtime.adapter import AdapterInfo, adapters
-from wgconv.runtime.device import Device, default_device
+from wgconv.runtime.adapter import choose as choose_adapter
+from wgconv.runtime.checks import as_array, counts
+from wgconv.runtime.device import Device, DeviceLike, default_device
+from wgconv.runtime.device import resolve as resolve_device
 from wgconv.runtime.errands import Task
 from wgconv.runtime.images import Image, image
 from wgconv.runtime.kernel import Kernel
@@ -15,6 +19,7 @@ __all__ = [
     "Call",
     "CommandList",
     "Device",
+    "DeviceLike",
     "Image",
     "Kernel",
     "Slot",
@@ -22,12 +27,17 @@ __all__ = [
     "Tensor",
     "TrustedKernel",
     "adapters",
+    "as_array",
+    "choose_adapter",
     "copy_region",
+    "counts",
     "default_device",
+    "disk_cache",
     "empty",
     "image",
     "load_kernel",
     "overlap",
+    "resolve_device",
     "tensor",
     "zeros",
 ]

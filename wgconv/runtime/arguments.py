@@ -80,7 +80,7 @@ class Arguments:
                 wanted = "is a buffer: expected a wgconv.Tensor or a NumPy array"
             raise TypeError(f"{name} {wanted}, got {type(value).__name__}")
         if isinstance(value, np.ndarray):
-            value = upload(value, self._device, name)
+            value = upload(value, self._device, name, narrow=True)
             self.temporaries.append(value)
         tensor: Tensor = value
         if tensor.device is not self._device:

@@ -15,8 +15,10 @@ from wgconv.errors import DeviceError
 Array: TypeAlias = npt.NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
 
-_STORED = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "float16", "float32")
-_NARROWED = {"float64": "float32", "int64": "int32", "uint64": "uint32"}
+_STORED = (
+    *("bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"),
+    *("float16", "float32", "float64"),
+)
 _DTYPES: dict[Any, DType] = {
     spelling: np.dtype(name) for name in _STORED for spelling in (name, np.dtype(name))
 }
@@ -47,17 +49,16 @@ def unknown(what: str, name: object, known: Collection[str]) -> str:
 def stored_dtype(dtype: npt.DTypeLike, name: str = "dtype", narrow: bool = True) -> DType:
     """The type that holds `dtype` on a device. With `narrow`, 32 bits stand in for 64."""
     try:
-        return _DTYPES[dtype]
+        stored = _DTYPES[dtype]
     except (KeyError, TypeError):
-        pass
-    try:
-        given = np.dtype(dtype).name
-    except TypeError:
-        given = repr(dtype)
-    stored = _NARROWED.get(given, given) if narrow else given
-    if stored not in _STORED:
-        raise TypeError(f"{name}: expected one of {', '.join(_STORED)}, got {given}")
-    return _DTYPES[stored]
+        try:
+            given = np.dtype(dtype).name
+        except TypeError:
+            given = repr(dtype)
+        if given not in _STORED:
+            raise TypeError(f"{name}: expected one of {', '.join(_STORED)}, got {given}") from None
+        stored = _DTYPES[given]
+    return np.dtype(f"{stored.kind}4") if narrow and stored.itemsize == 8 else stored
 
 
 def as_array(value: Any, name: str) -> Array:
@@ -72,7 +73,7 @@ def check_convertible(array: Array, dtype: DType, name: str) -> None:
     if array.dtype.kind not in ("fiub" if dtype.kind == "f" else "iub"):
         raise TypeError(f"{name}: expected values that fit {dtype}, got {array.dtype}")
     if dtype.kind != "f" and array.size and not np.can_cast(array.dtype, dtype):
-        bounds = np.iinfo(dtype)
+        least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         for extreme in (int(array.min()), int(array.max())):
-            if not bounds.min <= extreme <= bounds.max:
+            if not least <= extreme <= most:
                 raise ValueError(f"{name}: {extreme} does not fit {dtype}")

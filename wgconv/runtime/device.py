@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Mapping
-from numbers import Real
+from numbers import Integral, Real
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeAlias
 
 import wgpu as wgpu_py
 
@@ -28,14 +28,14 @@ _LOADED_KERNELS = 256
 class Device:
     """A GPU to run kernels on. Any thread may use it.
 
-    `name` is part of an adapter's name; the default is $WGCONV_DEVICE, or else the best Vulkan
-    adapter. `limits` lowers limits, by their WebGPU names. Long work is cut into submissions of
-    about `max_submit_ms`.
+    `name` is part of an adapter's name, or its index; the default is $WGCONV_DEVICE, or else the
+    best Vulkan adapter. `limits` lowers limits, by their WebGPU names. Long work is cut into
+    submissions of about `max_submit_ms`.
     """
 
     def __init__(
         self,
-        name: str | None = None,
+        name: str | int | None = None,
         limits: Mapping[str, int] | None = None,
         max_submit_ms: float = 200,
     ) -> None:
@@ -48,6 +48,7 @@ class Device:
         except RuntimeError as error:
             raise DeviceError(f"cannot open {adapter}: {error}") from None
         self._attach(device, limits, max_submit_ms)
+        self.adapter = adapter
 
     @classmethod
     def from_wgpu(
@@ -80,13 +81,15 @@ class Device:
         self._max_loop_iterations = max_loop_iterations(self.adapter)
         largest = self._max_buffer_bytes = self.limits["max-buffer-size"] // 4 * 4
         binding = self.limits["max-storage-buffer-binding-size"] // 4 * 4
-        self._max_binding_bytes = min(binding, largest)
+        self._max_binding_bytes = self.max_binding_bytes = min(binding, largest)
         self._lock = threading.RLock()
         self._uniforms = Uniforms(gpu, self.limits["min-uniform-buffer-offset-alignment"], largest)
         self._queue = Queue(gpu, self._uniforms, self.stats, float(max_submit_ms) / 1000, self.cpu)
         spare, chunk = (32 * _MIB, 8 * _MIB) if self.cpu else (256 * _MIB, 32 * _MIB)
         self._allocator = Allocator(gpu, self._queue, self.stats, self._lock, spare)
-        self._transfers = Transfers(gpu, self._queue, self.stats, min(chunk, largest))
+        self._transfers = Transfers(
+            gpu, self._queue, self._allocator, self.stats, min(chunk, largest)
+        )
         self._kernels: BoundedCache[Any] = BoundedCache(_LOADED_KERNELS)
         keep_alive(self, *vars(self).values())
 
@@ -124,22 +127,37 @@ def _check_duration(max_submit_ms: object) -> None:
         raise ValueError(f"max_submit_ms must be positive, got {max_submit_ms}")
 
 
-_default: Device | None = None
+_shared: dict[int, Device] = {}
+"""The device of each adapter, by its index, for everything that names no `Device` object."""
+_indices: dict[str | int | None, int] = {}
 _default_lock = threading.Lock()
 
 
 def default_device() -> Device:
     """The device of everything that names none. It is replaced once it is lost."""
-    global _default
+    return _shared_device(None)
+
+
+def _shared_device(name: str | int | None) -> Device:
     with _default_lock:
-        if _default is None or _default._gpu.lost:
-            _default = Device()
-        return _default
+        if name not in _indices:
+            _indices[name] = choose(name).index
+        index = _indices[name]
+        if index not in _shared or _shared[index]._gpu.lost:
+            _shared[index] = Device(index)
+        return _shared[index]
 
 
-def resolve(device: Device | None) -> Device:
+DeviceLike: TypeAlias = Device | str | int | None
+"""A device, an adapter's name or index, or None for the default device."""
+
+
+def resolve(device: DeviceLike) -> Device:
+    """The device that a `device=` argument means. All names of one adapter share a device."""
     if isinstance(device, Device):
         return device
     if device is None:
         return default_device()
-    raise TypeError(f"device must be a wgconv.Device, got {device!r}")
+    if isinstance(device, bool) or not isinstance(device, str | Integral):
+        raise TypeError(f"device must be a wgconv.Device, a name or an index, got {device!r}")
+    return _shared_device(device)

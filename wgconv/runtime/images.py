@@ -22,7 +22,7 @@ from wgconv.runtime.checks import (
 )
 from wgconv.runtime.commands import CopyTexture, View
 from wgconv.runtime.costs import Cost, guess
-from wgconv.runtime.device import Device, resolve
+from wgconv.runtime.device import Device, DeviceLike, resolve
 from wgconv.runtime.memo import Owner, keep_alive
 from wgconv.runtime.memory import serial_numbers
 from wgconv.runtime.stats import Stats
@@ -212,7 +212,7 @@ def image(
     format: str | None = None,
     filter: str = "nearest",
     address: str = "clamp-to-edge",
-    device: Device | None = None,
+    device: DeviceLike = None,
 ) -> Image:
     """Copy an array of shape (w, c), (h, w, c) or (d, h, w, c) to a texture; c is 1, 2 or 4.
 
@@ -224,6 +224,8 @@ def image(
             "array: expected shape (w, c), (h, w, c) or (d, h, w, c), not empty and with c of "
             f"1, 2 or 4, got {values.shape}"
         )
+    if values.dtype == bool:
+        raise TypeError("array: an image holds numbers, got bool")
     texel = (values.shape[-1], stored_dtype(values.dtype, "array"))
     if format is None:
         format = next(name for name, holds in FORMATS.items() if holds == texel)

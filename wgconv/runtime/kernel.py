@@ -12,7 +12,7 @@ from wgconv.compiler import Shader, variant
 from wgconv.runtime import grid, pacing, pipeline
 from wgconv.runtime.arguments import Arguments
 from wgconv.runtime.costs import Cost, History, guess
-from wgconv.runtime.device import Device, resolve
+from wgconv.runtime.device import DeviceLike, resolve
 from wgconv.runtime.images import Image
 from wgconv.runtime.job import PreparedDispatch
 from wgconv.runtime.memo import BoundedCache, keep_alive
@@ -36,7 +36,7 @@ class Kernel:
         shader: Shader,
         constants: Mapping[Any, Any] | None = None,
         local_size: Sequence[int] | None = None,
-        device: Device | None = None,
+        device: DeviceLike = None,
     ) -> None:
         if not isinstance(shader, Shader):
             raise TypeError(

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import wgpu
 
-from wgconv.errors import DeviceError
+from wgconv.errors import OutOfMemoryError
 from wgconv.runtime.checks import RefusedError
 from wgconv.runtime.commands import Handle
 from wgconv.runtime.memo import Owner
@@ -98,16 +98,20 @@ class Allocator:
                 self._drop_spares()
             if self._dropped_bytes > self._spare_limit:
                 self._reclaim()
-            try:
-                handle = self._gpu.create_buffer(size, _USAGE)
-            except DeviceError:
-                self._drop_spares()
-                self._reclaim()
-                handle = self._gpu.create_buffer(size, _USAGE)
+            handle = self.create_buffer(size, _USAGE)
         buffer = Buffer(handle, size, _USAGE)
         self._owned.add(buffer)
         self._stats._allocate(size)
         return Lease(self, buffer)
+
+    def create_buffer(self, size: int, usage: int) -> Handle:
+        """Make a buffer, giving up the spares if it does not fit beside them."""
+        try:
+            return self._gpu.create_buffer(size, usage)
+        except OutOfMemoryError:
+            self._drop_spares()
+            self._reclaim()
+            return self._gpu.create_buffer(size, usage)
 
     def any(self, size: int) -> Lease:
         """A buffer of undefined content, which queued commands may still use."""

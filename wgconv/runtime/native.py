@@ -25,7 +25,7 @@ import wgpu
 from wgpu.backends.wgpu_native import _api, _helpers, _mappings
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
-from wgconv.errors import DeviceError
+from wgconv.errors import DeviceError, OutOfMemoryError
 from wgconv.runtime.checks import RefusedError
 from wgconv.runtime.commands import (
     Command,
@@ -178,7 +178,7 @@ class Gpu:
             self.failure = "the driver reset it, or it was destroyed"
         self.check()
         if isinstance(error, wgpu.GPUOutOfMemoryError) or "enough memory" in cause:
-            return DeviceError(f"cannot {action}: the device is out of memory")
+            return OutOfMemoryError(f"cannot {action}: the device is out of memory")
         return RefusedError(f"cannot {action}: {cause}")
 
     @contextlib.contextmanager

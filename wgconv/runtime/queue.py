@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from wgconv.errors import DeviceError
+from wgconv.errors import DeviceError, OutOfMemoryError
 from wgconv.runtime.commands import Command, Recording
 from wgconv.runtime.costs import Cost
 from wgconv.runtime.native import Gpu
@@ -119,6 +119,8 @@ class Queue:
         self._make_room()
         try:
             recording = self._gpu.record(self._commands)
+        except OutOfMemoryError:
+            raise  # The commands stay queued, for when memory has been freed.
         except DeviceError as error:
             # Calls that have long returned will never run, so no later result can be trusted.
             self._gpu.failure = self._gpu.failure or str(error)

@@ -23,7 +23,7 @@ from wgconv.runtime.checks import (
 )
 from wgconv.runtime.commands import Copy
 from wgconv.runtime.costs import Cost, guess
-from wgconv.runtime.device import Device, resolve
+from wgconv.runtime.device import Device, DeviceLike, resolve
 from wgconv.runtime.memo import Owner
 from wgconv.runtime.memory import Buffer, Lease
 
@@ -227,19 +227,21 @@ def overlap(a: Tensor, b: Tensor) -> bool:
     )
 
 
-def tensor(array: npt.ArrayLike | Tensor, device: Device | None = None) -> Tensor:
-    """Copy an array to a device. 64-bit values become 32-bit."""
-    return upload(array, device, "array")
+def tensor(
+    array: npt.ArrayLike | Tensor, device: DeviceLike = None, *, narrow: bool = True
+) -> Tensor:
+    """Copy an array to a device. Its 64-bit values become 32-bit, unless `narrow` is false."""
+    return upload(array, device, "array", narrow and not isinstance(array, Tensor))
 
 
-def upload(array: npt.ArrayLike | Tensor, device: Device | None, name: str) -> Tensor:
+def upload(array: npt.ArrayLike | Tensor, device: DeviceLike, name: str, narrow: bool) -> Tensor:
     """`tensor`, for an argument of another name."""
-    if isinstance(array, Tensor) and device in (None, array.device):
+    if isinstance(array, Tensor) and (device is None or resolve(device) is array.device):
         copy = empty(array.shape, array.dtype, array.device)
         copy.write(array)
         return copy
     values = as_array(array, name)
-    dtype = stored_dtype(values.dtype, name)
+    dtype = stored_dtype(values.dtype, name, narrow)
     check_convertible(values, dtype, name)
     result = _allocate(values.shape, dtype, resolve(device), True, name)
     if values.size:
@@ -249,15 +251,20 @@ def upload(array: npt.ArrayLike | Tensor, device: Device | None, name: str) -> T
 
 
 def zeros(
-    shape: int | Sequence[int], dtype: npt.DTypeLike = "float32", device: Device | None = None
+    shape: int | Sequence[int],
+    dtype: npt.DTypeLike = "float32",
+    device: DeviceLike = None,
+    *,
+    narrow: bool = True,
 ) -> Tensor:
-    """A tensor of zeros on a device."""
-    return _allocate(counts(shape, "shape"), stored_dtype(dtype), resolve(device), True, "shape")
+    """A tensor of zeros on a device. A 64-bit type becomes 32-bit, unless `narrow` is false."""
+    kind = stored_dtype(dtype, narrow=narrow)
+    return _allocate(counts(shape, "shape"), kind, resolve(device), True, "shape")
 
 
 def empty(shape: Sequence[int], dtype: npt.DTypeLike, device: Device) -> Tensor:
-    """A tensor of undefined content, for a shape that is known to be valid."""
-    kind = dtype if isinstance(dtype, np.dtype) else stored_dtype(dtype)
+    """A tensor of undefined content and of exactly this type, for a shape known to be valid."""
+    kind = dtype if isinstance(dtype, np.dtype) else stored_dtype(dtype, narrow=False)
     return _allocate(tuple(shape), kind, device, False, "shape")
 
 

@@ -15,6 +15,7 @@ from wgconv.runtime import host
 from wgconv.runtime.checks import Array
 from wgconv.runtime.commands import Command, Copy, Handle
 from wgconv.runtime.costs import Cost
+from wgconv.runtime.memory import Allocator
 from wgconv.runtime.native import Gpu
 from wgconv.runtime.queue import Queue
 from wgconv.runtime.replay import Replay
@@ -51,7 +52,10 @@ class Transfers:
     one mapped for the next.
     """
 
-    def __init__(self, gpu: Gpu, queue: Queue, stats: Stats, chunk_bytes: int) -> None:
+    def __init__(
+        self, gpu: Gpu, queue: Queue, allocator: Allocator, stats: Stats, chunk_bytes: int
+    ) -> None:
+        self._allocator = allocator
         self._gpu = gpu
         self._queue = queue
         self._stats = stats
@@ -175,7 +179,7 @@ class Transfers:
             if (stage := kept.pop()).size >= size:
                 return stage
         size = min(self._chunk, max(_SMALLEST_STAGE, 1 << (size - 1).bit_length()))
-        handle = self._gpu.create_buffer(size, _USAGES[mode])
+        handle = self._allocator.create_buffer(size, _USAGES[mode])
         self._stats.bytes_cached += size
         return _Stage(handle, size, self._stats)
 
