@@ -30,7 +30,7 @@ def job_for(path, *, constant_inputs=False, as_text=False, images=(), **options)
     arguments += [np.zeros((ROWS, INVOCATIONS, 4), dtype) for dtype in ("u4", "f4", "f2")]
     arguments += [np.concatenate([reals.view(np.int32), integers.astype(np.int32)]), *images]
     declared = len(Module(compile_glsl(native, [FOLDER])).bindings)
-    arguments += [np.zeros(512, np.uint32) for _ in range(declared - len(arguments))]
+    arguments += [np.zeros(1024, np.uint32) for _ in range(declared - len(arguments))]
     return Job(
         source,
         arguments,

@@ -13,11 +13,12 @@ class Capabilities:
     Equal capabilities give equal translations, and have equal reprs.
     """
 
-    # What a device may or may not have: see `_FEATURES`.
+    # What a device may or may not have: see `FEATURES`.
     float16: bool = True
     """Whether it has f16. Without it, halves can still be loaded and stored."""
     int64: bool = False
     """Whether it has i64 and u64. Without them, each is a pair of words."""
+    int64_atomics: bool = False
     float64: bool = False
     coherent_memory: bool = False
     volatile_memory: bool = False
@@ -48,13 +49,16 @@ class Capabilities:
 
     def narrowed(self, features: Collection[str]) -> Capabilities:
         """These capabilities, on a device that has only these features."""
-        missing = {name: False for name, feature in _FEATURES.items() if feature not in features}
+        missing = {name: False for name, feature in FEATURES.items() if feature not in features}
+        if "int64" in missing:  # The bits of a double are reached through a u64.
+            missing |= {"float64": False, "int64_atomics": False}
         return replace(self, **missing)
 
 
-_FEATURES = {
+FEATURES = {
     "float16": "shader-f16",
     "int64": "shader-int64",
+    "int64_atomics": "shader-int64-atomic-all-ops",
     "float64": "shader-f64",
     "coherent_memory": "memory-decoration-coherent",
     "volatile_memory": "memory-decoration-volatile",
@@ -65,6 +69,7 @@ _FEATURES = {
 _PRESETS = {
     "wgpu": Capabilities(
         int64=True,
+        int64_atomics=True,
         float64=True,
         coherent_memory=True,
         volatile_memory=True,

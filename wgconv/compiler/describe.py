@@ -58,7 +58,7 @@ def describe(module: Module, output: Output) -> Interface:
         open_axes=module.open_axes,
         depends_on_local_size=bool(shared or inputs - {"gl_GlobalInvocationID"})
         or module.uses_local_size
-        or output.needs_subgroups
+        or "subgroups" in output.features
         or "workgroupBarrier" in output.predeclared,
         workgroup_bytes=shared_bytes,
         has_loops=any(function.body.traits & has.LOOP for function in module.functions),
@@ -174,8 +174,7 @@ def _type_name(type: Type) -> str:
 def _features(
     bindings: list[Binding], output: Output, capabilities: Capabilities
 ) -> tuple[str, ...]:
-    features = ["shader-f16"] * output.needs_f16 + ["subgroups"] * output.needs_subgroups
-    features += ["subgroup-barrier"] * ("subgroupBarrier" in output.predeclared)
+    features = list(output.features)
     for binding in bindings:
         if binding.kind != "storage-texture" or binding.format is None:
             continue

@@ -79,7 +79,7 @@ def splat(expression: Expression, size: int) -> Expression:
 
 
 def bitcast(expression: Expression, scalar: Scalar) -> Expression:
-    """The same bits as another 32-bit type."""
+    """The same bits as another type of the same width."""
     source = types.component(expression.type)
     if source is scalar or (source.is_integer and scalar.is_integer):
         return convert(expression, scalar)
@@ -87,6 +87,17 @@ def bitcast(expression: Expression, scalar: Scalar) -> Expression:
     if known(expression) is not None:
         return Literal(type, values.reinterpret(expression.value, source, type))
     return tree.Native(type, "bitcast", [expression])
+
+
+def select(otherwise: Expression, then: Expression, condition: Expression) -> Expression:
+    return tree.Native(then.type, "select", [otherwise, then, condition])
+
+
+def precise(operation: Expression) -> Expression:
+    """An operation that must not be fused with another, nor reordered."""
+    if known(operation) is not None:
+        return operation
+    return tree.Builtin(operation.type, "precise", [operation], has.PRECISE | has.RUNTIME)
 
 
 def swizzle(base: Expression, components: Iterable[int], letters: str = "xyzw") -> Expression:
@@ -181,7 +192,7 @@ def pin(place: Expression, into: list[Statement]) -> Expression:
     return place
 
 
-def repeat(count: int, body: Callable[[Expression], list[Statement]]) -> Statement:
+def repeat(count: Expression | int, body: Callable[[Expression], list[Statement]]) -> Statement:
     """`for (var i = 0u; i < count; i++) { body(i) }`"""
     start: list[Statement] = []
     counter = var("i", UINT, uint(0), start)

@@ -56,7 +56,23 @@ REINTERPRETATIONS = {
     "pack16": ": int16_t(i8vec2) uint16_t(u8vec2)",
     "pack32": ": int(i8vec4) uint(u8vec4) int(i16vec2) uint(u16vec2)",
     "unpack8": ": i8vec2(int16_t) u8vec2(uint16_t) i8vec4(int) u8vec4(uint)",
-    "unpack16": ": i16vec2(int) u16vec2(uint)",
+    "unpack16": ": i16vec2(int) u16vec2(uint) i16vec4(int64_t) u16vec4(uint64_t)",
+    "pack64": ": int64_t(ivec2) uint64_t(uvec2) int64_t(i16vec4) uint64_t(u16vec4)",
+    "unpack32": ": ivec2(int64_t) uvec2(uint64_t)",
+    "packInt2x32": ": int64_t(ivec2)",
+    "packUint2x32": ": uint64_t(uvec2)",
+    "unpackInt2x32": ": ivec2(int64_t)",
+    "unpackUint2x32": ": uvec2(uint64_t)",
+    "packInt4x16": ": int64_t(i16vec4)",
+    "packUint4x16": ": uint64_t(u16vec4)",
+    "unpackInt4x16": ": i16vec4(int64_t)",
+    "unpackUint4x16": ": u16vec4(uint64_t)",
+    "packDouble2x32": ": double(uvec2)",
+    "unpackDouble2x32": ": uvec2(double)",
+    "doubleBitsToInt64": "f64: i64N(T)",
+    "doubleBitsToUint64": "f64: u64N(T)",
+    "int64BitsToDouble": "i64: f64N(T)",
+    "uint64BitsToDouble": "u64: f64N(T)",
 }
 """The functions that give their argument's bits as another type."""
 
@@ -66,12 +82,13 @@ MEMORY_BARRIERS = (
     *("subgroupMemoryBarrierShared", "subgroupMemoryBarrierImage"),
 )
 
-_FLOATS = "f32 f16"
-_SIGNED = "i32 i16 i8"
-_INTEGERS = f"{_SIGNED} u32 u16 u8"
+_FLOATS = "f32 f16 f64"
+_SIGNED = "i32 i16 i8 i64"
+_INTEGERS = f"{_SIGNED} u32 u16 u8 u64"
 _NUMBERS = f"{_FLOATS} {_INTEGERS}"
 _ALL = f"{_NUMBERS} bool"
-_ATOMIC = f"i32 u32 {_FLOATS}"
+_ATOMIC_INTEGERS = "i32 u32 i64 u64"
+_ATOMIC = f"{_ATOMIC_INTEGERS} f32 f16"
 
 
 def _scans(*operations: str) -> str:
@@ -80,10 +97,12 @@ def _scans(*operations: str) -> str:
 
 
 _ROWS: dict[str, str] = {
-    "radians degrees sin cos tan asin acos sinh cosh tanh asinh acosh atanh exp log exp2 log2 "
+    "radians degrees sin cos tan asin acos sinh cosh tanh asinh acosh atanh exp log exp2 "
+    "log2": "f32 f16: T(T)",
     "sqrt inversesqrt floor trunc round roundEven ceil fract normalize": f"{_FLOATS}: T(T)",
-    "atan": f"{_FLOATS}: T(T) T(T,T)",
-    "pow reflect": f"{_FLOATS}: T(T,T)",
+    "atan": "f32 f16: T(T) T(T,T)",
+    "pow": "f32 f16: T(T,T)",
+    "reflect": f"{_FLOATS}: T(T,T)",
     "abs sign": f"{_FLOATS} {_SIGNED}: T(T)",
     "mod": f"{_FLOATS}: T(T,T) V(V,S)",
     "modf": f"{_FLOATS}: T(T,>T)",
@@ -99,7 +118,7 @@ _ROWS: dict[str, str] = {
     "ldexp": f"{_FLOATS}: T(T,I)",
     "length": f"{_FLOATS}: S(T)",
     "distance dot": f"{_FLOATS}: S(T,T)",
-    "cross": ": vec3(vec3,vec3) f16vec3(f16vec3,f16vec3)",
+    "cross": ": vec3(vec3,vec3) f16vec3(f16vec3,f16vec3) dvec3(dvec3,dvec3)",
     "refract": f"{_FLOATS}: T(T,T,S)",
     "matrixCompMult": f"{_FLOATS}: M(M,M)",
     "outerProduct": f"{_FLOATS}: M(column,row)",
@@ -116,20 +135,20 @@ _ROWS: dict[str, str] = {
     "bitfieldExtract": "i32 u32: T(T,int,int)",
     "bitfieldInsert": "i32 u32: T(T,T,int,int)",
     "bitfieldReverse": "i32 u32: T(T)",
-    "bitCount findLSB findMSB": "i32 u32: I(T)",
+    "bitCount findLSB findMSB": "i32 u32: I(T); i64 u64: i64N(T)",
     "packUnorm2x16 packSnorm2x16 packHalf2x16": ": uint(vec2)",
     "packUnorm4x8 packSnorm4x8": ": uint(vec4)",
     "unpackUnorm2x16 unpackSnorm2x16 unpackHalf2x16": ": vec2(uint)",
     "unpackUnorm4x8 unpackSnorm4x8": ": vec4(uint)",
-    "dotEXT": f"{_SIGNED}: int(V,V) int(V,W) int(W,V); u32 u16 u8: uint(V,V)",
-    "dotAccSatEXT": f"{_SIGNED}: int(V,V,int) int(V,W,int) int(W,V,int); "
+    "dotEXT": "i32 i16 i8: int(V,V) int(V,W) int(W,V); u32 u16 u8: uint(V,V)",
+    "dotAccSatEXT": "i32 i16 i8: int(V,V,int) int(V,W,int) int(W,V,int); "
     "u32 u16 u8: uint(V,V,uint)",
     "dotPacked4x8EXT": ": int(int,int) uint(uint,uint) int(int,uint) int(uint,int)",
     "dotPacked4x8AccSatEXT": ": int(int,int,int) uint(uint,uint,uint) int(int,uint,int) "
     "int(uint,int,int)",
     "atomicAdd atomicMin atomicMax atomicExchange": f"{_ATOMIC}: S(&S,S) S(&S,S,int,int,int)",
-    "atomicAnd atomicOr atomicXor": "i32 u32: S(&S,S) S(&S,S,int,int,int)",
-    "atomicCompSwap": "i32 u32: S(&S,S,S) S(&S,S,S,int,int,int,int,int)",
+    "atomicAnd atomicOr atomicXor": f"{_ATOMIC_INTEGERS}: S(&S,S) S(&S,S,int,int,int)",
+    "atomicCompSwap": f"{_ATOMIC_INTEGERS}: S(&S,S,S) S(&S,S,S,int,int,int,int,int)",
     "atomicLoad": f"{_ATOMIC}: S(&S,int,int,int)",
     "atomicStore": f"{_ATOMIC}: void(&S,S,int,int,int)",
     " ".join(("barrier", "subgroupBarrier", *MEMORY_BARRIERS[1:])): ": void()",
@@ -174,15 +193,6 @@ UNSUPPORTED_FUNCTIONS = {
     "coopMat": "cooperative matrices",
     "coopVec": "cooperative vectors",
     "rayQuery": "ray queries",
-    "packDouble": "64-bit types",
-    "unpackDouble": "64-bit types",
-    "doubleBits": "64-bit types",
-    "pack64": "64-bit types",
-    "unpack32": "64-bit types",
-    "packUint2x32": "64-bit types",
-    "packInt2x32": "64-bit types",
-    "packUint4x16": "64-bit types",
-    "packInt4x16": "64-bit types",
     "clock": "shader clocks",
     "dFd": "derivatives in compute shaders",
     "fwidth": "derivatives in compute shaders",
@@ -250,12 +260,14 @@ class Signature(NamedTuple):
 
 
 @functools.cache
-def signatures(name: str) -> tuple[Signature, ...]:
-    """Every overload of a function in FUNCTIONS."""
+def signatures(name: str, wide: bool = True) -> tuple[Signature, ...]:
+    """Every overload of a function in FUNCTIONS. Unless `wide`, S is no 64-bit type."""
     found: dict[Signature, None] = {}
     for group in FUNCTIONS[name].split(";"):
         codes, forms = group.split(":")
         for code in codes.split() or ["f32"]:
+            if code.endswith("64") and not wide:
+                continue
             for meanings in _meanings(types.SCALARS[code]):
                 for form in forms.split():
                     if signature := _instance(form, meanings):
@@ -277,7 +289,7 @@ def _instance(form: str, meanings: dict[str, Type]) -> Signature | None:
 def _meanings(scalar: Scalar) -> list[dict[str, Type]]:
     """What the letters of a signature stand for, for each shape in turn."""
     letters = {"B": "bool", "I": "i32", "U": "u32", "F": "f32", "W": f"u{scalar.bits}"}
-    letters |= {f"{code}N": code for code in ("f16", "i16", "u16")}
+    letters |= {f"{code}N": code for code in ("f16", "i16", "u16", "f64", "i64", "u64")}
     result = []
     for size in (1, 2, 3, 4):
         shape: dict[str, Type] = {"S": scalar, "T": types.vector(scalar, size)}

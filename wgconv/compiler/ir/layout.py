@@ -57,7 +57,7 @@ def _layout(type: Type, rule: str, row_major: bool, known: dict[Struct, Layout])
             size = 4 if type.is_narrow and rule == WIDENED else type.bits // 8
             return Layout(type, size, size)
         case Atomic():
-            return Layout(type, 4, 4)
+            return Layout(type, type.scalar.bits // 8, type.scalar.bits // 8)
         case Vector():
             part = layout_of(type.scalar, rule)
             alignment = part.size * (1 if rule == "scalar" else round_up(type.size, 2))

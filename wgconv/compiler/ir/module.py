@@ -57,6 +57,7 @@ class Resource:
     compares: bool = False
     """Whether a sampler is a shadow sampler's."""
     coherent: bool = False
+    volatile: bool = False
     slot: tuple[int, int] = (0, 0)
     """The WGSL group and binding."""
 
@@ -74,6 +75,8 @@ class Variable:
     constant: bool = False
     """Whether it is a `const` in WGSL's sense, for which nothing may be left open."""
     readonly: bool = False
+    precise: bool = False
+    """Whether the operations that lead to its value must be done just as they are written."""
     value: Value | None = None
     traits: int = RUNTIME
     """With `value`, what a `Name` of it inherits."""
@@ -102,6 +105,8 @@ class Function:
     has_effects: bool = True
     """Whether a call does more than give a value."""
     comments: Comments = NO_COMMENTS
+    precise: bool = False
+    """Whether its result is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,6 +139,8 @@ class Module:
     used: set[Variable] = field(default_factory=set)
     """The globals that main reaches, once `passes.unreachable` has run."""
     grid: Variable | None = None
+    opaque_zero: Variable | None = None
+    """A zero that the driver cannot know, which main sets: see `passes.lowering.precise`."""
     flattened: bool = False
     """Whether the WGSL has all of a workgroup on its x axis, and computes the ids."""
 

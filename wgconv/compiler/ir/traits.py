@@ -36,7 +36,15 @@ UNROLL = 1 << 17
 SWITCH = 1 << 18
 JUMP = 1 << 19
 UNSUPPORTED = 1 << 20
+PRECISE = 1 << 26
+"""The declaration of a precise variable, or what `build.precise` makes."""
 NODE = 1 << 21
 """Every node has it, for the passes that look at everything."""
+
+# Each of these says that a value of such a type is inside.
+INT64 = 1 << 22
+DOUBLE = 1 << 23
+HALF = 1 << 24
+COOPERATIVE = 1 << 25
 
 MAX_DEPTH = 48

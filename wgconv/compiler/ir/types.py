@@ -72,6 +72,7 @@ class Field:
     name: str
     type: Type
     comments: Comments = NO_COMMENTS
+    precise: bool = False
     size: int | None = None
     """The bytes that it must take up in WGSL, where that is more than it would."""
 
@@ -142,6 +143,8 @@ UINT = Scalar("uint", "u", 32)
 FLOAT = Scalar("float", "f", 32)
 HALF = Scalar("float16_t", "f", 16)
 DOUBLE = Scalar("double", "f", 64)
+INT64 = Scalar("int64_t", "i", 64)
+UINT64 = Scalar("uint64_t", "u", 64)
 
 RARE_EXTENSIONS = "this extension"
 """How a feature starts that WGSL may be able to express, and wgconv does not translate."""
@@ -192,7 +195,9 @@ def _define() -> None:
     _define_numbers(FLOAT, "", "f32")
     _define_numbers(HALF, "f16")
     _define_numbers(DOUBLE, "d", "f64")
-    for bits in (8, 16, 64):
+    _define_numbers(INT64, "i64")
+    _define_numbers(UINT64, "u64")
+    for bits in (8, 16):
         _define_numbers(Scalar(f"int{bits}_t", "i", bits), f"i{bits}")
         _define_numbers(Scalar(f"uint{bits}_t", "u", bits), f"u{bits}")
     BY_NAME.update(int32_t=INT, uint32_t=UINT, float32_t=FLOAT, float64_t=DOUBLE)
@@ -213,7 +218,7 @@ def _define() -> None:
         "ray queries": "accelerationStructureEXT rayQueryEXT",
         "atomic counters": "atomic_uint",
         "tensors": "tensorARM",
-        "64-bit types": " ".join(
+        "images of 64-bit texels": " ".join(
             f"{kind}64image{shape}" for kind in "iu" for shape in ("1D", "2D", "3D", "2DArray")
         ),
     }
@@ -292,11 +297,14 @@ def leaves(type: Type) -> Iterator[Type]:
 def unsupported_feature(type: Type) -> str:
     """The feature that a type needs and WGSL does not have, or ""."""
     for leaf in leaves(type):
-        if isinstance(leaf, Scalar) and leaf.bits == 64:
-            return f"64-bit types ({leaf})"
         if isinstance(leaf, Opaque) and leaf.unsupported_feature:
             return leaf.unsupported_feature
     return ""
+
+
+def is_int64(type: Type) -> bool:
+    """Whether it is a 64-bit integer, or a vector of them."""
+    return scalar_of(type) in (INT64, UINT64)
 
 
 def word(type: Type) -> str:

@@ -103,6 +103,10 @@ EXACT: dict[str, Callable[[Value, Value], Value]] = {
     "^^": operator.xor,
 }
 """The binary operators on two scalars, before the result is fitted to its type."""
+_EXACT_64 = EXACT | {
+    "<<": lambda left, right: left << (right & 63),
+    ">>": lambda left, right: left >> (right & 63),
+}
 
 _UNARY: dict[str, Callable[[Value], Value]] = {
     "-": operator.neg,
@@ -114,8 +118,9 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
 def binary(op: str, left: Value, right: Value, operands: tuple[Type, Type], result: Type) -> Value:
     if op in ("==", "!=") and isinstance(result, Scalar):
         return all(flatten(each(operator.eq, left, right))) == (op == "==")
+    function = (_EXACT_64 if types.component(result).bits == 64 else EXACT)[op]
     if isinstance(result, Scalar):
-        return fit(EXACT[op](left, right), result)
+        return fit(function(left, right), result)
     match op, *operands:
         case "*", Matrix(), Matrix():
             exact = tuple(tuple(dot(row, column) for row in transpose(left)) for column in right)
@@ -124,7 +129,7 @@ def binary(op: str, left: Value, right: Value, operands: tuple[Type, Type], resu
         case "*", Vector(), Matrix():
             exact = tuple(dot(left, column) for column in right)
         case _:
-            exact = each(EXACT[op], left, right)
+            exact = each(function, left, right)
     return convert(exact, types.component(result))
 
 

@@ -13,6 +13,7 @@ from wgconv.compiler.passes.lowering.builtin_functions import lower_builtin_func
 from wgconv.compiler.passes.lowering.case_variables import hoist_case_variables
 from wgconv.compiler.passes.lowering.conditionals import lower_conditionals
 from wgconv.compiler.passes.lowering.constants import fold_constants
+from wgconv.compiler.passes.lowering.doubles import refuse_doubles
 from wgconv.compiler.passes.lowering.early_errors import defer_early_errors
 from wgconv.compiler.passes.lowering.evaluation_order import hoist_statements
 from wgconv.compiler.passes.lowering.function_bodies import complete_functions
@@ -21,11 +22,14 @@ from wgconv.compiler.passes.lowering.image_atomics import lower_image_atomics
 from wgconv.compiler.passes.lowering.image_shapes import reshape_images
 from wgconv.compiler.passes.lowering.images import lower_images
 from wgconv.compiler.passes.lowering.inputs import pass_inputs
+from wgconv.compiler.passes.lowering.int64 import lower_int64_functions
+from wgconv.compiler.passes.lowering.int64_pairs import lower_int64_to_pairs
 from wgconv.compiler.passes.lowering.loops import lower_loops
 from wgconv.compiler.passes.lowering.narrow_integers import lower_narrow_integers
 from wgconv.compiler.passes.lowering.operators import lower_operators
 from wgconv.compiler.passes.lowering.out_parameters import lower_out_parameters
 from wgconv.compiler.passes.lowering.overloads import name_overloads
+from wgconv.compiler.passes.lowering.precise import keep_precise
 from wgconv.compiler.passes.lowering.shadow_samplers import declare_shadow_samplers
 from wgconv.compiler.passes.lowering.subgroups import lower_subgroups
 from wgconv.compiler.passes.lowering.switches import lower_switches
@@ -48,6 +52,7 @@ PASSES: tuple[Callable[[Module], None], ...] = (
     inline_handle_parameters,
     declare_shadow_samplers,
     drop_unreachable,
+    refuse_doubles,
     drop_unused_aliases,
     name_overloads,
     # Effects leave expressions. From here on, a pass may copy or reorder an operand.
@@ -56,6 +61,7 @@ PASSES: tuple[Callable[[Module], None], ...] = (
     lower_conditionals,
     hoist_statements,
     # Operations that WGSL lacks.
+    keep_precise,
     lower_swizzle_stores,
     lower_narrow_integers,
     divide_magnitudes,
@@ -64,6 +70,8 @@ PASSES: tuple[Callable[[Module], None], ...] = (
     lower_image_atomics,
     lower_images,
     lower_subgroups,
+    lower_int64_functions,
+    lower_int64_to_pairs,
     lower_buffers,
     lower_barriers,
     lower_builtin_functions,

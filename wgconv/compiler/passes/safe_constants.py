@@ -18,7 +18,7 @@ def fold_if_unsafe(node: Expression) -> Expression:
 
 def _wgsl_agrees(node: Expression) -> bool:
     operands = [child for child in walk.children(node) if isinstance(child, Expression)]
-    if node.traits & (has.NARROW | has.DEEP):
+    if node.traits & (has.NARROW | has.DEEP | has.INT64 | has.DOUBLE):
         return False
     computed = [each for each in (node, *operands) if not isinstance(each, tree.Name)]
     if not all(values.is_finite(each.value) for each in computed):

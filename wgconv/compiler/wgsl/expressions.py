@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import re
 
+from wgconv.compiler.capabilities import Capabilities
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir import tree, types
 from wgconv.compiler.ir.build import COMPARISONS
@@ -34,16 +35,19 @@ _BARE_OPERANDS: dict[str, tuple[frozenset[str], frozenset[str]]] = {
 @functools.lru_cache(maxsize=1024)
 def words(text: str) -> frozenset[str]:
     """The names that a piece of our own WGSL calls, or uses as types and enumerants."""
-    return frozenset(re.findall(r"\w+(?=[(<])|\b(?:[fiu]32|f16|bool|function)\b", text))
+    return frozenset(re.findall(r"\w+(?=[(<])|\b(?:[fiu](?:32|64)|f16|bool|function)\b", text))
 
 
 class ExpressionWriter:
-    def __init__(self, names: Names) -> None:
+    def __init__(self, names: Names, capabilities: Capabilities) -> None:
+        self.capabilities = capabilities
         self.names = names
         self.predeclared: set[str] = set()
         """All of WGSL's own names that were written."""
         self.structs: dict[Struct, None] = {}
         self.helpers: dict[Helper, None] = {}
+        self.atomics: set[Scalar] = set()
+        """What the atomic types that were written hold."""
 
     def own(self, name: str) -> str:
         self.predeclared.add(name)
@@ -58,11 +62,18 @@ class ExpressionWriter:
                 self.structs[type] = None
                 return self.names.use(type)
             case Atomic(scalar):
+                self.atomics.add(scalar)
                 return f"{self.own('atomic')}<{self.type(scalar)}>"
+            case Vector(name, scalar) if self._is_pair(scalar):
+                self.type(scalar)
+                return self.own(name)
         text = spelling.numeric_type(type)
         for word in words(text):
             self.own(word)
         return text
+
+    def _is_pair(self, scalar: Scalar) -> bool:
+        return scalar.bits == 64 and scalar.is_integer and not self.capabilities.int64
 
     def expression(self, node: Expression, typed: bool = True) -> str:
         """Unless it must be `typed`, a literal may take its type from where it stands."""
@@ -140,8 +151,13 @@ class ExpressionWriter:
 
     def _literal(self, value: Value, type: Type, typed: bool, hexadecimal: bool) -> str:
         if isinstance(type, Scalar):
-            if type is types.HALF:
-                self.predeclared.add("f16")
+            if self._is_pair(type):
+                high, low = divmod(value % (1 << 64), 1 << 32)
+                in_hex = hexadecimal or high > 0
+                halves = (spelling.number(x, types.UINT, True, in_hex) for x in (low, high))
+                return f"{self.type(type)}({', '.join(halves)})"
+            if type is types.HALF or type.bits == 64:
+                self.predeclared.add(type.code)
             return spelling.number(value, type, typed, hexadecimal)
         if isinstance(type, Struct):
             part_types = [field.type for field in type.fields.values()]
@@ -149,7 +165,7 @@ class ExpressionWriter:
             part_types = [types.element_of(type)] * len(value)
         pairs = zip(value, part_types, strict=True)
         parts = [self._literal(part, each, False, hexadecimal) for part, each in pairs]
-        if isinstance(type, Vector) and len(set(parts)) == 1:
+        if isinstance(type, Vector) and len(set(parts)) == 1 and not self._is_pair(type.scalar):
             parts = parts[:1]
         return f"{self.type(type)}({', '.join(parts)})"
 

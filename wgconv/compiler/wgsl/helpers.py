@@ -1,4 +1,4 @@
-"""Calls of the functions in helpers.wgsl."""
+"""Calls of the functions in the .wgsl files beside this one."""
 
 from __future__ import annotations
 
@@ -9,18 +9,21 @@ from string import Template
 from wgconv.compiler.ir import build, tree, types
 from wgconv.compiler.ir.module import Helper
 from wgconv.compiler.ir.tree import Expression
-from wgconv.compiler.ir.types import FLOAT, INT, UINT, Matrix, Scalar, Type
+from wgconv.compiler.ir.types import DOUBLE, FLOAT, INT, UINT, UINT64, Matrix, Scalar, Type
 from wgconv.compiler.wgsl.spelling import numeric_type
 
+_FILES = ("helpers.wgsl", "int64_pairs.wgsl")
 _OPERATIONS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide"}
 
 
 @functools.cache
 def _templates() -> dict[str, tuple[Template, Template]]:
     """Each function's name and the rest of it, by its name up to the first placeholder."""
-    text = resources.files(__package__).joinpath("helpers.wgsl").read_text(encoding="utf-8")
+    folder = resources.files(__package__)
+    files = (folder.joinpath(name).read_text(encoding="utf-8") for name in _FILES)
+    definitions = [definition for text in files for definition in text.split("\nfn ")[1:]]
     templates = {}
-    for definition in text.split("\nfn ")[1:]:
+    for definition in definitions:
         name, rest = definition.rstrip().split("(", 1)
         templates[name.split("_$")[0]] = Template(name), Template(f"({rest}")
     return templates
@@ -34,7 +37,8 @@ def _suffix(type: Type) -> str:
 def _helper(key: str, first: Type, second: Type, result: Type, **details: str) -> Helper:
     scalar, size = types.component(first), 1 if isinstance(first, Matrix) else types.size_of(first)
     shapes = {"T": first, "second": second, "S": scalar}
-    shapes |= {"F": types.vector(FLOAT, size), "I": types.vector(INT, size)}
+    shapes |= {"F": types.vector(scalar if scalar is DOUBLE else FLOAT, size)}
+    shapes |= {"I": types.vector(INT, size), "L": types.vector(UINT64, size)}
     shapes |= {"U": types.vector(UINT, size), "R": first if result is types.VOID else result}
     words = {letter: numeric_type(type) for letter, type in shapes.items()}
     words |= {letter.lower(): _suffix(shapes[letter]) for letter in "TRS"} | details

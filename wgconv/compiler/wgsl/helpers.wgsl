@@ -1,6 +1,6 @@
 // The functions that WGSL lacks. Only those that a shader uses are written, without this comment.
-// $T is the first parameter's type, $R the result's and $S the scalar of $T. $F, $I and $U have the
-// size of $T and are made of f32, i32 and u32. $t is $T as part of a name.
+// $T is the first parameter's type, $R the result's and $S the scalar of $T. $F, $I, $U and $L have
+// the size of $T and are made of f32 (or f64, if $T is), i32, u32 and u64. $t is $T in a name.
 
 fn at_run_time_$t(value: $T) -> $T {
     return value;
@@ -53,6 +53,22 @@ fn is_nan_$t(x: $T) -> $R {
 
 fn is_inf_$t(x: $T) -> $R {
     return (bitcast<$U>(x) & $U(0x7fffffffu)) == $U(0x7f800000u);
+}
+
+fn double_is_nan_$t(x: $T) -> $R {
+    return (bitcast<$L>(x) & $L(0x7ffffffffffffffflu)) > $L(0x7ff0000000000000lu);
+}
+
+fn double_is_inf_$t(x: $T) -> $R {
+    return (bitcast<$L>(x) & $L(0x7ffffffffffffffflu)) == $L(0x7ff0000000000000lu);
+}
+
+fn join_words(words: vec2<u32>) -> u64 {
+    return u64(words.x) | (u64(words.y) << 32u);
+}
+
+fn split_words(value: u64) -> vec2<u32> {
+    return vec2(u32(value), u32(value >> 32u));
 }
 
 fn modf_$t(x: $T, whole: ptr<function, $T>) -> $T {
@@ -200,16 +216,4 @@ fn ballot_first(ballot: vec4<u32>) -> u32 {
 fn ballot_last(ballot: vec4<u32>) -> u32 {
     let lanes = vec4<i32>(firstLeadingBit(ballot) | vec4(0u, 32u, 64u, 96u));
     return u32(max(max(lanes.x, lanes.y), max(lanes.z, lanes.w)));
-}
-
-fn subgroup_scan_${operation}_$t(value: $T, identity: $T, first: u32, end: u32, size: u32) -> $T {
-    let ballot = subgroupBallot(true);
-    var total = identity;
-    for (var lane = 0u; lane < size; lane++) {
-        let other = subgroupShuffle(value, lane);
-        if lane >= first && lane < end && extractBits(ballot[lane / 32u], lane % 32u, 1u) != 0u {
-            total = $combined;
-        }
-    }
-    return total;
 }

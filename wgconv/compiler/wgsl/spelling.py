@@ -47,6 +47,13 @@ def shaped(type: Type, scalar: str) -> str:
     return f"vec{type.size}<{scalar}>" if isinstance(type, Vector) else scalar
 
 
+PAIR_ALIASES = {
+    **dict.fromkeys(("i64", "u64"), "vec2<u32>"),
+    **{f"{x}vec{n}": f"array<{x}, {n}>" for x in ("i64", "u64") for n in (2, 3, 4)},
+}
+"""The 64-bit integers and their vectors, on a target that has none."""
+
+
 def texture_shape(image: Image) -> str:
     """As the names of texture types end."""
     return "multisampled_2d" if image.multisampled else image.dimension.replace("-", "_")
@@ -56,10 +63,14 @@ def number(value: Value, scalar: Scalar, typed: bool, hexadecimal: bool = False)
     """A finite number. Unless it must be `typed`, an i32 or an f32 goes without its suffix."""
     if scalar.kind == "b":
         return "true" if value else "false"
+    if scalar is types.DOUBLE:
+        return f"{value!r}lf"
     if scalar.kind == "f":
         text = _shortest(value, scalar) if value else str(value)
         return text + ("h" if scalar.bits == 16 else "f" if typed else "")
     text = hex(value) if hexadecimal and value >= 0 else str(value)
+    if scalar.bits == 64:
+        return f"i64({value + 1} - 1)" if value == -(1 << 63) else f"{text}l{scalar.kind}"
     if value == -(1 << 31):  # Its magnitude is no i32.
         return f"i32({text})"
     return text + ("u" if scalar.kind == "u" else "i" if typed else "")

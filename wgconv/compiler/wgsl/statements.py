@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from wgconv.compiler.capabilities import Capabilities
 from wgconv.compiler.ir import tree, types
 from wgconv.compiler.ir.tree import Block, Statement
 from wgconv.compiler.ir.types import Scalar
@@ -15,8 +16,8 @@ INDENT = "    "
 
 
 class StatementWriter(ExpressionWriter):
-    def __init__(self, names: Names) -> None:
-        super().__init__(names)
+    def __init__(self, names: Names, capabilities: Capabilities) -> None:
+        super().__init__(names, capabilities)
         self.lines: list[str] = []
         self._indent = ""
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from wgconv.compiler.capabilities import FEATURES
 from wgconv.compiler.ir import tree, types
-from wgconv.compiler.ir.module import POINTERS, Function, Module, Space, Variable
+from wgconv.compiler.ir.module import POINTERS, Function, Module, Resource, Space, Variable
 from wgconv.compiler.ir.types import Array, Image, Struct
 from wgconv.compiler.wgsl.expressions import words
 from wgconv.compiler.wgsl.names import Named, Names
-from wgconv.compiler.wgsl.spelling import texture_shape
+from wgconv.compiler.wgsl.spelling import PAIR_ALIASES, texture_shape
 from wgconv.compiler.wgsl.statements import StatementWriter
 
 _MAX_HEAD = 100
@@ -19,8 +20,8 @@ _MAX_HEAD = 100
 class Output:
     text: str
     names: Names
-    needs_f16: bool
-    needs_subgroups: bool
+    features: tuple[str, ...]
+    """What a device must have for its types, functions and attributes."""
     predeclared: frozenset[str]
     """All of WGSL's own names that the text uses."""
 
@@ -36,8 +37,9 @@ def write(module: Module) -> Output:
 
 class _ModuleWriter(StatementWriter):
     def __init__(self, module: Module, names: Names) -> None:
-        super().__init__(names)
+        super().__init__(names, module.capabilities)
         self.module = module
+        self._attributes: set[str] = set()
 
     def output(self) -> Output:
         module = self.module
@@ -76,10 +78,28 @@ class _ModuleWriter(StatementWriter):
         if subgroups and module.capabilities.subgroup_directive:
             # GLSL lets a subgroup operation stand where only some invocations reach it.
             directives += ["enable subgroups;", "diagnostic(off, subgroup_uniformity);"]
-        parts = (module.opening, directives, body, module.closing)
+        aliases = [
+            f"alias {name} = {meaning};"
+            for name, meaning in PAIR_ALIASES.items()
+            if name in self.predeclared and not self.capabilities.int64
+        ]
+        parts = (module.opening, directives, aliases, body, module.closing)
         text = "\n\n".join(filter(None, ("\n".join(part).strip("\n") for part in parts))) + "\n"
-        used = frozenset(self.predeclared)
-        return Output(text, self.names, "f16" in used, subgroups, used)
+        return Output(text, self.names, self._features(subgroups), frozenset(self.predeclared))
+
+    def _features(self, subgroups: bool) -> tuple[str, ...]:
+        used = self.predeclared
+        needed = {
+            FEATURES["float16"]: "f16" in used,
+            "subgroups": subgroups,
+            "subgroup-barrier": "subgroupBarrier" in used,
+            FEATURES["int64"]: self.capabilities.int64 and not used.isdisjoint(("i64", "u64")),
+            FEATURES["int64_atomics"]: any(scalar.bits == 64 for scalar in self.atomics),
+            FEATURES["float64"]: "f64" in used,
+            FEATURES["coherent_memory"]: "@coherent" in self._attributes,
+            FEATURES["volatile_memory"]: "@volatile" in self._attributes,
+        }
+        return tuple(feature for feature, is_needed in needed.items() if is_needed)
 
     def _piece(self, item: Variable | Struct | Function) -> list[str]:
         self.lines = []
@@ -120,8 +140,20 @@ class _ModuleWriter(StatementWriter):
         qualifiers = self.own(space.value)
         if space is Space.STORAGE and variable.resource is not None:
             qualifiers += f", {self.own(variable.resource.access)}"
+            slot += self._memory_attributes(variable.resource)
         text = f"{slot}var<{qualifiers}> {name}: {self._variable_type(variable)}"
         return text if value is None else f"{text} = {self.expression(value, typed=False)}"
+
+    def _memory_attributes(self, resource: Resource) -> str:
+        if resource.access != "read_write":  # Nothing can change it during the dispatch.
+            return ""
+        attributes = []
+        if resource.coherent and self.capabilities.coherent_memory:
+            attributes.append("@coherent")
+        if resource.volatile and self.capabilities.volatile_memory:
+            attributes.append("@volatile")
+        self._attributes.update(attributes)
+        return "".join(f"{attribute} " for attribute in attributes)
 
     def _variable_type(self, variable: Variable) -> str:
         length, type = variable.length, variable.type

@@ -335,6 +335,7 @@ class Return(Commented):
 Statement: TypeAlias = (
     Block
     | Variables
+    | QualifierDeclaration
     | ExpressionStatement
     | If
     | Switch

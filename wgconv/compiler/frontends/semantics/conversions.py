@@ -37,7 +37,7 @@ def cost(source: Type, target: Type) -> int | None:
 
 def common(left: Scalar, right: Scalar) -> Scalar | None:
     """The type in which an operator works on two others."""
-    for target in (left, right, FLOAT):
+    for target in (left, right, FLOAT, types.DOUBLE):
         if _scalar_cost(left, target) is not None and _scalar_cost(right, target) is not None:
             return target
     return None

@@ -52,6 +52,7 @@ def declare(context: Context, variable: Variable, default: Expression) -> None:
         given is None
         and not (context.options.fold_defaults or variable.name in context.pinned or twins)
         and not scalar.is_narrow
+        and scalar.bits < 64
         and values.is_finite(default.value)
         and (variable.id or 0) <= _MAX_OVERRIDE_ID
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from wgconv.compiler.ir import builtin_values, values
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.module import IN_FUNCTION, Function, Helper, Variable
-from wgconv.compiler.ir.nodes import Expression, Visitor
+from wgconv.compiler.ir.nodes import TYPE_TRAITS, Expression, Visitor
 from wgconv.compiler.ir.positions import NOWHERE, Position
 from wgconv.compiler.ir.types import Struct
 from wgconv.compiler.ir.values import Value
@@ -21,7 +21,8 @@ class Literal(Expression):
     hexadecimal: bool = False
 
     def __post_init__(self) -> None:
-        self.traits, self.depth, self.value = has.NODE, 1, self.constant
+        self.traits = has.NODE | (TYPE_TRAITS.get(self.type, 0) & ~has.NARROW)
+        self.depth, self.value = 1, self.constant
 
 
 @dataclass(slots=True, eq=False)
@@ -30,7 +31,7 @@ class Name(Expression):
 
     def __post_init__(self) -> None:
         variable = self.variable
-        self.traits = variable.traits | has.NODE
+        self.traits = variable.traits | has.NODE | (TYPE_TRAITS.get(self.type, 0) & ~has.NARROW)
         if variable.space not in IN_FUNCTION:
             self.traits |= has.GLOBAL
         self.depth, self.value = 1, variable.value

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.module import Variable
-from wgconv.compiler.ir.nodes import Block, Expression, Statement, Visitor, is_narrow
+from wgconv.compiler.ir.nodes import TYPE_TRAITS, Block, Expression, Statement, Visitor
 from wgconv.compiler.ir.positions import Position
 
 
@@ -15,6 +15,8 @@ class Comment(Statement):
     lines: tuple[str, ...]
     trailing: bool = False
     """Whether it continues the line above."""
+    position: Position | None = None
+    """That of the next statement, where a pass may have to refuse it."""
 
 
 @dataclass(slots=True, eq=False)
@@ -23,7 +25,8 @@ class Declare(Statement):
     value: Expression | None
 
     def __post_init__(self) -> None:
-        self._inherit(0, (self.value,))
+        own = TYPE_TRAITS.get(self.variable.type, 0) & ~has.NARROW
+        self._inherit(own | (has.PRECISE if self.variable.precise else 0), (self.value,))
 
     def map(self, visit: Visitor) -> Declare:
         value = self.value and visit(self.value)
@@ -42,7 +45,7 @@ class Assign(Statement):
     def __post_init__(self) -> None:
         own = has.EFFECT
         if self.operator:
-            own |= has.OPERATOR | (has.NARROW if is_narrow(self.target.type) else 0)
+            own |= has.OPERATOR | TYPE_TRAITS.get(self.target.type, 0)
         self._inherit(own, (self.target, self.value))
 
     def map(self, visit: Visitor) -> Assign:

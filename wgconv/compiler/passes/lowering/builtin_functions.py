@@ -131,7 +131,13 @@ def _insert(node: Builtin, base: Expression, bits: Expression, *field: Expressio
 
 def _classifying(name: str) -> Callable[..., Expression]:
     """isnan and isinf look at bits, since a WGSL compiler may assume that there are neither."""
-    return lambda node, x: helpers.call(name, node.type, [build.convert(x, FLOAT)])
+
+    def classify(node: Builtin, x: Expression) -> Expression:
+        if types.component(x.type) is types.DOUBLE:
+            return helpers.call(f"double_{name}", node.type, [x])
+        return helpers.call(name, node.type, [build.convert(x, FLOAT)])
+
+    return classify
 
 
 def _dot(node: Builtin, a: Expression, b: Expression) -> Expression:

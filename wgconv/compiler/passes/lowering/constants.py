@@ -16,7 +16,7 @@ from typing import Any
 from wgconv.compiler.ir import build, tree, types, values, walk
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.build import known
-from wgconv.compiler.ir.module import Module
+from wgconv.compiler.ir.module import Module, Variable
 from wgconv.compiler.ir.tree import Block, Expression, Literal, Node, Statement
 from wgconv.compiler.ir.types import BOOL
 from wgconv.compiler.passes.safe_constants import fold_if_unsafe
@@ -59,7 +59,7 @@ class Folder:
             variable = node.variable
             if variable.value is None:
                 return node
-            if variable.constant and not self._is_finite(variable):
+            if (variable.constant and not self._is_finite(variable)) or _is_known_double(variable):
                 return Literal(node.type, variable.value)
             return build.name(variable)
         if isinstance(node, tree.Conditional):
@@ -82,7 +82,7 @@ class Folder:
         value = self.expression(node.value)
         if not variable.written:
             build.adopt(variable, value)
-        if variable.constant and not values.is_finite(value.value):
+        if (variable.constant and not values.is_finite(value.value)) or _is_known_double(variable):
             return build.splice([])
         return tree.Declare(variable, value)
 
@@ -129,6 +129,12 @@ class Folder:
             if walk.jumps_away(body):
                 break
         return breakable(Block(statements))
+
+
+def _is_known_double(variable: Variable) -> bool:
+    """Such a variable leaves no trace, so that a shader needs no f64 for its constants."""
+    is_known = variable.value is not None and not variable.traits & (has.OVERRIDE | has.RUNTIME)
+    return is_known and types.scalar_of(variable.type) is types.DOUBLE
 
 
 def _declares(block: Block) -> bool:

@@ -109,7 +109,7 @@ def _may_overflow(value: Expression, converted: types.Type) -> bool:
     source, target = types.scalar_of(value.type), types.scalar_of(converted)
     if source is None or target is None or source is target:
         return False
-    return target is HALF or (source.kind == "f" and target.is_integer)
+    return target is HALF or target.bits == 64 or (source.kind == "f" and target.is_integer)
 
 
 def _binary(node: Binary) -> Expression:
@@ -136,8 +136,9 @@ def _right_side(node: Binary) -> Expression:
             return right
         if known(right) is None or (node.operator in "/%" and 0 in numbers):
             return defer(right)
-        if node.operator in ("<<", ">>") and max(numbers) >= 32:
-            return Literal(right.type, values.each(lambda count: count & 31, right.value))
+        bits = max(32, types.component(node.type).bits)
+        if node.operator in ("<<", ">>") and max(numbers) >= bits:
+            return Literal(right.type, values.each(lambda count: count % bits, right.value))
     return right
 
 

@@ -53,6 +53,9 @@ def pass_inputs(module: Module) -> None:
     entry = _Entry(module)
     for variable in needs[module.main]:
         entry.input(variable.name)
+    if module.opaque_zero is not None:
+        zero = build.binary(">>", build.swizzle(entry.input("gl_NumWorkGroups"), [2]), 31)
+        entry.statements.append(tree.Assign(build.name(module.opaque_zero), zero))
     module.used.update(needs[module.main])
     module.main.body = tree.Block([*entry.statements, *module.main.body.statements])
 

@@ -104,6 +104,8 @@ class _Operators:
             equal = self._equal(left, right)
             return equal if operator == "==" else build.negate(equal)
         if operator == "%" and types.component(node.type).kind == "i":
+            if types.is_int64(node.type) and not self.module.capabilities.int64:
+                return node  # That of a pair of words has the right sign.
             if self.ranges.is_natural(left) and self.ranges.is_natural(right):
                 return node
             size = types.size_of(node.type)

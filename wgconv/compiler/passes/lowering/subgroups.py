@@ -2,18 +2,21 @@
 
 subgroupQuadSwapHorizontal(x)       quadSwapX(x)
 subgroupShuffle(flag, lane)         bool(subgroupShuffle(u32(flag), lane))
-subgroupInclusiveMax(x)             subgroup_scan_max_f32(x, <identity>, <lanes up to this one>)
+subgroupInclusiveMax(x)             subgroup_scan_max_float(x, <lanes up to this one>)
 """
 
 from __future__ import annotations
 
 import math
+from functools import partial
 
 from wgconv.compiler.ir import build, tree, types, values, walk
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.module import Module
 from wgconv.compiler.ir.tree import Expression
 from wgconv.compiler.ir.types import BOOL, UINT, Scalar
+from wgconv.compiler.passes.flags import all_of
+from wgconv.compiler.passes.generated import GeneratedFunctions
 from wgconv.compiler.wgsl import helpers
 
 _RENAMED = {
@@ -27,22 +30,17 @@ _SAME = (
     *("ShuffleDown", "Add", "Mul", "Min", "Max", "And", "Or", "Xor"),
     *("InclusiveAdd", "InclusiveMul", "ExclusiveAdd", "ExclusiveMul"),
 )
-_COMBINATIONS = {
-    "Add": "total + other",
-    "Mul": "total * other",
-    "Min": "min(total, other)",
-    "Max": "max(total, other)",
-    "And": "total & other",
-    "Or": "total | other",
-    "Xor": "total ^ other",
-}
+_OPERATORS = {"Add": "+", "Mul": "*", "And": "&", "Or": "|", "Xor": "^"}
+_ARITHMETIC = ("Add", "Mul", "Min", "Max")
 _UVEC4 = types.vector(UINT, 4)
 
 
 def lower_subgroups(module: Module) -> None:
+    functions = GeneratedFunctions(module)
+
     def rule(node: tree.Node) -> tree.Node:
         if isinstance(node, tree.Builtin) and node.name.startswith("subgroup"):
-            return node if "Barrier" in node.name else _lower(module, node)
+            return node if "Barrier" in node.name else _lower(module, functions, node)
         return node
 
     walk.rewrite_functions(module, has.BUILTIN, rule)
@@ -52,7 +50,7 @@ def _native(name: str, type: types.Type, *arguments: Expression) -> Expression:
     return tree.Native(type, name, list(arguments), has.RUNTIME | has.GUARDED)
 
 
-def _lower(module: Module, node: tree.Builtin) -> Expression:
+def _lower(module: Module, functions: GeneratedFunctions, node: tree.Builtin) -> Expression:
     name, arguments = node.name.removeprefix("subgroup"), node.arguments
     lane = build.name(module.inputs["gl_SubgroupInvocationID"])
     size = build.name(module.inputs["gl_SubgroupSize"])
@@ -71,7 +69,8 @@ def _lower(module: Module, node: tree.Builtin) -> Expression:
         same = build.binary("==", value, _native("subgroupBroadcastFirst", type, value))
         same = same if same.type is BOOL else tree.Native(BOOL, "all", [same])
         return _native("subgroupAll", BOOL, same)
-    if name in _SAME or name in _RENAMED:
+    on_pairs = types.is_int64(type) and not module.capabilities.int64
+    if (name in _SAME or name in _RENAMED) and not (on_pairs and name.endswith(_ARITHMETIC)):
         # WGSL wants these operands uniform, and rejects a constant that no subgroup is as large as.
         if name in ("ShuffleXor", "ShuffleUp", "ShuffleDown") and rest[0].traits & has.RUNTIME:
             operator = {"ShuffleXor": "^", "ShuffleUp": "-", "ShuffleDown": "+"}[name]
@@ -90,7 +89,7 @@ def _lower(module: Module, node: tree.Builtin) -> Expression:
         )
         result = _native("subgroupShuffle", type, value, source)
     else:
-        result = _scan(name, value, scalar, rest, lane, size)
+        result = _scan(functions, name, value, scalar, rest, lane, size)
     return build.convert(result, scalar)
 
 
@@ -104,6 +103,7 @@ def _ballot(name: str, given: list[Expression], lane: Expression, size: Expressi
 
 
 def _scan(
+    functions: GeneratedFunctions,
     name: str,
     value: Expression,
     scalar: Scalar,
@@ -112,14 +112,40 @@ def _scan(
     size: Expression,
 ) -> Expression:
     """Combine the values of a range of lanes."""
-    kind, operation = name[:9], name[9:]
+    kind, operation = (name[:9], name[9:]) if len(name) > 3 else ("Whole", name)
     first: Expression = build.uint(0)
-    end = lane if kind == "Exclusive" else build.binary("+", lane, 1)
+    end = {"Exclusive": lane, "Whole": size}.get(kind, build.binary("+", lane, 1))
     if kind == "Clustered":
         first = build.binary("-", lane, build.binary("%", lane, rest[0]))
         end = build.binary("+", first, rest[0])
     identities = {"Mul": 1, "Min": math.inf, "Max": -math.inf, "And": -1}
     identity = build.number(value.type, values.fit(identities.get(operation, 0), scalar))
-    arguments = [value, identity, first, end, size]
-    details = {"operation": operation.lower(), "combined": _COMBINATIONS[operation]}
-    return helpers.call("subgroup_scan", value.type, arguments, **details)
+    arguments = {"value": value, "first": first, "end": end, "size": size}
+    title = f"subgroup_scan_{operation.lower()}_{types.word(types.with_scalar(value.type, scalar))}"
+    return functions.call(title, value.type, arguments, partial(_scan_body, operation, identity))
+
+
+def _scan_body(
+    operation: str,
+    identity: Expression,
+    value: Expression,
+    first: Expression,
+    end: Expression,
+    size: Expression,
+) -> Expression:
+    before: list[tree.Statement] = []
+    everyone = _native("subgroupBallot", _UVEC4, tree.Literal(BOOL, True))
+    active = build.let("active_lanes", everyone, before)
+    total = build.var("total", value.type, identity, before)
+
+    def visit(lane: Expression) -> list[tree.Statement]:
+        body: list[tree.Statement] = []
+        other = build.let("other", _native("subgroupShuffle", value.type, value, lane), body)
+        combined: Expression = tree.Builtin(value.type, operation.lower(), [total, other])
+        if operation in _OPERATORS:
+            combined = build.binary(_OPERATORS[operation], total, other)
+        is_active = helpers.call("ballot_bit", BOOL, [active, lane])
+        counts = all_of([build.binary(">=", lane, first), build.binary("<", lane, end), is_active])
+        return [*body, build.when(counts, tree.Assign(total, combined))]
+
+    return build.sequence([*before, build.repeat(size, visit)], total)

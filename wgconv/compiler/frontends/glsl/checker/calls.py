@@ -65,7 +65,9 @@ def call(
 
 @functools.lru_cache(maxsize=4096)
 def _builtin_overload(name: str, given: tuple[Type, ...]) -> Signature | None:
-    candidates = builtins.signatures(name)
+    # Only a 64-bit argument chooses a 64-bit overload: abs(1u) is a float, not an int64_t.
+    wide = any((scalar := types.scalar_of(type)) and scalar.bits == 64 for type in given)
+    candidates = builtins.signatures(name, wide)
     best = best_overloads(candidates, given)
     return candidates[best[0]] if best else None
 

@@ -25,6 +25,7 @@ from wgconv.compiler.ir.tree import Expression
 from wgconv.compiler.ir.types import (
     BOOL,
     INT,
+    UINT,
     Array,
     Matrix,
     Scalar,
@@ -217,6 +218,8 @@ class Expressions:
             raise error(node.position, f"{base.type} cannot be indexed")
         if not _is_integer(index.type):
             raise error(node.index.position, f"an index must be an integer, not {index.type}")
+        if types.is_int64(index.type):
+            index = build.convert(index, INT if types.component(index.type).kind == "i" else UINT)
         if isinstance(base, tree.Name) and base.variable in self.context.implicit:
             self._lengthen(base.variable, index, node.index.position)
         elif is_plain_constant(index):

@@ -93,10 +93,12 @@ class Resources(Variables):
             "read_write" if writable else "read",
             block,
             coherent=bool(anywhere & COHERENCE),
+            volatile="volatile" in anywhere,
         )
         space = Space.STORAGE if storage == "buffer" else Space.UNIFORM
         variable = Variable(node.name, struct, space, position, resource=resource)
         variable.readonly, variable.comments = storage == "uniform", node.comments
+        variable.precise = "precise" in words
         self._declare_block(node, variable, struct, block)
 
     def buffer_reference(self, name: str) -> Opaque:
@@ -156,6 +158,7 @@ class Resources(Variables):
         elif len(struct.fields) == 1 and block.members[first.name][0] == 0:
             # A lone member needs no struct around it.
             variable.name, variable.type = first.name, first.type
+            variable.precise |= first.precise
             leading = node.comments.leading + tuple(filter(None, first.comments.leading))
             variable.comments = Comments(leading, node.comments.trailing or first.comments.trailing)
             self._restrict(variable, "", node.members[0].qualifiers)

@@ -10,6 +10,7 @@ from wgconv.compiler.frontends.glsl.checker.variables import Variables
 from wgconv.compiler.frontends.semantics.context import Context, Unsupported, is_plain_constant
 from wgconv.compiler.frontends.semantics.conversions import coerce
 from wgconv.compiler.ir import build, tree, types
+from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.positions import error
 from wgconv.compiler.ir.tree import Block, Comment, Expression, Statement
 from wgconv.compiler.ir.types import INT, UINT, Scalar
@@ -39,9 +40,12 @@ class Statements(Variables):
             if node.comments.leading:
                 result.append(Comment(node.comments.leading))
             try:
-                result.append(self._statement(node))
+                statement = self._statement(node)
             except Unsupported as problem:
-                result.append(self.unsupported_statement(problem))
+                statement = self.unsupported_statement(problem)
+            if statement.traits & has.DOUBLE and not self.context.options.capabilities.float64:
+                result.append(Comment((), position=node.position))
+            result.append(statement)
             if node.comments.trailing:
                 result.append(Comment((node.comments.trailing,), trailing=True))
         return result
@@ -52,6 +56,9 @@ class Statements(Variables):
                 return self.effects(node.expression)
             case syntax.Variables():
                 return self.locals(node)
+            case syntax.QualifierDeclaration():
+                self.requalify(node)
+                return build.splice([])
             case syntax.Block():
                 return self._block(node)
             case syntax.If():
@@ -119,6 +126,8 @@ class Statements(Variables):
         selector = self.value(node.selector)
         if not (isinstance(selector.type, Scalar) and selector.type.is_integer):
             raise error(node.position, f"switch needs an integer, not {selector.type}")
+        if types.is_int64(selector.type):
+            raise error(node.position, f"switch needs at most 32 bits, not {selector.type}")
         scalar = INT if selector.type.kind == "i" else UINT
         cases: list[tuple[list[Expression | None], Block]] = []
         labels: list[Expression | None] = []

@@ -82,7 +82,7 @@ class _Checker(Resources, Statements):
         elif storage := words.keys() & {"buffer", "uniform", "shared"}:
             self.set_defaults(node.qualifiers, min(storage))
         else:
-            allow_only(node.qualifiers, {"invariant"}, "a declaration without a type")
+            self.requalify(node)
 
     def _local_size(self, item: syntax.Layout) -> None:
         letter = item.name.removeprefix("local_size_").removesuffix("_id")
@@ -112,6 +112,7 @@ class _Checker(Resources, Statements):
             self.require_complete(result, f"the result of {node.name}", node.position)
         parameters = [self._parameter(parameter) for parameter in node.parameters]
         function = self._declared(Function(node.name, result, parameters, tree.Block([])), node)
+        function.precise |= "precise" in node.qualifiers.words
         leading = (*filter(None, function.comments.leading), *node.comments.leading)
         function.comments = replace(node.comments, leading=leading)
         if node.body is None:
@@ -156,7 +157,9 @@ class _Checker(Resources, Statements):
         if not (is_bound and space is Space.PARAMETER):
             self.require_complete(type, node.name or "a parameter", node.position)
         readonly = "const" in words or is_bound
-        return Variable(node.name, type, space, node.position, readonly=readonly)
+        return Variable(
+            node.name, type, space, node.position, readonly=readonly, precise="precise" in words
+        )
 
     def _main(self, position: Position) -> Function:
         overloads = self.context.lookup("main")

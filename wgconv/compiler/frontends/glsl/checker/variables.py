@@ -15,7 +15,7 @@ from wgconv.compiler.frontends.semantics.context import (
     suggestion,
 )
 from wgconv.compiler.frontends.semantics.places import note_write
-from wgconv.compiler.ir import build, layout, tree, types
+from wgconv.compiler.ir import build, layout, tree, types, walk
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.comments import NO_COMMENTS, Comments
 from wgconv.compiler.ir.module import Space, Variable
@@ -27,7 +27,7 @@ MAX_PRIVATE_BYTES = 1 << 20
 MAX_TYPE_DEPTH = 32
 MAX_MEMBERS = 16383
 HINTS = frozenset(("highp", "mediump", "lowp", "precise", "nonuniformEXT"))
-"""The qualifiers that WGSL has no word for, and that may stand on anything."""
+"""The qualifiers that may stand on anything."""
 COHERENCE = frozenset(
     f"{scope}coherent" for scope in ("", "device", "queuefamily", "workgroup", "subgroup")
 ) | {"volatile"}
@@ -74,7 +74,7 @@ class Variables(Expressions):
                 type = self.array_of(base, declarator.dimensions)
                 self.require_complete(type.element if types.is_open(type) else type, name, position)
                 comments = comments_for(member.comments, number, len(member.declarators))
-                fields[name] = Field(name, type, comments)
+                fields[name] = Field(name, type, comments, "precise" in member.qualifiers.words)
         return fields
 
     def require_complete(
@@ -112,6 +112,14 @@ class Variables(Expressions):
         if not is_plain_constant(number) or value < 0:
             raise error(item.position, f"{item.name} must be a constant that is not negative")
         return value
+
+    def requalify(self, node: syntax.QualifierDeclaration) -> None:
+        """`precise a, b;`"""
+        allow_only(node.qualifiers, {"invariant"}, "a declaration without a type")
+        for name in node.names:
+            variable = walk.root(self.place(name))
+            if variable is not None:
+                variable.precise |= "precise" in node.qualifiers.words
 
     def locals(self, node: syntax.Variables) -> tree.Statement:
         for item in node.qualifiers.layout:
@@ -239,6 +247,7 @@ class Variables(Expressions):
         if readonly and value is None:
             raise error(position, f"{name} is const and needs a value")
         variable = Variable(name, type, position=position, readonly=readonly, length=length)
+        variable.precise = "precise" in node.qualifiers.words
         if implicit:
             self.context.implicit.add(variable)
         return variable, value

@@ -6,12 +6,13 @@
 #define GL_COMPUTE_SHADER 1
 
 // One for each extension that wgconv implements. Shaders test these to choose a fallback, so
-// those that WGSL cannot express (cooperative matrices, 64-bit types) must stay undefined.
+// those that the target cannot express must stay undefined.
 #define GL_AMD_gpu_shader_half_float 1
 #define GL_AMD_gpu_shader_int16 1
 #define GL_AMD_shader_trinary_minmax 1
 #define GL_ARB_compute_shader 1
 #define GL_ARB_enhanced_layouts 1
+#define GL_ARB_gpu_shader_int64 1
 #define GL_ARB_separate_shader_objects 1
 #define GL_ARB_shader_image_load_store 1
 #define GL_ARB_shader_image_size 1
@@ -35,10 +36,12 @@
 #define GL_EXT_shader_explicit_arithmetic_types_float32 1
 #define GL_EXT_shader_explicit_arithmetic_types_int16 1
 #define GL_EXT_shader_explicit_arithmetic_types_int32 1
+#define GL_EXT_shader_explicit_arithmetic_types_int64 1
 #define GL_EXT_shader_explicit_arithmetic_types_int8 1
 #define GL_EXT_shader_image_load_formatted 1
 #define GL_EXT_shader_subgroup_extended_types_float16 1
 #define GL_EXT_shader_subgroup_extended_types_int16 1
+#define GL_EXT_shader_subgroup_extended_types_int64 1
 #define GL_EXT_shader_subgroup_extended_types_int8 1
 #define GL_GOOGLE_cpp_style_line_directive 1
 #define GL_GOOGLE_include_directive 1

@@ -97,6 +97,13 @@ class DeclarationParser(ExpressionParser):
             declarators.append(self.declarator())
         return syntax.Variables(start, qualifiers, type_name, declarators)
 
+    def names(self) -> list[syntax.Name]:
+        """names: (name (',' name)*)?"""
+        names = [] if self.token.text == ";" else [self.name()]
+        while self.accept(","):
+            names.append(self.name())
+        return [syntax.Name(name, name.text) for name in names]
+
     def declarator(self) -> syntax.Declarator:
         """declarator: name dimensions ('=' initializer)?"""
         name = self.name()

@@ -87,6 +87,8 @@ class StatementParser(DeclarationParser):
             case "return":
                 bare = self.peek().text == ";"
                 return syntax.Return(self.advance(), None if bare else self.expression())
+            case "precise" if self.peek(2).text in (",", ";"):
+                return syntax.QualifierDeclaration(self.token, self.qualifiers(), self.names())
             case "else":
                 raise error(self.token, "this 'else' has no 'if' before it")
             case "case" | "default":

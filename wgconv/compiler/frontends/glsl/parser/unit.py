@@ -27,7 +27,7 @@ class _UnitParser(StatementParser):
         following = self.peek().text
         node: syntax.Declaration
         if qualified and (self.token.text == ";" or following in (";", ",")):
-            node = syntax.QualifierDeclaration(start, qualifiers, self._names())
+            node = syntax.QualifierDeclaration(start, qualifiers, self.names())
         elif qualified and following == "{" and self.token.text != "struct":
             node = self._interface_block(qualifiers)
         else:
@@ -39,13 +39,6 @@ class _UnitParser(StatementParser):
             node = self.declarators(start, qualifiers, type_name)
         self.expect(";")
         return node
-
-    def _names(self) -> list[syntax.Name]:
-        """names: (name (',' name)*)?"""
-        names = [] if self.token.text == ";" else [self.name()]
-        while self.accept(","):
-            names.append(self.name())
-        return [syntax.Name(name, name.text) for name in names]
 
     def _interface_block(self, qualifiers: syntax.Qualifiers) -> syntax.InterfaceBlock:
         """interface_block: qualifiers name members (name dimensions)?"""

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from wgconv.compiler.ir import build, tree, types
 from wgconv.compiler.ir import traits as has
-from wgconv.compiler.ir.layout import Layout
+from wgconv.compiler.ir.layout import Layout, layout_of
 from wgconv.compiler.ir.module import Function, Module, Space, Variable
 from wgconv.compiler.ir.tree import Block, Expression, Native, Statement
 from wgconv.compiler.ir.types import (
@@ -20,6 +21,7 @@ from wgconv.compiler.ir.types import (
     Struct,
     Type,
 )
+from wgconv.compiler.passes.lowering import int64
 from wgconv.compiler.passes.lowering.buffers.plan import is_whole_words
 from wgconv.compiler.passes.lowering.buffers.region import Address
 from wgconv.compiler.passes.lowering.narrow_integers import extract, widened
@@ -62,6 +64,15 @@ def _is_part_of_word(address: Address) -> bool:
     return address.layout.size < address.region.unit_size
 
 
+def _spans_words(address: Address) -> bool:
+    return address.layout.size > address.region.unit_size
+
+
+def _as_words(address: Address) -> Address:
+    """A 64-bit number, as the two words that hold it."""
+    return replace(address, layout=layout_of(int64.WORDS))
+
+
 def _parts(address: Address) -> list[Address]:
     if address.layout.members:
         return [address.member(name) for name in address.layout.members]
@@ -72,6 +83,8 @@ def _parts(address: Address) -> list[Address]:
 
 def load(module: Module, address: Address) -> Expression:
     type = address.layout.type
+    if isinstance(type, Scalar) and _spans_words(address):
+        return int64.join(module, load(module, _as_words(address)), type)
     if isinstance(type, Scalar) and address.grain == address.region.cell_size:
         return decode(address, read_unit(address))
 
@@ -126,6 +139,8 @@ def assign(module: Module, address: Address, assignment: tree.Assign) -> Stateme
 
 def _store(module: Module, address: Address, value: Expression) -> Statement:
     type = address.layout.type
+    if isinstance(type, Scalar) and _spans_words(address):
+        return _store(module, _as_words(address), int64.split(module, value))
     if isinstance(type, Scalar) and not _is_part_of_word(address):
         unit = address.region.unit
         word = build.convert(value, unit) if type is BOOL else build.bitcast(value, unit)

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import pairwise
 from typing import TypeAlias
 
+from wgconv.compiler.capabilities import FEATURES
 from wgconv.compiler.ir import build, tree, types, walk
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.layout import Layout, extent, layout_of, workgroup_bytes
 from wgconv.compiler.ir.module import Module, Space, Variable
+from wgconv.compiler.ir.positions import Position, error
 from wgconv.compiler.ir.types import (
     BOOL,
+    DOUBLE,
     FLOAT,
     HALF,
     INT,
+    INT64,
     UINT,
+    UINT64,
     Array,
     Atomic,
     Field,
@@ -33,70 +40,97 @@ from wgconv.rounding import ceil_div, round_up
 Key: TypeAlias = tuple[Variable, str]
 """A variable with one of its block's members, or with "" for the whole."""
 
-_NATIVE = (FLOAT, HALF, INT, UINT)
 _PORTABLE_SHARED_BYTES = 16384
 
 
 @dataclass
-class _Writes:
+class _Usage:
+    native: set[Type]
+    """The scalars and vectors that keep their types in memory."""
     atomic: set[Key] = field(default_factory=set)
     """What atomic functions work on."""
     partial: set[Key] = field(default_factory=set)
     """What has stores of less than a word, which neighbours may share."""
+    wide_atomic: dict[Key, Position] = field(default_factory=dict)
+    """What 64-bit atomic functions work on, and where."""
 
 
 def plan(module: Module) -> dict[Key, Address]:
     """The address of everything that lies in a region."""
-    writes = _find_writes(module)
+    usage = _find_usage(module)
     places: dict[Key, Address] = {}
     shared = [variable for variable in module.variables if variable.space is Space.WORKGROUP]
     crowded = workgroup_bytes(variable.type for variable in shared) > _PORTABLE_SHARED_BYTES
     blocks = {variable: variable.overlay for variable in shared if variable.overlay}
     if len(blocks) > 1:
-        places |= _overlay(module, blocks, writes)
+        places |= _overlay(module, blocks, usage)
         shared = [variable for variable in shared if variable not in blocks]
     for variable in shared:
         # A word for each narrow integer is faster than sharing words, while there is room.
         narrow = any(types.component(leaf).is_narrow for leaf in types.leaves(variable.type))
         # naga spaces bools one byte apart, and NVIDIA's driver then lets them overlap.
         bools = variable.type is not BOOL and BOOL in types.leaves(variable.type)
-        if (variable, "") in writes.atomic or (crowded and narrow) or bools:
-            places |= _plan_shared(variable, writes)
+        if (variable, "") in usage.atomic or (crowded and narrow) or bools:
+            places |= _plan_shared(variable, usage)
     for group in by_source(module):
         for variable, resource in group:
             if variable.space is Space.STORAGE and resource.source in module.options.writable:
                 resource.access = "read_write"
-            if resource.coherent and writes.atomic and variable.written:
-                # Atomics may be ordering it between workgroups, so no cache may hold it.
-                writes.atomic |= {(variable, name) for name in ("", *_block(variable).members)}
+            # Atomics may be ordering it between workgroups, so no cache may hold it.
+            uncached = resource.coherent and bool(usage.atomic)
+            uncached |= resource.volatile and not module.capabilities.volatile_memory
+            if uncached and variable.written:
+                usage.atomic |= {(variable, name) for name in ("", *_block(variable).members)}
         buffers = [variable for variable, _ in group if variable.space is Space.STORAGE]
         if len(buffers) > 1 and any(variable.written for variable in buffers):
-            places |= _merge(module, buffers, writes)
+            places |= _merge(module, buffers, usage)
             continue
         for variable, resource in group:
             if resource.block is not None:
                 if len(buffers) > 1 and resource.source not in module.options.writable:
                     resource.access = "read"
-                places |= _plan_block(variable, writes)
+                places |= _plan_block(variable, usage)
     return places
 
 
-def _find_writes(module: Module) -> _Writes:
-    writes = _Writes()
+def _find_usage(module: Module) -> _Usage:
+    usage = _Usage(_native_types(module))
     if not any(v.written and v.space in (Space.STORAGE, Space.WORKGROUP) for v in module.used):
-        return writes
+        return usage
     for function in module.functions:
         for node in walk.find(function.body, has.EFFECT):
             if isinstance(node, tree.Builtin) and node.name.startswith("atomic"):
                 assert isinstance(node.arguments[0], tree.Reference)
-                writes.atomic |= _keys(node.arguments[0].place)
+                place = node.arguments[0].place
+                usage.atomic |= _keys(place)
+                if types.is_int64(place.type):
+                    _require_wide_atomics(module, node.position)
+                    usage.wide_atomic |= dict.fromkeys(_keys(place), node.position)
             elif isinstance(node, tree.Assign) and not _fills_words(node.target):
-                writes.partial |= _keys(node.target)
+                usage.partial |= _keys(node.target)
     for array in module.binding_arrays:  # Its elements share a struct, so they must share a plan.
-        for keys in (writes.atomic, writes.partial):
+        for keys in (usage.atomic, usage.partial):
             members = {member for variable, member in keys if variable in array.elements}
             keys |= {(element, member) for element in array.elements for member in members}
-    return writes
+    return usage
+
+
+def _native_types(module: Module) -> set[Type]:
+    """A 64-bit member that is never used must not make the shader need such a type."""
+    traits = reduce(operator.or_, (function.body.traits for function in module.functions))
+    scalars = [FLOAT, HALF, INT, UINT]
+    if traits & has.DOUBLE:
+        scalars.append(DOUBLE)
+    if traits & has.INT64 and module.capabilities.int64:
+        scalars += [INT64, UINT64]
+    native: set[Type] = {types.vector(x, size) for x in scalars for size in (1, 2, 3, 4)}
+    return native | {INT64, UINT64} if traits & has.INT64 else native  # A pair lies as a u64 does.
+
+
+def _require_wide_atomics(module: Module, position: Position) -> None:
+    if not module.capabilities.int64_atomics:
+        needs = f'target="wgpu" and a device with {FEATURES["int64_atomics"]}'
+        raise error(position, f"standard WGSL cannot express 64-bit atomics; they need {needs}")
 
 
 def _keys(place: tree.Expression) -> set[Key]:
@@ -152,20 +186,26 @@ def _is_open(layout: Layout) -> bool:
     return any(types.is_open(part.type) for part in parts)
 
 
-def _is_native(layout: Layout, uniform: bool) -> bool:
+def _is_native(layout: Layout, uniform: bool, usage: _Usage) -> bool:
     """Whether WGSL would put everything inside it in the same place."""
     type, natural = layout.type, layout_of(layout.type)
+    if isinstance(type, (Scalar, Vector)) and type not in usage.native:
+        return False
     if layout.element is not None:
         spaced = not uniform or layout.stride % 16 == 0 or isinstance(type, Vector)
-        return spaced and layout.stride == natural.stride and _is_native(layout.element, uniform)
+        return (
+            spaced
+            and layout.stride == natural.stride
+            and _is_native(layout.element, uniform, usage)
+        )
     if not layout.members:
-        return type in _NATIVE
+        return isinstance(type, Scalar)
     offsets = [offset for offset, _ in layout.members.values()]
     if offsets != [offset for offset, _ in natural.members.values()]:
         return False
     placed = zip(layout.members.values(), [*offsets[1:], None], strict=True)
     return all(
-        _is_native(member, uniform) and _fits(member.type, offset, end, uniform)
+        _is_native(member, uniform, usage) and _fits(member.type, offset, end, uniform)
         for (offset, member), end in placed
     )
 
@@ -179,15 +219,20 @@ def _fits(type: Type, offset: int, end: int | None, uniform: bool) -> bool:
     return offset % alignment == 0 and (end is None or offset + size <= end)
 
 
-def _region(name: str, layouts: list[Layout], keys: Iterable[Key], writes: _Writes) -> Region:
+def _region(name: str, layouts: list[Layout], keys: Iterable[Key], usage: _Usage) -> Region:
     """One region that can hold any of the layouts."""
     keys = set(keys)
     uniform = any(variable.space is Space.UNIFORM for variable, _ in keys)
-    atomic = bool(keys & writes.atomic)
+    atomic = bool(keys & usage.atomic)
     leaves = {leaf for layout in layouts for leaf in types.leaves(layout.type)}
-    allowed = (INT,) if atomic else (FLOAT, INT) if uniform else _NATIVE
-    unit = next((scalar for scalar in allowed if leaves == {scalar}), UINT)
-    atomic = atomic or (unit is not HALF and bool(keys & writes.partial))
+    allowed = (INT,) if atomic else (FLOAT, INT) if uniform else usage.native
+    unit = next((x for x in allowed if isinstance(x, Scalar) and leaves == {x}), UINT)
+    for key in keys & usage.wide_atomic.keys():
+        if not leaves <= {INT64, UINT64}:
+            cause = "WGSL cannot express a 64-bit atomic in a struct or a binding with other types"
+            raise error(usage.wide_atomic[key], cause)
+        unit = INT64 if leaves == {INT64} else UINT64
+    atomic = atomic or (unit is not HALF and bool(keys & usage.partial))
     cell: Type = Atomic(unit) if atomic else unit
     count = ceil_div(max(extent(layout) for layout in layouts) * 8, unit.bits)
     type: Type = Array(cell, count)
@@ -209,17 +254,18 @@ def _occupy(variable: Variable, region: Region) -> None:
     region.place = build.name(variable)
 
 
-def _plan_shared(variable: Variable, writes: _Writes) -> dict[Key, Address]:
+def _plan_shared(variable: Variable, usage: _Usage) -> dict[Key, Address]:
     layout = layout_of(variable.type)
-    region = _region(variable.name, [layout], [(variable, "")], writes)
+    region = _region(variable.name, [layout], [(variable, "")], usage)
     if variable.length is not None and layout.stride != region.unit_size:
+        unit = region.unit_size
         size = build.binary("*", build.convert(variable.length, UINT), layout.stride)
-        variable.length = build.binary("/", build.binary("+", size, 3), 4)
+        variable.length = build.binary("/", build.binary("+", size, unit - 1), unit)
     _occupy(variable, region)
     return {(variable, ""): Address(region, layout)}
 
 
-def _merge(module: Module, buffers: list[Variable], writes: _Writes) -> dict[Key, Address]:
+def _merge(module: Module, buffers: list[Variable], usage: _Usage) -> dict[Key, Address]:
     """One variable for all declarations of a binding: WebGPU forbids writable aliases."""
     first = buffers[0]
     assert first.resource is not None
@@ -228,13 +274,14 @@ def _merge(module: Module, buffers: list[Variable], writes: _Writes) -> dict[Key
         assert other.resource is not None
         first.resource.names = tuple(dict.fromkeys(first.resource.names + other.resource.names))
         first.resource.coherent |= other.resource.coherent
-    return _overlay(module, {variable: _whole(variable) for variable in buffers}, writes)
+        first.resource.volatile |= other.resource.volatile
+    return _overlay(module, {variable: _whole(variable) for variable in buffers}, usage)
 
 
-def _overlay(module: Module, views: dict[Variable, Layout], writes: _Writes) -> dict[Key, Address]:
+def _overlay(module: Module, views: dict[Variable, Layout], usage: _Usage) -> dict[Key, Address]:
     """The first of several views of the same memory becomes a region for them all."""
     first, *others = views
-    region = _region(first.name, list(views.values()), [(each, "") for each in views], writes)
+    region = _region(first.name, list(views.values()), [(each, "") for each in views], usage)
     for other in others:
         module.items.remove(other)
     first.written = True
@@ -242,20 +289,20 @@ def _overlay(module: Module, views: dict[Variable, Layout], writes: _Writes) -> 
     return {(variable, ""): Address(region, layout) for variable, layout in views.items()}
 
 
-def _plan_block(variable: Variable, writes: _Writes) -> dict[Key, Address]:
+def _plan_block(variable: Variable, usage: _Usage) -> dict[Key, Address]:
     layout, uniform = _whole(variable), variable.space is Space.UNIFORM
     if layout is _block(variable):
-        places = _plan_members(variable, layout, writes)
+        places = _plan_members(variable, layout, usage)
         if places is not None:
             return places
-    elif _is_native(layout, uniform) and (variable, "") not in writes.atomic:
+    elif _is_native(layout, uniform, usage) and (variable, "") not in usage.atomic:
         return {}
-    region = _region(variable.name, [layout], [(variable, "")], writes)
+    region = _region(variable.name, [layout], [(variable, "")], usage)
     _occupy(variable, region)
     return {(variable, ""): Address(region, layout)}
 
 
-def _plan_members(variable: Variable, block: Layout, writes: _Writes) -> dict[Key, Address] | None:
+def _plan_members(variable: Variable, block: Layout, usage: _Usage) -> dict[Key, Address] | None:
     """Keep the block a struct, if each member can stand by itself at its offset."""
     struct, uniform = block.type, variable.space is Space.UNIFORM
     assert isinstance(struct, Struct)
@@ -269,9 +316,9 @@ def _plan_members(variable: Variable, block: Layout, writes: _Writes) -> dict[Ke
     ends = [*offsets[1:], None]
     for (name, (offset, layout)), end in zip(block.members.items(), ends, strict=True):
         type = layout.type
-        native = _is_native(layout, uniform) and _fits(type, offset, end, uniform)
-        if not native or (variable, name) in writes.atomic:
-            regions[name] = _region(name, [layout], [(variable, name)], writes)
+        native = _is_native(layout, uniform, usage) and _fits(type, offset, end, uniform)
+        if not native or (variable, name) in usage.atomic:
+            regions[name] = _region(name, [layout], [(variable, name)], usage)
             type = regions[name].type
             if not _fits(type, offset, end, uniform):
                 return None
