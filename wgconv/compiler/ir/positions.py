@@ -22,6 +22,8 @@ class Source:
     included_from: Position | None = None
     builtin: bool = False
     """Whether wgconv wrote it (a dialect's prelude), so that errors should not show it."""
+    binary: bool = False
+    """Whether it is SPIR-V, which has no text, and whose offsets count words."""
     _line_ends: list[int] | None = None
 
     def line_of(self, offset: int) -> int:
@@ -68,6 +70,8 @@ class Position:
         return self.outermost.source.builtin
 
     def __repr__(self) -> str:
+        if self.source.binary:
+            return f"{printable(self.source.name)}: word {self.offset}"
         return f"{printable(self.source.name)}:{self.line}:{self.column}"
 
 
@@ -84,6 +88,8 @@ def error(position: Position, cause: str) -> TranslationError:
     place = position.outermost
     if place is NOWHERE:
         return TranslationError(printable(cause))
+    if place.source.binary:
+        return TranslationError(f"{place}: {printable(cause)}", place.source.name)
     notes = []
     inner = position
     while inner.expansion is not None:

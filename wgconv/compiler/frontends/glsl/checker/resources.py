@@ -2,40 +2,39 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from wgconv.compiler.frontends.glsl import syntax
 from wgconv.compiler.frontends.glsl.checker.variables import (
     COHERENCE,
-    MAX_BYTES,
     MEMORY,
     Variables,
     allow_only,
     comments_for,
 )
+from wgconv.compiler.frontends.semantics import bindings
+from wgconv.compiler.frontends.semantics.bindings import MAX_SLOT
 from wgconv.compiler.frontends.semantics.context import (
     BlockMember,
     Context,
     UnsupportedSymbol,
     suggestion,
 )
+from wgconv.compiler.frontends.semantics.variables import MAX_BYTES
 from wgconv.compiler.interface import Access
 from wgconv.compiler.ir import formats, layout, types
 from wgconv.compiler.ir.comments import Comments
 from wgconv.compiler.ir.layout import Layout
 from wgconv.compiler.ir.module import Resource, Space, Variable
 from wgconv.compiler.ir.positions import Position, error
-from wgconv.compiler.ir.types import Array, Image, Opaque, Struct, Type
+from wgconv.compiler.ir.types import Image, Opaque, Struct
 from wgconv.rounding import round_up
 
 _NUMBERS = ("set", "binding", "offset", "align", "buffer_reference_align")
 _FLAGS = ("push_constant", "buffer_reference", "r64i", "r64ui")
 _MAJORS = ("row_major", "column_major")
 _RULES = {"buffer": "std430", "uniform": "std140", "shared": "std430"}
-_MAX_SLOT = {"set": 255, "binding": 65535}
-MAX_ELEMENTS = 64
-"""In an array of bindings."""
 
 
 @dataclass
@@ -75,7 +74,8 @@ class Resources(Variables):
         names = [node.instance.name] if node.instance else list(struct.fields)
         storage = next(word for word in _RULES if word in words)
         push = "push_constant" in settings.flags
-        if push and (storage != "uniform" or any(r.source is None for r in self._resources())):
+        has_push = any(each.source is None for each in bindings.declared(self.context))
+        if push and (storage != "uniform" or has_push):
             raise error(position, "a shader may have one push_constant block, which is uniform")
         defaults = _Settings("std430") if push else self._defaults[storage]
         settings.rule = settings.rule or defaults.rule
@@ -115,7 +115,7 @@ class Resources(Variables):
             leaf = next(types.leaves(type))
             if not isinstance(leaf, (Image, Opaque)) or leaf is types.VOID:
                 raise error(position, f"the uniform {name} must be in a block, as Vulkan requires")
-            feature = types.unsupported_feature(type) or _beyond_splitting(type)
+            feature = types.unsupported_feature(type) or bindings.beyond_splitting(type)
             resource = Resource(self._source(settings, name, position), (name,), "read")
             if feature:
                 self.context.declare(name, UnsupportedSymbol(feature), position)
@@ -123,24 +123,16 @@ class Resources(Variables):
             variable = Variable(name, leaf, Space.HANDLE, position, resource=resource)
             variable.readonly = True
             variable.comments = comments_for(node.comments, number, len(node.declarators))
-            bound = self._split(variable, type)
+            bound = bindings.split(self.context, variable, type)
             if isinstance(leaf, Image) and leaf.kind == "image":
                 self._restrict(variable, "", node.qualifiers)
                 for each in bound:
-                    self._storage_image(each, leaf, settings.format, node.qualifiers)
+                    bindings.choose_format(self.context, each, leaf, settings.format)
+                    assert each.resource is not None
+                    each.resource.access = _image_access(node.qualifiers)
+                    each.resource.coherent = bool(COHERENCE & node.qualifiers.words.keys())
             self.context.declare(name, variable, position)
             self.context.items += bound
-
-    def reject_unknown_formats(self) -> None:
-        images = [r.names[0] for r in self._resources() if r.format]
-        for name in self.context.options.formats:
-            if name not in images and f"{name}[0]" not in images:
-                hint = suggestion(name, images) or f"; it has {', '.join(images) or 'none'}"
-                raise ValueError(f"the shader has no storage image {name!r}{hint}")
-
-    def _resources(self) -> list[Resource]:
-        items = self.context.items
-        return [item.resource for item in items if isinstance(item, Variable) and item.resource]
 
     def _declare_block(
         self, node: syntax.InterfaceBlock, variable: Variable, struct: Struct, block: Layout
@@ -151,7 +143,7 @@ class Resources(Variables):
         type = self.array_of(struct, node.instance.dimensions if node.instance else [])
         if node.instance is not None:
             variable.name = node.instance.name
-            if feature := _beyond_splitting(type):
+            if feature := bindings.beyond_splitting(type):
                 type = struct
             symbol = UnsupportedSymbol(feature) if feature else variable
             context.declare(variable.name, symbol, node.instance.position)
@@ -173,7 +165,7 @@ class Resources(Variables):
                     self._restrict(variable, declarator.name, member.qualifiers)
             struct.comments, variable.comments = variable.comments, Comments()
             context.items.append(struct)
-        context.items += self._split(variable, type)
+        context.items += bindings.split(self.context, variable, type)
 
     def _declare_overlay(self, node: syntax.InterfaceBlock, struct: Struct, block: Layout) -> None:
         context, instance = self.context, node.instance
@@ -188,23 +180,6 @@ class Resources(Variables):
             for name in struct.fields:
                 context.declare(name, BlockMember(variable, name), node.position)
         context.items += [struct, variable]
-
-    def _split(self, variable: Variable, type: Type) -> tuple[Variable, ...]:
-        """What is bound: the variable, or one for each element if its type is to be an array."""
-        resource = variable.resource
-        if not isinstance(type, Array) or type.length is None or resource is None:
-            return (variable,)
-        if resource.source is None:
-            raise error(variable.position, "a push_constant block cannot be an array")
-        for number in range(type.length):
-            source = (*resource.source, number) if number else resource.source
-            own = replace(resource, source=source, names=(f"{variable.name}[{number}]",))
-            element = replace(variable, name=f"{variable.name}_{number}", resource=own, elements=())
-            variable.elements += (element,)
-            variable.comments = Comments()
-        variable.type = type
-        self.context.binding_arrays.append(variable)
-        return variable.elements
 
     def _restrict(self, variable: Variable, member: str, qualifiers: syntax.Qualifiers) -> None:
         for word in ("readonly", "writeonly"):
@@ -249,8 +224,8 @@ class Resources(Variables):
             name = item.name
             if name in _NUMBERS:
                 number = settings.numbers[name] = self.layout_number(item)
-                if number > _MAX_SLOT.get(name, number):
-                    raise error(item.position, f"{name} must be at most {_MAX_SLOT[name]}")
+                if number > MAX_SLOT.get(name, number):
+                    raise error(item.position, f"{name} must be at most {MAX_SLOT[name]}")
                 if name == "align" and number.bit_count() != 1:
                     raise error(item.position, "align must be a power of two")
             elif name in layout.RULES:
@@ -270,34 +245,6 @@ class Resources(Variables):
         if "binding" not in settings.numbers:
             raise error(position, f"{name} needs a layout(binding = ...), as Vulkan requires")
         return settings.numbers.get("set", 0), settings.numbers["binding"]
-
-    def _storage_image(
-        self, variable: Variable, image: Image, declared: str, qualifiers: syntax.Qualifiers
-    ) -> None:
-        resource, options = variable.resource, self.context.options
-        assert resource is not None
-        name = resource.names[0]
-        given = options.formats.get(name, options.formats.get(name.partition("[")[0]))
-        if declared and formats.scalar_of(declared) is not image.scalar:
-            raise error(variable.position, f"the format of {name} does not suit {image}")
-        if given is not None:
-            known = [x for x in formats.WGSL_NAMES.values() if formats.scalar_of(x) is image.scalar]
-            if given not in ([declared] if declared else known):
-                wanted = declared or f"one of {', '.join(known)}"
-                raise ValueError(f"the format of {name} must be {wanted}, not {given!r}")
-        resource.format = declared or given or formats.default(image.scalar, options.precision)
-        resource.formatless = not declared
-        resource.access = _image_access(qualifiers)
-        resource.coherent = bool(COHERENCE & qualifiers.words.keys())
-
-
-def _beyond_splitting(type: Type) -> str:
-    """What keeps an array of bindings from becoming a variable for each element, or ""."""
-    if not isinstance(type, Array):
-        return ""
-    if isinstance(type.element, Array) or (type.length or MAX_ELEMENTS + 1) > MAX_ELEMENTS:
-        return f"arrays of bindings, other than those of one fixed length up to {MAX_ELEMENTS}"
-    return ""
 
 
 def _image_access(qualifiers: syntax.Qualifiers) -> Access:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 
 from wgconv.compiler.frontends.glsl import syntax
@@ -10,16 +9,13 @@ from wgconv.compiler.frontends.glsl.checker.calls import signature_of
 from wgconv.compiler.frontends.glsl.checker.resources import Resources
 from wgconv.compiler.frontends.glsl.checker.statements import Statements
 from wgconv.compiler.frontends.glsl.checker.variables import MEMORY, allow_only
-from wgconv.compiler.frontends.semantics import specialization
+from wgconv.compiler.frontends.semantics import modules, specialization
 from wgconv.compiler.frontends.semantics.context import UnsupportedSymbol
-from wgconv.compiler.ir import traits as has
+from wgconv.compiler.frontends.semantics.modules import MAX_CALL_DEPTH, MAX_INVOCATIONS
 from wgconv.compiler.ir import tree, types, walk
 from wgconv.compiler.ir.module import Function, Module, Space, Variable
 from wgconv.compiler.ir.positions import Position, error
 from wgconv.compiler.options import Options
-
-MAX_CALL_DEPTH = 200
-MAX_INVOCATIONS = 16384
 
 
 def check(unit: syntax.Unit, options: Options) -> Module:
@@ -48,27 +44,9 @@ class _Checker(Resources, Statements):
         main.body = tree.Block([*context.startup, *main.body.statements])
         main.comments = replace(main.comments, leading=(*on_layouts, *main.comments.leading))
         self._trace_calls(main, [], set())
-        local_size = specialization.local_size(context)
-        if (invocations := math.prod(size.value or 1 for size in local_size)) > MAX_INVOCATIONS:
-            cause = f"a workgroup of {invocations} invocations is beyond the limit of any device"
-            if any(size.traits & has.SPECIALIZED and context.is_given(size) for size in local_size):
-                raise ValueError(f"local_size: {cause}")
-            raise error(main.position, cause)
-        specialization.reject_unknown(context)
-        self.reject_unknown_formats()
-        return Module(
-            context.options,
-            main,
-            context.items,
-            local_size,
-            specialization.open_axes(context),
-            context.constants,
-            context.inputs,
-            context.workgroup_size is not None,
-            unit.opening,
-            unit.closing,
-            tuple(context.binding_arrays),
-        )
+        module = modules.assemble(context, main)
+        module.opening, module.closing = unit.opening, unit.closing
+        return module
 
     def _qualifiers(self, node: syntax.QualifierDeclaration) -> None:
         words = node.qualifiers.words

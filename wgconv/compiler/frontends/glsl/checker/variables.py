@@ -5,7 +5,7 @@ from __future__ import annotations
 from wgconv.compiler.frontends.glsl import syntax
 from wgconv.compiler.frontends.glsl.checker import operators
 from wgconv.compiler.frontends.glsl.checker.expressions import Expressions
-from wgconv.compiler.frontends.semantics import specialization
+from wgconv.compiler.frontends.semantics import specialization, variables
 from wgconv.compiler.frontends.semantics.context import (
     Unsupported,
     UnsupportedSymbol,
@@ -14,18 +14,14 @@ from wgconv.compiler.frontends.semantics.context import (
     require_expressible,
     suggestion,
 )
-from wgconv.compiler.frontends.semantics.places import note_write
-from wgconv.compiler.ir import build, layout, tree, types, walk
+from wgconv.compiler.frontends.semantics.variables import MAX_BYTES, MAX_PRIVATE_BYTES
+from wgconv.compiler.ir import build, tree, types, walk
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.comments import NO_COMMENTS, Comments
 from wgconv.compiler.ir.module import Space, Variable
 from wgconv.compiler.ir.positions import Position, error
 from wgconv.compiler.ir.types import Array, Field, Scalar, Struct, Type
 
-MAX_BYTES = 1 << 30
-MAX_PRIVATE_BYTES = 1 << 20
-MAX_TYPE_DEPTH = 32
-MAX_MEMBERS = 16383
 HINTS = frozenset(("highp", "mediump", "lowp", "precise", "nonuniformEXT"))
 """The qualifiers that may stand on anything."""
 COHERENCE = frozenset(
@@ -80,29 +76,9 @@ class Variables(Expressions):
     def require_complete(
         self, type: Type, name: str, position: Position, most_bytes: int = MAX_BYTES
     ) -> None:
-        if isinstance(type, (Array, Struct)):
-            depth, members = self._complexity(type)
-            if depth > MAX_TYPE_DEPTH:
-                raise error(position, f"the type of {name} nests more than {MAX_TYPE_DEPTH} deep")
-            if members > MAX_MEMBERS:
-                raise error(position, f"{name} has more than {MAX_MEMBERS} members in all")
-            if layout.layout_of(type).size > most_bytes:
-                raise error(position, f"{name} takes more than {most_bytes} bytes")
+        variables.require_within_limits(self.context, type, name, position, most_bytes)
         if not operators.is_value(type) and not types.unsupported_feature(type):
             raise error(position, f"{name} cannot be {type}")
-
-    def _complexity(self, type: Type) -> tuple[int, int]:
-        """How deep a type nests, and how many members it has with those of its members."""
-        if isinstance(type, Array):
-            depth, members = self._complexity(type.element)
-            return depth + 1, members
-        if not isinstance(type, Struct):
-            return 0, 0
-        known = self.context.complexities
-        if type not in known:
-            parts = [self._complexity(field.type) for field in type.fields.values()]
-            known[type] = 1 + max(depth for depth, _ in parts), sum(1 + n for _, n in parts)
-        return known[type]
 
     def layout_number(self, item: syntax.Layout) -> int:
         if item.value is None:
@@ -180,7 +156,7 @@ class Variables(Expressions):
                 raise error(position, "a shared variable cannot have an initializer")
             variable.space = Space.WORKGROUP
             if value is not None:
-                self._clear(variable, value)
+                variables.clear(self.context, variable, value)
         elif variable.id is not None:
             if not (variable.readonly and isinstance(variable.type, Scalar)):
                 raise error(position, "a specialization constant must be a const scalar")
@@ -188,33 +164,8 @@ class Variables(Expressions):
                 raise error(position, f"the default of {variable.name} must be constant")
             specialization.declare(self.context, variable, value)
         else:
-            self._initialize(variable, value)
+            variables.initialize(self.context, variable, value)
         return variable
-
-    def _clear(self, shared: Variable, zero: tree.Expression) -> None:
-        """`shared T x = {};` WGSL promises zeros, but wgpu-native does not write them."""
-        context, target = self.context, build.name(shared)
-        note_write(context, target, shared.position)
-        first = build.binary("==", build.name(context.inputs["gl_LocalInvocationIndex"]), 0)
-        barrier = tree.Builtin(types.VOID, "barrier", [], has.RUNTIME | has.EFFECT)
-        context.startup += [build.when(first, tree.Assign(target, zero)), tree.Evaluate(barrier)]
-
-    def _initialize(self, variable: Variable, value: tree.Expression | None) -> None:
-        variable.space = Space.PRIVATE
-        if value is None:
-            return
-        is_open = bool(value.traits & has.OVERRIDE)
-        if variable.readonly and value.value is not None:
-            build.adopt(variable, value)
-            variable.initializer = value
-            if not is_open or fits_an_override(value):
-                variable.space = Space.OVERRIDE if is_open else Space.CONST
-                variable.constant = not is_open
-                return
-        elif variable.readonly and value.traits & has.RUNTIME:
-            raise error(variable.position, f"the value of {variable.name} must be constant")
-        variable.initializer = value
-        self.context.startup.append(tree.Assign(build.name(variable), value))
 
     def _variable(
         self, node: syntax.Variables, declarator: syntax.Declarator, base: Type
