@@ -9,7 +9,7 @@ from wgconv import translate
 SHADERS = {
     "good.comp": "layout(binding = 0) buffer B { FLOAT x[]; }; void main() { x[0] = FLOAT(N); }",
     "bad.comp": "void main() { missing(); }",
-    "wide.comp": "layout(binding = 0) buffer B { double x[]; }; void main() { x[0] = 1.0; }",
+    "wide.comp": "layout(binding = 0) buffer B { bfloat16_t x[]; }; void main() { x[0] = x[1]; }",
 }
 
 
@@ -19,7 +19,7 @@ def arguments(tmp_path):
     rows = []
     for name, text in SHADERS.items():
         (tmp_path / "mnn" / name).write_text(text)
-        needs = ["float64"] if name == "wide.comp" else []
+        needs = ["bfloat16"] if name == "wide.comp" else []
         row = {"set": "mnn-buffer", "path": name, "dialect": "mnn", "precision": "fp32"}
         rows.append(row | {"defines": {"N": "2"}, "needs": needs})
     (tmp_path / "manifest.json").write_text(json.dumps(rows))

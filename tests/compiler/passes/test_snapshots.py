@@ -13,7 +13,14 @@ from tools.pipelines import build_on_dawn, build_on_wgpu
 from wgconv.compiler.passes import PASSES
 
 SHADERS = sorted((Path(__file__).parent / "snapshots").glob("*.comp"))
-TESTED_BY_RUNNING = {"browser", "division", "else_if_chains", "many_jumps"}
+TESTED_BY_RUNNING = {
+    "browser",
+    "division",
+    "doubles",
+    "int64_pairs",
+    "else_if_chains",
+    "many_jumps",
+}
 each_shader = pytest.mark.parametrize("path", SHADERS, ids=lambda path: path.stem)
 
 

@@ -37,7 +37,7 @@ SWITCH = 1 << 18
 JUMP = 1 << 19
 UNSUPPORTED = 1 << 20
 PRECISE = 1 << 26
-"""The declaration of a precise variable, or what `build.precise` makes."""
+"""The name of a precise variable, or what `build.precise` makes."""
 NODE = 1 << 21
 """Every node has it, for the passes that look at everything."""
 

@@ -79,7 +79,7 @@ fn modf_$t(x: $T, whole: ptr<function, $T>) -> $T {
 
 fn frexp_$t(x: $T, exponent: ptr<function, $I>) -> $T {
     let parts = frexp($F(x));
-    *exponent = parts.exp;
+    *exponent = $I(parts.exp);
     return $T(parts.fract);
 }
 

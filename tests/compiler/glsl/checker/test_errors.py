@@ -38,8 +38,9 @@ STATEMENTS = {
     "»return 1;": "main is void and cannot return a value",
     "switch (p.width) { case 1: »case 1: break; }": "this switch already has case 1",
     "int n; »atomicAdd(n, 1);": "an atomic function needs a buffer or a shared variable",
-    "data[0] = float(»double(data[1]));": "WGSL cannot express 64-bit types (double)",
-    "uint64_t n = 1ul; data[0] = float(»n);": "WGSL cannot express 64-bit types (uint64_t)",
+    "data[0] = float(»bfloat16_t(data[1]));": "WGSL cannot express bfloat16 types (bfloat16_t)",
+    "bfloat16_t n; data[0] = float(»n);": "WGSL cannot express bfloat16 types (bfloat16_t)",
+    "»switch (1ul) { default: break; }": "switch needs at most 32 bits",
 }
 
 SHADERS = {
@@ -64,8 +65,8 @@ SHADERS = {
     "layout(binding = 3) buffer B { int n; } b[]; void main() { »b[0].n = 1; }": (
         "WGSL cannot express arrays of bindings, other than"
     ),
-    "void main() { if (p.width > 0) {} else if (»1ul > 0) {} }": "64-bit types",
-    "void main() { data[0] = p.width > 0 ? float(»1ul) : 0.0; }": "64-bit types",
+    "void main() { if (p.width > 0) {} else if (»clockARB() > 0) {} }": "shader clocks",
+    "void main() { data[0] = p.width > 0 ? float(»clockARB()) : 0.0; }": "shader clocks",
     "void main() { coopmat<float, 3, 8, 8, 0> m; coopMatLoad(»m, data, 0, 8, 0); }": (
         "WGSL cannot express cooperative matrices"
     ),
@@ -95,22 +96,22 @@ def test_what_wgsl_lacks_is_refused_only_where_the_constants_reach_it():
         HEAD
         + """
         layout(constant_id = 0) const bool EXACT = false;
-        layout(binding = 3) buffer Wide { double wide; float narrow; };
+        layout(binding = 3) buffer Wide { bfloat16_t wide; float narrow; };
         float exact(float x) { return float(wide * x); }
         void main() { data[0] = EXACT ? exact(data[1]) : narrow; }
     """
     )
     assert "exact" not in wgconv.translate(source, constants={"EXACT": False}).wgsl
-    with pytest.raises(wgconv.TranslationError, match="64-bit"):
+    with pytest.raises(wgconv.TranslationError, match="bfloat16"):
         wgconv.translate(source, constants={"EXACT": True})
 
 
 @pytest.mark.parametrize(
     "statement",
     [
-        "if (!WIDE) data[0] = 1.0; else if (1ul > 0) data[0] = 2.0;",
-        "data[0] = WIDE ? float(1ul) : 1.0;",
-        "if (!WIDE || 1ul > 0) data[0] = 1.0;",
+        "if (!WIDE) data[0] = 1.0; else if (clockARB() > 0) data[0] = 2.0;",
+        "data[0] = WIDE ? float(clockARB()) : 1.0;",
+        "if (!WIDE || clockARB() > 0) data[0] = 1.0;",
     ],
 )
 def test_an_operand_that_a_constant_rules_out_is_not_refused(statement):

@@ -34,6 +34,8 @@ class Name(Expression):
         self.traits = variable.traits | has.NODE | (TYPE_TRAITS.get(self.type, 0) & ~has.NARROW)
         if variable.space not in IN_FUNCTION:
             self.traits |= has.GLOBAL
+        if variable.precise:
+            self.traits |= has.PRECISE
         self.depth, self.value = 1, variable.value
 
 

@@ -25,8 +25,7 @@ class Declare(Statement):
     value: Expression | None
 
     def __post_init__(self) -> None:
-        own = TYPE_TRAITS.get(self.variable.type, 0) & ~has.NARROW
-        self._inherit(own | (has.PRECISE if self.variable.precise else 0), (self.value,))
+        self._inherit(TYPE_TRAITS.get(self.variable.type, 0) & ~has.NARROW, (self.value,))
 
     def map(self, visit: Visitor) -> Declare:
         value = self.value and visit(self.value)

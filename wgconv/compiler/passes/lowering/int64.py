@@ -1,5 +1,6 @@
 """WGSL cannot cast between widths, and counts the bits only of words.
 
+int64_t(word)           i64(u64(word))
 packUint2x32(v)         join_words(v)
 bitCount(key)           bitCount_u64(key)       which adds the counts of both words
 """
@@ -36,12 +37,25 @@ def lower_int64_functions(module: Module) -> None:
     walk.rewrite_functions(module, has.INT64 | has.DOUBLE, _Lowering(module).rule)
 
 
+def _widened(node: tree.Construct) -> Expression:
+    """naga extends a word by the sign of the result's type, where GLSL goes by the word's own."""
+    if not types.is_int64(node.type) or len(node.arguments) != 1:
+        return node
+    source = types.component(node.arguments[0].type)
+    if not source.is_integer or source.bits == 64:
+        return node
+    extended = build.convert(node.arguments[0], INT64 if source.kind == "i" else UINT64)
+    return build.convert(extended, types.component(node.type))
+
+
 class _Lowering:
     def __init__(self, module: Module) -> None:
         self._module = module
         self._functions = GeneratedFunctions(module)
 
     def rule(self, node: tree.Node) -> tree.Node:
+        if isinstance(node, tree.Construct) and self._module.capabilities.int64:
+            return _widened(node)
         if not isinstance(node, Builtin):
             return node
         if node.name in _COUNTS and types.is_int64(node.type):

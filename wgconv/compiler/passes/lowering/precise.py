@@ -33,13 +33,9 @@ def keep_precise(module: Module) -> None:
 
 
 def _uses_precise(module: Module) -> bool:
-    functions = module.functions
-    declared = [*module.variables, *(each for f in functions for each in f.parameters)]
     structs = [item for item in module.items if isinstance(item, Struct)]
-    return (
-        any(function.precise or function.body.traits & has.PRECISE for function in functions)
-        or any(each.precise for each in declared)
-        or any(field.precise for struct in structs for field in struct.fields.values())
+    return any(map(_has_precise_member, structs)) or any(
+        function.precise or function.body.traits & has.PRECISE for function in module.functions
     )
 
 

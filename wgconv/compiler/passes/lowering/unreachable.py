@@ -9,15 +9,20 @@ Bindings stay, since the host may still bind them, and so do the shader's own co
 
 from __future__ import annotations
 
-from wgconv.compiler.ir import build, tree, values, walk
+from wgconv.compiler.ir import build, tree, types, values, walk
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.module import Function, Module, Space, Variable
 from wgconv.compiler.ir.positions import error
 from wgconv.compiler.ir.types import BOOL, FLOAT, INT, UINT, Struct
 
+_WIDE = has.INT64 | has.DOUBLE
+
 
 def drop_unreachable(module: Module) -> None:
     _initialize_in_place(module)
+    for function in walk.callees_first(module.main):
+        if function.body.traits & _WIDE:
+            function.body = _without_unused_wide_locals(function.body)
     functions = walk.callees_first(module.main)
     pending: list[tree.Node] = [*(function.body for function in functions), *module.local_size]
     for function in functions:
@@ -32,6 +37,19 @@ def drop_unreachable(module: Module) -> None:
             pending += [part for part in (variable.initializer, variable.length) if part]
     kept: set[Variable | Function] = {*functions, *module.used, *declared}
     module.items = [item for item in module.items if isinstance(item, Struct) or item in kept]
+
+
+def _without_unused_wide_locals(body: tree.Block) -> tree.Block:
+    """A 64-bit variable that is never used must not make the shader need such a type."""
+    used = walk.named(body, _WIDE)
+
+    def rule(node: tree.Node) -> tree.Node:
+        if not isinstance(node, tree.Declare) or node.variable in used or node.traits & has.EFFECT:
+            return node
+        scalar = types.scalar_of(node.variable.type)
+        return build.splice([]) if scalar and scalar.bits == 64 else node
+
+    return walk.rewrite(body, _WIDE, rule)
 
 
 def _always_kept(variable: Variable) -> bool:
