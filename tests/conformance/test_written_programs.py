@@ -38,7 +38,9 @@ def test_text_gives_native_results_from_constant_inputs(pair, device, path):
     assert faults(pair, job_for(path, constant_inputs=True, as_text=True)) == []
 
 
-@pytest.mark.parametrize("path", [*LANGUAGE, FOLDER / "builtins/int64.comp"], ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", [*LANGUAGE, FOLDER / "builtins/int64.comp"], ids=lambda path: path.stem
+)
 def test_text_for_the_browser_gives_native_results(pair, path):
     assert faults(pair, job_for(path, as_text=True, target="browser")) == []
 
