@@ -1,18 +1,21 @@
 """The command line. Exit status: 0, 1 for bad input, 2 for bad usage."""
 
+import signal
 import sys
 from typing import Annotated
 
 import typer
 
 import wgconv
-from wgconv.cli import devices, run, translate
-from wgconv.cli.terminal import report
+from wgconv.cli.devices import devices as devices_command
+from wgconv.cli.run.command import run as run_command
+from wgconv.cli.terminal import INPUT_ERRORS, report
+from wgconv.cli.translate.command import translate as translate_command
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(translate.translate)
-app.command()(run.run)
-app.command()(devices.devices)
+app.command()(translate_command)
+app.command()(run_command)
+app.command()(devices_command)
 
 
 def _print_version(asked: bool) -> None:
@@ -33,8 +36,12 @@ def _options(
 
 def main() -> None:
     """Run a command, and end on a message and not a traceback where its input is at fault."""
+    # Unwinding removes the part of an output that has been written.
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="wgconv")
-    except (wgconv.Error, OSError, ValueError, MemoryError) as error:
+    except INPUT_ERRORS as error:
         report(error)
         sys.exit(1)
+    finally:
+        signal.signal(signal.SIGTERM, previous)

@@ -1,9 +1,18 @@
-"""Messages for a terminal, in which users' text stays text."""
+"""Messages and progress bars for a terminal, in which users' text stays text."""
+
+from __future__ import annotations
 
 import sys
+from typing import TYPE_CHECKING
 
-from wgconv.errors import TranslationError
+from wgconv.errors import Error, TranslationError
 from wgconv.text import printable as escaped
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+INPUT_ERRORS = (Error, OSError, ValueError, MemoryError)
+"""What bad input raises, as opposed to a bug."""
 
 
 def printable(message: str) -> str:
@@ -16,16 +25,43 @@ def note(text: str) -> None:
     print(printable(f"note: {text}"), file=sys.stderr)
 
 
-def report(error: BaseException | str) -> None:
-    """Print an error to standard error."""
+def describe(error: BaseException, subject: object = None) -> str:
+    """An error's message. It opens with `subject`, unless the error names its own file."""
+    prefix = "error: " if subject is None else f"error: {subject}: "
     match error:
-        case TranslationError():
+        case TranslationError(file=str()):
             # It opens with file:line:column, where editors look for it.
-            message = str(error)
+            return str(error)
         case OSError(filename=str() as path, strerror=str() as cause):
-            message = f"error: {path}: {cause}"
+            return f"error: {path}: {cause}"
         case MemoryError():
-            message = f"error: out of memory. {error}".rstrip()
-        case _:
-            message = f"error: {error}"
+            return f"{prefix}out of memory. {error}".rstrip()
+    if isinstance(error, (*INPUT_ERRORS, TypeError)):
+        return f"{prefix}{error}"
+    return f"{prefix}unexpected {type(error).__name__}: {error}"
+
+
+def report(error: BaseException | str, subject: object = None) -> None:
+    """Print an error, or what `describe` made of one, to standard error."""
+    message = error if isinstance(error, str) else describe(error, subject)
     print(printable(message), file=sys.stderr)
+
+
+def progress_bars() -> Progress:
+    """Bars on standard error, if that is a terminal. A task's field `rate` is shown beside it."""
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    # While a bar is live rich takes over both streams, which is right only on one terminal.
+    return progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+        progress.TextColumn("{task.fields[rate]}"),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        redirect_stdout=sys.stdout.isatty(),
+    )

@@ -17,8 +17,7 @@ void main() { if (on) data[count] = slope; }
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def folder(tmp_path):
     (tmp_path / "a.comp").write_text(SHADER, encoding="utf-8")
     return tmp_path
 
@@ -117,3 +116,43 @@ def test_bad_input_and_bad_usage_have_their_statuses(arguments, status, words):
     result = invoke("translate", *arguments.split())
     assert (result.status, result.out) == (status, "")
     assert words in result.err
+
+
+def test_no_two_shaders_share_a_result(folder):
+    names = ("a.comp", "a.glsl", "a.comp.glsl", "A.comp.csh", "a.glsl.comp")
+    write(folder, {f"in/{n}": SHADER.replace("= slope", f"= {i}.5") for i, n in enumerate(names)})
+    assert invoke("translate", "in", "-o", "out", "--interface").status == 0
+    results = list((folder / "out").iterdir())
+    assert len({path.name.casefold() for path in results}) == 2 * len(names)
+    assert len({path.read_bytes() for path in results if path.suffix == ".wgsl"}) == len(names)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "in/b.comp -o in/a.json",
+        "in/b.comp -o link",
+        "in/b.comp -o in/a.wgsl --interface",
+        "in/b.comp -o b.wgsl --depfile in/a.json",
+        "in -o in --interface",
+    ],
+)
+def test_an_include_is_never_overwritten(arguments, folder):
+    write(folder, {"in/a.json": SHADER, "in/a.comp": SHADER, "in/b.comp": '#include "a.json"'})
+    (folder / "link").symlink_to("in/a.json")
+    result = invoke("translate", *arguments.split())
+    assert (result.status, "overwrite" in result.err) == (1, True)
+    assert (folder / "in/a.json").read_text(encoding="utf-8") == SHADER
+
+
+@pytest.mark.parametrize("suffix", ["comp", "glsl"])
+def test_a_shader_that_is_cut_off_anywhere_is_no_include(suffix, folder):
+    cuts = range(len(SHADER) - 2)
+    write(folder, {f"in/{length}.{suffix}": SHADER[:length] for length in cuts})
+    assert f"0 translated, {len(cuts)} failed" in invoke("translate", "in", "-o", "out").out
+
+
+def test_what_another_shader_includes_is_an_include_whatever_it_declares(folder):
+    head, _, main = SHADER.partition("void")
+    write(folder, {"in/head.comp": head, "in/b.comp": f'#include "head.comp"\nvoid{main}'})
+    assert "1 translated, 0 failed, 1 skipped" in invoke("translate", "in", "-o", "out").out

@@ -1,25 +1,27 @@
-"""`wgconv translate`: its options, and the translation of one file or of many."""
+"""`wgconv translate`: its options, and what they start."""
 
+import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from wgconv.cli.files import replacing
-from wgconv.cli.shader_files import ShaderJob, is_include_only, plan_translations
-from wgconv.cli.terminal import printable, report
+from wgconv.cli.translate.batch import STANDARD_INPUT, Translator
+from wgconv.cli.translate.emit import KINDS, kind_for
+from wgconv.cli.translate.tasks import plan_translations
 from wgconv.compiler import Shader, translate_file
+from wgconv.compiler import translate as translate_text
 from wgconv.compiler.frontends.glsl.macros import given_macro
 from wgconv.compiler.frontends.glsl.reader import DIALECTS, PRECISIONS
 from wgconv.errors import TranslationError
 
 
 def _choice(choices: Sequence[str], purpose: str) -> Any:
-    def check(value: str) -> str:
-        if value not in choices:
+    def check(value: str | None) -> str | None:
+        if value is not None and value not in choices:
             raise typer.BadParameter(f"{value!r} is not one of {', '.join(choices)}")
         return value
 
@@ -29,7 +31,7 @@ def _choice(choices: Sequence[str], purpose: str) -> Any:
 def translate(
     sources: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE_OR_DIR", help="Shaders, or folders to search for them."),
+        typer.Argument(metavar="FILE_OR_DIR", help="Shaders, folders of them, or - for stdin."),
     ],
     output: Annotated[
         str | None,
@@ -76,6 +78,13 @@ def translate(
             help="Write the interface as JSON beside the WGSL, or print it instead of the WGSL.",
         ),
     ] = False,
+    emit: Annotated[
+        str | None, _choice(list(KINDS), "What to write, if the name of OUT does not say")
+    ] = None,
+    depfile: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the files that were read, as rules for Make."),
+    ] = None,
 ) -> None:
     """Translate Vulkan GLSL compute shaders into WGSL."""
     convert = partial(
@@ -90,68 +99,46 @@ def translate(
         target=target,
     )
     single = len(sources) == 1 and not sources[0].is_dir()
-    if output not in (None, "-"):
-        jobs = plan_translations(sources, str(output), interface)
-        if single:
-            _write(convert(jobs[0].source), jobs[0])
-        else:
-            _translate_all(jobs, convert)
-    elif single:
+    if output is None or output == "-":
+        if not single:
+            raise typer.BadParameter("several shaders need a folder to go to", param_hint="-o")
+        if depfile:
+            raise typer.BadParameter("it needs an output, named with -o", param_hint="--depfile")
         shader = convert(sources[0])
-        text = shader.interface.to_json() + "\n" if interface else shader.wgsl
-        sys.stdout.buffer.write(text.encode())  # WGSL is UTF-8, whatever the locale
-        sys.stdout.flush()
-    else:
-        raise typer.BadParameter("several shaders need a folder to go to", param_hint="-o")
+        kind = KINDS[emit or "wgsl"]
+        _print(
+            f"{shader.interface.to_json()}\n" if interface else kind.text(shader, sources[0].stem)
+        )
+        return
+
+    to_folder = not single or Path(output).is_dir() or output.endswith(("/", os.sep))
+    if to_folder and STANDARD_INPUT in sources:
+        raise typer.BadParameter("standard input goes alone, and to a file", param_hint="-o")
+    kind = KINDS[emit or "wgsl"] if emit or to_folder else kind_for(Path(output))
+    tasks = plan_translations(sources, output, kind.suffixes[0], interface)
+    targets = {os.path.realpath(path) for task in tasks for path in task.targets}
+    if depfile and os.path.realpath(depfile) in targets:
+        raise typer.BadParameter("it would overwrite a result", param_hint="--depfile")
+    translator = Translator(convert, kind, depfile)
+    if single:
+        translator.translate_one(tasks[0])
+    elif not translator.translate_all(tasks):
+        raise typer.Exit(1)
 
 
 def _convert(source: Path, **options: Any) -> Shader:
     try:
-        return translate_file(source, **options)
+        if source != STANDARD_INPUT:
+            return translate_file(source, **options)
+        options["include_dirs"] = [Path(), *options["include_dirs"]]
+        return translate_text(sys.stdin.buffer.read().decode("utf-8-sig"), **options)
     except (ValueError, TypeError) as error:  # an option that does not suit this shader
-        raise ValueError(f"{source}: {error}") from error
+        raise TranslationError(f"error: {source}: {error}", str(source)) from error
 
 
-def _translate_all(jobs: Sequence[ShaderJob], convert: Callable[[Path], Shader]) -> None:
-    from rich.console import Console
-    from rich.progress import track
-
-    console = Console(stderr=True)
-    failed: list[Path] = []
-    skipped = 0
-    bar = track(
-        jobs, "Translating", console=console, transient=True, disable=not console.is_terminal
-    )
-    for number, job in enumerate(bar, 1):
-        if not console.is_terminal:
-            _say(f"[{number}/{len(jobs)}] {job.source}")
-        try:
-            _write(convert(job.source), job)
-        except (TranslationError, OSError, ValueError) as error:
-            if isinstance(error, TranslationError) and is_include_only(job.source, error):
-                _say(f"{job.source}: skipped, as it has no main")
-                skipped += 1
-            else:
-                report(error)
-                failed.append(job.source)
-    for source in failed:
-        print(printable(f"failed: {source}"))
-    translated = len(jobs) - skipped - len(failed)
-    print(f"{translated} translated, {len(failed)} failed, {skipped} skipped (include-only)")
-    if failed:
-        raise typer.Exit(1)
-
-
-def _say(message: str) -> None:
-    print(printable(message), file=sys.stderr)
-
-
-def _write(shader: Shader, job: ShaderJob) -> None:
-    for path, text in ((job.wgsl, shader.wgsl), (job.interface, shader.interface.to_json() + "\n")):
-        if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as file:
-                file.write(text.encode())
+def _print(text: str) -> None:
+    sys.stdout.buffer.write(text.encode())  # WGSL is UTF-8, whatever the locale
+    sys.stdout.flush()
 
 
 def _define(text: str) -> tuple[str, str]:

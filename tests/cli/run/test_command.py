@@ -7,47 +7,20 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from tests.cli.invoke import invoke
+from tests.cli.samples import (
+    COLOURS,
+    LEFT_HALF,
+    RANDOM,
+    doubled,
+    negation,
+    pixels_of,
+    refusal,
+    run,
+    save_colours,
+)
 from tests.frontends.compare import assert_close, noise
 from tests.frontends.ncnn import models as ncnn
 from tests.frontends.onnx import models as onnx
-
-RANDOM = np.random.default_rng(0)
-COLOURS = RANDOM.integers(0, 256, (6, 8, 3), np.uint8)
-LEFT_HALF = np.repeat([[255, 0]], 4, 1).repeat(6, 0).astype(np.uint8)
-
-
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def doubler(tmp_path):
-    return ncnn.save(tmp_path, ["Input x 0 1 x", "Interp y 1 1 x y 0=1 1=2.0 2=2.0"])
-
-
-def negation(folder, shape):
-    return onnx.save(folder, f"(float[{shape}] x) => (float[] y) {{ y = Neg (x) }}")
-
-
-def doubled(pixels):
-    return pixels.repeat(2, 0).repeat(2, 1)
-
-
-def pixels_of(path, mode="RGB"):
-    with Image.open(path) as image:
-        return np.asarray(image.convert(mode))
-
-
-def run(*arguments):
-    result = invoke("run", *arguments)
-    assert result.status == 0, result.err
-    return result
-
-
-def save_colours(name="in.png", **options):
-    Image.fromarray(COLOURS).save(name, **options)
-    return name
 
 
 def test_a_picture_comes_out_as_a_picture(doubler):
@@ -118,7 +91,11 @@ def test_transparency_is_kept_at_the_new_size(kind, doubler):
     assert (result[:, :5, 3] == 255).all()
     assert (result[:, 11:, 3] == 0).all()
     colours = pixels_of("in.png", "RGBA")[..., :3] if kind[-1] == "A" else np.dstack([keyed] * 3)
-    np.testing.assert_array_equal(result[..., :3], doubled(colours))
+    # Where the soft edge reaches over clear pixels, it has the colours beside them.
+    soft = np.s_[8:11]
+    np.testing.assert_array_equal(
+        np.delete(result[..., :3], soft, 1), np.delete(doubled(colours), soft, 1)
+    )
 
 
 def test_a_format_without_transparency_gets_white_and_a_note(doubler):
@@ -273,3 +250,57 @@ def test_missing_files_have_status_1(doubler):
     for model, picture in ((doubler, "gone.png"), ("gone.onnx", save_colours())):
         result = invoke("run", model, picture, "-o", "out.png")
         assert (result.status, "gone." in result.err) == (1, True)
+
+
+@pytest.mark.parametrize("suffix", ["png", "npy"])
+def test_a_size_that_cannot_fit_is_refused_before_memory_is_taken(suffix, doubler, monkeypatch):
+    monkeypatch.setattr("wgconv.cli.host_memory.capacity", lambda: 16 << 30)
+    for size in ("99999", "20000"):  # The second fits, but its result does not.
+        message = refusal(doubler, save_colours(), "-o", f"out.{suffix}", "--size", size)
+        assert "this machine has 16.0 GiB" in message
+
+
+@pytest.mark.parametrize("operator", ["Sqrt", "Reciprocal"])
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_a_result_that_is_not_finite_is_no_picture(operator, precision, models):
+    text = f"(float[1, 3, h, w] x) => (float[] y) {{ y = {operator} (x) }}"
+    np.save("in.npy", np.tile([1.0, 0.0, -1.0], (1, 3, 2, 1)))
+    message = refusal(onnx.save(models, text), "in.npy", "-o", "out.png", "--precision", precision)
+    assert "NaN or infinity" in message
+    assert ("--precision fp32" in message) == (precision == "fp16")
+    assert not Path("out.png").exists()
+
+
+def test_no_damage_to_an_array_file_stops_a_folder(doubler):
+    Path("in").mkdir()
+    np.save("in/z.npy", noise(1, 3, 2, 2))
+    np.savez_compressed("in/y.npz", noise(1, 3, 2, 2))
+    for name in ("z.npy", "y.npz"):
+        whole = Path("in", name).read_bytes()
+        for at in range(0, 128, 3):
+            Path("in", f"{at}-changed-{name}").write_bytes(whole[:at] + b"(" + whole[at + 1 :])
+            Path("in", f"{at}-cut-{name}").write_bytes(whole[:at])
+    message = refusal(doubler, "in", "-o", "out")
+    assert "is not a whole .npy file" in message
+    assert np.load("out/y.npy").shape == np.load("out/z.npy").shape == (1, 3, 4, 4)
+
+
+def test_an_archive_gives_each_input_by_name(models):
+    model = onnx.save(models, "(float[2] a, float[2] b) => (float[2] y) { y = Sub (a, b) }")
+    np.savez("first.npz", b=[1, 1], a=[5, 7], other=[0])
+    np.savez("second.npz", a=[1, 1])
+    assert "no array named 'b'" in refusal(model, ".", "-o", "out")
+    assert np.load("out/first.npy").tolist() == [4, 6]
+
+
+def test_a_tree_is_mirrored_and_resumed(doubler):
+    Path("in/sub/.hidden").mkdir(parents=True)
+    for name in ("a.png", "sub/a.jpg", "sub/.hidden/b.png"):
+        save_colours(f"in/{name}")
+    arguments = (doubler, "in", "-o", "in/big", "--recursive", "--skip-existing")
+    run(*arguments)
+    Path("in/big/a.png").write_text("kept")
+    Path("in/big/sub/a.png").unlink()
+    assert "1 done, 0 failed, 1 skipped" in run(*arguments).err
+    assert sorted(map(str, Path("in/big").rglob("*.*"))) == ["in/big/a.png", "in/big/sub/a.png"]
+    assert Path("in/big/a.png").read_text() == "kept"

@@ -1,0 +1,1 @@
+"""Picture files, decoded and encoded by Pillow, tifffile and imagecodecs."""

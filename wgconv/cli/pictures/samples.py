@@ -1,0 +1,54 @@
+"""Samples as files store them (12 bits, signed, float and so on), to and from a frame's types."""
+
+import numpy as np
+
+from wgconv.cli.pictures.frames import SampleFormat, strips
+from wgconv.ir.constants import Array
+
+_OVERSHOOT = 0.1
+"""How far past black and white the ringing of a filter may take an ordinary float picture."""
+
+_MOST_CLIPPED = 0.01
+"""The share of samples that may lie further out, as highlights do."""
+
+
+def normalise(stored: Array, bits: int, white: float | None) -> tuple[Array, SampleFormat]:
+    """Samples of so many bits in one of a frame's types. `white` overrides the usual level."""
+    if white is None and stored.dtype.kind in "ub" and bits <= 16:
+        dtype, full = ("uint8", 255) if bits <= 8 else ("uint16", 65535)
+        if bits in (8, 16):
+            return stored.astype(dtype, copy=False), SampleFormat(dtype, full)
+        levels = np.linspace(0, full, 2**bits).round().astype(dtype)
+        return levels[stored.astype(dtype)], SampleFormat(dtype, full)
+    if stored.dtype.kind not in "uifb":
+        raise ValueError(f"its samples are {stored.dtype.name}, and no shades")
+
+    low, high = (float(f.reduce(stored, axis=None)) for f in (np.fmin, np.fmax))
+    white = white or _usual_white(stored, bits, low, high)
+    shades = np.divide(stored, white, dtype=np.float32)
+    outside = sum(np.count_nonzero(abs(shades[r] - 0.5) > 0.5 + _OVERSHOOT) for r in strips(shades))
+    extremes = (low, high) if outside > _MOST_CLIPPED * shades.size else None
+    return shades, SampleFormat(stored.dtype.name, white, extremes)
+
+
+def _usual_white(stored: Array, bits: int, low: float, high: float) -> float:
+    """Programs save pictures of 8 and 16 bits in wider types without scaling their levels."""
+    is_wide = bits > 16 or stored.dtype.kind == "f"
+    is_narrow = low >= 0 and 1 < high <= 65535
+    if is_wide and is_narrow and not any((stored[rows] % 1 > 0).any() for rows in strips(stored)):
+        return 255 if high <= 255 else 65535
+    if stored.dtype.kind == "f":
+        return 1
+    return float(2 ** (bits - (stored.dtype.kind == "i")) - 1)
+
+
+def restore(shades: Array, samples: SampleFormat) -> Array:
+    """Floats with white at 1, in the type and the units that their source had."""
+    stored = np.empty(shades.shape, samples.dtype)
+    for rows in strips(shades):
+        levels = shades[rows].astype(np.float64) * samples.white
+        if stored.dtype.kind in "iu":
+            limits = np.iinfo(stored.dtype)
+            levels = levels.round().clip(limits.min, np.nextafter(limits.max + 1.0, 0))
+        stored[rows] = levels
+    return stored

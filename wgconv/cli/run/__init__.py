@@ -1,0 +1,1 @@
+"""`wgconv run`: a model on arrays, pictures and video."""

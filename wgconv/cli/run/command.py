@@ -1,0 +1,129 @@
+"""`wgconv run`: its options, and what they start."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from wgconv.cli.run.options import RunOptions, parse_bytes, parse_numbers, parse_scale, parse_size
+
+_USUAL_TOP = 5
+
+_picture_option: Any = partial(typer.Option, rich_help_panel="Pictures")
+_class_option: Any = partial(typer.Option, rich_help_panel="Classifiers and segmenters")
+_device_option: Any = partial(typer.Option, rich_help_panel="Device")
+
+
+def run(
+    model: Annotated[
+        Path, typer.Argument(help="An .onnx file, or an ncnn .param with its .bin beside it.")
+    ],
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(metavar="INPUT...", help="Pictures, .npy or .npz files, or folders."),
+    ],
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="OUT",
+            help="A picture, .npy, .npz, .csv, .jsonl or a folder. "
+            "Without it, a classifier prints its top classes.",
+        ),
+    ] = None,
+    recursive: Annotated[
+        bool, typer.Option("--recursive", "-r", help="Go into subfolders, and mirror their tree.")
+    ] = False,
+    skip_existing: Annotated[
+        bool, typer.Option("--skip-existing", help="Resume: leave out files that have a result.")
+    ] = False,
+    mean: Annotated[
+        str, _picture_option(metavar="R,G,B", help="Subtracted from a picture's 0..1 values.")
+    ] = "0",
+    std: Annotated[
+        str | None, _picture_option(metavar="R,G,B", help="Divides them after that.")
+    ] = None,
+    scale: Annotated[
+        str, _picture_option(metavar="R,G,B", help="Or multiplies them: 1/std, or 255.")
+    ] = "1",
+    size: Annotated[
+        str | None, _picture_option(metavar="WxH", help="Resize pictures to this first.")
+    ] = None,
+    crop: Annotated[
+        bool | None,
+        _picture_option(
+            "--crop/--no-crop",
+            help="Keep the proportions and take the centre, as is the default for top classes.",
+        ),
+    ] = None,
+    bgr: Annotated[bool, _picture_option("--bgr", help="The model takes blue first.")] = False,
+    white: Annotated[
+        float | None,
+        _picture_option(metavar="LEVEL", help="The level of white, if it is not the usual one."),
+    ] = None,
+    top: Annotated[
+        int | None, _class_option(metavar="K", min=1, help="How many classes to report (5).")
+    ] = None,
+    labels: Annotated[
+        Path | None, _class_option(metavar="FILE", help="Names of classes: one a line, or JSON.")
+    ] = None,
+    mask: Annotated[
+        bool, _class_option("--mask", help="Write a coloured mask of each pixel's best class.")
+    ] = False,
+    precision: Annotated[
+        Literal["fp32", "fp16"], _device_option(help="How tensors are stored on the device.")
+    ] = "fp32",
+    device: Annotated[
+        str | None, _device_option(metavar="NAME", help="An adapter's index, or part of its name.")
+    ] = None,
+    memory_budget: Annotated[
+        str | None, _device_option(metavar="BYTES", help="Device memory to stay within, e.g. 2G.")
+    ] = None,
+    profile: Annotated[bool, _device_option("--profile", help="Print each layer's time.")] = False,
+) -> None:
+    """Run a model on pictures or arrays."""
+    import wgconv
+    from wgconv.cli.files import FileSet
+    from wgconv.cli.run.arrays import is_array_name
+    from wgconv.cli.run.batch import run_batch, run_here
+    from wgconv.cli.run.classes import read_labels
+    from wgconv.cli.run.preprocessing import Preprocessing
+    from wgconv.cli.run.runner import Runner
+    from wgconv.cli.run.tasks import plan_tasks
+    from wgconv.runtime import resolve_device
+
+    preprocessing = Preprocessing(parse_numbers(mean, "--mean"), parse_scale(scale, std), bgr)
+    picture_size, budget = parse_size(size), parse_bytes(memory_budget)
+    if output == "":
+        raise typer.BadParameter("it must not be empty", param_hint="-o")
+    if white is not None and not 0 < white < float("inf"):
+        raise typer.BadParameter("it must be a positive number", param_hint="--white")
+    # The lack of a device is not the fault of each file in turn, so it is opened here.
+    network = wgconv.load(model, precision, resolve_device(device), memory_budget=budget)
+    tasks = plan_tasks(network.inputs, inputs, output, recursive=recursive)
+
+    target = tasks[0].target
+    if target is None and mask:
+        raise typer.BadParameter("a mask needs a picture or a folder to go to", param_hint="-o")
+    if target is None or (labels and not tasks[0].open_suffix and is_array_name(target)):
+        top = top or _USUAL_TOP
+    options = RunOptions(
+        preprocessing,
+        size=picture_size,
+        crop=top is not None if crop is None else crop,
+        white=white,
+        top=top,
+        labels=read_labels(labels) if labels else None,
+        mask=mask,
+        profile=profile,
+    )
+    sources = [source for task in tasks for source in task.sources]
+    protected = FileSet([model, *sources, *([labels] if labels else [])])
+    table = Path(output) if output and target is None else None
+    if table and table in protected:
+        raise typer.BadParameter("it would overwrite an input", param_hint="-o")
+    run_tasks = partial(run_here, Runner(network, options, protected))
+    if not run_batch(tasks, run_tasks, protected, table=table, skip_existing=skip_existing):
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""`wgconv translate`: shaders into WGSL."""

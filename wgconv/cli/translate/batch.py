@@ -1,0 +1,100 @@
+"""Translates the files of `wgconv translate`, writes the results, and reports on them."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wgconv.cli.files import FileSet, write_together
+from wgconv.cli.terminal import printable, progress_bars, report
+from wgconv.cli.translate.emit import OutputKind, make_rules
+from wgconv.cli.translate.includes import included_names, is_include_only
+from wgconv.cli.translate.tasks import ShaderTask
+from wgconv.compiler import Shader
+from wgconv.errors import TranslationError
+
+STANDARD_INPUT = Path("-")
+
+
+@dataclass(frozen=True)
+class Translator:
+    translate: Callable[[Path], Shader]
+    kind: OutputKind
+    depfile: Path | None
+
+    def translate_one(self, task: ShaderTask) -> None:
+        shader = self.translate(task.source)
+        contents = self._contents(task, shader)
+        if self.depfile:
+            contents[self.depfile] = _rules(task, shader)
+        _write(contents, FileSet([task.source, *shader.includes]))
+
+    def translate_all(self, tasks: Sequence[ShaderTask]) -> bool:
+        """Go on past failures, and return whether there were none."""
+        shaders: dict[ShaderTask, Shader] = {}
+        failed: list[ShaderTask] = []
+        sources = [task.source for task in tasks]
+        included = included_names(sources)
+        for task in _tracked(tasks):
+            try:
+                shaders[task] = self.translate(task.source)
+            except Exception as error:  # Whatever one file does, the others are still to be done.
+                if isinstance(error, TranslationError) and is_include_only(task.source, included):
+                    _say(f"{task.source}: skipped, as it has no main")
+                else:
+                    report(error, task.source)
+                    failed.append(task)
+        skipped = len(tasks) - len(shaders) - len(failed)
+
+        # Only now is every include known that a result must not overwrite.
+        inputs = FileSet([*sources, *(path for s in shaders.values() for path in s.includes)])
+        for task, shader in shaders.items():
+            try:
+                _write(self._contents(task, shader), inputs)
+            except (OSError, ValueError) as error:
+                report(error, task.source)
+                failed.append(task)
+        if self.depfile:
+            _write({self.depfile: b"".join(map(_rules, shaders, shaders.values()))}, inputs)
+
+        for task in failed:
+            print(printable(f"failed: {task.source}"))
+        translated = len(tasks) - skipped - len(failed)
+        print(f"{translated} translated, {len(failed)} failed, {skipped} skipped (include-only)")
+        return not failed
+
+    def _contents(self, task: ShaderTask, shader: Shader) -> dict[Path, bytes]:
+        contents = {}
+        if task.code:
+            contents[task.code] = self.kind.text(shader, task.name).encode()
+        if task.interface:
+            contents[task.interface] = f"{shader.interface.to_json()}\n".encode()
+        return contents
+
+
+def _rules(task: ShaderTask, shader: Shader) -> bytes:
+    source = None if task.source == STANDARD_INPUT else task.source
+    return os.fsencode(make_rules(task.targets, source, shader.includes))
+
+
+def _write(contents: dict[Path, bytes], inputs: FileSet) -> None:
+    for target in contents:
+        if target in inputs:
+            raise ValueError(f"the output would overwrite {target}, which is read as a shader")
+    write_together(contents)
+
+
+def _tracked(tasks: Sequence[ShaderTask]) -> Iterator[ShaderTask]:
+    """The tasks, under a bar on a terminal and with a line for each in a log."""
+    with progress_bars() as bars:
+        bar = bars.add_task("Translating", total=len(tasks), rate="")
+        for number, task in enumerate(tasks, 1):
+            if bars.disable:
+                _say(f"[{number}/{len(tasks)}] {task.source}")
+            yield task
+            bars.advance(bar)
+
+
+def _say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
