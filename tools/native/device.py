@@ -24,7 +24,7 @@ _EVERY_STAGE = vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
 
 
 class Vulkan:
-    """The device of the given name, else the first, with every Vulkan 1.2 feature that it has.
+    """The device of the given name, else the first, with all it has of Vulkan 1.2 and matrices.
 
     Without `robust`, accesses go unchecked, as in a program that wants the most speed.
     """
@@ -44,13 +44,18 @@ class Vulkan:
         self._family = next(
             i for i, family in enumerate(families) if family.queueFlags & vk.VK_QUEUE_COMPUTE_BIT
         )
-        features12 = vk.VkPhysicalDeviceVulkan12Features()
+        offered = {x.extensionName for x in vk.vkEnumerateDeviceExtensionProperties(physical, None)}
+        extensions = list(offered & {"VK_KHR_cooperative_matrix"})
+        matrices = vk.VkPhysicalDeviceCooperativeMatrixFeaturesKHR() if extensions else None
+        features12 = vk.VkPhysicalDeviceVulkan12Features(pNext=matrices)
         features11 = vk.VkPhysicalDeviceVulkan11Features(pNext=features12)
         features = vk.VkPhysicalDeviceFeatures2(pNext=features11)
         vk.lib.vkGetPhysicalDeviceFeatures2(physical, vk.ffi.addressof(features))
         features.features.robustBufferAccess = robust
         queue = vk.VkDeviceQueueCreateInfo(queueFamilyIndex=self._family, pQueuePriorities=[1.0])
-        info = vk.VkDeviceCreateInfo(pNext=features, pQueueCreateInfos=[queue])
+        info = vk.VkDeviceCreateInfo(
+            pNext=features, pQueueCreateInfos=[queue], ppEnabledExtensionNames=extensions
+        )
         self.handle = vk.vkCreateDevice(physical, info, None)
         self._queue = vk.vkGetDeviceQueue(self.handle, self._family, 0)
         self._memory = vk.vkGetPhysicalDeviceMemoryProperties(physical)

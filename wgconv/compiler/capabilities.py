@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,8 @@ class Capabilities:
     coherent_memory: bool = False
     volatile_memory: bool = False
     subgroup_matrices: bool = False
+    subgroup_sizes: tuple[int, int] = (8, 128)
+    """The least and the most that a subgroup may have, where there are subgroup matrices."""
 
     # What follows from the WGSL compiler.
     subgroup_directive: bool = True
@@ -47,12 +50,16 @@ class Capabilities:
             raise ValueError(f"target must be 'wgpu', 'browser' or 'dawn', not {target!r}")
         return _PRESETS[target]
 
-    def narrowed(self, features: Collection[str]) -> Capabilities:
-        """These capabilities, on a device that has only these features."""
-        missing = {name: False for name, feature in FEATURES.items() if feature not in features}
+    def narrowed(
+        self, features: Collection[str], subgroup_sizes: tuple[int, int] | None = None
+    ) -> Capabilities:
+        """These capabilities, on a device that has only these features and sizes of subgroup."""
+        missing: dict[str, Any] = {
+            name: False for name, feature in FEATURES.items() if feature not in features
+        }
         if "int64" in missing:  # The bits of a double are reached through a u64.
             missing |= {"float64": False, "int64_atomics": False}
-        return replace(self, **missing)
+        return replace(self, subgroup_sizes=subgroup_sizes or self.subgroup_sizes, **missing)
 
 
 FEATURES = {

@@ -154,5 +154,6 @@ def _translate(
         defines=defines,
         precision=options.precision,
         include_dirs=folders,
+        capabilities=options.capabilities,
     )
     return Shader(parsed, options)

@@ -16,6 +16,7 @@ SHADERS = sorted((Path(__file__).parent / "snapshots").glob("*.comp"))
 TESTED_BY_RUNNING = {
     "browser",
     "division",
+    "cooperative",
     "doubles",
     "int64_pairs",
     "else_if_chains",

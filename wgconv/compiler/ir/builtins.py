@@ -190,7 +190,7 @@ SYNONYMS = {
 FUNCTIONS = {name: row for names, row in _ROWS.items() for name in names.split()}
 
 UNSUPPORTED_FUNCTIONS = {
-    "coopMat": "cooperative matrices",
+    "coopMat": "this function of cooperative matrices",
     "coopVec": "cooperative vectors",
     "rayQuery": "ray queries",
     "clock": "shader clocks",
@@ -244,6 +244,7 @@ CONSTANTS: dict[str, int | tuple[int, int, int]] = {
     "gl_StorageSemanticsBuffer": 0x40,
     "gl_StorageSemanticsShared": 0x100,
     "gl_StorageSemanticsImage": 0x800,
+    "gl_MatrixOperandsSaturatingAccumulation": 0x10,
     "gl_MatrixUseA": 0,
     "gl_MatrixUseB": 1,
     "gl_MatrixUseAccumulator": 2,

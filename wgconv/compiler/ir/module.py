@@ -139,6 +139,8 @@ class Module:
     used: set[Variable] = field(default_factory=set)
     """The globals that main reaches, once `passes.unreachable` has run."""
     grid: Variable | None = None
+    matrix_scratch: tuple[Variable, int] | None = None
+    """Shared memory for taking cooperative matrices apart, and each subgroup's words of it."""
     opaque_zero: Variable | None = None
     """A zero that the driver cannot know, which main sets: see `passes.lowering.precise`."""
     flattened: bool = False

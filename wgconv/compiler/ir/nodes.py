@@ -7,25 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any, Self, TypeAlias
 
 from wgconv.compiler.ir import traits as has
-from wgconv.compiler.ir import types
-from wgconv.compiler.ir.types import Scalar, Type
+from wgconv.compiler.ir.types import Type
 from wgconv.compiler.ir.values import Value
 
 Visitor: TypeAlias = Callable[[Any], Any]
-
-
-def _scalar_traits(scalar: Scalar) -> int:
-    if scalar.kind == "f":
-        return {16: has.HALF, 64: has.DOUBLE}.get(scalar.bits, 0)
-    return has.NARROW if scalar.is_narrow else has.INT64 if scalar.bits == 64 else 0
-
-
-TYPE_TRAITS: dict[Type, int] = {
-    type: _scalar_traits(scalar)
-    for type in types.BY_NAME.values()
-    if (scalar := types.scalar_of(type))
-}
-"""The traits that a scalar, a vector or a matrix gives to the expression that computes it."""
 
 
 @dataclass(slots=True, eq=False)
@@ -52,7 +37,7 @@ class Expression(Node):
                 depth = operand.depth
             if operand.value is None:
                 known = False
-        traits |= TYPE_TRAITS.get(self.type, 0)
+        traits |= self.type.traits
         self.traits = traits | has.NODE | (has.DEEP if depth >= has.MAX_DEPTH else 0)
         self.depth = depth + 1
         self.value = None

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias, TypeGuard
+from typing import ClassVar, Literal, TypeAlias, TypeGuard
 
+from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.comments import NO_COMMENTS, Comments
 
 
 class _Named:
     __slots__ = ()
     name: str
+    traits: int = 0
+    """Those that an expression has for being of this type."""
 
     def __str__(self) -> str:
         return self.name
@@ -22,6 +25,7 @@ class Scalar(_Named):
     name: str
     kind: Literal["b", "i", "u", "f"]
     bits: int
+    traits: int = 0
 
     @property
     def is_integer(self) -> bool:
@@ -43,6 +47,7 @@ class Vector(_Named):
     name: str
     scalar: Scalar
     size: int
+    traits: int = 0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -51,12 +56,31 @@ class Matrix(_Named):
     scalar: Scalar
     columns: int
     rows: int
+    traits: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Cooperative:
+    """A matrix whose elements are spread over the invocations of a subgroup."""
+
+    scalar: Scalar
+    rows: int
+    columns: int
+    use: int
+    """0 for the left factor of a product, 1 for the right one, and 2 for the sum."""
+    traits: ClassVar[int] = has.COOPERATIVE
+
+    def __str__(self) -> str:
+        use = ("A", "B", "Accumulator")[self.use]
+        shape = f"{self.rows}, {self.columns}"
+        return f"coopmat<{self.scalar}, gl_ScopeSubgroup, {shape}, gl_MatrixUse{use}>"
 
 
 @dataclass(frozen=True, slots=True)
 class Array:
     element: Type
     length: int | None
+    traits: ClassVar[int] = 0
 
     def __str__(self) -> str:
         sizes = ""
@@ -131,9 +155,10 @@ class Atomic:
     """WGSL's atomic<T>, which only lowering makes."""
 
     scalar: Scalar
+    traits: ClassVar[int] = 0
 
 
-Type: TypeAlias = Scalar | Vector | Matrix | Array | Struct | Image | Opaque | Atomic
+Type: TypeAlias = Scalar | Vector | Matrix | Cooperative | Array | Struct | Image | Opaque | Atomic
 
 VOID = Opaque("void")
 SAMPLER = Opaque("sampler")
@@ -141,10 +166,10 @@ BOOL = Scalar("bool", "b", 32)
 INT = Scalar("int", "i", 32)
 UINT = Scalar("uint", "u", 32)
 FLOAT = Scalar("float", "f", 32)
-HALF = Scalar("float16_t", "f", 16)
-DOUBLE = Scalar("double", "f", 64)
-INT64 = Scalar("int64_t", "i", 64)
-UINT64 = Scalar("uint64_t", "u", 64)
+HALF = Scalar("float16_t", "f", 16, has.HALF)
+DOUBLE = Scalar("double", "f", 64, has.DOUBLE)
+INT64 = Scalar("int64_t", "i", 64, has.INT64)
+UINT64 = Scalar("uint64_t", "u", 64, has.INT64)
 
 RARE_EXTENSIONS = "this extension"
 """How a feature starts that WGSL may be able to express, and wgconv does not translate."""
@@ -159,12 +184,12 @@ _MATRICES: dict[tuple[Scalar, int, int], Matrix] = {}
 def _define_numbers(scalar: Scalar, *prefixes: str) -> None:
     BY_NAME[scalar.name] = SCALARS[scalar.code] = _VECTORS[scalar, 1] = scalar
     for size in (2, 3, 4):
-        _VECTORS[scalar, size] = Vector(f"{prefixes[0]}vec{size}", scalar, size)
+        _VECTORS[scalar, size] = Vector(f"{prefixes[0]}vec{size}", scalar, size, scalar.traits)
         BY_NAME.update({f"{prefix}vec{size}": _VECTORS[scalar, size] for prefix in prefixes})
         for rows in (2, 3, 4) if scalar.kind == "f" else ():
             shapes = [f"mat{size}"] * (size == rows) + [f"mat{size}x{rows}"]
             made = _MATRICES[scalar, size, rows] = Matrix(
-                prefixes[0] + shapes[0], scalar, size, rows
+                prefixes[0] + shapes[0], scalar, size, rows, scalar.traits
             )
             BY_NAME.update({prefix + shape: made for prefix in prefixes for shape in shapes})
 
@@ -198,8 +223,8 @@ def _define() -> None:
     _define_numbers(INT64, "i64")
     _define_numbers(UINT64, "u64")
     for bits in (8, 16):
-        _define_numbers(Scalar(f"int{bits}_t", "i", bits), f"i{bits}")
-        _define_numbers(Scalar(f"uint{bits}_t", "u", bits), f"u{bits}")
+        _define_numbers(Scalar(f"int{bits}_t", "i", bits, has.NARROW), f"i{bits}")
+        _define_numbers(Scalar(f"uint{bits}_t", "u", bits, has.NARROW), f"u{bits}")
     BY_NAME.update(int32_t=INT, uint32_t=UINT, float32_t=FLOAT, float64_t=DOUBLE)
     for scalar, prefix in ((FLOAT, ""), (INT, "i"), (UINT, "u")):
         _define_images(scalar, prefix)
@@ -209,7 +234,7 @@ def _define() -> None:
         if isinstance(plain, Image) and plain.axes > 1:
             BY_NAME[name] = replace(plain, name=name, shadow=True)
     unsupported = {
-        "cooperative matrices": "coopmat fcoopmatNV icoopmatNV ucoopmatNV tensorLayoutNV "
+        "NVIDIA's own cooperative matrices": "fcoopmatNV icoopmatNV ucoopmatNV tensorLayoutNV "
         "tensorViewNV",
         "cooperative vectors": "coopvecNV",
         "bfloat16 types": "bfloat16_t bf16vec2 bf16vec3 bf16vec4",
@@ -270,6 +295,8 @@ def element_of(type: Type) -> Type:
     """What indexing gives."""
     if isinstance(type, Array):
         return type.element
+    if isinstance(type, Cooperative):
+        return type.scalar
     return vector(type.scalar, type.rows) if isinstance(type, Matrix) else component(type)
 
 
@@ -311,6 +338,9 @@ def word(type: Type) -> str:
     """Its name in a form that can be part of an identifier."""
     if isinstance(type, Array):
         return f"{word(type.element)}_array"
+    if isinstance(type, Cooperative):
+        use = ("left", "right", "result")[type.use]
+        return f"{use}_{type.scalar.code}_{type.rows}x{type.columns}"
     return str(type).removesuffix("_t")
 
 

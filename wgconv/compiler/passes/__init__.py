@@ -13,6 +13,7 @@ from wgconv.compiler.passes.lowering.builtin_functions import lower_builtin_func
 from wgconv.compiler.passes.lowering.case_variables import hoist_case_variables
 from wgconv.compiler.passes.lowering.conditionals import lower_conditionals
 from wgconv.compiler.passes.lowering.constants import fold_constants
+from wgconv.compiler.passes.lowering.cooperative import lower_cooperative_matrices
 from wgconv.compiler.passes.lowering.doubles import refuse_doubles
 from wgconv.compiler.passes.lowering.early_errors import defer_early_errors
 from wgconv.compiler.passes.lowering.evaluation_order import hoist_statements
@@ -62,6 +63,7 @@ PASSES: tuple[Callable[[Module], None], ...] = (
     hoist_statements,
     # Operations that WGSL lacks.
     keep_precise,
+    lower_cooperative_matrices,
     lower_swizzle_stores,
     lower_narrow_integers,
     divide_magnitudes,

@@ -22,10 +22,18 @@ class GeneratedFunctions:
         self._made: dict[tuple[object, ...], Function] = {}
 
     def call(
-        self, name: str, result: Type, arguments: Mapping[str, Expression], body: Body
+        self,
+        name: str,
+        result: Type,
+        arguments: Mapping[str, Expression],
+        body: Body,
+        variant: object = None,
     ) -> Expression:
-        """Call a function, with its arguments by the names of its parameters."""
-        key = (name, result, *(argument.type for argument in arguments.values()))
+        """Call a function, with its arguments by the names of its parameters.
+
+        `variant` is whatever else the body depends on.
+        """
+        key = (name, variant, result, *(argument.type for argument in arguments.values()))
         if key not in self._made:
             parameters = [Variable(n, x.type, Space.PARAMETER) for n, x in arguments.items()]
             value = body(*map(build.name, parameters))

@@ -11,7 +11,16 @@ from wgconv.compiler.ir import tree, types
 from wgconv.compiler.ir.build import COMPARISONS
 from wgconv.compiler.ir.module import POINTERS, Helper
 from wgconv.compiler.ir.tree import Binary, Expression, Literal
-from wgconv.compiler.ir.types import Array, Atomic, Matrix, Scalar, Struct, Type, Vector
+from wgconv.compiler.ir.types import (
+    Array,
+    Atomic,
+    Cooperative,
+    Matrix,
+    Scalar,
+    Struct,
+    Type,
+    Vector,
+)
 from wgconv.compiler.ir.values import Value
 from wgconv.compiler.wgsl import spelling
 from wgconv.compiler.wgsl.names import Names
@@ -64,6 +73,9 @@ class ExpressionWriter:
             case Atomic(scalar):
                 self.atomics.add(scalar)
                 return f"{self.own('atomic')}<{self.type(scalar)}>"
+            case Cooperative(scalar, rows, columns, use):
+                name = self.own(f"subgroup_matrix_{('left', 'right', 'result')[use]}")
+                return f"{name}<{self.own(scalar.code)}, {columns}, {rows}>"
             case Vector(name, scalar) if self._is_pair(scalar):
                 self.type(scalar)
                 return self.own(name)
@@ -144,6 +156,9 @@ class ExpressionWriter:
         name = self.own(function)
         if name == "bitcast":
             name = f"bitcast<{self.type(node.type)}>"
+        elif node.template:
+            parts = (self.own(x) if isinstance(x, str) else self.type(x) for x in node.template)
+            name = f"{name}<{', '.join(parts)}>"
         # A bare literal is safe beside an argument of its own type.
         run_time_types = {each.type for each in node.arguments if each.traits & has.RUNTIME}
         typed = any(isinstance(x, Literal) and x.type not in run_time_types for x in node.arguments)

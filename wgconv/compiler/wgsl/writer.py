@@ -75,9 +75,13 @@ class _ModuleWriter(StatementWriter):
         directives = ["enable f16;"] * ("f16" in self.predeclared)
         if module.capabilities.uniformity_directive and "workgroupBarrier" in self.predeclared:
             directives.append("enable chromium_disable_uniformity_analysis;")
+        if self._has_matrices:
+            directives.append("enable chromium_experimental_subgroup_matrix;")
         if subgroups and module.capabilities.subgroup_directive:
             # GLSL lets a subgroup operation stand where only some invocations reach it.
             directives += ["enable subgroups;", "diagnostic(off, subgroup_uniformity);"]
+        if self._has_matrices:
+            directives.append("diagnostic(off, chromium.subgroup_matrix_uniformity);")
         aliases = [
             f"alias {name} = {meaning};"
             for name, meaning in PAIR_ALIASES.items()
@@ -87,6 +91,10 @@ class _ModuleWriter(StatementWriter):
         text = "\n\n".join(filter(None, ("\n".join(part).strip("\n") for part in parts))) + "\n"
         return Output(text, self.names, self._features(subgroups), frozenset(self.predeclared))
 
+    @property
+    def _has_matrices(self) -> bool:
+        return any(name.startswith("subgroup_matrix") for name in self.predeclared)
+
     def _features(self, subgroups: bool) -> tuple[str, ...]:
         used = self.predeclared
         needed = {
@@ -95,6 +103,7 @@ class _ModuleWriter(StatementWriter):
             "subgroup-barrier": "subgroupBarrier" in used,
             FEATURES["int64"]: self.capabilities.int64 and not used.isdisjoint(("i64", "u64")),
             FEATURES["int64_atomics"]: any(scalar.bits == 64 for scalar in self.atomics),
+            FEATURES["subgroup_matrices"]: self._has_matrices,
             FEATURES["float64"]: "f64" in used,
             FEATURES["coherent_memory"]: "@coherent" in self._attributes,
             FEATURES["volatile_memory"]: "@volatile" in self._attributes,

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 
+from wgconv.compiler.capabilities import Capabilities
 from wgconv.compiler.frontends.glsl.dialects.detection import assumed_switches, detect_dialect
 from wgconv.compiler.frontends.glsl.dialects.prelude import (
     PRECISION_MACROS,
@@ -37,6 +38,7 @@ def parse_shader(
     defines: Mapping[str, object] | None = None,
     precision: str = "fp32",
     include_dirs: Sequence[str | Path] = (),
+    capabilities: Capabilities | None = None,
 ) -> Unit:
     """Parse a shader. `path` names it in errors, and includes are looked for beside it."""
     _check_choice("dialect", dialect, DIALECTS)
@@ -49,6 +51,8 @@ def parse_shader(
         dialect = detect_dialect(runs, given)
     if dialect == "ncnn":
         given = assumed_switches(runs) | given
+    if capabilities and capabilities.subgroup_matrices:
+        given = {"GL_KHR_cooperative_matrix": "1"} | given
     prelude = load_prelude(dialect, precision, given)
     opening = _take_opening(runs)
     preprocessor = Preprocessor(prelude.macros, [Path(folder) for folder in include_dirs])

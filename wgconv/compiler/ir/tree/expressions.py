@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from wgconv.compiler.ir import builtin_values, values
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.module import IN_FUNCTION, Function, Helper, Variable
-from wgconv.compiler.ir.nodes import TYPE_TRAITS, Expression, Visitor
+from wgconv.compiler.ir.nodes import Expression, Visitor
 from wgconv.compiler.ir.positions import NOWHERE, Position
-from wgconv.compiler.ir.types import Struct
+from wgconv.compiler.ir.types import Struct, Type
 from wgconv.compiler.ir.values import Value
 
 
@@ -21,7 +21,7 @@ class Literal(Expression):
     hexadecimal: bool = False
 
     def __post_init__(self) -> None:
-        self.traits = has.NODE | (TYPE_TRAITS.get(self.type, 0) & ~has.NARROW)
+        self.traits = has.NODE | (self.type.traits & ~has.NARROW)
         self.depth, self.value = 1, self.constant
 
 
@@ -31,7 +31,7 @@ class Name(Expression):
 
     def __post_init__(self) -> None:
         variable = self.variable
-        self.traits = variable.traits | has.NODE | (TYPE_TRAITS.get(self.type, 0) & ~has.NARROW)
+        self.traits = variable.traits | has.NODE | (self.type.traits & ~has.NARROW)
         if variable.space not in IN_FUNCTION:
             self.traits |= has.GLOBAL
         if variable.precise:
@@ -99,7 +99,8 @@ class Construct(Expression):
     arguments: list[Expression]
 
     def __post_init__(self) -> None:
-        if self._inherit(0 if self.arguments else has.RUNTIME, self.arguments) and self.arguments:
+        is_late = not self.arguments or self.type.traits & has.COOPERATIVE
+        if self._inherit(has.RUNTIME if is_late else 0, self.arguments) and not is_late:
             self.value = values.construct(self.type, [part.value for part in self.arguments])
 
     def map(self, visit: Visitor) -> Construct:
@@ -219,6 +220,8 @@ class Native(Expression):
     function: str | Helper
     arguments: list[Expression]
     own_traits: int = 0
+    template: tuple[Type | str, ...] = ()
+    """The types and enumerants in angle brackets after its name."""
 
     def __post_init__(self) -> None:
         runtime = 0 if isinstance(self.function, str) else has.RUNTIME
@@ -228,4 +231,4 @@ class Native(Expression):
         arguments = [visit(argument) for argument in self.arguments]
         if arguments == self.arguments:
             return self
-        return Native(self.type, self.function, arguments, self.own_traits)
+        return Native(self.type, self.function, arguments, self.own_traits, self.template)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.module import Variable
-from wgconv.compiler.ir.nodes import TYPE_TRAITS, Block, Expression, Statement, Visitor
+from wgconv.compiler.ir.nodes import Block, Expression, Statement, Visitor
 from wgconv.compiler.ir.positions import Position
 
 
@@ -25,7 +25,7 @@ class Declare(Statement):
     value: Expression | None
 
     def __post_init__(self) -> None:
-        self._inherit(TYPE_TRAITS.get(self.variable.type, 0) & ~has.NARROW, (self.value,))
+        self._inherit(self.variable.type.traits & ~has.NARROW, (self.value,))
 
     def map(self, visit: Visitor) -> Declare:
         value = self.value and visit(self.value)
@@ -44,7 +44,7 @@ class Assign(Statement):
     def __post_init__(self) -> None:
         own = has.EFFECT
         if self.operator:
-            own |= has.OPERATOR | TYPE_TRAITS.get(self.target.type, 0)
+            own |= has.OPERATOR | self.target.type.traits
         self._inherit(own, (self.target, self.value))
 
     def map(self, visit: Visitor) -> Assign:

@@ -176,7 +176,7 @@ def _function(node: tree.Native, name: str) -> Expression:
             arguments[1] = defer(arguments[1])
     if _is_early(node) and name not in _NEVER_FAILING and arguments == node.arguments:
         arguments[0] = defer(arguments[0])
-    return tree.Native(node.type, name, arguments, node.own_traits)
+    return tree.Native(node.type, name, arguments, node.own_traits, node.template)
 
 
 def _not_finite(node: Literal) -> Expression:

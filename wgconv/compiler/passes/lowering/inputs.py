@@ -49,7 +49,10 @@ def pass_inputs(module: Module) -> None:
     has_ids = any(
         x.name.startswith("gl_Subgroup") and x.name != "gl_SubgroupSize" for x in needs[module.main]
     )
-    module.flattened = has_ids and not is_flat and not module.capabilities.subgroup_ids_in_3d
+    # Dawn wants whole subgroups along x where there are matrices.
+    must_be_flat = any(function.body.traits & has.COOPERATIVE for function in needs)
+    must_be_flat |= has_ids and not module.capabilities.subgroup_ids_in_3d
+    module.flattened = must_be_flat and not is_flat
     entry = _Entry(module)
     for variable in needs[module.main]:
         entry.input(variable.name)

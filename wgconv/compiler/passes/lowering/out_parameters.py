@@ -16,6 +16,9 @@ from wgconv.compiler.ir.tree import Expression, Statement
 from wgconv.compiler.ir.types import Type
 from wgconv.compiler.passes.lowering.evaluation_order import is_read_late
 
+_IN_PLACE = ("atomic", "coopMat")
+"""How the built-in functions start that work on memory itself."""
+
 
 def lower_out_parameters(module: Module) -> None:
     walk.rewrite_functions(module, has.REFERENCE, _rule)
@@ -25,7 +28,7 @@ def _rule(node: tree.Node) -> tree.Node:
     if not isinstance(node, (tree.Call, tree.Builtin)):
         return node
     places = [each.place for each in node.arguments if isinstance(each, tree.Reference)]
-    if not places or (isinstance(node, tree.Builtin) and node.name.startswith("atomic")):
+    if not places or (isinstance(node, tree.Builtin) and node.name.startswith(_IN_PLACE)):
         return node
     parameters = _parameters(node)
     roots = [walk.root(place) for place in places]

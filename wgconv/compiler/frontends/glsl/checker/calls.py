@@ -6,7 +6,7 @@ import functools
 from collections.abc import Sequence
 
 from wgconv.compiler.frontends.glsl.extensions import is_vendor_name
-from wgconv.compiler.frontends.semantics import images
+from wgconv.compiler.frontends.semantics import cooperative, images
 from wgconv.compiler.frontends.semantics.context import (
     Context,
     Unsupported,
@@ -58,6 +58,8 @@ def call(
             require_expressible(type, position)
         passed = _pass(context, own[best[0]], arguments, position)
         return tree.Call(function.result, function, passed, position, variables)
+    if name in cooperative.FUNCTIONS and not best:
+        return cooperative.call(context, name, arguments, position)
     if name in image_functions.FUNCTIONS and not best:
         return images.call(context, name, arguments, position)
     raise _failure(context, name, [own[i] for i in best] or own, bool(best), given, position)

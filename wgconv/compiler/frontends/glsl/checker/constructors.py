@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from wgconv.compiler.frontends.semantics import cooperative
 from wgconv.compiler.frontends.semantics.conversions import coerce
 from wgconv.compiler.ir import build, tree, types
 from wgconv.compiler.ir.positions import Position, error
 from wgconv.compiler.ir.tree import Expression, Statement
-from wgconv.compiler.ir.types import Array, Image, Matrix, Scalar, Struct, Type, Vector
+from wgconv.compiler.ir.types import Array, Cooperative, Image, Matrix, Scalar, Struct, Type, Vector
 
 
 def construct(type: Type, arguments: list[Expression], position: Position) -> Expression:
@@ -14,6 +15,8 @@ def construct(type: Type, arguments: list[Expression], position: Position) -> Ex
         raise error(position, f"the constructor of {type} needs arguments")
     if isinstance(type, (Array, Struct)):
         return from_parts(type, arguments, position)
+    if isinstance(type, Cooperative):
+        return cooperative.construct(type, arguments, position)
     if isinstance(type, Image) and type.kind == "sampler":
         return _combine(type, arguments, position)
     if not isinstance(type, (Scalar, Vector, Matrix)):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from wgconv.compiler.frontends.glsl import syntax
 from wgconv.compiler.frontends.glsl.checker import calls, constructors, operators
 from wgconv.compiler.frontends.glsl.extensions import is_vendor_name
-from wgconv.compiler.frontends.semantics import specialization
+from wgconv.compiler.frontends.semantics import cooperative, specialization
 from wgconv.compiler.frontends.semantics.context import (
     BlockMember,
     Context,
@@ -27,6 +27,7 @@ from wgconv.compiler.ir.types import (
     INT,
     UINT,
     Array,
+    Cooperative,
     Matrix,
     Scalar,
     Struct,
@@ -108,9 +109,20 @@ class Expressions:
     def named_type(self, node: syntax.TypeName) -> Type | None:
         """The type that a name stands for, without any dimensions."""
         symbol = self.context.lookup(node.name)
+        if node.name == "coopmat":
+            return self._cooperative_type(node)
         if symbol is None:
             return types.BY_NAME.get(node.name)
         return symbol if isinstance(symbol, (Struct, types.Opaque)) else None
+
+    def _cooperative_type(self, node: syntax.TypeName) -> Type:
+        match node.parameters:
+            case [syntax.Name(name=name), *numbers] if name in types.BY_NAME and len(numbers) == 4:
+                given = [self.value(number) for number in numbers]
+                return cooperative.matrix_type(
+                    self.context, types.BY_NAME[name], given, node.position
+                )
+        raise error(node.position, "coopmat takes a type, a scope, rows, columns and a use")
 
     def array_of(self, type: Type, dimensions: syntax.Dimensions) -> Type:
         for dimension in reversed(dimensions):
@@ -214,12 +226,14 @@ class Expressions:
 
     def _index(self, node: syntax.Index) -> Expression:
         base, index = self._base(node.base), self.value(node.index)
-        if not isinstance(base.type, (Array, Vector, Matrix)):
+        if not isinstance(base.type, (Array, Vector, Matrix, Cooperative)):
             raise error(node.position, f"{base.type} cannot be indexed")
         if not _is_integer(index.type):
             raise error(node.index.position, f"an index must be an integer, not {index.type}")
         if types.is_int64(index.type):
             index = build.convert(index, INT if types.component(index.type).kind == "i" else UINT)
+        if isinstance(base.type, Cooperative):
+            return build.index(base, index)
         if isinstance(base, tree.Name) and base.variable in self.context.implicit:
             self._lengthen(base.variable, index, node.index.position)
         elif is_plain_constant(index):
@@ -244,6 +258,8 @@ class Expressions:
 
     def _length(self, node: syntax.Length) -> Expression:
         base = self._base(node.base)
+        if isinstance(base.type, Cooperative):
+            return cooperative.length(self.context, base.type)
         if not isinstance(base.type, (Array, Vector, Matrix)):
             raise error(node.position, f"{base.type} has no length()")
         if isinstance(base, tree.Name) and base.variable.length is not None:

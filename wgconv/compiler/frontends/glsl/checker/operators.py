@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from wgconv.compiler.frontends.semantics import cooperative
 from wgconv.compiler.frontends.semantics.context import is_plain_constant
 from wgconv.compiler.frontends.semantics.conversions import common
 from wgconv.compiler.ir import build, tree, types, values
+from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.positions import Position, error
 from wgconv.compiler.ir.tree import Expression
-from wgconv.compiler.ir.types import BOOL, Array, Matrix, Scalar, Type, Vector
+from wgconv.compiler.ir.types import BOOL, Array, Cooperative, Matrix, Scalar, Type, Vector
 
 
 def unary(operator: str, operand: Expression, position: Position) -> Expression:
+    if isinstance(operand.type, Cooperative) and operator in "+-":
+        sign = build.number(operand.type.scalar, -1)
+        return operand if operator == "+" else cooperative.binary("*", operand, sign, position)
     scalar = types.scalar_of(operand.type)
     kinds = {"+": "iuf", "-": "iuf", "~": "iu", "!": "b"}[operator]
     if scalar is None or scalar.kind not in kinds or (operator == "!" and operand.type is not BOOL):
@@ -24,6 +29,8 @@ def unary(operator: str, operand: Expression, position: Position) -> Expression:
 
 
 def binary(operator: str, left: Expression, right: Expression, position: Position) -> Expression:
+    if (left.type.traits | right.type.traits) & has.COOPERATIVE:
+        return cooperative.binary(operator, left, right, position)
     given = left.type, right.type
     if operator not in ("<<", ">>"):
         left, right = balance(left, right)
@@ -59,7 +66,8 @@ def is_value(type: Type) -> bool:
 
 def _result(operator: str, left: Type, right: Type) -> Type | None:
     if operator in ("==", "!="):
-        return BOOL if left == right and is_value(left) else None
+        has_matrix = any(leaf.traits & has.COOPERATIVE for leaf in types.leaves(left))
+        return BOOL if left == right and is_value(left) and not has_matrix else None
     if operator in ("&&", "||", "^^"):
         return BOOL if left is right is BOOL else None
     scalar, other = types.scalar_of(left), types.scalar_of(right)

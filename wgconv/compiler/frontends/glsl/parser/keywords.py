@@ -18,7 +18,7 @@ KEYWORDS = QUALIFIERS | {
     *("for", "while", "do", "break", "continue", "return", "discard"),
 }
 
-# Types that take parameters in angle brackets. None has a counterpart in WGSL.
+# Types that take parameters in angle brackets.
 GENERIC_TYPES = frozenset(
     {
         *("coopmat", "fcoopmatNV", "icoopmatNV", "ucoopmatNV", "coopvecNV"),

@@ -21,12 +21,14 @@ from wgconv.compiler.ir.module import Module
 from wgconv.compiler.ir.tree import Expression
 from wgconv.compiler.ir.types import INT, UINT
 from wgconv.compiler.passes.lowering.buffers import access, atomics
+from wgconv.compiler.passes.lowering.buffers.matrices import MatrixAccess
 from wgconv.compiler.passes.lowering.buffers.plan import plan
 from wgconv.compiler.passes.lowering.buffers.region import Address
 
 
 def lower_buffers(module: Module) -> None:
     places = plan(module)
+    matrices = MatrixAccess(module)
     wanted = has.GLOBAL if places else has.BUILTIN
 
     def address(node: Expression) -> Address | None:
@@ -60,6 +62,10 @@ def lower_buffers(module: Module) -> None:
                     return build.convert(found.length(), INT)
                 length = tree.Native(UINT, "arrayLength", [build.reference(visit(array))])
                 return build.convert(length, INT)
+            case tree.Builtin(name="coopMatLoad", arguments=[tree.Reference(place=place), *rest]):
+                return matrices.load(node.type, address(place) or visit(place), *map(visit, rest))
+            case tree.Evaluate(tree.Builtin(_, "coopMatStore", [tree.Reference(_, place), *rest])):
+                return matrices.store(address(place) or visit(place), *map(visit, rest))
             case tree.Builtin(arguments=[tree.Reference(place=place), *rest]) if found := address(
                 place
             ):

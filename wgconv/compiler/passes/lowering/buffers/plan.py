@@ -40,6 +40,7 @@ from wgconv.rounding import ceil_div, round_up
 Key: TypeAlias = tuple[Variable, str]
 """A variable with one of its block's members, or with "" for the whole."""
 
+_PLAIN = (FLOAT, HALF, INT, UINT)
 _PORTABLE_SHARED_BYTES = 16384
 
 
@@ -53,6 +54,11 @@ class _Usage:
     """What has stores of less than a word, which neighbours may share."""
     wide_atomic: dict[Key, Position] = field(default_factory=dict)
     """What 64-bit atomic functions work on, and where."""
+    as_words: set[Key] = field(default_factory=set)
+    """The arrays of cooperative matrices whose elements WGSL's loads and stores do not take."""
+
+    def needs_region(self, key: Key) -> bool:
+        return key in self.atomic or key in self.as_words
 
 
 def plan(module: Module) -> dict[Key, Address]:
@@ -70,7 +76,7 @@ def plan(module: Module) -> dict[Key, Address]:
         narrow = any(types.component(leaf).is_narrow for leaf in types.leaves(variable.type))
         # naga spaces bools one byte apart, and NVIDIA's driver then lets them overlap.
         bools = variable.type is not BOOL and BOOL in types.leaves(variable.type)
-        if (variable, "") in usage.atomic or (crowded and narrow) or bools:
+        if usage.needs_region((variable, "")) or (crowded and narrow) or bools:
             places |= _plan_shared(variable, usage)
     for group in by_source(module):
         for variable, resource in group:
@@ -94,7 +100,7 @@ def plan(module: Module) -> dict[Key, Address]:
 
 
 def _find_usage(module: Module) -> _Usage:
-    usage = _Usage(_native_types(module))
+    usage = _Usage(_native_types(module), as_words=_matrices_in_words(module))
     if not any(v.written and v.space in (Space.STORAGE, Space.WORKGROUP) for v in module.used):
         return usage
     for function in module.functions:
@@ -109,16 +115,30 @@ def _find_usage(module: Module) -> _Usage:
             elif isinstance(node, tree.Assign) and not _fills_words(node.target):
                 usage.partial |= _keys(node.target)
     for array in module.binding_arrays:  # Its elements share a struct, so they must share a plan.
-        for keys in (usage.atomic, usage.partial):
+        for keys in (usage.atomic, usage.partial, usage.as_words):
             members = {member for variable, member in keys if variable in array.elements}
             keys |= {(element, member) for element in array.elements for member in members}
     return usage
 
 
+def _matrices_in_words(module: Module) -> set[Key]:
+    keys: set[Key] = set()
+    for function in module.functions:
+        for node in walk.find(function.body, has.COOPERATIVE):
+            match node:
+                case tree.Builtin(
+                    _, "coopMatLoad" | "coopMatStore", [tree.Reference(_, array), *_]
+                ):
+                    element = types.element_of(array.type)
+                    if types.component(element) not in _PLAIN or types.size_of(element) == 3:
+                        keys |= _keys(array)
+    return keys
+
+
 def _native_types(module: Module) -> set[Type]:
     """A 64-bit member that is never used must not make the shader need such a type."""
     traits = reduce(operator.or_, (function.body.traits for function in module.functions))
-    scalars = [FLOAT, HALF, INT, UINT]
+    scalars = list(_PLAIN)
     if traits & has.DOUBLE:
         scalars.append(DOUBLE)
     if traits & has.INT64 and module.capabilities.int64:
@@ -227,6 +247,8 @@ def _region(name: str, layouts: list[Layout], keys: Iterable[Key], usage: _Usage
     leaves = {leaf for layout in layouts for leaf in types.leaves(layout.type)}
     allowed = (INT,) if atomic else (FLOAT, INT) if uniform else usage.native
     unit = next((x for x in allowed if isinstance(x, Scalar) and leaves == {x}), UINT)
+    if keys & usage.as_words:
+        unit = UINT
     for key in keys & usage.wide_atomic.keys():
         if not leaves <= {INT64, UINT64}:
             cause = "WGSL cannot express a 64-bit atomic in a struct or a binding with other types"
@@ -295,7 +317,7 @@ def _plan_block(variable: Variable, usage: _Usage) -> dict[Key, Address]:
         places = _plan_members(variable, layout, usage)
         if places is not None:
             return places
-    elif _is_native(layout, uniform, usage) and (variable, "") not in usage.atomic:
+    elif _is_native(layout, uniform, usage) and not usage.needs_region((variable, "")):
         return {}
     region = _region(variable.name, [layout], [(variable, "")], usage)
     _occupy(variable, region)
@@ -317,7 +339,7 @@ def _plan_members(variable: Variable, block: Layout, usage: _Usage) -> dict[Key,
     for (name, (offset, layout)), end in zip(block.members.items(), ends, strict=True):
         type = layout.type
         native = _is_native(layout, uniform, usage) and _fits(type, offset, end, uniform)
-        if not native or (variable, name) in usage.atomic:
+        if not native or usage.needs_region((variable, name)):
             regions[name] = _region(name, [layout], [(variable, name)], usage)
             type = regions[name].type
             if not _fits(type, offset, end, uniform):
