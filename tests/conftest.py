@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 
 import wgconv
 from wgconv.errors import OutOfMemoryError
+from wgconv.runtime import adapters, choose_adapter
 
 ROOT = Path(__file__).resolve().parent.parent
 _MAPPABLE = 0b11  # MAP_READ and MAP_WRITE: such buffers are in the host's memory.
@@ -32,6 +33,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--adapter", metavar="NAME", help="part of the name of the adapter to test on")
+    parser.addoption("--engine", metavar="NAME", help="the engine of default devices: wgpu or dawn")
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
 
 
@@ -39,6 +41,8 @@ def pytest_configure(config):
     # Set in the environment, so that default devices and child processes follow too.
     if adapter := config.getoption("--adapter"):
         os.environ["WGCONV_DEVICE"] = adapter
+    if engine := config.getoption("--engine"):
+        os.environ["WGCONV_ENGINE"] = engine
     cache = tempfile.mkdtemp(prefix="wgconv-cache-")
     os.environ["WGCONV_CACHE_DIR"] = cache
     config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
@@ -58,10 +62,19 @@ def device():
         device = wgconv.Device()
     except wgconv.DeviceError as error:
         pytest.fail(f"{error}\n`make test` brings in a software driver.", pytrace=False)
-    adapter = device.wgpu.adapter.info
-    if adapter["backend_type"] != "Vulkan" and not os.environ.get("WGCONV_DEVICE"):
-        pytest.fail(f"no Vulkan adapter; to test on {adapter['device']}, name it with --adapter")
+    if device.adapter.backend != "Vulkan" and not os.environ.get("WGCONV_DEVICE"):
+        pytest.fail(f"no Vulkan adapter; to test on {device.name}, name it with --adapter")
     return device
+
+
+@pytest.fixture(scope="session")
+def dawn_device():
+    """One device on Dawn. Tests skip where it is not installed, or cannot drive the adapter."""
+    pytest.importorskip("wgpudawn")
+    chosen = choose_adapter()
+    if not any(one.index == chosen.index for one in adapters(engine="dawn")):
+        pytest.skip(f"Dawn cannot drive {chosen.name} with {chosen.driver}")
+    return wgconv.Device(engine="dawn")
 
 
 @pytest.fixture
@@ -69,7 +82,7 @@ def limit_memory(monkeypatch):
     """`limit_memory(device, size)`: its driver has only so many more bytes of device memory."""
 
     def limit(device, size):
-        create, live = device._gpu.create_buffer, weakref.WeakKeyDictionary()
+        create, live = device._engine.create_buffer, weakref.WeakKeyDictionary()
 
         def create_or_fail(wanted, usage):
             if not usage & _MAPPABLE and sum(live.values()) + wanted > size:
@@ -78,7 +91,7 @@ def limit_memory(monkeypatch):
             live[buffer] = 0 if usage & _MAPPABLE else wanted
             return buffer
 
-        monkeypatch.setattr(device._gpu, "create_buffer", create_or_fail)
+        monkeypatch.setattr(device._engine, "create_buffer", create_or_fail)
 
     return limit
 

@@ -16,7 +16,7 @@ OLD_LAVAPIPE_LACKS = {"subgroups": "rotations", "subgroup_scans": "clustered ope
 
 
 def skip_old_lavapipe(device, fault):
-    if fault and device._max_loop_iterations:
+    if fault and device.adapter.max_loop_iterations:
         pytest.skip(f"natively, this lavapipe lacks {fault}")
 
 

@@ -1,7 +1,7 @@
 """A model of time, for tests of pacing that must not depend on the machine's speed."""
 
-from wgconv.runtime import queue
-from wgconv.runtime.commands import Dispatch
+from wgconv.runtime.engines.commands import Dispatch
+from wgconv.runtime.scheduling import queue
 
 
 class Clock:
@@ -15,11 +15,11 @@ class Clock:
         self._now = self._busy_until = 0.0
         self._recorded, self._ends = {}, {}
         self._record, self._submit, self._wait = (
-            getattr(device._gpu, name) for name in ("record", "submit", "wait")
+            getattr(device._engine, name) for name in ("record", "submit", "wait")
         )
-        device._gpu.can_record_ahead = False
+        device._engine.can_record_ahead = False
         for name in ("record", "submit", "wait", "spin"):
-            monkeypatch.setattr(device._gpu, name, getattr(self, name))
+            monkeypatch.setattr(device._engine, name, getattr(self, name))
         monkeypatch.setattr(queue, "time", self)
 
     def perf_counter(self):
@@ -28,11 +28,11 @@ class Clock:
     def record(self, commands):
         recording = self._record(commands)
         dispatches = [one for one in commands if isinstance(one, Dispatch)]
-        self._recorded[recording.handle] = [one.x * one.y * one.z for one in dispatches]
+        self._recorded[recording] = [one.x * one.y * one.z for one in dispatches]
         return recording
 
     def submit(self, recording):
-        groups = self._recorded.pop(recording.handle)
+        groups = self._recorded.pop(recording)
         seconds = sum(map(self.seconds, groups))
         number = self._submit(recording)
         self._ends[number] = self._busy_until = max(self._now, self._busy_until) + seconds

@@ -72,5 +72,7 @@ def scale(device):
 
 
 def sibling(device, **options):
-    """Another `Device` on the same wgpu device: cheap, and with its own limits and counters."""
+    """Another `Device` like it, with its own limits and counters, and made in the cheapest way."""
+    if device.engine != "wgpu":
+        return wgconv.Device(engine=device.engine, **options)
     return wgconv.Device.from_wgpu(device.wgpu, **options)

@@ -11,8 +11,8 @@ ALL = "STORAGE|COPY_SRC|COPY_DST"
 
 
 @pytest.fixture(scope="module")
-def gpu(device):
-    return device.wgpu.adapter.request_device_sync()
+def gpu(wgpu_device):
+    return wgpu_device.wgpu.adapter.request_device_sync()
 
 
 @pytest.fixture(scope="module")
@@ -66,10 +66,10 @@ def test_a_texture_is_adopted_and_handed_back(gpu, adopted):
         kernel(DOUBLE, adopted)(target, source, groups=1)
 
 
-def test_what_cannot_be_adopted_is_named(device, gpu, adopted):
+def test_what_cannot_be_adopted_is_named(wgpu_device, gpu, adopted):
     buffer, _ = adopt(adopted)
     with pytest.raises(ValueError, match="buffer belongs to another device"):
-        wgconv.Tensor.from_wgpu(buffer, 4, "float32", device)
+        wgconv.Tensor.from_wgpu(buffer, 4, "float32", wgpu_device)
     with pytest.raises(ValueError, match="needs 20 bytes, and there are 16"):
         wgconv.Tensor.from_wgpu(buffer, 5, "float32", adopted)
     with pytest.raises(TypeError, match="buffer must be"):
@@ -78,6 +78,18 @@ def test_what_cannot_be_adopted_is_named(device, gpu, adopted):
         wgconv.Image.from_wgpu(buffer, adopted)
     with pytest.raises(TypeError, match="gpu_device must be"):
         wgconv.Device.from_wgpu(gpu.adapter)
+
+
+def test_a_dawn_device_shares_nothing_with_wgpu_py(dawn_device, adopted):
+    buffer, _ = adopt(adopted)
+    for share in [
+        lambda: dawn_device.wgpu,
+        lambda: wgconv.zeros(4, device=dawn_device).wgpu,
+        lambda: wgconv.image(np.ones((2, 4)), device=dawn_device).wgpu,
+        lambda: wgconv.Tensor.from_wgpu(buffer, 4, "float32", dawn_device),
+    ]:
+        with pytest.raises(wgconv.DeviceError, match='engine="wgpu"'):
+            share()
 
 
 def test_a_missing_usage_is_named(adopted):

@@ -10,6 +10,12 @@ from tests.runtime.shaders import SCALE, SPIN, kernel, scale, sibling
 from wgconv.runtime import Call, CommandList, empty, load_kernel
 
 
+@pytest.fixture
+def device(wgpu_device):
+    """Only wgpu counts its objects. engines/test_dawn.py goes by Dawn's count of bytes."""
+    return wgpu_device
+
+
 def holdings(device):
     device.wait()
     gc.collect()

@@ -19,13 +19,16 @@ conv, X = nn.Conv2d(np.full((1, 1, 1, 1), 2)), np.ones((1, 1, 2, 2))
 """
 
 
+on_one_engine = pytest.mark.parametrize("device", ["wgpu"], indirect=True)
+
+
 @pytest.fixture
 def run(device, pytestconfig):
     def run(script):
         done = subprocess.run(
             [sys.executable, "-c", PRELUDE + textwrap.dedent(script)],
             cwd=pytestconfig.rootpath,
-            env={**os.environ, "WGCONV_DEVICE": device.name},
+            env={**os.environ, "WGCONV_DEVICE": device.name, "WGCONV_ENGINE": device.engine},
             capture_output=True,
             text=True,
             timeout=120,
@@ -36,6 +39,7 @@ def run(device, pytestconfig):
     return run
 
 
+@on_one_engine
 def test_the_translator_is_loaded_only_when_the_disk_cache_misses(run, tmp_path, monkeypatch):
     monkeypatch.setenv("WGCONV_CACHE_DIR", str(tmp_path))
     script = """print(conv(X).sum(), "wgconv.compiler.passes" in sys.modules)"""
@@ -76,7 +80,7 @@ UNFINISHED = """
         net = nn.Sequential(*[nn.Conv2d(np.ones((1, 1, 1, 1))) for _ in range(60)])
         device = wgconv.Device(max_submit_ms=1e6)
         x, y, go = wgconv.tensor(X, device), wgconv.tensor(X, device), threading.Event()
-        begun, real = threading.Event(), device._gpu._call
+        begun, real = threading.Event(), device._engine._call
 
         def held_up(action, function, *arguments):
             if action != "run the queued work" or threading.current_thread().name == "MainThread":
@@ -84,16 +88,17 @@ UNFINISHED = """
             begun.set()
             go.wait()  # As if whatever comes next came just after the check for a lost device.
             try:
-                return function(*arguments)
+                return getattr(device._engine.lib, function)(*arguments)
             finally:
                 os.write(1, b"finished ")
 
-        device._gpu._call = held_up
+        device._engine._call = held_up
         net(x, out=y).numpy()
         begun.wait()
 """
 
 
+@on_one_engine
 def test_a_device_can_be_destroyed_while_a_thread_finishes_a_recording(run):
     script = """
         device.wgpu.destroy()
@@ -116,6 +121,7 @@ def test_python_does_not_end_while_a_thread_is_in_the_driver(run):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system does not fork")
+@on_one_engine
 def test_a_forked_child_does_not_wait_for_a_recording(run):
     script = """
         if os.fork() == 0:
@@ -132,6 +138,7 @@ def test_a_forked_child_does_not_wait_for_a_recording(run):
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc has on_exit")
+@on_one_engine
 def test_a_forked_child_leaves_the_drivers_exit_handlers_to_its_parent(run):
     script = """
         import ctypes

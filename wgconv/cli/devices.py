@@ -15,11 +15,11 @@ _FEATURES = ("shader-f16", "subgroups", "timestamp-query")
 
 def devices() -> None:
     """List the adapters. The one marked * is used unless another is named."""
-    from wgconv.runtime.adapter import adapters, choose
+    from wgconv.runtime import adapters, choose_adapter
 
     present = adapters(opengl=True)
     try:
-        default = present.index(choose(None))
+        default = present.index(choose_adapter(None))
     except DeviceError:
         for adapter in present:
             _describe(adapter, " ")
@@ -29,10 +29,7 @@ def devices() -> None:
 
 
 def _describe(adapter: AdapterInfo, mark: str) -> None:
-    from wgconv.runtime.adapter import max_loop_iterations
-    from wgconv.runtime.limits import with_standard_names
-
-    limits, features = adapter._wgpu.limits, with_standard_names(adapter._wgpu.features)
+    limits, features = adapter.limits, adapter.features
     details = {
         "driver": adapter.driver,
         "largest binding": f"{limits['max-storage-buffer-binding-size'] / 2**20:,.0f} MiB",
@@ -41,7 +38,7 @@ def _describe(adapter: AdapterInfo, mark: str) -> None:
     }
     if adapter.backend.startswith("OpenGL"):
         details["note"] = "used only when it is named"
-    elif most := max_loop_iterations(adapter):
+    elif most := adapter.max_loop_iterations:
         details["note"] = f"may end a shader's loops after {most} iterations"
     print(printable(f"{mark} {adapter}"))
     for label, text in details.items():

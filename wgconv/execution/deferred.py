@@ -42,6 +42,6 @@ class Deferred(Tensor):
 
         def __getattr__(self, name):
             """Python comes here for the slots that are still empty: those about memory."""
-            if name in Tensor.__slots__:
+            if name in ("_buffer", "_key", "_lease", "nbytes", "offset", "size"):
                 self._unpack()
             return object.__getattribute__(self, name)

@@ -34,14 +34,14 @@ def kernel(
 
 def target(device: Device, half: bool = False) -> Target:
     """What operators may know when they choose a kernel. `half` is whether tensors are float16."""
-    vendor = device.wgpu.adapter.info["vendor_id"]
+    vendor = device.adapter.vendor_id
     return Target(
         cpu=device.cpu,
         compute_units=132 if device.adapter.kind == "discrete GPU" else 16,
         limits=device.limits,
         features=device.features,
-        max_buffer_bytes=device._max_binding_bytes,
-        max_loop_iterations=device._max_loop_iterations,
+        max_buffer_bytes=device.max_binding_bytes,
+        max_loop_iterations=device.adapter.max_loop_iterations,
         half_products=half and vendor in _KEEP_SUBNORMAL_HALVES,
         many_registers=vendor in _HAVE_MANY_REGISTERS,
     )

@@ -23,8 +23,7 @@ from wgconv.ir.graph import Graph, Value
 from wgconv.ir.op import Layout
 from wgconv.planning.compiled import CompiledGraph, prepare
 from wgconv.planning.config import LoweringConfig
-from wgconv.runtime import Device, Tensor, default_device, overlap, tensor
-from wgconv.runtime.checks import counts
+from wgconv.runtime import Device, Tensor, counts, default_device, overlap, tensor
 from wgconv.text import printable
 
 __all__ = ["Build", "Dims", "LayerTime", "Network", "Port", "Progress"]

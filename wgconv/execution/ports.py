@@ -10,8 +10,7 @@ import numpy as np
 
 from wgconv.execution.executor import Data
 from wgconv.ir.constants import Array, Shape
-from wgconv.runtime import Tensor
-from wgconv.runtime.checks import as_array
+from wgconv.runtime import Tensor, as_array
 
 Dims = tuple[int | str | None, ...]
 """A declared shape. A name or None stands for a size that each call may choose."""

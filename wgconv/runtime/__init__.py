@@ -1,20 +1,31 @@
-"""Running shaders on wgpu: devices, tensors, images, kernels, and programs of our own kernels."""
+"""Running shaders on a GPU: devices, tensors, images, kernels and command lists.
 
-from wgconv.runtime import disk_cache
-from wgconv.runtime.adapter import AdapterInfo, adapters
-from wgconv.runtime.adapter import choose as choose_adapter
-from wgconv.runtime.checks import as_array, counts
-from wgconv.runtime.device import Device, DeviceLike, default_device
-from wgconv.runtime.device import resolve as resolve_device
-from wgconv.runtime.errands import Task
-from wgconv.runtime.images import Image, image
-from wgconv.runtime.kernel import Kernel
-from wgconv.runtime.program import Call, CommandList, Slot
-from wgconv.runtime.regions import copy_region
-from wgconv.runtime.tensors import Tensor, empty, overlap, tensor, zeros
-from wgconv.runtime.trusted import TrustedKernel, load_kernel
+Other packages import from here alone.
+"""
+
+from wgconv.runtime.devices.adapters import adapters, choose_adapter
+from wgconv.runtime.devices.defaults import (
+    DeviceLike,
+    default_device,
+    resolve_device,
+    tensor_core_device,
+)
+from wgconv.runtime.devices.device import Device
+from wgconv.runtime.engines.adapter import AdapterInfo, MatrixShape
+from wgconv.runtime.engines.registry import ENGINES, installed_engines
+from wgconv.runtime.kernels.command_list import Call, CommandList, Slot
+from wgconv.runtime.kernels.kernel import Kernel
+from wgconv.runtime.kernels.trusted import TrustedKernel, load_kernel
+from wgconv.runtime.resources.images import Image, image
+from wgconv.runtime.resources.regions import copy_region
+from wgconv.runtime.resources.tensors import Tensor, empty, overlap, tensor, zeros
+from wgconv.runtime.support import disk_cache
+from wgconv.runtime.support.checks import as_array, counts
+from wgconv.runtime.support.locks import locked
+from wgconv.runtime.support.tasks import Task
 
 __all__ = [
+    "ENGINES",
     "AdapterInfo",
     "Call",
     "CommandList",
@@ -22,6 +33,7 @@ __all__ = [
     "DeviceLike",
     "Image",
     "Kernel",
+    "MatrixShape",
     "Slot",
     "Task",
     "Tensor",
@@ -35,9 +47,12 @@ __all__ = [
     "disk_cache",
     "empty",
     "image",
+    "installed_engines",
     "load_kernel",
+    "locked",
     "overlap",
     "resolve_device",
     "tensor",
+    "tensor_core_device",
     "zeros",
 ]

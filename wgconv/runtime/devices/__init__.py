@@ -1,0 +1,1 @@
+"""Choosing an adapter, and opening a device on it."""

@@ -1,0 +1,1 @@
+"""WebGPU implementations behind one interface. Only an engine's own file imports its package."""

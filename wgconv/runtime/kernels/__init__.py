@@ -1,0 +1,1 @@
+"""Compiling shaders, binding their arguments and dispatching them."""

@@ -1,0 +1,150 @@
+"""Packing a dict into the bytes of a push or uniform block."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from wgconv.compiler import Binding, Member
+from wgconv.rounding import round_up
+from wgconv.runtime.support.checks import Array, DType, unknown
+
+_CODES = {
+    **{"f16": "e", "f32": "f", "f64": "d", "bool": "I"},
+    **{"i8": "b", "i16": "h", "i32": "i", "i64": "q"},
+    **{"u8": "B", "u16": "H", "u32": "I", "u64": "Q"},
+}
+_LONGEST_LIST_OF_COUNTS = 16
+
+
+class Block:
+    """The layout of one block."""
+
+    def __init__(self, binding: Binding) -> None:
+        self._members = binding.members
+        self._size = round_up(max(binding.min_size or 0, binding.size or 0, 1), 16)
+        self._scalars = None
+        # Blocks of plain numbers, as most are, take one call of struct.
+        ordered = sorted(binding.members, key=lambda member: member.offset)
+        if ordered and all(not one.shape and one.scalar not in (None, "bool") for one in ordered):
+            layout = "<"
+            for member in ordered:
+                layout += f"{member.offset - struct.calcsize(layout)}x{_CODES[member.scalar or '']}"
+            self._scalars = struct.Struct(f"{layout}{self._size - struct.calcsize(layout)}x")
+            self._names = [member.name for member in ordered]
+
+    def pack(self, values: Any, name: str, complete: bool = True) -> bytes:
+        """`values` maps the name of each member to its value. Errors call it `name`."""
+        if self._scalars is not None and type(values) is dict and len(values) == len(self._names):
+            try:
+                return self._scalars.pack(*map(values.__getitem__, self._names))
+            except (KeyError, TypeError, OverflowError, struct.error):
+                pass  # The general way will say what is wrong.
+        data = bytearray(self._size)
+        _pack_members(data, 0, self._members, values, name, complete)
+        return bytes(data)
+
+    def numbers(self, data: bytes) -> Sequence[float]:
+        """The values in packed data that may set the length of a loop; zeros for no data."""
+        data = data or bytes(self._size)
+        if self._scalars is not None:
+            return self._scalars.unpack(data)
+        cells = (_cells(data, offset, member) for offset, member in _leaves(0, self._members))
+        return [x for one in cells for x in one.ravel()[:_LONGEST_LIST_OF_COUNTS].tolist()]
+
+
+def least_bytes(binding: Binding) -> int:
+    """Where the last value of a block ends, without padding or an array of open length."""
+    ends = [0]
+    for offset, member in _leaves(0, binding.members):
+        last = sum((n - 1) * step for n, step in zip(_shape(member), member.strides, strict=True))
+        ends.append(offset + last + _dtype(member).itemsize)
+    return max(ends)
+
+
+def _pack_members(
+    data: bytearray, base: int, members: Sequence[Member], values: Any, path: str, complete: bool
+) -> None:
+    names = [member.name for member in members]
+    if not isinstance(values, Mapping):
+        raise TypeError(f"{path} must be a dict of {', '.join(names)}; got {type(values).__name__}")
+    for given in values:
+        if given not in names:
+            raise ValueError(f"{path}: {unknown('member', given, names)}")
+    missing = [name for name in names if name not in values]
+    if missing and complete:
+        raise ValueError(f"{path}: missing member {', '.join(map(repr, missing))}")
+    for member in members:
+        if member.name in values:
+            where = f"{path}[{member.name!r}]"
+            _pack(data, base + member.offset, member, 0, values[member.name], where)
+
+
+def _pack(data: bytearray, at: int, member: Member, axis: int, value: Any, path: str) -> None:
+    """Write a member, or what is left of it from one of its axes on."""
+    if axis < len(member.shape):
+        for index, item in enumerate(_items(value, _shape(member)[axis:], member, path)):
+            where = at + index * member.strides[axis]
+            _pack(data, where, member, axis + 1, item, f"{path}[{index}]")
+    elif member.scalar is None:
+        _pack_members(data, at, member.members, value, path, complete=True)
+    else:
+        _pack_number(data, at, member.scalar, value, path)
+
+
+def _items(value: Any, shape: tuple[int, ...], member: Member, path: str) -> Sequence[Any]:
+    """The values along the first axis of `shape`. Those of a matrix may come in one flat row."""
+    items = value.tolist() if isinstance(value, np.ndarray) else value
+    if not isinstance(items, Sequence) or isinstance(items, str):
+        raise TypeError(f"{path}: expected shape {shape} for {member.type}, got {value!r}")
+    if len(items) == shape[0]:
+        return items
+    if len(items) != math.prod(shape):
+        raise ValueError(
+            f"{path}: expected shape {shape} for {member.type}, got {len(items)} values"
+        )
+    step = len(items) // shape[0]
+    return [items[start : start + step] for start in range(0, len(items), step)]
+
+
+def _pack_number(data: bytearray, at: int, scalar: str, value: Any, path: str) -> None:
+    number = (
+        value.item() if isinstance(value, np.generic | np.ndarray) and not value.ndim else value
+    )
+    if not isinstance(number, int | float if scalar[0] == "f" else int):
+        raise TypeError(f"{path}: expected one value of type {scalar}, got {value!r}")
+    try:
+        if scalar == "bool" and number not in (0, 1):
+            raise OverflowError
+        struct.pack_into("<" + _CODES[scalar], data, at, number)
+    except (struct.error, OverflowError):
+        raise ValueError(f"{path}: {number} does not fit {scalar}") from None
+
+
+def _leaves(base: int, members: Sequence[Member]) -> Iterator[tuple[int, Member]]:
+    """The members of fixed size that are no structs. Of an array of structs, the last one's."""
+    for member in members:
+        if None in member.shape:
+            continue
+        offset = base + member.offset
+        if member.members:
+            last = sum((n - 1) * s for n, s in zip(_shape(member), member.strides, strict=True))
+            yield from _leaves(offset + last, member.members)
+        else:
+            yield offset, member
+
+
+def _cells(data: bytes, offset: int, member: Member) -> Array:
+    return np.ndarray(_shape(member), _dtype(member), data, offset, member.strides)
+
+
+def _shape(member: Member) -> tuple[int, ...]:
+    return tuple(length or 0 for length in member.shape)
+
+
+def _dtype(member: Member) -> DType:
+    return np.dtype(_CODES[member.scalar or ""])

@@ -1,0 +1,47 @@
+"""The grid of a call, and the local size where a shader leaves it open."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from wgconv.rounding import ceil_div
+from wgconv.runtime.engines.commands import Triple
+from wgconv.runtime.support.checks import counts
+
+_PICKED_INVOCATIONS = 128
+
+
+def triple(value: Any, name: str) -> Triple:
+    """One to three counts, filled up with ones."""
+    sides = counts(value, name)
+    if not 1 <= len(sides) <= 3:
+        raise ValueError(f"{name} must have one to three axes, got {sides}")
+    x, y, z = (*sides, 1, 1)[:3]
+    return x, y, z
+
+
+def groups_for(extent: Triple, name: str, local_size: Triple) -> Triple:
+    """The workgroups of a call that gave `extent` as its "groups" or its "threads"."""
+    if name == "threads":
+        x, y, z = map(ceil_div, extent, local_size)
+    else:
+        x, y, z = extent
+    if (
+        max(x * local_size[0], y * local_size[1], z * local_size[2]) > 2**32
+        or max(x, y, z) == 2**32
+    ):
+        raise ValueError(f"{name} {extent} is beyond the 32 bits of gl_GlobalInvocationID")
+    return x, y, z
+
+
+def pick_local_size(fixed: Triple, free: Sequence[bool], limits: Mapping[str, int]) -> Triple:
+    """Widen the `free` axes in turn, x most."""
+    size = [1 if is_free else side for side, is_free in zip(fixed, free, strict=True)]
+    most = min(_PICKED_INVOCATIONS, limits["max-compute-invocations-per-workgroup"])
+    for axis in (0, 1, 2) * _PICKED_INVOCATIONS.bit_length():
+        room = 2 * size[axis] <= limits[f"max-compute-workgroup-size-{'xyz'[axis]}"]
+        if free[axis] and room and 2 * math.prod(size) <= most:
+            size[axis] *= 2
+    return size[0], size[1], size[2]

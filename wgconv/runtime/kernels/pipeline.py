@@ -1,0 +1,128 @@
+"""Compiling the variants of a shader, and binding resources to them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import NamedTuple, TypeAlias
+
+from wgconv.compiler import Binding, Capabilities, Interface
+from wgconv.runtime.devices import limits
+from wgconv.runtime.devices.device import Device
+from wgconv.runtime.engines.base import Engine
+from wgconv.runtime.engines.commands import BufferRange, Dispatch, Resource, Triple
+from wgconv.runtime.support.lifetimes import BoundedCache
+
+Source: TypeAlias = tuple[int, ...]
+"""A set and a binding in the GLSL, and perhaps an element of an array there."""
+Resources: TypeAlias = Mapping[Hashable, Resource]
+"""What to bind, by the `slot` of each binding."""
+
+GRID = "grid"
+PUSH = (None, "push", None)
+_VARIANTS = 32
+
+
+class Choice(NamedTuple):
+    """What a call's arguments and grid settle about the shader."""
+
+    local_size: Triple | None = None
+    formats: tuple[tuple[str, str], ...] = ()
+    writable: tuple[Source, ...] = ()
+    """Read-only buffers that are also bound for writing: WebGPU wants both bindings writable."""
+    partitioned: bool = False
+
+
+class Translation(NamedTuple):
+    wgsl: str
+    interface: Interface
+
+
+def slot(binding: Binding) -> Hashable:
+    """What identifies a binding in every variant of its shader."""
+    return binding.source, binding.kind, binding.dimension
+
+
+def local_size(interface: Interface) -> Triple:
+    defaults = {constant.name: int(constant.value) for constant in interface.constants
+                if constant.name in interface.workgroup_size}  # fmt: skip
+    x, y, z = (defaults[n] if isinstance(n, str) else n for n in interface.workgroup_size)
+    return x, y, z
+
+
+class Pipeline:
+    """One compiled variant."""
+
+    def __init__(self, engine: Engine, translation: Translation, name: str, trusted: bool) -> None:
+        self._engine = engine
+        interface = translation.interface
+        used = [
+            (slot(one), one) for one in interface.bindings if one.used and one != interface._grid
+        ]
+        if interface._grid is not None:
+            used.append((GRID, interface._grid))
+        count = 1 + max((binding.group for _, binding in used), default=-1)
+        groups = [[(key, one) for key, one in used if one.group == n] for n in range(count)]
+        # Users' push values change from call to call, and a new bind group costs up to 100 us.
+        dynamic = None if trusted or not groups else dict(groups[0]).get(PUSH)
+        self._dynamic_push = dynamic is not None
+        bindings = [[binding for _, binding in group] for group in groups]
+        self._pipeline = engine.create_pipeline(
+            name, translation.wgsl, interface.entry_point, bindings, dynamic, trusted
+        )
+        self._groups = [
+            (layout, [(binding.binding, key) for key, binding in group])
+            for layout, group in zip(self._pipeline.layouts, groups, strict=True)
+        ]
+
+    def dispatch(self, resources: Resources, groups: Triple) -> Dispatch:
+        create, offset = self._engine.create_bind_group, None
+        if self._dynamic_push and isinstance(push := resources[PUSH], BufferRange):
+            resources, offset = {**resources, PUSH: push._replace(offset=0)}, push.offset
+        bound = [
+            (number, create(layout, [(binding, resources[key]) for binding, key in entries]))
+            for number, (layout, entries) in enumerate(self._groups)
+        ]
+        return Dispatch(self._pipeline, tuple(bound), *groups, offset)
+
+
+class Variants:
+    """One shader on one device: its translations and pipelines, each made on first use.
+
+    It does not refer to the `Device`, which keeps those of our own kernels.
+    """
+
+    def __init__(
+        self,
+        device: Device,
+        name: str,
+        translate: Callable[[Choice, Capabilities], Translation],
+        trusted: bool,
+    ) -> None:
+        self.name = name
+        self._engine, self._limits, self._features = device._engine, device.limits, device.features
+        self._translate = translate
+        self._trusted = trusted
+        self._capabilities = device._engine.capabilities(trusted)
+        self._translations: BoundedCache[Translation] = BoundedCache(_VARIANTS)
+        self._pipelines: BoundedCache[Pipeline] = BoundedCache(_VARIANTS)
+
+    def translation(self, choice: Choice) -> Translation:
+        known = self._translations.get(choice)
+        if known is None:
+            known = self._translate(choice, self._capabilities)
+            size = local_size(known.interface)
+            limits.check_shader(self.name, known.interface, size, self._limits)
+            self._translations.put(choice, known)
+        return known
+
+    def pipeline(self, choice: Choice) -> Pipeline:
+        known = self._pipelines.get(choice)
+        if known is None:
+            translation = self.translation(choice)
+            limits.check_features(self.name, translation.interface.features, self._features)
+            known = Pipeline(self._engine, translation, self.name, self._trusted)
+            self._pipelines.put(choice, known)
+        return known
+
+    def built(self, choice: Choice) -> bool:
+        return self._pipelines.get(choice) is not None

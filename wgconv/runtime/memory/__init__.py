@@ -1,0 +1,1 @@
+"""Device buffers, their reuse, and transfers to and from the host."""

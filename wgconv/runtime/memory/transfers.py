@@ -1,0 +1,204 @@
+"""Moving data between the host and a device, through staging buffers that are kept."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from wgconv.rounding import round_up
+from wgconv.runtime.engines.base import Engine
+from wgconv.runtime.engines.commands import MAP_READ, MAP_WRITE, BufferUsage, Command, Copy, Handle
+from wgconv.runtime.memory import host
+from wgconv.runtime.memory.allocator import Allocator
+from wgconv.runtime.memory.buffers import BufferView
+from wgconv.runtime.scheduling.costs import Cost
+from wgconv.runtime.scheduling.queue import Queue
+from wgconv.runtime.scheduling.replay import Replay
+from wgconv.runtime.scheduling.stats import Stats
+from wgconv.runtime.support.checks import Array
+
+_SMALLEST_STAGE = 1 << 16
+_DIRECT_WRITE_BYTES = 1 << 22
+
+_USAGES = {
+    MAP_READ: BufferUsage.MAP_READ | BufferUsage.COPY_DST,
+    MAP_WRITE: BufferUsage.MAP_WRITE | BufferUsage.COPY_SRC,
+}
+
+
+@dataclass(eq=False, slots=True)
+class _StagingBuffer:
+    handle: Handle
+    size: int
+    stats: Stats
+    last_submission: int = 0
+
+    def __del__(self) -> None:
+        self.stats.bytes_cached -= self.size
+
+
+class Transfers:
+    """Uploads and downloads of one device. Its users hold the device's lock.
+
+    A staging buffer is put back only after a transfer that went well, so that Ctrl-C never leaves
+    one mapped for the next.
+    """
+
+    def __init__(
+        self, engine: Engine, queue: Queue, allocator: Allocator, stats: Stats, chunk_bytes: int
+    ) -> None:
+        self._allocator = allocator
+        self._engine = engine
+        self._queue = queue
+        self._stats = stats
+        self._chunk = chunk_bytes // 16 * 16
+        self._stages: dict[int, list[_StagingBuffer]] = {MAP_READ: [], MAP_WRITE: []}
+
+    def upload(self, tensor: BufferView, array: Array, fresh: bool = False) -> None:
+        """Fill a tensor. A `fresh` one is in no queued command."""
+        if not tensor.nbytes:
+            return
+        if not tensor._whole_words:
+            self._merge(tensor, array)
+            return
+        shared = tensor._buffer.wrapper is not None
+        if tensor.nbytes <= min(_DIRECT_WRITE_BYTES, self._chunk):
+            self._write_directly(tensor, array, fresh)
+            return
+        step = self._chunk // tensor.dtype.itemsize
+        used: deque[_StagingBuffer] = deque()
+        for start in range(0, tensor.size, step):
+            count = min(step, tensor.size - start)
+            size = round_up(count * tensor.dtype.itemsize, 4)
+            stage = used.popleft() if len(used) == 2 else self._take(MAP_WRITE, size)
+            memory = self._map(stage, MAP_WRITE, size)
+            memory[size - 4 : size] = bytes(4)
+            host.copy(array, start, np.frombuffer(memory, tensor.dtype, count), into_array=False)
+            self._engine.unmap(stage.handle)
+            offset = tensor.offset + start * tensor.dtype.itemsize
+            copy = Copy(stage.handle, 0, tensor._buffer.handle, offset, size)
+            stage.last_submission = self._send(copy, shared)
+            used.append(stage)
+        self._stages[MAP_WRITE] += used
+
+    def _merge(self, tensor: BufferView, array: Array) -> None:
+        """Write into words that also hold other data, by way of the host."""
+        skipped = tensor.offset % 4
+        merged = np.empty(round_up(skipped + tensor.nbytes, 4), np.uint8)
+        words = BufferView(tensor._buffer, merged.shape, merged.dtype, tensor.offset - skipped)
+        self.download(words, merged)
+        np.ndarray(tensor.shape, tensor.dtype, merged, skipped)[...] = array
+        self.upload(words, merged)
+
+    def _write_directly(self, tensor: BufferView, array: Array, fresh: bool) -> None:
+        data: Any = np.ascontiguousarray(array, tensor.dtype)
+        if tensor.nbytes % 4:
+            data = data.tobytes() + bytes(-tensor.nbytes % 4)
+        if not fresh:
+            self._queue.flush(uploads=False)  # The write goes ahead of the next submission.
+        self._engine.write(tensor._buffer.handle, tensor.offset, data)
+        self._queue.note_upload(tensor.nbytes, tensor._buffer.wrapper is not None)
+
+    def download(self, tensor: BufferView, out: Array) -> None:
+        """Read a tensor in chunks: the device copies the next while the host takes the last."""
+        itemsize, skipped = tensor.dtype.itemsize, tensor.offset % 4
+        step = (self._chunk - (4 if skipped else 0)) // itemsize
+        under_way: deque[tuple[_StagingBuffer, int, int, int]] = deque()
+
+        def finish() -> None:
+            stage, start, count, size = under_way.popleft()
+            flat = np.frombuffer(self._map(stage, MAP_READ, size), tensor.dtype, count, skipped)
+            host.copy(out, start, flat, into_array=True)
+            self._engine.unmap(stage.handle)
+            self._stages[MAP_READ].append(stage)
+
+        for start in range(0, tensor.size, step):
+            count = min(step, tensor.size - start)
+            size = round_up(skipped + count * itemsize, 4)
+            stage = self._take(MAP_READ, size)
+            offset = tensor.offset - skipped + start * itemsize
+            copy = Copy(tensor._buffer.handle, offset, stage.handle, 0, size)
+            stage.last_submission = self._send(copy, tensor._buffer.wrapper is not None)
+            under_way.append((stage, start, count, size))
+            if len(under_way) == 2:
+                finish()
+        while under_way:
+            finish()
+
+    def round_trip(
+        self,
+        uploads: Sequence[tuple[BufferView, Array]],
+        replay: Replay,
+        cost: Cost,
+        downloads: Sequence[tuple[BufferView, Array]],
+    ) -> None:
+        """Upload, run and read back: in one submission, but for what exceeds a staging buffer."""
+        staged_up, up_bytes, other_up = self._pack(uploads)
+        staged_down, down_bytes, other_down = self._pack(downloads)
+        for tensor, array in other_up:
+            tensor._buffer.require("COPY_DST", "the tensor")
+            self.upload(tensor, array)
+        up, down = self._take(MAP_WRITE, up_bytes), self._take(MAP_READ, down_bytes)
+        commands: list[Command] = []
+        if staged_up:
+            memory = self._map(up, MAP_WRITE, up_bytes)
+            for tensor, array, at, size in staged_up:
+                host.copy(array, 0, np.frombuffer(memory, tensor.dtype, tensor.size, at), False)
+                commands.append(Copy(up.handle, at, tensor._buffer.handle, tensor.offset, size))
+            self._engine.unmap(up.handle)
+        commands += replay.commands
+        for tensor, _, at, size in staged_down:
+            commands.append(Copy(tensor._buffer.handle, tensor.offset, down.handle, at, size))
+
+        up.last_submission = down.last_submission = replay.submit(commands, cost)
+        self._stages[MAP_WRITE].append(up)
+
+        if staged_down:
+            memory = self._map(down, MAP_READ, down_bytes)
+            for tensor, array, at, _ in staged_down:
+                host.copy(array, 0, np.frombuffer(memory, tensor.dtype, tensor.size, at), True)
+            self._engine.unmap(down.handle)
+        self._stages[MAP_READ].append(down)
+        for tensor, array in other_down:
+            tensor._buffer.require("COPY_SRC", "the tensor")
+            self.download(tensor, array)
+
+    def _pack(
+        self, pairs: Sequence[tuple[BufferView, Array]]
+    ) -> tuple[list[tuple[BufferView, Array, int, int]], int, list[tuple[BufferView, Array]]]:
+        """Places in one staging buffer, the bytes they take, and the pairs that got none."""
+        placed, total, rest = [], 0, []
+        for tensor, array in pairs:
+            size = round_up(tensor.nbytes, 4)
+            if (
+                0 < size <= self._chunk - total
+                and tensor._whole_words
+                and not tensor._buffer.wrapper
+            ):
+                placed.append((tensor, array, total, size))
+                total += round_up(size, 16)
+            else:
+                rest.append((tensor, array))
+        return placed, total, rest
+
+    def _take(self, mode: int, size: int) -> _StagingBuffer:
+        kept = self._stages[mode]
+        while kept:
+            if (stage := kept.pop()).size >= size:
+                return stage
+        size = min(self._chunk, max(_SMALLEST_STAGE, 1 << (size - 1).bit_length()))
+        handle = self._allocator.create_buffer(size, _USAGES[mode])
+        self._stats.bytes_cached += size
+        return _StagingBuffer(handle, size, self._stats)
+
+    def _map(self, stage: _StagingBuffer, mode: int, size: int) -> Any:
+        self._queue.wait(stage.last_submission)
+        return self._engine.map(stage.handle, mode, size)
+
+    def _send(self, copy: Copy, shared: bool) -> int:
+        self._queue.add([copy], Cost(0.0), shared)
+        return self._queue.flush()

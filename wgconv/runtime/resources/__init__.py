@@ -1,0 +1,1 @@
+"""What users keep on a device: tensors and images."""

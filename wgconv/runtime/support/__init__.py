@@ -1,0 +1,1 @@
+"""What the rest of the runtime stands on, none of which touches a GPU."""
