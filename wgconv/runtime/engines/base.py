@@ -120,7 +120,7 @@ class Engine(abc.ABC):
 
     def capabilities(self, trusted: bool) -> Capabilities:
         """What to translate a shader for. A trusted one needs no bounds checks."""
-        return Capabilities.preset(self.name).narrowed(self.features)
+        return Capabilities.preset(self.name).narrowed(self.features, self.adapter.subgroup_sizes)
 
     # Faults.
 
