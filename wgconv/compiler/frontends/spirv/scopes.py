@@ -1,0 +1,165 @@
+"""SPIR-V declares every variable at the top of its function. This declares each where it is needed.
+
+    var i; var x;                           for (var i = 0; i < n; i++) {
+    i = 0;                                      let x = data[i];
+    for (; i < n; i++) { x = data[i]; ... }     ...
+
+A variable keeps its value from one round of a loop to the next, so it moves into a loop only if
+each round assigns it before reading it.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from wgconv.compiler.frontends.spirv.errors import require
+from wgconv.compiler.ir import tree, walk
+from wgconv.compiler.ir.module import Variable
+from wgconv.compiler.ir.tree import Block, Node, Statement
+
+MAX_NESTING = 50
+"""Statements inside one another, as for GLSL."""
+
+
+@dataclass(slots=True, eq=False)
+class _Scope:
+    block: Block
+    parent: _Scope | None
+    at: int
+    """The number of the statement that it belongs to, in its parent."""
+    depth: int
+    is_loop: bool
+    declared: dict[int, list[Variable]] = field(default_factory=lambda: defaultdict(list))
+    """By the number of the first statement that needs them."""
+
+
+@dataclass(slots=True)
+class _Span:
+    """The statements of one scope that hold all the uses of a variable."""
+
+    scope: _Scope
+    first: int
+    last: int
+
+
+def declare_variables(body: Block, writes: Mapping[Variable, int]) -> Block:
+    """`writes` has the function's variables, with how many statements write each."""
+    placer = _Placer(writes)
+    placer.collect(body, None, 0, is_loop=False)
+    for variable, span in placer.spans.items():
+        placer.place(variable, span)
+    return placer.rebuild(body)
+
+
+class _Placer:
+    def __init__(self, writes: Mapping[Variable, int]) -> None:
+        self.writes = writes
+        self.spans: dict[Variable, _Span] = {}
+        self.scopes: dict[Block, _Scope] = {}
+
+    def collect(self, block: Block, parent: _Scope | None, at: int, is_loop: bool) -> _Scope:
+        scope = _Scope(block, parent, at, parent.depth + 1 if parent else 0, is_loop)
+        require(scope.depth <= MAX_NESTING, f"its statements nest more than {MAX_NESTING} deep")
+        self.scopes[block] = scope
+        for number, statement in enumerate(block.statements):
+            if isinstance(statement, tree.Loop):
+                self._note(statement.condition, scope, number)
+                self.collect(statement.body, scope, number, is_loop=True)
+                step = self.collect(statement.step, scope, number, is_loop=True)
+                self._note(statement.until, step, len(statement.step.statements))
+            elif isinstance(statement, (tree.If, tree.Switch)):
+                for child in walk.children(statement):
+                    if isinstance(child, Block):
+                        self.collect(child, scope, number, is_loop=False)
+                    else:
+                        self._note(child, scope, number)
+            else:
+                self._note(statement, scope, number)
+        return scope
+
+    def _note(self, node: Node | None, here: _Scope, number: int) -> None:
+        for variable in _named(node) if node else ():
+            if variable not in self.writes:
+                continue
+            span = self.spans.setdefault(variable, _Span(here, number, number))
+            scope, at = here, number
+            while scope is not span.scope:
+                if scope.depth > span.scope.depth:
+                    assert scope.parent is not None
+                    scope, at = scope.parent, scope.at
+                else:
+                    assert span.scope.parent is not None
+                    span.scope, span.first = span.scope.parent, span.scope.at
+            span.last = at
+
+    def place(self, variable: Variable, span: _Span) -> None:
+        scope = span.scope
+        if not _is_assigned_first(scope.block.statements[span.first :][:1], variable):
+            while scope.parent is not None:
+                if scope.is_loop:
+                    span.scope, span.first, span.last = scope.parent, scope.at, scope.at
+                scope = scope.parent
+        span.scope.declared[span.first].append(variable)
+
+    def rebuild(self, block: Block) -> Block:
+        declared = self.scopes[block].declared
+        out: list[Statement] = []
+        for number, statement in enumerate(block.statements):
+            for variable in declared.get(number, ()):
+                if isinstance(statement, tree.Assign) and _assigns(statement, variable):
+                    variable.written = self.writes[variable] > 1
+                    statement = tree.Declare(variable, statement.value)
+                else:
+                    out.append(tree.Declare(variable, None))
+            if isinstance(statement, (tree.If, tree.Switch, tree.Loop)):
+                statement = statement.map(lambda x: self.rebuild(x) if x in self.scopes else x)
+            if (
+                isinstance(statement, tree.Loop)
+                and out
+                and self._starts(out[-1], statement, number)
+            ):
+                start, parts = Block([out.pop()]), (statement.body, statement.step)
+                statement = tree.Loop(start, statement.condition, *parts, None, statement.unroll)
+            out.append(statement)
+        return Block(out)
+
+    def _starts(self, first: Statement, loop: tree.Loop, number: int) -> bool:
+        """Whether the statement before a loop belongs in the head of a `for`."""
+        steps = [walk.root(x.target) for x in loop.step.statements if isinstance(x, tree.Assign)]
+        if loop.until is not None or loop.condition is None:
+            return False
+        if isinstance(first, tree.Declare) and first.value and first.variable in steps:
+            span = self.spans.get(first.variable)
+            return span is not None and span.last == number
+        return isinstance(first, tree.Assign) and walk.root(first.target) in steps
+
+
+def _named(node: Node) -> list[Variable]:
+    """In a fixed order, so that the output is the same each time."""
+    return [inner.variable for inner in walk.find(node) if isinstance(inner, tree.Name)]
+
+
+def _assigns(assignment: tree.Assign, variable: Variable) -> bool:
+    """Whether it gives all of a variable a value that does not depend on the old one."""
+    target = assignment.target
+    if not isinstance(target, tree.Name) or target.variable is not variable or assignment.operator:
+        return False
+    return variable not in _named(assignment.value)
+
+
+def _is_assigned_first(statements: list[Statement], variable: Variable) -> bool:
+    """Whether every path through some statements assigns a variable, and none reads it before."""
+    for statement in statements:
+        if isinstance(statement, tree.Assign) and _assigns(statement, variable):
+            return True
+        if isinstance(statement, tree.If) and statement.otherwise is not None:
+            if variable in _named(statement):
+                tests = [x for condition, _ in statement.branches for x in _named(condition)]
+                bodies = [*(body for _, body in statement.branches), statement.otherwise]
+                arms = (_is_assigned_first(body.statements, variable) for body in bodies)
+                return variable not in tests and all(arms)
+        elif variable in _named(statement):
+            return False
+    return False
