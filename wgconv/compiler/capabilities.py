@@ -26,6 +26,8 @@ class Capabilities:
     subgroup_matrices: bool = False
     subgroup_sizes: tuple[int, int] = (8, 128)
     """The least and the most that a subgroup may have, where there are subgroup matrices."""
+    checks_bounds: bool = True
+    """Whether it keeps a shader inside its arrays and images. If not, the WGSL does."""
 
     # What follows from the WGSL compiler.
     subgroup_directive: bool = True

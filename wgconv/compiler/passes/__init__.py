@@ -37,6 +37,7 @@ from wgconv.compiler.passes.lowering.switches import lower_switches
 from wgconv.compiler.passes.lowering.swizzle_stores import lower_swizzle_stores
 from wgconv.compiler.passes.lowering.unreachable import drop_unreachable
 from wgconv.compiler.passes.lowering.unroll import unroll_loops
+from wgconv.compiler.passes.workarounds.bounds_checks import check_bounds
 from wgconv.compiler.passes.workarounds.division import divide_magnitudes
 from wgconv.compiler.passes.workarounds.else_if_chains import split_else_if_chains
 from wgconv.compiler.passes.workarounds.initializers import assign_first_values
@@ -77,6 +78,7 @@ PASSES: tuple[Callable[[Module], None], ...] = (
     lower_buffers,
     lower_barriers,
     lower_builtin_functions,
+    check_bounds,
     # Forms that WGSL lacks.
     assign_first_values,
     lower_switches,

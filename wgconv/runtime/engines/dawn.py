@@ -19,6 +19,7 @@ from typing import Any
 from wgpudawn.backends.dawn import _api, _mappings, extras
 from wgpudawn.backends.dawn._ffi import ffi, lib
 
+from wgconv.compiler import Capabilities
 from wgconv.errors import DeviceError
 from wgconv.runtime.engines import forks
 from wgconv.runtime.engines.adapter import AdapterInfo, MatrixShape, describe
@@ -45,8 +46,9 @@ _FEATURES = frozenset(
 )
 # Subgroup matrices are experimental, and f16 is held back on NVIDIA for failures of graphics tests.
 _ADAPTER_TOGGLES = ("allow_unsafe_apis", "vulkan_enable_f16_on_nvidia")
+# Robustness is all or nothing, so users' shaders get their bounds checks from the translator.
 # GLSL leaves shared memory undefined at the start.
-_DEVICE_TOGGLES = ("disable_workgroup_init",)
+_DEVICE_TOGGLES = ("disable_robustness", "disable_workgroup_init")
 _DEVICE_TOGGLES_OFF = ("timestamp_quantization",)
 
 _FOREVER = 2**64 - 1
@@ -148,6 +150,9 @@ class DawnEngine(Engine):
         if not device:
             raise DeviceError(f"cannot open {adapter} with Dawn: {message}")
         return cls(adapter, device, features)
+
+    def capabilities(self, trusted: bool) -> Capabilities:
+        return dataclasses.replace(super().capabilities(trusted), checks_bounds=trusted)
 
     def _call(self, action: str, function: str, *arguments: Any) -> Any:
         self.check()

@@ -1,0 +1,83 @@
+"""Dawn runs without robustness here, so only the pass keeps these shaders inside their memory."""
+
+import numpy as np
+import pytest
+
+import wgconv
+
+HEAD = """#version 450
+#extension GL_EXT_shader_explicit_arithmetic_types : require
+layout(local_size_x = 1) in;
+layout(push_constant) uniform Push { int i; };
+"""
+FAR = [4, 64, -1, 1 << 28, -(1 << 31)]
+
+
+def run(device, text, *arguments):
+    kernel = wgconv.Kernel(wgconv.translate(HEAD + text), device=device)
+    for i in FAR:
+        kernel(*arguments, push={"i": i}, groups=1)
+
+
+@pytest.mark.parametrize(
+    ("block", "statement"),
+    [
+        ("int y[];", "y[i] = 7;"),
+        ("int y[];", "y[i]++;"),
+        ("int y[];", "y[9] = i;"),
+        ("int y[];", "atomicAdd(y[i], 7);"),
+        ("int y[];", "for (int n = 0; n < 2; y[i] += ++n) {}"),
+        ("int y[];", "y[y[0] * i] = 7;"),
+        ("int head; ivec2 y[];", "y[i].y = 7;"),
+        ("uint8_t y[];", "y[i | 16] = uint8_t(7);"),
+        ("int64_t y[];", "y[i] = 7l;"),
+    ],
+)
+def test_a_store_past_the_end_of_a_buffer_is_dropped(dawn_device, block, statement):
+    whole = wgconv.tensor(np.ones(256, "int32"), dawn_device)
+    text = f"layout(binding = 0) buffer Y {{ {block} }}; void main() {{ {statement} }}"
+    run(dawn_device, text, whole.view(4))
+    assert (whole.numpy() == 1).all()
+
+
+def test_a_load_past_the_end_is_zero_and_a_dropped_store_still_evaluates_its_value(dawn_device):
+    text = """
+        layout(binding = 0) buffer X { int x[]; };
+        layout(binding = 1) buffer Y { int sum; int calls; };
+        void main() { sum += x[i]; x[i] = atomicAdd(calls, 1); }"""
+    x, y = wgconv.tensor(np.ones(256, "int32"), dawn_device), wgconv.zeros(2, "int32", dawn_device)
+    run(dawn_device, text, x.view(4), y)
+    assert y.numpy().tolist() == [0, len(FAR)]
+
+
+def test_an_index_stays_inside_an_array_of_fixed_length(dawn_device):
+    text = """
+        layout(binding = 0) buffer Y { int y[4]; int after; };
+        shared int tile[4];
+        void main() {
+            int own[4];
+            ivec4 v = ivec4(0);
+            tile[i] = own[i] = v[i] = 7;
+            y[i] = tile[3] + own[3] + v.w;
+        }"""
+    y = wgconv.zeros(256, "int32", dawn_device)
+    run(dawn_device, text, y.view(5))
+    assert y.numpy().tolist() == [0, 0, 0, 21] + [0] * 252
+
+
+def test_outside_an_image_a_load_is_zero_and_a_store_is_dropped(dawn_device):
+    text = """
+        layout(binding = 0) uniform sampler2D source;
+        layout(binding = 1, r32f) uniform image2DArray target;
+        layout(binding = 2) buffer Y { float sum; };
+        void main() {
+            sum += texelFetch(source, ivec2(i, 0), 0).x + texelFetch(source, ivec2(0), i).x;
+            sum += imageLoad(target, ivec3(0, 0, i)).x + textureSize(source, i).x - 2;
+            imageStore(target, ivec3(0, i, 0), vec4(7));
+            imageStore(target, ivec3(0, 0, i), vec4(7));
+        }"""
+    source = wgconv.image(np.ones((2, 2, 1)), device=dawn_device)
+    target = wgconv.image(np.ones((2, 2, 2, 1)), device=dawn_device, layered=True)
+    y = wgconv.zeros(1, device=dawn_device)
+    run(dawn_device, text, source, target, y)
+    assert (y.numpy()[0], target.numpy().sum()) == (0, 8)
