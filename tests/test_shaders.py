@@ -1,7 +1,6 @@
 """Our kernels are valid Vulkan GLSL, and shaders_wgsl/ holds what they translate to today."""
 
 import shutil
-import subprocess
 
 import pytest
 
@@ -38,8 +37,5 @@ def test_the_translation_builds_a_pipeline_in_dawn(kernel):
 @each_kernel
 @pytest.mark.skipif(not shutil.which(glslang.PROGRAM), reason="glslang is not installed")
 @pytest.mark.parametrize("half", [0, 1])
-def test_glslang_accepts_the_kernel(kernel, half, tmp_path):
-    command = [glslang.PROGRAM, "--target-env", "vulkan1.2", f"-DHALF={half}", kernel]
-    command += ["-P#extension GL_GOOGLE_include_directive : require"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout
+def test_glslang_accepts_the_kernel(kernel, half):
+    assert glslang.compile_file(kernel, {"HALF": half})

@@ -2,11 +2,13 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from unittest import SkipTest
 
 PROGRAM = "glslangValidator"
 # A folder of compiled shaders, keyed by their own text and not by what they include. Filled on one
@@ -16,6 +18,10 @@ CACHE_VARIABLE = "WGCONV_SPIRV_CACHE"
 
 class RejectedError(Exception):
     """glslang does not accept the shader."""
+
+
+class OldGlslangError(SkipTest):
+    """This glslang is older than an extension. A test that meets this is skipped, and says why."""
 
 
 def available() -> bool:
@@ -34,6 +40,16 @@ def compile_glsl(source: str, include_dirs: Sequence[Path] = ()) -> bytes:
     return cached.read_bytes()
 
 
+def compile_file(path: Path, defines: Mapping[str, object]) -> bytes:
+    """Compile a file that may have includes without asking for them, as wgconv lets it."""
+    lines = ["#extension GL_GOOGLE_include_directive : require"]
+    lines += [f"#define {name} {value}" for name, value in defines.items()]
+    text = path.read_text(encoding="utf-8")
+    # glslang's option for a preamble, -P, is newer than Debian 12.
+    source = re.sub(r"(?m)^#version.*", lambda line: "\n".join([line[0], *lines]), text, count=1)
+    return compile_glsl(source, [path.parent])
+
+
 def _compile(source: str, include_dirs: Sequence[Path]) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         shader, output = Path(folder, "shader.comp"), Path(folder, "shader.spv")
@@ -41,6 +57,8 @@ def _compile(source: str, include_dirs: Sequence[Path]) -> bytes:
         command = [PROGRAM, "--target-env", "vulkan1.1", "-o", str(output), str(shader)]
         command += [f"-I{path}" for path in include_dirs]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if missing := re.search(r"extension not supported: (\w+)", done.stdout):
+            raise OldGlslangError(f"this {PROGRAM} is too old for {missing[1]}")
         if done.returncode:
             raise RejectedError((done.stdout + done.stderr).replace(f"{folder}/", ""))
         return output.read_bytes()

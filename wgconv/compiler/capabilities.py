@@ -17,6 +17,8 @@ class Capabilities:
     # What a device may or may not have: see `FEATURES`.
     float16: bool = True
     """Whether it has f16. Without it, halves can still be loaded and stored."""
+    float16_is_rare: bool = True
+    """Whether a half precision is no sign that the device has f16."""
     int64: bool = False
     """Whether it has i64 and u64. Without them, each is a pair of words."""
     int64_atomics: bool = False
@@ -77,6 +79,7 @@ FEATURES = {
 
 _PRESETS = {
     "wgpu": Capabilities(
+        float16_is_rare=False,
         int64=True,
         int64_atomics=True,
         float64=True,
@@ -91,6 +94,6 @@ _PRESETS = {
         max_array_length=None,
     ),
     "browser": Capabilities(),
-    "dawn": Capabilities(subgroup_matrices=True, uniformity_directive=True),
+    "dawn": Capabilities(float16_is_rare=False, subgroup_matrices=True, uniformity_directive=True),
 }
 TARGETS = tuple(_PRESETS)

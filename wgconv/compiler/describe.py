@@ -11,7 +11,7 @@ from wgconv.compiler.ir import formats, layout, tree, types
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.layout import Layout
 from wgconv.compiler.ir.module import Module, Resource, Space, Variable
-from wgconv.compiler.ir.types import Array, Image, Matrix, Struct, Type
+from wgconv.compiler.ir.types import Array, Field, Image, Matrix, Struct, Type
 from wgconv.compiler.wgsl.spelling import shaped
 from wgconv.compiler.wgsl.writer import Output
 from wgconv.rounding import round_up
@@ -137,10 +137,11 @@ def _min_size(type: Type) -> int:
 
 
 def _members(struct: Layout) -> tuple[Member, ...]:
-    return tuple(_member(name, *placed) for name, placed in struct.members.items())
+    fields = struct.type.fields if isinstance(struct.type, Struct) else {}
+    return tuple(_member(fields[name], *placed) for name, placed in struct.members.items())
 
 
-def _member(name: str, offset: int, whole: Layout) -> Member:
+def _member(field: Field, offset: int, whole: Layout) -> Member:
     levels = [whole]
     while levels[-1].element is not None:
         levels.append(levels[-1].element)
@@ -148,7 +149,7 @@ def _member(name: str, offset: int, whole: Layout) -> Member:
     matrix = next((i for i, axis in enumerate(axes) if isinstance(axis.type, Matrix)), None)
     steps = [axis.stride for axis in axes[matrix:]] if matrix is not None else []
     return Member(
-        name,
+        field.name,
         _type_name(whole.type),
         offset,
         scalar=None if leaf.members else _type_name(leaf.type),
@@ -158,6 +159,8 @@ def _member(name: str, offset: int, whole: Layout) -> Member:
         array_stride=whole.stride if isinstance(whole.type, Array) else None,
         matrix_stride=max(steps, default=None),
         row_major=bool(steps) and steps[0] < steps[1],
+        default=field.default,
+        location=field.location,
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
@@ -53,6 +54,9 @@ class Member:
     array_stride: int | None = None
     matrix_stride: int | None = None
     row_major: bool = False
+    default: Any = None
+    """The value that a uniform outside a block declares: a number, or nested tuples of them."""
+    location: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,10 +137,14 @@ class Interface:
 
 def _constant(constant: Constant) -> dict[str, Any]:
     keys = ("name", "id", "type", "value", "overridable", "source_name")
-    result = {key: getattr(constant, key) for key in keys}
-    if str(constant.value) in ("inf", "-inf", "nan"):  # JSON has no such numbers.
-        result["value"] = json.dumps(constant.value)
-    return result
+    return {key: _value(getattr(constant, key)) for key in keys}
+
+
+def _value(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_value(part) for part in value]
+    is_beyond_json = isinstance(value, float) and not math.isfinite(value)
+    return json.dumps(value) if is_beyond_json else value
 
 
 def _binding(binding: Binding) -> dict[str, Any]:
@@ -171,6 +179,10 @@ def _member(member: Member) -> dict[str, Any]:
     if member.shape:
         result["shape"] = list(member.shape)
         result["strides"] = list(member.strides)
+    if member.default is not None:
+        result["default"] = _value(member.default)
+    if member.location is not None:
+        result["location"] = member.location
     if member.members:
         result["members"] = [_member(inner) for inner in member.members]
     return result

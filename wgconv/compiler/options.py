@@ -18,6 +18,10 @@ class Options:
     formats: Mapping[str, str] = field(default_factory=dict)
     precision: str = "fp32"
     capabilities: Capabilities = field(default_factory=lambda: Capabilities.preset("wgpu"))
+    entry_point: str | None = None
+    """The function to start at, where that is not main or the only one."""
+    unroll: bool = True
+    """Whether the text unrolls the marked loops that index a local array."""
     fold_defaults: bool = False
     """Leave no override: the text is for one pipeline, and nobody will read it."""
     partitioned: bool = False

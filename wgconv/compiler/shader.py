@@ -91,8 +91,12 @@ def translate(
     formats: Mapping[str, str] | None = None,
     include_dirs: Sequence[PathLike] | None = None,
     target: str = "wgpu",
+    entry_point: str | None = None,
+    version: str | None = None,
+    unroll: bool = True,
+    name: str | None = None,
 ) -> Shader:
-    """Translate a Vulkan GLSL compute shader into WGSL.
+    """Translate a GLSL compute shader into WGSL.
 
     Args:
         dialect: "auto", "ncnn", "mnn", "opencv" or "plain": whose macros the shader expects.
@@ -103,6 +107,10 @@ def translate(
         formats: For storage images that declare none, by name, such as "rgba16float".
         include_dirs: Where #include looks.
         target: "wgpu"; "browser" for standard WGSL; or "dawn" for native Dawn.
+        entry_point: The function to start at. In the WGSL it is always main.
+        version: Which of the `#[versions]` of a file of Godot's. The first is the default.
+        unroll: False leaves every loop a loop in `Shader.wgsl`.
+        name: What errors call the text.
 
     Raises:
         TranslationError: The shader has a mistake, or needs what WGSL cannot express.
@@ -111,9 +119,22 @@ def translate(
         raise TypeError(
             f"text must be a str, not {type(text).__name__}; translate_file takes a path"
         )
-    options = Options(precision=precision, capabilities=Capabilities.preset(target))
-    options = options.extended(constants, local_size, formats)
-    return _translate(text, None, dialect, defines, include_dirs, options)
+    options = Options(
+        precision=precision,
+        capabilities=Capabilities.preset(target),
+        entry_point=entry_point,
+        unroll=unroll,
+    ).extended(constants, local_size, formats)
+    return _translate(
+        text,
+        None,
+        options,
+        include_dirs,
+        dialect=dialect,
+        defines=defines,
+        version=version,
+        name=name,
+    )
 
 
 def translate_file(
@@ -127,33 +148,80 @@ def translate_file(
     formats: Mapping[str, str] | None = None,
     include_dirs: Sequence[PathLike] | None = None,
     target: str = "wgpu",
+    entry_point: str | None = None,
+    version: str | None = None,
+    unroll: bool = True,
 ) -> Shader:
     """`translate` the shader in a file. #include also looks beside it."""
-    options = Options(precision=precision, capabilities=Capabilities.preset(target))
-    options = options.extended(constants, local_size, formats)
-    return _translate(read_text(Path(path)), Path(path), dialect, defines, include_dirs, options)
+    options = Options(
+        precision=precision,
+        capabilities=Capabilities.preset(target),
+        entry_point=entry_point,
+        unroll=unroll,
+    ).extended(constants, local_size, formats)
+    return _translate(
+        read_text(Path(path)),
+        Path(path),
+        options,
+        include_dirs,
+        dialect=dialect,
+        defines=defines,
+        version=version,
+    )
+
+
+def preprocess(
+    source: str | os.PathLike[str],
+    *,
+    dialect: str = "auto",
+    defines: Mapping[str, object] | None = None,
+    precision: str = "fp32",
+    include_dirs: Sequence[PathLike] | None = None,
+    target: str = "wgpu",
+    version: str | None = None,
+    name: str | None = None,
+) -> str:
+    """The GLSL as the translator sees it: includes read, macros expanded and comments dropped.
+
+    `source` is the text itself if it is a str, and else the path of a file.
+    """
+    from wgconv.compiler.frontends.glsl.reader import preprocessed_text
+
+    path = None if isinstance(source, str) else Path(source)
+    return preprocessed_text(
+        read_text(path) if path else str(source),
+        path,
+        name=name,
+        dialect=dialect,
+        defines=defines,
+        precision=precision,
+        include_dirs=_folders(include_dirs),
+        version=version,
+        capabilities=Capabilities.preset(target),
+    )
 
 
 def _translate(
     text: str,
     path: Path | None,
-    dialect: str,
-    defines: Mapping[str, object] | None,
-    include_dirs: Sequence[PathLike] | None,
     options: Options,
+    include_dirs: Sequence[PathLike] | None,
+    **settings: Any,
 ) -> Shader:
     from wgconv.compiler import stages
 
-    if isinstance(include_dirs, (str, os.PathLike)):
-        include_dirs = [include_dirs]
-    folders = [Path(folder) for folder in include_dirs or ()]
     parsed = stages.parse_shader(
         text,
         path,
-        dialect=dialect,
-        defines=defines,
         precision=options.precision,
-        include_dirs=folders,
+        include_dirs=_folders(include_dirs),
         capabilities=options.capabilities,
+        **settings,
     )
     return Shader(parsed, options)
+
+
+def _folders(include_dirs: Sequence[PathLike] | None) -> list[Path]:
+    if isinstance(include_dirs, (str, os.PathLike)):
+        include_dirs = [include_dirs]
+    return [Path(folder) for folder in include_dirs or ()]

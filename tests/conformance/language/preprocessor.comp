@@ -21,7 +21,8 @@ int self = 5;
 
 void main() {
     int a = j.x, a4 = 7, aFOUR = 8, FIRST = 2;
-    SEE(1.0f); SEE(-NEGATIVE); SEE(a-NEGATIVE); SEE(FOUR + EMPTY 1); SEE(self); SEE(CALL(abs, NEGATIVE));
+    int once = self;  // As a macro's argument, glslang 12 would expand it twice.
+    SEE(1.0f); SEE(-NEGATIVE); SEE(a-NEGATIVE); SEE(FOUR + EMPTY 1); SEE(once); SEE(CALL(abs, NEGATIVE));
     SEE(PASTE(a, FOUR)); SEE(EXPANDED(a, FOUR)); SEE(PASTE(vec, 2)(f)); SEE(FIRST((1, 2), 3));
     SEE(LATE(3, 4) + FIRST); SEE(NOTHING()); SEE(SPACED); SEE(SPREAD(a)); SEE(__VERSION__); SEE(VULKAN);
     a PASTE(+, =) 3; SEE(a);

@@ -185,7 +185,11 @@ SYNONYMS = {
         "allInvocationsEqual": "subgroupAllEqual",
     }.items()
     for suffix in ("", "ARB")
-} | {"readInvocationARB": "subgroupShuffle", "readFirstInvocationARB": "subgroupBroadcastFirst"}
+} | {
+    "readInvocationARB": "subgroupShuffle",
+    "readFirstInvocationARB": "subgroupBroadcastFirst",
+    "memoryBarrierAtomicCounter": "memoryBarrierBuffer",
+}
 
 FUNCTIONS = {name: row for names, row in _ROWS.items() for name in names.split()}
 

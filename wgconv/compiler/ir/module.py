@@ -143,6 +143,8 @@ class Module:
     """Shared memory for taking cooperative matrices apart, and each subgroup's words of it."""
     opaque_zero: Variable | None = None
     """A zero that the driver cannot know, which main sets: see `passes.lowering.precise`."""
+    widens_halves: bool = False
+    """Whether halves lie in words and travel as floats, so that no f16 is needed."""
     flattened: bool = False
     """Whether the WGSL has all of a workgroup on its x axis, and computes the ids."""
 

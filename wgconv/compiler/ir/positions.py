@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wgconv.errors import TranslationError
 
+MAX_ERRORS = 20
 _SHOWN_WIDTH = 120
 _SHOWN_NOTES = 8
 _UNPRINTABLE = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
@@ -107,6 +109,15 @@ def error(position: Position, cause: str) -> TranslationError:
         includer = includer.source.included_from
     lines = [f"{place}: {printable(cause)}", _excerpt(place), *notes, *includes[:_SHOWN_NOTES]]
     return TranslationError("\n".join(lines), place.source.name, place.line, place.column)
+
+
+def combined(errors: Sequence[TranslationError]) -> TranslationError:
+    """One error that reports several, and has the place of the first."""
+    first = errors[0]
+    messages = list(dict.fromkeys(map(str, errors)))
+    if len(messages) > MAX_ERRORS:
+        messages[MAX_ERRORS:] = [f"note: only the first {MAX_ERRORS} errors are shown"]
+    return TranslationError("\n".join(messages), first.file, first.line, first.column)
 
 
 def printable(text: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, TypeAlias, TypeGuard
+from typing import Any, ClassVar, Literal, TypeAlias, TypeGuard
 
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.comments import NO_COMMENTS, Comments
@@ -97,6 +97,9 @@ class Field:
     type: Type
     comments: Comments = NO_COMMENTS
     precise: bool = False
+    default: Any = None
+    location: int | None = None
+    """With `default`, what OpenGL lets a uniform outside a block declare."""
     size: int | None = None
     """The bytes that it must take up in WGSL, where that is more than it would."""
 
@@ -241,7 +244,7 @@ def _define() -> None:
         "8-bit floats": "floate4m3_t floate5m2_t fe4m3vec2 fe4m3vec3 fe4m3vec4 fe5m2vec2 "
         "fe5m2vec3 fe5m2vec4",
         "ray queries": "accelerationStructureEXT rayQueryEXT",
-        "atomic counters": "atomic_uint",
+        "atomic counters as parameters": "atomic_uint",
         "tensors": "tensorARM",
         "images of 64-bit texels": " ".join(
             f"{kind}64image{shape}" for kind in "iu" for shape in ("1D", "2D", "3D", "2DArray")

@@ -32,6 +32,7 @@ from wgconv.compiler.passes.lowering.out_parameters import lower_out_parameters
 from wgconv.compiler.passes.lowering.overloads import name_overloads
 from wgconv.compiler.passes.lowering.precise import keep_precise
 from wgconv.compiler.passes.lowering.shadow_samplers import declare_shadow_samplers
+from wgconv.compiler.passes.lowering.stored_halves import find_stored_halves, widen_stored_halves
 from wgconv.compiler.passes.lowering.subgroups import lower_subgroups
 from wgconv.compiler.passes.lowering.switches import lower_switches
 from wgconv.compiler.passes.lowering.swizzle_stores import lower_swizzle_stores
@@ -75,9 +76,11 @@ PASSES: tuple[Callable[[Module], None], ...] = (
     lower_subgroups,
     lower_int64_functions,
     lower_int64_to_pairs,
+    find_stored_halves,
     lower_buffers,
     lower_barriers,
     lower_builtin_functions,
+    widen_stored_halves,
     check_bounds,
     # Forms that WGSL lacks.
     assign_first_values,

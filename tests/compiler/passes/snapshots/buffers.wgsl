@@ -1,5 +1,3 @@
-enable f16;
-
 struct Settings {
     weights: array<vec4<f32>, 3>,
     @size(16) on: u32,
@@ -21,7 +19,7 @@ struct CountsBlock {
 fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
     let i = gl_GlobalInvocationID.x;
     if s.on != 0u {
-        floats[i] += s.weights[s.n].x * f32(f16(unpack2x16float(blocks[i * 2u])[0u]));
+        floats[i] += s.weights[s.n].x * unpack2x16float(blocks[i * 2u])[0u];
     }
     store_floats_vec2(i * 2u, vec2<f32>(f32(load_blocks_uint8(i * 8u + u32(s.n) + 2u))));
     let previous = atomicAdd(&Counts.total, 1u);

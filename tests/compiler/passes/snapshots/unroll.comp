@@ -12,7 +12,7 @@ void main() {
         [[unroll]] for (int k = 0; k <= row; k++) {
             int offset = row * 4 + k;
             if (at + offset > 100u) continue;
-            sums[row] += data[at + offset];
+            sums[row][k] += data[at + offset].x;
         }
     }
     [[unroll]] for (int row = 0; row < ROWS; row++) {

@@ -32,6 +32,8 @@ class Preprocessor:
         self.extensions: set[str] = set()
         self.stage: Token | None = None
         """The name in `#pragma shader_stage(...)`, or in Godot's `#[compute]`."""
+        self.kept_lines: list[str] = []
+        """The directives that are for a compiler, and not for its preprocessor."""
         self.included: dict[Path, None] = {}
         """The files that were read, in order."""
         self._include_dirs = include_dirs
@@ -100,6 +102,8 @@ class Preprocessor:
 
     def _obey(self, name: Token, rest: list[Token]) -> None:
         words = [token.text for token in rest]
+        if name.text in ("version", "extension"):
+            self.kept_lines.append(" ".join([f"#{name.text}", *words]))
         match name.text:
             case "define":
                 self._define(parse_macro(_macro_name(name, rest), rest[1:]))

@@ -47,6 +47,15 @@ def naming_other_languages(tokens: list[Token]) -> Iterator[None]:
         raise
 
 
+def refuse_hooks(runs: list[list[Token]]) -> None:
+    """A user shader of mpv's is steered by comments, and needs what only that player declares."""
+    tokens = [token for run in runs for token in run]
+    for token in tokens:
+        if token.text.startswith("//!HOOK") and not any(each.text == "main" for each in tokens):
+            cause = "this is an mpv hook, which only mpv or libplacebo can complete into a shader"
+            raise error(token, cause)
+
+
 def refuse_stage_words(tokens: list[Token], declared: Token | None) -> None:
     """Runs before parsing, since the parser does not know the other stages' syntax."""
     if declared and declared.text != "compute":

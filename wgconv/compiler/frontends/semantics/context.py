@@ -14,6 +14,7 @@ from wgconv.compiler.ir.module import Function, Space, Variable
 from wgconv.compiler.ir.positions import Position, error
 from wgconv.compiler.ir.types import UINT, Opaque, Struct, Type
 from wgconv.compiler.options import Options
+from wgconv.errors import TranslationError
 
 
 class Unsupported(Exception):
@@ -88,6 +89,8 @@ class Context:
     defined: set[Function] = field(default_factory=set)
     writers: set[Function] = field(default_factory=set)
     """The functions that have an effect by themselves, whatever they call."""
+    errors: list[TranslationError] = field(default_factory=list)
+    """The mistakes after which checking could go on."""
     inputs: dict[str, Variable] = field(init=False)
 
     def __post_init__(self) -> None:

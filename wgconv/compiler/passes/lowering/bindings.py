@@ -17,8 +17,14 @@ def by_source(module: Module) -> list[list[tuple[Variable, Resource]]]:
     groups: dict[object, list[tuple[Variable, Resource]]] = {}
     for variable in module.variables:
         if resource := variable.resource:
-            groups.setdefault(resource.source or variable, []).append((variable, resource))
+            key = (resource.source or variable, _namespace(variable, resource))
+            groups.setdefault(key, []).append((variable, resource))
     return list(groups.values())
+
+
+def _namespace(variable: Variable, resource: Resource) -> object:
+    """OpenGL numbers uniform blocks, storage blocks, samplers and images separately."""
+    return "image" if resource.format else variable.space
 
 
 def drop_unused_aliases(module: Module) -> None:
@@ -32,11 +38,13 @@ def drop_unused_aliases(module: Module) -> None:
 
 def assign_bindings(module: Module) -> None:
     free: dict[int, int] = {}
+    taken: set[tuple[int, int]] = set()
     waiting: list[Resource] = []
     for group in by_source(module):
         resources = [resource for _, resource in group]
         match resources[0].source:
-            case (number, binding):
+            case (number, binding) if (number, binding) not in taken:
+                taken.add((number, binding))
                 resources.pop(0).slot = number, binding
                 free[number] = max(free.get(number, 0), binding + 1)
         waiting += resources

@@ -12,7 +12,7 @@ from __future__ import annotations
 from wgconv.compiler.ir import build, tree, types, values, walk
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.module import Function, Module, Space, Variable
-from wgconv.compiler.ir.positions import error
+from wgconv.compiler.ir.positions import Position, combined, error
 from wgconv.compiler.ir.types import BOOL, FLOAT, INT, UINT, Struct
 
 _WIDE = has.INT64 | has.DOUBLE
@@ -25,10 +25,7 @@ def drop_unreachable(module: Module) -> None:
             function.body = _without_unused_wide_locals(function.body)
     functions = walk.callees_first(module.main)
     pending: list[tree.Node] = [*(function.body for function in functions), *module.local_size]
-    for function in functions:
-        for node in walk.find(function.body, has.UNSUPPORTED):
-            if isinstance(node, tree.UnsupportedStatement):
-                raise error(node.position, node.cause)
+    _refuse_unsupported(functions)
     declared = [variable for variable in module.variables if _always_kept(variable)]
     pending += [variable.initializer for variable in declared if variable.initializer]
     while pending:
@@ -37,6 +34,17 @@ def drop_unreachable(module: Module) -> None:
             pending += [part for part in (variable.initializer, variable.length) if part]
     kept: set[Variable | Function] = {*functions, *module.used, *declared}
     module.items = [item for item in module.items if isinstance(item, Struct) or item in kept]
+
+
+def _refuse_unsupported(functions: list[Function]) -> None:
+    """Each cause is reported once, at its first use."""
+    places: dict[str, Position] = {}
+    for function in functions:
+        for node in walk.find(function.body, has.UNSUPPORTED):
+            if isinstance(node, tree.UnsupportedStatement):
+                places.setdefault(node.cause, node.position)
+    if places:
+        raise combined([error(position, cause) for cause, position in places.items()])
 
 
 def _without_unused_wide_locals(body: tree.Block) -> tree.Block:

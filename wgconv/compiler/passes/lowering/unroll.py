@@ -1,6 +1,7 @@
 """WGSL has no [[unroll]], and wgpu guards every loop in a way that stops drivers from unrolling.
 
-A loop is unrolled if its counters are known in every round. Any other stays a loop.
+A loop can be unrolled if its counters are known in every round. Text that people read is unrolled
+only where that keeps a local array in registers.
 
     [[unroll]] for (int i = 0; i < 2; i++)      sum[0] += a[at];
         sum[i] += a[at + i];                    sum[1] += a[at + 1];
@@ -14,7 +15,7 @@ from collections.abc import Iterable
 from wgconv.compiler.ir import build, tree, types, walk
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.build import known
-from wgconv.compiler.ir.module import Module, Space, Variable
+from wgconv.compiler.ir.module import IN_FUNCTION, Module, Space, Variable
 from wgconv.compiler.ir.tree import Block, Expression, Literal, Statement
 from wgconv.compiler.ir.types import Scalar
 from wgconv.compiler.passes.lowering.constants import Folder, breakable, short_circuit, unbraced
@@ -30,10 +31,13 @@ MAX_UNASKED_NODES = 12_000
 """The most for one loop with no attribute, which only the runtime's variant unrolls."""
 
 _LOCAL = (Space.LOCAL, Space.PRIVATE, Space.CONST)
+_REGISTERS = (*IN_FUNCTION, Space.PRIVATE)
 _NEAR = (*_LOCAL, Space.WORKGROUP)
 
 
 def unroll_loops(module: Module) -> None:
+    if not (module.options.unroll or module.options.fold_defaults):
+        return
     unroller = _Unroller(unasked=module.options.fold_defaults)
     for function in walk.callees_first(module.main):
         function.body = unroller.search(function.body)
@@ -98,6 +102,8 @@ class _Unroller(Folder):
         asked = bool(loop.unroll)
         if not asked and not (self.unasked and loop.unroll is None and _indexes(loop, _NEAR)):
             return None
+        if not self.unasked and not self._frees_local_array(loop):
+            return None
         rounds = self._rounds(loop, MAX_ROUNDS if asked else MAX_UNASKED_ROUNDS)
         if rounds is None:
             return None
@@ -129,6 +135,30 @@ class _Unroller(Folder):
         self.repeating = repeating
         self._forget(rounds[0] if rounds else {})
         return breakable(Block(statements))
+
+    def _frees_local_array(self, loop: tree.Loop) -> bool:
+        """Whether unrolling it, and the marked loops in it, makes an index into one constant."""
+        following = _counters(loop)  # Those whose values follow from this loop's round.
+        fixed = set(following)
+
+        def is_fixed(node: Expression) -> bool:
+            names = (self.replacements.get(x) or build.name(x) for x in walk.named(node) - fixed)
+            return not node.traits & has.CALL and all(known(x) is not None for x in names)
+
+        for node in walk.find(loop.body):
+            if isinstance(node, tree.Loop) and node.unroll:
+                fixed |= _counters(node)
+                if any(walk.named(x) & following for x in (node.start, node.condition) if x):
+                    following |= _counters(node)
+            elif isinstance(node, tree.Declare) and node.value and not node.variable.written:
+                if is_fixed(node.value):
+                    fixed.add(node.variable)
+                    following |= {node.variable} if walk.named(node.value) & following else set()
+            elif isinstance(node, tree.Index) and (array := walk.root(node)):
+                is_local = array.space in _REGISTERS and array.value is None
+                if is_local and walk.named(node.index) & following and is_fixed(node.index):
+                    return True
+        return False
 
     def _forget(self, variables: Iterable[Variable]) -> None:
         for variable in variables:
@@ -183,12 +213,16 @@ def _simplified(node: tree.Binary) -> Expression:
     return node
 
 
+def _counters(loop: tree.Loop) -> set[Variable]:
+    return {each.variable for each in loop.start.statements if isinstance(each, tree.Declare)}
+
+
 def _indexes(loop: tree.Loop, spaces: tuple[Space, ...]) -> bool:
     """Whether a counter indexes an array in one of the spaces.
 
     A loop keeps a local array out of registers, and a shared one from being read in wide loads.
     """
-    counters = {each.variable for each in loop.start.statements if isinstance(each, tree.Declare)}
+    counters = _counters(loop)
     for node in walk.find(loop.body, has.GUARDED):
         if isinstance(node, tree.Index):
             variable = walk.root(node)

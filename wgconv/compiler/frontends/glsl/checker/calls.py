@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
+from wgconv.compiler.frontends.glsl.checker import operators
 from wgconv.compiler.frontends.glsl.extensions import is_vendor_name
 from wgconv.compiler.frontends.semantics import cooperative, images
 from wgconv.compiler.frontends.semantics.context import (
@@ -44,6 +45,8 @@ def call(
     name = name if overloads else builtins.SYNONYMS.get(name, name)
     if name == "nonuniformEXT" and len(arguments) == 1:  # A hint, on a value of any type.
         return arguments[0]
+    if name.startswith("atomicCounter") and not overloads and arguments:
+        return _on_counter(context, name.removesuffix("ARB"), arguments, position)
     given = tuple(argument.type for argument in arguments)
     own = [signature_of(function) for function in overloads]
     best = best_overloads(own, given)
@@ -63,6 +66,23 @@ def call(
     if name in image_functions.FUNCTIONS and not best:
         return images.call(context, name, arguments, position)
     raise _failure(context, name, [own[i] for i in best] or own, bool(best), given, position)
+
+
+def _on_counter(
+    context: Context, name: str, arguments: list[Expression], position: Position
+) -> Expression:
+    """OpenGL's functions on atomic counters, as those on buffers."""
+    operation, (counter, *operands) = name.removeprefix("atomicCounter"), arguments
+    if operation in ("Increment", "Decrement"):
+        operands = [build.uint(1), *operands]
+    if operation in ("Decrement", "Subtract") and operands:
+        operands[0] = operators.unary("-", operands[0], position)
+    if not operation:
+        operands = [build.number(types.INT, 0)] * 3 + operands  # A scope, and semantics.
+    renamed = {"": "Load", **dict.fromkeys(("Increment", "Decrement", "Subtract"), "Add")}
+    same = f"atomic{renamed.get(operation, operation)}"
+    old = call(context, same, [], [counter, *operands], (), position)
+    return build.binary("-", old, 1) if operation == "Decrement" else old
 
 
 @functools.lru_cache(maxsize=4096)

@@ -2,67 +2,52 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from itertools import pairwise
 
 from wgconv.compiler.frontends.glsl import syntax
+from wgconv.compiler.frontends.glsl.checker.layouts import Settings
+from wgconv.compiler.frontends.glsl.checker.opengl import OpenGlUniforms
 from wgconv.compiler.frontends.glsl.checker.variables import (
     COHERENCE,
     MEMORY,
-    Variables,
     allow_only,
     comments_for,
 )
 from wgconv.compiler.frontends.semantics import bindings
-from wgconv.compiler.frontends.semantics.bindings import MAX_SLOT
 from wgconv.compiler.frontends.semantics.context import (
     BlockMember,
     Context,
     UnsupportedSymbol,
-    suggestion,
 )
 from wgconv.compiler.frontends.semantics.variables import MAX_BYTES
 from wgconv.compiler.interface import Access
-from wgconv.compiler.ir import formats, layout, types
+from wgconv.compiler.ir import layout, types
 from wgconv.compiler.ir.comments import Comments
 from wgconv.compiler.ir.layout import Layout
 from wgconv.compiler.ir.module import Resource, Space, Variable
-from wgconv.compiler.ir.positions import Position, error
+from wgconv.compiler.ir.positions import error
 from wgconv.compiler.ir.types import Image, Opaque, Struct
 from wgconv.rounding import round_up
 
-_NUMBERS = ("set", "binding", "offset", "align", "buffer_reference_align")
-_FLAGS = ("push_constant", "buffer_reference", "r64i", "r64ui")
-_MAJORS = ("row_major", "column_major")
 _RULES = {"buffer": "std430", "uniform": "std140", "shared": "std430"}
 
 
-@dataclass
-class _Settings:
-    """What a list of layout qualifiers comes to."""
-
-    rule: str = ""
-    major: str = ""
-    format: str = ""
-    numbers: dict[str, int] = field(default_factory=dict)
-    flags: set[str] = field(default_factory=set)
-
-
-class Resources(Variables):
+class Resources(OpenGlUniforms):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._defaults = {storage: _Settings(rule) for storage, rule in _RULES.items()}
+        self._defaults = {storage: Settings(rule) for storage, rule in _RULES.items()}
+        self._unnumbered = 0
 
     def set_defaults(self, qualifiers: syntax.Qualifiers, storage: str) -> None:
         """`layout(std430) buffer;`"""
-        settings, defaults = self._settings(qualifiers), self._defaults[storage]
+        settings, defaults = self.settings(qualifiers), self._defaults[storage]
         defaults.rule = settings.rule or defaults.rule
         defaults.major = settings.major or defaults.major
 
     def block(self, node: syntax.InterfaceBlock) -> None:
         words, position = node.qualifiers.words, node.position
         allow_only(node.qualifiers, MEMORY.union(_RULES), "a block")
-        settings = self._settings(node.qualifiers)
+        settings = self.settings(node.qualifiers)
         if "buffer_reference" in settings.flags:
             symbol = UnsupportedSymbol(self.buffer_reference(node.name).unsupported_feature)
             if node.instance is not None:
@@ -77,7 +62,7 @@ class Resources(Variables):
         has_push = any(each.source is None for each in bindings.declared(self.context))
         if push and (storage != "uniform" or has_push):
             raise error(position, "a shader may have one push_constant block, which is uniform")
-        defaults = _Settings("std430") if push else self._defaults[storage]
+        defaults = Settings("std430") if push else self._defaults[storage]
         settings.rule = settings.rule or defaults.rule
         settings.major = settings.major or defaults.major
         block = self._lay_out(node, struct, settings, may_be_open=storage == "buffer")
@@ -88,7 +73,7 @@ class Resources(Variables):
         anywhere = set(words).union(*(member.qualifiers.words for member in node.members))
         writable = storage == "buffer" and "readonly" not in everywhere.union(words)
         resource = Resource(
-            None if push else self._source(settings, node.name, position),
+            None if push else self._source(settings),
             tuple(dict.fromkeys([*names, node.name])),
             "read_write" if writable else "read",
             block,
@@ -105,18 +90,22 @@ class Resources(Variables):
         type = self.context.scopes[0][name] = Opaque(name, f"buffer references ({name})")
         return type
 
-    def handles(self, node: syntax.Variables) -> None:
-        """`uniform sampler2D a;`"""
-        allow_only(node.qualifiers, {"uniform"} | MEMORY, "an image or a sampler")
-        settings, base = self._settings(node.qualifiers), self.type(node.type)
+    def uniforms(self, node: syntax.Variables) -> None:
+        """`uniform sampler2D a;`, and whatever else OpenGL lets be uniform outside a block."""
+        allow_only(node.qualifiers, {"uniform"} | MEMORY, "a uniform")
+        settings, base = self.settings(node.qualifiers), self.type(node.type)
+        if node.type.name == "atomic_uint":
+            self.atomic_counters(node, settings)
+            return
         for number, declarator in enumerate(node.declarators):
             name, position = declarator.name, declarator.position
             type = self.array_of(base, declarator.dimensions)
             leaf = next(types.leaves(type))
             if not isinstance(leaf, (Image, Opaque)) or leaf is types.VOID:
-                raise error(position, f"the uniform {name} must be in a block, as Vulkan requires")
+                self.loose_uniform(node, number, type, settings)
+                continue
             feature = types.unsupported_feature(type) or bindings.beyond_splitting(type)
-            resource = Resource(self._source(settings, name, position), (name,), "read")
+            resource = Resource(self._source(settings), (name,), "read")
             if feature:
                 self.context.declare(name, UnsupportedSymbol(feature), position)
                 continue
@@ -187,13 +176,13 @@ class Resources(Variables):
                 self.context.restrictions[variable, member] = word
 
     def _lay_out(
-        self, node: syntax.InterfaceBlock, struct: Struct, block: _Settings, may_be_open: bool
+        self, node: syntax.InterfaceBlock, struct: Struct, block: Settings, may_be_open: bool
     ) -> Layout:
         placed: list[tuple[str, int, Layout]] = []
         end = 0
         for member in node.members:
             allow_only(member.qualifiers, MEMORY.union(_RULES), "a block's member")
-            own = self._settings(member.qualifiers)
+            own = self.settings(member.qualifiers)
             for declarator in member.declarators:
                 name, position = declarator.name, declarator.position
                 type = struct.fields[name].type
@@ -218,33 +207,21 @@ class Resources(Variables):
                 raise error(node.position, f"the members {before} and {after} overlap")
         return layout.struct_layout(struct, placed, block.rule)
 
-    def _settings(self, qualifiers: syntax.Qualifiers) -> _Settings:
-        settings = _Settings()
-        for item in qualifiers.layout:
-            name = item.name
-            if name in _NUMBERS:
-                number = settings.numbers[name] = self.layout_number(item)
-                if number > MAX_SLOT.get(name, number):
-                    raise error(item.position, f"{name} must be at most {MAX_SLOT[name]}")
-                if name == "align" and number.bit_count() != 1:
-                    raise error(item.position, "align must be a power of two")
-            elif name in layout.RULES:
-                settings.rule = name
-            elif name in _MAJORS:
-                settings.major = name
-            elif name in formats.WGSL_NAMES:
-                settings.format = formats.WGSL_NAMES[name]
-            elif name in _FLAGS:
-                settings.flags.add(name)
-            else:
-                hint = suggestion(name, [*_NUMBERS, *_FLAGS, *_MAJORS, *layout.RULES])
-                raise error(item.position, f"{name} is not a layout that Vulkan allows here{hint}")
-        return settings
-
-    def _source(self, settings: _Settings, name: str, position: Position) -> tuple[int, int]:
+    def _source(self, settings: Settings) -> tuple[int, int]:
+        """A binding that the source leaves open is negative, until `number_bindings`."""
         if "binding" not in settings.numbers:
-            raise error(position, f"{name} needs a layout(binding = ...), as Vulkan requires")
-        return settings.numbers.get("set", 0), settings.numbers["binding"]
+            self._unnumbered += 1
+        return settings.numbers.get("set", 0), settings.numbers.get("binding", -self._unnumbered)
+
+    def number_bindings(self) -> None:
+        """Those that have no number follow the last of their set, in the order of the source."""
+        sources = [(each, each.source) for each in bindings.declared(self.context) if each.source]
+        last: dict[int, int] = {}
+        for _, (group, binding, *_element) in sources:
+            last[group] = max(last.get(group, -1), binding)
+        for resource, (group, binding, *element) in sources:
+            if binding < 0:
+                resource.source = (group, last[group] - binding, *element)
 
 
 def _image_access(qualifiers: syntax.Qualifiers) -> Access:

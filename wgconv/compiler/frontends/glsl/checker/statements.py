@@ -14,6 +14,7 @@ from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.positions import error
 from wgconv.compiler.ir.tree import Block, Comment, Expression, Statement
 from wgconv.compiler.ir.types import INT, UINT, Scalar
+from wgconv.errors import TranslationError
 
 _UNROLLING = {"unroll": True, "dont_unroll": False, "loop": False}
 
@@ -43,6 +44,9 @@ class Statements(Variables):
                 statement = self._statement(node)
             except Unsupported as problem:
                 statement = self.unsupported_statement(problem)
+            except TranslationError as problem:
+                self.recover(problem, node)
+                continue
             if statement.traits & has.DOUBLE and not self.context.options.capabilities.float64:
                 result.append(Comment((), position=node.position))
             result.append(statement)

@@ -14,8 +14,9 @@ from wgconv.compiler.frontends.semantics.context import UnsupportedSymbol
 from wgconv.compiler.frontends.semantics.modules import MAX_CALL_DEPTH, MAX_INVOCATIONS
 from wgconv.compiler.ir import tree, types, walk
 from wgconv.compiler.ir.module import Function, Module, Space, Variable
-from wgconv.compiler.ir.positions import Position, error
+from wgconv.compiler.ir.positions import Position, combined, error
 from wgconv.compiler.options import Options
+from wgconv.errors import TranslationError
 
 
 def check(unit: syntax.Unit, options: Options) -> Module:
@@ -26,7 +27,25 @@ def check(unit: syntax.Unit, options: Options) -> Module:
 class _Checker(Resources, Statements):
     def unit(self, unit: syntax.Unit) -> Module:
         context = self.context
-        on_layouts: list[str] = []
+        try:
+            on_layouts = self._declarations(unit)
+        except TranslationError as problem:
+            context.errors.append(problem)
+        if context.errors:
+            raise combined(context.errors)
+        self.number_bindings()
+        self.finish_blocks()
+        main = self._main(unit.position)
+        main.body = tree.Block([*context.startup, *main.body.statements])
+        main.comments = replace(main.comments, leading=(*on_layouts, *main.comments.leading))
+        self._trace_calls(main, [], set())
+        module = modules.assemble(context, main)
+        module.opening, module.closing = unit.opening, unit.closing
+        return module
+
+    def _declarations(self, unit: syntax.Unit) -> list[str]:
+        """Check them in order. Gives the comments on those that leave nothing to hold them."""
+        comments: list[str] = []
         for node in unit.declarations:
             match node:
                 case syntax.Function():
@@ -35,18 +54,16 @@ class _Checker(Resources, Statements):
                     self.block(node)
                 case syntax.QualifierDeclaration():
                     self._qualifiers(node)
-                    on_layouts += filter(None, (*node.comments.leading, node.comments.trailing))
-                case syntax.Variables() if "uniform" in node.qualifiers.words:
-                    self.handles(node)
+                    comments += filter(None, (*node.comments.leading, node.comments.trailing))
                 case syntax.Variables():
-                    self.globals(node)
-        main = self._main(unit.position)
-        main.body = tree.Block([*context.startup, *main.body.statements])
-        main.comments = replace(main.comments, leading=(*on_layouts, *main.comments.leading))
-        self._trace_calls(main, [], set())
-        module = modules.assemble(context, main)
-        module.opening, module.closing = unit.opening, unit.closing
-        return module
+                    try:
+                        if "uniform" in node.qualifiers.words:
+                            self.uniforms(node)
+                        else:
+                            self.globals(node)
+                    except TranslationError as problem:
+                        self.recover(problem, node)
+        return comments
 
     def _qualifiers(self, node: syntax.QualifierDeclaration) -> None:
         words = node.qualifiers.words
@@ -140,12 +157,14 @@ class _Checker(Resources, Statements):
         )
 
     def _main(self, position: Position) -> Function:
-        overloads = self.context.lookup("main")
+        name = self.context.options.entry_point or "main"
+        overloads = self.context.lookup(name)
         if not isinstance(overloads, list) or overloads[0] not in self.context.defined:
-            raise error(position, "the shader has no function main")
+            raise error(position, f"the shader has no function {name}")
         for function in overloads:
             if function.parameters or function.result is not types.VOID:
-                raise error(function.position, "main must be void and have no parameters")
+                raise error(function.position, f"{name} must be void and have no parameters")
+        overloads[0].name = "main"
         return overloads[0]
 
     def _trace_calls(self, function: Function, path: list[Function], done: set[Function]) -> None:

@@ -19,8 +19,9 @@ from wgconv.compiler.ir import build, tree, types, walk
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.comments import NO_COMMENTS, Comments
 from wgconv.compiler.ir.module import Space, Variable
-from wgconv.compiler.ir.positions import Position, error
+from wgconv.compiler.ir.positions import MAX_ERRORS, Position, error
 from wgconv.compiler.ir.types import Array, Field, Scalar, Struct, Type
+from wgconv.errors import TranslationError
 
 HINTS = frozenset(("highp", "mediump", "lowp", "precise", "nonuniformEXT"))
 """The qualifiers that may stand on anything."""
@@ -88,6 +89,16 @@ class Variables(Expressions):
         if not is_plain_constant(number) or value < 0:
             raise error(item.position, f"{item.name} must be a constant that is not negative")
         return value
+
+    def recover(self, problem: TranslationError, node: syntax.Node) -> None:
+        """Note a mistake and go on. What it kept from being declared gives no further errors."""
+        context = self.context
+        defines_type = isinstance(node, syntax.Variables) and node.type.struct is not None
+        if defines_type or len(context.errors) >= MAX_ERRORS:
+            raise problem
+        context.errors.append(problem)
+        for declarator in node.declarators if isinstance(node, syntax.Variables) else ():
+            context.scopes[-1].setdefault(declarator.name, UnsupportedSymbol("a faulty variable"))
 
     def requalify(self, node: syntax.QualifierDeclaration) -> None:
         """`precise a, b;`"""

@@ -2,7 +2,7 @@
 
 A member that WGSL can lay out as GLSL does keeps its type. Any other becomes a region of plain
 words, which loads and stores address byte for byte. So does what atomic functions work on, and a
-binding that is written and has several declarations.
+binding that has several declarations.
 
     layout(std140) uniform P { float w[3]; bool on; } p;
     ... p.on ? p.w[i] : 0.0 ...

@@ -20,6 +20,7 @@ from wgconv.compiler.passes.generated import GeneratedFunctions
 from wgconv.compiler.passes.lowering.buffers.access import EFFECT
 from wgconv.compiler.passes.lowering.buffers.region import Address
 from wgconv.compiler.passes.lowering.cooperative import scratch
+from wgconv.rounding import ceil_div
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +36,15 @@ class _Memory:
         return types.element_of(self.array.type)
 
     def is_direct(self, type: Cooperative, order: int) -> bool:
+        if isinstance(self.element, Atomic):
+            return False
+        line = ceil_div(4 * scratch.line_words(type, order), layout_of(self.element).size)
         stride = build.known(self.stride)
-        line = (type.columns, type.rows)[order] * type.scalar.bits // 8
-        overlaps = stride is not None and stride * layout_of(self.element).size < max(1, line)
-        return not overlaps and not isinstance(self.element, Atomic)
+        stride = line if stride is None else stride
+        lines = (type.rows, type.columns)[order]
+        # WGSL rejects what must overrun, which the defaults of a shader's constants often do.
+        end = (build.known(self.first) or 0) + stride * (lines - 1) + line
+        return stride >= line and end <= (types.length_of(self.array.type) or end)
 
     def scalars(self, type: Cooperative, order: int, word: Expression) -> list[Expression]:
         """The places that hold one word of the matrix."""

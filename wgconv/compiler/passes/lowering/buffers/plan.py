@@ -41,6 +41,7 @@ Key: TypeAlias = tuple[Variable, str]
 """A variable with one of its block's members, or with "" for the whole."""
 
 _PLAIN = (FLOAT, HALF, INT, UINT)
+_PORTABLE_STORAGE_BUFFERS = 8
 _PORTABLE_SHARED_BYTES = 16384
 
 
@@ -78,6 +79,9 @@ def plan(module: Module) -> dict[Key, Address]:
         bools = variable.type is not BOOL and BOOL in types.leaves(variable.type)
         if usage.needs_region((variable, "")) or (crowded and narrow) or bools:
             places |= _plan_shared(variable, usage)
+    # Views with types of their own are faster, so a pipeline keeps them while it has the room.
+    storage = sum(variable.space is Space.STORAGE for variable in module.used)
+    shares_views = not module.options.fold_defaults or storage > _PORTABLE_STORAGE_BUFFERS
     for group in by_source(module):
         for variable, resource in group:
             if variable.space is Space.STORAGE and resource.source in module.options.writable:
@@ -88,7 +92,7 @@ def plan(module: Module) -> dict[Key, Address]:
             if uncached and variable.written:
                 usage.atomic |= {(variable, name) for name in ("", *_block(variable).members)}
         buffers = [variable for variable, _ in group if variable.space is Space.STORAGE]
-        if len(buffers) > 1 and any(variable.written for variable in buffers):
+        if len(buffers) > 1 and (shares_views or any(variable.written for variable in buffers)):
             places |= _merge(module, buffers, usage)
             continue
         for variable, resource in group:
@@ -138,7 +142,7 @@ def _matrices_in_words(module: Module) -> set[Key]:
 def _native_types(module: Module) -> set[Type]:
     """A 64-bit member that is never used must not make the shader need such a type."""
     traits = reduce(operator.or_, (function.body.traits for function in module.functions))
-    scalars = list(_PLAIN)
+    scalars = [each for each in _PLAIN if not (each is HALF and module.widens_halves)]
     if traits & has.DOUBLE:
         scalars.append(DOUBLE)
     if traits & has.INT64 and module.capabilities.int64:
@@ -288,10 +292,12 @@ def _plan_shared(variable: Variable, usage: _Usage) -> dict[Key, Address]:
 
 
 def _merge(module: Module, buffers: list[Variable], usage: _Usage) -> dict[Key, Address]:
-    """One variable for all declarations of a binding: WebGPU forbids writable aliases."""
+    """One variable for all declarations of a binding, as WebGPU demands if any is written."""
     first = buffers[0]
     assert first.resource is not None
-    first.resource.access = "read_write"
+    is_written = any(variable.written for variable in buffers)
+    is_written |= first.resource.source in module.options.writable
+    first.resource.access = "read_write" if is_written else "read"
     for other in buffers[1:]:
         assert other.resource is not None
         first.resource.names = tuple(dict.fromkeys(first.resource.names + other.resource.names))
