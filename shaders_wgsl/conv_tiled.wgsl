@@ -388,63 +388,15 @@ fn stash(stage: u32, gl_LocalInvocationID: vec3<u32>) {
 
 // `left` and `right` are where this invocation's first operands lie in the tile.
 fn multiply(left: u32, right: u32) {
-    {
+    for (var k = 0u; k < RUN; k++) {
         var a: array<vec4<f32>, 4>;
-        a[0u] = tile[left];
-        a[1u] = tile[left + 8u];
-        a[2u] = tile[left + 16u];
-        a[3u] = tile[left + 24u];
+        a[0u] = tile[left + k * PITCH];
+        a[1u] = tile[left + (k * PITCH + 8u)];
+        a[2u] = tile[left + (k * PITCH + 16u)];
+        a[3u] = tile[left + (k * PITCH + 24u)];
         for (var lane = 0u; lane < LANES; lane++) {
             {
-                let b = tile[right + lane * COLUMNS];
-                sums[0u] = fma(vec4<f32>(a[0u][lane]), b, sums[0u]);
-                sums[1u] = fma(vec4<f32>(a[1u][lane]), b, sums[1u]);
-                sums[2u] = fma(vec4<f32>(a[2u][lane]), b, sums[2u]);
-                sums[3u] = fma(vec4<f32>(a[3u][lane]), b, sums[3u]);
-            }
-        }
-    }
-    {
-        var a: array<vec4<f32>, 4>;
-        a[0u] = tile[left + PITCH];
-        a[1u] = tile[left + (PITCH + 8u)];
-        a[2u] = tile[left + (PITCH + 16u)];
-        a[3u] = tile[left + (PITCH + 24u)];
-        for (var lane = 0u; lane < LANES; lane++) {
-            {
-                let b = tile[right + (4u + lane) * COLUMNS];
-                sums[0u] = fma(vec4<f32>(a[0u][lane]), b, sums[0u]);
-                sums[1u] = fma(vec4<f32>(a[1u][lane]), b, sums[1u]);
-                sums[2u] = fma(vec4<f32>(a[2u][lane]), b, sums[2u]);
-                sums[3u] = fma(vec4<f32>(a[3u][lane]), b, sums[3u]);
-            }
-        }
-    }
-    {
-        var a: array<vec4<f32>, 4>;
-        a[0u] = tile[left + 2u * PITCH];
-        a[1u] = tile[left + (2u * PITCH + 8u)];
-        a[2u] = tile[left + (2u * PITCH + 16u)];
-        a[3u] = tile[left + (2u * PITCH + 24u)];
-        for (var lane = 0u; lane < LANES; lane++) {
-            {
-                let b = tile[right + (8u + lane) * COLUMNS];
-                sums[0u] = fma(vec4<f32>(a[0u][lane]), b, sums[0u]);
-                sums[1u] = fma(vec4<f32>(a[1u][lane]), b, sums[1u]);
-                sums[2u] = fma(vec4<f32>(a[2u][lane]), b, sums[2u]);
-                sums[3u] = fma(vec4<f32>(a[3u][lane]), b, sums[3u]);
-            }
-        }
-    }
-    {
-        var a: array<vec4<f32>, 4>;
-        a[0u] = tile[left + 3u * PITCH];
-        a[1u] = tile[left + (3u * PITCH + 8u)];
-        a[2u] = tile[left + (3u * PITCH + 16u)];
-        a[3u] = tile[left + (3u * PITCH + 24u)];
-        for (var lane = 0u; lane < LANES; lane++) {
-            {
-                let b = tile[right + (12u + lane) * COLUMNS];
+                let b = tile[right + (4u * k + lane) * COLUMNS];
                 sums[0u] = fma(vec4<f32>(a[0u][lane]), b, sums[0u]);
                 sums[1u] = fma(vec4<f32>(a[1u][lane]), b, sums[1u]);
                 sums[2u] = fma(vec4<f32>(a[2u][lane]), b, sums[2u]);
@@ -532,7 +484,9 @@ fn main(
         if k < end {
             fetch(k, cursor, k + id % STEP < end && cursor.z < channels, weight_column, gl_LocalInvocationID);
         }
-        add_run(stage + left, stage + right);
+        for (var d = 0u; d < SLICE_DEPTH; d += RUN) {
+            add_run(stage + left + d * PITCH, stage + right + 4u * d * COLUMNS);
+        }
         if STAGES == 1u {
             workgroupBarrier();
         } else {

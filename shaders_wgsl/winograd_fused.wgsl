@@ -968,8 +968,9 @@ fn main(
     last_sums[1u] = vec4<f32>(0.0);
     last_sums[2u] = vec4<f32>(0.0);
     last_sums[3u] = vec4<f32>(0.0);
-    fetch(0u, 0u);
-    fetch(1u, 1u);
+    for (var k = 0u; k < AHEAD; k++) {
+        fetch(k, k);
+    }
     for (var start = 0u; start < depth; start += STEP) {
         inputs_to_planes(first_tile + id / at_run_time_u32(STEP), start + id % at_run_time_u32(STEP));
         workgroupBarrier();
@@ -1011,14 +1012,10 @@ fn main(
         staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 560u] = planes[35u];
         workgroupBarrier();
         for (var part = 0u; part < STEP; part += UNROLLED) {
-            multiply(0u, first + part * PITCH, last + part * PITCH);
-            fetch(0u, start + part + AHEAD);
-            multiply(1u, first + (part + 1u) * PITCH, last + (part + 1u) * PITCH);
-            fetch(1u, start + part + 1u + AHEAD);
-            multiply(0u, first + (part + 2u) * PITCH, last + (part + 2u) * PITCH);
-            fetch(0u, start + part + 2u + AHEAD);
-            multiply(1u, first + (part + 3u) * PITCH, last + (part + 3u) * PITCH);
-            fetch(1u, start + part + 3u + AHEAD);
+            for (var k = 0u; k < UNROLLED; k++) {
+                multiply(k % AHEAD, first + (part + k) * PITCH, last + (part + k) * PITCH);
+                fetch(k % AHEAD, start + part + k + AHEAD);
+            }
         }
     }
 

@@ -1,5 +1,7 @@
 """A few seeds of each generator. `python -m tools.native.fuzz` runs any number."""
 
+from dataclasses import replace
+
 import pytest
 
 pytest.importorskip("vulkan")
@@ -26,6 +28,14 @@ def test_random_program_gives_native_results(pair, seed):
 @pytest.mark.parametrize("seed", seeds(12, 100))
 def test_random_blocks_are_laid_out_as_natively(pair, seed):
     assert layout_faults(pair, random_layout(seed)) == []
+
+
+@pytest.mark.parametrize("seed", [1, 3, 11, 13])
+def test_64_bit_integers_as_pairs_of_words_give_native_results(pair, seed):
+    job = random_program(seed, doubles=False)
+    assert job.as_text
+    assert "int64_t" in job.source or "64vec" in job.source
+    assert program_faults(pair, replace(job, options=job.options | {"target": "browser"})) == []
 
 
 def test_a_seed_always_gives_the_same_program():

@@ -32,7 +32,7 @@ class Pair:
 
     def __init__(self, device: wgconv.Device, robust: bool = True) -> None:
         self.device = device
-        self.vulkan = Vulkan(device.wgpu.adapter.info["device"], robust)
+        self.vulkan = Vulkan(device.adapter.name, robust)
 
     def compare(self, job: Job) -> Comparison:
         """Dispatch the job once on each side."""

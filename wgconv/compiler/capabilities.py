@@ -18,7 +18,7 @@ class Capabilities:
     float16: bool = True
     """Whether it has f16. Without it, halves can still be loaded and stored."""
     float16_is_rare: bool = True
-    """Whether a half precision is no sign that the device has f16."""
+    """Whether the precision fp16-storage is no sign that the device has f16."""
     int64: bool = False
     """Whether it has i64 and u64. Without them, each is a pair of words."""
     int64_atomics: bool = False

@@ -107,7 +107,7 @@ def _binding(variable: Variable, resource: Resource, module: Module, output: Out
         resource.names,
         used=variable in module.used,
         size=_size(variable, block) if block else None,
-        min_size=_min_size(variable.type) if block else None,
+        min_size=_min_size(variable.type, resource.matrix_bytes) if block else None,
         members=_members(block) if block else (),
         dimension=image.dimension if isinstance(image, Image) else None,
         format=resource.format,
@@ -125,14 +125,16 @@ def _size(variable: Variable, block: Layout) -> int:
     return max(layout.extent(block), _min_size(variable.type))
 
 
-def _min_size(type: Type) -> int:
+def _min_size(type: Type, matrix_bytes: int = 0) -> int:
     """WebGPU wants room for one element of an array of open length. It wants whole words of a
     storage buffer, and a driver may read less than a word of a uniform as zero.
     """
     found = layout.layout_of(type)
     offset, last = list(found.members.values())[-1] if found.members else (0, found)
     if types.is_open(last.type):
-        return round_up(offset + last.stride, max(found.alignment, 4))
+        return round_up(
+            offset + round_up(max(matrix_bytes, 1), last.stride), max(found.alignment, 4)
+        )
     return round_up(found.size, 4)
 
 

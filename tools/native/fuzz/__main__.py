@@ -77,7 +77,7 @@ def main() -> int:
     args = parser.parse_args()
     judge, tally = _Judge(), Counter[str]()
     for seed in range(args.first, args.first + args.count):
-        job = KINDS[args.kind][0](seed)
+        job = KINDS[args.kind][0](seed, doubles=args.target == "wgpu")
         job = replace(job, options=job.options | {"target": args.target})
         verdict, faults = judge.verdict(args.kind, job)
         tally[verdict] += 1

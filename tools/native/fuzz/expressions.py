@@ -11,9 +11,9 @@ from tools.native.fuzz.scope import Scope
 from tools.native.fuzz.types import (
     BOOL,
     FLOAT,
-    HALF,
     IMPLICIT,
     INT,
+    INT64,
     UINT,
     ArrayOf,
     Matrix,
@@ -30,6 +30,8 @@ _LEVELS = [",", "=", "?", "||", "^^", "&&", "|", "^", "&", "== !=", "< > <= >=",
 _LEVELS += ["* / %", "prefix", "postfix"]
 PRECEDENCE = {name: level for level, names in enumerate(_LEVELS) for name in names.split()}
 _COMPARISONS = ["lessThan", "lessThanEqual", "greaterThan", "greaterThanEqual", "equal", "notEqual"]
+_FLOAT_SUFFIXES = {16: "hf", 32: "", 64: "lf"}
+_INTEGER_SUFFIXES = {16: "s", 32: "", 64: "l"}
 TRUTH = Vector(BOOL)
 
 
@@ -72,10 +74,10 @@ def number(scalar: Scalar, value: float) -> Code:
     if value < 0:
         return prefix("-", number(scalar, -value))
     if scalar.family == "float":
-        return Code(f"{float(value)}{'hf' * (scalar == HALF)}")
+        return Code(f"{float(value)}{_FLOAT_SUFFIXES[scalar.bits]}")
     if scalar.bits == 8:
         return call(scalar.name, value)
-    return Code(f"{value}{'u' * (scalar.family == 'unsigned')}{'s' * (scalar.bits == 16)}")
+    return Code(f"{value}{'u' * (scalar.family == 'unsigned')}{_INTEGER_SUFFIXES[scalar.bits]}")
 
 
 class Expressions:
@@ -299,7 +301,8 @@ class Expressions:
         if name in ("min", "max"):
             return call(name, first, self.value(self._or_scalar(wanted), depth))
         # Unsigned types have neither, and glslang folds them wrongly on narrow integers.
-        return call(name, first) if wanted.scalar in (INT, FLOAT, HALF) else prefix("-", first)
+        has_both = wanted.scalar in (INT, INT64) or wanted.scalar.family == "float"
+        return call(name, first) if has_both else prefix("-", first)
 
     def _integer(self, wanted: Vector, depth: int) -> Code:
         draw = self.random.random()

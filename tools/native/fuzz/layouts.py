@@ -21,10 +21,10 @@ from tools.native.job import Job
 WORDS = 2048
 
 
-def random_layout(seed: int) -> Job:
+def random_layout(seed: int, doubles: bool = True) -> Job:
     """Three blocks with the same members and a layout each; bytes between members must stay."""
     random = Random(seed)
-    universe = Universe(random)
+    universe = Universe(random, seed, doubles)
     members = Struct("", tuple(universe.any(12) for _ in range(random.randint(2, 6))))
     tail = universe.any(4)
     lines = [*universe.header(), "layout(local_size_x = 1) in;"]
@@ -36,7 +36,10 @@ def random_layout(seed: int) -> Job:
 
     def see(text: str, kind: Type) -> None:
         for leaf, vector in leaves(text, kind):
-            if vector.scalar.family == "float":
+            if vector.scalar.bits == 64:
+                leaf = f"doubleBitsToUint64({leaf})" if vector.scalar.family == "float" else leaf
+                leaf = f"{leaf} + ({leaf} >> 32) * 5"
+            elif vector.scalar.family == "float":
                 leaf = f"floatBitsToUint({Vector(FLOAT, vector.size)}({leaf}))"
             lines.append(f"    seen[count++] = uvec4({leaf}{', 0' * (4 - vector.size)});")
 
@@ -55,7 +58,7 @@ def random_layout(seed: int) -> Job:
             lines.append(f"    third{path} += third{path};")
         see(f"third{path}", part)
 
-    # Floats made of these bytes are finite and normal at either width.
+    # Floats made of these bytes are finite and normal at any width.
     data = np.random.default_rng(seed).choice([0x35, 0x3B, 0x42, 0x49, 0xB6, 0xC4], (3, WORDS, 4))
     data *= np.random.default_rng(seed + 1).random((3, WORDS, 1)) < 0.8
     blocks = data.astype(np.uint8).view(np.uint32)[..., 0]

@@ -53,11 +53,11 @@ _INPUTS = [
 _NAMES = ["a", "b", "c", "d", "e", "g", "h", "let", "ref", "select", "array", "i32", "tmp", "value"]
 
 
-def random_program(seed: int) -> Job:
+def random_program(seed: int, doubles: bool = True) -> Job:
     """The job of one seed. Its first argument has a row for each line of the source."""
     random = Random(seed)
     inputs = [random.choice((random.randint(-9, 9), random.getrandbits(32))) for _ in range(80)]
-    source = _Writer(Universe(random)).program()
+    source = _Writer(Universe(random, seed, doubles)).program()
     given, flag = random.randint(-9, 9), random.random() < 0.5
     # Mesa crashes on some of the operations that glslang makes of specialization constants.
     plain = re.sub(r"layout\(constant_id = .\) ", "", source)
@@ -96,6 +96,8 @@ class _Writer:
         for i, scalar in enumerate(dict.fromkeys(self.universe.scalars)):
             kind, raw = Vector(scalar, 4), f"inputs[id + {i}]"
             value = {"bool": f"{raw} & 2", "float": f"vec4(({raw} & 63) - 32) / 4"}
+            if scalar.integer and scalar.bits == 64:
+                raw = f"i64vec4({raw}) * i64vec4({raw}.yzwx)"
             self.line(f"{kind} in{i} = {kind}({value.get(scalar.family, raw)});")
             self.scope.variables += [Variable(f"in{i}", kind, False)]
         for i in range(self.random.randint(1, 3)):
@@ -121,6 +123,8 @@ class _Writer:
             for leaf, kind in leaves(variable.text, variable.type):
                 if kind.scalar.family == "float":
                     leaf = f"{Vector(INT, kind.size)}({leaf} * 4.0)"
+                elif kind.scalar.bits == 64:
+                    leaf = f"{leaf} + ({leaf} >> 32) * 5"
                 text += f" see({len(self.lines) + 1}, uvec4({leaf}{', 0' * (4 - kind.size)}));"
         self.lines.append("    " * self.nesting + text.strip())
         self.scope.next_statement()

@@ -26,6 +26,9 @@ INT8 = Scalar("int8_t", "i8", 8, "signed")
 UINT8 = Scalar("uint8_t", "u8", 8, "unsigned")
 INT16 = Scalar("int16_t", "i16", 16, "signed")
 UINT16 = Scalar("uint16_t", "u16", 16, "unsigned")
+INT64 = Scalar("int64_t", "i64", 64, "signed")
+UINT64 = Scalar("uint64_t", "u64", 64, "unsigned")
+DOUBLE = Scalar("double", "d", 64, "float")
 
 # What becomes each type with no cast.
 IMPLICIT = {
@@ -34,6 +37,8 @@ IMPLICIT = {
     INT: [INT8, UINT8, INT16, UINT16],
     UINT: [INT, INT8, UINT8, INT16, UINT16],
     FLOAT: [INT, UINT, HALF, INT16, UINT8],
+    INT64: [INT, UINT, INT8, UINT16],
+    UINT64: [INT, UINT, INT64, INT16],
 }
 
 _EXTENSIONS = ["control_flow_attributes", "scalar_block_layout"]
@@ -111,11 +116,13 @@ def leaves(text: str, whole: Type) -> Iterator[tuple[str, Vector]]:
 
 
 class Universe:
-    """The types that one program draws from."""
+    """The types that one program draws from. Two seeds in five have 64-bit ones."""
 
-    def __init__(self, random: Random) -> None:
+    def __init__(self, random: Random, seed: int, doubles: bool) -> None:
         self.random = random
         self.scalars = [BOOL, INT, INT, UINT, FLOAT]
+        self.scalars += [INT64, UINT64] * (seed % 5 in (1, 3))
+        self.scalars += [DOUBLE] * (doubles and seed % 5 == 3)
         for extra in ([HALF], [INT8, UINT8], [INT16, UINT16]):
             self.scalars += extra if random.random() < 0.25 else []
         self.structs: list[Struct] = []
@@ -124,9 +131,9 @@ class Universe:
             self.structs.append(Struct(f"S{i}", members))
 
     def header(self) -> list[str]:
-        """The version, extensions and structs. The narrow types change the rules of conversion,
+        """The version, extensions and structs. The explicit types change the rules of conversion,
         so they are enabled only where they are used."""
-        narrow = any(scalar.bits < 32 for scalar in self.scalars)
+        narrow = any(scalar.bits != 32 for scalar in self.scalars)
         names = _EXTENSIONS + _NARROW_EXTENSIONS * narrow
         extensions = [f"#extension GL_EXT_{name} : require" for name in names]
         return ["#version 460", *extensions, *(struct.declaration() for struct in self.structs)]

@@ -56,6 +56,8 @@ class Resource:
     """Whether a sampler is used on an integer texture."""
     compares: bool = False
     """Whether a sampler is a shadow sampler's."""
+    matrix_bytes: int = 0
+    """The largest cooperative matrix that lies in its array of open length."""
     coherent: bool = False
     volatile: bool = False
     slot: tuple[int, int] = (0, 0)

@@ -7,20 +7,15 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
     let at = gl_GlobalInvocationID.x;
     // Said once.
     sums[0] = vec4<f32>(0.0);
-    for (var k = 0i; k <= 0; k++) {
-        let offset = k;
-        if at + u32(offset) > 100u {
-            continue;
-        }
-        sums[0] += data[at + u32(offset)];
+    if at <= 100u {
+        sums[0][0] += data[at].x;
     }
     sums[1] = vec4<f32>(0.0);
-    for (var k = 0i; k <= 1; k++) {
-        let offset = 4 + k;
-        if at + u32(offset) > 100u {
-            continue;
-        }
-        sums[1] += data[at + u32(offset)];
+    if at + 4u <= 100u {
+        sums[1][0] += data[at + 4u].x;
+    }
+    if at + 5u <= 100u {
+        sums[1][1] += data[at + 5u].x;
     }
     switch 0i {
         default: {

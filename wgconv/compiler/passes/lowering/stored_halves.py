@@ -24,7 +24,9 @@ _PAIR = types.vector(FLOAT, 2)
 def find_stored_halves(module: Module) -> None:
     """Decide, before buffers are laid out. On a device that has f16, using it is faster."""
     options, capabilities = module.options, module.capabilities
-    asked_for = options.precision != "fp32" and not capabilities.float16_is_rare
+    asked_for = options.precision == "fp16" or (
+        options.precision == "fp16-storage" and not capabilities.float16_is_rare
+    )
     if capabilities.float16 and (options.fold_defaults or asked_for):
         return
     holders = [item for item in module.variables if HALF in types.leaves(item.type)]

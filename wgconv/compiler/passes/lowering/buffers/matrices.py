@@ -46,6 +46,13 @@ class _Memory:
         end = (build.known(self.first) or 0) + stride * (lines - 1) + line
         return stride >= line and end <= (types.length_of(self.array.type) or end)
 
+    def require_room(self, type: Cooperative) -> None:
+        """Dawn lets no buffer be bound that is too short for one matrix."""
+        buffer = walk.root(self.array)
+        if buffer is not None and buffer.resource is not None and types.is_open(self.array.type):
+            size = 4 * scratch.words_in(type)
+            buffer.resource.matrix_bytes = max(buffer.resource.matrix_bytes, size)
+
     def scalars(self, type: Cooperative, order: int, word: Expression) -> list[Expression]:
         """The places that hold one word of the matrix."""
         element = self.element
@@ -91,6 +98,7 @@ class MatrixAccess:
         assert isinstance(type, Cooperative)
         memory, order = _memory(array, *numbers[:2]), int(numbers[2].value or 0)
         if memory.is_direct(type, order):
+            memory.require_room(type)
             return scratch.load(type, memory.array, memory.first, memory.stride, order)
         # The array cannot be a parameter, so a function takes the indices on the way to it.
         indices: dict[str, Expression] = {}
@@ -120,6 +128,7 @@ class MatrixAccess:
         assert isinstance(type, Cooperative)
         memory = _memory(array, first, stride)
         if memory.is_direct(type, order):
+            memory.require_room(type)
             return scratch.store(matrix, memory.array, memory.first, memory.stride, order)
         before: list[Statement] = []
         memory = _Memory(
