@@ -77,6 +77,11 @@ class FileSet:
     def __contains__(self, path: Path) -> bool:
         return _identity(path) in self._identities
 
+    def check_spared(self, target: Path) -> None:
+        """Refuse to write over one of these files, which are inputs."""
+        if target in self:
+            raise ValueError(f"the result would overwrite the input {target}")
+
 
 def _identity(path: Path) -> tuple[int, int] | None:
     try:

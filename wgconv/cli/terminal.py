@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from wgconv.errors import Error, TranslationError
 from wgconv.text import printable as escaped
@@ -13,6 +13,11 @@ if TYPE_CHECKING:
 
 INPUT_ERRORS = (Error, OSError, ValueError, MemoryError)
 """What bad input raises, as opposed to a bug."""
+
+
+class TaskProgress(Protocol):
+    def __call__(self, done: int, total: int | None, rate: str = "") -> None:
+        """Told how many tiles or frames of a file are done."""
 
 
 def printable(message: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -67,6 +67,13 @@ class Frame:
     @property
     def size(self) -> Size:
         return self.pixels.shape[1], self.pixels.shape[0]
+
+    def in_rgb(self) -> Frame:
+        """The frame with three channels, where it has grey or a palette."""
+        if self.palette:
+            colours = np.frombuffer(self.palette, np.uint8).reshape(-1, 3)
+            return replace(self, pixels=colours[self.pixels[..., 0]], palette=None)
+        return replace(self, pixels=self.pixels.repeat(3, 2)) if self.pixels.shape[2] == 1 else self
 
     def with_alpha(self, dtype: DTypeLike) -> Array:
         """Colours and any opacity as one array of (height, width, channels)."""

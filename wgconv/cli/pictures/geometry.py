@@ -13,6 +13,8 @@ from wgconv.ir.constants import Array
 _USUAL_CROP = 0.875
 """The share of the shorter side that classifiers are evaluated on: 224 of 256."""
 
+INVERSE_ORIENTATION = {1: 1, 2: 2, 3: 3, 4: 4, 5: 5, 6: 8, 7: 7, 8: 6}
+
 _Box = tuple[float, float, float, float]
 
 
@@ -25,6 +27,11 @@ def upright(samples: Array, orientation: object) -> Array:
     if orientation in (3, 4, 7, 8):
         samples = samples[::-1]
     return samples
+
+
+def turned(frame: Frame, orientation: int) -> Frame:
+    alpha = None if frame.alpha is None else upright(frame.alpha, orientation)
+    return replace(frame, pixels=upright(frame.pixels, orientation), alpha=alpha)
 
 
 def resized(frame: Frame, size: Size, *, crop: bool = False) -> Frame:

@@ -57,7 +57,7 @@ def _decoding() -> Iterator[None]:
         with warnings.catch_warnings(action="ignore"):
             yield
     except UnidentifiedImageError:
-        raise ValueError("it is not a picture, a video, or a .npy or .npz file") from None
+        raise ValueError("it is neither a picture nor a .npy or .npz file") from None
     except Image.DecompressionBombError:
         raise ValueError("the picture is too large for this machine's memory") from None
     except Exception as error:

@@ -75,7 +75,8 @@ def _fitted(
             raise ValueError(f"its pages differ in size, which {format.name} cannot hold: use .tif")
         if format.pages and frame.milliseconds is not None:
             tell(f"{format.name} holds the frames but not their timing")
-        frame = _with_channels_for(format, frame)
+        if not (format.palette if frame.palette else format.grey):
+            frame = frame.in_rgb()
         keeps_chunks = format.name == "PNG" and frame.colour_space.png_chunks
         if not keeps_chunks and not (format.profile and profile_suits(frame)):
             frame = in_srgb(frame)
@@ -86,15 +87,6 @@ def _fitted(
             bits = 16 if format.name == "PNG" and count == 1 else 8
             frame = _narrowed(frame, bits, tell)
         yield frame
-
-
-def _with_channels_for(format: PictureFormat, frame: Frame) -> Frame:
-    if frame.palette and not format.palette:
-        colours = np.frombuffer(frame.palette, np.uint8).reshape(-1, 3)
-        return replace(frame, pixels=colours[frame.pixels[..., 0]], palette=None)
-    if frame.pixels.shape[2] == 1 and not format.grey:
-        return replace(frame, pixels=frame.pixels.repeat(3, axis=2))
-    return frame
 
 
 def _narrowed(frame: Frame, bits: int, tell: Callable[[str], None]) -> Frame:

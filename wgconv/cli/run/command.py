@@ -6,12 +6,14 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from wgconv.cli import extras
 from wgconv.cli.run.options import RunOptions, parse_bytes, parse_numbers, parse_scale, parse_size
 
 _USUAL_TOP = 5
 
 _picture_option: Any = partial(typer.Option, rich_help_panel="Pictures")
 _class_option: Any = partial(typer.Option, rich_help_panel="Classifiers and segmenters")
+_video_option: Any = partial(typer.Option, rich_help_panel="Video")
 _device_option: Any = partial(typer.Option, rich_help_panel="Device")
 
 
@@ -21,7 +23,7 @@ def run(
     ],
     inputs: Annotated[
         list[Path],
-        typer.Argument(metavar="INPUT...", help="Pictures, .npy or .npz files, or folders."),
+        typer.Argument(metavar="INPUT...", help="Pictures, videos, .npy, .npz, or folders."),
     ],
     output: Annotated[
         str | None,
@@ -29,7 +31,7 @@ def run(
             "--output",
             "-o",
             metavar="OUT",
-            help="A picture, .npy, .npz, .csv, .jsonl or a folder. "
+            help="A picture, a video, .npy, .npz, .csv, .jsonl or a folder. "
             "Without it, a classifier prints its top classes.",
         ),
     ] = None,
@@ -72,6 +74,13 @@ def run(
     mask: Annotated[
         bool, _class_option("--mask", help="Write a coloured mask of each pixel's best class.")
     ] = False,
+    codec: Annotated[
+        str | None, _video_option(metavar="NAME", help="h264, hevc, vp9, av1, ffv1, h264_nvenc...")
+    ] = None,
+    quality: Annotated[
+        float | None,
+        _video_option(metavar="CRF", min=0, max=63, help="Lower is better; 18 for h264."),
+    ] = None,
     precision: Annotated[
         Literal["fp32", "fp16"], _device_option(help="How tensors are stored on the device.")
     ] = "fp32",
@@ -81,9 +90,13 @@ def run(
     memory_budget: Annotated[
         str | None, _device_option(metavar="BYTES", help="Device memory to stay within, e.g. 2G.")
     ] = None,
+    ray: Annotated[
+        str | None,
+        _device_option(metavar="ADDRESS", help="Use every GPU: 'local', or a Ray cluster's."),
+    ] = None,
     profile: Annotated[bool, _device_option("--profile", help="Print each layer's time.")] = False,
 ) -> None:
-    """Run a model on pictures or arrays."""
+    """Run a model on pictures, videos or arrays."""
     import wgconv
     from wgconv.cli.files import FileSet
     from wgconv.cli.run.arrays import is_array_name
@@ -101,7 +114,8 @@ def run(
     if white is not None and not 0 < white < float("inf"):
         raise typer.BadParameter("it must be a positive number", param_hint="--white")
     # The lack of a device is not the fault of each file in turn, so it is opened here.
-    network = wgconv.load(model, precision, resolve_device(device), memory_budget=budget)
+    opened = None if ray else resolve_device(device)
+    network = wgconv.load(model, precision, opened, memory_budget=budget)
     tasks = plan_tasks(network.inputs, inputs, output, recursive=recursive)
 
     target = tasks[0].target
@@ -117,6 +131,8 @@ def run(
         top=top,
         labels=read_labels(labels) if labels else None,
         mask=mask,
+        codec=codec,
+        quality=quality,
         profile=profile,
     )
     sources = [source for task in tasks for source in task.sources]
@@ -125,5 +141,12 @@ def run(
     if table and table in protected:
         raise typer.BadParameter("it would overwrite an input", param_hint="-o")
     run_tasks = partial(run_here, Runner(network, options, protected))
+    if ray:
+        extras.require("ray")
+        from wgconv.cli.cluster.driver import run_on_ray
+        from wgconv.cli.cluster.worker import WorkerSetup, read_model_files
+
+        setup = WorkerSetup(read_model_files(model), precision, device, budget, options)
+        run_tasks = partial(run_on_ray, ray, setup, protected)
     if not run_batch(tasks, run_tasks, protected, table=table, skip_existing=skip_existing):
         raise typer.Exit(1)

@@ -29,6 +29,8 @@ class RunOptions:
 
     labels: tuple[str, ...] | None = None
     mask: bool = False
+    codec: str | None = None
+    quality: float | None = None
     profile: bool = False
 
 

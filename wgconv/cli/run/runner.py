@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,17 +21,13 @@ from wgconv.cli.run.inputs import Arguments, Calls, open_calls
 from wgconv.cli.run.options import RunOptions
 from wgconv.cli.run.profile import profile_table
 from wgconv.cli.run.tasks import FileTask
-from wgconv.cli.terminal import describe, note
+from wgconv.cli.terminal import TaskProgress, describe, note
+from wgconv.cli.video.containers import container_for, result_suffix
 from wgconv.execution.network import Network, Progress
 from wgconv.ir.constants import Array
 
 if TYPE_CHECKING:
     from wgconv.cli.run.rendering import Renderer, RenderPlan
-
-
-class TaskProgress(Protocol):
-    def __call__(self, done: int, total: int | None, rate: str = "") -> None:
-        """Told how many tiles or frames of a task are done."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +63,8 @@ class Runner:
             return Outcome(task, error=describe(error, task.name))
 
     def run(self, task: FileTask, progress: TaskProgress) -> Outcome:
+        if task.is_video:
+            return self._to_video(task, progress)
         with open_calls(task.sources, self._network.inputs, self._options.white) as calls:
             self._note_resizing(task, calls.first)
             if plan := self._picture_plan(task, calls.first):
@@ -109,8 +107,7 @@ class Runner:
 
     def _target(self, task: FileTask, suffix: str) -> Path:
         target = task.target_with(suffix)
-        if target in self._inputs:
-            raise ValueError(f"the result would overwrite the input {target}")
+        self._inputs.check_spared(target)
         return target
 
     def _to_picture(
@@ -136,6 +133,28 @@ class Runner:
 
         summary = write_picture(target, Picture(frames(), calls.count, calls.plays))
         return Outcome(task, written=target, summary=": ".join([summary, *remarks]))
+
+    def _to_video(self, task: FileTask, progress: TaskProgress) -> Outcome:
+        extras.require("video")
+        from wgconv.cli.video.pipeline import transform_video
+
+        source, *others = task.sources
+        target = task.target and self._target(task, result_suffix(source))
+        if target is None or not container_for(target):
+            raise ValueError("a video goes to a video: name one, such as out.mp4, with -o")
+        if others or len(self._network.inputs) > 1:
+            raise ValueError("a video needs a model with one input")
+        plans: list[RenderPlan] = []
+
+        def transform(frame: Frame) -> Frame:
+            if not plans:  # All frames have one size.
+                self._note_resizing(task, (frame,))
+                plans.append(self._required_plan((frame,)))
+            return self._renderer.render((frame,), plans[0], None)
+
+        codec, quality = self._options.codec, self._options.quality
+        summary = transform_video(source, target, transform, progress, codec=codec, quality=quality)
+        return Outcome(task, written=target, summary=summary)
 
     def _to_arrays(self, task: FileTask, calls: Calls, progress: TaskProgress) -> Outcome:
         several = len(self._network.outputs) > 1

@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import typer
@@ -15,6 +16,7 @@ from wgconv.cli.files import FileSet, distinct_names, visible_files
 from wgconv.cli.run.arrays import is_archive_name, is_array_name
 from wgconv.cli.run.tables import is_table_name
 from wgconv.cli.terminal import note
+from wgconv.cli.video.containers import container_for, is_video_name, result_suffix
 from wgconv.execution.network import Port
 
 _Call = tuple[Path, ...]
@@ -37,6 +39,12 @@ class FileTask:
     def name(self) -> str:
         return ", ".join(map(str, self.sources))
 
+    @property
+    def is_video(self) -> bool:
+        """Whether a video is read or written. An animation may become one."""
+        names = [*self.sources, *([self.target] if self.target and not self.open_suffix else [])]
+        return any(map(is_video_name, names))
+
     def target_with(self, suffix: str) -> Path:
         """The target, with this suffix if it lacks one."""
         assert self.target is not None
@@ -44,7 +52,10 @@ class FileTask:
 
     def is_done(self, inputs: FileSet) -> bool:
         """Whether a result exists. It is whole then, as none appears before it is."""
-        targets = map(self.target_with, (".png", ".tif", ".npy", ".npz"))
+        usual = (".png", ".tif", ".npy", ".npz")
+        targets = map(
+            self.target_with, [result_suffix(self.sources[0])] if self.is_video else usual
+        )
         return any(target.is_file() and target not in inputs for target in targets)
 
 
@@ -88,7 +99,8 @@ def _calls(
             calls.setdefault((path,), Path(path.name))
             continue
         visible = list(visible_files(path, recursive=recursive, without=output))
-        is_input = _is_readable_name if len(ports) == 1 else is_archive_name
+        videos = output is not None and not is_table_name(output) and extras.is_installed("video")
+        is_input = partial(_is_readable_name, videos=videos) if len(ports) == 1 else is_archive_name
         files = [file for file in visible if is_input(file)]
         if others := Counter(file.suffix or file.name for file in set(visible) - set(files)):
             kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(others.items()))
@@ -100,7 +112,9 @@ def _calls(
     return calls
 
 
-def _is_readable_name(path: Path) -> bool:
+def _is_readable_name(path: Path, videos: bool) -> bool:
+    if is_video_name(path):
+        return videos
     if is_array_name(path):
         return True
     extras.require("pictures")
@@ -110,7 +124,7 @@ def _is_readable_name(path: Path) -> bool:
 
 
 def _is_writable_name(path: Path) -> bool:
-    if is_array_name(path):
+    if is_array_name(path) or container_for(path):
         return True
     extras.require("pictures")
     from wgconv.cli.pictures.formats import format_for

@@ -80,8 +80,7 @@ def _rules(task: ShaderTask, shader: Shader) -> bytes:
 
 def _write(contents: dict[Path, bytes], inputs: FileSet) -> None:
     for target in contents:
-        if target in inputs:
-            raise ValueError(f"the output would overwrite {target}, which is read as a shader")
+        inputs.check_spared(target)
     write_together(contents)
 
 

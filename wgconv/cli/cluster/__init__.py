@@ -1,0 +1,1 @@
+"""`wgconv run --ray`: files spread over the GPUs of a Ray cluster."""
