@@ -14,6 +14,7 @@ from wgconv.compiler.passes import PASSES
 
 SHADERS = sorted((Path(__file__).parent / "snapshots").glob("*.comp"))
 TESTED_BY_RUNNING = {
+    "bounds_checks",
     "browser",
     "division",
     "cooperative",
