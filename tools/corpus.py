@@ -1,10 +1,10 @@
 """Translate every row of a corpus manifest, build its pipeline, and print a table.
 
-    python -m tools.corpus MANIFEST UPSTREAM [--target browser]
+    python -m tools.corpus MANIFEST UPSTREAM [--target browser|dawn]
 
 UPSTREAM holds the checkouts that the rows' paths start from: ncnn, ncnn2020, mnn, opencv-4.6 and
-opencv-4.10. A row that `needs` something WGSL lacks is listed apart, and must either translate or
-be refused with a TranslationError. The exit status is 1 if any row fails.
+opencv-4.10. A row that `needs` more than standard WGSL is listed apart, and must either translate
+or be refused with a TranslationError. The exit status is 1 if any row fails.
 """
 
 import argparse
@@ -24,9 +24,9 @@ from rich.console import Console
 from rich.progress import track
 
 import wgconv
-from tools.pipelines import build_on_dawn, build_on_wgpu
+from tools.pipelines import build_on_dawn, build_on_native_dawn, build_on_wgpu
 
-BUILDERS = {"wgpu": build_on_wgpu, "browser": build_on_dawn}
+BUILDERS = {"wgpu": build_on_wgpu, "browser": build_on_dawn, "dawn": build_on_native_dawn}
 
 
 @dataclass

@@ -56,6 +56,24 @@ def build_on_dawn(wgsl: str, interface_json: str, *, module_only: bool = False) 
         make_pipeline(device, module, interface)
 
 
+@cache
+def _native_dawn_device():
+    from wgpudawn.backends.dawn import extras
+
+    extras.set_instance_extras(enable_toggles=["allow_unsafe_apis", "vulkan_enable_f16_on_nvidia"])
+    adapter = _dawn_adapter("Vulkan")
+    wanted = {"shader-f16", "subgroups", "chromium-experimental-subgroup-matrix"}
+    return extras.request_device_sync(adapter, required_features=sorted(wanted & adapter.features))
+
+
+def build_on_native_dawn(wgsl: str, interface_json: str, *, module_only: bool = False) -> None:
+    """The same with subgroup matrices. Their shapes are the adapter's, so no default need fit."""
+    device, interface = _native_dawn_device(), json.loads(interface_json)
+    module = device.create_shader_module(code=wgsl)
+    if not module_only and "chromium-experimental-subgroup-matrix" not in interface["features"]:
+        make_pipeline(device, module, interface)
+
+
 def make_pipeline(device, module, interface):
     used = [binding for binding in interface["bindings"] if binding["used"]]
     layouts = [

@@ -1,7 +1,5 @@
 """Files as people save them, and errors as people need them."""
 
-import struct
-
 import pytest
 
 from wgconv import TranslationError, translate, translate_file
@@ -120,7 +118,6 @@ def test_control_characters_do_not_reach_the_terminal():
         ("a.glsl", b"#[vertex]\n#version 450\nvoid main() {}", "a vertex shader"),
         ("a.comp", b"RWBuffer<int> b; [numthreads(8, 1, 1)] void main() {}", "this is HLSL"),
         ("a.comp", b"@compute @workgroup_size(1) fn main() {}", "this is WGSL"),
-        ("a.spv", struct.pack("<5I", 0x07230203, 0x10000, 0x8000B, 99, 0), "SPIR-V binary"),
         ("a.comp", CLEAN.encode("utf-16"), "UTF-16"),
     ],
 )

@@ -115,6 +115,7 @@ def _binding(variable: Variable, resource: Resource, module: Module, output: Out
         sample_type=sample_type,
         sampler_type=sampler_type if kind == "sampler" else None,
         multisampled=isinstance(image, Image) and image.multisampled,
+        written=variable.written or (kind == "storage-texture" and resource.access != "read"),
     )
 
 

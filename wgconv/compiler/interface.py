@@ -91,6 +91,8 @@ class Binding:
     sampler_type: str | None = None
     """A sampler's: "filtering", "comparison", or for an integer texture "non-filtering"."""
     multisampled: bool = False
+    written: bool = False
+    """Whether the shader may store to it, whatever access it declares."""
 
 
 @dataclass(frozen=True, slots=True)

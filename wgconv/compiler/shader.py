@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from wgconv.compiler.capabilities import Capabilities
+from wgconv.compiler.frontends import spirv
 from wgconv.compiler.frontends.glsl.lexer import read_text
 from wgconv.compiler.interface import Interface, Source
 from wgconv.compiler.options import Options
@@ -28,7 +29,7 @@ class Shader:
     name: str
     """The file that it came from, as errors name it."""
     dialect: str
-    """The one that was asked for or found."""
+    """The one that was asked for or found, or "spirv"."""
     includes: tuple[Path, ...]
     """The files that it includes, directly or not."""
 
@@ -81,7 +82,7 @@ def variant(
 
 
 def translate(
-    text: str,
+    text: str | bytes,
     *,
     dialect: str = "auto",
     defines: Mapping[str, object] | None = None,
@@ -96,9 +97,10 @@ def translate(
     unroll: bool = True,
     name: str | None = None,
 ) -> Shader:
-    """Translate a GLSL compute shader into WGSL.
+    """Translate a compute shader into WGSL.
 
     Args:
+        text: GLSL, the bytes of a SPIR-V module, or C or C++ that holds one as an array.
         dialect: "auto", "ncnn", "mnn", "opencv" or "plain": whose macros the shader expects.
         defines: Macros, as for -D. "" is a macro with no value.
         constants: Values for specialization constants, by name or id. They are folded in.
@@ -115,9 +117,9 @@ def translate(
     Raises:
         TranslationError: The shader has a mistake, or needs what WGSL cannot express.
     """
-    if not isinstance(text, str):
+    if not isinstance(text, str | bytes | bytearray | memoryview):
         raise TypeError(
-            f"text must be a str, not {type(text).__name__}; translate_file takes a path"
+            f"text must be a str or bytes, not {type(text).__name__}; translate_file takes a path"
         )
     options = Options(
         precision=precision,
@@ -125,6 +127,9 @@ def translate(
         entry_point=entry_point,
         unroll=unroll,
     ).extended(constants, local_size, formats)
+    if not isinstance(text, str) or spirv.is_spirv(text):
+        data = text if isinstance(text, str) else bytes(text)
+        return Shader(spirv.parse(data, name or "<shader>", entry_point), options)
     return _translate(
         text,
         None,
@@ -159,9 +164,14 @@ def translate_file(
         entry_point=entry_point,
         unroll=unroll,
     ).extended(constants, local_size, formats)
+    path = Path(path)
+    with path.open("rb") as file:  # Once, since it may be a pipe.
+        data = file.read(spirv.MAX_TEXT + 1)
+    if spirv.is_spirv(data) or path.suffix == ".spv":
+        return Shader(spirv.parse(data, str(path), entry_point), options)
     return _translate(
-        read_text(Path(path)),
-        Path(path),
+        data.decode("utf-8", errors="replace").replace("\r\n", "\n"),
+        path,
         options,
         include_dirs,
         dialect=dialect,

@@ -110,3 +110,10 @@ def test_text_is_unrolled_only_to_keep_a_local_array_in_registers(body, unrolled
     rolled = wgconv.translate(source, unroll=False)
     assert rolled.interface.has_loops
     assert not variant(rolled, fold_defaults=True).interface.has_loops
+
+
+def test_a_binding_tells_whether_it_is_really_written():
+    source = f"""{HEAD} layout(binding = 0) buffer A {{ float a[]; }};
+        layout(binding = 1) buffer B {{ float b[]; }}; layout(binding = 1) buffer C {{ int c[]; }};
+        void main() {{ c[0] = int(a[0] + b[1]); }}"""
+    assert [each.written for each in wgconv.translate(source).interface.bindings] == [False, True]

@@ -22,5 +22,5 @@ void main() {
     SEE(isnan(uintBitsToFloat(0x7FC00000u))); SEE(intBitsToFloat(0x7F800000));
     SEE(1e39); SEE(3.402823466e+38); SEE(-3.402823466e+38 * 2.0); SEE(3.40282347e+38F); SEE(1e-50);
     SEE(float16_t(65504.0)); SEE(float16_t(-INFINITY)); SEE(max(float16_t(-INFINITY), float16_t(x.x)));
-    SEE(floatBitsToUint(-0.0)); SEE(positive.x / 0.0); SEE(clamp(x, -INFINITY, INFINITY));
+    SEE(floatBitsToUint(-0.0)); SEE(id > 99u ? x.x / 0.0 : 1.0); SEE(clamp(x, -INFINITY, INFINITY));
 }

@@ -13,7 +13,6 @@ from tools.native.fuzz.types import (
     FLOAT,
     IMPLICIT,
     INT,
-    INT64,
     UINT,
     ArrayOf,
     Matrix,
@@ -300,8 +299,8 @@ class Expressions:
             return call(name, first, self.value(wanted, depth), mask)
         if name in ("min", "max"):
             return call(name, first, self.value(self._or_scalar(wanted), depth))
-        # Unsigned types have neither, and glslang folds them wrongly on narrow integers.
-        has_both = wanted.scalar in (INT, INT64) or wanted.scalar.family == "float"
+        # Unsigned types have neither, and glslang folds them wrongly on integers of other widths.
+        has_both = wanted.scalar == INT or wanted.scalar.family == "float"
         return call(name, first) if has_both else prefix("-", first)
 
     def _integer(self, wanted: Vector, depth: int) -> Code:

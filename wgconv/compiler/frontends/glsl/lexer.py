@@ -27,8 +27,6 @@ _CONTINUATION = re.compile(r"\\\n")
 # In Shift JIS, Big5 and GBK, the second byte of a character may be a backslash's.
 _CONTINUATION_AFTER_ASCII = re.compile(r"(?<![^\0-\x7f])\\\n")
 
-_SPIRV_MAGIC = ("\x03\x02#\x07", "\x07#\x02\x03")
-
 
 def read_text(path: Path) -> str:
     """Read a shader. Only its comments can hold bytes that are not UTF-8, and those do no harm."""
@@ -39,9 +37,7 @@ def read_text(path: Path) -> str:
 def make_source(name: str, text: str, included_from: Position | None = None) -> Source:
     """Check that a text can be GLSL, and take off its byte-order mark and carriage returns."""
     cause = None
-    if text.startswith(_SPIRV_MAGIC):
-        cause = "this is a SPIR-V binary; wgconv translates the GLSL that it was compiled from"
-    elif "\0" in text[:64]:
+    if "\0" in text[:64]:
         cause = "this is a binary file or UTF-16 text; save the shader as UTF-8"
     elif len(text) > MAX_SOURCE:
         cause = f"the shader is longer than the limit of {MAX_SOURCE:,} characters"

@@ -312,7 +312,7 @@ def _overlay(module: Module, views: dict[Variable, Layout], usage: _Usage) -> di
     region = _region(first.name, list(views.values()), [(each, "") for each in views], usage)
     for other in others:
         module.items.remove(other)
-    first.written = True
+    first.written = any(variable.written for variable in views)
     _occupy(first, region)
     return {(variable, ""): Address(region, layout) for variable, layout in views.items()}
 
