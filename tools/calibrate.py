@@ -3,7 +3,7 @@
     python tools/calibrate.py measure timings.json      on the GPU
     python tools/calibrate.py fit timings.json          anywhere; needs SciPy
 
-The layers are drawn at random, so that the rule is not try_lower to the benchmark, and take fp32
+The layers are drawn at random, so that the rule is not fitted to the benchmark, and take fp32
 and fp16 in turn. `fit` prints the rates for ops/conv/costs.py, and how far behind the fastest
 method the rule's choices are.
 """
