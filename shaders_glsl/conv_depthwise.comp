@@ -5,7 +5,6 @@
 // KW = 0 takes the kernel's size from the push block instead, for those too large to unroll.
 #version 450
 #include "storage.glsl"
-#include "activation.glsl"
 
 layout(constant_id = 0) const uint KW = 3;
 layout(constant_id = 1) const uint KH = 3;
@@ -13,19 +12,16 @@ layout(constant_id = 2) const uint TW = 2;
 layout(constant_id = 3) const uint TH = 2;
 layout(constant_id = 4) const uint STRIDE_X = 1;
 layout(constant_id = 5) const uint STRIDE_Y = 1;
-layout(constant_id = 6) const bool RESIDUAL = false;
 
 layout(local_size_x = 128) in;
 
 layout(binding = 0) writeonly buffer Result { stored4 result[]; };
-layout(binding = 1) readonly buffer BiasAndSlopes { vec4 bias_and_slopes[]; };
-layout(binding = 2) readonly buffer Residual { stored4 residual[]; };
 layout(binding = 3) readonly buffer Source { stored4 source[]; };
 layout(binding = 4) readonly buffer Weights { stored4 weights[]; };
 
 // Pairs are (x, y).
 layout(push_constant) uniform Sizes {
-    vec4 activation;
+    uvec4 immediates[4];
     uvec2 size;
     uvec2 out_size;
     uvec2 taps;
@@ -33,6 +29,8 @@ layout(push_constant) uniform Sizes {
     ivec2 pad;
     uint channels;
 } p;
+
+#include "conv_epilogue.glsl"
 
 const uint SPAN_X = KW == 0 ? 1 : (TW - 1) * STRIDE_X + KW;
 const uint SPAN_Y = KW == 0 ? 1 : (TH - 1) * STRIDE_Y + KH;
@@ -57,10 +55,10 @@ void main() {
     if (first.x >= p.out_size.x) return;
     uvec2 corner = first * uvec2(STRIDE_X, STRIDE_Y) - uvec2(p.pad);
 
-    vec4 bias = bias_and_slopes[2 * c4];
-    vec4 slope = bias_and_slopes[2 * c4 + 1];
+    vec4 scale = scales_and_biases[2 * c4];
+    vec4 bias = scales_and_biases[2 * c4 + 1];
     vec4 sums[TH * TW];
-    [[unroll]] for (uint i = 0; i < TH * TW; i++) sums[i] = bias;
+    [[unroll]] for (uint i = 0; i < TH * TW; i++) sums[i] = vec4(0);
 
     if (KW == 0) {
         for (uint tap = 0; tap < p.taps.x * p.taps.y; tap++) {
@@ -90,10 +88,9 @@ void main() {
         uvec2 at = first + uvec2(i % TW, i / TW);
         if (all(lessThan(at, p.out_size))) {
             uint pixel = (gl_WorkGroupID.z * p.out_size.y + at.y) * p.out_size.x + at.x;
-            vec4 value = sums[i];
-            if (RESIDUAL) value += vec4(residual[pixel * pixel_size + c4]);
-            value = activate(value, slope, p.activation);
-            result[pixel * pixel_size + c4] = stored4(clear_padding(value, c4, p.channels));
+            uint index = pixel * pixel_size + c4;
+            vec4 value = epilogue(fma(sums[i], scale, bias), c4, index);
+            result[index] = stored4(clear_padding(value, c4, p.channels));
         }
     }
 }

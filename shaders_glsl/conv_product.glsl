@@ -9,7 +9,6 @@
 // scale; conv_elements.glsl says why.
 
 #include "storage.glsl"
-#include "activation.glsl"
 
 #ifndef PARTIAL
 #define PARTIAL 0
@@ -20,7 +19,6 @@
 
 layout(constant_id = 20) const bool POINTWISE = false;  // row i of the left matrix is pixel i
 layout(constant_id = 21) const bool PHASED = false;  // a transposed convolution with a stride
-layout(constant_id = 22) const bool RESIDUAL = false;
 layout(constant_id = 23) const uint LANES = 4;  // of an input vec4, those that can hold data
 layout(constant_id = 24) const bool PADDED = true;  // the output's last vec4 is not full
 
@@ -29,15 +27,13 @@ layout(binding = 0) writeonly buffer Result { vec4 result[]; };
 #else
 layout(binding = 0) writeonly buffer Result { stored4 result[]; };
 #endif
-layout(binding = 1) readonly buffer BiasAndSlopes { vec4 bias_and_slopes[]; };
-layout(binding = 2) readonly buffer Residual { stored4 residual[]; };
 #if PAIRED
 layout(binding = 5) readonly buffer Scales { vec4 scales[]; };
 #endif
 
 // Pairs are (x, y).
 layout(push_constant) uniform Sizes {
-    vec4 activation;
+    uvec4 immediates[4];
     uvec2 size;
     uvec2 positions;
     uvec2 out_size;
@@ -62,6 +58,10 @@ layout(push_constant) uniform Sizes {
     uint weight_row;
     uint weight_block;
 } p;
+
+#if !PARTIAL
+#include "conv_epilogue.glsl"
+#endif
 
 // A row's (x, y, image).
 uvec3 position(uint row) {
@@ -114,7 +114,6 @@ bool inside(uvec3 element) {
 struct Column {
     vec4 scale;
     vec4 bias;
-    vec4 slope;
     uvec2 phase;
     uint first;  // its index in the result, in row or pixel 0
     bool wanted;
@@ -128,22 +127,22 @@ Column column_at(uint split, uint block, uint column) {
 #endif
 #if PARTIAL
     uint first = (split * p.blocks + block) * p.rows * p.columns + column;
-    return Column(scale, vec4(0), vec4(0), uvec2(0), first, column < p.columns);
+    return Column(scale, vec4(0), uvec2(0), first, column < p.columns);
 #else
     uint phase = PHASED ? column / p.block_out4 : 0;
     uint c4 = column + (block - phase) * p.block_out4;
     bool wanted = column < p.columns && c4 < p.out4;
     c4 = min(c4, p.out4 - 1);
     uvec2 xy = uvec2(phase % p.phases.x, phase / p.phases.x);
-    return Column(scale, bias_and_slopes[2 * c4], bias_and_slopes[2 * c4 + 1], xy, c4, wanted);
+    return Column(scale * scales_and_biases[2 * c4], scales_and_biases[2 * c4 + 1], xy, c4, wanted);
 #endif
 }
 
 // Turns a finished sum into an output.
 void finish(uint row, Column column, vec4 sum) {
     bool wanted = column.wanted && row < p.rows;
-    if (PAIRED == 1) sum *= column.scale;
 #if PARTIAL
+    if (PAIRED == 1) sum *= column.scale;
     if (wanted) result[row * p.columns + column.first] = sum;
 #else
     uint pixel = row;
@@ -153,10 +152,8 @@ void finish(uint row, Column column, vec4 sum) {
         wanted = wanted && all(lessThan(xy, p.out_size));
         pixel = (at.z * p.out_size.y + xy.y) * p.out_size.x + xy.x;
     }
-    uint index = pixel * p.out4 + column.first;
-    vec4 value = sum + column.bias;
-    if (RESIDUAL && wanted) value += vec4(residual[index]);
-    value = activate(value, column.slope, p.activation);
+    uint index = wanted ? pixel * p.out4 + column.first : 0;
+    vec4 value = epilogue(fma(sum, column.scale, column.bias), column.first, index);
     if (PADDED) value = clear_padding(value, column.first, p.out_channels);
     if (wanted) result[index] = stored4(value);
 #endif

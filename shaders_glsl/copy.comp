@@ -4,9 +4,9 @@
 #version 450
 #include "operands.glsl"
 
-layout(push_constant) uniform Sizes { Walk walk; } p;
+layout(push_constant) uniform Sizes { StridedIterator iterator; } p;
 
 void main() {
-    Place place = own_place(p.walk);
-    if (place.lanes > 0) store_result(place, load_source(place.source));
+    Offsets at = own_offsets(p.iterator);
+    if (at.lanes > 0) store_result(at, load_source(at.source));
 }

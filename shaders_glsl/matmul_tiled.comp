@@ -1,14 +1,10 @@
-// A product of large matrices with any strides, whose components are (result, a, b, bias).
+// A product of large matrices with any strides, whose components are (result, a, b).
 // A workgroup computes a square tile of one batch, and an invocation 4 x 4 results. A small tile
 // leaves invocations over, so several slices of them each sum a share of k.
 #version 450
 #include "storage.glsl"
-#include "walk.glsl"
-#include "activation.glsl"
-
-#ifndef BIAS
-#define BIAS 1
-#endif
+#include "iterator.glsl"
+#include "float_functions.glsl"
 
 // Whether tiles pass through shared memory, which only slows a software adapter down.
 layout(constant_id = 0) const bool SHARED = true;
@@ -17,22 +13,22 @@ layout(constant_id = 1) const int QUADS = 16;  // along each side of a tile: 4, 
 layout(binding = 0) writeonly buffer Result { stored result[]; };
 layout(binding = 1) readonly buffer A { stored a[]; };
 layout(binding = 2) readonly buffer B { stored b[]; };
-#if BIAS
-layout(binding = 3) readonly buffer Bias { stored bias[]; };
-#endif
 
 layout(push_constant) uniform Sizes {
-    Walk batches;
-    ivec4 row_strides;
-    ivec4 column_strides;
-    ivec4 k_strides;
-    vec4 activation;
+    StridedIterator batches;
+    ivec3 row_strides;
+    ivec3 column_strides;
+    ivec3 k_strides;
+    StridedIterator operand_batches;  // this and the next two are of the epilogue's operands
+    ivec3 operand_rows;
+    ivec3 operand_columns;
+    uvec4 immediates[4];
     int rows;
     int columns;
     int depth;
-    float alpha;
-    float beta;
 } p;
+
+#include "expression.glsl"
 
 const int SLICES = THREADS / (QUADS * QUADS);
 const int STEP = THREADS / QUADS;  // values of k in shared memory at a time
@@ -74,7 +70,7 @@ vec4 sum_slices(int thread, vec4 sum) {
 }
 
 void main() {
-    Place batch = locate(p.batches, gl_WorkGroupID.z, 0);
+    Offsets batch = locate(p.batches, gl_WorkGroupID.z, 0);
     int thread = int(gl_LocalInvocationID.x);
     int slice = thread / (QUADS * QUADS);
     ivec2 local = ivec2(thread, thread / QUADS) % QUADS;
@@ -121,14 +117,15 @@ void main() {
     }
 
     ivec4 columns = four(column, p.columns);
+    Offsets operands = locate(p.operand_batches, gl_WorkGroupID.z, 0);
     [[unroll]] for (int i = 0; i < 4; i++) {
         if (slice == 0 && row + i < p.rows) {
-            vec4 value = p.alpha * sums[i];
-#if BIAS
-            ivec4 at = batch.extra + (row + i) * p.row_strides.w + columns * p.column_strides.w;
-            value += p.beta * vec4(bias[at.x], bias[at.y], bias[at.z], bias[at.w]);
-#endif
-            value = activate(value, p.activation);
+            ivec3 down = (row + i) * p.operand_rows;
+            ivec4 at[SLOTS] = {
+                operands.result + down.x + columns * p.operand_columns.x,
+                operands.source + down.y + columns * p.operand_columns.y,
+                operands.other + down.z + columns * p.operand_columns.z};
+            vec4 value = evaluate(sums[i], at);
             int first = batch.result.x + (row + i) * p.row_strides.x + column;
             [[unroll]] for (int j = 0; j < 4; j++) {
                 if (column + j < p.columns) result[first + j] = stored(value[j]);

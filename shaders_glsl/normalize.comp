@@ -4,9 +4,9 @@
 #define REVISITS
 #define HAS_OTHER
 #include "operands.glsl"
-#include "activation.glsl"
+#include "float_functions.glsl"
 
-vec4 term(Place entry) {
+vec4 term(Offsets entry) {
     return load_source(entry.source);
 }
 
@@ -14,15 +14,17 @@ vec4 term(Place entry) {
 
 layout(push_constant) uniform Sizes {
     Reduction reduction;
-    vec4 activation;
+    uvec4 immediates[4];
     float epsilon;
     int to_shift;
 } p;
 
-vec4 rescaled(Place entry, vec4 x, State total) {
+#include "expression.glsl"
+
+vec4 rescaled(Offsets entry, vec4 x, State total) {
     vec4 standard = (x - total.value) * inversesqrt(total.spread / total.count + p.epsilon);
     vec4 value = standard * load_other(entry.other) + load_other(entry.other + p.to_shift);
-    return activate(value, p.activation);
+    return evaluate(value, ivec4[SLOTS](ivec4(0), ivec4(0), ivec4(0)));
 }
 
 void main() {

@@ -1,7 +1,8 @@
 // Merging the entries of each item into one state; ops/reduction.py is the host's half.
 // A workgroup takes THREADS / depth items and one chunk of their entries, and `depth` invocations
 // share an item. A launch may start FROM_STATES of earlier chunks, and may stop at TO_STATES.
-// The kernel first defines `vec4 term(Place)`, the value that an entry contributes.
+// The kernel first includes float_functions.glsl, and defines `vec4 term(Offsets)`, the value that
+// an entry contributes.
 
 #ifndef FROM_STATES
 #define FROM_STATES 0
@@ -19,8 +20,8 @@ layout(constant_id = 11) const bool SHARED = true;  // whether depth is more tha
 const float LOWEST = -3.4028234e38;
 
 struct Reduction {
-    Walk items;
-    Walk entries;
+    StridedIterator items;
+    StridedIterator entries;
     uint depth;
     uint item_step;  // local invocations from one item to the next
     uint slice_step;  // and from one sharer of an item to the next
@@ -55,32 +56,33 @@ State state_of(vec4 x, int lanes) {
     return State(vec4(used), mix(vec4(0), value, used), spread);
 }
 
-State either(bvec4 condition, State yes, State no) {
+State choose_state(bvec4 condition, State yes, State no) {
     return State(
         mix(no.count, yes.count, condition), mix(no.value, yes.value, condition),
         mix(no.spread, yes.spread, condition));
 }
 
 State merge(State a, State b) {
-    State both = State(a.count + b.count, a.value + b.value, vec4(0));
-    if (MERGE == SUM) return both;
-    if (MERGE == MAXIMUM) both.value = max(a.value, b.value);
-    if (MERGE == MINIMUM) both.value = min(a.value, b.value);
-    if (MERGE == PRODUCT) both.value = a.value * b.value;
+    State merged = State(a.count + b.count, a.value + b.value, vec4(0));
+    if (MERGE == SUM) return merged;
+    if (MERGE == MAXIMUM) merged.value = maximum(a.value, b.value);
+    if (MERGE == MINIMUM) merged.value = minimum(a.value, b.value);
+    if (MERGE == PRODUCT) merged.value = a.value * b.value;
     if (MERGE == MOMENTS) {
         vec4 gap = b.value - a.value;
-        vec4 move = gap * (b.count / both.count);
-        both.value = a.value + move;
-        both.spread = a.spread + b.spread + gap * move * a.count;
+        vec4 move = gap * (b.count / merged.count);
+        merged.value = a.value + move;
+        merged.spread = a.spread + b.spread + gap * move * a.count;
     }
     if (MERGE == EXPONENTIALS) {
         bvec4 b_wins = greaterThan(b.value, a.value);
-        State high = either(b_wins, b, a);
-        State low = either(b_wins, a, b);
-        both.value = high.value;
-        both.spread = high.spread + (1 + low.spread) * exp(low.value - high.value);
+        State high = choose_state(b_wins, b, a);
+        State low = choose_state(b_wins, a, b);
+        merged.value = high.value;
+        merged.spread = high.spread + (1 + low.spread) * exp(low.value - high.value);
     }
-    return either(equal(b.count, vec4(0)), a, either(equal(a.count, vec4(0)), b, both));
+    merged = choose_state(equal(a.count, vec4(0)), b, merged);
+    return choose_state(equal(b.count, vec4(0)), a, merged);
 }
 
 // What all four lanes hold together, in each of them.
@@ -95,7 +97,7 @@ struct Share {
     uint index;
     uint slice;
     bool spare;  // past the last item: it has nothing to do but to meet the barriers
-    Place item;
+    Offsets item;
 };
 
 Share own_share(Reduction r) {
@@ -106,10 +108,10 @@ Share own_share(Reduction r) {
     return Share(index, slice, index >= r.items.count, locate(r.items, index, 0));
 }
 
-// The lanes run along the items or along the entries, and the other walk has just one.
-Place entry_of(Reduction r, Place item, uint index) {
-    Place entry = locate(r.entries, index, 0);
-    return Place(
+// The lanes run along the items or along the entries, and the other iterator has just one.
+Offsets entry_of(Reduction r, Offsets item, uint index) {
+    Offsets entry = locate(r.entries, index, 0);
+    return Offsets(
         item.result + entry.result, item.source + entry.source, item.other + entry.other,
         item.extra, max(item.lanes, entry.lanes));
 }
@@ -120,7 +122,7 @@ uvec2 own_range(Reduction r, Share share, uint chunk, uint count) {
 }
 
 // The terms of this invocation's next entries, from `first` on. Past `end` the last one repeats.
-vec4[AHEAD] next_terms(Reduction r, Place item, uint first, uint end) {
+vec4[AHEAD] next_terms(Reduction r, Offsets item, uint first, uint end) {
     vec4 terms[AHEAD];
     [[unroll]] for (uint j = 0; j < AHEAD; j++) {
         terms[j] = term(entry_of(r, item, min(first + j * r.depth, end - 1)));
@@ -180,7 +182,7 @@ bool reduce(Reduction r, Share share, out State state) {
 
 #ifdef REVISITS
 // Defined by the kernel: what to store for an entry whose term is `x`.
-vec4 rescaled(Place entry, vec4 x, State total);
+vec4 rescaled(Offsets entry, vec4 x, State total);
 
 // Reduces, and in the last launch goes over this workgroup's chunk again to store each entry.
 void reduce_and_rescale(Reduction r) {
@@ -192,7 +194,7 @@ void reduce_and_rescale(Reduction r) {
         vec4 terms[AHEAD] = next_terms(r, share.item, i, range.y);
         [[unroll]] for (uint j = 0; j < AHEAD; j++) {
             uint at = i + j * r.depth;
-            Place entry = entry_of(r, share.item, min(at, range.y - 1));
+            Offsets entry = entry_of(r, share.item, min(at, range.y - 1));
             if (at < range.y) store_result(entry, rescaled(entry, terms[j], total));
         }
     }

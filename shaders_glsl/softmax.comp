@@ -2,11 +2,11 @@
 #version 450
 #define REVISITS
 #include "operands.glsl"
-#include "activation.glsl"
+#include "float_functions.glsl"
 
 layout(constant_id = 0) const bool LOGARITHM = false;
 
-vec4 term(Place entry) {
+vec4 term(Offsets entry) {
     return load_source(entry.source);
 }
 
@@ -14,7 +14,7 @@ vec4 term(Place entry) {
 
 layout(push_constant) uniform Sizes { Reduction reduction; } p;
 
-vec4 rescaled(Place entry, vec4 x, State total) {
+vec4 rescaled(Offsets entry, vec4 x, State total) {
     vec4 below = x - total.value;
     if (LOGARITHM) return below - log_one_plus(total.spread);
     return exp(below) / (1 + total.spread);

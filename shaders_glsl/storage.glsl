@@ -2,14 +2,15 @@
 // load with float(...) or vec4(...), and store with stored(...) or stored4(...).
 
 #extension GL_EXT_control_flow_attributes : require
+#extension GL_EXT_shader_8bit_storage : require
+#extension GL_EXT_shader_16bit_storage : require
+#extension GL_EXT_shader_explicit_arithmetic_types : require
 
 #ifndef HALF
 #define HALF 0
 #endif
 
 #if HALF
-#extension GL_EXT_shader_16bit_storage : require
-#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #define stored float16_t
 #define stored4 f16vec4
 #else

@@ -1,15 +1,15 @@
 // A copy whose positions along two axes come from a table: padding, gathering, nearest resizing.
-// The walk's `other` and `extra` are the table's rows for those axes; a negative entry fills.
+// The iterator's `other` and `extra` are the table's rows for those axes; a negative entry fills.
 // One invocation moves four elements.
 #version 450
 #include "operands.glsl"
 
 layout(binding = 2) readonly buffer Positions { int positions[]; };
+layout(binding = 3) readonly buffer Fill { SOURCE fill; };
 
 layout(push_constant) uniform Sizes {
-    Walk walk;
+    StridedIterator iterator;
     ivec2 strides;  // of the two axes in the source
-    float fill;
 } p;
 
 ivec4 look_up(ivec4 rows) {
@@ -22,11 +22,11 @@ ivec4 look_up(ivec4 rows) {
 }
 
 void main() {
-    Place place = own_place(p.walk);
-    if (place.lanes <= 0) return;
-    ivec4 first = look_up(place.other);
-    ivec4 second = look_up(place.extra);
-    vec4 value = load_source(
-        place.source + max(first, 0) * p.strides.x + max(second, 0) * p.strides.y);
-    store_result(place, mix(value, vec4(p.fill), lessThan(min(first, second), ivec4(0))));
+    Offsets at = own_offsets(p.iterator);
+    if (at.lanes <= 0) return;
+    ivec4 first = look_up(at.other);
+    ivec4 second = look_up(at.extra);
+    SOURCE_VALUE value = load_source(
+        at.source + max(first, 0) * p.strides.x + max(second, 0) * p.strides.y);
+    store_result(at, mix(value, SOURCE_VALUE(fill), lessThan(min(first, second), ivec4(0))));
 }

@@ -1,19 +1,20 @@
-// Pooling and interpolation along two axes of a tensor of any strides. The walk's `other` and
+// Pooling and interpolation along two axes of a tensor of any strides. The iterator's `other` and
 // `extra` are the rows of the tables that describe the window on the outer and the inner axis.
 // One invocation computes four elements that have the same window.
 #version 450
 #include "operands.glsl"
+#include "float_functions.glsl"
 
 const int MAX = 0, AVERAGE = 1, WEIGHTED = 2;
 layout(constant_id = 0) const int KIND = 0;
 
 // A window's first position, and its number of taps.
 layout(binding = 2) readonly buffer Spans { ivec2 spans[]; };
-// Rows of `width`: a weight for each tap, or for an average the factor of their sum.
+// Rows of `width`: a weight for each tap, or for an average the divisor of their sum.
 layout(binding = 3) readonly buffer Weights { float weights[]; };
 
 layout(push_constant) uniform Sizes {
-    Walk walk;
+    StridedIterator iterator;
     ivec2 strides;  // of the two axes in the source
     ivec2 steps;  // positions from tap to tap
     int width;
@@ -21,24 +22,24 @@ layout(push_constant) uniform Sizes {
 } p;
 
 void main() {
-    Place place = own_place(p.walk);
-    if (place.lanes <= 0) return;
-    ivec2 outer = spans[place.other.x];
-    ivec2 inner = spans[place.extra.x];
+    Offsets at = own_offsets(p.iterator);
+    if (at.lanes <= 0) return;
+    ivec2 outer = spans[at.other.x];
+    ivec2 inner = spans[at.extra.x];
     if (outer.y == 0 || inner.y == 0) {
-        store_result(place, vec4(p.fill));
+        store_result(at, vec4(p.fill));
         return;
     }
 
-    ivec4 corner = place.source + outer.x * p.strides.x + inner.x * p.strides.y;
+    ivec4 corner = at.source + outer.x * p.strides.x + inner.x * p.strides.y;
     ivec2 apart = p.steps * p.strides;
-    ivec2 rows = ivec2(place.other.x, place.extra.x) * p.width;
+    ivec2 rows = ivec2(at.other.x, at.extra.x) * p.width;
     vec4 total = KIND == MAX ? load_source(corner) : vec4(0);
     for (int i = 0; i < outer.y; i++) {
         for (int j = 0; j < inner.y; j++) {
             vec4 value = load_source(corner + i * apart.x + j * apart.y);
             if (KIND == MAX) {
-                total = max(total, value);
+                total = maximum(total, value);
             } else if (KIND == AVERAGE) {
                 total += value;
             } else {
@@ -46,6 +47,6 @@ void main() {
             }
         }
     }
-    if (KIND == AVERAGE) total *= weights[rows.x] * weights[rows.y];
-    store_result(place, total);
+    if (KIND == AVERAGE) total = rounded_quotient(total, vec4(weights[rows.x] * weights[rows.y]));
+    store_result(at, total);
 }

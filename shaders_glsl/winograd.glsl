@@ -16,7 +16,7 @@ const float POINTS[3][3] = {{1, 0, 0}, {0.625, 1.5, 0}, {0.5, 1, 2}};
 
 // Pairs are (x, y).
 layout(push_constant) uniform Sizes {
-    vec4 activation;
+    uvec4 immediates[4];
     uvec2 size;
     uvec2 out_size;
     uvec2 tiles;  // in one image

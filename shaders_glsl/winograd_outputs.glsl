@@ -1,12 +1,8 @@
 // From one channel of a tile's planes to its outputs in an NHWC tensor.
 
-#include "activation.glsl"
-
-layout(constant_id = 1) const bool RESIDUAL = false;
+#include "conv_epilogue.glsl"
 
 layout(binding = 0) writeonly buffer Result { stored result[]; };
-layout(binding = 1) readonly buffer BiasAndSlopes { float bias_and_slopes[]; };
-layout(binding = 2) readonly buffer Residual { stored residual[]; };
 
 // Transforms the first SIDE elements into the first OUT: result k weighs each by its point ^ k.
 float[6] gather(float m[8]) {
@@ -23,10 +19,10 @@ float[6] gather(float m[8]) {
     return transformed;
 }
 
-// Transforms the planes, and stores them with bias, residual and activation.
+// Transforms the planes, and stores them through the epilogue.
 void planes_to_outputs(uint tile, uint channel) {
-    float bias = bias_and_slopes[channel / 4 * 4 + channel];
-    float slope = bias_and_slopes[channel / 4 * 4 + channel + 4];
+    float scale = scales_and_biases[channel / 4 * 2][channel % 4];
+    float bias = scales_and_biases[channel / 4 * 2 + 1][channel % 4];
 
     float line[8] = {0, 0, 0, 0, 0, 0, 0, 0};
     float columns[SIDE][6];
@@ -34,13 +30,13 @@ void planes_to_outputs(uint tile, uint channel) {
         [[unroll]] for (uint y = 0; y < SIDE; y++) line[y] = planes[y * SIDE + x];
         columns[x] = gather(line);
     }
-    // The outputs in row-major order, four at a time as activate() takes them.
+    // The outputs in row-major order, four at a time as epilogue() takes them.
     vec4 outputs[OUT * OUT / 4];
     [[unroll]] for (uint y = 0; y < OUT; y++) {
         [[unroll]] for (uint x = 0; x < SIDE; x++) line[x] = columns[x][y];
         float row[6] = gather(line);
         [[unroll]] for (uint x = 0; x < OUT; x++)
-            outputs[(y * OUT + x) / 4][(y * OUT + x) % 4] = row[x] + bias;
+            outputs[(y * OUT + x) / 4][(y * OUT + x) % 4] = fma(row[x], scale, bias);
     }
 
     uint pixel = pixel_size(p.out_channels);
@@ -50,12 +46,9 @@ void planes_to_outputs(uint tile, uint channel) {
     [[unroll]] for (uint i = 0; i < OUT * OUT / 4; i++) {
         uvec4 x = (4 * i + uvec4(0, 1, 2, 3)) % OUT;
         uvec4 y = (4 * i + uvec4(0, 1, 2, 3)) / OUT;
-        uvec4 at = first + (y * p.out_size.x + x) * pixel;
-        vec4 values = outputs[i];
-        [[unroll]] for (uint k = 0; k < 4; k++) {
-            if (RESIDUAL && x[k] < room.x && y[k] < room.y) values[k] += float(residual[at[k]]);
-        }
-        values = activate(values, vec4(slope), p.activation);
+        // Pixels past the edge stand on the last one, so that the epilogue can read its operands.
+        uvec4 at = first + (min(y, room.y - 1) * p.out_size.x + min(x, room.x - 1)) * pixel;
+        vec4 values = epilogue(outputs[i], ivec4(channel), ivec4(at));
         if (channel >= p.out_channels) values = vec4(0);
         [[unroll]] for (uint k = 0; k < 4; k++) {
             if (x[k] < room.x && y[k] < room.y) result[at[k]] = stored(values[k]);

@@ -5,7 +5,7 @@
 // One invocation moves four elements.
 
 // Strides and origins count elements, and their components are (result, source, other, extra).
-struct Walk {
+struct StridedIterator {
     origin: vec4<i32>,
     lane_strides: vec4<i32>,
     strides: array<vec4<i32>, 4>, // of the axes that are in `sizes`, the fastest first
@@ -19,7 +19,7 @@ struct Walk {
 }
 
 // The offsets of four lanes in each tensor. Those past `lanes` repeat the last, so all can be read.
-struct Place {
+struct Offsets {
     result: vec4<i32>,
     source: vec4<i32>,
     other: vec4<i32>,
@@ -27,7 +27,7 @@ struct Place {
     lanes: i32,
 }
 
-// Integer division is slow enough to limit a copy, and most walks have a band or bands of 1.
+// Integer division is slow enough to limit a copy, and most iterators have a band or bands of 1.
 fn divide(value: u32, divisor: u32) -> u32 {
     if divisor == 1u {
         return value;
@@ -35,49 +35,53 @@ fn divide(value: u32, divisor: u32) -> u32 {
     return value / divisor;
 }
 
-fn locate(walk: Walk, index: u32, band: u32) -> Place {
-    var rest = divide(index, walk.band);
-    let first_lane = 4 * i32(band * walk.band + index - rest * walk.band);
-    var at = walk.origin + first_lane * walk.lane_strides;
-    if 0u < walk.rank {
-        let above = rest / walk.sizes[0u];
-        at += i32(rest - above * walk.sizes[0u]) * walk.strides[0u];
+fn locate(iterator: StridedIterator, index: u32, band: u32) -> Offsets {
+    var rest = divide(index, iterator.band);
+    let first_lane = 4 * i32(band * iterator.band + index - rest * iterator.band);
+    var at = iterator.origin + first_lane * iterator.lane_strides;
+    if 0u < iterator.rank {
+        let above = rest / iterator.sizes[0u];
+        at += i32(rest - above * iterator.sizes[0u]) * iterator.strides[0u];
         rest = above;
     }
-    if 1u < walk.rank {
-        let above = rest / walk.sizes[1u];
-        at += i32(rest - above * walk.sizes[1u]) * walk.strides[1u];
+    if 1u < iterator.rank {
+        let above = rest / iterator.sizes[1u];
+        at += i32(rest - above * iterator.sizes[1u]) * iterator.strides[1u];
         rest = above;
     }
-    if 2u < walk.rank {
-        let above = rest / walk.sizes[2u];
-        at += i32(rest - above * walk.sizes[2u]) * walk.strides[2u];
+    if 2u < iterator.rank {
+        let above = rest / iterator.sizes[2u];
+        at += i32(rest - above * iterator.sizes[2u]) * iterator.strides[2u];
         rest = above;
     }
-    if 3u < walk.rank {
-        let above = rest / walk.sizes[3u];
-        at += i32(rest - above * walk.sizes[3u]) * walk.strides[3u];
+    if 3u < iterator.rank {
+        let above = rest / iterator.sizes[3u];
+        at += i32(rest - above * iterator.sizes[3u]) * iterator.strides[3u];
         rest = above;
     }
-    at += i32(rest) * walk.outer_strides;
+    at += i32(rest) * iterator.outer_strides;
 
-    let lanes = min(walk.lanes - first_lane, 4);
+    let lanes = min(iterator.lanes - first_lane, 4);
     let lane = vec4<i32>(0, min(vec3<i32>(1, 2, 3), vec3<i32>(lanes - 1)));
-    let apart = walk.lane_strides;
-    return Place(at.x + lane * apart.x, at.y + lane * apart.y, at.z + lane * apart.z, at.w + lane * apart.w, lanes);
+    let apart = iterator.lane_strides;
+    return Offsets(at.x + lane * apart.x, at.y + lane * apart.y, at.z + lane * apart.z, at.w + lane * apart.w, lanes);
 }
 
-// This invocation's place in a launch by launch_walk(). It has no lanes if it is past the end.
+// This invocation's place in a launch by launch_strided(). It has no lanes if it is past the end.
 // Bands go round fastest, so that the cache still holds what the neighbouring band has touched.
-fn own_place(walk: Walk, gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) -> Place {
+fn own_offsets(
+    iterator: StridedIterator,
+    gl_LocalInvocationID: vec3<u32>,
+    gl_WorkGroupID: vec3<u32>,
+) -> Offsets {
     let group = gl_WorkGroupID.x;
-    let block = divide(group, walk.bands);
+    let block = divide(group, iterator.bands);
     let index = block * 256u + gl_LocalInvocationID.x;
-    var place = locate(walk, index, group - block * walk.bands);
-    if index >= walk.count {
-        place.lanes = 0;
+    var at = locate(iterator, index, group - block * iterator.bands);
+    if index >= iterator.count {
+        at.lanes = 0;
     }
-    return place;
+    return at;
 }
 
 fn in_use(lanes: i32) -> vec4<bool> {
@@ -85,32 +89,33 @@ fn in_use(lanes: i32) -> vec4<bool> {
 }
 
 @group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
-@group(0) @binding(1) var<storage, read> source: array<vec4<f32>>;
 
-fn store_result(place: Place, value: vec4<f32>) {
-    result[place.result.x >> 2u] = select(vec4<f32>(0.0), value, in_use(place.lanes));
+fn store_result(at: Offsets, value: vec4<f32>) {
+    result[at.result.x >> 2u] = select(vec4<f32>(0.0), value, in_use(at.lanes));
 }
+
+@group(0) @binding(1) var<storage, read> source: array<vec4<f32>>;
 
 fn load_source(at: vec4<i32>) -> vec4<f32> {
     return source[at.x >> 2u];
 }
 
 struct Sizes {
-    walk: Walk,
+    iterator: StridedIterator,
 }
 
 @group(0) @binding(2) var<uniform> p: Sizes;
 
 // Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
-// invocation. The host's half, which chooses and merges the axes, is ops/walk.py.
+// invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
 
 @compute @workgroup_size(256)
 fn main(
     @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
     @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
 ) {
-    let place = own_place(p.walk, gl_LocalInvocationID, gl_WorkGroupID);
-    if place.lanes > 0 {
-        store_result(place, load_source(place.source));
+    let at = own_offsets(p.iterator, gl_LocalInvocationID, gl_WorkGroupID);
+    if at.lanes > 0 {
+        store_result(at, load_source(at.source));
     }
 }

@@ -1,11 +1,11 @@
 // Generated from shaders_glsl/matmul_tiled.comp by `make regenerate`.
 
-// A product of large matrices with any strides, whose components are (result, a, b, bias).
+// A product of large matrices with any strides, whose components are (result, a, b).
 // A workgroup computes a square tile of one batch, and an invocation 4 x 4 results. A small tile
 // leaves invocations over, so several slices of them each sum a share of k.
 
 // Strides and origins count elements, and their components are (result, source, other, extra).
-struct Walk {
+struct StridedIterator {
     origin: vec4<i32>,
     lane_strides: vec4<i32>,
     strides: array<vec4<i32>, 4>, // of the axes that are in `sizes`, the fastest first
@@ -19,7 +19,7 @@ struct Walk {
 }
 
 // The offsets of four lanes in each tensor. Those past `lanes` repeat the last, so all can be read.
-struct Place {
+struct Offsets {
     result: vec4<i32>,
     source: vec4<i32>,
     other: vec4<i32>,
@@ -27,7 +27,7 @@ struct Place {
     lanes: i32,
 }
 
-// Integer division is slow enough to limit a copy, and most walks have a band or bands of 1.
+// Integer division is slow enough to limit a copy, and most iterators have a band or bands of 1.
 fn divide(value: u32, divisor: u32) -> u32 {
     if divisor == 1u {
         return value;
@@ -35,158 +35,36 @@ fn divide(value: u32, divisor: u32) -> u32 {
     return value / divisor;
 }
 
-fn locate(walk: Walk, index: u32, band: u32) -> Place {
-    var rest = divide(index, walk.band);
-    let first_lane = 4 * i32(band * walk.band + index - rest * walk.band);
-    var at = walk.origin + first_lane * walk.lane_strides;
-    if 0u < walk.rank {
-        let above = rest / walk.sizes[0u];
-        at += i32(rest - above * walk.sizes[0u]) * walk.strides[0u];
+fn locate(iterator: StridedIterator, index: u32, band: u32) -> Offsets {
+    var rest = divide(index, iterator.band);
+    let first_lane = 4 * i32(band * iterator.band + index - rest * iterator.band);
+    var at = iterator.origin + first_lane * iterator.lane_strides;
+    if 0u < iterator.rank {
+        let above = rest / iterator.sizes[0u];
+        at += i32(rest - above * iterator.sizes[0u]) * iterator.strides[0u];
         rest = above;
     }
-    if 1u < walk.rank {
-        let above = rest / walk.sizes[1u];
-        at += i32(rest - above * walk.sizes[1u]) * walk.strides[1u];
+    if 1u < iterator.rank {
+        let above = rest / iterator.sizes[1u];
+        at += i32(rest - above * iterator.sizes[1u]) * iterator.strides[1u];
         rest = above;
     }
-    if 2u < walk.rank {
-        let above = rest / walk.sizes[2u];
-        at += i32(rest - above * walk.sizes[2u]) * walk.strides[2u];
+    if 2u < iterator.rank {
+        let above = rest / iterator.sizes[2u];
+        at += i32(rest - above * iterator.sizes[2u]) * iterator.strides[2u];
         rest = above;
     }
-    if 3u < walk.rank {
-        let above = rest / walk.sizes[3u];
-        at += i32(rest - above * walk.sizes[3u]) * walk.strides[3u];
+    if 3u < iterator.rank {
+        let above = rest / iterator.sizes[3u];
+        at += i32(rest - above * iterator.sizes[3u]) * iterator.strides[3u];
         rest = above;
     }
-    at += i32(rest) * walk.outer_strides;
+    at += i32(rest) * iterator.outer_strides;
 
-    let lanes = min(walk.lanes - first_lane, 4);
+    let lanes = min(iterator.lanes - first_lane, 4);
     let lane = vec4<i32>(0, min(vec3<i32>(1, 2, 3), vec3<i32>(lanes - 1)));
-    let apart = walk.lane_strides;
-    return Place(at.x + lane * apart.x, at.y + lane * apart.y, at.z + lane * apart.z, at.w + lane * apart.w, lanes);
-}
-
-// Functions of one element, alone or fused into the end of another kernel. ACTIVATION is an index
-// into FUNCTIONS in ops/activation.py, and `args` is (alpha, beta, 0, 0).
-// No exponential here can overflow unless the true result does.
-
-@id(100) override ACTIVATION: i32 = 0;
-
-fn choose(condition: vec4<bool>, yes: vec4<f32>, no: vec4<f32>) -> vec4<f32> {
-    return select(no, yes, condition);
-}
-
-// exp(x) - 1 for x <= 0, without the cancellation near zero.
-fn exp_minus_one(x: vec4<f32>) -> vec4<f32> {
-    let series = x * (1.0 + x * (1.0f / 2.0 + x * (1.0f / 6.0 + x * (1.0f / 24.0 + x / 120.0))));
-    return choose(x > vec4<f32>(-0.125), series, exp(x) - 1.0);
-}
-
-// log(1 + x) for x >= 0, without the rounding of 1 + x near zero.
-fn log_one_plus(x: vec4<f32>) -> vec4<f32> {
-    let series = x * (1.0 - x * (1.0f / 2.0 - x * (1.0f / 3.0 - x * (1.0f / 4.0 - x / 5.0))));
-    return choose(x < vec4<f32>(0.0625), series, log(1.0 + x));
-}
-
-fn logistic(x: vec4<f32>) -> vec4<f32> {
-    let e = exp(-abs(x));
-    return choose((x < vec4<f32>(0.0)), e, vec4<f32>(1.0)) / (1.0 + e);
-}
-
-// 1 - erf(x) for x >= 0, within 1.5e-7 (Abramowitz and Stegun, formula 7.1.26).
-fn erf_tail(x: vec4<f32>) -> vec4<f32> {
-    let t = 1.0 / (1.0 + 0.3275911 * x);
-    let high = 1.4214138 + t * (-1.4531521 + t * 1.0614054);
-    return t * (0.2548296 + t * (-0.28449672 + t * high)) * exp(-x * x);
-}
-
-// Unlike clamp(), this passes NaN on.
-fn clip(x: vec4<f32>, low: f32, high: f32) -> vec4<f32> {
-    let raised = choose((x < vec4<f32>(low)), vec4<f32>(low), x);
-    return choose(raised > vec4<f32>(high), vec4<f32>(high), raised);
-}
-
-// `slope` is what negative values are multiplied by in leaky ReLU and PReLU.
-fn activate_vec4(x: vec4<f32>, slope: vec4<f32>, args: vec4<f32>) -> vec4<f32> {
-    let alpha = args.x;
-    let beta = args.y;
-    let negative = x < vec4<f32>(0.0);
-    var y: vec4<f32>;
-    if ACTIVATION == 0 {
-        y = x;
-    } else if ACTIVATION == 1 {
-        y = clip(x, alpha, beta);
-    } else if ACTIVATION == 2 {
-        y = choose(negative, x * slope, x);
-    } else if ACTIVATION == 3 {
-        y = logistic(x);
-    } else if ACTIVATION == 4 {
-        y = clip(alpha * x + beta, 0.0, 1.0);
-    } else if ACTIVATION == 5 {
-        y = x * clip(alpha * x + beta, 0.0, 1.0);
-    } else if ACTIVATION == 6 {
-        y = x * logistic(x);
-    } else if ACTIVATION == 7 {
-        // tanh(log(1 + e)) is n / (n + 2), which has rounded to 1 long before x is 20.
-        let e = exp(min(x, vec4<f32>(20.0)));
-        let n = e * (e + 2.0);
-        y = x * (n / (n + 2.0));
-    } else if ACTIVATION == 8 {
-        let e = exp_minus_one(-2.0 * abs(x));
-        y = choose(negative, e, -e) / (e + 2.0);
-    } else if ACTIVATION == 9 {
-        y = max(x, vec4<f32>(0.0)) + log_one_plus(exp(-abs(x)));
-    } else if ACTIVATION == 10 {
-        y = beta * choose(negative, alpha * exp_minus_one(min(x, vec4<f32>(0.0))), x);
-    } else if ACTIVATION == 11 {
-        let tail = 0.5 * erf_tail(abs(x) * 0.70710677);
-        y = x * choose(negative, tail, 1.0 - tail);
-    } else if ACTIVATION == 12 {
-        y = x * logistic(1.5957692 * x * (1.0 + 0.044715 * x * x));
-    } else if ACTIVATION == 13 {
-        let s = x * x;
-        let series = 1.1283792 * x * (1.0 - s * (1.0f / 3.0 - s * (1.0f / 10.0 - s / 42.0)));
-        let far = 1.0 - erf_tail(abs(x));
-        y = choose(s < vec4<f32>(0.0625), series, choose(negative, -far, far));
-    } else if ACTIVATION == 14 {
-        y = x / (1.0 + abs(x));
-    } else if ACTIVATION == 15 {
-        y = sqrt(x);
-    } else if ACTIVATION == 16 {
-        y = inverseSqrt(x);
-    } else if ACTIVATION == 17 {
-        y = x * x;
-    } else if ACTIVATION == 18 {
-        y = 1.0 / x;
-    } else if ACTIVATION == 19 {
-        y = exp(x);
-    } else if ACTIVATION == 20 {
-        y = log(x);
-    } else if ACTIVATION == 21 {
-        y = -x;
-    } else if ACTIVATION == 22 {
-        y = abs(x);
-    } else if ACTIVATION == 23 {
-        y = sign(x);
-    } else if ACTIVATION == 24 {
-        y = floor(x);
-    } else if ACTIVATION == 25 {
-        y = ceil(x);
-    } else if ACTIVATION == 26 {
-        y = round(x);
-    } else if ACTIVATION == 27 {
-        y = trunc(x);
-    } else if ACTIVATION == 28 {
-        y = sin(x);
-    } else {
-        y = cos(x);
-    }
-    return y;
-}
-
-fn activate(x: vec4<f32>, args: vec4<f32>) -> vec4<f32> {
-    return activate_vec4(x, args.xxxx, args);
+    let apart = iterator.lane_strides;
+    return Offsets(at.x + lane * apart.x, at.y + lane * apart.y, at.z + lane * apart.z, at.w + lane * apart.w, lanes);
 }
 
 // Whether tiles pass through shared memory, which only slows a software adapter down.
@@ -196,22 +74,32 @@ fn activate(x: vec4<f32>, args: vec4<f32>) -> vec4<f32> {
 @group(0) @binding(0) var<storage, read_write> result: array<f32>;
 @group(0) @binding(1) var<storage, read> a: array<f32>;
 @group(0) @binding(2) var<storage, read> b: array<f32>;
-@group(0) @binding(3) var<storage, read> bias: array<f32>;
 
 struct Sizes {
-    batches: Walk,
-    row_strides: vec4<i32>,
-    column_strides: vec4<i32>,
-    k_strides: vec4<i32>,
-    activation: vec4<f32>,
+    batches: StridedIterator,
+    row_strides: vec3<i32>,
+    column_strides: vec3<i32>,
+    k_strides: vec3<i32>,
+    operand_batches: StridedIterator, // this and the next two are of the epilogue's operands
+    operand_rows: vec3<i32>,
+    operand_columns: vec3<i32>,
+    immediates: array<vec4<u32>, 4>,
     rows: i32,
     columns: i32,
     depth: i32,
-    alpha: f32,
-    beta: f32,
 }
 
-@group(0) @binding(4) var<uniform> p: Sizes;
+@group(0) @binding(3) var<uniform> p: Sizes;
+
+// An expression over up to SLOTS operand tensors: all of an element-wise kernel, or the epilogue of
+// another. ops/elementwise/codegen.py gives the operands' buffers as OPERANDS, and the expression
+// as STEPS. The kernel first includes float_functions.glsl, and declares a push block `p` with
+// `uvec4 immediates[4]`.
+
+// `x` is the kernel's own result. `at` has the offsets of its four lanes in each operand.
+fn evaluate(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {
+    return x;
+}
 
 override SLICES: i32 = 256 / select(QUADS * QUADS, 1i, QUADS * QUADS == 0);
 override STEP: i32 = 256 / select(QUADS, 1i, QUADS == 0); // values of k in shared memory at a time
@@ -266,7 +154,7 @@ fn sum_slices(thread: i32, sum_in: vec4<f32>, awake: bool) -> vec4<f32> {
 }
 
 // Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
-// invocation. The host's half, which chooses and merges the axes, is ops/walk.py.
+// invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
 
 @compute @workgroup_size(256)
 fn main(
@@ -374,11 +262,11 @@ fn main(
     }
 
     let columns = four(column, p.columns);
+    let operands = locate(p.operand_batches, gl_WorkGroupID.z, 0u);
     if slice == 0 && row < p.rows {
-        var value = p.alpha * sums[0];
-        let at = batch.extra + row * p.row_strides.w + columns * p.column_strides.w;
-        value += p.beta * vec4<f32>(bias[at.x], bias[at.y], bias[at.z], bias[at.w]);
-        value = activate(value, p.activation);
+        let down = row * p.operand_rows;
+        let at = array<vec4<i32>, 3>(operands.result + down.x + columns * p.operand_columns.x, operands.source + down.y + columns * p.operand_columns.y, operands.other + down.z + columns * p.operand_columns.z);
+        let value = evaluate(sums[0], at);
         let first = batch.result.x + row * p.row_strides.x + column;
         if column < p.columns {
             result[first] = value[0];
@@ -394,10 +282,9 @@ fn main(
         }
     }
     if slice == 0 && row + 1 < p.rows {
-        var value = p.alpha * sums[1];
-        let at = batch.extra + (row + 1) * p.row_strides.w + columns * p.column_strides.w;
-        value += p.beta * vec4<f32>(bias[at.x], bias[at.y], bias[at.z], bias[at.w]);
-        value = activate(value, p.activation);
+        let down = (row + 1) * p.operand_rows;
+        let at = array<vec4<i32>, 3>(operands.result + down.x + columns * p.operand_columns.x, operands.source + down.y + columns * p.operand_columns.y, operands.other + down.z + columns * p.operand_columns.z);
+        let value = evaluate(sums[1], at);
         let first = batch.result.x + (row + 1) * p.row_strides.x + column;
         if column < p.columns {
             result[first] = value[0];
@@ -413,10 +300,9 @@ fn main(
         }
     }
     if slice == 0 && row + 2 < p.rows {
-        var value = p.alpha * sums[2];
-        let at = batch.extra + (row + 2) * p.row_strides.w + columns * p.column_strides.w;
-        value += p.beta * vec4<f32>(bias[at.x], bias[at.y], bias[at.z], bias[at.w]);
-        value = activate(value, p.activation);
+        let down = (row + 2) * p.operand_rows;
+        let at = array<vec4<i32>, 3>(operands.result + down.x + columns * p.operand_columns.x, operands.source + down.y + columns * p.operand_columns.y, operands.other + down.z + columns * p.operand_columns.z);
+        let value = evaluate(sums[2], at);
         let first = batch.result.x + (row + 2) * p.row_strides.x + column;
         if column < p.columns {
             result[first] = value[0];
@@ -432,10 +318,9 @@ fn main(
         }
     }
     if slice == 0 && row + 3 < p.rows {
-        var value = p.alpha * sums[3];
-        let at = batch.extra + (row + 3) * p.row_strides.w + columns * p.column_strides.w;
-        value += p.beta * vec4<f32>(bias[at.x], bias[at.y], bias[at.z], bias[at.w]);
-        value = activate(value, p.activation);
+        let down = (row + 3) * p.operand_rows;
+        let at = array<vec4<i32>, 3>(operands.result + down.x + columns * p.operand_columns.x, operands.source + down.y + columns * p.operand_columns.y, operands.other + down.z + columns * p.operand_columns.z);
+        let value = evaluate(sums[3], at);
         let first = batch.result.x + (row + 3) * p.row_strides.x + column;
         if column < p.columns {
             result[first] = value[0];

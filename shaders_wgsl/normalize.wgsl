@@ -4,7 +4,7 @@
 // describes. `other` holds the scales, then the shifts.
 
 // Strides and origins count elements, and their components are (result, source, other, extra).
-struct Walk {
+struct StridedIterator {
     origin: vec4<i32>,
     lane_strides: vec4<i32>,
     strides: array<vec4<i32>, 4>, // of the axes that are in `sizes`, the fastest first
@@ -18,7 +18,7 @@ struct Walk {
 }
 
 // The offsets of four lanes in each tensor. Those past `lanes` repeat the last, so all can be read.
-struct Place {
+struct Offsets {
     result: vec4<i32>,
     source: vec4<i32>,
     other: vec4<i32>,
@@ -26,7 +26,7 @@ struct Place {
     lanes: i32,
 }
 
-// Integer division is slow enough to limit a copy, and most walks have a band or bands of 1.
+// Integer division is slow enough to limit a copy, and most iterators have a band or bands of 1.
 fn divide(value: u32, divisor: u32) -> u32 {
     if divisor == 1u {
         return value;
@@ -34,36 +34,36 @@ fn divide(value: u32, divisor: u32) -> u32 {
     return value / divisor;
 }
 
-fn locate(walk: Walk, index: u32, band: u32) -> Place {
-    var rest = divide(index, walk.band);
-    let first_lane = 4 * i32(band * walk.band + index - rest * walk.band);
-    var at = walk.origin + first_lane * walk.lane_strides;
-    if 0u < walk.rank {
-        let above = rest / walk.sizes[0u];
-        at += i32(rest - above * walk.sizes[0u]) * walk.strides[0u];
+fn locate(iterator: StridedIterator, index: u32, band: u32) -> Offsets {
+    var rest = divide(index, iterator.band);
+    let first_lane = 4 * i32(band * iterator.band + index - rest * iterator.band);
+    var at = iterator.origin + first_lane * iterator.lane_strides;
+    if 0u < iterator.rank {
+        let above = rest / iterator.sizes[0u];
+        at += i32(rest - above * iterator.sizes[0u]) * iterator.strides[0u];
         rest = above;
     }
-    if 1u < walk.rank {
-        let above = rest / walk.sizes[1u];
-        at += i32(rest - above * walk.sizes[1u]) * walk.strides[1u];
+    if 1u < iterator.rank {
+        let above = rest / iterator.sizes[1u];
+        at += i32(rest - above * iterator.sizes[1u]) * iterator.strides[1u];
         rest = above;
     }
-    if 2u < walk.rank {
-        let above = rest / walk.sizes[2u];
-        at += i32(rest - above * walk.sizes[2u]) * walk.strides[2u];
+    if 2u < iterator.rank {
+        let above = rest / iterator.sizes[2u];
+        at += i32(rest - above * iterator.sizes[2u]) * iterator.strides[2u];
         rest = above;
     }
-    if 3u < walk.rank {
-        let above = rest / walk.sizes[3u];
-        at += i32(rest - above * walk.sizes[3u]) * walk.strides[3u];
+    if 3u < iterator.rank {
+        let above = rest / iterator.sizes[3u];
+        at += i32(rest - above * iterator.sizes[3u]) * iterator.strides[3u];
         rest = above;
     }
-    at += i32(rest) * walk.outer_strides;
+    at += i32(rest) * iterator.outer_strides;
 
-    let lanes = min(walk.lanes - first_lane, 4);
+    let lanes = min(iterator.lanes - first_lane, 4);
     let lane = vec4<i32>(0, min(vec3<i32>(1, 2, 3), vec3<i32>(lanes - 1)));
-    let apart = walk.lane_strides;
-    return Place(at.x + lane * apart.x, at.y + lane * apart.y, at.z + lane * apart.z, at.w + lane * apart.w, lanes);
+    let apart = iterator.lane_strides;
+    return Offsets(at.x + lane * apart.x, at.y + lane * apart.y, at.z + lane * apart.z, at.w + lane * apart.w, lanes);
 }
 
 fn in_use(lanes: i32) -> vec4<bool> {
@@ -71,11 +71,12 @@ fn in_use(lanes: i32) -> vec4<bool> {
 }
 
 @group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
-@group(0) @binding(1) var<storage, read> source: array<vec4<f32>>;
 
-fn store_result(place: Place, value: vec4<f32>) {
-    result[place.result.x >> 2u] = select(vec4<f32>(0.0), value, in_use(place.lanes));
+fn store_result(at: Offsets, value: vec4<f32>) {
+    result[at.result.x >> 2u] = select(vec4<f32>(0.0), value, in_use(at.lanes));
 }
+
+@group(0) @binding(1) var<storage, read> source: array<vec4<f32>>;
 
 fn load_source(at: vec4<i32>) -> vec4<f32> {
     return source[at.x >> 2u];
@@ -87,136 +88,31 @@ fn load_other(at: vec4<i32>) -> vec4<f32> {
     return other[at.x >> 2u];
 }
 
-// Functions of one element, alone or fused into the end of another kernel. ACTIVATION is an index
-// into FUNCTIONS in ops/activation.py, and `args` is (alpha, beta, 0, 0).
-// No exponential here can overflow unless the true result does.
-
-@id(100) override ACTIVATION: i32 = 0;
+// The functions of floats that ops/elementwise/functions.py refers to, on four lanes at once.
+// No exponential here can overflow unless the true result does, and NaN is passed on.
 
 fn choose(condition: vec4<bool>, yes: vec4<f32>, no: vec4<f32>) -> vec4<f32> {
     return select(no, yes, condition);
 }
 
-// exp(x) - 1 for x <= 0, without the cancellation near zero.
-fn exp_minus_one(x: vec4<f32>) -> vec4<f32> {
-    let series = x * (1.0 + x * (1.0f / 2.0 + x * (1.0f / 6.0 + x * (1.0f / 24.0 + x / 120.0))));
-    return choose(x > vec4<f32>(-0.125), series, exp(x) - 1.0);
+// max(), min(), clamp() and sign() may each drop a NaN.
+fn maximum(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
+    return choose(is_nan_vec4_f32(a), a, choose(is_nan_vec4_f32(b), b, max(a, b)));
 }
 
-// log(1 + x) for x >= 0, without the rounding of 1 + x near zero.
-fn log_one_plus(x: vec4<f32>) -> vec4<f32> {
-    let series = x * (1.0 - x * (1.0f / 2.0 - x * (1.0f / 3.0 - x * (1.0f / 4.0 - x / 5.0))));
-    return choose(x < vec4<f32>(0.0625), series, log(1.0 + x));
+fn minimum(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
+    return choose(is_nan_vec4_f32(a), a, choose(is_nan_vec4_f32(b), b, min(a, b)));
 }
 
-fn logistic(x: vec4<f32>) -> vec4<f32> {
-    let e = exp(-abs(x));
-    return choose((x < vec4<f32>(0.0)), e, vec4<f32>(1.0)) / (1.0 + e);
-}
-
-// 1 - erf(x) for x >= 0, within 1.5e-7 (Abramowitz and Stegun, formula 7.1.26).
-fn erf_tail(x: vec4<f32>) -> vec4<f32> {
-    let t = 1.0 / (1.0 + 0.3275911 * x);
-    let high = 1.4214138 + t * (-1.4531521 + t * 1.0614054);
-    return t * (0.2548296 + t * (-0.28449672 + t * high)) * exp(-x * x);
-}
-
-// Unlike clamp(), this passes NaN on.
-fn clip(x: vec4<f32>, low: f32, high: f32) -> vec4<f32> {
-    let raised = choose((x < vec4<f32>(low)), vec4<f32>(low), x);
-    return choose(raised > vec4<f32>(high), vec4<f32>(high), raised);
-}
-
-// `slope` is what negative values are multiplied by in leaky ReLU and PReLU.
-fn activate_vec4(x: vec4<f32>, slope: vec4<f32>, args: vec4<f32>) -> vec4<f32> {
-    let alpha = args.x;
-    let beta = args.y;
-    let negative = x < vec4<f32>(0.0);
-    var y: vec4<f32>;
-    if ACTIVATION == 0 {
-        y = x;
-    } else if ACTIVATION == 1 {
-        y = clip(x, alpha, beta);
-    } else if ACTIVATION == 2 {
-        y = choose(negative, x * slope, x);
-    } else if ACTIVATION == 3 {
-        y = logistic(x);
-    } else if ACTIVATION == 4 {
-        y = clip(alpha * x + beta, 0.0, 1.0);
-    } else if ACTIVATION == 5 {
-        y = x * clip(alpha * x + beta, 0.0, 1.0);
-    } else if ACTIVATION == 6 {
-        y = x * logistic(x);
-    } else if ACTIVATION == 7 {
-        // tanh(log(1 + e)) is n / (n + 2), which has rounded to 1 long before x is 20.
-        let e = exp(min(x, vec4<f32>(20.0)));
-        let n = e * (e + 2.0);
-        y = x * (n / (n + 2.0));
-    } else if ACTIVATION == 8 {
-        let e = exp_minus_one(-2.0 * abs(x));
-        y = choose(negative, e, -e) / (e + 2.0);
-    } else if ACTIVATION == 9 {
-        y = max(x, vec4<f32>(0.0)) + log_one_plus(exp(-abs(x)));
-    } else if ACTIVATION == 10 {
-        y = beta * choose(negative, alpha * exp_minus_one(min(x, vec4<f32>(0.0))), x);
-    } else if ACTIVATION == 11 {
-        let tail = 0.5 * erf_tail(abs(x) * 0.70710677);
-        y = x * choose(negative, tail, 1.0 - tail);
-    } else if ACTIVATION == 12 {
-        y = x * logistic(1.5957692 * x * (1.0 + 0.044715 * x * x));
-    } else if ACTIVATION == 13 {
-        let s = x * x;
-        let series = 1.1283792 * x * (1.0 - s * (1.0f / 3.0 - s * (1.0f / 10.0 - s / 42.0)));
-        let far = 1.0 - erf_tail(abs(x));
-        y = choose(s < vec4<f32>(0.0625), series, choose(negative, -far, far));
-    } else if ACTIVATION == 14 {
-        y = x / (1.0 + abs(x));
-    } else if ACTIVATION == 15 {
-        y = sqrt(x);
-    } else if ACTIVATION == 16 {
-        y = inverseSqrt(x);
-    } else if ACTIVATION == 17 {
-        y = x * x;
-    } else if ACTIVATION == 18 {
-        y = 1.0 / x;
-    } else if ACTIVATION == 19 {
-        y = exp(x);
-    } else if ACTIVATION == 20 {
-        y = log(x);
-    } else if ACTIVATION == 21 {
-        y = -x;
-    } else if ACTIVATION == 22 {
-        y = abs(x);
-    } else if ACTIVATION == 23 {
-        y = sign(x);
-    } else if ACTIVATION == 24 {
-        y = floor(x);
-    } else if ACTIVATION == 25 {
-        y = ceil(x);
-    } else if ACTIVATION == 26 {
-        y = round(x);
-    } else if ACTIVATION == 27 {
-        y = trunc(x);
-    } else if ACTIVATION == 28 {
-        y = sin(x);
-    } else {
-        y = cos(x);
-    }
-    return y;
-}
-
-fn activate(x: vec4<f32>, args: vec4<f32>) -> vec4<f32> {
-    return activate_vec4(x, args.xxxx, args);
-}
-
-fn term(entry: Place) -> vec4<f32> {
+fn term(entry: Offsets) -> vec4<f32> {
     return load_source(entry.source);
 }
 
 // Merging the entries of each item into one state; ops/reduction.py is the host's half.
 // A workgroup takes THREADS / depth items and one chunk of their entries, and `depth` invocations
 // share an item. A launch may start FROM_STATES of earlier chunks, and may stop at TO_STATES.
-// The kernel first defines `vec4 term(Place)`, the value that an entry contributes.
+// The kernel first includes float_functions.glsl, and defines `vec4 term(Offsets)`, the value that
+// an entry contributes.
 
 const SUM = 0i;
 const MAXIMUM = 1i;
@@ -231,8 +127,8 @@ const EXPONENTIALS = 5i;
 const LOWEST = -3.402823466e+38f;
 
 struct Reduction {
-    items: Walk,
-    entries: Walk,
+    items: StridedIterator,
+    entries: StridedIterator,
     depth: u32,
     item_step: u32, // local invocations from one item to the next
     slice_step: u32, // and from one sharer of an item to the next
@@ -260,38 +156,39 @@ fn state_of(x: vec4<f32>, lanes: i32) -> State {
     return State(vec4<f32>(used), select(vec4<f32>(0.0), value, used), spread);
 }
 
-fn either(condition: vec4<bool>, yes: State, no: State) -> State {
+fn choose_state(condition: vec4<bool>, yes: State, no: State) -> State {
     return State(select(no.count, yes.count, condition), select(no.value, yes.value, condition), select(no.spread, yes.spread, condition));
 }
 
 fn merge(a: State, b: State) -> State {
-    var both = State(a.count + b.count, a.value + b.value, vec4<f32>(0.0));
+    var merged = State(a.count + b.count, a.value + b.value, vec4<f32>(0.0));
     if MERGE == SUM {
-        return both;
+        return merged;
     }
     if MERGE == MAXIMUM {
-        both.value = max(a.value, b.value);
+        merged.value = maximum(a.value, b.value);
     }
     if MERGE == MINIMUM {
-        both.value = min(a.value, b.value);
+        merged.value = minimum(a.value, b.value);
     }
     if MERGE == PRODUCT {
-        both.value = a.value * b.value;
+        merged.value = a.value * b.value;
     }
     if MERGE == MOMENTS {
         let gap = b.value - a.value;
-        let move_ = gap * (b.count / both.count);
-        both.value = a.value + move_;
-        both.spread = a.spread + b.spread + gap * move_ * a.count;
+        let move_ = gap * (b.count / merged.count);
+        merged.value = a.value + move_;
+        merged.spread = a.spread + b.spread + gap * move_ * a.count;
     }
     if MERGE == EXPONENTIALS {
         let b_wins = b.value > a.value;
-        let high = either(b_wins, b, a);
-        let low = either(b_wins, a, b);
-        both.value = high.value;
-        both.spread = high.spread + (1.0 + low.spread) * exp(low.value - high.value);
+        let high = choose_state(b_wins, b, a);
+        let low = choose_state(b_wins, a, b);
+        merged.value = high.value;
+        merged.spread = high.spread + (1.0 + low.spread) * exp(low.value - high.value);
     }
-    return either(b.count == vec4<f32>(0.0), a, either(a.count == vec4<f32>(0.0), b, both));
+    merged = choose_state(a.count == vec4<f32>(0.0), b, merged);
+    return choose_state(b.count == vec4<f32>(0.0), a, merged);
 }
 
 // What all four lanes hold together, in each of them.
@@ -307,7 +204,7 @@ struct Share {
     index: u32,
     slice: u32,
     spare: bool, // past the last item: it has nothing to do but to meet the barriers
-    item: Place,
+    item: Offsets,
 }
 
 fn own_share(r: Reduction, gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) -> Share {
@@ -318,10 +215,10 @@ fn own_share(r: Reduction, gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3
     return Share(index, slice, index >= r.items.count, locate(r.items, index, 0u));
 }
 
-// The lanes run along the items or along the entries, and the other walk has just one.
-fn entry_of(r: Reduction, item: Place, index: u32) -> Place {
+// The lanes run along the items or along the entries, and the other iterator has just one.
+fn entry_of(r: Reduction, item: Offsets, index: u32) -> Offsets {
     let entry = locate(r.entries, index, 0u);
-    return Place(item.result + entry.result, item.source + entry.source, item.other + entry.other, item.extra, max(item.lanes, entry.lanes));
+    return Offsets(item.result + entry.result, item.source + entry.source, item.other + entry.other, item.extra, max(item.lanes, entry.lanes));
 }
 
 // The first and the end of this invocation's indices in a chunk of `count` entries or states.
@@ -330,7 +227,7 @@ fn own_range(r: Reduction, share: Share, chunk: u32, count: u32) -> vec2<u32> {
 }
 
 // The terms of this invocation's next entries, from `first` on. Past `end` the last one repeats.
-fn next_terms(r: Reduction, item: Place, first: u32, end: u32) -> array<vec4<f32>, 4> {
+fn next_terms(r: Reduction, item: Offsets, first: u32, end: u32) -> array<vec4<f32>, 4> {
     var terms: array<vec4<f32>, 4>;
     terms[0u] = term(entry_of(r, item, min(first, end - 1u)));
     terms[1u] = term(entry_of(r, item, min(first + r.depth, end - 1u)));
@@ -458,23 +355,33 @@ fn reduce_and_rescale(r: Reduction, gl_LocalInvocationID: vec3<u32>, gl_WorkGrou
 
 struct Sizes {
     reduction: Reduction,
-    activation: vec4<f32>,
+    immediates: array<vec4<u32>, 4>,
     epsilon: f32,
     to_shift: i32,
 }
 
 @group(0) @binding(3) var<uniform> p: Sizes;
 
+// An expression over up to SLOTS operand tensors: all of an element-wise kernel, or the epilogue of
+// another. ops/elementwise/codegen.py gives the operands' buffers as OPERANDS, and the expression
+// as STEPS. The kernel first includes float_functions.glsl, and declares a push block `p` with
+// `uvec4 immediates[4]`.
+
+// `x` is the kernel's own result. `at` has the offsets of its four lanes in each operand.
+fn evaluate(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {
+    return x;
+}
+
 // Defined by the kernel: what to store for an entry whose term is `x`.
 
-fn rescaled(entry: Place, x: vec4<f32>, total: State) -> vec4<f32> {
+fn rescaled(entry: Offsets, x: vec4<f32>, total: State) -> vec4<f32> {
     let standard = (x - total.value) * inverseSqrt(total.spread / total.count + p.epsilon);
     let value = standard * load_other(entry.other) + load_other(entry.other + p.to_shift);
-    return activate(value, p.activation);
+    return evaluate(value, array<vec4<i32>, 3>(vec4<i32>(0), vec4<i32>(0), vec4<i32>(0)));
 }
 
 // Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
-// invocation. The host's half, which chooses and merges the axes, is ops/walk.py.
+// invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
 
 @compute @workgroup_size(256)
 fn main(

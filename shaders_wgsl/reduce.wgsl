@@ -3,7 +3,7 @@
 // A reduction over any axes of a tensor of any strides, spread as reduction.glsl describes.
 
 // Strides and origins count elements, and their components are (result, source, other, extra).
-struct Walk {
+struct StridedIterator {
     origin: vec4<i32>,
     lane_strides: vec4<i32>,
     strides: array<vec4<i32>, 4>, // of the axes that are in `sizes`, the fastest first
@@ -17,7 +17,7 @@ struct Walk {
 }
 
 // The offsets of four lanes in each tensor. Those past `lanes` repeat the last, so all can be read.
-struct Place {
+struct Offsets {
     result: vec4<i32>,
     source: vec4<i32>,
     other: vec4<i32>,
@@ -25,7 +25,7 @@ struct Place {
     lanes: i32,
 }
 
-// Integer division is slow enough to limit a copy, and most walks have a band or bands of 1.
+// Integer division is slow enough to limit a copy, and most iterators have a band or bands of 1.
 fn divide(value: u32, divisor: u32) -> u32 {
     if divisor == 1u {
         return value;
@@ -33,36 +33,36 @@ fn divide(value: u32, divisor: u32) -> u32 {
     return value / divisor;
 }
 
-fn locate(walk: Walk, index: u32, band: u32) -> Place {
-    var rest = divide(index, walk.band);
-    let first_lane = 4 * i32(band * walk.band + index - rest * walk.band);
-    var at = walk.origin + first_lane * walk.lane_strides;
-    if 0u < walk.rank {
-        let above = rest / walk.sizes[0u];
-        at += i32(rest - above * walk.sizes[0u]) * walk.strides[0u];
+fn locate(iterator: StridedIterator, index: u32, band: u32) -> Offsets {
+    var rest = divide(index, iterator.band);
+    let first_lane = 4 * i32(band * iterator.band + index - rest * iterator.band);
+    var at = iterator.origin + first_lane * iterator.lane_strides;
+    if 0u < iterator.rank {
+        let above = rest / iterator.sizes[0u];
+        at += i32(rest - above * iterator.sizes[0u]) * iterator.strides[0u];
         rest = above;
     }
-    if 1u < walk.rank {
-        let above = rest / walk.sizes[1u];
-        at += i32(rest - above * walk.sizes[1u]) * walk.strides[1u];
+    if 1u < iterator.rank {
+        let above = rest / iterator.sizes[1u];
+        at += i32(rest - above * iterator.sizes[1u]) * iterator.strides[1u];
         rest = above;
     }
-    if 2u < walk.rank {
-        let above = rest / walk.sizes[2u];
-        at += i32(rest - above * walk.sizes[2u]) * walk.strides[2u];
+    if 2u < iterator.rank {
+        let above = rest / iterator.sizes[2u];
+        at += i32(rest - above * iterator.sizes[2u]) * iterator.strides[2u];
         rest = above;
     }
-    if 3u < walk.rank {
-        let above = rest / walk.sizes[3u];
-        at += i32(rest - above * walk.sizes[3u]) * walk.strides[3u];
+    if 3u < iterator.rank {
+        let above = rest / iterator.sizes[3u];
+        at += i32(rest - above * iterator.sizes[3u]) * iterator.strides[3u];
         rest = above;
     }
-    at += i32(rest) * walk.outer_strides;
+    at += i32(rest) * iterator.outer_strides;
 
-    let lanes = min(walk.lanes - first_lane, 4);
+    let lanes = min(iterator.lanes - first_lane, 4);
     let lane = vec4<i32>(0, min(vec3<i32>(1, 2, 3), vec3<i32>(lanes - 1)));
-    let apart = walk.lane_strides;
-    return Place(at.x + lane * apart.x, at.y + lane * apart.y, at.z + lane * apart.z, at.w + lane * apart.w, lanes);
+    let apart = iterator.lane_strides;
+    return Offsets(at.x + lane * apart.x, at.y + lane * apart.y, at.z + lane * apart.z, at.w + lane * apart.w, lanes);
 }
 
 fn in_use(lanes: i32) -> vec4<bool> {
@@ -70,24 +70,58 @@ fn in_use(lanes: i32) -> vec4<bool> {
 }
 
 @group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
-@group(0) @binding(1) var<storage, read> source: array<vec4<f32>>;
 
-fn store_result(place: Place, value: vec4<f32>) {
-    result[place.result.x >> 2u] = select(vec4<f32>(0.0), value, in_use(place.lanes));
+fn store_result(at: Offsets, value: vec4<f32>) {
+    result[at.result.x >> 2u] = select(vec4<f32>(0.0), value, in_use(at.lanes));
 }
+
+@group(0) @binding(1) var<storage, read> source: array<vec4<f32>>;
 
 fn load_source(at: vec4<i32>) -> vec4<f32> {
     return source[at.x >> 2u];
 }
 
-// Functions of one element, alone or fused into the end of another kernel. ACTIVATION is an index
-// into FUNCTIONS in ops/activation.py, and `args` is (alpha, beta, 0, 0).
-// No exponential here can overflow unless the true result does.
-
-@id(100) override ACTIVATION: i32 = 0;
+// The functions of floats that ops/elementwise/functions.py refers to, on four lanes at once.
+// No exponential here can overflow unless the true result does, and NaN is passed on.
 
 fn choose(condition: vec4<bool>, yes: vec4<f32>, no: vec4<f32>) -> vec4<f32> {
     return select(no, yes, condition);
+}
+
+// A GPU's quotient may be two units off in the last at, which makes floor(6.0 / 3.0) 1. This
+// one is the nearest float. It divides the significands as integers, where no driver rounds.
+fn rounded_quotient(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
+    let a_bits = bitcast<vec4<i32>>(a);
+    let b_bits = bitcast<vec4<i32>>(b);
+    let a_exponent = (a_bits >> vec4<u32>(23u)) & vec4<i32>(255);
+    let b_exponent = (b_bits >> vec4<u32>(23u)) & vec4<i32>(255);
+    var dividend = (a_bits & vec4<i32>(8388607)) | vec4<i32>(8388608);
+    let divisor = (b_bits & vec4<i32>(8388607)) | vec4<i32>(8388608);
+    let shift = vec4<i32>(dividend < divisor);
+    dividend <<= vec4<u32>(shift);
+
+    // The products wrap, but what is left of them is a few divisors at most.
+    let inverse = 1.0 / vec4<f32>(divisor);
+    let estimate = vec4<i32>(vec4<f32>(dividend) * inverse * 8388608.0);
+    var rest = (dividend << vec4<u32>(23u)) - estimate * divisor;
+    let correction = vec4<i32>(floor(vec4<f32>(rest) * inverse));
+    rest -= correction * divisor;
+    let significand = estimate + correction + vec4<i32>(2 * rest > divisor);
+
+    let exponent = a_exponent - b_exponent - shift + 127;
+    let bits = (((a_bits ^ b_bits) >> vec4<u32>(31u)) << vec4<u32>(31u)) | (((exponent - 1) << vec4<u32>(23u)) + significand);
+    let largest = max(vec4<u32>(exponent - 1), max(vec4<u32>(a_exponent - 1), vec4<u32>(b_exponent - 1)));
+    let all_normal = largest < vec4<u32>(254u);
+    return choose(all_normal, bitcast<vec4<f32>>(bits), a / b);
+}
+
+// max(), min(), clamp() and sign() may each drop a NaN.
+fn maximum(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
+    return choose(is_nan_vec4_f32(a), a, choose(is_nan_vec4_f32(b), b, max(a, b)));
+}
+
+fn minimum(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
+    return choose(is_nan_vec4_f32(a), a, choose(is_nan_vec4_f32(b), b, min(a, b)));
 }
 
 // log(1 + x) for x >= 0, without the rounding of 1 + x near zero.
@@ -105,7 +139,7 @@ const LOG_SUM = 5i;
 const LOG_SUM_EXP = 6i;
 @id(0) override KIND: i32 = 0;
 
-fn term(entry: Place) -> vec4<f32> {
+fn term(entry: Offsets) -> vec4<f32> {
     let x = load_source(entry.source);
     if KIND == L1 {
         return abs(x);
@@ -119,7 +153,8 @@ fn term(entry: Place) -> vec4<f32> {
 // Merging the entries of each item into one state; ops/reduction.py is the host's half.
 // A workgroup takes THREADS / depth items and one chunk of their entries, and `depth` invocations
 // share an item. A launch may start FROM_STATES of earlier chunks, and may stop at TO_STATES.
-// The kernel first defines `vec4 term(Place)`, the value that an entry contributes.
+// The kernel first includes float_functions.glsl, and defines `vec4 term(Offsets)`, the value that
+// an entry contributes.
 
 const SUM = 0i;
 const MAXIMUM = 1i;
@@ -134,8 +169,8 @@ const EXPONENTIALS = 5i;
 const LOWEST = -3.402823466e+38f;
 
 struct Reduction {
-    items: Walk,
-    entries: Walk,
+    items: StridedIterator,
+    entries: StridedIterator,
     depth: u32,
     item_step: u32, // local invocations from one item to the next
     slice_step: u32, // and from one sharer of an item to the next
@@ -163,38 +198,39 @@ fn state_of(x: vec4<f32>, lanes: i32) -> State {
     return State(vec4<f32>(used), select(vec4<f32>(0.0), value, used), spread);
 }
 
-fn either(condition: vec4<bool>, yes: State, no: State) -> State {
+fn choose_state(condition: vec4<bool>, yes: State, no: State) -> State {
     return State(select(no.count, yes.count, condition), select(no.value, yes.value, condition), select(no.spread, yes.spread, condition));
 }
 
 fn merge(a: State, b: State) -> State {
-    var both = State(a.count + b.count, a.value + b.value, vec4<f32>(0.0));
+    var merged = State(a.count + b.count, a.value + b.value, vec4<f32>(0.0));
     if MERGE == SUM {
-        return both;
+        return merged;
     }
     if MERGE == MAXIMUM {
-        both.value = max(a.value, b.value);
+        merged.value = maximum(a.value, b.value);
     }
     if MERGE == MINIMUM {
-        both.value = min(a.value, b.value);
+        merged.value = minimum(a.value, b.value);
     }
     if MERGE == PRODUCT {
-        both.value = a.value * b.value;
+        merged.value = a.value * b.value;
     }
     if MERGE == MOMENTS {
         let gap = b.value - a.value;
-        let move_ = gap * (b.count / both.count);
-        both.value = a.value + move_;
-        both.spread = a.spread + b.spread + gap * move_ * a.count;
+        let move_ = gap * (b.count / merged.count);
+        merged.value = a.value + move_;
+        merged.spread = a.spread + b.spread + gap * move_ * a.count;
     }
     if MERGE == EXPONENTIALS {
         let b_wins = b.value > a.value;
-        let high = either(b_wins, b, a);
-        let low = either(b_wins, a, b);
-        both.value = high.value;
-        both.spread = high.spread + (1.0 + low.spread) * exp(low.value - high.value);
+        let high = choose_state(b_wins, b, a);
+        let low = choose_state(b_wins, a, b);
+        merged.value = high.value;
+        merged.spread = high.spread + (1.0 + low.spread) * exp(low.value - high.value);
     }
-    return either(b.count == vec4<f32>(0.0), a, either(a.count == vec4<f32>(0.0), b, both));
+    merged = choose_state(a.count == vec4<f32>(0.0), b, merged);
+    return choose_state(b.count == vec4<f32>(0.0), a, merged);
 }
 
 // What all four lanes hold together, in each of them.
@@ -210,7 +246,7 @@ struct Share {
     index: u32,
     slice: u32,
     spare: bool, // past the last item: it has nothing to do but to meet the barriers
-    item: Place,
+    item: Offsets,
 }
 
 fn own_share(r: Reduction, gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) -> Share {
@@ -221,10 +257,10 @@ fn own_share(r: Reduction, gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3
     return Share(index, slice, index >= r.items.count, locate(r.items, index, 0u));
 }
 
-// The lanes run along the items or along the entries, and the other walk has just one.
-fn entry_of(r: Reduction, item: Place, index: u32) -> Place {
+// The lanes run along the items or along the entries, and the other iterator has just one.
+fn entry_of(r: Reduction, item: Offsets, index: u32) -> Offsets {
     let entry = locate(r.entries, index, 0u);
-    return Place(item.result + entry.result, item.source + entry.source, item.other + entry.other, item.extra, max(item.lanes, entry.lanes));
+    return Offsets(item.result + entry.result, item.source + entry.source, item.other + entry.other, item.extra, max(item.lanes, entry.lanes));
 }
 
 // The first and the end of this invocation's indices in a chunk of `count` entries or states.
@@ -233,7 +269,7 @@ fn own_range(r: Reduction, share: Share, chunk: u32, count: u32) -> vec2<u32> {
 }
 
 // The terms of this invocation's next entries, from `first` on. Past `end` the last one repeats.
-fn next_terms(r: Reduction, item: Place, first: u32, end: u32) -> array<vec4<f32>, 4> {
+fn next_terms(r: Reduction, item: Offsets, first: u32, end: u32) -> array<vec4<f32>, 4> {
     var terms: array<vec4<f32>, 4>;
     terms[0u] = term(entry_of(r, item, min(first, end - 1u)));
     terms[1u] = term(entry_of(r, item, min(first + r.depth, end - 1u)));
@@ -325,7 +361,7 @@ struct Sizes {
 
 fn finish(total: State) -> vec4<f32> {
     if KIND == MEAN {
-        return total.value / total.count;
+        return rounded_quotient(total.value, total.count);
     }
     if KIND == L2 {
         return sqrt(total.value);
@@ -340,7 +376,7 @@ fn finish(total: State) -> vec4<f32> {
 }
 
 // Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
-// invocation. The host's half, which chooses and merges the axes, is ops/walk.py.
+// invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
 
 @compute @workgroup_size(256)
 fn main(

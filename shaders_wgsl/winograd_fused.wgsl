@@ -18,7 +18,7 @@ const PAIRS = OUT / 2u;
 
 // Pairs are (x, y).
 struct Sizes {
-    activation: vec4<f32>,
+    immediates: array<vec4<u32>, 4>,
     size: vec2<u32>,
     out_size: vec2<u32>,
     tiles: vec2<u32>, // in one image
@@ -46,131 +46,32 @@ fn tile_corner(tile: u32) -> vec3<u32> {
     return vec3<u32>(xy * OUT, image);
 }
 
-// From one channel of a tile's planes to its outputs in an NHWC tensor.
+// An expression over up to SLOTS operand tensors: all of an element-wise kernel, or the epilogue of
+// another. ops/elementwise/codegen.py gives the operands' buffers as OPERANDS, and the expression
+// as STEPS. The kernel first includes float_functions.glsl, and declares a push block `p` with
+// `uvec4 immediates[4]`.
 
-// Functions of one element, alone or fused into the end of another kernel. ACTIVATION is an index
-// into FUNCTIONS in ops/activation.py, and `args` is (alpha, beta, 0, 0).
-// No exponential here can overflow unless the true result does.
-
-@id(100) override ACTIVATION: i32 = 0;
-
-fn choose(condition: vec4<bool>, yes: vec4<f32>, no: vec4<f32>) -> vec4<f32> {
-    return select(no, yes, condition);
+// `x` is the kernel's own result. `at` has the offsets of its four lanes in each operand.
+fn evaluate(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {
+    return x;
 }
 
-// exp(x) - 1 for x <= 0, without the cancellation near zero.
-fn exp_minus_one(x: vec4<f32>) -> vec4<f32> {
-    let series = x * (1.0 + x * (1.0f / 2.0 + x * (1.0f / 6.0 + x * (1.0f / 24.0 + x / 120.0))));
-    return choose(x > vec4<f32>(-0.125), series, exp(x) - 1.0);
-}
+// Bit i is set if operand i has one element for each channel. The others have the result's shape.
+@id(100) override PER_CHANNEL: i32 = 0;
 
-// log(1 + x) for x >= 0, without the rounding of 1 + x near zero.
-fn log_one_plus(x: vec4<f32>) -> vec4<f32> {
-    let series = x * (1.0 - x * (1.0f / 2.0 - x * (1.0f / 3.0 - x * (1.0f / 4.0 - x / 5.0))));
-    return choose(x < vec4<f32>(0.0625), series, log(1.0 + x));
-}
+// For each vec4 of channels, its scales and then its biases.
+@group(0) @binding(1) var<storage, read> scales_and_biases: array<vec4<f32>>;
 
-fn logistic(x: vec4<f32>) -> vec4<f32> {
-    let e = exp(-abs(x));
-    return choose((x < vec4<f32>(0.0)), e, vec4<f32>(1.0)) / (1.0 + e);
+// The epilogue of four values, from their channels and their offsets in the result.
+fn epilogue(value: vec4<f32>, channels: vec4<i32>, offsets: vec4<i32>) -> vec4<f32> {
+    var at: array<vec4<i32>, 3>;
+    at[0] = select(offsets, channels, (PER_CHANNEL & 1) == 1);
+    at[1] = select(offsets, channels, ((PER_CHANNEL >> 1u) & 1) == 1);
+    at[2] = select(offsets, channels, ((PER_CHANNEL >> 2u) & 1) == 1);
+    return evaluate(value, at);
 }
-
-// 1 - erf(x) for x >= 0, within 1.5e-7 (Abramowitz and Stegun, formula 7.1.26).
-fn erf_tail(x: vec4<f32>) -> vec4<f32> {
-    let t = 1.0 / (1.0 + 0.3275911 * x);
-    let high = 1.4214138 + t * (-1.4531521 + t * 1.0614054);
-    return t * (0.2548296 + t * (-0.28449672 + t * high)) * exp(-x * x);
-}
-
-// Unlike clamp(), this passes NaN on.
-fn clip(x: vec4<f32>, low: f32, high: f32) -> vec4<f32> {
-    let raised = choose((x < vec4<f32>(low)), vec4<f32>(low), x);
-    return choose(raised > vec4<f32>(high), vec4<f32>(high), raised);
-}
-
-// `slope` is what negative values are multiplied by in leaky ReLU and PReLU.
-fn activate(x: vec4<f32>, slope: vec4<f32>, args: vec4<f32>) -> vec4<f32> {
-    let alpha = args.x;
-    let beta = args.y;
-    let negative = x < vec4<f32>(0.0);
-    var y: vec4<f32>;
-    if ACTIVATION == 0 {
-        y = x;
-    } else if ACTIVATION == 1 {
-        y = clip(x, alpha, beta);
-    } else if ACTIVATION == 2 {
-        y = choose(negative, x * slope, x);
-    } else if ACTIVATION == 3 {
-        y = logistic(x);
-    } else if ACTIVATION == 4 {
-        y = clip(alpha * x + beta, 0.0, 1.0);
-    } else if ACTIVATION == 5 {
-        y = x * clip(alpha * x + beta, 0.0, 1.0);
-    } else if ACTIVATION == 6 {
-        y = x * logistic(x);
-    } else if ACTIVATION == 7 {
-        // tanh(log(1 + e)) is n / (n + 2), which has rounded to 1 long before x is 20.
-        let e = exp(min(x, vec4<f32>(20.0)));
-        let n = e * (e + 2.0);
-        y = x * (n / (n + 2.0));
-    } else if ACTIVATION == 8 {
-        let e = exp_minus_one(-2.0 * abs(x));
-        y = choose(negative, e, -e) / (e + 2.0);
-    } else if ACTIVATION == 9 {
-        y = max(x, vec4<f32>(0.0)) + log_one_plus(exp(-abs(x)));
-    } else if ACTIVATION == 10 {
-        y = beta * choose(negative, alpha * exp_minus_one(min(x, vec4<f32>(0.0))), x);
-    } else if ACTIVATION == 11 {
-        let tail = 0.5 * erf_tail(abs(x) * 0.70710677);
-        y = x * choose(negative, tail, 1.0 - tail);
-    } else if ACTIVATION == 12 {
-        y = x * logistic(1.5957692 * x * (1.0 + 0.044715 * x * x));
-    } else if ACTIVATION == 13 {
-        let s = x * x;
-        let series = 1.1283792 * x * (1.0 - s * (1.0f / 3.0 - s * (1.0f / 10.0 - s / 42.0)));
-        let far = 1.0 - erf_tail(abs(x));
-        y = choose(s < vec4<f32>(0.0625), series, choose(negative, -far, far));
-    } else if ACTIVATION == 14 {
-        y = x / (1.0 + abs(x));
-    } else if ACTIVATION == 15 {
-        y = sqrt(x);
-    } else if ACTIVATION == 16 {
-        y = inverseSqrt(x);
-    } else if ACTIVATION == 17 {
-        y = x * x;
-    } else if ACTIVATION == 18 {
-        y = 1.0 / x;
-    } else if ACTIVATION == 19 {
-        y = exp(x);
-    } else if ACTIVATION == 20 {
-        y = log(x);
-    } else if ACTIVATION == 21 {
-        y = -x;
-    } else if ACTIVATION == 22 {
-        y = abs(x);
-    } else if ACTIVATION == 23 {
-        y = sign(x);
-    } else if ACTIVATION == 24 {
-        y = floor(x);
-    } else if ACTIVATION == 25 {
-        y = ceil(x);
-    } else if ACTIVATION == 26 {
-        y = round(x);
-    } else if ACTIVATION == 27 {
-        y = trunc(x);
-    } else if ACTIVATION == 28 {
-        y = sin(x);
-    } else {
-        y = cos(x);
-    }
-    return y;
-}
-
-@id(1) override RESIDUAL: bool = false;
 
 @group(0) @binding(0) var<storage, read_write> result: array<f32>;
-@group(0) @binding(1) var<storage, read> bias_and_slopes: array<f32>;
-@group(0) @binding(2) var<storage, read> residual: array<f32>;
 
 // Transforms the first SIDE elements into the first OUT: result k weighs each by its point ^ k.
 fn gather(m: array<f32, 8>) -> array<f32, 6> {
@@ -203,10 +104,10 @@ fn gather(m: array<f32, 8>) -> array<f32, 6> {
     return transformed;
 }
 
-// Transforms the planes, and stores them with bias, residual and activation.
+// Transforms the planes, and stores them through the epilogue.
 fn planes_to_outputs(tile: u32, channel: u32) {
-    let bias = bias_and_slopes[channel / 4u * 4u + channel];
-    let slope = bias_and_slopes[channel / 4u * 4u + channel + 4u];
+    let scale = scales_and_biases[channel / 4u * 2u][channel % 4u];
+    let bias = scales_and_biases[channel / 4u * 2u + 1u][channel % 4u];
 
     var line = array<f32, 8>(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0);
     var columns: array<array<f32, 6>, 6>;
@@ -252,7 +153,7 @@ fn planes_to_outputs(tile: u32, channel: u32) {
     line[4u] = planes[29u];
     line[5u] = planes[35u];
     columns[5u] = gather(line);
-    // The outputs in row-major order, four at a time as activate() takes them.
+    // The outputs in row-major order, four at a time as epilogue() takes them.
     var outputs: array<vec4<f32>, 4>;
     {
         line[0u] = columns[0u][0u];
@@ -262,10 +163,10 @@ fn planes_to_outputs(tile: u32, channel: u32) {
         line[4u] = columns[4u][0u];
         line[5u] = columns[5u][0u];
         let row = gather(line);
-        outputs[0u][0u] = row[0u] + bias;
-        outputs[0u][1u] = row[1u] + bias;
-        outputs[0u][2u] = row[2u] + bias;
-        outputs[0u][3u] = row[3u] + bias;
+        outputs[0u][0u] = fma(row[0u], scale, bias);
+        outputs[0u][1u] = fma(row[1u], scale, bias);
+        outputs[0u][2u] = fma(row[2u], scale, bias);
+        outputs[0u][3u] = fma(row[3u], scale, bias);
     }
     {
         line[0u] = columns[0u][1u];
@@ -275,10 +176,10 @@ fn planes_to_outputs(tile: u32, channel: u32) {
         line[4u] = columns[4u][1u];
         line[5u] = columns[5u][1u];
         let row = gather(line);
-        outputs[1u][0u] = row[0u] + bias;
-        outputs[1u][1u] = row[1u] + bias;
-        outputs[1u][2u] = row[2u] + bias;
-        outputs[1u][3u] = row[3u] + bias;
+        outputs[1u][0u] = fma(row[0u], scale, bias);
+        outputs[1u][1u] = fma(row[1u], scale, bias);
+        outputs[1u][2u] = fma(row[2u], scale, bias);
+        outputs[1u][3u] = fma(row[3u], scale, bias);
     }
     {
         line[0u] = columns[0u][2u];
@@ -288,10 +189,10 @@ fn planes_to_outputs(tile: u32, channel: u32) {
         line[4u] = columns[4u][2u];
         line[5u] = columns[5u][2u];
         let row = gather(line);
-        outputs[2u][0u] = row[0u] + bias;
-        outputs[2u][1u] = row[1u] + bias;
-        outputs[2u][2u] = row[2u] + bias;
-        outputs[2u][3u] = row[3u] + bias;
+        outputs[2u][0u] = fma(row[0u], scale, bias);
+        outputs[2u][1u] = fma(row[1u], scale, bias);
+        outputs[2u][2u] = fma(row[2u], scale, bias);
+        outputs[2u][3u] = fma(row[3u], scale, bias);
     }
     {
         line[0u] = columns[0u][3u];
@@ -301,10 +202,10 @@ fn planes_to_outputs(tile: u32, channel: u32) {
         line[4u] = columns[4u][3u];
         line[5u] = columns[5u][3u];
         let row = gather(line);
-        outputs[3u][0u] = row[0u] + bias;
-        outputs[3u][1u] = row[1u] + bias;
-        outputs[3u][2u] = row[2u] + bias;
-        outputs[3u][3u] = row[3u] + bias;
+        outputs[3u][0u] = fma(row[0u], scale, bias);
+        outputs[3u][1u] = fma(row[1u], scale, bias);
+        outputs[3u][2u] = fma(row[2u], scale, bias);
+        outputs[3u][3u] = fma(row[3u], scale, bias);
     }
 
     let pixel = pixel_size(p.out_channels);
@@ -314,21 +215,9 @@ fn planes_to_outputs(tile: u32, channel: u32) {
     {
         let x = vec4<u32>(0u, 1u, 2u, 3u);
         let y = vec4<u32>(0u);
-        let at = first + (y * p.out_size.x + x) * pixel;
-        var values = outputs[0u];
-        if RESIDUAL && 0u < room.x && 0u < room.y {
-            values[0u] += residual[at[0u]];
-        }
-        if RESIDUAL && 1u < room.x && 0u < room.y {
-            values[1u] += residual[at[1u]];
-        }
-        if RESIDUAL && 2u < room.x && 0u < room.y {
-            values[2u] += residual[at[2u]];
-        }
-        if RESIDUAL && 3u < room.x && 0u < room.y {
-            values[3u] += residual[at[3u]];
-        }
-        values = activate(values, vec4<f32>(slope), p.activation);
+        // Pixels past the edge stand on the last one, so that the epilogue can read its operands.
+        let at = first + (min(y, vec4<u32>(room.y - 1u)) * p.out_size.x + min(x, vec4<u32>(room.x - 1u))) * pixel;
+        var values = epilogue(outputs[0u], vec4<i32>(i32(channel)), vec4<i32>(at));
         if channel >= p.out_channels {
             values = vec4<f32>(0.0);
         }
@@ -348,21 +237,8 @@ fn planes_to_outputs(tile: u32, channel: u32) {
     {
         let x = vec4<u32>(0u, 1u, 2u, 3u);
         let y = vec4<u32>(1u);
-        let at = first + (y * p.out_size.x + x) * pixel;
-        var values = outputs[1u];
-        if RESIDUAL && 0u < room.x && 1u < room.y {
-            values[0u] += residual[at[0u]];
-        }
-        if RESIDUAL && 1u < room.x && 1u < room.y {
-            values[1u] += residual[at[1u]];
-        }
-        if RESIDUAL && 2u < room.x && 1u < room.y {
-            values[2u] += residual[at[2u]];
-        }
-        if RESIDUAL && 3u < room.x && 1u < room.y {
-            values[3u] += residual[at[3u]];
-        }
-        values = activate(values, vec4<f32>(slope), p.activation);
+        let at = first + (min(y, vec4<u32>(room.y - 1u)) * p.out_size.x + min(x, vec4<u32>(room.x - 1u))) * pixel;
+        var values = epilogue(outputs[1u], vec4<i32>(i32(channel)), vec4<i32>(at));
         if channel >= p.out_channels {
             values = vec4<f32>(0.0);
         }
@@ -382,21 +258,8 @@ fn planes_to_outputs(tile: u32, channel: u32) {
     {
         let x = vec4<u32>(0u, 1u, 2u, 3u);
         let y = vec4<u32>(2u);
-        let at = first + (y * p.out_size.x + x) * pixel;
-        var values = outputs[2u];
-        if RESIDUAL && 0u < room.x && 2u < room.y {
-            values[0u] += residual[at[0u]];
-        }
-        if RESIDUAL && 1u < room.x && 2u < room.y {
-            values[1u] += residual[at[1u]];
-        }
-        if RESIDUAL && 2u < room.x && 2u < room.y {
-            values[2u] += residual[at[2u]];
-        }
-        if RESIDUAL && 3u < room.x && 2u < room.y {
-            values[3u] += residual[at[3u]];
-        }
-        values = activate(values, vec4<f32>(slope), p.activation);
+        let at = first + (min(y, vec4<u32>(room.y - 1u)) * p.out_size.x + min(x, vec4<u32>(room.x - 1u))) * pixel;
+        var values = epilogue(outputs[2u], vec4<i32>(i32(channel)), vec4<i32>(at));
         if channel >= p.out_channels {
             values = vec4<f32>(0.0);
         }
@@ -416,21 +279,8 @@ fn planes_to_outputs(tile: u32, channel: u32) {
     {
         let x = vec4<u32>(0u, 1u, 2u, 3u);
         let y = vec4<u32>(3u);
-        let at = first + (y * p.out_size.x + x) * pixel;
-        var values = outputs[3u];
-        if RESIDUAL && 0u < room.x && 3u < room.y {
-            values[0u] += residual[at[0u]];
-        }
-        if RESIDUAL && 1u < room.x && 3u < room.y {
-            values[1u] += residual[at[1u]];
-        }
-        if RESIDUAL && 2u < room.x && 3u < room.y {
-            values[2u] += residual[at[2u]];
-        }
-        if RESIDUAL && 3u < room.x && 3u < room.y {
-            values[3u] += residual[at[3u]];
-        }
-        values = activate(values, vec4<f32>(slope), p.activation);
+        let at = first + (min(y, vec4<u32>(room.y - 1u)) * p.out_size.x + min(x, vec4<u32>(room.x - 1u))) * pixel;
+        var values = epilogue(outputs[3u], vec4<i32>(i32(channel)), vec4<i32>(at));
         if channel >= p.out_channels {
             values = vec4<f32>(0.0);
         }

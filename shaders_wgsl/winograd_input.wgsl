@@ -11,7 +11,7 @@ const PAIRS = OUT / 2u;
 
 // Pairs are (x, y).
 struct Sizes {
-    activation: vec4<f32>,
+    immediates: array<vec4<u32>, 4>,
     size: vec2<u32>,
     out_size: vec2<u32>,
     tiles: vec2<u32>, // in one image

@@ -25,12 +25,10 @@ from tools.benchmark.hardware import hold_clock
 from wgconv.execution import kernels
 from wgconv.execution.plan import Plans
 from wgconv.execution.tuning import seconds_per_run
-from wgconv.ir.constants import Constant
-from wgconv.ir.graph import Graph, Value
-from wgconv.ir.op import Target
+from wgconv.ir import Constant, Graph, Target, Value
 from wgconv.ops.conv import Conv, choice, costs
 from wgconv.ops.conv.product import ImplicitGemm
-from wgconv.planning.lowering import FLOAT32, lower
+from wgconv.planning.lowering import lower
 from wgconv.runtime import default_device
 
 CANDIDATES = 24
@@ -65,7 +63,7 @@ def timings(layer: tuple[int, ...], half: bool) -> dict[str, float]:
     for variant in op.variants([shape], target)[:CANDIDATES]:
         graph = Graph({"x": Value(shape)})
         graph.outputs["y"] = graph.add(variant, graph.inputs["x"])
-        schedule = lower(graph, target, half, [FLOAT32], False)
+        schedule = lower(graph, target, half)
         result[repr(variant.method)] = 1e9 * seconds_per_run(plans, schedule)
     return result
 

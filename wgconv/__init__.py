@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from wgconv.compiler import Interface, Shader, translate, translate_file
-from wgconv.errors import DeviceError, Error, ModelError, TranslationError
+from wgconv.errors import DeviceError, Error, ModelError, OutOfMemoryError, TranslationError
 from wgconv.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ __all__ = [
     "Interface",
     "Kernel",
     "ModelError",
+    "OutOfMemoryError",
     "Shader",
     "Tensor",
     "TranslationError",

@@ -2,16 +2,25 @@
 
 import wgconv
 from tests.nn.reference import filters, noise
+from wgconv.builder.builder import Builder
 from wgconv.execution.network import Network, Port
-from wgconv.ir.constants import Constant
-from wgconv.ir.graph import Graph, Value
+from wgconv.ir import Constant, Graph, Value
+from wgconv.ir.types import element_type
 from wgconv.ops.conv import Conv
 
 
 def graph_of(function, **shapes):
-    """`function(add, *inputs)` returns the output, or a dict of them."""
+    """`function(add, *inputs)` returns the output, or a dict of them.
+
+    `add` takes an operator or the name of an element-wise function, and then the inputs.
+    """
     graph = Graph({name: Value(shape) for name, shape in shapes.items()})
-    result = function(graph.add, *graph.inputs.values())
+    builder = Builder(graph)
+
+    def add(op, *inputs):
+        return builder.apply(op, *inputs) if isinstance(op, str) else builder.add(op, *inputs)
+
+    result = function(add, *graph.inputs.values())
     graph.outputs = result if isinstance(result, dict) else {"y": result}
     return graph
 
@@ -32,7 +41,7 @@ def conv(inputs, outputs, kernel=3, stride=1, seed=0):
 
 
 def constant(array):
-    return Value.constant(Constant.of(array))
+    return Value.of(Constant.of(array), element_type(array.dtype))
 
 
 def small_device(binding):

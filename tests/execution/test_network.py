@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 import wgconv
+from tests.compare import assert_close
 from tests.execution.networks import constant, graph_of, network
 from tests.nn import reference
-from tests.nn.reference import assert_close, filters, noise
+from tests.nn.reference import filters, noise
 from wgconv import nn
 from wgconv.execution.network import Network, Port
-from wgconv.ops.binary import Binary
+from wgconv.ir import Constant
+from wgconv.ops.conv import Conv
 from wgconv.ops.movement import Concat, Reshape
 
 WEIGHT, X = filters(4, 4, 3, 3), noise(2, 4, 6, 7)
@@ -89,7 +91,7 @@ def test_an_empty_input_beside_others_is_left_out(device):
 
 
 def test_inputs_go_by_position_by_name_or_in_a_dict(device):
-    minus = network(lambda add, a, b: add(Binary("sub"), a, b), "a b", device=device)
+    minus = network(lambda add, a, b: add("sub", a, b), "a b", device=device)
     a, b = noise(5), noise(5, seed=1)
     mixed = minus(a, wgconv.tensor(b, device))
     for result in (minus(a, b), minus(a, b=b), minus(b=b, a=a), minus({"b": b, "a": a}), mixed):
@@ -101,7 +103,7 @@ def test_inputs_go_by_position_by_name_or_in_a_dict(device):
 @pytest.mark.parametrize("on_device", [False, True])
 def test_outputs_may_be_inputs_constants_or_each_other(device, on_device):
     def odd(add, x):
-        y = add(Binary("add"), x, x)
+        y = add("add", x, x)
         flat = {"flat_x": add(Reshape((6,)), x), "flat_y": add(Reshape((6,)), y)}
         return {"x": x, "y": y, "again": y, **flat, "sizes": constant(np.array([2, 3]))}
 
@@ -147,11 +149,48 @@ def test_misuse_is_named_and_the_network_goes_on_working(net, device):
     assert_close(net(X), expected(X))
 
 
-def test_a_constant_beyond_float16_is_clipped_with_a_warning(device):
-    mask = constant(np.array([0, -1e9], np.float32))
-    net = network(lambda add, x: add(Binary("add"), x, mask), precision="fp16", device=device)
+def test_a_weight_beyond_float16_is_clipped_with_a_warning(device):
+    layer = nn.Linear(np.float32([[0.5], [-1e9]]), precision="fp16", device=device)
     with pytest.warns(RuntimeWarning, match="clipped to float16"):
-        assert net(np.zeros(2)).tolist() == [0, -65504]
+        assert layer(np.ones(1)).tolist() == [0.5, -65504]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_mask_beyond_float16_stays_float32(device):
+    mask = constant(np.array([0, -1e9], np.float32))
+    net = network(lambda add, x: add("add", x, mask), precision="fp16", device=device)
+    assert net(np.zeros(2)).tolist() == [0, -1e9]
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_input_beyond_float16_gets_a_warning(device):
+    layer = nn.MaxPool2d(1, precision="fp16", device=device)
+    layer(np.float32([[[[65504, -np.inf, np.nan]]]]))
+    for x in (np.float32([1, -7e4, np.nan]), np.int32([1, -70000, 0])):
+        with pytest.warns(RuntimeWarning, match="input 'input' reaches 70000.*fp32"):
+            layer(x.reshape(1, 1, 1, 3))
+
+
+def test_a_scale_after_a_convolution_does_not_flush_its_weights_in_fp16(device):
+    layer = Conv(Constant.of(np.full((1, 4, 1, 1), 1e-4)))
+    net = network(lambda add, x: add("mul", add(layer, x), 1e-4), precision="fp16", device=device)
+    assert_close(net(np.full((1, 4, 1, 1), 30000)), np.full((1, 1, 1, 1), 1.2e-3), 1e-3)
+
+
+def test_a_network_tiles_when_the_device_runs_out_of_memory(device, limit_memory):
+    x, own = noise(1, 4, 300, 300), wgconv.Device()
+    limit_memory(own, 2 * x.nbytes)
+    assert_close(nn.Sequential(block(), device=own)(x), expected(x))
+    assert own.stats.dispatches > 3  # Without tiles: two conversions and the convolution.
+
+
+def test_running_out_of_memory_is_an_error_where_no_tiles_fit(limit_memory):
+    own = wgconv.Device()
+    limit_memory(own, 1 << 20)
+    layer = nn.Softmax(1, device=own)
+    with pytest.raises(wgconv.OutOfMemoryError):
+        layer(noise(1, 1 << 19))
+    assert_close(layer(np.zeros((1, 4))), np.full((1, 4), 0.25))
 
 
 def test_a_repeated_call_is_one_submission_with_the_same_bits(net, device):

@@ -1,7 +1,8 @@
 import numpy as np
 
+from tests.compare import assert_close
 from tests.nn import reference
-from tests.nn.reference import assert_close, filters, noise
+from tests.nn.reference import filters, noise
 from wgconv import nn
 from wgconv.execution import tuning
 

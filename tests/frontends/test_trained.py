@@ -13,7 +13,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 import wgconv
-from tests.frontends.compare import assert_close
+from tests.compare import assert_close
 from tests.frontends.ncnn.models import run_ncnn
 from tests.frontends.onnx.models import assert_agrees, run_onnxruntime
 from tools.benchmark.networks import resnet18

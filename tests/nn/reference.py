@@ -14,14 +14,6 @@ def filters(*shape, seed=0):
     return noise(*shape, seed=seed) / np.float32(np.sqrt(np.prod(shape[1:])))
 
 
-def assert_close(got, wanted, tolerance=1e-4):
-    """Within a share of the largest value."""
-    got = np.asarray(got)
-    assert got.shape == wanted.shape
-    assert got.dtype == np.float32
-    assert np.abs(got - wanted).max() <= tolerance * np.abs(wanted).max()
-
-
 def per_channel(vector):
     return 0 if vector is None else np.asarray(vector, np.float64)[:, None, None]
 

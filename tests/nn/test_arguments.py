@@ -79,7 +79,7 @@ WRONG_SHAPES = [
     (nn.Conv2d(W), (4, 8, 8), "(N, 4, H, W), got (4, 8, 8)"),
     (nn.Conv2d(W), (1, 8, 8, 4), "channels-last"),
     (nn.Conv2d(W, dilation=2), (1, 4, 4, 8), "kernel that spans 5x5"),
-    (nn.PReLU([1, 2, 3]), (1, 4, 2, 2), "3 slopes"),
+    (nn.PReLU([1, 2, 3]), (1, 4, 2, 2), "3 channels"),
     (nn.MaxPool2d(2), (8, 8), "(N, C, H, W), got (8, 8)"),
     (nn.Linear(W[0, 0]), (2, 4), "(..., 3), got (2, 4)"),
     (nn.Softmax(2), (2, 4), "dim=2, got shape (2, 4)"),

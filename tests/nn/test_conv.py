@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
+from tests.compare import assert_close
 from tests.nn import reference
 from tests.nn.geometry import convolutions, pairs, transposed_convolutions
-from tests.nn.reference import assert_close, filters, noise
+from tests.nn.reference import filters, noise
 from wgconv import nn
 
 

@@ -3,8 +3,9 @@ import math
 import numpy as np
 import pytest
 
+from tests.compare import assert_close
 from tests.nn import reference
-from tests.nn.reference import assert_close, noise, normalized, per_channel
+from tests.nn.reference import noise, normalized, per_channel
 from wgconv import nn
 
 

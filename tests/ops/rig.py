@@ -1,39 +1,42 @@
 """Runs one operator on the device, in a chosen layout and precision, with no graph around it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pytest
 from hypothesis import strategies as st
 
+from tests.compare import assert_close
 from wgconv.execution import kernels
-from wgconv.ir.constants import Constant
-from wgconv.ir.op import Layout, Operand, stored_elements
+from wgconv.ir import (
+    FLOAT,
+    HALF,
+    Constant,
+    Layout,
+    Operand,
+    StorageFormat,
+    TensorType,
+    stored_elements,
+)
+from wgconv.ir.types import element_type
 from wgconv.rounding import ceil_div
 from wgconv.runtime import Call, CommandList, tensor
 
 GUARD = 8
-"""Elements after each buffer that hold NaN, so that a stray store or load shows."""
+"""Elements after each buffer with all bits set, which is NaN, so that a stray access shows."""
+
+ROW_MAJOR, NHWC4 = StorageFormat(Layout.ROW_MAJOR, FLOAT), StorageFormat(Layout.NHWC4, FLOAT)
+ROW_MAJOR_HALF, NHWC4_HALF = ROW_MAJOR._replace(dtype=HALF), NHWC4._replace(dtype=HALF)
+STORAGES = (ROW_MAJOR, NHWC4, ROW_MAJOR_HALF, NHWC4_HALF)
 
 
-@dataclass(frozen=True)
-class Storage:
-    layout: Layout
-    half: bool = False
-
-    @property
-    def dtype(self):
-        return np.float16 if self.half else np.float32
-
-    def __str__(self):
-        return f"{self.layout.value}-{self.dtype.__name__}"
+def storage_name(storage):
+    return f"{storage.layout.value}-{storage.dtype}"
 
 
-PLAIN, PACKED = Storage(Layout.ROW_MAJOR), Storage(Layout.NHWC4)
-PLAIN_HALF, PACKED_HALF = Storage(Layout.ROW_MAJOR, True), Storage(Layout.NHWC4, True)
-STORAGES = (PLAIN, PACKED, PLAIN_HALF, PACKED_HALF)
-every_storage = pytest.mark.parametrize("storage", STORAGES, ids=str)
-both_layouts = pytest.mark.parametrize("storage", (PLAIN, PACKED), ids=str)
+every_storage = pytest.mark.parametrize("storage", STORAGES, ids=storage_name)
+both_layouts = pytest.mark.parametrize("storage", (ROW_MAJOR, NHWC4), ids=storage_name)
 
 AS_GPU = {"cpu": False, "compute_units": 132}
 AS_CPU = {"cpu": True}
@@ -71,52 +74,71 @@ class Recorder:
         self.target = replace(kernels.target(device), **target)
         self.calls = []
         self.shaders = []
+        self.failures = []
 
-    def constant(self, weight, dtype):
-        array = weight.array()
-        assert array.shape == weight.shape
-        flat = np.asarray(array, dtype).ravel()
-        guard = np.full(GUARD if flat.dtype.kind == "f" else 0, np.nan)
-        return tensor(np.append(flat, guard.astype(dtype)), self.device)
+    @cached_property
+    def status(self):
+        return tensor(np.zeros(1, np.uint32), self.device)
+
+    def constant(self, constant, dtype):
+        array = constant.array()
+        assert array.shape == constant.shape
+        return self._guarded(np.asarray(array, dtype).ravel())
 
     def scratch(self, nbytes):
-        return tensor(np.full(ceil_div(nbytes, 4), np.nan, np.float32), self.device)
+        return tensor(guard(ceil_div(nbytes, 4), FLOAT), self.device)
+
+    def check(self, failure):
+        self.failures.append(failure)
+        return self.status, len(self.failures)
 
     def launch(self, shader, *buffers, groups, push=None, constants=None, defines=None, flops=0.0):
         kernel = kernels.kernel(self.device, shader, defines or {}, constants or {})
         self.calls.append(Call(kernel, buffers, groups, push, flops))
         self.shaders.append(shader)
 
+    def _guarded(self, flat):
+        padded = np.append(flat, guard(GUARD, flat.dtype))
+        return tensor(
+            padded.view("u1") if flat.dtype == bool else padded, self.device, narrow=False
+        )
+
     def operand(self, array, storage):
-        flat = np.append(pack(array, storage.layout), np.full(GUARD, np.nan)).astype(storage.dtype)
-        return Operand(tensor(flat, self.device), array.shape, storage.layout, storage.half)
+        flat = pack(array, storage.layout).astype(storage.dtype)
+        return Operand(self._guarded(flat), array.shape, *storage)
 
     def result(self, shape, storage):
-        flat = np.full(stored_elements(shape, storage.layout) + GUARD, np.nan, storage.dtype)
-        return Operand(tensor(flat, self.device), shape, storage.layout, storage.half)
+        flat = guard(stored_elements(shape, storage.layout), storage.dtype)
+        return Operand(self._guarded(flat), shape, *storage)
 
-    def emit(self, op, *arrays, storage=PLAIN, output=None):
-        """`storage` is one for all inputs, or a list. Only those of four axes can be packed."""
+    def emit(self, op, *arrays, storage=ROW_MAJOR, output=None):
+        """`storage` is one for all inputs, or a list. Only those of four axes can be NHWC4."""
         storages = storage if isinstance(storage, list) else [storage] * len(arrays)
-        shapes = [array.shape for array in arrays]
+        types = [TensorType(array.shape, element_type(array.dtype)) for array in arrays]
         current = [
-            s.layout if len(shape) == 4 else Layout.ROW_MAJOR
-            for s, shape in zip(storages, shapes, strict=True)
+            s.layout if array.ndim == 4 else Layout.ROW_MAJOR
+            for s, array in zip(storages, arrays, strict=True)
         ]
-        wanted, layout = op.layouts(shapes, current)
-        half = storages[0].half
+        wanted, layout = op.layouts([array.shape for array in arrays], current)
+
+        def stored(layout, dtype):
+            return StorageFormat(layout, storages[0].dtype if dtype == FLOAT else dtype)
+
         inputs = [
-            self.operand(array, Storage(given, half))
-            for array, given in zip(arrays, wanted, strict=True)
+            self.operand(array, stored(given, kind.dtype))
+            for array, given, kind in zip(arrays, wanted, types, strict=True)
         ]
-        result = self.result(op.shape(*shapes), output or Storage(layout, half))
+        ((shape, dtype),) = op.infer(*types)
+        result = self.result(shape, output or stored(layout, dtype))
         op.emit(self, inputs, result)
         return result
 
     def read(self, operand):
         CommandList(self.device, self.calls).run()
-        flat = operand.buffer.numpy()
-        assert np.isnan(flat[-GUARD:]).all(), "a store went past the end"
+        flat = operand.buffer.numpy().view(operand.dtype)
+        assert (flat[-GUARD:].view("u1") == 0xFF).all(), "a store went past the end"
+        if self.failures and (code := self.status.numpy()[0]):
+            raise ValueError(self.failures[code - 1])
         if operand.layout is Layout.ROW_MAJOR:
             return flat[:-GUARD].reshape(operand.shape)
         n, c, h, w = operand.shape
@@ -125,30 +147,37 @@ class Recorder:
         return pixels[..., :c].transpose(0, 3, 1, 2)
 
 
-def run(device, op, *arrays, storage=PLAIN, output=None, **target):
+def guard(count, dtype):
+    return np.full(count * dtype.itemsize, 0xFF, np.uint8).view(dtype)
+
+
+def run(device, op, *arrays, storage=ROW_MAJOR, output=None, **target):
     recorder = Recorder(device, **target)
     return recorder.read(recorder.emit(op, *arrays, storage=storage, output=output))
 
 
-def assert_close(actual, expected):
+def assert_rounded(actual, expected):
     """Within a few roundings of the largest result, in the precision that `actual` has."""
-    assert actual.shape == expected.shape
-    largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
-    tolerance = 2e-3 if actual.dtype == np.float16 else 1e-5
-    np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance * max(largest, 0.01))
+    tolerance = 2e-3 if actual.dtype == HALF else 1e-5
+    if actual.dtype.kind == "f":
+        # A result near zero still has the roundings of inputs that are about 1.
+        largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+        tolerance *= max(0.01 / largest, 1) if largest else 1
+        actual, expected = actual.astype(FLOAT), expected.astype(float)
+    assert_close(actual, expected, tolerance)
 
 
 def cut(array, region):
     return array[tuple(slice(span.start, span.stop) for span in region)]
 
 
-def assert_parts_agree(device, op, arrays, expected, storage=PLAIN, tries=3):
+def assert_parts_agree(device, op, arrays, expected, storage=ROW_MAJOR, tries=3):
     """Random regions, computed from only the inputs that they ask for, equal the whole's."""
     rng = np.random.default_rng(expected.size)
     for _ in range(tries):
         edges = [sorted(rng.choice(size + 1, 2, replace=False).tolist()) for size in expected.shape]
         region = tuple(range(*edge) for edge in edges)
-        part = op.part([array.shape for array in arrays], region)
+        part = op.tile([array.shape for array in arrays], region)
         hash(part.op)
         computed = part.computed or region
         for have, want in zip(computed, region, strict=True):
@@ -159,11 +188,11 @@ def assert_parts_agree(device, op, arrays, expected, storage=PLAIN, tries=3):
         whole = expected.astype(actual.dtype)
         assert actual.shape == cut(whole, computed).shape
         cut(whole, computed)[...] = actual
-        assert_close(whole, expected)
+        assert_rounded(whole, expected)
 
 
-def check(device, op, arrays, expected, storage=PLAIN, **target):
+def check(device, op, arrays, expected, storage=ROW_MAJOR, **target):
     """The operator gives `expected`, whole and in parts."""
-    assert_close(run(device, op, *arrays, storage=storage, **target), expected)
+    assert_rounded(run(device, op, *arrays, storage=storage, **target), expected)
     if expected.ndim:
         assert_parts_agree(device, op, arrays, expected, storage)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.ops.rig import STORAGES, Recorder, every_storage, run, values
-from wgconv.ir.op import Layout
+from wgconv.ir import Layout
 from wgconv.ops.convert import Convert
 
 SHAPES = [(1, 3, 17, 19), (2, 1, 3, 4), (2, 8, 1, 1), (2, 21, 9, 31), (1, 256, 5, 7), (1, 1, 1, 1)]

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.ops.rig import PACKED, PLAIN, check, every_storage, shapes, values
+from tests.ops.rig import NHWC4, ROW_MAJOR, check, every_storage, shapes, values
 from wgconv.ops.movement import Concat, Expand, Reshape, Slice, Transpose
 
 
@@ -20,8 +20,8 @@ def test_concat_joins_any_sizes_on_any_axis(device, storage, shape, axis, sizes)
 @pytest.mark.parametrize("channels", [(4, 8), (3, 3), (4, 1), (1, 4), (5, 1, 1), (6, 2, 3), (2, 0)])
 def test_concat_of_channels_is_right_at_every_alignment(device, channels):
     arrays = [values((2, c, 3, 5), seed) for seed, c in enumerate(channels)]
-    check(device, Concat(1), arrays, np.concatenate(arrays, 1), PACKED)
-    mixed = [(PLAIN, PACKED)[i % 2] for i in range(len(arrays))]
+    check(device, Concat(1), arrays, np.concatenate(arrays, 1), NHWC4)
+    mixed = [(ROW_MAJOR, NHWC4)[i % 2] for i in range(len(arrays))]
     check(device, Concat(1), arrays, np.concatenate(arrays, 1), mixed)
 
 
@@ -40,7 +40,7 @@ def test_slices_take_any_steps(device, storage, shape, data):
 def test_a_slice_of_channels_leaves_the_others_behind(device, span):
     x = values((2, 11, 3, 2))
     op = Slice((range(2), span, range(3), range(2)))
-    check(device, op, (x,), x[:, span.start : span.stop], PACKED)
+    check(device, op, (x,), x[:, span.start : span.stop], NHWC4)
 
 
 def test_a_step_past_32_bits_takes_one_position(device):
@@ -88,7 +88,7 @@ def test_reshape_keeps_the_order_of_elements(device, factors, data):
 
 
 def test_a_part_of_a_reshape_needs_only_its_own_batch_and_channels():
-    part = Reshape((4, 6, 35)).part([(4, 6, 5, 7)], (range(1, 2), range(2, 4), range(8, 15)))
+    part = Reshape((4, 6, 35)).tile([(4, 6, 5, 7)], (range(1, 2), range(2, 4), range(8, 15)))
     assert part.inputs == ((range(1, 2), range(2, 4), range(1, 3), range(7)),)
 
 

@@ -4,18 +4,19 @@ import pytest
 from tests.ops.rig import (
     AS_CPU,
     AS_GPU,
-    PACKED,
-    PACKED_HALF,
-    PLAIN,
+    NHWC4,
+    NHWC4_HALF,
+    ROW_MAJOR,
     SHORT_LOOPS,
-    assert_close,
+    assert_rounded,
     check,
     every_storage,
     run,
+    storage_name,
     values,
     weight,
 )
-from wgconv.ops.activation import Activation
+from wgconv.ops.elementwise import Argument, Immediate, call
 from wgconv.ops.normalize import GroupNorm, LayerNorm, Softmax
 
 AXES = [(0,), (1,), (2,), (3,), (2, 3), (1, 2, 3)]
@@ -44,18 +45,18 @@ def test_softmax_works_on_any_axes(device, storage):
 def test_softmax_is_whole_across_workgroups_and_chunks(device, target):
     x = values((2, 37, 30, 41)) * 4
     for axes in AXES:
-        assert_close(run(device, Softmax(axes), x, storage=PACKED, **target), softmax(x, axes))
+        assert_rounded(run(device, Softmax(axes), x, storage=NHWC4, **target), softmax(x, axes))
 
 
 def test_softmax_takes_huge_and_masked_inputs_and_passes_nan_on(device):
     x = np.array([[1e4, 1e4 + 1, -1e4, 0, 5], [-np.inf, -np.inf, -1e4, -np.inf, -1e4]])
-    assert_close(run(device, Softmax((1,)), x), softmax(x, 1))
+    assert_rounded(run(device, Softmax((1,)), x), softmax(x, 1))
     assert np.isnan(run(device, Softmax((0,)), np.array([1, np.nan, 2]))).all()
 
 
 def test_log_softmax_stays_finite_where_softmax_is_zero(device):
     x = np.array([[0.0, -500, 1]])
-    assert_close(run(device, Softmax((1,), log=True), x), x - np.logaddexp.reduce(x, 1))
+    assert_rounded(run(device, Softmax((1,), log=True), x), x - np.logaddexp.reduce(x, 1))
 
 
 def test_log_softmax_of_a_confident_class_is_not_rounded_to_zero(device):
@@ -71,7 +72,9 @@ def test_layer_norm_works_on_any_axes(device, storage):
         shape = tuple(size if axis in axes else 1 for axis, size in enumerate(x.shape))[1:]
         scale, shift = weight(shape, 1), weight(shape[-1:], 2)
         expected = standardised(x, axes) * scale.array() + shift.array()
-        assert_close(run(device, LayerNorm(axes, 1e-5, scale, shift), x, storage=storage), expected)
+        assert_rounded(
+            run(device, LayerNorm(axes, 1e-5, scale, shift), x, storage=storage), expected
+        )
 
 
 def test_a_part_of_layer_norm_takes_its_own_weights(device):
@@ -79,20 +82,22 @@ def test_a_part_of_layer_norm_takes_its_own_weights(device):
     check(device, LayerNorm((2,), 1e-5, scale), (x,), standardised(x, 2) * scale.array())
 
 
-@pytest.mark.parametrize("storage", [PLAIN, PACKED, PACKED_HALF], ids=str)
+@pytest.mark.parametrize("storage", [ROW_MAJOR, NHWC4, NHWC4_HALF], ids=storage_name)
 @pytest.mark.parametrize(("channels", "groups"), [(5, 5), (5, 1), (6, 2), (12, 4), (16, 2), (1, 1)])
 def test_group_norm_takes_any_size_of_group(device, storage, channels, groups):
     x, scale, shift = values((2, channels, 3, 5)), weight((channels,), 1), weight((channels,), 2)
     standard = standardised(x.reshape(2, groups, -1), 2).reshape(x.shape)
     expected = standard * scale.array()[:, None, None] + shift.array()[:, None, None]
-    op = GroupNorm(groups, 1e-5, scale, shift, Activation("leaky_relu", 0.5))
+    op = GroupNorm(
+        groups, 1e-5, scale, shift, epilogue=call("leaky_relu", Argument(0), Immediate.of(0.5))
+    )
     check(device, op, (x,), np.maximum(expected, expected / 2), storage)
 
 
 @spreads
 def test_variance_survives_a_mean_far_larger_than_the_spread(device, target):
     x = (values((1, 4, 90, 110)) + 1000).astype(np.float32).astype(np.float64)
-    actual = run(device, GroupNorm(4, 1e-5), x, storage=PACKED, **target)
+    actual = run(device, GroupNorm(4, 1e-5), x, storage=NHWC4, **target)
     # float32 numbers near 1000 lie 6e-5 apart; a sum of squares would be off by 0.1.
     np.testing.assert_allclose(actual, standardised(x, (2, 3)), rtol=0, atol=1e-3)
 

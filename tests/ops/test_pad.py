@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.ops.rig import PACKED, check, every_storage, shapes, values
+from tests.ops.rig import NHWC4, check, every_storage, shapes, values
 from wgconv.ops.pad import Pad
 
 amounts = st.tuples(*[st.sampled_from([0, 0, 1, 2, 7])] * 4)
@@ -24,7 +24,7 @@ def test_padding_agrees_with_numpy(device, storage, shape, before, after, mode):
 def test_negative_amounts_crop_first(device, mode):
     x = values((1, 6, 5, 7))
     expected = np.pad(x[:, 1:, :-2], ((0, 0), (0, 2), (2, 0), (0, 0)), mode)
-    check(device, Pad((0, -1, 2, 0), (0, 2, -2, 0), mode), (x,), expected, PACKED)
+    check(device, Pad((0, -1, 2, 0), (0, 2, -2, 0), mode), (x,), expected, NHWC4)
 
 
 def test_an_empty_tensor_is_padded_to_the_value(device):

@@ -7,10 +7,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from tests.ops.rig import (
-    PACKED,
+    NHWC4,
     SHORT_LOOPS,
     Recorder,
-    assert_close,
+    assert_rounded,
     both_layouts,
     check,
     every_storage,
@@ -105,7 +105,7 @@ def test_adaptive_windows_cover_the_input(device, kind, storage, size):
 def test_a_window_longer_than_the_loop_limit_is_cut_into_pieces(device, kind):
     op, x = Pool(kind, (3, 37), (1, 5), (1, 9), (1, 9), (1, 2)), values((1, 3, 4, 90))
     recorder = Recorder(device, **SHORT_LOOPS)
-    assert_close(recorder.read(recorder.emit(op, x, storage=PACKED)), pooled(op, x))
+    assert_rounded(recorder.read(recorder.emit(op, x, storage=NHWC4)), pooled(op, x))
     assert len(recorder.calls) == 4
 
 
@@ -113,20 +113,20 @@ def test_a_window_past_what_old_drivers_loop_over_is_whole(device):
     x = values((1, 1, 1, 70_001)) + 1
     op = Pool("average", (1, 70_000), (1, 1), (0, 0), (0, 0))
     expected = np.stack([x[..., :-1].mean(-1), x[..., 1:].mean(-1)], -1)
-    assert_close(run(device, op, x, storage=PACKED), expected)
+    assert_rounded(run(device, op, x, storage=NHWC4), expected)
 
 
 def test_a_window_over_the_whole_input_runs_as_a_reduction(device):
     x = values((2, 8, 7, 7))
     recorder = Recorder(device)
-    result = recorder.emit(Pool("average", (7, 7), (1, 1), (0, 0), (0, 0)), x, storage=PACKED)
+    result = recorder.emit(Pool("average", (7, 7), (1, 1), (0, 0), (0, 0)), x, storage=NHWC4)
     assert recorder.shaders == ["reduce"]
-    assert_close(recorder.read(result), x.mean((2, 3), keepdims=True))
+    assert_rounded(recorder.read(result), x.mean((2, 3), keepdims=True))
 
 
 def test_equal_tiles_have_equal_parts():
     op, shape = Pool("max", (3, 3), (2, 2), (1, 1), (1, 1)), (1, 4, 64, 64)
-    a, b = (op.part([shape], (range(1), range(4), range(y, y + 8), range(32))) for y in (8, 16))
+    a, b = (op.tile([shape], (range(1), range(4), range(y, y + 8), range(32))) for y in (8, 16))
     assert a.op == b.op
     assert a.inputs[0][2] == range(15, 32)
 

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from tests.ops.rig import (
     AS_CPU,
     AS_GPU,
-    PACKED,
-    PACKED_HALF,
-    PLAIN,
+    NHWC4,
+    NHWC4_HALF,
+    ROW_MAJOR,
     SHORT_LOOPS,
     Recorder,
-    assert_close,
+    assert_rounded,
     both_layouts,
     check,
     every_storage,
@@ -43,7 +43,7 @@ def test_each_kind_agrees_with_numpy_whatever_the_padding_holds(device, kind):
     x = np.abs(values((2, 5, 3, 11))) * (-1 if kind == "max" else 1)
     for axis in (1, 3):
         expected = REFERENCES[kind](x, axis=axis, keepdims=True)
-        assert_close(run(device, Reduce(kind, (axis,)), x, storage=PACKED, **AS_CPU), expected)
+        assert_rounded(run(device, Reduce(kind, (axis,)), x, storage=NHWC4, **AS_CPU), expected)
 
 
 @every_storage
@@ -71,25 +71,25 @@ def test_six_axes_reduce(device, shape, axes):
 
 def test_the_same_input_gives_the_same_bits(device):
     x = values((3, 36, 25, 44)) / 3
-    sums = [run(device, Reduce("sum", (0, 2, 3)), x, storage=PACKED, **AS_GPU) for _ in range(5)]
+    sums = [run(device, Reduce("sum", (0, 2, 3)), x, storage=NHWC4, **AS_GPU) for _ in range(5)]
     assert len({total.tobytes() for total in sums}) == 1
 
 
 def test_a_long_mean_in_half_precision_neither_overflows_nor_drifts(device):
     x = np.full((1, 4, 600, 500), 1000.0)
-    assert (run(device, Reduce("mean", (2, 3)), x, storage=PACKED_HALF) == 1000).all()
+    assert (run(device, Reduce("mean", (2, 3)), x, storage=NHWC4_HALF) == 1000).all()
 
 
 @pytest.mark.parametrize("target", [AS_GPU, AS_CPU], ids=str)
 def test_global_pooling_of_a_classifier_is_one_launch(device, target):
     recorder = Recorder(device, **target)
-    recorder.emit(Reduce("mean", (2, 3)), values((1, 2048, 7, 7)), storage=PACKED)
+    recorder.emit(Reduce("mean", (2, 3)), values((1, 2048, 7, 7)), storage=NHWC4)
     assert len(recorder.calls) == 1
 
 
 @pytest.mark.parametrize(("kind", "expected"), [("sum", 0), ("prod", 1), ("max", -np.inf)])
 def test_no_elements_reduce_to_the_identity(device, kind, expected):
-    actual = run(device, Reduce(kind, (1,)), values((2, 0, 3)), storage=PLAIN)
+    actual = run(device, Reduce(kind, (1,)), values((2, 0, 3)), storage=ROW_MAJOR)
     np.testing.assert_array_equal(actual, np.full((2, 1, 3), expected))
 
 

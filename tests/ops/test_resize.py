@@ -6,16 +6,16 @@ from onnx import helper
 from onnx.reference import ReferenceEvaluator
 
 from tests.ops.rig import (
-    PACKED,
+    NHWC4,
     SHORT_LOOPS,
-    assert_close,
+    assert_rounded,
     both_layouts,
     check,
     every_storage,
     run,
     values,
 )
-from wgconv.ir.op import Layout
+from wgconv.ir import Layout
 from wgconv.ops.resize import ROUNDINGS, TRANSFORMS, Resize
 
 modes = pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
@@ -67,7 +67,7 @@ def test_every_option_agrees_with_the_specification(device, mode, transform, dat
         roi=crop if transform == "tf_crop_and_resize" else None,
         fill=2.5,
     )
-    check(device, op, (x,), resized(op, x), PACKED)
+    check(device, op, (x,), resized(op, x), NHWC4)
 
 
 @modes
@@ -81,7 +81,7 @@ def test_any_axes_resize_in_any_storage(device, mode, storage, size):
 @both_layouts
 def test_a_filter_longer_than_the_loop_limit_is_cut_into_pieces(device, storage):
     op, x = Resize((1, 3, 2, 5), "cubic", antialias=True), values((1, 3, 45, 31))
-    assert_close(run(device, op, x, storage=storage, **SHORT_LOOPS), resized(op, x))
+    assert_rounded(run(device, op, x, storage=storage, **SHORT_LOOPS), resized(op, x))
 
 
 def test_flooring_a_whole_coordinate_does_not_fall_short(device):

@@ -4,7 +4,6 @@ import pytest
 
 from tests.execution.networks import conv, graph_of
 from wgconv.execution import kernels
-from wgconv.ops.binary import Binary
 from wgconv.ops.movement import Reshape
 from wgconv.planning.lowering import lower
 
@@ -35,10 +34,10 @@ def test_layouts_change_only_at_the_ends_of_a_chain(scheduled):
 
 
 def test_a_value_keeps_its_buffer_until_its_last_reader(scheduled):
-    schedule = scheduled(lambda add, x: add(Binary("mul"), chain(add, y := add(POINTWISE, x)), y))
+    schedule = scheduled(lambda add, x: add("mul", chain(add, y := add(POINTWISE, x)), y))
     assert schedule.workspace_bytes == 3 * 4 * math.prod(SHAPE)
 
 
 def test_a_reshape_launches_nothing(scheduled):
-    schedule = scheduled(lambda add, x: add(Reshape((16, 1024)), add(Binary("mul"), x, x)))
-    assert [launch.operator for launch in schedule.launches] == ["Binary"]
+    schedule = scheduled(lambda add, x: add(Reshape((16, 1024)), add("mul", x, x)))
+    assert [launch.operator for launch in schedule.launches] == ["Elementwise"]

@@ -9,21 +9,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import wgconv
+from tests.compare import assert_close
 from tests.execution.networks import constant, conv, count_tiles, network, small_device
 from tests.nn import reference
 from tests.nn.geometry import convolutions, pairs, transposed_convolutions
-from tests.nn.reference import assert_close, filters, noise
+from tests.nn.reference import filters, noise
 from wgconv import nn
 from wgconv.execution.executor import Executor
-from wgconv.ops.activation import Activation
-from wgconv.ops.binary import Binary
 from wgconv.ops.movement import Concat
 from wgconv.ops.pool import Pool
 from wgconv.ops.reduce import Reduce
 from wgconv.ops.resize import Resize
 from wgconv.ops.shuffle import DepthToSpace
-from wgconv.planning import config as room
-from wgconv.planning import tiling
+from wgconv.planning import config, tiling
 
 BINDING = 1 << 14
 
@@ -65,7 +63,7 @@ def test_a_tiled_chain_equals_the_whole_one(device, small, layers, size):
 
 
 A, B, DOWN, MIX, WIDE = conv(8, 8), conv(8, 8, seed=1), conv(8, 8, 3, 2), conv(16, 8), conv(8, 32)
-RELU, ADD, GATE = Activation("relu"), Binary("add"), conv(8, 8, 1)
+RELU, ADD, GATE = "relu", "add", conv(8, 8, 1)
 
 
 def residual(add, x):
@@ -80,8 +78,8 @@ def u_net(add, x):
 
 def squeeze_and_excite(add, x):
     y = add(A, x)
-    gate = add(Activation("sigmoid"), add(GATE, add(Reduce("mean", (2, 3)), y)))
-    return add(B, add(Binary("mul"), y, gate))
+    gate = add("sigmoid", add(GATE, add(Reduce("mean", (2, 3)), y)))
+    return add(B, add("mul", y, gate))
 
 
 def upscaler(add, x):
@@ -205,7 +203,7 @@ def test_hopeless_sizes_are_refused(device):
 def test_too_many_small_parts_are_refused_before_any_is_traced(
     device, monkeypatch, layers, channels, side, budget
 ):
-    monkeypatch.delattr(tiling.Tiling, "batches")
+    monkeypatch.delattr(tiling.Tiling, "tile_groups")
     conv = nn.Conv2d(filters(channels, channels, 3, 3), padding=1)
     net = nn.Sequential(*[conv] * layers, device=device, memory_budget=budget)
     with pytest.raises(ValueError, match=r"\d+ small parts, and the most is 50000"):
@@ -213,9 +211,9 @@ def test_too_many_small_parts_are_refused_before_any_is_traced(
 
 
 def test_tiles_that_are_far_too_large_are_not_lowered(device, monkeypatch):
-    lowered, lower = [], room.lower
-    monkeypatch.setattr(room, "lower", lambda g, *rest: lowered.append(g) or lower(g, *rest))
-    monkeypatch.setattr(Executor, "_run_batch", lambda *arguments: None)
+    lowered, lower = [], config.lower
+    monkeypatch.setattr(config, "lower", lambda g, *rest: lowered.append(g) or lower(g, *rest))
+    monkeypatch.setattr(Executor, "_run_group", lambda *arguments: None)
     budget, conv = 4 << 20, nn.Conv2d(filters(16, 16, 3, 3), padding=1)
     nn.Sequential(*[conv] * 4, device=device, memory_budget=budget)(np.zeros((1, 16, 1000, 1000)))
     assert 0 < len(lowered) < 20

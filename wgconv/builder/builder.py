@@ -1,4 +1,4 @@
-"""What the readers add to a graph with: operators of any rank, folded where all is constant."""
+"""The builder of graphs: operators of any rank, folded where all is constant."""
 
 from __future__ import annotations
 
@@ -8,74 +8,98 @@ from functools import reduce
 
 import numpy as np
 
-from wgconv.builder.folding import (
-    Unsupported,
-    check_size,
-    constant,
-    evaluate,
-    floats,
-    fold,
-    host_form,
-    weight_of,
+from wgconv.builder.folding import fold_op
+from wgconv.ir import (
+    FLOAT,
+    INT32,
+    INT64,
+    Array,
+    Constant,
+    DType,
+    Graph,
+    Op,
+    Shape,
+    UnsupportedError,
+    Value,
 )
-from wgconv.ir.constants import Array, Constant, Shape
-from wgconv.ir.graph import Graph, Value
-from wgconv.ir.op import Op
-from wgconv.ops.activation import Activation
-from wgconv.ops.affine import Affine
-from wgconv.ops.binary import Binary
+from wgconv.ops.elementwise import Elementwise
+from wgconv.ops.gather import Gather, GatherElements
 from wgconv.ops.matmul import MatMul
 from wgconv.ops.movement import Concat, Expand, Reshape, Slice, Transpose
 from wgconv.ops.pad import Pad
 from wgconv.ops.reduce import Reduce
-from wgconv.ops.take import Gather
+from wgconv.ops.take import IndexSelect
 
 MAX_RANK = 6
 MAX_INDICES = 1 << 24
-_POWERS = {2.0: "square", 0.5: "sqrt", -0.5: "rsqrt", -1.0: "reciprocal"}
 
 
 class Builder:
+    """Adds nodes to a graph. What is computed from constants alone becomes a constant."""
+
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.name = ""
         """The name that the next nodes get: that of the layer being read."""
 
-    def add(self, op: Op, *inputs: Value) -> Value:
-        rank = max(len(value.shape) for value in inputs)
+    def add_all(self, op: Op, *inputs: Value) -> tuple[Value, ...]:
+        """The results of an operator that may have several."""
+        rank = max((len(value.shape) for value in inputs), default=0)
         if rank > MAX_RANK:
-            raise Unsupported(f"tensors of rank {rank} are not supported, only up to {MAX_RANK}")
-        if all(value.weight for value in inputs) and host_form(op):
-            check_size(op.shape(*(value.shape for value in inputs)))
-            return fold(evaluate, op, *(value.weight for value in inputs))
-        operands = (Value.constant(floats(value)) if value.weight else value for value in inputs)
-        return self.graph.add(op, *operands, name=self.name)
+            raise UnsupportedError(
+                f"tensors of rank {rank} are not supported, only up to {MAX_RANK}"
+            )
+        return fold_op(op, inputs) or self.graph.add_node(op, *inputs, name=self.name).outputs
 
-    def unary(self, kind: str, x: Value, alpha: float = 1.0, beta: float = 1.0) -> Value:
-        return self.add(Activation(kind, alpha, beta), x)
+    def add(self, op: Op, *inputs: Value) -> Value:
+        (result,) = self.add_all(op, *inputs)
+        return result
 
-    def binary(self, kind: str, a: Value, b: Value | float) -> Value:
-        if not isinstance(b, Value):
-            b = constant(b, np.float32)
-        if kind == "pow" and not a.weight and (power := scalar(b, len(a.shape))) in _POWERS:
-            return self.unary(_POWERS[power], a)
-        return self.add(Binary(kind), a, b)
+    def apply(self, function: str, *operands: Value | float) -> Value:
+        """An element-wise function. Numbers take the type of the last value, or else are floats."""
+        dtype = [FLOAT, *(each.dtype for each in operands if isinstance(each, Value))][-1]
+        inputs = [
+            each if isinstance(each, Value) else Value.literal(each, dtype) for each in operands
+        ]
+        return self.add(Elementwise.of(function, *(value.dtype for value in inputs)), *inputs)
 
-    def combine(self, kind: str, values: Iterable[Value]) -> Value:
-        return reduce(lambda a, b: self.binary(kind, a, b), values)
+    def cast(self, x: Value, dtype: DType) -> Value:
+        return x if x.dtype == dtype else self.apply(f"to_{dtype}", x)
+
+    def combine(self, function: str, values: Iterable[Value]) -> Value:
+        return reduce(lambda a, b: self.apply(function, a, b), values)
 
     def linear(self, x: Value, scale: float, shift: float = 0.0) -> Value:
-        x = x if scale == 1 else self.binary("mul", x, scale)
-        return x if shift == 0 else self.binary("add", x, shift)
+        x = x if scale == 1 else self.apply("mul", x, scale)
+        return x if shift == 0 else self.apply("add", x, shift)
 
     def celu(self, x: Value, alpha: float) -> Value:
-        return self.unary("elu", self.linear(x, 1 / alpha), 1.0, alpha)
+        """Unlike in ELU, a negative alpha turns the curve's tail over too."""
+        tail = self.linear(self.apply("exp", self.apply("div", x, alpha)), alpha, -alpha)
+        return self.apply("where", self.apply("less", x, 0), tail, x)
+
+    def selu(self, x: Value, alpha: float, gamma: float) -> Value:
+        return self.linear(self.apply("elu", x, alpha), gamma)
+
+    def per_channel(self, x: Value, vector: Constant) -> Value:
+        """A constant with one element for each position on axis 1, shaped to broadcast there."""
+        if x.shape[1:2] != vector.shape:
+            raise ValueError(
+                f"expected {vector.shape[0]} channels on axis 1, as the weights have, "
+                f"but got shape {x.shape}"
+            )
+        return Value.of(vector.reshaped((*vector.shape, *(1,) * (len(x.shape) - 2))))
 
     def prelu(self, x: Value, slopes: Constant) -> Value:
         """With one slope, or a vector with one for each channel."""
-        if slopes.shape == (1,):
-            return self.unary("leaky_relu", x, float(slopes.array()[0]))
-        return self.add(Activation("prelu", slopes=slopes), x)
+        one = slopes.shape == (1,)
+        slope = Value.of(slopes.reshaped(())) if one else self.per_channel(x, slopes)
+        return self.apply("leaky_relu", x, slope)
+
+    def affine(self, x: Value, scale: Constant | None, shift: Constant | None) -> Value:
+        """`x * scale + shift`, with vectors that have one element for each channel."""
+        x = self.apply("mul", x, self.per_channel(x, scale)) if scale else x
+        return self.apply("add", x, self.per_channel(x, shift)) if shift else x
 
     def batch_norm(self, x: Value, statistics: Sequence[Constant], epsilon: float) -> Value:
         """`statistics` are the scale, bias, mean and variance of each channel."""
@@ -83,7 +107,7 @@ class Builder:
         if any(weight.shape != shape for weight in statistics):
             raise ValueError(f"expected like vectors, got {[w.shape for w in statistics]}")
         scale = Constant(shape, _norm_scale, (*statistics, epsilon))
-        return self.add(Affine(scale, Constant(shape, _norm_shift, (*statistics, epsilon))), x)
+        return self.affine(x, scale, Constant(shape, _norm_shift, (*statistics, epsilon)))
 
     def norm(self, x: Value, axes: Sequence[int], epsilon: float) -> Value:
         """`sqrt(sum(x * x) + epsilon)`, with no square stored: in fp16 they overflow at 256."""
@@ -94,7 +118,7 @@ class Builder:
 
     def rms_norm(self, x: Value, axes: Sequence[int], epsilon: float) -> Value:
         count = math.prod(x.shape[axis] for axis in axes)
-        return self.linear(self.binary("div", x, self.norm(x, axes, count * epsilon)), count**0.5)
+        return self.linear(self.apply("div", x, self.norm(x, axes, count * epsilon)), count**0.5)
 
     def matmul(self, a: Value, b: Value) -> Value:
         """As NumPy's: a vector on either side is a matrix for the duration."""
@@ -102,12 +126,27 @@ class Builder:
         columns = self.reshape(b, (*b.shape, 1)) if len(b.shape) == 1 else b
         y = self.add(MatMul(), rows, columns)
         *batch, height, width = y.shape
-        return self.reshape(y, (*batch, *[height][: rows is a], *[width][: columns is b]))
+        if rows is a:
+            batch.append(height)
+        if columns is b:
+            batch.append(width)
+        return self.reshape(y, batch)
+
+    def gemm(
+        self, product: MatMul, a: Value, b: Value, c: Value | None, alpha: float, beta: float
+    ) -> Value:
+        """`alpha * product(a, b) + beta * c`."""
+        y = self.linear(self.add(product, a, b), alpha)
+        if c is None or beta == 0:
+            return y
+        total = self.apply("add", y, self.linear(c, beta))
+        if total.shape != y.shape:
+            raise ValueError(f"expected a bias that broadcasts to {y.shape}, but got {c.shape}")
+        return total
 
     def dense(self, x: Value, weight: Constant, addend: Value | None = None) -> Value:
         """`x @ weight.T + addend`."""
-        extra = [addend] if addend else []
-        return self.add(MatMul(transpose_b=True), x, Value.constant(weight), *extra)
+        return self.gemm(MatMul(transpose_b=True), x, Value.of(weight), addend, 1, 1)
 
     def reduce(self, kind: str, x: Value, axes: Iterable[int], keep: bool = True) -> Value:
         axes = sorted({axis_of(x, axis) for axis in axes})
@@ -123,7 +162,7 @@ class Builder:
         if list(shape).count(-1) > 1 or min(sizes, default=0) < 0 or math.prod(sizes) != total:
             raise ValueError(f"cannot reshape {x.shape} to {tuple(shape)}")
         if len(sizes) > MAX_RANK:
-            raise Unsupported(f"rank {len(sizes)} is not supported, only up to {MAX_RANK}")
+            raise UnsupportedError(f"rank {len(sizes)} is not supported, only up to {MAX_RANK}")
         return x if sizes == x.shape else self.add(Reshape(sizes), x)
 
     def unsqueeze(self, x: Value, axes: Sequence[int]) -> Value:
@@ -159,10 +198,26 @@ class Builder:
     def concat(self, parts: Sequence[Value], axis: int) -> Value:
         return parts[0] if len(parts) == 1 else self.add(Concat(axis), *parts)
 
-    def gather(self, x: Value, axis: int, indices: Sequence[int] | Array) -> Value:
+    def gather(self, x: Value, axis: int, indices: Value) -> Value:
+        """NumPy's `take`. An index may count from the end, and raises if it is out of range."""
+        return self.add(Gather(axis), x, self.wrap_index(indices, x.shape[axis]))
+
+    def gather_elements(self, x: Value, axis: int, indices: Value) -> Value:
+        """NumPy's `take_along_axis`, without broadcasting."""
+        return self.add(GatherElements(axis), x, self.wrap_index(indices, x.shape[axis]))
+
+    def wrap_index(self, indices: Value, size: Value | int) -> Value:
+        """Indices into an axis as int32 from 0. The call raises if one is out of range."""
+        if indices.dtype.kind != "i":
+            raise UnsupportedError(f"indices must be signed integers, and are {indices.dtype}")
+        if indices.dtype not in (INT32, INT64):
+            indices = self.cast(indices, INT32)
+        return self.apply("wrap_index", indices, size)
+
+    def index_select(self, x: Value, axis: int, indices: Sequence[int] | Array) -> Value:
         """The axis becomes one of these indices, whatever shape they come in."""
         check_indices(np.size(indices))
-        return self.add(Gather(axis, tuple(np.ravel(indices).tolist())), x)
+        return self.add(IndexSelect(axis, tuple(np.ravel(indices).tolist())), x)
 
     def pick(self, x: Value, index: int) -> Value:
         """`x[index]`."""
@@ -194,13 +249,7 @@ def check_indices(count: int) -> None:
 
 def scalar(value: Value, rank: int) -> float | None:
     """The value's number, if it is a constant that broadcasts like one against this rank."""
-    if value.weight and math.prod(value.shape) == 1 and len(value.shape) <= rank:
-        return float(weight_of(value).array().item())
-    return None
-
-
-def reshaped(weight: Constant, shape: Shape) -> Constant:
-    return weight if shape == weight.shape else Constant(shape, np.reshape, (weight, shape))
+    return value.scalar if len(value.shape) <= rank else None
 
 
 def same_padding(size: int, extent: int, stride: int) -> int:

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wgconv.builder.builder import Builder, check_indices, reshaped
-from wgconv.builder.folding import Unsupported, floats
-from wgconv.ir.constants import Constant, Shape
-from wgconv.ir.graph import Value
+from wgconv.builder.builder import Builder, check_indices
+from wgconv.builder.folding import floats
+from wgconv.ir import Constant, Shape, UnsupportedError, Value
 from wgconv.ops.conv import Conv, ConvTranspose
 from wgconv.ops.pad import Pad
 
@@ -31,7 +30,7 @@ def convolve(g: Builder, x: Value, weight: Constant, bias: Constant | None, how:
     if len(how.stride) == 1:
         row = replace(how, stride=(1, *how.stride), dilation=(1, *how.dilation))
         row = replace(row, before=(0, *how.before), after=(0, *how.after))
-        row_weight = reshaped(weight, (*weight.shape[:2], 1, weight.shape[2]))
+        row_weight = weight.reshaped((*weight.shape[:2], 1, weight.shape[2]))
         y = convolve(g, g.unsqueeze(x, [2]), row_weight, bias, row)
         return g.reshape(y, (*y.shape[:2], y.shape[3]))
     if len(how.stride) == 3:
@@ -42,7 +41,7 @@ def convolve(g: Builder, x: Value, weight: Constant, bias: Constant | None, how:
     try:
         op = kind(weight, bias, stride, padding, dilation, how.groups)
     except ValueError as error:  # Its weight, bias and groups disagree, whatever the input.
-        raise Unsupported(str(error)) from None
+        raise UnsupportedError(str(error)) from None
     return g.add(op, x)
 
 
@@ -61,15 +60,15 @@ def _volume(g: Builder, x: Value, weight: Constant, bias: Constant | None, how: 
     if how.transposed:
         source, between = np.divmod(output + how.before[0] - reach, stride)
         source[between != 0] = -1
-        by_tap = g.transpose(Value.constant(weight), (0, 2, 1, 3, 4))
+        by_tap = g.transpose(Value.of(weight), (0, 2, 1, 3, 4))
         flat = floats(g.reshape(by_tap, (first * taps, second, *kernel)))
     else:
         source = output * stride - how.before[0] + reach
-        flat = reshaped(weight, (first, second * taps, *kernel))
+        flat = weight.reshaped((first, second * taps, *kernel))
 
     # What lies outside is read from one further plane of zeros.
     source[(source < 0) | (source >= depth)] = depth
-    read = g.gather(g.add(Pad((0,) * 5, (0, 0, 1, 0, 0)), x), 2, source)
+    read = g.index_select(g.add(Pad((0,) * 5, (0, 0, 1, 0, 0)), x), 2, source)
     read = g.reshape(read, (batch, channels, planes, taps, height, width))
     read = g.transpose(read, (0, 2, 1, 3, 4, 5))
     read = g.reshape(read, (batch * planes, channels * taps, height, width))

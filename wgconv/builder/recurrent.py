@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from wgconv.builder.builder import Builder
 from wgconv.builder.folding import floats
-from wgconv.ir.graph import Value
+from wgconv.ir import Value
 
 MAX_STEPS = 4096
 
@@ -36,9 +36,9 @@ class Lstm:
         for time in range(steps)[:: -1 if self.reverse else 1]:
             sums = g.dense(hidden, recurrent, g.cut(projected, {0: range(time, time + 1)}))
             gate_sums, candidate = g.split(sums, 2, [3 * size, size])
-            opened = g.split(g.unary("sigmoid", gate_sums), 2, [size] * 3)
+            opened = g.split(g.apply("sigmoid", gate_sums), 2, [size] * 3)
             gate = dict(zip(self.gates, opened, strict=True))
-            fresh = g.binary("mul", gate["i"], g.unary("tanh", candidate))
-            cell = g.binary("add", g.binary("mul", gate["f"], cell), fresh)
-            hidden = outputs[time] = g.binary("mul", gate["o"], g.unary("tanh", cell))
+            fresh = g.apply("mul", gate["i"], g.apply("tanh", candidate))
+            cell = g.apply("add", g.apply("mul", gate["f"], cell), fresh)
+            hidden = outputs[time] = g.apply("mul", gate["o"], g.apply("tanh", cell))
         return g.concat(outputs, 0), hidden, cell

@@ -1,101 +1,114 @@
-"""Run one network's jobs on one device."""
+"""Run one network's compiled graphs on one device."""
 
 from __future__ import annotations
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Mapping
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 
-from wgconv.execution.link import Link
 from wgconv.execution.plan import Plan, Plans
-from wgconv.ir.constants import Array
-from wgconv.ir.graph import Value
+from wgconv.ir import Array, Value
+from wgconv.ir.regions import crop, whole
 from wgconv.planning.compiled import CompiledGraph, host_array
-from wgconv.planning.tile_graphs import whole, window
+from wgconv.planning.schedule import Schedule
 from wgconv.planning.tiling import Tile, TileGroup
 from wgconv.runtime import Device, Tensor, copy_region, empty, tensor
+from wgconv.text import printable
 
 Data = Array | Tensor
 
-Watch = Callable[[TileGroup, Plan], None]
+TileCallback = Callable[[TileGroup, Plan], None]
 """Called after each tile."""
 
-Prepared = TypeVar("Prepared", CompiledGraph, Link)
-
-_MOST_PREPARED = 32
+_MOST_COMPILED = 32
 
 
 class Executor:
-    """Hold `lock` from `prepared` to the end of the run."""
+    """A network's compiled graphs and plans on a device. Hold `lock` from `compiled` to the end."""
 
     def __init__(self, device: Device, budget: int | None) -> None:
-        self.device = device
+        self.device, self.budget = device, budget
         self.lock = threading.RLock()
-        self.plans = Plans(device, budget)
-        self._prepared: OrderedDict[Hashable, Any] = OrderedDict()
+        self._plans = Plans(device, budget)
+        self._compiled: OrderedDict[Hashable, CompiledGraph] = OrderedDict()
 
-    def prepared(self, key: Hashable, prepare: Callable[[], Prepared]) -> Prepared:
-        """What `prepare` makes, kept for the most recent keys."""
-        known: Prepared | None = self._prepared.get(key)
+    def compiled(self, key: Hashable, compile: Callable[[], CompiledGraph]) -> CompiledGraph:
+        """What `compile` makes, kept for the most recent keys."""
+        known = self._compiled.get(key)
         if known is None:
-            known = self._prepared[key] = prepare()
-            if len(self._prepared) > _MOST_PREPARED:
-                _, oldest = self._prepared.popitem(last=False)
-                self.plans.drop(oldest.schedules)
-        self._prepared.move_to_end(key)
+            known = self._compiled[key] = compile()
+            if len(self._compiled) > _MOST_COMPILED:
+                _, oldest = self._compiled.popitem(last=False)
+                self._plans.drop(oldest.schedules)
+        self._compiled.move_to_end(key)
         return known
 
+    def restart(self, budget: int | None) -> None:
+        """Free all device memory, and keep within another budget from now on."""
+        self.budget, self._plans = budget, Plans(self.device, budget)
+        self._compiled.clear()
+        self.device.wait()
+
     def run(
-        self, job: CompiledGraph, data: dict[Value, Data], on_device: bool, watch: Watch | None
+        self,
+        compiled: CompiledGraph,
+        data: dict[Value, Data],
+        on_device: bool,
+        after_tile: TileCallback | None,
     ) -> None:
         """Add the results to `data`, which holds the inputs and any places given for results.
 
         Results are tensors if `on_device`, else arrays; and so must their places be.
         """
-        if not job.whole or watch:
-            self._run_tiles(job, data, on_device, watch)
+        if not compiled.whole or after_tile:
+            self._run_tiles(compiled, data, on_device, after_tile)
         elif on_device:
-            self._run_on_tensors(job.batches[0], data)
+            self._run_on_tensors(compiled.tile_groups[0], data)
         else:
-            self._run_on_arrays(job.batches[0], cast("dict[Value, Array]", data))
+            self._run_on_arrays(compiled.tile_groups[0], cast("dict[Value, Array]", data))
 
-    def _run_on_arrays(self, batch: TileGroup, data: dict[Value, Array]) -> None:
-        plan = self.plans.get(batch.schedule, direct=False)
-        results = plan.program.exchange(
-            uploads=[(t, data[value]) for t, value in zip(plan.inputs, batch.inputs, strict=True)],
-            downloads=plan.outputs,
-            out=[data.get(value) for value in batch.outputs],
-        )
-        data.update(zip(batch.outputs, results, strict=True))
+    def _run_on_arrays(self, group: TileGroup, data: dict[Value, Array]) -> None:
+        plan = self._plans.get(group.schedule, direct=False)
+        uploads = [(t, data[value]) for t, value in zip(plan.inputs, group.inputs, strict=True)]
+        places = [data.get(value) for value in group.outputs]
+        results = _exchange(group.schedule, plan, uploads, plan.outputs, places)
+        data.update(zip(group.outputs, results, strict=True))
 
-    def _run_on_tensors(self, batch: TileGroup, data: dict[Value, Data]) -> None:
+    def _run_on_tensors(self, group: TileGroup, data: dict[Value, Data]) -> None:
         slots = []
-        for value in batch.inputs + batch.outputs:
+        for value in group.inputs + group.outputs:
             item = data.get(value)
             if item is None:
-                item = data[value] = empty(value.shape, "float32", self.device)
+                item = data[value] = empty(value.shape, value.dtype, self.device)
             elif not isinstance(item, Tensor):
-                item = tensor(item.astype(np.float32, copy=False), self.device)
+                item = tensor(item.astype(value.dtype, copy=False), self.device, narrow=False)
             slots.append(item)
-        self.plans.get(batch.schedule, direct=True).program.run(*slots)
+        plan = self._plans.get(group.schedule, direct=True)
+        plan.commands.run(*slots)
+        if plan.status is not None:
+            _raise_failure(group.schedule, plan.status, plan.status.numpy())
 
     def _run_tiles(
-        self, job: CompiledGraph, data: dict[Value, Data], on_device: bool, watch: Watch | None
+        self,
+        compiled: CompiledGraph,
+        data: dict[Value, Data],
+        on_device: bool,
+        after_tile: TileCallback | None,
     ) -> None:
         """Values between stages are kept on the host, outside the budget, until their last use."""
-        results = set(job.graph.outputs.values())
-        last_reader = {value: step for step in job.steps for value in step.inputs}
-        for step in job.steps:
+        results = set(compiled.graph.outputs.values())
+        last_reader = {value: step for step in compiled.steps for value in step.inputs}
+        for step in compiled.steps:
             for value in step.outputs:
                 if value not in data and on_device and value in results:
-                    data[value] = empty(value.shape, "float32", self.device)
+                    data[value] = empty(value.shape, value.dtype, self.device)
                 elif value not in data:
                     data[value] = host_array(value)
             if isinstance(step, TileGroup):
-                self._run_batch(step, data, watch)
+                self._run_group(step, data, after_tile)
             else:
                 (source,), (value,) = step.inputs, step.outputs
                 reshaped = np.asarray(data[source]).reshape(value.shape)
@@ -104,13 +117,15 @@ class Executor:
                 if last_reader[value] is step and value not in results:
                     del data[value]
 
-    def _run_batch(self, batch: TileGroup, data: Mapping[Value, Data], watch: Watch | None) -> None:
-        plan = self.plans.get(batch.schedule, direct=False)
-        sources, targets = ([data[v] for v in values] for values in (batch.inputs, batch.outputs))
-        for tile in batch.tiles:
-            _run_tile(plan, tile, sources, targets)
-            if watch:
-                watch(batch, plan)
+    def _run_group(
+        self, group: TileGroup, data: Mapping[Value, Data], after_tile: TileCallback | None
+    ) -> None:
+        plan = self._plans.get(group.schedule, direct=False)
+        sources, targets = ([data[v] for v in values] for values in (group.inputs, group.outputs))
+        for tile in group.tiles:
+            _run_tile(group.schedule, plan, tile, sources, targets)
+            if after_tile:
+                after_tile(group, plan)
 
 
 def copied(result: Data, target: Data) -> Data:
@@ -123,20 +138,39 @@ def copied(result: Data, target: Data) -> Data:
     return target
 
 
-def _run_tile(plan: Plan, tile: Tile, sources: list[Data], targets: list[Data]) -> None:
+def _run_tile(
+    schedule: Schedule, plan: Plan, tile: Tile, sources: list[Data], targets: list[Data]
+) -> None:
     uploads = []
     for source, region, place in zip(sources, tile.inputs, plan.inputs, strict=True):
         if isinstance(source, Tensor):
             copy_region(source, region, place, whole(place.shape))
         else:
-            uploads.append((place, window(source, region)))
+            uploads.append((place, crop(source, region)))
     ends = list(zip(plan.outputs, targets, tile.outputs, strict=True))
-    downloads = [(result, window(t, r)) for result, t, r in ends if not isinstance(t, Tensor)]
-    plan.program.exchange(
-        uploads=uploads,
-        downloads=[result for result, _ in downloads],
-        out=[target for _, target in downloads],
-    )
+    downloads = [(result, crop(t, r)) for result, t, r in ends if not isinstance(t, Tensor)]
+    _exchange(schedule, plan, uploads, [t for t, _ in downloads], [a for _, a in downloads])
     for result, target, region in ends:
         if isinstance(target, Tensor):
             copy_region(result, whole(result.shape), target, region)
+
+
+def _exchange(
+    schedule: Schedule,
+    plan: Plan,
+    uploads: Sequence[tuple[Tensor, Array]],
+    downloads: Sequence[Tensor],
+    out: Sequence[Array | None],
+) -> list[Array]:
+    """Upload, run and download. The word for failures comes back in the same submission."""
+    if plan.status is None:
+        return plan.commands.exchange(uploads, downloads, out=out)
+    *results, code = plan.commands.exchange(uploads, [*downloads, plan.status], out=[*out, None])
+    _raise_failure(schedule, plan.status, code)
+    return results
+
+
+def _raise_failure(schedule: Schedule, status: Tensor, code: Array) -> None:
+    if number := int(code[0]):
+        status.write(np.zeros_like(code))
+        raise ValueError(printable(schedule.failures[number - 1]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-from wgconv.ir.op import Target
+from wgconv.ir import Target
 from wgconv.runtime import Device, TrustedKernel, load_kernel
 
 _PACKAGE = Path(__file__).resolve().parents[1]

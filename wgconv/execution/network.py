@@ -5,25 +5,22 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from wgconv.errors import OutOfMemoryError
 from wgconv.execution import kernels
-from wgconv.execution.deferred import Deferred
-from wgconv.execution.executor import Data, Executor, Watch, copied
-from wgconv.execution.link import Link
-from wgconv.execution.ports import Dims, Port, accept, check_shape, in_order, places
+from wgconv.execution.executor import Data, Executor, TileCallback, copied
+from wgconv.execution.half_range import HalfRangeCheck
+from wgconv.execution.ports import Dims, Port, accept, check_place, check_shape, in_order, places
 from wgconv.execution.profile import LayerTime, Profile
 from wgconv.execution.tuning import Tuner
-from wgconv.ir.constants import Array, Shape
-from wgconv.ir.graph import Graph, Value
-from wgconv.ir.op import Layout
-from wgconv.planning.compiled import CompiledGraph, prepare
+from wgconv.ir import HALF, Array, Graph, Shape, Value
+from wgconv.planning.compiled import CompiledGraph, compile_graph
 from wgconv.planning.config import LoweringConfig
-from wgconv.runtime import Device, Tensor, counts, default_device, overlap, tensor
+from wgconv.runtime import Device, Tensor, counts, default_device, locked, overlap, tensor
 from wgconv.text import printable
 
 __all__ = ["Build", "Dims", "LayerTime", "Network", "Port", "Progress"]
@@ -34,6 +31,8 @@ Build = Callable[[Mapping[str, Shape], Mapping[str, Array]], Graph]
 Progress = Callable[[int, int], None]
 """Told how many tiles are done, and how many there are."""
 
+Result = TypeVar("Result")
+
 PRECISIONS = ("fp32", "fp16")
 
 _MOST_DEVICES = 4
@@ -42,7 +41,7 @@ _MOST_DEVICES = 4
 class Network:
     """A function of arrays or tensors, fused and planned once for each shape of its inputs.
 
-    precision      "fp16" stores weights and values as float16; sums are float32 either way
+    precision      "fp16" stores floats as float16; sums are float32 either way
     device         by default that of the tensors in a call, else the default device
     memory_budget  bytes of device memory for weights and working memory; tiles keep within it
     autotune       time each layer's kernels on first use, instead of choosing by rule
@@ -78,9 +77,8 @@ class Network:
         self._precision, self._device = precision, device
         self._budget = None if memory_budget is None else int(memory_budget)
         self._autotune = autotune
-        self._one_to_one = len(inputs) == len(outputs) == 1 and not inputs[0].on_host
         self._executors: dict[Device, Executor] = {}
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     @property
     def precision(self) -> str:
@@ -89,50 +87,56 @@ class Network:
     def __call__(
         self, /, *args: Any, out: Any = None, progress: Progress | None = None, **named: Any
     ) -> Any:
-        """Arrays in give float32 arrays out, and tensors give tensors; several come as a dict.
+        """Arrays in give arrays out, and tensors give tensors; several come as a dict.
 
         Inputs go by position, by name or in one dict. `out` is an array or a tensor to fill, or a
         dict of them. `progress(done, total)` is called before the first tile and after each.
         """
-        if self._one_to_one and len(args) == 1 and not named and progress is None:
-            on_device = isinstance(args[0], Tensor) and (out is None or isinstance(out, Tensor))
-            if on_device and (linked := self._linked(args[0], out)) is not None:
-                return linked
         if progress is not None and not callable(progress):
             raise TypeError(f"expected a function of (done, total) for progress, got {progress!r}")
-        given, targets = self._accept(args, named), places(self.outputs, out)
-        tensors = [item for item in (*given, *targets.values()) if isinstance(item, Tensor)]
+        arguments, targets = in_order(self.inputs, args, named), places(self.outputs, out)
+        given = list(map(accept, self.inputs, arguments))
+        pairs = zip(self.inputs, arguments, strict=True)
+        placed = (*(item for port, item in pairs if not port.on_host), *targets.values())
+        tensors = [item for item in placed if isinstance(item, Tensor)]
         executor = self._executor(tensors)
-        with executor.lock:
-            job = self._job(executor, given)
-            data = self._data(job, given)
+
+        def run(compiled: CompiledGraph) -> dict[str, Data]:
+            data = self._data(compiled, given)
             for name, target in targets.items():
-                value = job.graph.outputs[name]
-                if target.shape != value.shape:
-                    raise ValueError(f"expected out of shape {value.shape}, got {target.shape}")
+                value = compiled.graph.outputs[name]
+                check_place(target, value)
                 if isinstance(target, Tensor) == bool(tensors) and not _overlaps(target, data):
                     data[value] = target
-            watch = None if progress is None else _counter(job, progress)
-            executor.run(job, data, bool(tensors), watch)
-        results = {}
-        for name, value in job.graph.outputs.items():
-            result = data[value] if value.weight is None else _constant(value.weight.array())
-            if name in targets:
-                result = copied(result, targets[name])
-            elif tensors and value.weight is not None and result.dtype == np.float32:
-                result = tensor(result, executor.device)
-            results[name] = result
-        return results if len(results) != 1 else result
+            after_tile = None if progress is None else _counter(compiled, progress)
+            executor.run(compiled, data, bool(tensors), after_tile)
+            results = {}
+            for name, value in compiled.graph.outputs.items():
+                result = data[value] if value.constant is None else _constant(value)
+                if name in targets:
+                    result = copied(result, targets[name])
+                elif tensors and value.constant is not None:
+                    result = tensor(result, executor.device, narrow=False)
+                results[name] = result
+            return results
+
+        check = HalfRangeCheck(self.inputs, given) if self._precision == "fp16" else None
+        results = self._within_memory(executor, given, run)
+        if check:
+            check.warn()
+        return results if len(results) != 1 else results.popitem()[1]
 
     def profile(self, /, *args: Any, **named: Any) -> list[LayerTime]:
         """Run once, and give the device's time in each layer that is left after fusion."""
-        given = self._accept(args, named)
+        given = list(map(accept, self.inputs, in_order(self.inputs, args, named)))
         executor = self._executor([item for item in given if isinstance(item, Tensor)])
-        with executor.lock:
-            job = self._job(executor, given)
-            profile = Profile(job)
-            executor.run(job, self._data(job, given), False, profile.add_tile)
-        return profile.rows
+
+        def run(compiled: CompiledGraph) -> list[LayerTime]:
+            profile = Profile(compiled)
+            executor.run(compiled, self._data(compiled, given), False, profile.add_tile)
+            return profile.rows
+
+        return self._within_memory(executor, given, run)
 
     def output_shapes(self, *input_shapes: Sequence[int]) -> dict[str, Shape]:
         """The shape of each output, by its name. This needs no device."""
@@ -148,10 +152,7 @@ class Network:
         # Names come from model files, and must not be able to steer a terminal.
         return "\n".join(map(printable, lines))
 
-    def _accept(self, args: Sequence[Any], named: Mapping[str, Any]) -> list[Data]:
-        pairs = zip(self.inputs, in_order(self.inputs, args, named), strict=True)
-        return [accept(port, item) for port, item in pairs]
-
+    @locked("_lock")
     def _executor(self, tensors: Sequence[Tensor]) -> Executor:
         device = self._device or (tensors[0].device if tensors else default_device())
         if any(item.device is not device for item in tensors):
@@ -159,49 +160,47 @@ class Network:
                 f"expected the input and out tensors on the device that {self._name} runs on "
                 f"({device.name}), got a tensor of another device"
             )
-        with self._lock:
-            if device not in self._executors:
-                if len(self._executors) == _MOST_DEVICES:
-                    del self._executors[next(iter(self._executors))]
-                self._executors[device] = Executor(device, self._budget)
-            return self._executors[device]
+        if device not in self._executors:
+            if len(self._executors) == _MOST_DEVICES:
+                del self._executors[next(iter(self._executors))]
+            self._executors[device] = Executor(device, self._budget)
+        return self._executors[device]
 
-    def _job(self, executor: Executor, given: list[Data]) -> CompiledGraph:
+    def _within_memory(
+        self, executor: Executor, given: list[Data], run: Callable[[CompiledGraph], Result]
+    ) -> Result:
+        """Run the graph for these inputs, in ever smaller tiles while device memory runs out."""
         key = tuple(map(_signature, self.inputs, given))
-        return executor.prepared(key, lambda: self._prepare(executor.device, given))
+        with executor.lock:
+            compiled = executor.compiled(key, lambda: self._compile(executor, given))
+            while True:
+                try:
+                    return run(compiled)
+                except OutOfMemoryError as error:
+                    # Its traceback would keep the failed plan's memory alive.
+                    failure = error.with_traceback(None)
+                needed = (one.weight_bytes + one.workspace_bytes for one in compiled.schedules)
+                executor.restart(max(needed, default=0) // 2)
+                try:
+                    compiled = executor.compiled(key, lambda: self._compile(executor, given))
+                except ValueError:
+                    executor.restart(self._budget)
+                    raise failure from None
 
-    def _prepare(self, device: Device, given: list[Data]) -> CompiledGraph:
+    def _compile(self, executor: Executor, given: list[Data]) -> CompiledGraph:
         pairs = list(zip(self.inputs, given, strict=True))
         shapes = {port.name: item.shape for port, item in pairs if not port.on_host}
         values = {port.name: np.array(item) for port, item in pairs if port.on_host}
         graph = self._graph(shapes, values)
-        halves = [graph.inputs[port.name] for port, item in pairs if _is_half_tensor(item)]
-        forms = dict.fromkeys(halves, (Layout.ROW_MAJOR, True))
-        return prepare(graph, replace(self._room(device), forms=forms))
-
-    def _linked(self, x: Tensor, out: Tensor | None) -> Tensor | None:
-        """The result by the short way, or None where the call is unusual in any way."""
-        executor = self._executors.get(x.device) or self._executor([x])
-        source = packed if isinstance(x, Deferred) and (packed := x._packed) is not None else x
-        if out is not None and (out is x or out.device is not x.device or overlap(out, source)):
-            return None
-
-        def make() -> Link:
-            (port,) = self.inputs
-            graph = self._graph({port.name: accept(port, x).shape}, {})
-            form = Layout.ROW_MAJOR if source is x else Layout.NHWC4, _is_half_tensor(source)
-            return Link(graph, self._room(x.device), form, out is None, x.device)
-
-        with executor.lock:
-            link = executor.prepared((x.shape, source.dtype, source is x, out is None), make)
-            fits = out is None or (out.shape == link.shape and out.dtype == np.float32)
-            if link.schedules and fits:
-                return link.run(executor.plans, source, out)
-        return None
-
-    def _room(self, device: Device) -> LoweringConfig:
-        half, tuner = self._precision == "fp16", Tuner(device) if self._autotune else None
-        return LoweringConfig(kernels.target(device, half), half, budget=self._budget, tuner=tuner)
+        half = self._precision == "fp16"
+        config = LoweringConfig(
+            kernels.target(executor.device, half),
+            half,
+            frozenset(graph.inputs[port.name] for port, item in pairs if _is_half_tensor(item)),
+            executor.budget,
+            tuner=Tuner(executor.device) if self._autotune else None,
+        )
+        return compile_graph(graph, config)
 
     def _graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
         for port in self.inputs:
@@ -210,17 +209,17 @@ class Network:
             check_shape(port, values[port.name].shape if port.on_host else shapes[port.name])
         return self._build(shapes, values)
 
-    def _data(self, job: CompiledGraph, given: list[Data]) -> dict[Value, Data]:
+    def _data(self, compiled: CompiledGraph, given: list[Data]) -> dict[Value, Data]:
         pairs = zip(self.inputs, given, strict=True)
-        return {job.graph.inputs[port.name]: item for port, item in pairs if not port.on_host}
+        return {compiled.graph.inputs[port.name]: item for port, item in pairs if not port.on_host}
 
 
 def _is_half_tensor(item: Data) -> bool:
-    return isinstance(item, Tensor) and item.dtype == np.float16
+    return isinstance(item, Tensor) and item.dtype == HALF
 
 
 def _signature(port: Port, item: Data) -> Hashable:
-    """All that a job depends on in one input."""
+    """All that a compiled graph depends on in one input."""
     if port.on_host:
         return item.shape, item.dtype, np.asarray(item).tobytes()
     return item.shape, _is_half_tensor(item)
@@ -233,11 +232,12 @@ def _overlaps(target: Data, data: Mapping[Value, Data]) -> bool:
     return any(np.may_share_memory(target, item) for item in data.values())
 
 
-def _constant(array: Array) -> Array:
-    return np.array(array, np.float32 if array.dtype.kind == "f" else None)
+def _constant(value: Value) -> Array:
+    assert value.constant is not None
+    return np.array(value.constant.array(), value.dtype)
 
 
-def _counter(job: CompiledGraph, progress: Progress) -> Watch:
-    total, done = sum(len(batch.tiles) for batch in job.batches), itertools.count(1)
+def _counter(compiled: CompiledGraph, progress: Progress) -> TileCallback:
+    total, done = sum(len(group.tiles) for group in compiled.tile_groups), itertools.count(1)
     progress(0, total)
-    return lambda batch, plan: progress(next(done), total)
+    return lambda group, plan: progress(next(done), total)

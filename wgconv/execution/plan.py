@@ -10,9 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from wgconv.execution import kernels
-from wgconv.ir.constants import Array, Constant
-from wgconv.ir.op import Operand
-from wgconv.planning.schedule import Allocation, Schedule, allocation_of
+from wgconv.ir import Array, Operand
+from wgconv.planning.schedule import Allocation, Schedule, StoredConstant, allocation_of
 from wgconv.runtime import Call, CommandList, Device, Slot, Task, Tensor, empty
 
 # Without a budget, plans that are not running may keep this much workspace between them.
@@ -21,18 +20,21 @@ _IDLE_WORKSPACE = 256 << 20
 # A plan shares another's buffer if that is at most so many times the size that it needs.
 _MOST_SLACK = 4
 
-StoredWeight = tuple[Constant, str]
-
 
 @dataclass(frozen=True)
 class Plan:
-    program: CommandList
-    weights: dict[StoredWeight, Tensor]
+    """A schedule, ready to run."""
+
+    commands: CommandList
+    weights: dict[StoredConstant, Tensor]
     workspace: list[Tensor]
 
     inputs: list[Tensor]
     outputs: list[Tensor]
     """Both lists are empty in a direct plan, which is given the caller's tensors for each run."""
+
+    status: Tensor | None
+    """The schedule's word for failures."""
 
 
 class Plans:
@@ -60,7 +62,11 @@ class Plans:
     def _make(self, schedule: Schedule, direct: bool) -> Plan:
         groups = schedule.buffers(with_ends=not direct)
         sizes = [sharers[0].nbytes for sharers in groups]
-        constants = {block.weight: block for block in schedule.blocks if block.weight}
+        constants = {
+            allocation.constant: allocation
+            for allocation in schedule.allocations
+            if allocation.constant
+        }
         weights = {
             weight: tensor
             for plan in self._plans.values()
@@ -69,7 +75,7 @@ class Plans:
         }
         missing = [weight for weight in constants if weight not in weights]
         shared = self._spare(sizes, schedule.weight_bytes)
-        self._make_room(
+        self._evict(
             kept=[*weights.values(), *shared.values()],
             weight_bytes=sum(constants[weight].nbytes for weight in missing),
             workspace_bytes=sum(size for i, size in enumerate(sizes) if i not in shared),
@@ -78,13 +84,15 @@ class Plans:
         weights |= {weight: self._allocate(constants[weight].nbytes) for weight in missing}
 
         memory: dict[Allocation, Tensor | Slot] = {b: Slot(i) for i, b in enumerate(schedule.ends)}
-        memory |= {block: weights[weight] for weight, block in constants.items()}
+        memory |= {allocation: weights[weight] for weight, allocation in constants.items()}
         placed = {
-            b: buffer for buffer, blocks in zip(workspace, groups, strict=True) for b in blocks
+            b: buffer
+            for buffer, allocations in zip(workspace, groups, strict=True)
+            for b in allocations
         }
         # NumPy packs the weights, without the interpreter's lock, while the pipelines are built.
         packing = {weight: Task(_stored, weight) for weight in missing}
-        program = self._program(schedule, {**memory, **placed})
+        commands = self._commands(schedule, {**memory, **placed})
         for weight in missing:
             array = packing.pop(weight).result()
             weights[weight].view(array.shape, array.dtype).write(array)
@@ -96,18 +104,21 @@ class Plans:
                 if not direct
             ]
 
-        return Plan(program, weights, workspace, views(schedule.inputs), views(schedule.outputs))
+        word = schedule.status and schedule.status.constant
+        status = weights[word].view((1,), word.dtype) if word else None
+        ends = views(schedule.inputs), views(schedule.outputs)
+        return Plan(commands, weights, workspace, *ends, status)
 
     def _allocate(self, nbytes: int) -> Tensor:
         return empty((nbytes // 4,), "float32", self._device)
 
-    def _program(
+    def _commands(
         self, schedule: Schedule, memory: Mapping[Allocation, Tensor | Slot]
     ) -> CommandList:
         calls = [
             Call(
                 kernels.kernel(self._device, launch.shader, launch.defines, launch.constants),
-                tuple(memory[block] for block in launch.blocks),
+                tuple(memory[allocation] for allocation in launch.allocations),
                 launch.groups,
                 launch.push,
                 launch.flops,
@@ -127,7 +138,7 @@ class Plans:
         total = weight_bytes + sum(sizes) + sum(t.nbytes - sizes[i] for i, t in shared.items())
         return shared if self._budget is None or total <= self._budget else {}
 
-    def _make_room(self, kept: list[Tensor], weight_bytes: int, workspace_bytes: int) -> None:
+    def _evict(self, kept: list[Tensor], weight_bytes: int, workspace_bytes: int) -> None:
         """Drop the oldest plans until new memory can be taken beside what is `kept` of theirs."""
 
         def crowded() -> bool:
@@ -152,7 +163,7 @@ def _bytes(tensors: Iterable[Tensor]) -> int:
     return sum(tensor.nbytes for tensor in _distinct(tensors).values())
 
 
-def _stored(stored: StoredWeight) -> Array:
+def _stored(stored: StoredConstant) -> Array:
     """A weight's elements, as they lie on the device."""
     weight, dtype = stored
     array = weight.array()

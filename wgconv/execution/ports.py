@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from wgconv.execution.executor import Data
-from wgconv.ir.constants import Array, Shape
+from wgconv.ir import FLOAT, HALF, Array, DType, Shape, Value
+from wgconv.ir.types import element_type
 from wgconv.runtime import Tensor, as_array
 
 Dims = tuple[int | str | None, ...]
@@ -27,19 +29,43 @@ class Port:
     on_host: bool = False
     """An input whose values decide the graph (sizes, axes): each new value is a new plan."""
 
+    dtype: DType = FLOAT
+    """As the model declares it. Floats of any width are taken, and come out as float32."""
+
+    @cached_property
+    def _element_type(self) -> DType:
+        return element_type(self.dtype)
+
     def __str__(self) -> str:
-        return f"{self.name}: {'any shape' if self.shape is None else _shown(self.shape)}"
+        shape = "any shape" if self.shape is None else _shown(self.shape)
+        return f"{self.name}: {shape}" + ("" if self.dtype == FLOAT else f" {self.dtype}")
 
 
 def accept(port: Port, given: Any) -> Data:
-    """What a caller gave for an input, as an array of numbers or a tensor of floats."""
-    if port.on_host or not isinstance(given, Tensor):
-        return numbers(given, f"input {port.name!r}")
-    if given.dtype.kind != "f":
-        raise TypeError(
-            f"expected a float32 or float16 tensor for input {port.name!r}, got {given.dtype}"
+    """What a caller gave for an input: a tensor that kernels can read as it is, or an array."""
+    wanted = port._element_type
+    if isinstance(given, Tensor) and not port.on_host:
+        if given.dtype == wanted or (given.dtype, wanted) == (HALF, FLOAT):
+            return given
+        if wanted == FLOAT:
+            raise TypeError(
+                f"expected a float32 or float16 tensor for input {port.name!r}, got {given.dtype}"
+            )
+    array = numbers(given, f"input {port.name!r}")
+    return array if wanted in (FLOAT, array.dtype) else _converted_exactly(array, port)
+
+
+def _converted_exactly(array: Array, port: Port) -> Array:
+    with np.errstate(invalid="ignore"):
+        converted = array.astype(port._element_type)
+        # A negative number and its image among the unsigned ones convert into each other.
+        kept = (converted.astype(array.dtype) == array) & ((converted < 0) == (array < 0))
+    if not kept.all():
+        raise ValueError(
+            f"expected values that {port.dtype} holds for input {port.name!r}, "
+            f"got {array[~kept].flat[0]}"
         )
-    return given
+    return converted
 
 
 def check_shape(port: Port, shape: Shape) -> None:
@@ -87,13 +113,21 @@ def places(ports: Sequence[Port], out: Any) -> Mapping[str, Data]:
             raise ValueError(f"expected one of the outputs {names} in out, got {name!r}")
         if not isinstance(place, Tensor | np.ndarray):
             raise TypeError(f"expected an array or a tensor for out, got {type(place).__name__}")
-        if place.dtype.kind != "f":
-            raise TypeError(f"expected floats for out, got {place.dtype}")
-        if isinstance(place, Tensor) and place.dtype != np.float32:
-            raise TypeError(f"expected a float32 tensor for out, got {place.dtype}")
         if isinstance(place, np.ndarray) and not place.flags.writeable:
             raise ValueError("expected a writable array for out, got a read-only one")
     return dict(out)
+
+
+def check_place(place: Data, result: Value) -> None:
+    """Whether a result can be written there with nothing lost but the last bits of floats."""
+    if result.dtype == FLOAT and place.dtype.kind != "f":
+        raise TypeError(f"expected floats for out, got {place.dtype}")
+    if isinstance(place, Tensor) and place.dtype != result.dtype:
+        raise TypeError(f"expected a {result.dtype} tensor for out, got {place.dtype}")
+    if result.dtype != FLOAT and not np.can_cast(result.dtype, place.dtype):
+        raise TypeError(f"expected an array that holds {result.dtype} for out, got {place.dtype}")
+    if place.shape != result.shape:
+        raise ValueError(f"expected out of shape {result.shape}, got {place.shape}")
 
 
 def _matches(declared: Dims, shape: Shape) -> bool:

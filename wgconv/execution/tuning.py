@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from wgconv.execution.plan import Plans
-from wgconv.ir.graph import Node, subgraph
-from wgconv.ir.op import Op
+from wgconv.ir import Node, Op, subgraph
 from wgconv.planning.config import LoweringConfig
 from wgconv.planning.schedule import Launch, Schedule
 from wgconv.runtime import Device, disk_cache
@@ -27,17 +26,17 @@ class Tuner:
         self._device = device
         self._winners: dict[str, int] = {}
 
-    def __call__(self, node: Node, room: LoweringConfig) -> Op:
-        """The fastest variant of a node's operator among those that fit in the room."""
+    def __call__(self, node: Node, config: LoweringConfig) -> Op:
+        """The fastest variant of a node's operator among those that fit."""
         schedules = {}
-        for op in node.op.variants(node.shapes, room.offered)[:_CANDIDATES]:
-            graph = subgraph([replace(node, op=op)], [node.output])
-            schedule = room.lower(graph, graph.inputs.values())
-            if not room.excess(schedule):
+        for op in node.op.variants(node.shapes, config.offered)[:_CANDIDATES]:
+            graph = subgraph([replace(node, op=op)], node.outputs)
+            schedule = config.lower(graph, graph.inputs.values())
+            if not config.excess(schedule):
                 schedules[op] = schedule
         if len(schedules) < 2:
             return node.op
-        return list(schedules)[self._winner(list(schedules.values()), room.budget)]
+        return list(schedules)[self._winner(list(schedules.values()), config.budget)]
 
     def _winner(self, schedules: list[Schedule], budget: int | None) -> int:
         # The launches tell problems apart, and leave out the weights, which do not matter.
@@ -55,7 +54,7 @@ class Tuner:
 
 
 def _described(launch: Launch) -> object:
-    sizes = [block.nbytes for block in launch.blocks]
+    sizes = [allocation.nbytes for allocation in launch.allocations]
     return launch.shader, launch.groups, dict(launch.constants), dict(launch.defines), sizes
 
 
@@ -67,8 +66,8 @@ def seconds_per_run(plans: Plans, schedule: Schedule) -> float:
     own = [launch for launch in schedule.launches if launch.operator != "Convert"]
 
     def least(repeats: int) -> float:
-        program = plans.get(Schedule(own * repeats, [], []), direct=False).program
-        return min(program.time() for _ in range(_RUNS))
+        commands = plans.get(Schedule(own * repeats, [], []), direct=False).commands
+        return min(commands.time() for _ in range(_RUNS))
 
     once = least(1)
     if once > _LONG_SECONDS:

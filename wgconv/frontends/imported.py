@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wgconv.builder.builder import Builder
-from wgconv.builder.folding import Unsupported, constant
 from wgconv.errors import ModelError
 from wgconv.execution.network import Port
-from wgconv.ir.constants import Array, Shape
-from wgconv.ir.graph import Graph, Value
+from wgconv.ir import FLOAT, Array, Graph, Shape, UnsupportedError, Value
+from wgconv.ir.types import element_type
 from wgconv.text import printable
 
 FAULTS = (ValueError, IndexError, ArithmeticError)
@@ -66,11 +65,11 @@ class ImportedModel:
 
     def build(self, shapes: Mapping[str, Shape], on_host: Mapping[str, Array]) -> Graph:
         builder, values = self._start(shapes)
-        values.update((name, constant(array)) for name, array in on_host.items())
+        values.update((name, Value.literal(array)) for name, array in on_host.items())
         for step in self.steps:
             try:
                 step.run(builder, values)
-            except Unsupported as error:
+            except UnsupportedError as error:
                 raise ModelError(printable(f"{self.path}: {step.label}: {error}")) from None
             except FAULTS as error:
                 given = ", ".join(f"{name} of shape {shape}" for name, shape in shapes.items())
@@ -88,12 +87,15 @@ class ImportedModel:
                 try:
                     step.run(builder, values)
                 except FAULTS as error:
-                    kind = trial.unsupported if isinstance(error, Unsupported) else trial.misfits
+                    kind = (
+                        trial.unsupported if isinstance(error, UnsupportedError) else trial.misfits
+                    )
                     kind.append(f"{step.label}: {error}")
         reached = (port.name for port in self.outputs if port.name in values)
         trial.outputs.update((name, values[name].shape) for name in reached)
         return trial
 
     def _start(self, shapes: Mapping[str, Shape]) -> tuple[Builder, dict[str, Value]]:
-        inputs = {name: Value(shape) for name, shape in shapes.items()}
+        dtypes = {port.name: element_type(port.dtype) for port in self.inputs}
+        inputs = {name: Value(shape, dtypes.get(name, FLOAT)) for name, shape in shapes.items()}
         return Builder(Graph(inputs)), {**self.constants, **inputs}

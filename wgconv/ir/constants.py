@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-Array = npt.NDArray[Any]
-Shape = tuple[int, ...]
+from wgconv.ir.regions import Region, crop, extents, whole
+from wgconv.ir.types import Array, Shape
 
 
 @dataclass(frozen=True)
 class Constant:
-    """A recipe for a host array: `make(*arguments)`, with weights among them computed first.
+    """A recipe for a host array: `make(*arguments)`, with constants among them computed first.
 
-    Equal recipes are equal weights. That lets the plans for different input shapes fold and pack
+    Equal recipes are equal constants. That lets the plans for different input shapes fold and pack
     a layer's weights independently and still share one copy on the device, so `make` must be a
     module-level function and not a fresh closure.
     """
@@ -31,23 +30,25 @@ class Constant:
         """Wrap an array that nobody will change. The result equals only itself."""
         return Constant(array.shape, lambda: array)
 
+    @staticmethod
+    def by_content(values: npt.ArrayLike, dtype: npt.DTypeLike | None = None) -> Constant:
+        """Copy a small array. The result equals any other of the same content."""
+        array = np.asarray(values, dtype)
+        return Constant(array.shape, _from_bytes, (array.tobytes(), array.dtype.str, array.shape))
+
     def array(self) -> Array:
         """Compute the values. The caller must not write to them."""
         return self.make(*(a.array() if isinstance(a, Constant) else a for a in self.arguments))
 
+    def reshaped(self, shape: Shape) -> Constant:
+        return self if shape == self.shape else Constant(shape, np.reshape, (self, shape))
 
-def sliced(weight: Constant, rows: range) -> Constant:
-    """A range of the weight's first axis."""
-    if len(rows) == weight.shape[0]:
-        return weight
-    return Constant((len(rows), *weight.shape[1:]), _rows, (weight, rows))
-
-
-def padded_to_vec4(weight: Constant) -> Constant:
-    """A vector, with zeros up to a multiple of four elements."""
-    extra = -weight.shape[0] % 4
-    return Constant((weight.shape[0] + extra,), np.pad, (weight, (0, extra))) if extra else weight
+    def cropped(self, region: Region) -> Constant:
+        """A region of the first axes, and all of the others."""
+        region += whole(self.shape[len(region) :])
+        shape = extents(region)
+        return self if shape == self.shape else Constant(shape, crop, (self, region))
 
 
-def _rows(array: Array, rows: range) -> Array:
-    return array[rows.start : rows.stop]
+def _from_bytes(data: bytes, dtype: str, shape: Shape) -> Array:
+    return np.frombuffer(data, dtype).reshape(shape)

@@ -2,36 +2,29 @@
 
 from __future__ import annotations
 
-import math
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from wgconv.ir.constants import Constant, Shape
 from wgconv.ir.op import Op
-
-
-@dataclass(frozen=True, eq=False)
-class Value:
-    """A float tensor: an input of the graph, a node's result, or a constant if it has `weight`."""
-
-    shape: Shape
-    weight: Constant | None = None
-
-    @staticmethod
-    def constant(weight: Constant) -> Value:
-        return Value(weight.shape, weight)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
+from wgconv.ir.types import Shape
+from wgconv.ir.values import Value
 
 
 @dataclass(frozen=True, eq=False)
 class Node:
+    """One application of an operator. Its name is that of the layer that it came from."""
+
     op: Op
     inputs: tuple[Value, ...]
-    output: Value
+    outputs: tuple[Value, ...]
     name: str
+
+    @property
+    def output(self) -> Value:
+        """The result of a node that has only one."""
+        (value,) = self.outputs
+        return value
 
     @property
     def shapes(self) -> list[Shape]:
@@ -41,22 +34,35 @@ class Node:
 
 @dataclass
 class Graph:
+    """Nodes, each after those that it reads, between named inputs and outputs."""
+
     inputs: dict[str, Value]
     nodes: list[Node] = field(default_factory=list)
     outputs: dict[str, Value] = field(default_factory=dict)
 
+    def add_node(self, op: Op, *inputs: Value, name: str = "") -> Node:
+        results = tuple(Value(*result) for result in op.infer(*(value.type for value in inputs)))
+        self.nodes.append(Node(op, inputs, results, name or type(op).__name__))
+        return self.nodes[-1]
+
     def add(self, op: Op, *inputs: Value, name: str = "") -> Value:
-        """Append a node and return its result."""
-        output = Value(op.shape(*(value.shape for value in inputs)))
-        self.nodes.append(Node(op, inputs, output, name or type(op).__name__))
-        return output
+        """Append a node of one result, and return that."""
+        return self.add_node(op, *inputs, name=name).output
+
+    def reader_counts(self) -> Counter[Value]:
+        """How many nodes read each value. Being an output counts as one more."""
+        counts = Counter(value for node in self.nodes for value in set(node.inputs))
+        counts.update(self.outputs.values())
+        return counts
 
 
-def needed(nodes: list[Node], wanted: Iterable[Value], known: Collection[Value] = ()) -> list[Node]:
+def ancestors(
+    nodes: list[Node], wanted: Iterable[Value], known: Collection[Value] = ()
+) -> list[Node]:
     """The nodes that it takes to compute some values, when others are known already."""
     live, kept = set(wanted), []
     for node in reversed(nodes):
-        if node.output in live and node.output not in known:
+        if any(value in live and value not in known for value in node.outputs):
             live.update(node.inputs)
             kept.append(node)
     return kept[::-1]
@@ -64,9 +70,9 @@ def needed(nodes: list[Node], wanted: Iterable[Value], known: Collection[Value] 
 
 def subgraph(nodes: list[Node], outputs: Iterable[Value]) -> Graph:
     """A graph of these nodes, whose inputs are the values that they read and do not compute."""
-    computed = {node.output for node in nodes}
+    computed = {value for node in nodes for value in node.outputs}
     read = (value for node in nodes for value in node.inputs)
-    inputs = dict.fromkeys(v for v in read if v.weight is None and v not in computed)
+    inputs = dict.fromkeys(v for v in read if v.constant is None and v not in computed)
     return Graph(_numbered(inputs), nodes, _numbered(outputs))
 
 

@@ -1,130 +1,32 @@
-"""What an operator is, and what it may ask of the plan that it is lowered into."""
+"""The interface of operators. All that the passes and the planner know of one is here."""
 
 from __future__ import annotations
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from enum import Enum
-from typing import Any, Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
 
-from wgconv.ir.constants import Constant, Shape
-from wgconv.rounding import round_up
-
-Region = tuple[range, ...]
-"""A box within a tensor: one range of step 1 for each axis."""
-
-
-class Layout(Enum):
-    """How a tensor's elements lie in its buffer."""
-
-    ROW_MAJOR = "row-major"
-    """Row-major in the logical shape, of any rank."""
-
-    NHWC4 = "nhwc4"
-    """Logical NCHW stored as [n][h][w][ceil(c / 4)] vec4s. Lanes past c always hold zero."""
+from wgconv.ir.emitter import Emitter, Operand, Target
+from wgconv.ir.regions import Region
+from wgconv.ir.storage import Layout
+from wgconv.ir.types import FLOAT, Array, DType, Shape, TensorType
+from wgconv.ir.values import Value
 
 
-class Buffer(Protocol):
-    """Device memory that a plan owns. Operators only pass it on to `Emitter.launch`."""
-
-    @property
-    def nbytes(self) -> int: ...
+class UnsupportedError(ValueError):
+    """A model asks for something that no input shape would make possible."""
 
 
-@dataclass(frozen=True)
-class Operand:
-    """An operator's input or output, in device memory."""
+class GraphBuilder(Protocol):
+    """Where an operator adds the nodes that stand in for it."""
 
-    buffer: Buffer
-    shape: Shape
-    layout: Layout
-    half: bool
-    """Whether elements are stored as float16."""
-
-    @property
-    def dtype(self) -> str:
-        return "float16" if self.half else "float32"
-
-    @property
-    def strides(self) -> Shape:
-        """The distance, in elements, between neighbours along each logical axis."""
-        if self.layout is Layout.NHWC4:
-            _, c, h, w = self.shape
-            pixel = round_up(c, 4)
-            return (h * w * pixel, 1, w * pixel, pixel)
-        return tuple(math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape)))
-
-
-@dataclass(frozen=True)
-class Target:
-    """What the choice of a kernel may depend on."""
-
-    cpu: bool
-    """A software adapter, where barriers and shared memory cost more than they save."""
-
-    compute_units: int
-    """How many multiprocessors to fill. wgpu does not tell, so this is a guess by kind of GPU."""
-
-    limits: Mapping[str, int] = field(hash=False)
-    """The device's limits, by their WebGPU names."""
-
-    features: frozenset[str]
-
-    max_buffer_bytes: int
-    """The largest scratch or weight buffer that the plan accepts, binding limit included."""
-
-    max_loop_iterations: int | None
-    """Iterations, counted across nested loops, after which the driver abandons an invocation."""
-
-    half_products: bool = False
-    """Whether tensors are float16, and kernels may multiply in float16 too."""
-
-    many_registers: bool = False
-    """Whether an invocation is known to keep some 250 values without spilling them to memory."""
-
-    def holds(self, threads: int, shared_bytes: int) -> bool:
-        """Whether the limits allow a workgroup that has all its invocations along x."""
-        return (
-            threads <= self.limits["max-compute-invocations-per-workgroup"]
-            and threads <= self.limits["max-compute-workgroup-size-x"]
-            and shared_bytes <= self.limits["max-compute-workgroup-storage-size"]
-        )
-
-
-class Emitter(Protocol):
-    """Collects the dispatches of one plan, in order."""
-
-    @property
-    def target(self) -> Target: ...
-
-    def constant(self, weight: Constant, dtype: str) -> Buffer:
-        """The weight on the device as `dtype`, row-major; uploaded once for all plans."""
-
-    def scratch(self, nbytes: int) -> Buffer:
-        """Memory of undefined content that lives until the operator's last launch."""
-
-    def launch(
-        self,
-        shader: str,
-        *buffers: Buffer,
-        groups: tuple[int, int, int],
-        push: Mapping[str, Any] | None = None,
-        constants: Mapping[str, int | float | bool] | None = None,
-        defines: Mapping[str, int | str] | None = None,
-        flops: float = 0.0,
-    ) -> None:
-        """Run shaders_glsl/`shader`.comp on buffers given in binding order.
-
-        Each new set of constants and defines compiles a pipeline, so sizes belong in `push`.
-        `flops` is the arithmetic in the dispatch, for pacing and for profiles.
-        """
+    def add(self, op: Op, *inputs: Value) -> Value: ...
 
 
 @dataclass(frozen=True)
 class TileRule:
-    """How to compute one region of an operator's output: run `op` on regions of the inputs."""
+    """How to compute one region of an operator's results: run `op` on regions of the inputs."""
 
     op: Op
     inputs: tuple[Region, ...]
@@ -133,27 +35,54 @@ class TileRule:
 
 
 class Op(ABC):
-    """A function from tensors to one tensor. Subclasses are frozen dataclasses."""
+    """A function from tensors to tensors. Subclasses are frozen dataclasses, equal by value."""
+
+    is_view: ClassVar[bool] = False
+    """Whether the result is the one input's row-major elements, so that they can share a buffer."""
+
+    converts_result: ClassVar[bool] = False
+    """Whether it can write its result in any storage format, and so spare a conversion."""
 
     @abstractmethod
-    def shape(self, *inputs: Shape) -> Shape:
-        """The output's shape. Raises ValueError, saying what was expected and what came."""
+    def infer(self, *inputs: TensorType) -> tuple[TensorType, ...]:
+        """The results' types. Raises ValueError, saying what was expected and what came."""
 
     @abstractmethod
+    def lower(
+        self, emitter: Emitter, inputs: Sequence[Operand], outputs: Sequence[Operand]
+    ) -> None:
+        """Launch kernels that write every element of the outputs, of which one is not empty."""
+
+    def evaluate(self, *inputs: Array) -> tuple[Array, ...] | None:
+        """The results on constants, or None to leave that to the device."""
+        return None
+
     def layouts(
         self, shapes: Sequence[Shape], current: Sequence[Layout]
     ) -> tuple[Sequence[Layout], Layout]:
-        """The layouts wanted for inputs that now have `current`, and the output's layout."""
+        """The layouts wanted for inputs that now have `current`, and that of the results."""
+        return [Layout.ROW_MAJOR] * len(shapes), Layout.ROW_MAJOR
 
-    @abstractmethod
-    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
-        """Launch kernels that write every element of `output`, which is never empty.
+    def converts_input(self, position: int) -> bool:
+        """Whether it reads that input's floats however they are stored, constants as float32.
 
-        All operands have the same `half`, except for the operator that converts between them.
+        All other floats are given to it in the network's precision.
         """
+        return False
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule | None:
-        """How to compute exactly `region` of the output, or None if it cannot be cut so."""
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule | None:
+        """How to compute `region` of results that have one shape, or None if it cannot."""
+        return None
+
+    def split_reduction(self, graph: GraphBuilder, *inputs: Value) -> Value | None:
+        """Its result from shorter sums, for when a single element needs more memory than fits."""
+        return None
+
+    def absorb(self, function: str, constant: Value, shape: Shape) -> Op | None:
+        """Itself with a following "mul" or "add" by a constant built in, if that costs nothing.
+
+        `shape` is that of its result, to which the constant broadcasts.
+        """
         return None
 
     def variants(self, shapes: Sequence[Shape], target: Target) -> Sequence[Op]:
@@ -164,9 +93,37 @@ class Op(ABC):
         return ()
 
 
-def stored_elements(shape: Shape, layout: Layout) -> int:
-    """The number of elements in a tensor's buffer, padding included."""
-    if layout is Layout.NHWC4:
-        n, c, h, w = shape
-        return n * h * w * round_up(c, 4)
-    return math.prod(shape)
+class SingleResultOp(Op):
+    """The simpler interface of an operator that has one result, as most do."""
+
+    @abstractmethod
+    def shape(self, *inputs: Shape) -> Shape:
+        """The result's shape. Raises ValueError, saying what was expected and what came."""
+
+    def dtype(self, *inputs: DType) -> DType:
+        """The result's element type. Unless this is overridden, all operands are floats."""
+        for dtype in inputs:
+            if dtype != FLOAT:
+                raise UnsupportedError(f"{type(self).__name__} takes floats, and is given {dtype}")
+        return FLOAT
+
+    @abstractmethod
+    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
+        """Launch kernels that write every element of `output`, which is never empty."""
+
+    def compute(self, *inputs: Array) -> Array | None:
+        """The result on constants, or None to leave that to the device."""
+        return None
+
+    def infer(self, *inputs: TensorType) -> tuple[TensorType, ...]:
+        dtype = self.dtype(*(given.dtype for given in inputs))
+        return (TensorType(self.shape(*(given.shape for given in inputs)), dtype),)
+
+    def lower(
+        self, emitter: Emitter, inputs: Sequence[Operand], outputs: Sequence[Operand]
+    ) -> None:
+        self.emit(emitter, inputs, *outputs)
+
+    def evaluate(self, *inputs: Array) -> tuple[Array, ...] | None:
+        result = self.compute(*inputs)
+        return None if result is None else (result,)

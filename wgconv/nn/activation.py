@@ -8,83 +8,88 @@ from typing import ClassVar, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wgconv.builder.builder import Builder
 from wgconv.execution.ports import numbers
-from wgconv.ir.constants import Constant
-from wgconv.ir.graph import Graph, Value
+from wgconv.ir import Value
 from wgconv.nn.arguments import axis, choice, integer, parameter, real
-from wgconv.nn.layer import Layer, Options
+from wgconv.nn.layer import Apply, Layer, Options
 from wgconv.ops import normalize
-from wgconv.ops.activation import Activation
-from wgconv.ops.binary import Binary
+
+
+def _applying(function: str, *parameters: float) -> Apply:
+    return lambda g, x: g.apply(function, x, *parameters)
 
 
 class _Fixed(Layer):
     """A function without parameters."""
 
-    _function: ClassVar[Activation]
+    _function: ClassVar[tuple[str, *tuple[float, ...]]]
 
     def __init__(self, **options: Unpack[Options]) -> None:
-        super().__init__(self._function, {}, options)
+        super().__init__(_applying(*self._function), {}, options)
 
 
 class ReLU(_Fixed):
     """max(x, 0)"""
 
-    _function = Activation("relu")
+    _function = ("relu",)
 
 
 class ReLU6(_Fixed):
     """min(max(x, 0), 6)"""
 
-    _function = Activation("clip", 0.0, 6.0)
+    _function = ("clip", 0.0, 6.0)
 
 
 class Sigmoid(_Fixed):
     """1 / (1 + exp(-x))"""
 
-    _function = Activation("sigmoid")
+    _function = ("sigmoid",)
 
 
 class Hardsigmoid(_Fixed):
     """relu6(x + 3) / 6"""
 
-    _function = Activation("hard_sigmoid", 1 / 6, 0.5)
+    _function = ("hard_sigmoid", 1 / 6, 0.5)
 
 
 class Hardswish(_Fixed):
     """x * relu6(x + 3) / 6"""
 
-    _function = Activation("hard_swish", 1 / 6, 0.5)
+    _function = ("hard_swish", 1 / 6, 0.5)
 
 
 class SiLU(_Fixed):
     """x * sigmoid(x)"""
 
-    _function = Activation("swish")
+    _function = ("swish",)
 
 
 class Mish(_Fixed):
     """x * tanh(softplus(x))"""
 
-    _function = Activation("mish")
+    _function = ("mish",)
 
 
 class Tanh(_Fixed):
     """tanh(x)"""
 
-    _function = Activation("tanh")
+    _function = ("tanh",)
 
 
 class Softsign(_Fixed):
     """x / (1 + |x|)"""
 
-    _function = Activation("softsign")
+    _function = ("softsign",)
 
 
-class SELU(_Fixed):
+class SELU(Layer):
     """ELU, scaled so that it keeps a mean of 0 and a variance of 1."""
 
-    _function = Activation("elu", 1.6732632423543772, 1.0507009873554805)
+    def __init__(self, **options: Unpack[Options]) -> None:
+        super().__init__(
+            lambda g, x: g.selu(x, 1.6732632423543772, 1.0507009873554805), {}, options
+        )
 
 
 class LeakyReLU(Layer):
@@ -92,7 +97,7 @@ class LeakyReLU(Layer):
 
     def __init__(self, negative_slope: float = 0.01, **options: Unpack[Options]) -> None:
         slope = real("negative_slope", negative_slope)
-        super().__init__(Activation("leaky_relu", slope), {"negative_slope": slope}, options)
+        super().__init__(_applying("leaky_relu", slope), {"negative_slope": slope}, options)
 
 
 class PReLU(Layer):
@@ -101,10 +106,8 @@ class PReLU(Layer):
     def __init__(self, slopes: ArrayLike, **options: Unpack[Options]) -> None:
         row = np.atleast_1d(numbers(slopes, "slopes").squeeze())
         weight = parameter("slopes", row, ("channels",))
-        op = Activation("prelu", slopes=weight)
-        if weight.shape == (1,):
-            op = Activation("leaky_relu", weight.array().item())
-        super().__init__(op, {"num_parameters": weight.shape[0]}, options)
+        shown = {"num_parameters": weight.shape[0]}
+        super().__init__(lambda g, x: g.prelu(x, weight), shown, options)
 
 
 class Clip(Layer):
@@ -113,7 +116,7 @@ class Clip(Layer):
     def __init__(self, lo: float | None, hi: float | None, **options: Unpack[Options]) -> None:
         lo = -math.inf if lo is None else real("lo", lo)
         hi = math.inf if hi is None else real("hi", hi, least=lo)
-        super().__init__(Activation("clip", lo, hi), {"lo": lo, "hi": hi}, options)
+        super().__init__(_applying("clip", lo, hi), {"lo": lo, "hi": hi}, options)
 
 
 class Hardtanh(Clip):
@@ -129,7 +132,7 @@ class ELU(Layer):
     """x, or alpha * (exp(x) - 1) where x < 0"""
 
     def __init__(self, alpha: float = 1.0, **options: Unpack[Options]) -> None:
-        super().__init__(Activation("elu", real("alpha", alpha)), {"alpha": alpha}, options)
+        super().__init__(_applying("elu", real("alpha", alpha)), {"alpha": alpha}, options)
 
 
 class GELU(Layer):
@@ -137,7 +140,7 @@ class GELU(Layer):
 
     def __init__(self, approximate: str = "none", **options: Unpack[Options]) -> None:
         kinds = {"none": "gelu", "tanh": "gelu_tanh"}
-        op = Activation(kinds[choice("approximate", approximate, kinds)])
+        op = _applying(kinds[choice("approximate", approximate, kinds)])
         super().__init__(op, {"approximate": approximate}, options)
 
 
@@ -147,13 +150,11 @@ class Softplus(Layer):
     def __init__(self, beta: float = 1.0, **options: Unpack[Options]) -> None:
         if real("beta", beta) == 0:
             raise ValueError("expected a beta other than 0")
-        factor = Value.constant(Constant.of(np.array(float(beta))))
 
-        def apply(graph: Graph, x: Value) -> Value:
+        def apply(g: Builder, x: Value) -> Value:
             if beta == 1:
-                return graph.add(Activation("softplus"), x)
-            y = graph.add(Activation("softplus"), graph.add(Binary("mul"), x, factor))
-            return graph.add(Binary("div"), y, factor)
+                return g.apply("softplus", x)
+            return g.apply("div", g.apply("softplus", g.linear(x, beta)), beta)
 
         super().__init__(apply, {"beta": beta}, options)
 
@@ -166,8 +167,8 @@ class Softmax(Layer):
     def __init__(self, dim: int, **options: Unpack[Options]) -> None:
         dim, log = integer("dim", dim, least=-math.inf), self._log
 
-        def apply(graph: Graph, x: Value) -> Value:
-            return graph.add(normalize.Softmax((axis("dim", dim, x),), log), x)
+        def apply(g: Builder, x: Value) -> Value:
+            return g.add(normalize.Softmax((axis("dim", dim, x),), log), x)
 
         super().__init__(apply, {"dim": dim}, options)
 

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from wgconv.execution.ports import numbers
-from wgconv.ir.constants import Constant, Shape
-from wgconv.ir.graph import Value
+from wgconv.ir import Constant, Shape, Value
 
 Ints = int | Sequence[int]
 

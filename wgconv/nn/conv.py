@@ -10,8 +10,8 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wgconv.ir.constants import Constant
-from wgconv.ir.graph import Graph, Value
+from wgconv.builder.builder import Builder
+from wgconv.ir import Constant, Value
 from wgconv.nn.arguments import (
     Ints,
     choice,
@@ -26,7 +26,6 @@ from wgconv.nn.arguments import (
 from wgconv.nn.layer import Apply, Layer, Options
 from wgconv.ops.conv import Conv, ConvTranspose
 from wgconv.ops.conv.operators import Convolution
-from wgconv.ops.matmul import MatMul
 from wgconv.ops.movement import Reshape
 from wgconv.ops.pad import Pad
 
@@ -94,11 +93,11 @@ class Conv1d(Layer):
         sides = padding if isinstance(padding, str) else (0, *integers("padding", padding, 1, 0))
         convolve = _padded(op, sides, padding_mode)
 
-        def apply(graph: Graph, x: Value) -> Value:
+        def apply(g: Builder, x: Value) -> Value:
             if len(x.shape) != 3 or x.shape[1] != op.in_channels:
                 raise ValueError(f"expected input of shape (N, {op.in_channels}, L), got {x.shape}")
-            y = convolve(graph, graph.add(Reshape((*x.shape[:2], 1, x.shape[2])), x))
-            return graph.add(Reshape((*y.shape[:2], y.shape[3])), y)
+            y = convolve(g, g.add(Reshape((*x.shape[:2], 1, x.shape[2])), x))
+            return g.add(Reshape((*y.shape[:2], y.shape[3])), y)
 
         super().__init__(apply, _shown(op, padding), options)
 
@@ -145,14 +144,14 @@ class Linear(Layer):
     ) -> None:
         matrix = parameter("weight", weight, ("out", "in"))
         outputs, inputs = matrix.shape
-        constants = [Value.constant(w) for w in (matrix, optional("bias", bias, (outputs,))) if w]
+        offsets = optional("bias", bias, (outputs,))
 
-        def apply(graph: Graph, x: Value) -> Value:
+        def apply(g: Builder, x: Value) -> Value:
             if x.shape[-1:] != (inputs,):
                 raise ValueError(f"expected input of shape (..., {inputs}), got {x.shape}")
-            rows = graph.add(Reshape((math.prod(x.shape[:-1]), inputs)), x)
-            y = graph.add(MatMul(transpose_b=True), rows, *constants)
-            return graph.add(Reshape((*x.shape[:-1], outputs)), y)
+            rows = g.add(Reshape((math.prod(x.shape[:-1]), inputs)), x)
+            y = g.dense(rows, matrix, Value.of(offsets) if offsets else None)
+            return g.add(Reshape((*x.shape[:-1], outputs)), y)
 
         super().__init__(apply, {"in_features": inputs, "out_features": outputs}, options)
 
@@ -162,12 +161,12 @@ def _padded(op: Conv, padding: Ints | str, padding_mode: str) -> Apply:
     same = isinstance(padding, str) and choice("padding", padding, ("same", "valid")) == "same"
     fixed = _sides(0 if isinstance(padding, str) else padding)
 
-    def apply(graph: Graph, x: Value) -> Value:
+    def apply(g: Builder, x: Value) -> Value:
         size = picture(x, op.in_channels)[2:]
         sides = _same_padding(op, size) if same else fixed
         if mode == "constant":
-            return graph.add(replace(op, padding=sides), x)
-        return graph.add(op, graph.add(Pad((0, 0, *sides[:2]), (0, 0, *sides[2:]), mode), x))
+            return g.add(replace(op, padding=sides), x)
+        return g.add(op, g.add(Pad((0, 0, *sides[:2]), (0, 0, *sides[2:]), mode), x))
 
     return apply
 

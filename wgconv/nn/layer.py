@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import TypedDict, Unpack
 
+from wgconv.builder.builder import Builder
 from wgconv.execution.network import Network, Port
-from wgconv.ir.constants import Array, Shape
-from wgconv.ir.graph import Graph, Value
-from wgconv.ir.op import Op
+from wgconv.ir import Array, Graph, Op, Shape, Value
 from wgconv.runtime import Device
 
-Apply = Callable[[Graph, Value], Value]
+Apply = Callable[[Builder, Value], Value]
 """Adds a layer's nodes to a graph. It holds no reference to the layer, so that a layer's device
 memory is freed as soon as the layer is dropped."""
 
@@ -44,7 +42,7 @@ class Layer(Network):
 
         def build(shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
             graph = Graph({"input": Value(shapes["input"])})
-            graph.outputs["output"] = function(graph, graph.inputs["input"])
+            graph.outputs["output"] = function(Builder(graph), graph.inputs["input"])
             return graph
 
         lines = [f"{i}: {part._summary}" for i, part in enumerate(parts or [self])]
@@ -84,19 +82,17 @@ class Sequential(Layer):
 
 
 def _adding(op: Op) -> Apply:
-    return lambda graph, x: graph.add(op, x)
+    return lambda g, x: g.add(op, x)
 
 
 def _chain(layers: Sequence[Layer]) -> Apply:
-    def apply(graph: Graph, x: Value) -> Value:
+    def apply(g: Builder, x: Value) -> Value:
         for i, layer in enumerate(layers):
-            first = len(graph.nodes)
+            g.name = f"{i}: {type(layer).__name__}"
             try:
-                x = layer._apply(graph, x)
+                x = layer._apply(g, x)
             except ValueError as error:
                 raise ValueError(f"layer {i}, {layer!r}: {error}") from None
-            name = f"{i}: {type(layer).__name__}"
-            graph.nodes[first:] = [replace(node, name=name) for node in graph.nodes[first:]]
         return x
 
     return apply

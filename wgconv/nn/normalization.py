@@ -7,20 +7,19 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wgconv.ir.constants import Constant
-from wgconv.ir.graph import Graph, Value
+from wgconv.builder.builder import Builder
+from wgconv.ir import Constant, Value
 from wgconv.nn.arguments import Ints, axis, integer, listed, optional, parameter, picture, real
 from wgconv.nn.layer import Layer, Options
 from wgconv.ops import normalize
-from wgconv.ops.affine import Affine
 from wgconv.ops.lrn import LRN
-from wgconv.ops.take import Gather
+from wgconv.ops.take import IndexSelect
 
 
 class BatchNorm2d(Layer):
     """(x - running_mean) / sqrt(running_var + eps) * weight + bias, for each channel.
 
-    After a convolution it is folded into the weights. Constant and bias may be None.
+    After a convolution it costs nothing. Weight and bias may be None.
     """
 
     def __init__(
@@ -40,11 +39,11 @@ class BatchNorm2d(Layer):
         gain, offset = optional("weight", weight, mean.shape), optional("bias", bias, mean.shape)
         scale = (gain.array() if gain else 1) / np.sqrt(variance)
         shift = (offset.array() if offset else 0) - mean * scale
-        op = Affine(Constant.of(scale), Constant.of(shift))
+        scales, shifts = Constant.of(scale), Constant.of(shift)
 
-        def apply(graph: Graph, x: Value) -> Value:
+        def apply(g: Builder, x: Value) -> Value:
             picture(x, len(mean))
-            return graph.add(op, x)
+            return g.affine(x, scales, shifts)
 
         super().__init__(apply, {"num_features": len(mean)}, options)
 
@@ -62,8 +61,8 @@ class InstanceNorm2d(Layer):
         scale, shift, channels = _channel_weights(weight, bias)
         eps = real("eps", eps, least=0)
 
-        def apply(graph: Graph, x: Value) -> Value:
-            return graph.add(normalize.GroupNorm(picture(x, channels)[1], eps, scale, shift), x)
+        def apply(g: Builder, x: Value) -> Value:
+            return g.add(normalize.GroupNorm(picture(x, channels)[1], eps, scale, shift), x)
 
         super().__init__(apply, {"eps": eps}, options)
 
@@ -100,11 +99,11 @@ class LayerNorm(Layer):
         scale, shift = optional("weight", weight, shape), optional("bias", bias, shape)
         eps = real("eps", eps, least=0)
 
-        def apply(graph: Graph, x: Value) -> Value:
+        def apply(g: Builder, x: Value) -> Value:
             if x.shape[-len(shape) :] != shape:
                 raise ValueError(f"expected an input whose shape ends in {shape}, got {x.shape}")
             axes = tuple(range(len(x.shape))[-len(shape) :])
-            return graph.add(normalize.LayerNorm(axes, eps, scale, shift), x)
+            return g.add(normalize.LayerNorm(axes, eps, scale, shift), x)
 
         super().__init__(apply, {"normalized_shape": shape, "eps": eps}, options)
 
@@ -122,13 +121,13 @@ class LocalResponseNorm(Layer):
     ) -> None:
         op = LRN(integer("size", size), real("alpha", alpha), real("beta", beta), real("k", k))
 
-        def apply(graph: Graph, x: Value) -> Value:
+        def apply(g: Builder, x: Value) -> Value:
             channels = x.shape[axis("channels", 1, x)]
             if op.size % 2:
-                return graph.add(op, x)
+                return g.add(op, x)
             # A window of even size reaches further back in PyTorch, and further on in the operator.
-            reverse = Gather(1, tuple(reversed(range(channels))))
-            return graph.add(reverse, graph.add(op, graph.add(reverse, x)))
+            reverse = IndexSelect(1, tuple(reversed(range(channels))))
+            return g.add(reverse, g.add(op, g.add(reverse, x)))
 
         super().__init__(apply, {"size": size, "alpha": alpha, "beta": beta, "k": k}, options)
 

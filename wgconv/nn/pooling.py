@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar, Unpack
 
-from wgconv.ir.graph import Graph, Value
+from wgconv.builder.builder import Builder
+from wgconv.ir import Value
 from wgconv.nn.arguments import Ints, integer, pair, picture, several
 from wgconv.nn.layer import Apply, Layer, Options
 from wgconv.ops.pool import AdaptivePool, Pool
@@ -58,10 +59,10 @@ class _Adaptive(Layer):
         ]
         kind, reduction = self._kind, self._reduction
 
-        def apply(graph: Graph, x: Value) -> Value:
+        def apply(g: Builder, x: Value) -> Value:
             size = tuple(new or old for new, old in zip(wanted, picture(x)[2:], strict=True))
             op = Reduce(reduction, (2, 3)) if size == (1, 1) else AdaptivePool(kind, size)
-            return graph.add(op, x)
+            return g.add(op, x)
 
         super().__init__(apply, {"output_size": output_size}, options)
 
@@ -86,9 +87,9 @@ def _window(kernel_size: Ints, stride: Ints | None, padding: Ints) -> list[tuple
 
 
 def _pooling(op: Pool) -> Apply:
-    def apply(graph: Graph, x: Value) -> Value:
+    def apply(g: Builder, x: Value) -> Value:
         picture(x)
-        return graph.add(op, x)
+        return g.add(op, x)
 
     return apply
 

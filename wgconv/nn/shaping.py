@@ -6,10 +6,10 @@ import math
 from collections.abc import Sequence
 from typing import ClassVar, Unpack
 
-from wgconv.ir.graph import Graph, Value
+from wgconv.builder.builder import Builder
+from wgconv.ir import Value
 from wgconv.nn.arguments import Ints, axis, choice, integer, integers, pair, picture, real, several
 from wgconv.nn.layer import Layer, Options
-from wgconv.ops.activation import Activation
 from wgconv.ops.movement import Reshape
 from wgconv.ops.pad import Pad
 from wgconv.ops.resize import Resize
@@ -52,7 +52,7 @@ class Upsample(Layer):
         given = () if fixed else several("scale_factor", scale_factor, 2)
         factors = tuple(real("scale_factor", factor, least=0) for factor in given)
 
-        def apply(graph: Graph, x: Value) -> Value:
+        def apply(g: Builder, x: Value) -> Value:
             n, c, h, w = picture(x)
             new = fixed or (math.floor(h * factors[0]), math.floor(w * factors[1]))
             if 0 in (h, w, *new):
@@ -63,7 +63,7 @@ class Upsample(Layer):
             if scales and mode in ("nearest", "bilinear"):  # They copy an axis that keeps its size.
                 axes = zip(scales, x.shape, (n, c, *new), strict=True)
                 scales = tuple(1.0 if before == after else scale for scale, before, after in axes)
-            return graph.add(Resize((n, c, *new), kind, scales, transform, "floor"), x)
+            return g.add(Resize((n, c, *new), kind, scales, transform, "floor"), x)
 
         shown = {"size": fixed} if fixed else {"scale_factor": scale_factor}
         super().__init__(apply, {**shown, "mode": mode}, options)
@@ -96,10 +96,10 @@ class _Padding(Layer):
         ops = [Pad(pad[0], pad[1], self._mode)]
         ops += [Pad(crop[0], crop[1])] if min(left, right, top, bottom) < 0 else []
 
-        def apply(graph: Graph, x: Value) -> Value:
+        def apply(g: Builder, x: Value) -> Value:
             picture(x)
             for op in ops:
-                x = graph.add(op, x)
+                x = g.add(op, x)
             return x
 
         super().__init__(apply, {"padding": padding}, options)
@@ -130,12 +130,12 @@ class Flatten(Layer):
         start_dim = integer("start_dim", start_dim, least=-math.inf)
         end_dim = integer("end_dim", end_dim, least=-math.inf)
 
-        def apply(graph: Graph, x: Value) -> Value:
+        def apply(g: Builder, x: Value) -> Value:
             start, end = axis("start_dim", start_dim, x), axis("end_dim", end_dim, x) + 1
             if start >= end:
                 raise ValueError(f"expected start_dim before end_dim, got {start} and {end - 1}")
             merged = math.prod(x.shape[start:end])
-            return graph.add(Reshape((*x.shape[:start], merged, *x.shape[end:])), x)
+            return g.add(Reshape((*x.shape[:start], merged, *x.shape[end:])), x)
 
         super().__init__(apply, {"start_dim": start_dim, "end_dim": end_dim}, options)
 
@@ -144,7 +144,7 @@ class Identity(Layer):
     """A copy of the input."""
 
     def __init__(self, **options: Unpack[Options]) -> None:
-        super().__init__(Activation(), {}, options)
+        super().__init__(lambda g, x: x, {}, options)
 
 
 class Dropout(Identity):

@@ -1,65 +1,59 @@
-"""What follows the main work of a kernel: a scale and a shift, and an activation."""
+"""Epilogues: element-wise expressions that a kernel applies to its result before it stores it."""
 
 from __future__ import annotations
 
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
 
-from wgconv.ir.constants import Array, Constant, Shape
-from wgconv.ir.op import Emitter, Layout, Operand, Region
-from wgconv.ops.activation import Activation
-from wgconv.ops.shapes import broadcast, broadcast_region
-from wgconv.ops.walk import View
+from wgconv.ir import FLOAT, DType, GraphBuilder, Region, Shape, SingleResultOp, Value
+from wgconv.ops.elementwise import Argument, Elementwise, Expression, call
+from wgconv.ops.elementwise.expression import arguments, substitute
+from wgconv.ops.shapes import broadcast_region
 
+MAX_OPERANDS = 3
+"""The buffers that are left of 8 in the kernel that binds the most."""
 
-def fused(activation: Activation | None) -> Activation:
-    """The activation that a kernel applies last."""
-    if activation is not None and activation.slopes is not None:
-        raise ValueError("slopes for each channel can be fused only into a convolution")
-    return activation or Activation()
+NO_EPILOGUE = Argument(0)
 
-
-def scale_and_shift(
-    emitter: Emitter, scale: Constant | None, shift: Constant | None, shape: Shape
-) -> tuple[View, int]:
-    """Both weights in one float32 buffer: the scales over `shape`, and how far on shifts lie."""
-    common = broadcast((), *(weight.shape for weight in (scale, shift) if weight))
-    distance = int(np.prod(common))
-    both = Constant((2, *common), _stacked, (scale, shift, common))
-    scales = Operand(emitter.constant(both, "float32"), common, Layout.ROW_MAJOR, half=False)
-    view = View.of(scales, shape)
-    return View(view.strides, buffer=view.buffer, jumps=(distance,)), distance
+Item = TypeVar("Item")
 
 
-def reshaped(weight: Constant | None, shape: Shape) -> Constant | None:
-    return weight and Constant(shape, np.reshape, (weight, shape))
+@dataclass(frozen=True)
+class EpilogueOp(SingleResultOp):
+    """An operator on floats that ends in an expression.
 
+    The expression's argument 0 is the operator's own result. Its others, the epilogue's operands,
+    are the node's last inputs.
+    """
 
-def cropped(weight: Constant | None, region: Region) -> Constant | None:
-    """The part of a weight that broadcasting spreads over `region`."""
-    if weight is None:
-        return None
-    box = broadcast_region(weight.shape, region)
-    shape = tuple(map(len, box))
-    return weight if shape == weight.shape else Constant(shape, _box, (weight, box))
+    epilogue: Expression = field(default=NO_EPILOGUE, kw_only=True)
 
+    own_inputs = 1
+    """How many inputs come before the epilogue's operands."""
 
-def check_channels(name: str, shape: Shape, *weights: Constant | None) -> None:
-    if len(shape) < 2:
-        raise ValueError(f"{name} expects a batch axis and a channel axis, but got shape {shape}")
-    for weight in weights:
-        if weight and weight.shape != shape[1:2]:
-            raise ValueError(
-                f"{name} has weights of shape {weight.shape}, so it expects that many channels "
-                f"on axis 1, but got shape {shape}"
-            )
+    def takes_operands(self, result: Shape, operands: Sequence[Shape]) -> bool:
+        """Whether its kernels can read operands of these shapes, which broadcast to `result`."""
+        return not operands
 
+    def dtype(self, *inputs: DType) -> DType:
+        super().dtype(*inputs[: self.own_inputs])
+        return Elementwise(self.epilogue).dtype(FLOAT, *self.operands(inputs))
 
-def _stacked(scale: Array | None, shift: Array | None, shape: Shape) -> Array:
-    both = np.empty((2, *shape), np.float32)
-    both[0] = 1 if scale is None else scale
-    both[1] = 0 if shift is None else shift
-    return both
+    def converts_input(self, position: int) -> bool:
+        return position >= self.own_inputs
 
+    def operands(self, inputs: Sequence[Item]) -> Sequence[Item]:
+        return inputs[self.own_inputs :]
 
-def _box(array: Array, box: Region) -> Array:
-    return array[tuple(slice(span.start, span.stop) for span in box)]
+    def operand_regions(self, shapes: Sequence[Shape], region: Region) -> list[Region]:
+        return [broadcast_region(shape, region) for shape in self.operands(shapes)]
+
+    def finish_sums(
+        self, graph: GraphBuilder, first: Value, second: Value, inputs: Sequence[Value]
+    ) -> Value:
+        """The epilogue of the sum of two partial results."""
+        operands = arguments(self.epilogue)[1:]
+        moved = [Argument(operand.index + 1, operand.dtype) for operand in operands]
+        expression = substitute(self.epilogue, [call("add", Argument(0), Argument(1)), *moved])
+        return graph.add(Elementwise(expression), first, second, *self.operands(inputs))

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from wgconv.ir.constants import Shape
-from wgconv.ir.op import Emitter, Operand, Region, TileRule
+from wgconv.ir import Emitter, Operand, Region, Shape, TileRule
+from wgconv.ops.iterator import View, launch_strided
 from wgconv.ops.shapes import check_axes
 from wgconv.ops.strided import StridedOp
-from wgconv.ops.walk import View, launch_walk
 
 MAX_WINDOW = 16384
 """One invocation loops over the whole window, and every driver allows a loop of this length."""
@@ -54,7 +53,7 @@ class LRN(StridedOp):
         origin = sum(start * stride for start, stride in zip(starts, source.strides, strict=True))
         coordinates = [View.coordinate(rank, None)] * absent
         coordinates += [View.coordinate(rank, axis, starts[axis]) for axis in self.axes]
-        launch_walk(
+        launch_strided(
             emitter,
             "lrn",
             output.shape,
@@ -70,7 +69,7 @@ class LRN(StridedOp):
             work=2 * window,
         )
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         needed, within = [], []
         for axis, (size, wanted) in enumerate(zip(shapes[0], region, strict=True)):
             span = (self.within[axis] if self.within else range(size))[wanted.start : wanted.stop]

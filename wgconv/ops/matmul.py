@@ -6,13 +6,34 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from wgconv.ir.constants import Shape
-from wgconv.ir.op import Emitter, Layout, Op, Operand, Region, Target, TileRule
-from wgconv.ops.activation import Activation
-from wgconv.ops.epilogue import fused
+import numpy as np
+
+from wgconv.ir import (
+    HALF,
+    Array,
+    Emitter,
+    GraphBuilder,
+    Operand,
+    Region,
+    Shape,
+    Target,
+    TileRule,
+    Value,
+)
+from wgconv.ops.elementwise.codegen import ExpressionCode, Load, generate
+from wgconv.ops.epilogue import MAX_OPERANDS, NO_EPILOGUE, EpilogueOp
+from wgconv.ops.iterator import (
+    VIEWS,
+    Dimension,
+    StridedIterator,
+    View,
+    arrange,
+    longest_loop,
+    per_view,
+)
+from wgconv.ops.movement import cropped
 from wgconv.ops.reduction import Merge, Reduction
-from wgconv.ops.shapes import broadcast, broadcast_region
-from wgconv.ops.walk import Axis, StridedIterator, View, arrange, longest_loop
+from wgconv.ops.shapes import broadcast, broadcast_region, half_of
 from wgconv.rounding import ceil_div
 
 TILES = (64, 32, 16)
@@ -23,20 +44,16 @@ SHORT_DEPTH = 256
 
 
 @dataclass(frozen=True)
-class MatMul(Op):
-    """activation(alpha * a @ b + beta * c), where the input c is optional.
-
-    The transpositions swap the last two axes. The axes before them broadcast, and so does c.
-    """
+class MatMul(EpilogueOp):
+    """a @ b. The transpositions swap the last two axes, and the axes before them broadcast."""
 
     transpose_a: bool = False
     transpose_b: bool = False
-    alpha: float = 1.0
-    beta: float = 1.0
-    activation: Activation | None = None
+
+    own_inputs = 2
 
     def shape(self, *inputs: Shape) -> Shape:
-        a, b, *c = inputs
+        a, b, *operands = inputs
         if min(len(a), len(b)) < 2:
             raise ValueError(f"a matrix product expects two axes or more, but got {a} and {b}")
         rows, depth = _swapped(a, self.transpose_a)[-2:]
@@ -47,49 +64,68 @@ class MatMul(Op):
                 f"but got {depth} in shape {a}"
             )
         shape = (*broadcast(a[:-2], b[:-2]), rows, columns)
-        if broadcast(shape, *c) != shape:
-            raise ValueError(f"expected a bias that broadcasts to {shape}, but got {c[0]}")
+        if broadcast(shape, *operands) != shape:
+            raise ValueError(f"expected operands that broadcast to {shape}, but got {operands}")
         return shape
 
-    def layouts(
-        self, shapes: Sequence[Shape], current: Sequence[Layout]
-    ) -> tuple[Sequence[Layout], Layout]:
-        return [Layout.ROW_MAJOR] * len(shapes), Layout.ROW_MAJOR
+    def takes_operands(self, result: Shape, operands: Sequence[Shape]) -> bool:
+        return len(operands) <= MAX_OPERANDS
+
+    def compute(self, *inputs: Array) -> Array | None:
+        if self.epilogue != NO_EPILOGUE:
+            return None
+        a, b = inputs
+        a = a.swapaxes(-1, -2) if self.transpose_a else a
+        b = b.swapaxes(-1, -2) if self.transpose_b else b
+        return np.asarray(a @ b)
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
-        a, b, *c = inputs
-        shape = (*output.shape, _swapped(a.shape, self.transpose_a)[-1])
-        if shape[-1] == 0:
-            # Nothing is read, but empty buffers cannot be bound.
-            a, b = (replace(operand, buffer=emitter.scratch(16)) for operand in (a, b))
-        views = self._views(shape, output, a, b, *c)
+        a, b, *operands = inputs
+        shape = (*output.shape, self._depth(a.shape))
+        views = self._views(shape, output, a, b, operands)
+        code = generate(self.epilogue, (None, *(Load(each.dtype, wide=False) for each in operands)))
         if tile := _choose_tile(shape, emitter.target):
-            self._emit_tiled(emitter, shape, views, tile)
+            _launch_tiled(emitter, shape, views, tile, code)
             return
         larger = 1 if math.prod(a.shape) > math.prod(b.shape) else 2
-        activation = fused(self.activation)
-        Reduction(shape, (len(shape) - 1,), views, lead=larger).launch(
-            emitter,
-            "matmul_dots",
-            Merge.SUM,
-            push={"activation": activation.args, "alpha": self.alpha, "beta": self.beta},
-            constants=activation.constants,
-            defines={"BIAS": len(c)},
+        dots = Reduction(shape, (len(shape) - 1,), views, lead=larger)
+        push = {"operands": dots.items.push(further=True), "immediates": code.words}
+        dots.launch(
+            emitter, "matmul_dots", Merge.SUM, push=push, constants={}, defines=code.defines
         )
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
-        a, b, *c = shapes
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+        a, b = shapes[:2]
         batch, rows, columns = region[:-2], region[-2], region[-1]
-        depth = range(_swapped(a, self.transpose_a)[-1])
+        depth = range(self._depth(a))
         of_a = (depth, rows) if self.transpose_a else (rows, depth)
         of_b = (columns, depth) if self.transpose_b else (depth, columns)
         regions = (broadcast_region(a[:-2], batch) + of_a, broadcast_region(b[:-2], batch) + of_b)
-        return TileRule(self, (*regions, *(broadcast_region(shape, region) for shape in c)))
+        return TileRule(self, (*regions, *self.operand_regions(shapes, region)))
+
+    def split_reduction(self, graph: GraphBuilder, *inputs: Value) -> Value | None:
+        a, b = inputs[:2]
+        if self._depth(a.shape) < 2:
+            return None
+        a_axis = len(a.shape) - (2 if self.transpose_a else 1)
+        b_axis = len(b.shape) - (1 if self.transpose_b else 2)
+        first, second = (
+            graph.add(
+                replace(self, epilogue=NO_EPILOGUE),
+                cropped(graph, a, half_of(a.shape, a_axis, half)),
+                cropped(graph, b, half_of(b.shape, b_axis, half)),
+            )
+            for half in (0, 1)
+        )
+        return self.finish_sums(graph, first, second, inputs)
+
+    def _depth(self, a: Shape) -> int:
+        return _swapped(a, self.transpose_a)[-1]
 
     def _views(
-        self, shape: Shape, output: Operand, a: Operand, b: Operand, *c: Operand
+        self, shape: Shape, output: Operand, a: Operand, b: Operand, operands: Sequence[Operand]
     ) -> list[View]:
-        """The result, a, b and c over the axes (batch..., row, column, k)."""
+        """Over the axes (batch..., row, column, k). The operands take a further iterator."""
 
         def matrix(operand: Operand, transposed: bool) -> tuple[View, Shape]:
             view = View.of(operand, shape[:-3] + operand.shape[-2:])
@@ -105,40 +141,40 @@ class MatMul(Op):
             still_along_k(output),
             replace(view_a, strides=(*batch_a, row, 0, k_a)),
             replace(view_b, strides=(*batch_b, 0, column, k_b)),
-            *map(still_along_k, c),
+            View.coordinate(len(shape), None),
+            *map(still_along_k, operands),
         ]
 
-    def _emit_tiled(self, emitter: Emitter, shape: Shape, views: Sequence[View], tile: int) -> None:
-        *batch, rows, columns, depth = shape
-        _, *batch_axes = arrange(tuple(batch), views, None, views[0])
-        row, column, k = (
-            [view.strides[axis] for view in views] + [0] * (4 - len(views)) for axis in (-3, -2, -1)
-        )
-        activation = fused(self.activation)
-        emitter.launch(
-            "matmul_tiled",
-            *(view.buffer for view in views if view.buffer is not None),
-            groups=(ceil_div(columns, tile), ceil_div(rows, tile), math.prod(batch)),
-            push={
-                "batches": StridedIterator(Axis(), batch_axes, band=1).push,
-                "row_strides": row,
-                "column_strides": column,
-                "k_strides": k,
-                "activation": activation.args,
-                "rows": rows,
-                "columns": columns,
-                "depth": depth,
-                "alpha": self.alpha,
-                "beta": self.beta,
-            },
-            constants={
-                "SHARED": not emitter.target.cpu,
-                "QUADS": tile // 4,
-                **activation.constants,
-            },
-            defines={"HALF": int(views[0].half), "BIAS": len(views) - 3},
-            flops=2 * math.prod(shape),
-        )
+
+def _launch_tiled(
+    emitter: Emitter, shape: Shape, views: Sequence[View], tile: int, code: ExpressionCode
+) -> None:
+    *batch, rows, columns, depth = shape
+    _, *batch_axes = arrange(tuple(batch), views, None, views[0])
+    batches = StridedIterator(Dimension(), batch_axes, band=1)
+    row, column, k = (per_view([view.strides[axis] for view in views]) for axis in (-3, -2, -1))
+    operands = slice(VIEWS, VIEWS + MAX_OPERANDS)
+    emitter.launch(
+        "matmul_tiled",
+        *(view.buffer for view in views if view.buffer is not None),
+        groups=(ceil_div(columns, tile), ceil_div(rows, tile), math.prod(batch)),
+        push={
+            "batches": batches.push(),
+            "row_strides": row[:3],
+            "column_strides": column[:3],
+            "k_strides": k[:3],
+            "operand_batches": batches.push(further=True),
+            "operand_rows": row[operands],
+            "operand_columns": column[operands],
+            "immediates": code.words,
+            "rows": rows,
+            "columns": columns,
+            "depth": depth,
+        },
+        constants={"SHARED": not emitter.target.cpu, "QUADS": tile // 4},
+        defines={"HALF": int(views[0].dtype == HALF), **code.defines},
+        flops=2 * math.prod(shape),
+    )
 
 
 def _choose_tile(shape: Shape, target: Target) -> int | None:

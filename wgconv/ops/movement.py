@@ -7,16 +7,35 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from wgconv.ir.constants import Shape
-from wgconv.ir.op import Emitter, Layout, Op, Operand, Region, TileRule
-from wgconv.ops.shapes import broadcast, broadcast_region, check_axes, check_rank, replaced
-from wgconv.ops.strided import StridedOp, clear_padding, copy
-from wgconv.ops.walk import View
+import numpy as np
+
+from wgconv.ir import (
+    Array,
+    Emitter,
+    GraphBuilder,
+    Layout,
+    Operand,
+    Region,
+    Shape,
+    TileRule,
+    Value,
+)
+from wgconv.ir.regions import extents
+from wgconv.ops.iterator import View
+from wgconv.ops.shapes import (
+    broadcast,
+    broadcast_region,
+    check_axes,
+    check_rank,
+    regrouped_axes,
+    replaced,
+)
+from wgconv.ops.strided import MovementOp, clear_padding, copy
 from wgconv.rounding import round_up
 
 
 @dataclass(frozen=True)
-class Concat(StridedOp):
+class Concat(MovementOp):
     """Any number of inputs, one after another along `axis`."""
 
     axis: int
@@ -30,6 +49,9 @@ class Concat(StridedOp):
             )
         return replaced(inputs[0], self.axis, sum(shape[self.axis] for shape in inputs))
 
+    def compute(self, *inputs: Array) -> Array:
+        return np.concatenate(inputs, self.axis)
+
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         pieces = [operand for operand in inputs if operand.shape[self.axis]]
         starts = self._starts([piece.shape for piece in pieces])
@@ -40,7 +62,7 @@ class Concat(StridedOp):
         if self.axis == 1 and starts[-1] % 4:
             clear_padding(emitter, output)
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         wanted = region[self.axis]
         regions = []
         for shape, start in zip(shapes, self._starts(shapes), strict=True):
@@ -54,7 +76,7 @@ class Concat(StridedOp):
 
 
 @dataclass(frozen=True)
-class Slice(StridedOp):
+class Slice(MovementOp):
     """The positions in one range for each axis. Steps may be negative."""
 
     ranges: tuple[range, ...]
@@ -67,6 +89,9 @@ class Slice(StridedOp):
                 raise ValueError(f"Slice expects ranges within {shape}, but got {self.ranges}")
         return tuple(map(len, self.ranges))
 
+    def compute(self, *inputs: Array) -> Array:
+        return np.asarray(inputs[0][np.ix_(*self.ranges)])
+
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         source = View.of(inputs[0])
         pairs = list(zip(self.ranges, source.strides, strict=True))
@@ -77,10 +102,10 @@ class Slice(StridedOp):
             emitter, output.shape, replace(source, strides=strides, origin=origin), View.of(output)
         )
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         ranges, needed = [], []
-        for whole, wanted in zip(self.ranges, region, strict=True):
-            span = whole[wanted.start : wanted.stop]
+        for taken, wanted in zip(self.ranges, region, strict=True):
+            span = taken[wanted.start : wanted.stop]
             low, high = sorted((span[0], span[-1]))
             ranges.append(range(span.start - low, span.stop - low, span.step))
             needed.append(range(low, high + 1))
@@ -88,7 +113,7 @@ class Slice(StridedOp):
 
 
 @dataclass(frozen=True)
-class Transpose(Op):
+class Transpose(MovementOp):
     """The output's axis i is the input's axis order[i]."""
 
     order: tuple[int, ...]
@@ -99,10 +124,13 @@ class Transpose(Op):
         check_axes("Transpose", self.order, shape)
         return tuple(shape[axis] for axis in self.order)
 
+    def compute(self, *inputs: Array) -> Array:
+        return inputs[0].transpose(self.order)
+
     def layouts(
         self, shapes: Sequence[Shape], current: Sequence[Layout]
     ) -> tuple[Sequence[Layout], Layout]:
-        # Channels last on the way into a network are nearly packed as they are.
+        # Channels last on the way into a network are nearly NHWC4 as they are.
         if self.order == (0, 3, 1, 2):
             return current, Layout.NHWC4
         return current, current[0] if self.order[1:2] == (1,) else Layout.ROW_MAJOR
@@ -112,12 +140,12 @@ class Transpose(Op):
         strides = tuple(source.strides[axis] for axis in self.order)
         copy(emitter, output.shape, replace(source, strides=strides), View.of(output))
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         return TileRule(self, (tuple(region[self.order.index(a)] for a in range(len(region))),))
 
 
 @dataclass(frozen=True)
-class Expand(StridedOp):
+class Expand(MovementOp):
     """The input, broadcast against a tensor of shape `size`."""
 
     size: Shape
@@ -128,24 +156,32 @@ class Expand(StridedOp):
             raise ValueError(f"Expand expects sizes of 0 or more, but got {self.size}")
         return broadcast(shape, self.size)
 
+    def compute(self, *inputs: Array) -> Array:
+        return np.broadcast_to(inputs[0], self.shape(inputs[0].shape))
+
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         copy(emitter, output.shape, View.of(inputs[0], output.shape), View.of(output))
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         return TileRule(Expand(tuple(map(len, region))), (broadcast_region(shapes[0], region),))
 
 
 @dataclass(frozen=True)
-class Reshape(Op):
-    """The same elements in row-major order. A plan may share the buffer instead of copying."""
+class Reshape(MovementOp):
+    """The same elements in row-major order."""
 
     size: Shape
+
+    is_view = True
 
     def shape(self, *inputs: Shape) -> Shape:
         (shape,) = inputs
         if min(self.size, default=0) < 0 or math.prod(shape) != math.prod(self.size):
             raise ValueError(f"cannot reshape a tensor of shape {shape} to {self.size}")
         return self.size
+
+    def compute(self, *inputs: Array) -> Array:
+        return inputs[0].reshape(self.size)
 
     def layouts(
         self, shapes: Sequence[Shape], current: Sequence[Layout]
@@ -156,11 +192,11 @@ class Reshape(Op):
         source = replace(inputs[0], shape=output.shape)
         copy(emitter, output.shape, View.of(source), View.of(output))
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         """Each run of axes that is regrouped can be cut along its outermost axis alone."""
         needed = [range(size) for size in shapes[0]]
         computed = [range(size) for size in self.size]
-        for before, after in _regrouped(shapes[0], self.size):
+        for before, after in regrouped_axes(shapes[0], self.size):
             step_in = math.prod(shapes[0][axis] for axis in before[1:])
             step_out = math.prod(self.size[axis] for axis in after[1:])
             step = math.lcm(step_in, step_out)
@@ -172,15 +208,8 @@ class Reshape(Op):
         return TileRule(Reshape(tuple(map(len, computed))), (tuple(needed),), tuple(computed))
 
 
-def _regrouped(old: Shape, new: Shape) -> list[tuple[list[int], list[int]]]:
-    """The shortest runs of old and of new axes that hold the same elements, less axes of 1."""
-    ends = [list(itertools.accumulate(shape, lambda a, b: a * b)) for shape in (old, new)]
-    bounds = sorted({1} | set(ends[0]) & set(ends[1]))
-
-    def run(shape: Shape, products: list[int], low: int, high: int) -> list[int]:
-        return [axis for axis, end in enumerate(products) if low < end <= high and shape[axis] > 1]
-
-    return [
-        (run(old, ends[0], low, high), run(new, ends[1], low, high))
-        for low, high in itertools.pairwise(bounds)
-    ]
+def cropped(graph: GraphBuilder, value: Value, region: Region) -> Value:
+    """A region of a value, which is still a constant if the value is one."""
+    if value.constant is not None:
+        return Value.of(value.constant.cropped(region), value.dtype)
+    return value if extents(region) == value.shape else graph.add(Slice(region), value)

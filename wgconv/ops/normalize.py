@@ -2,17 +2,31 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
-from wgconv.ir.constants import Constant, Shape
-from wgconv.ir.op import Emitter, Layout, Op, Operand, Region, TileRule
-from wgconv.ops.activation import Activation
-from wgconv.ops.epilogue import check_channels, cropped, fused, reshaped, scale_and_shift
+import numpy as np
+
+from wgconv.ir import (
+    FLOAT,
+    Array,
+    Constant,
+    Emitter,
+    Layout,
+    Operand,
+    Region,
+    Shape,
+    TileRule,
+    Value,
+)
+from wgconv.ops.elementwise.codegen import generate
+from wgconv.ops.epilogue import NO_EPILOGUE, EpilogueOp
+from wgconv.ops.iterator import View
 from wgconv.ops.reduction import Merge, Reduction
-from wgconv.ops.shapes import broadcast, check_axes, whole_along
+from wgconv.ops.shapes import broadcast, broadcast_region, check_axes, whole_along
 from wgconv.ops.strided import StridedOp
-from wgconv.ops.walk import View
 from wgconv.rounding import round_up
 
 
@@ -38,14 +52,14 @@ class Softmax(StridedOp):
             revisits=True,
         )
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         whole = whole_along(self.axes, shapes[0], region)
         return TileRule(self, (whole,), whole)
 
 
 @dataclass(frozen=True)
-class LayerNorm(StridedOp):
-    """activation((x - mean) / sqrt(variance + epsilon) * scale + shift), over `axes`.
+class LayerNorm(EpilogueOp, StridedOp):
+    """(x - mean) / sqrt(variance + epsilon) * scale + shift, over `axes`.
 
     The two weights may have any shapes that broadcast to x's.
     """
@@ -54,7 +68,6 @@ class LayerNorm(StridedOp):
     epsilon: float
     scale: Constant | None = None
     shift: Constant | None = None
-    activation: Activation | None = None
 
     def shape(self, *inputs: Shape) -> Shape:
         (shape,) = inputs
@@ -71,25 +84,35 @@ class LayerNorm(StridedOp):
         self.emit_views(emitter, output.shape, View.of(inputs[0]), View.of(output))
 
     def emit_views(self, emitter: Emitter, shape: Shape, source: View, result: View) -> None:
-        scales, distance = scale_and_shift(emitter, self.scale, self.shift, shape)
-        activation = fused(self.activation)
+        scales, distance = _scale_and_shift(emitter, self.scale, self.shift, shape)
+        code = generate(self.epilogue, (None,))
         Reduction(shape, self.axes, (result, source, scales)).launch(
             emitter,
             "normalize",
             Merge.MOMENTS,
-            push={"activation": activation.args, "epsilon": self.epsilon, "to_shift": distance},
-            constants=activation.constants,
+            push={"immediates": code.words, "epsilon": self.epsilon, "to_shift": distance},
+            constants={},
+            defines=code.defines,
             revisits=True,
         )
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         whole = whole_along(self.axes, shapes[0], region)
-        op = replace(self, scale=cropped(self.scale, whole), shift=cropped(self.shift, whole))
+        op = replace(self, scale=_cropped(self.scale, whole), shift=_cropped(self.shift, whole))
         return TileRule(op, (whole,), whole)
+
+    def absorb(self, function: str, constant: Value, shape: Shape) -> Self | None:
+        if self.epilogue != NO_EPILOGUE or self.shift or (function == "mul" and self.scale):
+            return None
+        if constant.size > math.prod(shape[axis] for axis in self.axes):
+            return None
+        if function == "mul":
+            return replace(self, scale=constant.constant)
+        return replace(self, shift=constant.constant)
 
 
 @dataclass(frozen=True)
-class GroupNorm(Op):
+class GroupNorm(EpilogueOp):
     """LayerNorm within each of `groups` runs of channels, with weights for each channel.
 
     Instance normalisation has as many groups as channels.
@@ -99,11 +122,19 @@ class GroupNorm(Op):
     epsilon: float
     scale: Constant | None = None
     shift: Constant | None = None
-    activation: Activation | None = None
 
     def shape(self, *inputs: Shape) -> Shape:
         (shape,) = inputs
-        check_channels("normalisation", shape, self.scale, self.shift)
+        if len(shape) < 2:
+            raise ValueError(
+                f"normalisation expects a batch axis and a channel axis, but got shape {shape}"
+            )
+        for weight in (self.scale, self.shift):
+            if weight and weight.shape != shape[1:2]:
+                raise ValueError(
+                    f"normalisation has weights of shape {weight.shape}, so it expects that many "
+                    f"channels on axis 1, but got shape {shape}"
+                )
         if self.groups < 1 or shape[1] % self.groups:
             raise ValueError(
                 f"normalisation expects channels that divide into {self.groups} groups, "
@@ -131,18 +162,41 @@ class GroupNorm(Op):
             return replace(view, strides=(n, c * grouped[1], c, *rest), padded=padded)
 
         column = (*grouped, *(1,) * len(space))
-        scale, shift = reshaped(self.scale, column), reshaped(self.shift, column)
+        scale, shift = (weight and weight.reshaped(column) for weight in (self.scale, self.shift))
         norm = LayerNorm(
-            tuple(range(2, 3 + len(space))), self.epsilon, scale, shift, self.activation
+            tuple(range(2, 3 + len(space))), self.epsilon, scale, shift, epilogue=self.epilogue
         )
         norm.emit_views(emitter, (batch, *grouped, *space), split(inputs[0]), split(output))
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         _, channels, *space = shapes[0]
         size = channels // self.groups
         span = range(region[1].start // size * size, round_up(region[1].stop, size))
         whole = (region[0], span, *map(range, space))
-        scale, shift = cropped(self.scale, (span,)), cropped(self.shift, (span,))
+        scale, shift = _cropped(self.scale, (span,)), _cropped(self.shift, (span,))
         return TileRule(
             replace(self, groups=len(span) // size, scale=scale, shift=shift), (whole,), whole
         )
+
+
+def _scale_and_shift(
+    emitter: Emitter, scale: Constant | None, shift: Constant | None, shape: Shape
+) -> tuple[View, int]:
+    """Both weights in one float32 buffer: the scales over `shape`, and how far on shifts lie."""
+    common = broadcast((), *(weight.shape for weight in (scale, shift) if weight))
+    distance = math.prod(common)
+    both = emitter.constant(Constant((2, *common), _stacked, (scale, shift, common)), FLOAT)
+    scales = View.of(Operand(both, common, Layout.ROW_MAJOR, FLOAT), shape)
+    return replace(scales, jumps=(distance,)), distance
+
+
+def _stacked(scale: Array | None, shift: Array | None, shape: Shape) -> Array:
+    both = np.empty((2, *shape), np.float32)
+    both[0] = 1 if scale is None else scale
+    both[1] = 0 if shift is None else shift
+    return both
+
+
+def _cropped(weight: Constant | None, region: Region) -> Constant | None:
+    """The part of a weight that broadcasting spreads over `region`."""
+    return weight and weight.cropped(broadcast_region(weight.shape, region))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wgconv.ir.constants import Array, Shape
+from wgconv.ir import Array, Shape
 from wgconv.ops.shapes import check_choice, check_rank
 from wgconv.ops.take import OUTSIDE, Take, TakingOp
 

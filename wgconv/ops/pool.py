@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wgconv.ir.constants import Array, Shape
+from wgconv.ir import Array, Shape
 from wgconv.ops.shapes import check_choice
 from wgconv.ops.window import Taps, WindowOp, Windows
 from wgconv.rounding import ceil_div
@@ -61,10 +61,10 @@ class Pool(WindowOp):
 
     def _positions(self, i: int, size: int) -> int:
         stride, before = self.stride[i], self.before[i]
-        room = before + size + self.after[i] - (self.kernel[i] - 1) * self._dilation[i] - 1
+        span = before + size + self.after[i] - (self.kernel[i] - 1) * self._dilation[i] - 1
         if not self.ceil_mode:
-            return room // stride + 1
-        last = ceil_div(room, stride)
+            return span // stride + 1
+        last = ceil_div(span, stride)
         return last if last * stride >= before + size else last + 1
 
     def _taps(self, axis: int, i: int, size: int) -> Taps:
@@ -77,7 +77,7 @@ class Pool(WindowOp):
         skipped = taps_below(0)
         count = taps_below(size) - skipped
         divisor = taps_below(size + self.after[i]) if self.count_padding else count
-        return Taps.of(axis, start + skipped * step, count, _reciprocals(divisor), step)
+        return Taps.of(axis, start + skipped * step, count, _divisors(divisor), step)
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class AdaptivePool(WindowOp):
             edges = np.arange(positions + 1) * shape[axis]
             first = edges[:-1] // positions
             count = ceil_div(edges[1:], positions) - first
-            taps.append(Taps.of(axis, first, count, _reciprocals(count)))
+            taps.append(Taps.of(axis, first, count, _divisors(count)))
         return Windows(self.kind, tuple(taps))
 
 
@@ -112,6 +112,6 @@ def _leading_axes(shape: Shape, pooled: int) -> int:
     return len(shape) - pooled
 
 
-def _reciprocals(divisors: Array) -> Array:
-    column: Array = 1 / np.maximum(divisors, 1)[:, None]
+def _divisors(counts: Array) -> Array:
+    column: Array = np.maximum(counts, 1)[:, None]
     return column

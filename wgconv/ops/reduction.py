@@ -1,6 +1,6 @@
 """How a reduction is spread over workgroups and launches: the host's half of reduction.glsl.
 
-The axes that are kept form one walk, of items, and those that are reduced another, of entries.
+The axes that are kept form one iterator, of items, and those that are reduced another, of entries.
 `depth` invocations share an item. Where that leaves too few invocations or too long a loop, the
 entries are cut into chunks whose states further launches merge, always in the same order.
 """
@@ -12,11 +12,11 @@ from collections.abc import Collection, Mapping, Sequence
 from enum import IntEnum
 from typing import Any
 
-from wgconv.ir.constants import Shape
-from wgconv.ir.op import Buffer, Emitter, Target
-from wgconv.ops.walk import (
+from wgconv.ir import Buffer, Emitter, Shape, Target
+from wgconv.ops.iterator import (
     THREADS,
-    Axis,
+    VIEWS,
+    Dimension,
     StridedIterator,
     View,
     access_defines,
@@ -59,12 +59,14 @@ class Reduction:
         order = views[lead]
         arranged = arrange(shape, views, lane_axis(shape, [order]), order, reduced)
         lane, *others = arranged
-        self.buffers = [view.buffer for view in views if view.buffer is not None]
+        self.buffers = [view.buffer for view in views[:VIEWS] if view.buffer is not None]
+        self.operands = [view.buffer for view in views[VIEWS:] if view.buffer is not None]
+        """Those of an epilogue, which are bound last."""
         self.defines = access_defines(views, arranged)
         self.fold = lane.reduced
         """Whether the lanes run along a reduced axis, and are merged in the end."""
-        self.items = _walk(lane, others, reduced=False)
-        self.entries = _walk(lane, others, reduced=True)
+        self.items = _iterator(lane, others, reduced=False)
+        self.entries = _iterator(lane, others, reduced=True)
         self.elements = math.prod(shape)
 
     def launch(
@@ -90,11 +92,12 @@ class Reduction:
 
         def stage(states: Sequence[Buffer], merged: int, chunks: int, last: bool) -> None:
             spread = {"depth": depth, "item_step": steps[0], "slice_step": steps[1], "span": span}
-            reduction = {"items": self.items.push, "entries": self.entries.push, **spread}
+            reduction = {"items": self.items.push(), "entries": self.entries.push(), **spread}
             emitter.launch(
                 shader,
                 *self.buffers,
                 *states,
+                *self.operands,
                 groups=(ceil_div(self.items.count, width), chunks, 1),
                 push={"reduction": {**reduction, "states": merged, "fold": int(self.fold)}, **push},
                 constants={"MERGE": int(merge), "SHARED": depth > 1, **constants},
@@ -142,8 +145,8 @@ class Reduction:
         return depth, longest_loop(target, max(run, 2))
 
 
-def _walk(lane: Axis, others: Sequence[Axis], reduced: bool) -> StridedIterator:
-    own_lane = lane if lane.reduced == reduced else Axis()
+def _iterator(lane: Dimension, others: Sequence[Dimension], reduced: bool) -> StridedIterator:
+    own_lane = lane if lane.reduced == reduced else Dimension()
     axes = [axis for axis in others if axis.reduced == reduced]
     return StridedIterator(own_lane, axes, ceil_div(own_lane.size, 4))
 

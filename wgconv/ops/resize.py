@@ -9,8 +9,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wgconv.ir.constants import Array, Shape
-from wgconv.ir.op import Emitter, Layout, Op, Operand, Region, TileRule
+from wgconv.ir import (
+    Array,
+    DType,
+    Emitter,
+    Layout,
+    Operand,
+    Region,
+    Shape,
+    SingleResultOp,
+    TileRule,
+)
 from wgconv.ops.shapes import check_choice, check_rank
 from wgconv.ops.take import OUTSIDE, Take
 from wgconv.ops.window import FixedWindows, Taps, Windows
@@ -29,7 +38,7 @@ ROUNDINGS: dict[str, Callable[[Array], Array]] = {
 
 
 @dataclass(frozen=True)
-class Resize(Op):
+class Resize(SingleResultOp):
     """Resamples to the shape `size`, axis by axis. Beyond its edges the input repeats them."""
 
     size: Shape
@@ -65,6 +74,9 @@ class Resize(Op):
             raise ValueError(f"cannot resize an empty tensor of shape {shape} to {self.size}")
         return self.size
 
+    def dtype(self, *inputs: DType) -> DType:
+        return inputs[0] if self.mode == "nearest" else super().dtype(*inputs)
+
     def layouts(
         self, shapes: Sequence[Shape], current: Sequence[Layout]
     ) -> tuple[Sequence[Layout], Layout]:
@@ -75,13 +87,13 @@ class Resize(Op):
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         _lowered(self, inputs[0].shape).emit(emitter, inputs, output)
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule | None:
-        return _lowered(self, shapes[0]).part(shapes, region)
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule | None:
+        return _lowered(self, shapes[0]).tile(shapes, region)
 
 
-# Tiling asks for many parts of one operator.
+# Tiling asks for many tiles of one operator.
 @functools.lru_cache(maxsize=8)
-def _lowered(resize: Resize, shape: Shape) -> Op:
+def _lowered(resize: Resize, shape: Shape) -> SingleResultOp:
     axes = [
         _Axis(resize, axis, size)
         for axis, size in enumerate(shape)

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection, Sequence
+from typing import TypeVar
 
-from wgconv.ir.constants import Shape
-from wgconv.ir.op import Layout, Region
+from wgconv.ir import Layout, Region, Shape
+from wgconv.ir.regions import whole
+from wgconv.rounding import ceil_div
+
+Item = TypeVar("Item")
 
 
 def broadcast(*shapes: Shape) -> Shape:
     """The shape to which NumPy's rule broadcasts all of `shapes`."""
     rank = max(map(len, shapes))
-    columns = zip(*((1,) * (rank - len(shape)) + shape for shape in shapes), strict=True)
+    columns = zip(*(aligned(shape, rank) for shape in shapes), strict=True)
     sizes = [set(column) - {1} for column in columns]
     if any(len(size) > 1 for size in sizes):
         listed = " and ".join(map(str, shapes))
@@ -46,9 +51,35 @@ def check_choice(what: str, value: str, choices: Collection[str]) -> None:
 
 
 def inherited_layout(output: Shape, current: Sequence[Layout]) -> Layout:
-    """Packed if an input is, so that what lies between two convolutions stays packed."""
+    """NHWC4 if an input is, so that what lies between two convolutions stays so."""
     return Layout.NHWC4 if len(output) == 4 and Layout.NHWC4 in current else Layout.ROW_MAJOR
 
 
-def replaced(shape: Shape, axis: int, size: int) -> Shape:
-    return (*shape[:axis], size, *shape[axis + 1 :])
+def replaced(items: tuple[Item, ...], axis: int, item: Item) -> tuple[Item, ...]:
+    return (*items[:axis], item, *items[axis + 1 :])
+
+
+def aligned(shape: Shape, rank: int) -> Shape:
+    """The shape with leading 1s up to a rank, as broadcasting reads it."""
+    return (1,) * (rank - len(shape)) + shape
+
+
+def half_of(shape: Shape, axis: int, half: int) -> Region:
+    """The first or the second half along an axis, cut between vec4s where it is long enough."""
+    size = shape[axis]
+    middle = 4 * (ceil_div(size, 4) // 2) if size > 4 else size // 2
+    return replaced(whole(shape), axis, range(middle, size) if half else range(middle))
+
+
+def regrouped_axes(old: Shape, new: Shape) -> list[tuple[list[int], list[int]]]:
+    """The shortest runs of old and of new axes that hold the same elements, less axes of 1."""
+    ends = [list(itertools.accumulate(shape, lambda a, b: a * b)) for shape in (old, new)]
+    bounds = sorted({1} | set(ends[0]) & set(ends[1]))
+
+    def run(shape: Shape, products: list[int], low: int, high: int) -> list[int]:
+        return [axis for axis, end in enumerate(products) if low < end <= high and shape[axis] > 1]
+
+    return [
+        (run(old, ends[0], low, high), run(new, ends[1], low, high))
+        for low, high in itertools.pairwise(bounds)
+    ]

@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from wgconv.ir.constants import Shape
-from wgconv.ir.op import Emitter, Operand, Region, TileRule
+from wgconv.ir import Emitter, Operand, Region, Shape, TileRule
+from wgconv.ops.iterator import View
 from wgconv.ops.shapes import check_choice, check_rank
-from wgconv.ops.strided import StridedOp, clear_padding, copy
-from wgconv.ops.walk import View
+from wgconv.ops.strided import MovementOp, clear_padding, copy
 from wgconv.rounding import ceil_div
 
 
 @dataclass(frozen=True)
-class _BlockShuffle(StridedOp):
+class _BlockShuffle(MovementOp):
     """Both directions are copies over the axes (n, c, y, row in block, x, column in block)."""
 
     block: int
@@ -43,7 +42,7 @@ class _BlockShuffle(StridedOp):
             replace(View.of(wide), strides=(n, c, y * block, y, x * block, x)),
         )
 
-    def _part(self, shape: Shape, blocks: Region) -> tuple[Region, Region]:
+    def _regions(self, shape: Shape, blocks: Region) -> tuple[Region, Region]:
         """The regions of the deep and the wide tensor for ranges of n, c, y and x in blocks."""
         n, c, y, x = blocks
         if self.mode == "DCR":
@@ -70,10 +69,10 @@ class DepthToSpace(_BlockShuffle):
         shape, deep, wide = self._views(inputs[0], output)
         copy(emitter, shape, deep, wide)
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         n, c, y, x = region
         blocks = (n, c, _covering(y, self.block), _covering(x, self.block))
-        deep, wide = self._part(self.shape(*shapes), blocks)
+        deep, wide = self._regions(self.shape(*shapes), blocks)
         return TileRule(self, (deep,), wide)
 
 
@@ -96,9 +95,9 @@ class SpaceToDepth(_BlockShuffle):
         copy(emitter, shape, wide, deep)
         clear_padding(emitter, output)
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         n, c, y, x = region
-        deep, wide = self._part(shapes[0], (n, _covering(c, self.block**2), y, x))
+        deep, wide = self._regions(shapes[0], (n, _covering(c, self.block**2), y, x))
         return TileRule(self, (wide,), deep)
 
 

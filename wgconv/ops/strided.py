@@ -7,13 +7,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from wgconv.ir.constants import Constant, Shape
-from wgconv.ir.op import Emitter, Layout, Op, Operand, stored_elements
+from wgconv.ir import (
+    Buffer,
+    Constant,
+    DType,
+    Emitter,
+    Layout,
+    Operand,
+    Shape,
+    SingleResultOp,
+    UnsupportedError,
+    stored_elements,
+)
+from wgconv.ops.iterator import View, launch_strided
 from wgconv.ops.shapes import inherited_layout, replaced
-from wgconv.ops.walk import View, launch_walk
 
 
-class StridedOp(Op):
+class StridedOp(SingleResultOp):
     """An operator that takes its inputs in whatever layouts they have."""
 
     def layouts(
@@ -22,13 +32,29 @@ class StridedOp(Op):
         return current, inherited_layout(self.shape(*shapes), current)
 
 
+class MovementOp(StridedOp):
+    """An operator that only moves elements, and so takes any one type."""
+
+    def dtype(self, *inputs: DType) -> DType:
+        if len(set(inputs)) > 1:
+            given = " and ".join(map(str, dict.fromkeys(inputs)))
+            raise UnsupportedError(f"{type(self).__name__} takes one type, and is given {given}")
+        return inputs[0]
+
+
 def copy(emitter: Emitter, shape: Shape, source: View, result: View) -> None:
-    launch_walk(emitter, "copy", shape, (result, source))
+    launch_strided(emitter, "copy", shape, (result, source))
 
 
 def fill(emitter: Emitter, shape: Shape, value: float, result: View) -> None:
-    constant = emitter.constant(Constant((1,), np.full, (1, value)), "float32")
-    copy(emitter, shape, View((0,) * len(shape), buffer=constant), result)
+    source = View((0,) * len(shape), 0, filled_vector(emitter, value, result.dtype), result.dtype)
+    copy(emitter, shape, source, result)
+
+
+def filled_vector(emitter: Emitter, value: float, dtype: DType) -> Buffer:
+    """A number four times, which a kernel may read as one element or as a vector."""
+    with np.errstate(over="ignore"):
+        return emitter.constant(Constant.by_content([value] * 4, dtype), dtype)
 
 
 def clear_padding(emitter: Emitter, operand: Operand) -> None:
@@ -36,10 +62,10 @@ def clear_padding(emitter: Emitter, operand: Operand) -> None:
     if operand.layout is Layout.NHWC4 and operand.shape[1] % 4:
         channels = operand.shape[1]
         padding = replace(View.of(operand), origin=channels)
-        fill(emitter, replaced(operand.shape, 1, -channels % 4), 0.0, padding)
+        fill(emitter, replaced(operand.shape, 1, -channels % 4), 0, padding)
 
 
 def intermediate(emitter: Emitter, shape: Shape, like: Operand) -> Operand:
     """Scratch memory for a tensor between two launches, stored as `like` is."""
-    nbytes = stored_elements(shape, like.layout) * (2 if like.half else 4)
-    return Operand(emitter.scratch(nbytes), shape, like.layout, like.half)
+    nbytes = stored_elements(shape, like.layout) * like.dtype.itemsize
+    return Operand(emitter.scratch(nbytes), shape, *like.format)

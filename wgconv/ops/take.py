@@ -8,18 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wgconv.ir.constants import Array, Constant, Shape
-from wgconv.ir.op import Emitter, Operand, Region, TileRule
+from wgconv.ir import Array, Constant, Emitter, Operand, Region, Shape, TileRule
+from wgconv.ops.iterator import View, launch_strided
 from wgconv.ops.shapes import check_axes, replaced
-from wgconv.ops.strided import StridedOp, copy, fill, intermediate
-from wgconv.ops.walk import View, launch_walk
+from wgconv.ops.strided import MovementOp, copy, fill, filled_vector, intermediate
 
 OUTSIDE = -1
 """In place of a position: the output holds the fill value there."""
 
 
 @dataclass(frozen=True)
-class Take(StridedOp):
+class Take(MovementOp):
     """For each (axis, positions), the output's position i is the input's positions[i]."""
 
     picks: tuple[tuple[int, tuple[int, ...]], ...]
@@ -41,6 +40,15 @@ class Take(StridedOp):
             shape = replaced(shape, axis, len(positions))
         return shape
 
+    def compute(self, *inputs: Array) -> Array:
+        (array,) = inputs
+        for axis, positions in self.picks:
+            if OUTSIDE in positions:  # As an index, it names the last position.
+                outside = np.full(replaced(array.shape, axis, 1), self.fill, array.dtype)
+                array = np.concatenate([array, outside], axis)
+            array = array.take(np.array(positions, int), axis)
+        return array
+
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         (source,) = inputs
         if 0 in source.shape:
@@ -57,7 +65,7 @@ class Take(StridedOp):
             first.emit(emitter, inputs, between)
             rest.emit(emitter, (between,), output)
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         needed = list(region)
         moved = {}
         for axis, positions in self.picks:
@@ -77,31 +85,35 @@ class Take(StridedOp):
             rows[which] = View.coordinate(rank, axis, len(table))
             strides[which] = source.strides[axis]
             table += positions
-        launch_walk(
+        launch_strided(
             emitter,
             "take",
             output.shape,
             (View.of(output), View.of(source).without([axis for axis, _ in self.picks]), *rows),
             emitter.constant(Constant((len(table),), np.array, (tuple(table),)), "int32"),
-            push={"strides": strides, "fill": self.fill},
+            filled_vector(emitter, self.fill, output.dtype),
+            push={"strides": strides},
         )
 
 
-class TakingOp(StridedOp):
+class TakingOp(MovementOp):
     """An operator that is a Take once its input's shape is known."""
 
     @abstractmethod
     def take(self, shape: Shape) -> Take: ...
 
+    def compute(self, *inputs: Array) -> Array:
+        return self.take(inputs[0].shape).compute(*inputs)
+
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         self.take(inputs[0].shape).emit(emitter, inputs, output)
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
-        return self.take(shapes[0]).part(shapes, region)
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+        return self.take(shapes[0]).tile(shapes, region)
 
 
 @dataclass(frozen=True)
-class Gather(TakingOp):
+class IndexSelect(TakingOp):
     """The positions `indices` along `axis`. Negative ones count from the end."""
 
     axis: int
@@ -109,12 +121,12 @@ class Gather(TakingOp):
 
     def shape(self, *inputs: Shape) -> Shape:
         (shape,) = inputs
-        check_axes("Gather", (self.axis,), shape)
+        check_axes("IndexSelect", (self.axis,), shape)
         size = shape[self.axis]
         for index in self.indices:
             if not -size <= index < size:
-                raise ValueError(f"Gather expects indices into an axis of {size}, but got {index}")
+                raise ValueError(f"the index {index} is out of range for an axis of {size}")
         return replaced(shape, self.axis, len(self.indices))
 
     def take(self, shape: Shape) -> Take:
-        return Take.of({self.axis: np.array(self.indices) % shape[self.axis]}, shape)
+        return Take.of({self.axis: np.array(self.indices, int) % max(shape[self.axis], 1)}, shape)

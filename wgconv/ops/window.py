@@ -13,12 +13,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wgconv.ir.constants import Array, Constant, Shape
-from wgconv.ir.op import Emitter, Layout, Op, Operand, Region, TileRule
+from wgconv.ir import (
+    Array,
+    Constant,
+    Emitter,
+    Layout,
+    Operand,
+    Region,
+    Shape,
+    SingleResultOp,
+    TileRule,
+)
+from wgconv.ops.iterator import View, launch_strided, longest_loop
 from wgconv.ops.reduce import Reduce
 from wgconv.ops.shapes import replaced
 from wgconv.ops.strided import intermediate
-from wgconv.ops.walk import View, launch_walk, longest_loop
 from wgconv.rounding import ceil_div
 
 # In the order of the constants in window.comp.
@@ -39,7 +48,7 @@ class Taps:
     first: tuple[int, ...]
     count: tuple[int, ...]
     weights: tuple[tuple[float, ...], ...]
-    """For each position: a weight for each tap, or for an average the one factor of their sum."""
+    """For each position: a weight for each tap, or for an average the one divisor of their sum."""
     step: int = 1
 
     @staticmethod
@@ -76,7 +85,7 @@ class Windows:
 
     def _spans_axis(self, taps: Taps, size: int) -> bool:
         """Whether this is global pooling, which a reduction does with many more invocations."""
-        plain_mean = self.kind == "average" and taps.weights == ((float(np.float32(1 / size)),),)
+        plain_mean = self.kind == "average" and taps.weights == ((size,),)
         return taps.count == (size,) and (self.kind == "max" or plain_mean)
 
     def _passes(self, shape: Shape, longest: int) -> list[Windows]:
@@ -127,7 +136,7 @@ class Windows:
             length += len(taps.first)
         width = max(len(taps.weights[0]) for taps in self.taps)
         axes = [taps.axis for taps in self.taps]
-        launch_walk(
+        launch_strided(
             emitter,
             "window",
             output.shape,
@@ -142,7 +151,7 @@ class Windows:
             work=2 * math.prod(max(taps.count) for taps in self.taps),
         )
 
-    def part(self, region: Region) -> TileRule:
+    def tile(self, region: Region) -> TileRule:
         needed = list(region)
         cut = []
         for taps in self.taps:
@@ -157,7 +166,7 @@ class Windows:
         return TileRule(FixedWindows(replace(self, taps=tuple(cut))), (tuple(needed),))
 
 
-class WindowOp(Op):
+class WindowOp(SingleResultOp):
     """An operator that is a set of windows once its input's shape is known."""
 
     @abstractmethod
@@ -174,8 +183,8 @@ class WindowOp(Op):
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         self.windows(inputs[0].shape).emit(emitter, inputs[0], output)
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
-        return self.windows(shapes[0]).part(region)
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+        return self.windows(shapes[0]).tile(region)
 
 
 @dataclass(frozen=True)

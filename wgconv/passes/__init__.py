@@ -1,1 +1,30 @@
 """Rewrites of a graph that keep its results and make it cheaper to run."""
+
+from collections.abc import Callable
+
+from wgconv.ir import Graph
+from wgconv.passes.common_subexpressions import eliminate_common_subexpressions
+from wgconv.passes.elementwise_fusion import fuse_broadcasts, fuse_elementwise
+from wgconv.passes.epilogue_fusion import absorb_constants, fuse_epilogues
+from wgconv.passes.naming import name_nodes
+from wgconv.passes.outputs import copy_shared_outputs
+from wgconv.passes.simplify import simplify
+
+PASSES: tuple[Callable[[Graph], Graph], ...] = (
+    name_nodes,
+    eliminate_common_subexpressions,
+    simplify,
+    absorb_constants,
+    fuse_elementwise,
+    fuse_epilogues,
+    fuse_broadcasts,
+    simplify,  # Epilogues have moved past reshapes, of which more now cancel.
+    copy_shared_outputs,
+)
+
+
+def optimize(graph: Graph) -> Graph:
+    """A new graph with the same inputs, of which each output is a constant or a node's own."""
+    for run in PASSES:
+        graph = run(graph)
+    return graph

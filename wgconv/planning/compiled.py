@@ -8,12 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from wgconv.errors import DeviceError
-from wgconv.ir.constants import Array
-from wgconv.ir.graph import Graph, Value, subgraph
-from wgconv.ir.op import Layout
-from wgconv.ops.convert import Convert
-from wgconv.passes.fuse import fuse
-from wgconv.passes.simplify import simplify
+from wgconv.ir import Array, Graph, Value, subgraph
+from wgconv.passes import optimize
 from wgconv.planning.config import LoweringConfig
 from wgconv.planning.schedule import Schedule
 from wgconv.planning.stages import Step, steps
@@ -22,52 +18,44 @@ from wgconv.planning.tiling import TileGroup
 
 @dataclass(frozen=True)
 class CompiledGraph:
+    """An optimised graph, and the steps that compute it within the limits of a device."""
+
     graph: Graph
-    """The fused graph. Each output is a constant, or the result of a node and no other output."""
+    """Each output is a constant, or the result of a node and no other output."""
 
     steps: list[Step]
     """In the order in which they run. There are none if all outputs are constants."""
 
     @cached_property
-    def batches(self) -> list[TileGroup]:
+    def tile_groups(self) -> list[TileGroup]:
         return [step for step in self.steps if isinstance(step, TileGroup)]
 
     @property
     def schedules(self) -> list[Schedule]:
-        return [batch.schedule for batch in self.batches]
+        return [group.schedule for group in self.tile_groups]
 
     @cached_property
     def whole(self) -> bool:
         """Whether the only step is one tile, which takes and gives whole tensors."""
-        return len(self.steps) == len(self.batches) == 1 and self.batches[0].whole
+        return len(self.steps) == len(self.tile_groups) == 1 and self.tile_groups[0].whole
 
 
-def prepare(graph: Graph, room: LoweringConfig) -> CompiledGraph:
-    """Fuse a graph, and cut it into what fits in the room."""
-    graph = optimized(graph)
-    results = [value for value in graph.outputs.values() if value.weight is None]
+def compile_graph(graph: Graph, config: LoweringConfig) -> CompiledGraph:
+    """Optimise a graph, and cut it into what fits."""
+    graph = optimize(graph)
+    results = [value for value in graph.outputs.values() if value.constant is None]
     if not results:
         return CompiledGraph(graph, [])
     for value in results:
         host_array(value)  # An impossible result is refused before its tiles are planned.
-    return CompiledGraph(graph, steps(subgraph(graph.nodes, results), room))
+    return CompiledGraph(graph, steps(subgraph(graph.nodes, results), config))
 
 
 def host_array(value: Value) -> Array:
     try:
-        return np.empty(value.shape, np.float32)
+        return np.empty(value.shape, value.dtype)
     except (MemoryError, ValueError):
+        nbytes = value.size * value.dtype.itemsize
         raise DeviceError(
-            f"out of host memory for a result of shape {value.shape}: {4 * value.size} bytes"
+            f"out of host memory for a result of shape {value.shape}: {nbytes} bytes"
         ) from None
-
-
-def optimized(graph: Graph) -> Graph:
-    # Fusion moves reshapes past other nodes, after which more of them cancel.
-    graph = simplify(fuse(simplify(graph)))
-    taken: set[Value] = set(graph.inputs.values())
-    for name, value in graph.outputs.items():
-        if value in taken and value.weight is None:
-            graph.outputs[name] = graph.add(Convert(Layout.ROW_MAJOR), value, name=name)
-        taken.add(value)
-    return graph

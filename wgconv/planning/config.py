@@ -1,15 +1,13 @@
-"""How much memory a schedule may take on a device."""
+"""What lowering aims at: a device, a precision, and the memory that a schedule may take."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 
-from wgconv.ir.graph import Graph, Node, Value
-from wgconv.ir.op import Op, Target
-from wgconv.ops.movement import Reshape
-from wgconv.planning.lowering import FLOAT32, Form, lower
+from wgconv.ir import FLOAT, HALF, Graph, Node, Op, Target, Value
+from wgconv.planning.lowering import lower
 from wgconv.planning.schedule import Schedule
 
 
@@ -20,10 +18,8 @@ class LoweringConfig:
     target: Target
     half: bool
 
-    forms: Mapping[Value, Form] = field(default_factory=dict)
-    """Of the network's inputs that are not row-major float32."""
-
-    leave_packed: bool = False
+    half_inputs: frozenset[Value] = frozenset()
+    """The network's inputs that come as float16."""
 
     budget: int | None = None
     """Bytes for weights and workspace together."""
@@ -47,8 +43,8 @@ class LoweringConfig:
 
     def lower(self, graph: Graph, sources: Collection[Value]) -> Schedule:
         """`sources` are the values of the whole network that the graph's inputs are cut from."""
-        forms = [self.forms.get(source, FLOAT32) for source in sources]
-        return lower(graph, self.offered, self.half, forms, self.leave_packed)
+        stored = [HALF if source in self.half_inputs else source.dtype for source in sources]
+        return lower(graph, self.offered, self.half, stored)
 
     def try_lower(self, graph: Graph, sources: Collection[Value]) -> Schedule | None:
         """The schedule to run, tuned if there is a tuner, or None if the graph does not fit."""
@@ -66,7 +62,7 @@ class LoweringConfig:
     def excess(self, schedule: Schedule) -> int:
         """The bytes by which a schedule passes the limits: 0 if it fits."""
         binding = self.target.max_buffer_bytes
-        excess = sum(max(block.nbytes - binding, 0) for block in schedule.blocks)
+        excess = sum(max(each.nbytes - binding, 0) for each in schedule.allocations)
         if self.budget is not None:
             excess += max(schedule.weight_bytes + schedule.workspace_bytes - self.budget, 0)
         if self.workspace is not None:
@@ -75,18 +71,19 @@ class LoweringConfig:
 
     def least_excess(self, graph: Graph) -> int:
         """Above 0 only for graphs that cannot fit. Lowering one that is far too large is slow."""
-        itemsize, excess = 2 if self.half else 4, 0
-        most = min(self.budget or math.inf, self.workspace or math.inf)
+        excess, most = 0, min(self.budget or math.inf, self.workspace or math.inf)
         for node in graph.nodes:
-            if not isinstance(node.op, Reshape):
-                read = max((v.size for v in node.inputs if v.weight is None), default=0)
-                excess += max(itemsize * node.output.size - self.target.max_buffer_bytes, 0)
-                excess += int(max(itemsize * (read + node.output.size) - most, 0))
+            if not node.op.is_view:
+                read = max((self._nbytes(v) for v in node.inputs if v.constant is None), default=0)
+                written = [self._nbytes(value) for value in node.outputs]
+                excess += max(max(written) - self.target.max_buffer_bytes, 0)
+                excess += int(max(read + sum(written) - most, 0))
         return excess
 
     def describe_overflow(self, schedule: Schedule) -> str:
         """What a schedule that does not fit needs, and the limit that this passes."""
-        largest, binding = max(b.nbytes for b in schedule.blocks), self.target.max_buffer_bytes
+        largest = max(allocation.nbytes for allocation in schedule.allocations)
+        binding = self.target.max_buffer_bytes
         if largest > binding:
             return (
                 f"{largest} bytes in one buffer, but the device's "
@@ -94,3 +91,6 @@ class LoweringConfig:
             )
         total = schedule.weight_bytes + schedule.workspace_bytes
         return f"{total} bytes of device memory, but memory_budget is {self.budget}"
+
+    def _nbytes(self, value: Value) -> int:
+        return value.size * (HALF if self.half and value.dtype == FLOAT else value.dtype).itemsize

@@ -1,4 +1,4 @@
-"""From a graph to a schedule: give each value a layout, and let each operator launch kernels."""
+"""From a graph to a schedule: choose each value's storage, and let each operator launch kernels."""
 
 from __future__ import annotations
 
@@ -8,64 +8,77 @@ from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
+import numpy.typing as npt
 
-from wgconv.ir.constants import Array, Constant, Shape
-from wgconv.ir.graph import Graph, Node, Value
-from wgconv.ir.op import Buffer, Layout, Op, Operand, Target, stored_elements
+from wgconv.ir import (
+    FLOAT,
+    HALF,
+    Array,
+    Buffer,
+    Constant,
+    DType,
+    Graph,
+    Layout,
+    Node,
+    Op,
+    Operand,
+    Shape,
+    StorageFormat,
+    Target,
+    Value,
+    stored_elements,
+)
 from wgconv.ops.convert import Convert
-from wgconv.ops.movement import Reshape
-from wgconv.planning.schedule import Allocation, Launch, Schedule
+from wgconv.planning.schedule import Allocation, Launch, Schedule, StoredConstant
 from wgconv.rounding import round_up
 
-Form = tuple[Layout, bool]
-"""A layout, and whether elements are float16."""
 
-FLOAT32: Form = (Layout.ROW_MAJOR, False)
+def lower(graph: Graph, target: Target, half: bool, stored: Sequence[DType] = ()) -> Schedule:
+    """Floats inside are stored as float16 if `half`.
 
-
-def lower(
-    graph: Graph,
-    target: Target,
-    half: bool,
-    forms: Sequence[Form] = (),
-    leave_packed: bool = False,
-) -> Schedule:
-    """Values inside are stored as float16 if `half`.
-
-    Inputs are row-major float32 unless their `forms` are given. So are outputs, but for those that
-    are computed in the packed layout if `leave_packed`.
+    Inputs and outputs are row-major and of their element types, but for inputs that are `stored`
+    as float16.
     """
-    lowering = _Lowering(target, half)
+    lowering = _Lowering(graph, target, half)
     values = graph.inputs.values()
-    inputs = list(map(lowering.declare, values, forms or [FLOAT32] * len(values)))
+    inputs = list(map(lowering.declare, values, stored or [value.dtype for value in values]))
     for node in graph.nodes:
         lowering.add(node)
     outputs: list[Operand] = []
     for value in graph.outputs.values():
-        outputs.append(lowering.result(value, leave_packed, taken=inputs + outputs))
-    return Schedule(lowering.launches, inputs, outputs)
+        outputs.append(lowering.result(value, taken=inputs + outputs))
+    return Schedule(lowering.launches, inputs, outputs, lowering.status, lowering.failures)
 
 
 class _Lowering:
     """The Emitter that operators see."""
 
-    def __init__(self, target: Target, half: bool) -> None:
+    def __init__(self, graph: Graph, target: Target, half: bool) -> None:
         self.target = target
         self.launches: list[Launch] = []
-        self._half = half
-        self._forms: dict[Value, list[Operand]] = {}  # As it was computed, then its conversions.
+        self.status: Allocation | None = None
+        self.failures: list[str] = []
+        self._floats = HALF if half else FLOAT
+        read = {value for node in graph.nodes for value in node.inputs}
+        self._only_outputs = set(graph.outputs.values()) - read
+        self._copies: dict[Value, list[Operand]] = {}  # As it was computed, then its conversions.
         self._names: dict[Value, str] = {}
-        self._weights: dict[tuple[Constant, str], Allocation] = {}
+        self._constants: dict[StoredConstant, Allocation] = {}
         self._layer = self._operator = ""
 
-    def constant(self, weight: Constant, dtype: str) -> Allocation:
-        nbytes = math.prod(weight.shape) * np.dtype(dtype).itemsize
-        return self._weights.setdefault(
-            (weight, dtype), Allocation(_padded(nbytes), (weight, dtype))
-        )
+    def constant(self, constant: Constant, dtype: npt.DTypeLike) -> Allocation:
+        stored = StoredConstant(constant, np.dtype(dtype))
+        nbytes = math.prod(constant.shape) * stored.dtype.itemsize
+        return self._constants.setdefault(stored, Allocation(_padded(nbytes), stored))
 
     def scratch(self, nbytes: int) -> Allocation:
         return Allocation(_padded(nbytes))
+
+    def check(self, failure: str) -> tuple[Allocation, int]:
+        # As a constant that equals no other, it begins as zero and shares no memory.
+        self.status = self.status or self.constant(Constant.of(np.zeros(1)), np.uint32)
+        self.failures.append(f"layer {self._layer!r}: {failure}")
+        return self.status, len(self.failures)
 
     def launch(
         self,
@@ -77,72 +90,88 @@ class _Lowering:
         defines: Mapping[str, int | str] | None = None,
         flops: float = 0.0,
     ) -> None:
-        blocks = cast(tuple[Allocation, ...], buffers)
-        arguments = (blocks, groups, push, constants or {}, defines or {}, flops)
+        allocations = cast(tuple[Allocation, ...], buffers)
+        arguments = (allocations, groups, push, constants or {}, defines or {}, flops)
         self.launches.append(Launch(self._layer, self._operator, shader, *arguments))
 
-    def declare(self, value: Value, form: Form) -> Operand:
+    def declare(self, value: Value, dtype: DType) -> Operand:
         """Give an input of the graph its memory."""
-        self._forms[value] = [self._allocate(value.shape, *form)]
-        return self._forms[value][0]
-
-    def add(self, node: Node) -> None:
-        self._layer = self._names[node.output] = node.name
-        source = self._forms.get(node.inputs[0])
-        if isinstance(node.op, Reshape):
-            half = source[0].half if source else self._half
-            output = self._operand(node.inputs[0], Layout.ROW_MAJOR, half)
-            output = replace(output, shape=node.output.shape)
-        else:
-            current = [self._layout(value) for value in node.inputs]
-            wanted, layout = node.op.layouts(node.shapes, current)
-            inputs = [
-                self._operand(value, form, self._half)
-                for value, form in zip(node.inputs, wanted, strict=True)
-            ]
-            output = self._emit(node.op, inputs, node.output.shape, layout, self._half)
-        self._forms[node.output] = [output]
-
-    def result(self, value: Value, leave_packed: bool, taken: list[Operand]) -> Operand:
-        """An output, in a block that is no weight and none of `taken`."""
-        self._layer = self._names[value]
-        operand = self._forms[value][0]
-        if not (leave_packed and operand.layout is Layout.NHWC4):
-            operand = self._operand(value, *FLOAT32)
-        others = [*(other.buffer for other in taken), *self._weights.values()]
-        if operand.buffer in others:
-            return self._emit(Convert(Layout.ROW_MAJOR), [operand], value.shape, *FLOAT32)
+        operand = self._allocate(value.shape, StorageFormat(Layout.ROW_MAJOR, dtype))
+        self._copies[value] = [operand]
         return operand
 
-    def _layout(self, value: Value) -> Layout:
-        return self._forms[value][0].layout if value in self._forms else Layout.ROW_MAJOR
+    def add(self, node: Node) -> None:
+        self._layer = node.name
+        self._names.update(dict.fromkeys(node.outputs, node.name))
+        if node.op.is_view:
+            (source,) = node.inputs
+            viewed = self._operand(
+                source, StorageFormat(Layout.ROW_MAJOR, self._format(source).dtype)
+            )
+            self._copies[node.output] = [replace(viewed, shape=node.output.shape)]
+            return
+        current = [self._format(value) for value in node.inputs]
+        wanted, layout = node.op.layouts(node.shapes, [each.layout for each in current])
+        inputs = []
+        for position, value in enumerate(node.inputs):
+            as_it_is = node.op.converts_input(position)
+            dtype = current[position].dtype if as_it_is else self._inside(value)
+            inputs.append(self._operand(value, StorageFormat(wanted[position], dtype)))
+        outputs = []
+        for value in node.outputs:
+            final = node.op.converts_result and value in self._only_outputs
+            storage = _outside(value) if final else StorageFormat(layout, self._inside(value))
+            outputs.append(self._allocate(value.shape, storage))
+            self._copies[value] = outputs[-1:]
+        self._emit(node.op, inputs, outputs)
 
-    def _operand(self, value: Value, layout: Layout, half: bool) -> Operand:
-        """A value in the given form, converted on the device if it is not there yet."""
+    def result(self, value: Value, taken: list[Operand]) -> Operand:
+        """An output, in memory that holds no constant and none of `taken`."""
+        self._layer = self._names[value]
+        operand = self._operand(value, _outside(value))
+        others = [*(other.buffer for other in taken), *self._constants.values()]
+        return self._converted(operand, operand.format) if operand.buffer in others else operand
+
+    def _inside(self, value: Value) -> DType:
+        """How a value is stored between two operators."""
+        return self._floats if value.dtype == FLOAT else value.dtype
+
+    def _format(self, value: Value) -> StorageFormat:
+        return self._copies[value][0].format if value in self._copies else _outside(value)
+
+    def _operand(self, value: Value, storage: StorageFormat) -> Operand:
+        """A value in the given format, converted on the device if it is not there yet."""
         if value.size == 0:
-            return self._allocate(value.shape, layout, half)
-        if value.weight is not None:
-            weight = _packed(value.weight) if layout is Layout.NHWC4 else value.weight
-            block = self.constant(weight, "float16" if half else "float32")
-            return Operand(block, value.shape, layout, half)
-        forms = self._forms[value]
-        for form in forms:
-            if form.half == half and (form.layout is layout or _same_in_both_layouts(form.shape)):
-                return replace(form, layout=layout)
-        forms.append(self._emit(Convert(layout), forms[:1], value.shape, layout, half))
-        return forms[-1]
+            return self._allocate(value.shape, storage)
+        if value.constant is not None:
+            in_order = _nhwc4(value.constant) if storage.layout is Layout.NHWC4 else value.constant
+            return Operand(self.constant(in_order, storage.dtype), value.shape, *storage)
+        copies = self._copies[value]
+        for copy in copies:
+            if copy.dtype == storage.dtype and (
+                copy.layout is storage.layout or _same_in_both_layouts(copy.shape)
+            ):
+                return replace(copy, layout=storage.layout)
+        copies.append(self._converted(copies[0], storage))
+        return copies[-1]
 
-    def _emit(
-        self, op: Op, inputs: list[Operand], shape: Shape, layout: Layout, half: bool
-    ) -> Operand:
-        output = self._allocate(shape, layout, half)
+    def _converted(self, source: Operand, storage: StorageFormat) -> Operand:
+        result = self._allocate(source.shape, storage)
+        self._emit(Convert(storage.layout), [source], [result])
+        return result
+
+    def _emit(self, op: Op, inputs: list[Operand], outputs: list[Operand]) -> None:
         self._operator = type(op).__name__
-        op.emit(self, inputs, output)
-        return output
+        op.lower(self, inputs, outputs)
 
-    def _allocate(self, shape: Shape, layout: Layout, half: bool) -> Operand:
-        nbytes = stored_elements(shape, layout) * (2 if half else 4)
-        return Operand(self.scratch(nbytes), shape, layout, half)
+    def _allocate(self, shape: Shape, storage: StorageFormat) -> Operand:
+        nbytes = stored_elements(shape, storage.layout) * storage.dtype.itemsize
+        return Operand(self.scratch(nbytes), shape, *storage)
+
+
+def _outside(value: Value) -> StorageFormat:
+    """How a value is stored where a caller sees it."""
+    return StorageFormat(Layout.ROW_MAJOR, value.dtype)
 
 
 def _padded(nbytes: int) -> int:
@@ -154,10 +183,10 @@ def _same_in_both_layouts(shape: Shape) -> bool:
     return shape[2:] == (1, 1) and shape[1] % 4 == 0
 
 
-def _packed(weight: Constant) -> Constant:
-    n, c, h, w = weight.shape
-    return Constant((n, h, w, round_up(c, 4)), _pack, (weight,))
+def _nhwc4(constant: Constant) -> Constant:
+    n, c, h, w = constant.shape
+    return Constant((n, h, w, round_up(c, 4)), _to_nhwc4, (constant,))
 
 
-def _pack(array: Array) -> Array:
+def _to_nhwc4(array: Array) -> Array:
     return np.pad(array.transpose(0, 2, 3, 1), [(0, 0)] * 3 + [(0, -array.shape[1] % 4)])

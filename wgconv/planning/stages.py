@@ -8,14 +8,12 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
-from wgconv.ir.graph import Graph, Value, needed, subgraph
-from wgconv.ops.movement import Reshape
+from wgconv.ir import Graph, Node, Value, ancestors, subgraph
+from wgconv.ir.regions import whole
 from wgconv.planning.config import LoweringConfig
-from wgconv.planning.partial import in_two_parts
-from wgconv.planning.tile_graphs import whole
 from wgconv.planning.tiling import Tile, TileGroup, Tiling, check_tile_count, cost, work
 
 # Tiles that repeat no more than this are taken without a look at the alternatives.
@@ -46,56 +44,56 @@ class Stage:
     tilings: Sequence[Tiling] = ()
 
 
-def steps(graph: Graph, room: LoweringConfig) -> list[Step]:
-    """Steps that each fit in the room. Raises ValueError if there are none."""
+def steps(graph: Graph, config: LoweringConfig) -> list[Step]:
+    """Steps that each fit. Raises ValueError if there are none."""
     result: list[Step] = []
-    pending = _stages(graph, room)[::-1]
+    pending = _stages(graph, config)[::-1]
     check_tile_count([tiling for stage in pending for tiling in stage.tilings])
     while pending:
         stage = pending.pop()
         done = stage.steps or _traced(stage.tilings)
         result += done
         if not done:
-            pending += _divided(stage.graph, room)[::-1]
+            pending += _divided(stage.graph, config)[::-1]
     return result
 
 
-def _stages(graph: Graph, room: LoweringConfig) -> list[Stage]:
+def _stages(graph: Graph, config: LoweringConfig) -> list[Stage]:
     """The cheapest stages, going by one sample of each one's tiles."""
     inputs, outputs = tuple(graph.inputs.values()), tuple(graph.outputs.values())
-    if schedule := room.try_lower(graph, inputs):
+    if schedule := config.try_lower(graph, inputs):
         tile = Tile(tuple(whole(v.shape) for v in inputs), tuple(whole(v.shape) for v in outputs))
         return [Stage(graph, cost(graph), [TileGroup(schedule, inputs, outputs, [tile])])]
 
-    if inputs and [type(node.op) for node in graph.nodes] == [Reshape]:
+    if inputs and len(graph.nodes) == 1 and graph.nodes[0].op.is_view:
         return [Stage(graph, 0, [Reshaping(inputs, outputs)])]
 
-    tilings = _tilings(graph, room)
+    tilings = _tilings(graph, config)
     if tilings is None:
-        return _divided(graph, room)
+        return _divided(graph, config)
     tiled = Stage(graph, sum(tiling.cost for tiling in tilings), tilings=tilings)
     if len(graph.nodes) == 1 or sum(t.work for t in tilings) <= _TOLERATED_WORK * work(graph):
         return [tiled]
     if tiled.cost < sum(map(cost, _halves(graph))):  # Their tiles would only add to that.
         return [tiled]
-    halves = _divided(graph, room)
+    halves = _divided(graph, config)
     return [tiled] if tiled.cost < sum(stage.cost for stage in halves) else halves
 
 
-def _divided(graph: Graph, room: LoweringConfig) -> list[Stage]:
+def _divided(graph: Graph, config: LoweringConfig) -> list[Stage]:
     """Stages for a graph that is not to be tiled as it is."""
     if len(graph.nodes) == 1:
-        return _summed(graph, room)
-    return [stage for half in _halves(graph) for stage in _stages(half, room)]
+        return _split_stages(graph, config)
+    return [stage for half in _halves(graph) for stage in _stages(half, config)]
 
 
-def _tilings(graph: Graph, room: LoweringConfig) -> list[Tiling] | None:
+def _tilings(graph: Graph, config: LoweringConfig) -> list[Tiling] | None:
     """Tiles for each output, the later ones reading the earlier."""
     outputs = set(graph.outputs.values())
     tilings = []
-    for output in (node.output for node in graph.nodes if node.output in outputs):
-        nodes = needed(graph.nodes, [output], known=outputs - {output})
-        tiling = Tiling.search(subgraph(nodes, [output]), room)
+    for output in _results(graph.nodes, outputs):
+        nodes = ancestors(graph.nodes, [output], known=outputs - {output})
+        tiling = Tiling.search(subgraph(nodes, [output]), config)
         if tiling is None:
             return None
         tilings.append(tiling)
@@ -107,23 +105,26 @@ def _traced(tilings: Sequence[Tiling]) -> list[TileGroup]:
     result = []
     for tiling in tilings:
         alone = len(tiling.graph.nodes) == 1
-        batches = tiling.batches(math.inf if alone else _TOLERATED_SURPRISE * tiling.cost)
-        if batches is None:
+        tile_groups = tiling.tile_groups(math.inf if alone else _TOLERATED_SURPRISE * tiling.cost)
+        if tile_groups is None:
             return []
-        result += batches
+        result += tile_groups
     return result
 
 
-def _summed(graph: Graph, room: LoweringConfig) -> list[Stage]:
+def _split_stages(graph: Graph, config: LoweringConfig) -> list[Stage]:
     """Stages for one node of which even one output element needs too much."""
     (node,) = graph.nodes
-    if parts := in_two_parts(node):
-        return _stages(parts, room)
-    smallest = Tiling.smallest(graph, room)
-    schedule = smallest.schedule if smallest.excess else room.lower(graph, graph.inputs.values())
+    parts = Graph({})
+    if node.op.split_reduction(parts, *node.inputs):
+        *earlier, last = (replace(part, name=node.name) for part in parts.nodes)
+        nodes = [*earlier, replace(last, outputs=node.outputs)]
+        return _stages(subgraph(nodes, node.outputs), config)
+    smallest = Tiling.smallest(subgraph(graph.nodes, node.outputs[:1]), config)
+    schedule = smallest.schedule if smallest.excess else config.lower(graph, graph.inputs.values())
     raise ValueError(
         f"layer {node.name!r} ({type(node.op).__name__}) cannot be cut into exact tiles that "
-        f"fit: it needs {room.describe_overflow(schedule)}"
+        f"fit: it needs {config.describe_overflow(schedule)}"
     )
 
 
@@ -133,14 +134,19 @@ def _halves(graph: Graph) -> list[Graph]:
     last_read: dict[Value, int] = {v: i for i, node in enumerate(nodes) for v in node.inputs}
     change = [0] * len(nodes)
     for i, node in enumerate(nodes):
-        change[i] += node.output.size
-        change[last_read.get(node.output, i)] -= node.output.size
+        for value in node.outputs:
+            change[i] += value.size
+            change[last_read.get(value, i)] -= value.size
     crossing = [0, *itertools.accumulate(change)]
     margin = max(len(nodes) // 4, 1)
     places = range(margin, len(nodes) - margin + 1)
     cut = min(places, key=lambda i: (crossing[i], abs(2 * i - len(nodes))))
     kept = outputs | {value for value, i in last_read.items() if i >= cut}
     return [
-        subgraph(half, [node.output for node in half if node.output in results])
+        subgraph(half, _results(half, results))
         for half, results in ((nodes[:cut], kept), (nodes[cut:], outputs))
     ]
+
+
+def _results(nodes: list[Node], among: Collection[Value]) -> list[Value]:
+    return [value for node in nodes for value in node.outputs if value in among]

@@ -8,12 +8,11 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from wgconv.ir.constants import Shape
-from wgconv.ir.graph import Graph, Value
-from wgconv.ir.op import Region
+from wgconv.ir import Graph, Region, Shape, Value
+from wgconv.ir.regions import extents
 from wgconv.planning.config import LoweringConfig
 from wgconv.planning.schedule import Schedule
-from wgconv.planning.tile_graphs import TileGraph, extents, piece
+from wgconv.planning.tile_graphs import TileGraph, tile_graph
 from wgconv.rounding import ceil_div, round_up
 
 # Costs are in elements that a kernel reads or writes. A tile is copied row by row.
@@ -53,8 +52,8 @@ class TileGroup:
 
 
 def work(graph: Graph) -> int:
-    values = (value for node in graph.nodes for value in (*node.inputs, node.output))
-    return sum(value.size for value in values if value.weight is None)
+    values = (value for node in graph.nodes for value in (*node.inputs, *node.outputs))
+    return sum(value.size for value in values if value.constant is None)
 
 
 def cost(graph: Graph) -> int:
@@ -67,71 +66,73 @@ def cost(graph: Graph) -> int:
 class Tiling:
     """A grid of tiles of one size, judged by the tile that holds the point `anchor`."""
 
-    def __init__(self, graph: Graph, room: LoweringConfig, size: Shape, anchor: Shape) -> None:
+    def __init__(self, graph: Graph, config: LoweringConfig, size: Shape, anchor: Shape) -> None:
         (self.output,) = graph.outputs.values()
-        self.graph, self.room, self.size, self.anchor = graph, room, size, anchor
+        self.graph, self.config, self.size, self.anchor = graph, config, size, anchor
         corner = tuple(at - at % step for at, step in zip(anchor, size, strict=True))
-        self._sample = piece(graph, self._region(corner))
+        self._sample = tile_graph(graph, self._region(corner))
         sample = self._sample.graph
-        self.least_excess = room.least_excess(sample)
+        self.least_excess = config.least_excess(sample)
         self.count = math.prod(map(ceil_div, self.output.shape, size))
         self.work, self.cost = self.count * work(sample), self.count * cost(sample)
 
     @cached_property
     def schedule(self) -> Schedule:
-        return self.room.lower(self._sample.graph, self._sample.sources)
+        return self.config.lower(self._sample.graph, self._sample.sources)
 
     @cached_property
     def excess(self) -> int:
-        return self.room.excess(self.schedule)
+        return self.config.excess(self.schedule)
 
     @staticmethod
-    def smallest(graph: Graph, room: LoweringConfig) -> Tiling:
+    def smallest(graph: Graph, config: LoweringConfig) -> Tiling:
         """Tiles of one element. If they do not fit, none do."""
         (output,) = graph.outputs.values()
         centre = tuple((size - 1) // 2 for size in output.shape)
-        return Tiling(graph, room, (1,) * len(centre), centre)
+        return Tiling(graph, config, (1,) * len(centre), centre)
 
     @staticmethod
-    def search(graph: Graph, room: LoweringConfig) -> Tiling | None:
-        """Cheap tiles that fit in the room."""
-        modest = replace(room, workspace=_DEFAULT_WORKSPACE)
-        for space in (modest, room) if room.budget is None else (room,):
+    def search(graph: Graph, config: LoweringConfig) -> Tiling | None:
+        """Cheap tiles that fit."""
+        modest = replace(config, workspace=_DEFAULT_WORKSPACE)
+        for space in (modest, config) if config.budget is None else (config,):
             smallest = Tiling.smallest(graph, space)
             if not smallest.excess:
                 return smallest._resized(smallest.output.shape)._shrunk()
         return None
 
-    def batches(self, most_cost: float) -> list[TileGroup] | None:
+    def tile_groups(self, most_cost: float) -> list[TileGroup] | None:
         """All the tiles, made smaller, within a cost, if one needs more than the sample did."""
         check_tile_count([self])
-        batches: dict[Hashable, TileGroup] = {}
-        for corner, region, part in self._pieces():
-            signature = part.signature
-            if signature not in batches:
-                schedule = self.room.try_lower(part.graph, part.sources)
+        tile_groups: dict[Hashable, TileGroup] = {}
+        for corner, region, tile in self._tile_graphs():
+            signature = tile.signature
+            if signature not in tile_groups:
+                schedule = self.config.try_lower(tile.graph, tile.sources)
                 if schedule is None:
-                    smaller = Tiling(self.graph, self.room, self.size, corner)._shrunk()
+                    smaller = Tiling(self.graph, self.config, self.size, corner)._shrunk()
                     if smaller is None or smaller.cost > most_cost:
                         return None
-                    return smaller.batches(most_cost)
-                batches[signature] = TileGroup(schedule, tuple(part.sources), (self.output,), [])
-            batches[signature].tiles.append(Tile(tuple(part.sources.values()), (region,)))
+                    return smaller.tile_groups(most_cost)
+                tile_groups[signature] = TileGroup(
+                    schedule, tuple(tile.sources), (self.output,), []
+                )
+            tile_groups[signature].tiles.append(Tile(tuple(tile.sources.values()), (region,)))
         # The largest go first, so that the others can use their buffers.
-        return sorted(batches.values(), key=lambda batch: -batch.schedule.workspace_bytes)
+        return sorted(tile_groups.values(), key=lambda group: -group.schedule.workspace_bytes)
 
-    def _pieces(self) -> Iterator[tuple[Shape, Region, TileGraph]]:
+    def _tile_graphs(self) -> Iterator[tuple[Shape, Region, TileGraph]]:
         starts = (range(0, *axis) for axis in zip(self.output.shape, self.size, strict=True))
         for corner in itertools.product(*starts):
             region = self._region(corner)
-            yield corner, region, piece(self.graph, region)
+            yield corner, region, tile_graph(self.graph, region)
 
     def _region(self, corner: Shape) -> Region:
         axes = zip(corner, self.size, self.output.shape, strict=True)
         return tuple(range(start, min(start + step, size)) for start, step, size in axes)
 
     def _resized(self, size: Shape) -> Tiling:
-        return Tiling(self.graph, self.room, size, self.anchor)
+        return Tiling(self.graph, self.config, size, self.anchor)
 
     def _shrunk(self) -> Tiling | None:
         """Tiles that fit. The first halvings are judged without lowering."""
@@ -172,7 +173,7 @@ def check_tile_count(tilings: Sequence[Tiling]) -> None:
     if parts > _MOST_SMALL_PARTS and parts * _SMALL_PART > sum(work(t.graph) for t in tilings):
         worst = max(tilings, key=lambda tiling: tiling.count)
         raise ValueError(
-            f"within {worst.room} the layers would be cut into {parts} small parts, and the most "
+            f"within {worst.config} the layers would be cut into {parts} small parts, and the most "
             f"is {_MOST_SMALL_PARTS}: layer {worst.graph.nodes[-1].name!r} takes {worst.count} "
             f"tiles for its output of shape {worst.output.shape}"
         )

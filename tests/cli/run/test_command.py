@@ -18,7 +18,7 @@ from tests.cli.samples import (
     run,
     save_colours,
 )
-from tests.frontends.compare import assert_close, noise
+from tests.compare import assert_close, noise
 from tests.frontends.ncnn import models as ncnn
 from tests.frontends.onnx import models as onnx
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import wgconv
-from tests.frontends.compare import assert_close, noise
+from tests.compare import assert_close, noise
 from tests.frontends.ncnn.models import half, plain, run_ncnn, save, tagged
 from wgconv.frontends.ncnn.table import LAYERS
 

@@ -5,7 +5,7 @@ import onnx
 import onnx.parser
 import onnxruntime
 
-from tests.frontends.compare import assert_close
+from tests.compare import assert_close
 
 
 def parse(text, opset=17, **weights):

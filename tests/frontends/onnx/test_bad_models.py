@@ -3,7 +3,7 @@ import onnx
 import pytest
 
 import wgconv
-from tests.frontends.compare import assert_close, noise
+from tests.compare import assert_close, noise
 from tests.frontends.onnx.models import parse, save
 
 ADD = "(float[300] x) => (float[300] y) { y = Add (x, w) }"

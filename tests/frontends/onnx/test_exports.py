@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 import wgconv
-from tests.frontends.compare import assert_close, noise
+from tests.compare import assert_close, noise
 from tests.frontends.onnx.models import assert_agrees, parse, run_onnxruntime, save
 
 

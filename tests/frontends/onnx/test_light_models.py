@@ -8,7 +8,7 @@ import onnx
 import pytest
 
 import wgconv
-from tests.frontends.compare import assert_close, noise
+from tests.compare import assert_close, noise
 from tests.frontends.onnx.models import run_onnxruntime
 
 FOLDER = Path(onnx.__file__).parent / "backend/test/data/light"

@@ -6,13 +6,13 @@ import numpy as np
 
 from tests.nn import reference
 from tests.ops import rig
-from wgconv.ir.constants import Constant
-from wgconv.ops.activation import Activation
+from wgconv.ir import Constant
 from wgconv.ops.conv import Conv, ConvTranspose
+from wgconv.ops.elementwise import Argument, call
 
 
 def case(shape, outputs, kernel, transposed=False, fused=True, **geometry):
-    """The operator, its inputs and its result. `fused` adds a residual and PReLU."""
+    """The operator, its inputs and its result. `fused` adds a scale, a residual and PReLU."""
     groups = geometry.get("groups", 1)
     channels = (shape[1], outputs // groups) if transposed else (outputs, shape[1] // groups)
     x, weight, bias = rig.values(shape), rig.values((*channels, *kernel), 1), rig.values(outputs, 2)
@@ -27,7 +27,9 @@ def case(shape, outputs, kernel, transposed=False, fused=True, **geometry):
         y = reference.conv(x, weight, bias, op.stride, op.padding, op.dilation, groups)
     if not fused:
         return op, [x], y
-    residual, slopes = rig.values(y.shape, 3), rig.values(outputs, 4)
-    op = replace(op, activation=Activation("prelu", slopes=Constant.of(slopes)))
-    y = y + residual
-    return op, [x, residual], np.where(y < 0, y * slopes[:, None, None], y)
+    residual, slopes = rig.values(y.shape, 3), rig.values((1, outputs, 1, 1), 4)
+    scale = rig.values(outputs, 5)
+    epilogue = call("leaky_relu", call("add", Argument(0), Argument(1)), Argument(2))
+    op = replace(op, scale=Constant.of(scale), epilogue=epilogue)
+    y = (y - bias[:, None, None]) * scale[:, None, None] + bias[:, None, None] + residual
+    return op, [x, residual, slopes], np.where(y < 0, y * slopes, y)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wgconv.ir.op import Target
+from wgconv.ir import Target
 from wgconv.ops.conv import choice, weights
 from wgconv.ops.conv.depthwise import Depthwise
 from wgconv.ops.conv.fused import FusedWinograd

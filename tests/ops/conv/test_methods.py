@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tests.compare import assert_close
 from tests.nn import reference
 from tests.ops import rig
 from tests.ops.conv.cases import case
-from wgconv.ir.constants import Constant
+from wgconv.ir import Constant
 from wgconv.ops.conv import Conv, choice
 from wgconv.ops.conv.depthwise import Depthwise
 from wgconv.ops.conv.fused import FusedWinograd
@@ -17,18 +18,18 @@ from wgconv.ops.conv.winograd import Winograd
 
 TILES = (*choice.SHARED_TILES, choice.NARROW_GROUP_TILE, *choice.CPU_TILES)
 PLAIN, SLICED, DIRECT = Shared(8, 8, 2, 1, stages=2), Shared(4, 4, 2, 2, 4, 1), Direct(4, 8, 2, 2)
-PRECISIONS = pytest.mark.parametrize("storage", [rig.PACKED, rig.PACKED_HALF], ids=str)
+PRECISIONS = pytest.mark.parametrize("storage", [rig.NHWC4, rig.NHWC4_HALF], ids=rig.storage_name)
 
 
 def name(value):
     return repr(value).replace(" ", "")
 
 
-def check(device, method, op, inputs, wanted, storage=rig.PACKED, **target):
+def check(device, method, op, inputs, wanted, storage=rig.NHWC4, **target):
     recorder = rig.Recorder(device, **target)
     assert method.fits(op.problem(inputs[0].shape), recorder.target)
     result = recorder.emit(replace(op, method=method), *inputs, storage=storage)
-    rig.assert_close(recorder.read(result), wanted)
+    rig.assert_rounded(recorder.read(result), wanted)
     return recorder.shaders
 
 
@@ -61,7 +62,7 @@ def test_each_kernel_takes_each_kind_of_convolution(device, method, kind):
 
 @pytest.mark.parametrize("method", [ImplicitGemm(PLAIN), ImplicitGemm(DIRECT, 2)], ids=name)
 def test_each_kernel_takes_half_precision(device, method):
-    check(device, method, *CASES["odd groups"](), rig.PACKED_HALF)
+    check(device, method, *CASES["odd groups"](), rig.NHWC4_HALF)
 
 
 def test_sums_are_split_to_stay_under_a_drivers_loop_limit(device):
@@ -86,13 +87,13 @@ def test_winograd_goes_through_a_large_tensor_in_runs(device):
 def test_winograd_keeps_its_digits_over_many_channels_of_positive_data(device):
     x, weight = np.abs(rig.values((1, 1024, 8, 8))) + 3, rig.values((8, 1024, 3, 3), 1)
     got = rig.run(device, Conv(Constant.of(weight), method=Winograd(4, PLAIN)), x)
-    reference.assert_close(got, reference.conv(x, weight), 2e-5)
+    assert_close(got, reference.conv(x, weight), 2e-5)
 
 
 def test_the_largest_winograd_tile_stays_well_within_1e_4_at_its_most_channels(device):
     op, inputs, wanted = case((1, 512, 14, 14), 8, (3, 3), fused=False)
     got = rig.run(device, replace(op, method=Winograd(6, PLAIN)), *inputs)
-    reference.assert_close(got, wanted, 5e-5)
+    assert_close(got, wanted, 5e-5)
     wider = replace(op.problem(inputs[0].shape), in_channels=513)
     assert not Winograd(6, PLAIN).fits(wider, rig.Recorder(device).target)
 
@@ -106,7 +107,7 @@ def test_winograd_in_half_precision_does_not_overflow_between_its_transforms(dev
         Conv(Constant.of(weight)),
         [x],
         reference.conv(x, weight),
-        rig.PACKED_HALF,
+        rig.NHWC4_HALF,
     )
 
 
@@ -135,7 +136,7 @@ def test_fused_winograd_keeps_a_nan_out_of_other_tiles(device):
     got = rig.run(device, replace(op, method=FusedWinograd(128)), x)
     assert np.isnan(got[0, :, 4:7, 4:7]).all()
     got[0, :, 4:8, 4:8] = wanted[0, :, 4:8, 4:8]
-    rig.assert_close(got, wanted)
+    rig.assert_rounded(got, wanted)
 
 
 @pytest.mark.parametrize("method", choice.DEPTHWISE, ids=name)

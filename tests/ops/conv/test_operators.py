@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.ops import rig
 from tests.ops.conv.cases import case
-from wgconv.ir.constants import Constant
+from wgconv.ir import Constant, Value
 
 
 def pairs(low, high):
@@ -28,22 +28,35 @@ def test_any_region_can_be_computed_alone(device, transposed, groups, channels, 
     op, inputs, wanted = case(
         shape, groups * channels[1], kernel, transposed, groups=groups, **geometry
     )
-    rig.check(device, op, inputs, wanted, rig.PACKED)
+    rig.check(device, op, inputs, wanted, rig.NHWC4)
+
+
+def absorbing(op, shape, *steps):
+    for function, vector in steps:
+        op = op.absorb(function, Value.literal(vector.reshape(-1, 1, 1)), shape)
+    return op
 
 
 @pytest.mark.parametrize("transposed", [False, True])
-def test_a_scale_and_shift_fold_into_the_weights(device, transposed):
+def test_a_scale_and_a_shift_are_absorbed(device, transposed):
     op, inputs, plain = case((1, 6, 5, 5), 10, (2, 3), transposed, fused=False, groups=2)
     scale, shift = rig.values(10, 5), rig.values(10, 6)
-    folded = op.scaled(Constant.of(scale), Constant.of(shift))
+    folded = absorbing(op, plain.shape, ("mul", scale), ("add", shift))
     wanted = plain * scale[:, None, None] + shift[:, None, None]
-    rig.assert_close(rig.run(device, folded, *inputs), wanted)
+    rig.assert_rounded(rig.run(device, folded, *inputs), wanted)
 
 
-def test_folding_twice_gives_equal_operators_so_that_plans_share_weights():
-    op, _, _ = case((1, 4, 5, 5), 4, (3, 3), fused=False)
-    scale, shift = Constant.of(np.ones(4)), Constant.of(np.ones(4))
-    assert op.scaled(scale, shift) == op.scaled(scale, shift)
+def test_absorbing_twice_gives_equal_operators_so_that_plans_share_weights():
+    op, _, y = case((1, 4, 5, 5), 4, (3, 3), fused=False)
+    first, second = (absorbing(op, y.shape, ("mul", np.arange(4.0))) for _ in range(2))
+    assert first == second
+    assert first.weight == op.weight
+
+
+@pytest.mark.parametrize("factor", [1e30, 1e-30])
+def test_scales_whose_product_leaves_the_range_are_not_merged(factor):
+    op, _, y = case((1, 4, 5, 5), 4, (3, 3), fused=False)
+    assert absorbing(op, y.shape, *[("mul", np.full(4, factor))] * 2) is None
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from tests.nn import reference
 from tests.ops import rig
 from tests.ops.conv.cases import case
-from wgconv.ir.constants import Constant
+from wgconv.ir import Constant
 from wgconv.ops.conv import Conv, choice
 from wgconv.ops.conv.product import ImplicitGemm, Shared
 
@@ -18,7 +18,7 @@ DEEPEST = ImplicitGemm(Shared(4, 4, 2, 1, slices=2, slice_depth=8), paired=True)
 def run(device, method, op, *inputs):
     recorder = rig.Recorder(device, half_products=True)
     assert method.fits(op.problem(inputs[0].shape), recorder.target)
-    result = recorder.emit(replace(op, method=method), *inputs, storage=rig.PACKED_HALF)
+    result = recorder.emit(replace(op, method=method), *inputs, storage=rig.NHWC4_HALF)
     return recorder.read(result)
 
 
@@ -33,7 +33,7 @@ def test_each_tile_is_right_where_nothing_divides_evenly(device, room_for, tile)
     room_for(tile)
     geometry = {"stride": (2, 1), "padding": (1, 0, 2, 1), "dilation": (1, 2)}
     op, inputs, wanted = case((2, 101, 13, 13), 69, (3, 2), fused=False, **geometry)
-    rig.assert_close(run(device, ImplicitGemm(tile, paired=True), op, *inputs), wanted)
+    rig.assert_rounded(run(device, ImplicitGemm(tile, paired=True), op, *inputs), wanted)
 
 
 CASES = {
@@ -49,7 +49,7 @@ CASES = {
 @pytest.mark.parametrize("splits", [1, 2])
 def test_each_kind_of_convolution_can_be_paired(device, kind, splits):
     op, inputs, wanted = CASES[kind]()
-    rig.assert_close(run(device, replace(DEEPEST, splits=splits), op, *inputs), wanted)
+    rig.assert_rounded(run(device, replace(DEEPEST, splits=splits), op, *inputs), wanted)
 
 
 def test_the_largest_inputs_overflow_no_sum(device):

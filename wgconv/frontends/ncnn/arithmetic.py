@@ -6,14 +6,12 @@ import math
 
 import numpy as np
 
-from wgconv.builder.builder import Builder, reshaped
-from wgconv.builder.folding import constant, weight_of
+from wgconv.builder.builder import Builder
+from wgconv.builder.folding import constant_of
 from wgconv.frontends.ncnn.param import Layer
 from wgconv.frontends.ncnn.table import Apply, blob_axis, choose, layer
 from wgconv.frontends.ncnn.weights import Weights
-from wgconv.ir.constants import Constant
-from wgconv.ir.graph import Value
-from wgconv.ops.affine import Affine
+from wgconv.ir import FLOAT, Value
 from wgconv.ops.lrn import LRN
 from wgconv.ops.normalize import GroupNorm, LayerNorm, Softmax
 
@@ -27,7 +25,6 @@ _ACTIVATIONS: dict[str, tuple[str, tuple[float, ...]]] = {
     "HardSigmoid": ("hard_sigmoid", (0.2, 0.5)),
     "HardSwish": ("hard_swish", (0.2, 0.5)),
     "Mish": ("mish", ()),
-    "SELU": ("elu", (1.67326324, 1.050700987)),
     "Sigmoid": ("sigmoid", ()),
     "Softplus": ("softplus", ()),
     "Swish": ("swish", ()),
@@ -55,13 +52,19 @@ _TOO_OLD = "it was converted when ncnn numbered axes differently: convert the mo
 def activation(layer: Layer, weights: Weights) -> Apply:
     kind, defaults = _ACTIVATIONS[layer.type]
     arguments = [layer.settings.number(key, default) for key, default in enumerate(defaults)]
-    return lambda g, x: g.unary(kind, x, *arguments)
+    return lambda g, x: g.apply(kind, x, *arguments)
+
+
+@layer("SELU")
+def selu(layer: Layer, weights: Weights) -> Apply:
+    alpha, gamma = layer.settings.number(0, 1.67326324), layer.settings.number(1, 1.050700987)
+    return lambda g, x: g.selu(x, alpha, gamma)
 
 
 @layer("ReLU")
 def relu(layer: Layer, weights: Weights) -> Apply:
     slope = layer.settings.number(0)
-    return lambda g, x: g.unary("leaky_relu", x, slope) if slope else g.unary("relu", x)
+    return lambda g, x: g.apply("leaky_relu", x, slope) if slope else g.apply("relu", x)
 
 
 @layer("PReLU")
@@ -73,7 +76,7 @@ def prelu(layer: Layer, weights: Weights) -> Apply:
 @layer("GELU")
 def gelu(layer: Layer, weights: Weights) -> Apply:
     kind = "gelu_tanh" if layer.settings.integer(0) else "gelu"
-    return lambda g, x: g.unary(kind, x)
+    return lambda g, x: g.apply(kind, x)
 
 
 @layer("CELU")
@@ -85,13 +88,13 @@ def celu(layer: Layer, weights: Weights) -> Apply:
 @layer("Threshold")
 def threshold(layer: Layer, weights: Weights) -> Apply:
     limit = layer.settings.number(0)
-    return lambda g, x: g.unary("relu", g.unary("sign", g.linear(x, 1, -limit)))
+    return lambda g, x: g.cast(g.apply("greater", x, limit), FLOAT)
 
 
 @layer("UnaryOp")
 def unary_op(layer: Layer, weights: Weights) -> Apply:
     kind = choose(layer.settings, 0, "the operation", _UNARY)
-    return lambda g, x: g.unary(kind, x)
+    return lambda g, x: g.apply(kind, x)
 
 
 @layer("Dropout")
@@ -107,7 +110,7 @@ def power(layer: Layer, weights: Weights) -> Apply:
 
     def apply(g: Builder, x: Value) -> Value:
         x = g.linear(x, scale, shift)
-        return x if exponent == 1 else g.binary("pow", x, exponent)
+        return x if exponent == 1 else g.apply("pow", x, exponent)
 
     return apply
 
@@ -118,8 +121,8 @@ def exp_or_log(layer: Layer, weights: Weights) -> Apply:
     base, scale, shift = p.number(0, -1), p.number(1, 1), p.number(2)
     factor = 1.0 if base == -1 else math.log(base)
     if layer.type == "Exp":
-        return lambda g, x: g.unary("exp", g.linear(x, scale * factor, shift * factor))
-    return lambda g, x: g.linear(g.unary("log", g.linear(x, scale, shift)), 1 / factor)
+        return lambda g, x: g.apply("exp", g.linear(x, scale * factor, shift * factor))
+    return lambda g, x: g.linear(g.apply("log", g.linear(x, scale, shift)), 1 / factor)
 
 
 @layer("BinaryOp")
@@ -127,10 +130,10 @@ def binary_op(layer: Layer, weights: Weights) -> Apply:
     p = layer.settings
     kind = choose(p, 0, "the operation", _BINARY | _SWAPPED)
     order = -1 if p.integer(0) in _SWAPPED else 1
-    with_scalar, number = p.integer(1), constant(p.number(2), np.float32)
+    with_scalar, number = p.integer(1), Value.literal(p.number(2), np.float32)
     if with_scalar:
-        return lambda g, x: g.binary(kind, *(x, number)[::order])
-    return lambda g, a, b: g.binary(kind, *(_widened(g, a, b), _widened(g, b, a))[::order])
+        return lambda g, x: g.apply(kind, *(x, number)[::order])
+    return lambda g, a, b: g.apply(kind, *(_widened(g, a, b), _widened(g, b, a))[::order])
 
 
 def _widened(g: Builder, x: Value, other: Value) -> Value:
@@ -159,24 +162,20 @@ def batch_norm(layer: Layer, weights: Weights) -> Apply:
     return lambda g, x: g.batch_norm(x, (scale, bias, mean, variance), epsilon)
 
 
-def _filled(like: Constant, value: float) -> Constant:
-    return Constant(like.shape, np.full, (like.shape, value, "float32"))
-
-
 @layer("Bias")
 def bias(layer: Layer, weights: Weights) -> Apply:
     shift = weights.plain(layer.settings.size(0))
-    return lambda g, x: g.add(Affine(_filled(shift, 1), shift), x)
+    return lambda g, x: g.affine(x, None, shift)
 
 
 @layer("Scale")
 def scale(layer: Layer, weights: Weights) -> Apply:
     p = layer.settings
     if p.integer(0) == -233:
-        return lambda g, x, by: g.binary("mul", x, _widened(g, g.reshape(by, (by.shape[0], -1)), x))
+        return lambda g, x, by: g.apply("mul", x, _widened(g, g.reshape(by, (by.shape[0], -1)), x))
     factors = weights.plain(p.size(0))
-    shift = weights.plain(p.size(0)) if p.integer(1) else _filled(factors, 0)
-    return lambda g, x: g.add(Affine(factors, shift), x)
+    shift = weights.plain(p.size(0)) if p.integer(1) else None
+    return lambda g, x: g.affine(x, factors, shift)
 
 
 @layer("InstanceNorm", "GroupNorm")
@@ -204,11 +203,11 @@ def layer_norm(layer: Layer, weights: Weights) -> Apply:
         first = next((at for at in starts if math.prod(x.shape[at:]) == size), outermost)
         if vectors and math.prod(x.shape[first:]) != size:
             raise ValueError(f"expected inner axes of {size} elements, got the shape {x.shape}")
-        axes, shaped = tuple(range(first, rank)), [reshaped(v, x.shape[first:]) for v in vectors]
+        axes, shaped = tuple(range(first, rank)), [v.reshaped(x.shape[first:]) for v in vectors]
         if layer.type == "LayerNorm":
             scale, shift = shaped or (None, None)
             return g.add(LayerNorm(axes, epsilon, scale, shift), x)
-        return g.combine("mul", [g.rms_norm(x, axes, epsilon), *map(Value.constant, shaped)])
+        return g.combine("mul", [g.rms_norm(x, axes, epsilon), *map(Value.of, shaped)])
 
     return apply
 
@@ -218,7 +217,7 @@ def normalize(layer: Layer, weights: Weights) -> Apply:
     p = layer.settings
     spatial, shared, epsilon = p.integer(0), p.integer(1), p.number(2, 1e-4)
     channels, style = p.integer(4, 1), choose(p, 9, "the epsilon mode", ("sum", "norm", "square"))
-    factors = Value.constant(weights.plain(p.size(3)))
+    factors = Value.of(weights.plain(p.size(3)))
 
     def apply(g: Builder, x: Value) -> Value:
         # Vectors and matrices are one channel.
@@ -230,10 +229,10 @@ def normalize(layer: Layer, weights: Weights) -> Apply:
             norm = g.norm(planes, axes, epsilon)
         else:
             least = epsilon if style == "norm" else math.sqrt(epsilon)
-            norm = g.binary("max", g.reduce("l2", planes, axes), least)
-        by = constant(weight_of(factors).array()[0]) if shared else factors
+            norm = g.apply("max", g.reduce("l2", planes, axes), least)
+        by = Value.literal(constant_of(factors).array()[0]) if shared else factors
         by = g.reshape(by, (-1,) + (1,) * (len(planes.shape) - 2))
-        return g.reshape(g.binary("mul", g.binary("div", planes, norm), by), x.shape)
+        return g.reshape(g.apply("mul", g.apply("div", planes, norm), by), x.shape)
 
     return apply
 
@@ -280,6 +279,6 @@ def glu(layer: Layer, weights: Weights) -> Apply:
     def apply(g: Builder, x: Value) -> Value:
         along = blob_axis(x, axis)
         value, gate = g.split(x, along, [x.shape[along] // 2] * 2)
-        return g.binary("mul", value, g.unary("sigmoid", gate))
+        return g.apply("mul", value, g.apply("sigmoid", gate))
 
     return apply

@@ -9,7 +9,6 @@ from typing import Literal
 import numpy as np
 
 from wgconv.builder.builder import Builder, axis_of, check_indices
-from wgconv.builder.folding import constant
 from wgconv.frontends.ncnn.expression import Expression
 from wgconv.frontends.ncnn.param import Layer
 from wgconv.frontends.ncnn.table import (
@@ -22,8 +21,7 @@ from wgconv.frontends.ncnn.table import (
     layer,
 )
 from wgconv.frontends.ncnn.weights import Weights
-from wgconv.ir.constants import Shape
-from wgconv.ir.graph import Value
+from wgconv.ir import Shape, Value
 from wgconv.ops.pad import Pad
 from wgconv.ops.shuffle import DepthToSpace, SpaceToDepth
 
@@ -66,7 +64,7 @@ def memory_data(layer: Layer, weights: Weights) -> Apply:
     shape = [size for key in (2, 11, 1, 0) if (size := p.integer(key))]
     read = weights.plain if p.integer(21, 1) else weights.tagged
     # Without a size it has nothing in the file, and its one element is undefined.
-    value = Value.constant(read(1, *shape)) if shape else constant([[0]], "float32")
+    value = Value.of(read(1, *shape)) if shape else Value.literal([[0]], "float32")
     return lambda g: value
 
 
@@ -156,7 +154,7 @@ def padding(layer: Layer, weights: Weights) -> Apply:
     top, bottom, left, right, front, behind = map(p.integer, (0, 1, 2, 3, 7, 8))
     modes: tuple[Literal["constant", "edge", "reflect"], ...] = ("constant", "edge", "reflect")
     mode, fill = choose(p, 4, "the padding type", modes), p.number(5)
-    fills = Value.constant(weights.plain(p.integer(6))) if p.integer(6) else None
+    fills = Value.of(weights.plain(p.integer(6))) if p.integer(6) else None
     if _UNSET in (top, bottom, left, right) or (fills and (front or behind)):
         raise ValueError(
             "run-time padding, and new channels with their own values, are unsupported"
@@ -169,7 +167,7 @@ def padding(layer: Layer, weights: Weights) -> Apply:
         if not (fills and mode == "constant" and rank > 3):
             return g.add(Pad(before, after, mode, fill), x) if any(before + after) else x
         base = g.reshape(fills, (-1,) + (1,) * (rank - 2))
-        return g.binary("add", g.add(Pad(before, after), g.binary("sub", x, base)), base)
+        return g.apply("add", g.add(Pad(before, after), g.apply("sub", x, base)), base)
 
     return apply
 
@@ -321,6 +319,6 @@ def shuffle_channel(layer: Layer, weights: Weights) -> Apply:
             raise ValueError(f"{channels} channels do not make {group} groups")
         step = group if reverse else channels // group
         check_indices(channels)
-        return g.gather(x, 1, np.arange(channels).reshape(-1, step).T)
+        return g.index_select(x, 1, np.arange(channels).reshape(-1, step).T)
 
     return apply

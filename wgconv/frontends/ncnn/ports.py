@@ -13,7 +13,7 @@ from wgconv.frontends.files import refuse
 from wgconv.frontends.imported import ImportedModel
 from wgconv.frontends.ncnn.param import Layer
 from wgconv.frontends.ncnn.windows import Filters
-from wgconv.ir.constants import Shape
+from wgconv.ir import Shape
 
 _TRIAL_SIZE = 256
 _KEEP_CHANNELS = ("Split", "Noop", "Interp")

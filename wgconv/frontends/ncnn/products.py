@@ -7,12 +7,11 @@ import math
 import numpy as np
 
 from wgconv.builder.builder import Builder
-from wgconv.builder.folding import constant
 from wgconv.builder.recurrent import Lstm
 from wgconv.frontends.ncnn.param import Layer
 from wgconv.frontends.ncnn.table import Apply, choose, forbid, fused_activation, layer
 from wgconv.frontends.ncnn.weights import Weights
-from wgconv.ir.graph import Value
+from wgconv.ir import Value
 from wgconv.ops.matmul import MatMul
 from wgconv.ops.normalize import Softmax
 
@@ -30,7 +29,7 @@ def inner_product(layer: Layer, weights: Weights) -> Apply:
     outputs, activate = p.size(0), fused_activation(p)
     inputs = _columns(p.size(2), outputs)
     weight = weights.tagged(outputs, inputs)
-    bias = Value.constant(weights.plain(outputs)) if p.integer(1) else None
+    bias = Value.of(weights.plain(outputs)) if p.integer(1) else None
 
     def apply(g: Builder, x: Value) -> Value:
         if not (len(x.shape) == 3 and x.shape[2] == inputs):
@@ -61,18 +60,18 @@ def gemm(layer: Layer, weights: Weights) -> Apply:
     p = layer.settings
     forbid(p, {18: "quantisation"})
     alpha, beta = p.number(0, 1), p.number(1, 1)
-    op = MatMul(bool(p.integer(2)), bool(p.integer(3)), alpha, alpha * beta)
+    op = MatMul(bool(p.integer(2)), bool(p.integer(3)))
     m, n, k, c_form = p.integer(7), p.integer(8), p.integer(9), p.integer(10)
     spaced, transposed = p.integer(11), p.integer(14)
     p.ignore(12, 13, 20, 21, 22)
 
     a_shape, b_shape = (k, m) if op.transpose_a else (m, k), (n, k) if op.transpose_b else (k, n)
-    stored_a = Value.constant(weights.tagged(*a_shape)) if p.integer(4) else None
-    stored_b = Value.constant(weights.tagged(*b_shape)) if p.integer(5) else None
+    stored_a = Value.of(weights.tagged(*a_shape)) if p.integer(4) else None
+    stored_b = Value.of(weights.tagged(*b_shape)) if p.integer(5) else None
     stored_c = None
     if p.integer(6) and c_form != -1:
         shape = choose(p, 10, "the form of C", ((1, 1), (m, 1), (m, 1), (m, n), (1, n)))
-        stored_c = Value.constant(weights.tagged(*shape))
+        stored_c = Value.of(weights.tagged(*shape))
 
     def apply(g: Builder, *blobs: Value) -> Value:
         given = list(blobs)
@@ -82,7 +81,7 @@ def gemm(layer: Layer, weights: Weights) -> Apply:
             # A vector is a row if it fits as one.
             is_row = c.shape[1] == op.shape(a.shape, b.shape)[-1]
             c = g.unsqueeze(c, [1 if is_row else 2])
-        y = g.add(op, a, b, *([c] if c else []))
+        y = g.gemm(op, a, b, c, alpha, alpha * beta)
         y = g.reshape(y, (1, *y.shape)[-3:])
         y = g.transpose(y, (0, 2, 1)) if transposed else y
         return g.unsqueeze(y, [2]) if spaced else y
@@ -103,7 +102,7 @@ def attention(layer: Layer, weights: Weights) -> Apply:
     features, per_head = _columns(p.size(2), size), _columns(size, heads)
     scale = p.number(6, per_head**-0.5)
     shapes = [(size, features), (size, p.size(3, size)), (size, p.size(4, size)), (features, size)]
-    *projections, last = [(weights.tagged(*s), Value.constant(weights.plain(s[0]))) for s in shapes]
+    *projections, last = [(weights.tagged(*s), Value.of(weights.plain(s[0]))) for s in shapes]
 
     def apply(g: Builder, *blobs: Value) -> Value:
         sources = blobs[:-1] if masked else blobs
@@ -113,7 +112,7 @@ def attention(layer: Layer, weights: Weights) -> Apply:
             by_head.append(g.transpose(g.reshape(x, (*x.shape[:2], heads, per_head)), (0, 2, 1, 3)))
         query, key, value = by_head
         masks = [g.unsqueeze(m, [1] * (len(m.shape) == 3)) for m in blobs[len(sources) :]]
-        scores = g.add(MatMul(transpose_b=True, alpha=scale), query, key, *masks)
+        scores = g.gemm(MatMul(transpose_b=True), query, key, next(iter(masks), None), scale, 1)
         mixed = g.transpose(g.matmul(g.add(Softmax((3,)), scores), value), (0, 2, 1, 3))
         return g.dense(g.reshape(mixed, (*mixed.shape[:2], size)), *last)
 
@@ -130,11 +129,11 @@ def lstm(layer: Layer, weights: Weights) -> Apply:
         raise ValueError("projections, and states as inputs or outputs, are not supported")
     features = _columns(p.size(1), len(reversals) * 4 * size)
     shapes = ((4 * size, features), (4 * size,), (4 * size, size))
-    stacked = [Value.constant(weights.tagged(len(reversals), *shape)) for shape in shapes]
+    stacked = [Value.of(weights.tagged(len(reversals), *shape)) for shape in shapes]
 
     def apply(g: Builder, x: Value) -> Value:
         x = g.transpose(x, (1, 0, 2))
-        zeros = constant(np.zeros((1, x.shape[1], size), np.float32))
+        zeros = Value.literal(np.zeros((1, x.shape[1], size), np.float32))
         outputs = []
         for index, reverse in enumerate(reversals):
             inward, bias, onward = (g.pick(value, index) for value in stacked)

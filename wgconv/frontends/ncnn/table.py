@@ -13,7 +13,7 @@ from typing import TypeVar
 from wgconv.builder.builder import Builder
 from wgconv.frontends.ncnn.param import Layer, Settings
 from wgconv.frontends.ncnn.weights import Weights
-from wgconv.ir.graph import Value
+from wgconv.ir import Value
 
 Apply = Callable[..., Value | Sequence[Value]]
 """Takes the builder and the layer's input blobs."""
@@ -77,4 +77,4 @@ def fused_activation(p: Settings) -> Callable[[Builder, Value], Value]:
     needed = {"leaky_relu": 1, "clip": 2, "hard_swish": 2}.get(kind, 0)
     if len(arguments) < needed:
         raise ValueError(f"its {kind} needs {needed} numbers in parameter 10")
-    return lambda g, x: g.unary(kind, x, *arguments[:needed]) if kind else x
+    return lambda g, x: g.apply(kind, x, *arguments[:needed]) if kind else x

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from wgconv.ir.constants import Array, Constant
+from wgconv.ir import Array, Constant
 
 _FLOAT32_TAGS = (0, 0x0002C056)
 _FLOAT16_TAG = 0x01306B47

@@ -13,8 +13,7 @@ from wgconv.frontends.ncnn.expression import Expression
 from wgconv.frontends.ncnn.param import Layer, Settings
 from wgconv.frontends.ncnn.table import Apply, blob_sizes, choose, forbid, fused_activation, layer
 from wgconv.frontends.ncnn.weights import Weights
-from wgconv.ir.constants import Array, Constant, Shape
-from wgconv.ir.graph import Value
+from wgconv.ir import Array, Constant, Shape, Value
 from wgconv.ops.pad import Pad
 from wgconv.ops.pool import AdaptivePool, Pool
 from wgconv.ops.resize import Resize
@@ -227,5 +226,5 @@ def _nearest(g: Builder, x: Value, size: Shape, scales: Array | None) -> Value:
     if all(map(np.array_equal, sources.values(), exact)):
         return g.add(Resize(size, "nearest", transform="asymmetric", rounding="floor"), x)
     for axis, indices in sources.items():
-        x = g.gather(x, axis, indices)
+        x = g.index_select(x, axis, indices)
     return x

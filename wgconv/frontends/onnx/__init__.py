@@ -15,7 +15,8 @@ from wgconv.frontends.onnx import arithmetic, layers, movement, resize, shapes  
 from wgconv.frontends.onnx.flow import Flow
 from wgconv.frontends.onnx.nodes import STANDARD_DOMAINS, NodeReader
 from wgconv.frontends.onnx.schema import ModelProto, ValueInfoProto
-from wgconv.frontends.onnx.tensors import NUMBER_TYPES, type_name
+from wgconv.frontends.onnx.tensors import NUMBER_TYPES, numpy_type, type_name
+from wgconv.ir import FLOAT, DType
 
 OLDEST_OPSET = 7
 """Before it, broadcasting followed other rules."""
@@ -36,8 +37,8 @@ def read_onnx(path: Path) -> ImportedModel:
     on_host = flow.host_inputs()
     program = ImportedModel(
         path,
-        [Port(value.name, _dims(value), value.name in on_host) for value in inputs],
-        [Port(value.name, _dims(value)) for value in graph.output],
+        [Port(value.name, _dims(value), value.name in on_host, _dtype(value)) for value in inputs],
+        [Port(value.name, _dims(value), dtype=_dtype(value)) for value in graph.output],
         body.steps,
         body.constants,
     )
@@ -89,6 +90,11 @@ def _opset(model: ModelProto, path: Path) -> int:
             "onnx.version_converter can raise it"
         )
     return opset
+
+
+def _dtype(value: ValueInfoProto) -> DType:
+    code = value.type.tensor_type.elem_type
+    return numpy_type(code) if code in NUMBER_TYPES else FLOAT
 
 
 def _dims(value: ValueInfoProto) -> Dims | None:

@@ -3,10 +3,9 @@
 import math
 from typing import Literal
 
-from wgconv.builder.builder import Builder, axis_of, reshaped, scalar
-from wgconv.builder.folding import floats
+from wgconv.builder.builder import Builder, axis_of, scalar
 from wgconv.frontends.onnx.table import Ints, operator
-from wgconv.ir.graph import Value
+from wgconv.ir import Value
 from wgconv.ops.matmul import MatMul
 from wgconv.ops.normalize import Softmax
 
@@ -34,13 +33,13 @@ _REDUCTIONS = {
 def _unary(name: str) -> None:
     @operator(name)
     def unary(g: Builder, x: Value) -> Value:
-        return g.unary(name.lower(), x)
+        return g.apply(name.lower(), x)
 
 
 def _binary(name: str) -> None:
     @operator(name)
     def binary(g: Builder, a: Value, b: Value) -> Value:
-        return g.binary(name.lower(), a, b)
+        return g.apply(name.lower(), a, b)
 
 
 def _variadic(name: str) -> None:
@@ -92,63 +91,59 @@ _softmax("LogSoftmax")
 
 @operator("Mean")
 def mean(g: Builder, *operands: Value) -> Value:
-    return g.binary("div", g.combine("add", operands), len(operands))
+    return g.apply("div", g.combine("add", operands), len(operands))
 
 
 @operator("Mod")
 def mod(g: Builder, a: Value, b: Value, *, fmod: bool = False) -> Value:
-    return g.binary("fmod" if fmod else "remainder", a, b)
+    return g.apply("fmod" if fmod else "remainder", a, b)
 
 
 @operator("LeakyRelu")
 def leaky_relu(g: Builder, x: Value, *, alpha: float = 0.01) -> Value:
-    return g.unary("leaky_relu", x, alpha)
+    return g.apply("leaky_relu", x, alpha)
 
 
 @operator("PRelu")
 def prelu(g: Builder, x: Value, slope: Value) -> Value:
-    aligned = (1,) * (len(x.shape) - len(slope.shape)) + slope.shape
-    count = math.prod(aligned)
-    if slope.weight and len(aligned) == len(x.shape) and (count == 1 or aligned[1:2] == (count,)):
-        return g.prelu(x, reshaped(floats(slope), (count,)))
-    return g.binary("prelu", x, slope)
+    return g.apply("leaky_relu", x, slope)
 
 
 @operator("Clip")
 def clip(g: Builder, x: Value, min: Value | None = None, max: Value | None = None) -> Value:
     low = scalar(min, 1) if min else -math.inf
     high = scalar(max, 1) if max else math.inf
-    if low is not None and high is not None and not x.weight:
-        return g.unary("clip", x, low, high)
-    x = g.binary("max", x, g.reshape(min, ())) if min else x
-    return g.binary("min", x, g.reshape(max, ())) if max else x
+    if low is not None and high is not None and not x.constant:
+        return g.apply("clip", x, low, high)
+    x = g.apply("max", x, g.reshape(min, ())) if min else x
+    return g.apply("min", x, g.reshape(max, ())) if max else x
 
 
 @operator("HardSigmoid")
 def hard_sigmoid(g: Builder, x: Value, *, alpha: float = 0.2, beta: float = 0.5) -> Value:
-    return g.unary("hard_sigmoid", x, alpha, beta)
+    return g.apply("hard_sigmoid", x, alpha, beta)
 
 
 @operator("HardSwish")
 def hard_swish(g: Builder, x: Value) -> Value:
-    return g.unary("hard_swish", x, 1 / 6, 0.5)
+    return g.apply("hard_swish", x, 1 / 6, 0.5)
 
 
 @operator("Swish")
 def swish(g: Builder, x: Value, *, alpha: float = 1.0) -> Value:
     if alpha == 1:
-        return g.unary("swish", x)
-    return g.binary("mul", x, g.unary("sigmoid", g.linear(x, alpha)))
+        return g.apply("swish", x)
+    return g.apply("mul", x, g.apply("sigmoid", g.linear(x, alpha)))
 
 
 @operator("Elu")
 def elu(g: Builder, x: Value, *, alpha: float = 1.0) -> Value:
-    return g.unary("elu", x, alpha)
+    return g.apply("elu", x, alpha)
 
 
 @operator("Selu")
 def selu(g: Builder, x: Value, *, alpha: float = 1.67326319, gamma: float = 1.05070102) -> Value:
-    return g.unary("elu", x, alpha, gamma)
+    return g.selu(x, alpha, gamma)
 
 
 @operator("Celu")
@@ -158,7 +153,7 @@ def celu(g: Builder, x: Value, *, alpha: float = 1.0) -> Value:
 
 @operator("Gelu")
 def gelu(g: Builder, x: Value, *, approximate: Literal["none", "tanh"] = "none") -> Value:
-    return g.unary("gelu" if approximate == "none" else "gelu_tanh", x)
+    return g.apply("gelu" if approximate == "none" else "gelu_tanh", x)
 
 
 @operator("MatMul")
@@ -179,5 +174,5 @@ def gemm(
     transB: bool = False,
 ) -> Value:
     rows = g.unsqueeze(a, [int(transA)]) if len(a.shape) == 1 else a
-    y = g.add(MatMul(transA, transB, alpha, beta), rows, b, *([c] if c and beta else []))
+    y = g.gemm(MatMul(transA, transB), rows, b, c, alpha, beta)
     return y if rows is a else g.reshape(y, y.shape[1:])

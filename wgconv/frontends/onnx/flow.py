@@ -14,7 +14,7 @@ from typing import Any
 from wgconv.frontends.onnx.schema import NodeProto, TensorProto
 from wgconv.frontends.onnx.table import Operator
 from wgconv.frontends.onnx.tensors import FLOAT_TYPES
-from wgconv.ir.graph import Value
+from wgconv.ir import Value
 
 _READ_SHAPES_ONLY = ("Shape", "Size")
 _INDEX_TYPES = (TensorProto.INT32, TensorProto.INT64)

@@ -7,11 +7,10 @@ import numpy as np
 
 from wgconv.builder.builder import Builder, axis_of, halves, same_padding
 from wgconv.builder.convolution import Geometry, convolve
-from wgconv.builder.folding import Unsupported, constant, floats
+from wgconv.builder.folding import floats
 from wgconv.builder.recurrent import Lstm
 from wgconv.frontends.onnx.table import Ints, operator
-from wgconv.ir.constants import Array, Constant, Shape
-from wgconv.ir.graph import Value
+from wgconv.ir import Array, Constant, Shape, UnsupportedError, Value
 from wgconv.ops.lrn import LRN
 from wgconv.ops.normalize import GroupNorm, LayerNorm
 from wgconv.ops.pool import Pool
@@ -31,9 +30,11 @@ class _Window:
         self.dilation = dilations or (1,) * rank
         self.pads = pads or (0,) * 2 * rank
         if not len(self.stride) == len(self.dilation) == rank or len(self.pads) != 2 * rank:
-            raise Unsupported(f"its strides, dilations or pads do not suit the kernel {kernel}")
+            raise UnsupportedError(
+                f"its strides, dilations or pads do not suit the kernel {kernel}"
+            )
         if min(*kernel, *self.stride, *self.dilation) < 1:
-            raise Unsupported("its kernel sizes, strides and dilations should be positive")
+            raise UnsupportedError("its kernel sizes, strides and dilations should be positive")
         self.extent = tuple((k - 1) * d + 1 for k, d in zip(kernel, self.dilation, strict=True))
 
     def padding(self, auto_pad: AutoPad) -> tuple[Shape, Shape]:
@@ -56,9 +57,11 @@ def _unsupported_kernel(kernel: Shape) -> str:
 def _kernel(weight: Constant, declared: Ints) -> Shape:
     kernel = weight.shape[2:]
     if len(kernel) not in (1, 2, 3):
-        raise Unsupported(_unsupported_kernel(kernel))
+        raise UnsupportedError(_unsupported_kernel(kernel))
     if declared and declared != kernel:
-        raise Unsupported(f"kernel_shape={list(declared)} contradicts its weight, {weight.shape}")
+        raise UnsupportedError(
+            f"kernel_shape={list(declared)} contradicts its weight, {weight.shape}"
+        )
     return kernel
 
 
@@ -164,11 +167,11 @@ def batch_norm(
 def _group_norm(
     g: Builder, x: Value, scale: Value, bias: Value, groups: int, epsilon: float
 ) -> Value:
-    if scale.weight and bias.weight:
+    if scale.constant and bias.constant:
         return g.add(GroupNorm(groups, epsilon, floats(scale), floats(bias)), x)
     per_channel = (x.shape[1],) + (1,) * (len(x.shape) - 2)
-    y = g.binary("mul", g.add(GroupNorm(groups, epsilon), x), g.reshape(scale, per_channel))
-    return g.binary("add", y, g.reshape(bias, per_channel))
+    y = g.apply("mul", g.add(GroupNorm(groups, epsilon), x), g.reshape(scale, per_channel))
+    return g.apply("add", y, g.reshape(bias, per_channel))
 
 
 @operator("InstanceNormalization")
@@ -193,7 +196,7 @@ def group_norm(
     if scale.shape == (num_groups,) != (channels,):
         # Until opset 21 they were given for each group.
         groups = [channel * num_groups // channels for channel in range(channels)]
-        scale, bias = g.gather(scale, 0, groups), g.gather(bias, 0, groups)
+        scale, bias = g.index_select(scale, 0, groups), g.index_select(bias, 0, groups)
     return _group_norm(g, x, scale, bias, num_groups, epsilon)
 
 
@@ -210,16 +213,16 @@ def layer_norm(
     outputs: int,
 ) -> list[Value]:
     axes = tuple(range(axis_of(x, axis), len(x.shape)))
-    if scale.weight and (bias is None or bias.weight):
+    if scale.constant and (bias is None or bias.constant):
         y = g.add(LayerNorm(axes, epsilon, floats(scale), floats(bias) if bias else None), x)
     else:
-        y = g.binary("mul", g.add(LayerNorm(axes, epsilon), x), scale)
-        y = g.binary("add", y, bias) if bias else y
+        y = g.apply("mul", g.add(LayerNorm(axes, epsilon), x), scale)
+        y = g.apply("add", y, bias) if bias else y
     if outputs == 1:
         return [y]
     mean = g.reduce("mean", x, axes)
-    variance = g.reduce("mean", g.unary("square", g.binary("sub", x, mean)), axes)
-    return [y, mean, g.unary("rsqrt", g.binary("add", variance, epsilon))]
+    variance = g.reduce("mean", g.apply("square", g.apply("sub", x, mean)), axes)
+    return [y, mean, g.apply("rsqrt", g.apply("add", variance, epsilon))]
 
 
 @operator("RMSNormalization")
@@ -232,15 +235,14 @@ def rms_norm(
     epsilon: float = 1e-5,
     stash_type: int = 1,
 ) -> Value:
-    return g.binary("mul", g.rms_norm(x, range(axis_of(x, axis), len(x.shape)), epsilon), scale)
+    return g.apply("mul", g.rms_norm(x, range(axis_of(x, axis), len(x.shape)), epsilon), scale)
 
 
 @operator("LpNormalization")
 def lp_norm(g: Builder, x: Value, *, axis: int = -1, p: Literal[1, 2] = 2) -> Value:
     norm = g.reduce(f"l{p}", x, [axis])
     # A vector of zeros stays so: its norm is replaced by one.
-    is_zero = g.linear(g.unary("sign", norm), -1, 1)
-    return g.binary("div", x, g.binary("add", norm, is_zero))
+    return g.apply("div", x, g.apply("where", g.apply("equal", norm, 0), 1, norm))
 
 
 @operator("LRN")
@@ -270,14 +272,14 @@ def lstm(
     steps, batch, _ = x.shape
     directions, _, size = recurrence.shape
     if sequence_lens is not None and (sequence_lens != steps).any():
-        raise Unsupported("sequences of different lengths are not supported")
-    zeros = constant(np.zeros((directions, batch, size), np.float32))
-    biases = Value.constant(bias) if bias else constant(np.zeros((directions, 8 * size), "f4"))
+        raise UnsupportedError("sequences of different lengths are not supported")
+    zeros = Value.literal(np.zeros((directions, batch, size), np.float32))
+    biases = Value.of(bias) if bias else Value.literal(np.zeros((directions, 8 * size), "f4"))
     biases = g.combine("add", g.split(biases, 1, [4 * size] * 2))
 
     results = []
     for index in range(directions):
-        stacked = (Value.constant(weight), Value.constant(recurrence), biases)
+        stacked = (Value.of(weight), Value.of(recurrence), biases)
         inward, onward, shift = (g.pick(value, index) for value in stacked)
         cell = Lstm(inward, onward, shift, "iof", reverse=index == 1 or direction == "reverse")
         states = (g.cut(s or zeros, {0: range(index, index + 1)}) for s in (initial_h, initial_c))

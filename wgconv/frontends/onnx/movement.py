@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 
 from wgconv.builder.builder import Builder, axis_of, check_indices
-from wgconv.builder.folding import Unsupported, constant, fold
+from wgconv.builder.folding import fold
 from wgconv.frontends.onnx.schema import TensorProto
 from wgconv.frontends.onnx.table import Ints, operator
-from wgconv.frontends.onnx.tensors import FLOAT_TYPES, NUMBER_TYPES, numpy_type, type_name
-from wgconv.ir.constants import Array
-from wgconv.ir.graph import Value
+from wgconv.frontends.onnx.tensors import NUMBER_TYPES, numpy_type, type_name
+from wgconv.ir import Array, UnsupportedError, Value
+from wgconv.ir.types import element_type
 from wgconv.ops.pad import Pad
 from wgconv.ops.shuffle import DepthToSpace, SpaceToDepth
 from wgconv.rounding import ceil_div
@@ -33,8 +33,8 @@ def dropout(
     outputs: int,
 ) -> list[Value]:
     if training_mode and ratio:
-        raise Unsupported("dropout in training mode is not supported")
-    return [x, g.expand(constant(True), x.shape)] if outputs > 1 else [x]
+        raise UnsupportedError("dropout in training mode is not supported")
+    return [x, g.expand(Value.literal(True), x.shape)] if outputs > 1 else [x]
 
 
 @operator(
@@ -54,21 +54,17 @@ def cast(
     saturate: bool = True,
     round_mode: Literal["up", "down", "nearest"] = "up",
 ) -> Value:
-    if x.weight:
-        return fold(np.asarray, x.weight, numpy_type(to))
-    if to == TensorProto.BOOL:
-        return g.unary("sign", g.unary("abs", x))
-    return x if to in FLOAT_TYPES else g.unary("trunc", x)
+    if x.constant:
+        return fold(np.asarray, x.constant, numpy_type(to))
+    return g.cast(x, element_type(numpy_type(to)))
 
 
 @operator("CastLike", moves=True)
 def cast_like(g: Builder, x: Value, target: Value, *, saturate: bool = True) -> Value:
-    dtype = target.weight.array().dtype if target.weight else np.dtype(np.float32)
-    if x.weight:
-        return fold(np.asarray, x.weight, dtype)
-    if dtype.kind != "f":
-        raise Unsupported(f"casting run-time data to be like {dtype} is not supported")
-    return x
+    dtype = target.constant.array().dtype if target.constant else target.dtype
+    if x.constant:
+        return fold(np.asarray, x.constant, dtype)
+    return g.cast(x, target.dtype)
 
 
 @operator("Reshape", moves=True)
@@ -145,7 +141,7 @@ def slice_(
 @operator("Gather", moves=True)
 def gather(g: Builder, data: Value, indices: Array, *, axis: int = 0) -> Value:
     axis = axis_of(data, axis)
-    taken = g.gather(data, axis, indices)
+    taken = g.index_select(data, axis, indices)
     return g.reshape(taken, data.shape[:axis] + indices.shape + data.shape[axis + 1 :])
 
 
@@ -174,7 +170,7 @@ def _positions(a: Value, b: Value) -> tuple[Array, Array]:
 
 def _from_either(g: Builder, a: Value, b: Value, positions: Array) -> Value:
     both = g.concat([g.reshape(x, [math.prod(x.shape)]) for x in (a, b)], 0)
-    return g.reshape(g.gather(both, 0, positions), positions.shape)
+    return g.reshape(g.index_select(both, 0, positions), positions.shape)
 
 
 @operator("Pad", moves=True)
@@ -195,7 +191,7 @@ def pad(
     before, after = [0] * len(data.shape), [0] * len(data.shape)
     for index, axis in enumerate(padded):
         before[axis], after[axis] = pads[index], pads[index + len(padded)]
-    fill = float(value.item()) if value is not None and value.size else 0.0
+    fill = value.item() if value is not None and value.size else 0.0
     return g.add(Pad(tuple(before), tuple(after), mode, fill), data)
 
 

@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 
 from wgconv.builder.builder import Builder
-from wgconv.builder.folding import weight_of
+from wgconv.builder.folding import constant_of
 from wgconv.errors import ModelError
 from wgconv.frontends.imported import Step
 from wgconv.frontends.onnx.flow import Flow
 from wgconv.frontends.onnx.schema import AttributeProto, GraphProto, NodeProto, TensorProto
 from wgconv.frontends.onnx.table import Operator, find_operator
 from wgconv.frontends.onnx.tensors import read_tensor
-from wgconv.ir.constants import Array, Constant
-from wgconv.ir.graph import Value
+from wgconv.ir import Array, Constant, Value
+from wgconv.ir.types import element_type
 
 STANDARD_DOMAINS = ("", "ai.onnx")
 
@@ -76,7 +76,8 @@ class NodeReader:
 
     def _store(self, body: Body, name: str, stored: Any, label: str) -> None:
         try:
-            body.constants[name] = Value.constant(Constant.of(self._array(stored)))
+            array = self._array(stored)
+            body.constants[name] = Value.of(Constant.of(array), element_type(array.dtype))
         except ModelError as error:
             self.problems.append(str(error))
         except ValueError as error:
@@ -152,7 +153,7 @@ class Body:
 def _run_branch(
     bodies: Sequence[Body], names: Sequence[str], g: Builder, *inputs: Value
 ) -> list[Value]:
-    body = bodies[bool(weight_of(inputs[0]).array().item())]
+    body = bodies[bool(constant_of(inputs[0]).array().item())]
     values = dict(zip(names, inputs, strict=True)) | body.constants
     for step in body.steps:
         step.run(g, values)

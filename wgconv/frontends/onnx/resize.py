@@ -7,7 +7,7 @@ import numpy as np
 
 from wgconv.builder.builder import Builder, axis_of
 from wgconv.frontends.onnx.table import Floats, Ints, operator
-from wgconv.ir.graph import Value
+from wgconv.ir import Value
 from wgconv.ops.resize import Resize
 
 Transform = Literal[

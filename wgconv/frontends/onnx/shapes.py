@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from wgconv.builder.builder import Builder
-from wgconv.builder.folding import check_size, constant
+from wgconv.builder.folding import check_size
 from wgconv.frontends.onnx.table import Ints, operator
-from wgconv.ir.constants import Array
-from wgconv.ir.graph import Value
+from wgconv.ir import Array, Value
 
 _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "Equal": np.equal,
@@ -28,7 +27,7 @@ def _elementwise(name: str) -> None:
     @operator(name)
     def elementwise(g: Builder, a: Array, b: Array) -> Value:
         check_size(np.broadcast_shapes(a.shape, b.shape))
-        return constant(_ELEMENTWISE[name](a, b))
+        return Value.literal(_ELEMENTWISE[name](a, b))
 
 
 for _name in _ELEMENTWISE:
@@ -37,27 +36,27 @@ for _name in _ELEMENTWISE:
 
 @operator("Not")
 def not_(g: Builder, x: Array) -> Value:
-    return constant(np.logical_not(x))
+    return Value.literal(np.logical_not(x))
 
 
 @operator("Shape")
 def shape(g: Builder, data: Value, *, start: int = 0, end: int | None = None) -> Value:
-    return constant(data.shape[start:end], np.int64)
+    return Value.literal(data.shape[start:end], np.int64)
 
 
 @operator("Size")
 def size(g: Builder, data: Value) -> Value:
-    return constant(math.prod(data.shape), np.int64)
+    return Value.literal(math.prod(data.shape), np.int64)
 
 
 @operator("ConstantOfShape")
 def constant_of_shape(g: Builder, shape: Ints, *, value: Array | None = None) -> Value:
     check_size(shape)
-    return g.expand(constant(np.float32(0) if value is None else value.reshape(())), shape)
+    return g.expand(Value.literal(np.float32(0) if value is None else value.reshape(())), shape)
 
 
 @operator("Range")
 def range_(g: Builder, start: Array, limit: Array, delta: Array, *, stash_type: int = 1) -> Value:
     count = max(0, math.ceil((limit.item() - start.item()) / delta.item()))
     check_size((count,))
-    return constant(start.item() + np.arange(count) * delta.item(), start.dtype)
+    return Value.literal(start.item() + np.arange(count) * delta.item(), start.dtype)

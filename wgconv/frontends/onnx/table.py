@@ -22,9 +22,8 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from wgconv.builder.builder import Builder
-from wgconv.builder.folding import constant, floats, weight_of
-from wgconv.ir.constants import Array, Constant
-from wgconv.ir.graph import Value
+from wgconv.builder.folding import constant_of, floats
+from wgconv.ir import Array, Constant, Value
 
 Ints = tuple[int, ...]
 Floats = tuple[float, ...]
@@ -32,7 +31,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Check = Callable[[Mapping[str, Any]], str | None]
 
 _FROM_ARRAY: dict[Any, Callable[[Array], Any]] = {
-    Value: constant,
+    Value: Value.literal,
     Array: lambda array: array,
     Ints: lambda array: tuple(int(item) for item in array.flat),
     Floats: lambda array: tuple(float(item) for item in array.flat),
@@ -115,7 +114,7 @@ def _required(annotation: Any) -> Any:
 def _from_value(value: Value, kind: Any) -> Any:
     if kind is Value:
         return value
-    return floats(value) if kind is Constant else _FROM_ARRAY[kind](weight_of(value).array())
+    return floats(value) if kind is Constant else _FROM_ARRAY[kind](constant_of(value).array())
 
 
 _OPERATORS: dict[str, list[Operator]] = {}

@@ -10,7 +10,7 @@ import numpy as np
 
 from wgconv.frontends.files import open_model_file
 from wgconv.frontends.onnx.schema import TensorProto
-from wgconv.ir.constants import Array
+from wgconv.ir import Array
 
 # How an element is stored as raw bytes, and the field that holds it otherwise.
 _STORAGE: dict[int, tuple[str, str]] = {

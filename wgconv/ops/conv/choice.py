@@ -6,7 +6,7 @@ import functools
 import math
 from collections.abc import Iterator
 
-from wgconv.ir.op import Target
+from wgconv.ir import Target
 from wgconv.ops.conv import costs
 from wgconv.ops.conv.depthwise import Depthwise
 from wgconv.ops.conv.fused import FusedWinograd

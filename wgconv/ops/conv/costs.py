@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from wgconv.ir.op import Target
+from wgconv.ir import Target
 from wgconv.ops.conv.fused import FusedWinograd
 from wgconv.ops.conv.problem import Problem
 from wgconv.ops.conv.product import ImplicitGemm, Shared

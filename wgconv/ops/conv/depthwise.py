@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from wgconv.ir.op import Emitter, Target
-from wgconv.ops.conv import epilogue, weights
+from wgconv.ir import Emitter, Target
+from wgconv.ops.conv import weights
 from wgconv.ops.conv.problem import Problem, Tensors
 from wgconv.rounding import ceil_div
 
@@ -37,20 +37,19 @@ class Depthwise:
     def emit(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> None:
         taps = weights.taps_by_channel(tensors.filters)
         kw, kh = problem.pair("taps") if problem.taps <= _MOST_UNROLLED_TAPS else (0, 0)
-        emitter.launch(
+        tensors.epilogue.launch(
+            emitter,
             "conv_depthwise",
-            *epilogue.buffers(emitter, tensors),
             tensors.source.buffer,
             emitter.constant(taps, tensors.source.dtype),
             groups=self.groups(problem),
             push={
                 **{name: problem.pair(name) for name in ("size", "taps", "dilation", "pad")},
-                "activation": tensors.activation.args,
+                "immediates": tensors.epilogue.immediates,
                 "out_size": problem.pair("out"),
                 "channels": problem.out_channels,
             },
             constants={
-                **epilogue.constants(tensors),
                 **{"KW": kw, "KH": kh, "TW": self.width, "TH": self.height},
                 **{"STRIDE_X": problem.x.stride, "STRIDE_Y": problem.y.stride},
             },

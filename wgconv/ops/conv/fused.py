@@ -6,8 +6,8 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
-from wgconv.ir.op import Emitter, Target
-from wgconv.ops.conv import epilogue, winograd
+from wgconv.ir import Emitter, Target
+from wgconv.ops.conv import winograd
 from wgconv.ops.conv.problem import Problem, Tensors
 from wgconv.rounding import ceil_div
 
@@ -43,14 +43,15 @@ class FusedWinograd:
 
     def emit(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> None:
         tiles = math.prod(winograd.tile_grid(problem, self.out))
-        emitter.launch(
+        tensors.epilogue.launch(
+            emitter,
             "winograd_fused",
-            *epilogue.buffers(emitter, tensors),
             tensors.source.buffer,
             emitter.constant(winograd.transformed(problem, tensors, self.out), "float32"),
             groups=self.groups(problem),
             push=winograd.sizes(problem, tensors, self.out, range(tiles)),
-            constants={"THREADS": self.threads, **epilogue.constants(tensors)},
+            constants={"THREADS": self.threads},
+            wide=False,
             defines={"HALF": int(tensors.source.half)},
             flops=2 * 36 * tiles * problem.in_channels * problem.out_channels,
         )

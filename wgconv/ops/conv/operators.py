@@ -4,22 +4,37 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from wgconv.ir.constants import Array, Constant, Shape, sliced
-from wgconv.ir.op import Emitter, Layout, Op, Operand, Region, Target, TileRule
-from wgconv.ops.activation import Activation
+from wgconv.ir import (
+    Constant,
+    Emitter,
+    GraphBuilder,
+    Layout,
+    Op,
+    Operand,
+    Region,
+    Shape,
+    Target,
+    TileRule,
+    Value,
+)
+from wgconv.ir.regions import whole
 from wgconv.ops.conv import choice, weights
+from wgconv.ops.conv.epilogue import ConvEpilogue
 from wgconv.ops.conv.problem import Axis, ConvAlgorithm, Problem, Tensors
+from wgconv.ops.epilogue import MAX_OPERANDS, NO_EPILOGUE, EpilogueOp
+from wgconv.ops.movement import Concat, cropped
+from wgconv.ops.shapes import aligned, half_of
 from wgconv.rounding import ceil_div
 
 
 @dataclass(frozen=True)
-class Convolution(Op):
-    """activation(convolution(x) + bias + residual), where the residual is an optional second input.
+class Convolution(EpilogueOp):
+    """convolution(x) * scale + bias, with a scale and a bias for each channel.
 
     Padding is (top, left, bottom, right), and may be negative.
     """
@@ -30,7 +45,8 @@ class Convolution(Op):
     padding: tuple[int, int, int, int] = (0, 0, 0, 0)
     dilation: tuple[int, int] = (1, 1)
     groups: int = 1
-    activation: Activation = field(default_factory=Activation)
+    scale: Constant | None = None
+    """It is kept apart from the weights, which it could take out of the range of float16."""
     method: ConvAlgorithm | None = None
     """The kernel to use. None leaves the choice to the rule."""
 
@@ -81,11 +97,24 @@ class Convolution(Op):
     def _extent(self, axis: int) -> int:
         return (self.weight.shape[2 + axis] - 1) * self.dilation[axis] + 1
 
-    def scaled(self, scale: Constant, shift: Constant) -> Self:
-        """Fold in a following `y * scale + shift` per channel. There must be no activation yet."""
-        filters = Constant(self.filters.shape, _scaled_filters, (self.filters, scale))
-        bias = Constant(shift.shape, _scaled_bias, (self.bias, scale, shift))
-        return self._with_filters(filters, self.groups, bias)
+    def absorb(self, function: str, constant: Value, shape: Shape) -> Self | None:
+        per_channel = aligned(constant.shape, 4)[1] == constant.size
+        if constant.constant is None or not per_channel or self.epilogue != NO_EPILOGUE:
+            return None
+        given = constant.constant.array().reshape(-1)
+        scale = self.scale.array() if self.scale else np.ones(self.out_channels)
+        bias = self.bias.array() if self.bias else np.zeros(self.out_channels)
+        try:
+            with np.errstate(all="raise"):
+                rows = (scale * given, bias * given) if function == "mul" else (scale, bias + given)
+                table = np.array(rows, np.float32)
+        except FloatingPointError:
+            return None
+        if not np.isfinite(table).all():
+            return None
+        return replace(
+            self, scale=Constant.by_content(table[0]), bias=Constant.by_content(table[1])
+        )
 
     def shape(self, *inputs: Shape) -> Shape:
         shape = inputs[0]
@@ -101,9 +130,13 @@ class Convolution(Op):
                 f"expected an input large enough for a kernel that spans {self._extent(0)}x"
                 f"{self._extent(1)} with padding {self.padding}, got {shape[2]}x{shape[3]}"
             )
-        if any(residual != result for residual in inputs[1:]):
-            raise ValueError(f"expected a residual of shape {result}, got {inputs[1]}")
-        return self.activation.shape(result)
+        if not self.takes_operands(result, inputs[1:]):
+            raise ValueError(f"expected operands like {result} or its channels, got {inputs[1:]}")
+        return result
+
+    def takes_operands(self, result: Shape, operands: Sequence[Shape]) -> bool:
+        per_channel = (1, result[1], 1, 1)
+        return len(operands) <= MAX_OPERANDS and set(operands) <= {result, per_channel}
 
     def layouts(
         self, shapes: Sequence[Shape], current: Sequence[Layout]
@@ -121,22 +154,45 @@ class Convolution(Op):
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         problem = self.problem(inputs[0].shape)
         method = self.method or choice.ranked(problem, emitter.target)[0]
-        residual = inputs[1] if len(inputs) > 1 else None
-        filters = self._phase_filters()
-        tensors = Tensors(inputs[0], filters, self.bias, residual, self.activation, output)
-        method.emit(emitter, problem, tensors)
+        epilogue = ConvEpilogue(self.scale, self.bias, self.epilogue, self.operands(inputs), output)
+        method.emit(emitter, problem, Tensors(inputs[0], self._phase_filters(), epilogue))
 
     def variants(self, shapes: Sequence[Shape], target: Target) -> Sequence[Op]:
         methods = choice.ranked(self.problem(shapes[0]), target)
         return [replace(self, method=method) for method in methods]
 
-    def part(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         batch, channels, rows, columns = region
         rows, top, bottom = self._cut(0, shapes[0][2], rows)
         columns, left, right = self._cut(1, shapes[0][3], columns)
         op, sources = self._on_channels(channels)
         op = replace(op, padding=(top, left, bottom, right), method=None)
-        return TileRule(op, ((batch, sources, rows, columns), region)[: len(shapes)])
+        read = (batch, sources, rows, columns)
+        return TileRule(op, (read, *self.operand_regions(shapes, region)))
+
+    def split_reduction(self, graph: GraphBuilder, *inputs: Value) -> Value | None:
+        if self.groups > 1:
+            return self._split_groups(graph, inputs)
+        if self.in_channels <= 4:
+            return None
+        x, sums = inputs[0], []
+        for half, bias in enumerate((None, self.bias)):
+            filters = self.filters.cropped(half_of(self.filters.shape, 1, half))
+            op = replace(self._with_filters(filters, 1, bias), epilogue=NO_EPILOGUE)
+            sums.append(graph.add(op, cropped(graph, x, half_of(x.shape, 1, half))))
+        return self.finish_sums(graph, sums[0], sums[1], inputs)
+
+    def _split_groups(self, graph: GraphBuilder, inputs: Sequence[Value]) -> Value:
+        """Groups are parted until each is a dense convolution, whose sum can be cut."""
+        shapes = [value.shape for value in inputs]
+        batch, channels, *space = whole(self.shape(*shapes))
+        middle = self.groups // 2 * (self.out_channels // self.groups)
+        results = []
+        for share in (channels[:middle], channels[middle:]):
+            rule = self.tile(shapes, (batch, share, *space))
+            reads = zip(inputs, rule.inputs, strict=True)
+            results.append(graph.add(rule.op, *(cropped(graph, *read) for read in reads)))
+        return graph.add(Concat(1), *results)
 
     def _on_channels(self, channels: range) -> tuple[Self, range]:
         """The operator for some output channels, and the input channels that it reads."""
@@ -144,12 +200,12 @@ class Convolution(Op):
             return self, range(self.in_channels)
         outputs, inputs = self.out_channels // self.groups, self.filters.shape[1]
         first, end = channels.start // outputs, ceil_div(channels.stop, outputs)
-        filters, groups = sliced(self.filters, channels), end - first
+        filters, groups = self.filters.cropped((channels,)), end - first
         if groups > 1 and len(channels) != groups * outputs:
             filters = weights.ungrouped(filters, channels.start % outputs, outputs)
             groups = 1
-        bias = None if self.bias is None else sliced(self.bias, channels)
-        op = replace(self, activation=self.activation.on_channels(channels))
+        scale, bias = (row and row.cropped((channels,)) for row in (self.scale, self.bias))
+        op = replace(self, scale=scale)
         return op._with_filters(filters, groups, bias), range(first * inputs, end * inputs)
 
 
@@ -225,11 +281,3 @@ def _clamped(start: int, stop: int, size: int) -> range:
     """The part of a range within 0..size. It keeps one element even if all of it is padding."""
     start = min(max(start, 0), size - 1)
     return range(start, min(max(stop, start + 1), size))
-
-
-def _scaled_filters(filters: Array, scale: Array) -> Array:
-    return np.multiply(filters, scale.reshape(-1, 1, 1, 1), dtype=np.float32)
-
-
-def _scaled_bias(bias: Array | None, scale: Array, shift: Array) -> Array:
-    return shift if bias is None else np.asarray(bias * scale + shift)

@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
-from wgconv.ir.constants import Constant
-from wgconv.ir.op import Emitter, Operand, Target
-from wgconv.ops.activation import Activation
+from wgconv.ir import Constant, Emitter, Operand, Target
+from wgconv.ops.conv.epilogue import ConvEpilogue
 from wgconv.rounding import ceil_div
 
 
@@ -128,10 +127,7 @@ class Tensors:
     source: Operand
     filters: Constant
     """(phases, output channels, input channels of a group, taps down, taps across)."""
-    bias: Constant | None
-    residual: Operand | None
-    activation: Activation
-    result: Operand
+    epilogue: ConvEpilogue
 
 
 class ConvAlgorithm(Protocol):

@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from wgconv.ir.op import Buffer, Emitter, Target
-from wgconv.ops.conv import epilogue, weights
+from wgconv.ir import Buffer, Emitter, Target
+from wgconv.ops.conv import weights
 from wgconv.ops.conv.problem import Problem, Tensors
 from wgconv.rounding import ceil_div
 
@@ -53,10 +53,10 @@ class Tile(ABC):
         matrices: Buffer,
         *scales: Buffer,
     ) -> None:
-        """Store raw float32 sums. The weights stand in for the bias and residual, both unread."""
+        """Store raw float32 sums."""
         emitter.launch(
             self.shader,
-            *(sums, matrices, matrices, source, matrices, *scales),
+            *(sums, source, matrices, *scales),
             groups=self.groups(problem, ceil_div(problem.depth, push["split_depth"])),
             push=push,
             constants={**self.constants, **_source_constants(problem)},
@@ -168,16 +168,14 @@ class ImplicitGemm:
             steps = min(steps, limit // 2)
         push = sizes(problem, tensors, steps * tile.step)
         splits = ceil_div(problem.depth, steps * tile.step)
-        ending = epilogue.buffers(emitter, tensors)
         constants = {
-            **epilogue.constants(tensors),
             "PHASED": problem.phases > 1,
             "PADDED": problem.out_channels % 4 > 0,
         }
         if splits == 1:
-            emitter.launch(
+            tensors.epilogue.launch(
+                emitter,
                 tile.shader,
-                *ending,
                 *operands,
                 groups=tile.groups(problem, 1),
                 push=push,
@@ -188,9 +186,9 @@ class ImplicitGemm:
             return
         partial = emitter.scratch(self._partial_bytes(problem, splits))
         tile.launch_partial(emitter, problem, push, defines, partial, *operands)
-        emitter.launch(
+        tensors.epilogue.launch(
+            emitter,
             "conv_finish",
-            *ending,
             partial,
             groups=(ceil_div(problem.blocks * problem.rows * problem.columns, 64), 1, 1),
             push=push,
@@ -229,7 +227,7 @@ def sizes(problem: Problem, tensors: Tensors, split_depth: int) -> dict[str, Any
     return {
         **{name: problem.pair(name) for name in _PAIRS},
         **{name: getattr(problem, name) for name in counts},
-        "activation": tensors.activation.args,
+        "immediates": tensors.epilogue.immediates,
         "out_size": problem.pair("out"),
         "split_depth": split_depth,
         "source_pixel": problem.in4,

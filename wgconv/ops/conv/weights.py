@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from wgconv.ir.constants import Array, Constant
+from wgconv.ir import Array, Constant
 from wgconv.ops.conv.problem import Problem
 from wgconv.rounding import ceil_div, round_up
 
@@ -127,15 +127,3 @@ def taps_by_channel(filters: Constant) -> Constant:
 def _taps_by_channel(filters: Array) -> Array:
     channels = filters.shape[1]
     return np.pad(filters.reshape(channels, -1).T, ((0, 0), (0, -channels % 4)))
-
-
-def bias_and_slopes(bias: Constant | None, slopes: Constant) -> Constant:
-    """For each vec4 of channels, its bias and then its slopes."""
-    return Constant((slopes.shape[0] // 4, 2, 4), _bias_and_slopes, (bias, slopes))
-
-
-def _bias_and_slopes(bias: Array | None, slopes: Array) -> Array:
-    padded = np.zeros(len(slopes), np.float32)
-    if bias is not None:
-        padded[: len(bias)] = bias
-    return np.stack([padded.reshape(-1, 4), slopes.reshape(-1, 4)], axis=1)

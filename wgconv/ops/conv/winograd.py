@@ -12,9 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from wgconv.ir.constants import Array, Constant
-from wgconv.ir.op import Emitter, Target
-from wgconv.ops.conv import epilogue, product, weights
+from wgconv.ir import Array, Constant, Emitter, Target
+from wgconv.ops.conv import product, weights
 from wgconv.ops.conv.problem import Axis, Problem, Tensors
 from wgconv.rounding import ceil_div
 
@@ -56,7 +55,6 @@ class Winograd:
     def emit(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> None:
         runs = self.runs(problem, emitter.target)
         matrices = emitter.constant(transformed(problem, tensors, self.out), "float32")
-        ending = epilogue.buffers(emitter, tensors)
         inputs = emitter.scratch(16 * self.planes * len(runs[0]) * problem.in4)
         outputs = emitter.scratch(16 * self.planes * len(runs[0]) * problem.out4)
         defines = {"HALF": int(tensors.source.half)}
@@ -80,13 +78,14 @@ class Winograd:
                 "weight_block": 4 * problem.in4 * problem.out4,
             }
             self.tile.launch_partial(emitter, middle, by_plane, {}, outputs, inputs, matrices)
-            emitter.launch(
+            tensors.epilogue.launch(
+                emitter,
                 "winograd_output",
-                *ending,
                 outputs,
                 groups=(ceil_div(len(run) * problem.out4, 32), 1, 1),
                 push=push,
-                constants={"OUT": self.out, **epilogue.constants(tensors)},
+                constants={"OUT": self.out},
+                wide=False,
                 defines=defines,
             )
 
@@ -110,7 +109,7 @@ def tile_grid(problem: Problem, out: int) -> tuple[int, int, int]:
 def sizes(problem: Problem, tensors: Tensors, out: int, run: range) -> dict[str, Any]:
     """The push values of winograd.glsl, for a run of tiles."""
     return {
-        "activation": tensors.activation.args,
+        "immediates": tensors.epilogue.immediates,
         "size": problem.pair("size"),
         "out_size": problem.pair("out"),
         "tiles": tile_grid(problem, out)[:2],

@@ -1,0 +1,48 @@
+// The functions of integers and booleans that ops/elementwise/functions.py refers to, on four
+// lanes at once. The macros serve all eight types of integer, and T is their vector type.
+
+bvec4 both(bvec4 a, bvec4 b) {
+    return mix(bvec4(false), b, a);
+}
+
+bvec4 either(bvec4 a, bvec4 b) {
+    return mix(b, bvec4(true), a);
+}
+
+// A division by zero is reported, and must not trap before that. GLSL leaves % undefined for
+// negative operands.
+#define QUOTIENT(T, a, b) (a / mix(b, T(1), equal(b, T(0))))
+#define TRUNCATED_REMAINDER(T, a, b) (a - b * QUOTIENT(T, a, b))
+#define WITH_SIGN_OF(T, b, rest) \
+    mix(rest, rest + b, both(notEqual(rest, T(0)), lessThan(rest ^ b, T(0))))
+#define FLOORED_REMAINDER(T, a, b) WITH_SIGN_OF(T, b, TRUNCATED_REMAINDER(T, a, b))
+
+// By squaring.
+u64vec4 integer_power(u64vec4 base, u64vec4 exponent) {
+    u64vec4 power = u64vec4(1);
+    for (; any(bvec4(exponent)); exponent >>= 1) {
+        power = mix(power, power * base, bvec4(exponent & u64vec4(1)));
+        base *= base;
+    }
+    return power;
+}
+
+// A negative power of anything but 1 and -1 is a fraction, which rounds to 0.
+i64vec4 integer_power(i64vec4 base, i64vec4 exponent) {
+    bvec4 fraction = both(lessThan(exponent, i64vec4(0)), notEqual(abs(base), i64vec4(1)));
+    return mix(i64vec4(integer_power(u64vec4(base), u64vec4(exponent))), i64vec4(0), fraction);
+}
+
+// A float's whole part, as the bits that an int32 or a uint32 has for it.
+uvec4 low_bits(vec4 x) {
+    return mix(uvec4(x), uvec4(ivec4(x)), lessThan(x, vec4(0)));
+}
+
+// True for NaN too, whatever the driver assumes of it.
+bvec4 is_nonzero(vec4 x) {
+    return bvec4(floatBitsToUint(x) << 1);
+}
+
+ivec4 wrap_index(ivec4 index, ivec4 size) {
+    return mix(index, index + size, lessThan(index, ivec4(0)));
+}

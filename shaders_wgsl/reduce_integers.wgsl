@@ -1,0 +1,147 @@
+// Generated from shaders_glsl/reduce_integers.comp by `make regenerate`.
+
+// One step of a reduction of integers along one axis: each result combines a run of the source.
+// The iterator's `other` is the number of the run. One invocation computes four results.
+
+// Strides and origins count elements, and their components are (result, source, other, extra).
+struct StridedIterator {
+    origin: vec4<i32>,
+    lane_strides: vec4<i32>,
+    strides: array<vec4<i32>, 4>, // of the axes that are in `sizes`, the fastest first
+    outer_strides: vec4<i32>, // of the slowest axis, whose size follows from `count`
+    sizes: vec4<u32>,
+    rank: u32, // how many of `sizes` are in use
+    lanes: i32, // the length of the lane axis
+    band: u32, // quads of lanes that neighbouring invocations take, before any other axis moves
+    bands: u32,
+    count: u32, // invocations in one band
+}
+
+// The offsets of four lanes in each tensor. Those past `lanes` repeat the last, so all can be read.
+struct Offsets {
+    result: vec4<i32>,
+    source: vec4<i32>,
+    other: vec4<i32>,
+    extra: vec4<i32>,
+    lanes: i32,
+}
+
+// Integer division is slow enough to limit a copy, and most iterators have a band or bands of 1.
+fn divide(value: u32, divisor: u32) -> u32 {
+    if divisor == 1u {
+        return value;
+    }
+    return value / divisor;
+}
+
+fn locate(iterator: StridedIterator, index: u32, band: u32) -> Offsets {
+    var rest = divide(index, iterator.band);
+    let first_lane = 4 * i32(band * iterator.band + index - rest * iterator.band);
+    var at = iterator.origin + first_lane * iterator.lane_strides;
+    if 0u < iterator.rank {
+        let above = rest / iterator.sizes[0u];
+        at += i32(rest - above * iterator.sizes[0u]) * iterator.strides[0u];
+        rest = above;
+    }
+    if 1u < iterator.rank {
+        let above = rest / iterator.sizes[1u];
+        at += i32(rest - above * iterator.sizes[1u]) * iterator.strides[1u];
+        rest = above;
+    }
+    if 2u < iterator.rank {
+        let above = rest / iterator.sizes[2u];
+        at += i32(rest - above * iterator.sizes[2u]) * iterator.strides[2u];
+        rest = above;
+    }
+    if 3u < iterator.rank {
+        let above = rest / iterator.sizes[3u];
+        at += i32(rest - above * iterator.sizes[3u]) * iterator.strides[3u];
+        rest = above;
+    }
+    at += i32(rest) * iterator.outer_strides;
+
+    let lanes = min(iterator.lanes - first_lane, 4);
+    let lane = vec4<i32>(0, min(vec3<i32>(1, 2, 3), vec3<i32>(lanes - 1)));
+    let apart = iterator.lane_strides;
+    return Offsets(at.x + lane * apart.x, at.y + lane * apart.y, at.z + lane * apart.z, at.w + lane * apart.w, lanes);
+}
+
+// This invocation's place in a launch by launch_strided(). It has no lanes if it is past the end.
+// Bands go round fastest, so that the cache still holds what the neighbouring band has touched.
+fn own_offsets(
+    iterator: StridedIterator,
+    gl_LocalInvocationID: vec3<u32>,
+    gl_WorkGroupID: vec3<u32>,
+) -> Offsets {
+    let group = gl_WorkGroupID.x;
+    let block = divide(group, iterator.bands);
+    let index = block * 256u + gl_LocalInvocationID.x;
+    var at = locate(iterator, index, group - block * iterator.bands);
+    if index >= iterator.count {
+        at.lanes = 0;
+    }
+    return at;
+}
+
+fn in_use(lanes: i32) -> vec4<bool> {
+    return vec4<i32>(0, 1, 2, 3) < vec4<i32>(lanes);
+}
+
+@group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
+
+fn store_result(at: Offsets, value: vec4<f32>) {
+    result[at.result.x >> 2u] = select(vec4<f32>(0.0), value, in_use(at.lanes));
+}
+
+@group(0) @binding(1) var<storage, read> source: array<vec4<f32>>;
+
+fn load_source(at: vec4<i32>) -> vec4<f32> {
+    return source[at.x >> 2u];
+}
+
+const SUM = 0i;
+const MAXIMUM = 1i;
+const MINIMUM = 2i;
+const PRODUCT = 3i;
+@id(0) override MERGE: i32 = 0;
+
+struct Sizes {
+    iterator: StridedIterator,
+    stride: i32, // of the axis in the source
+    size: i32,
+    run: i32,
+}
+
+@group(0) @binding(2) var<uniform> p: Sizes;
+
+// Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
+// invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
+
+@compute @workgroup_size(256)
+fn main(
+    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
+    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
+) {
+    let at = own_offsets(p.iterator, gl_LocalInvocationID, gl_WorkGroupID);
+    if at.lanes <= 0 {
+        return;
+    }
+    let first = at.other.x * p.run;
+    var total = load_source(at.source + first * p.stride);
+    for (var i = first + 1; i < min(first + p.run, p.size); i++) {
+        let value = load_source(at.source + i * p.stride);
+        if MERGE == SUM {
+            total += value;
+        }
+        if MERGE == MAXIMUM {
+            total = max(total, value);
+        }
+        if MERGE == MINIMUM {
+            total = min(total, value);
+        }
+        if MERGE == PRODUCT {
+            total *= value;
+        }
+    }
+    store_result(at, total);
+}

@@ -1,0 +1,170 @@
+import math
+
+import numpy as np
+import pytest
+
+from tests.ops import rig
+from wgconv.ir import FLOAT
+from wgconv.ops.elementwise import Argument, Elementwise, Immediate, call
+from wgconv.ops.elementwise.functions import FUNCTIONS
+
+erfc = np.vectorize(math.erfc)
+
+
+def logistic(x):
+    return np.exp(-np.logaddexp(0, -x))
+
+
+# Each function with its parameters, and a reference that owes nothing to the table.
+UNARY = {
+    ("relu",): lambda x: np.maximum(x, 0),
+    ("clip", -1, 6): lambda x: x.clip(-1, 6),
+    ("sigmoid",): logistic,
+    ("hard_sigmoid", 0.25, 0.5): lambda x: (x / 4 + 0.5).clip(0, 1),
+    ("hard_swish", 0.25, 0.5): lambda x: x * (x / 4 + 0.5).clip(0, 1),
+    ("swish",): lambda x: x * logistic(x),
+    ("mish",): lambda x: x * np.tanh(np.logaddexp(0, x)),
+    ("tanh",): np.tanh,
+    ("softplus",): lambda x: np.logaddexp(0, x),
+    ("elu", 1.5): lambda x: np.where(x < 0, 1.5 * np.expm1(x.clip(max=0)), x),
+    ("gelu",): lambda x: x * erfc(-x / math.sqrt(2)) / 2,
+    ("gelu_tanh",): lambda x: x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2,
+    ("erf",): np.vectorize(math.erf),
+    ("softsign",): lambda x: x / (1 + abs(x)),
+    ("sqrt",): np.sqrt,
+    ("rsqrt",): lambda x: x**-0.5,
+    ("square",): np.square,
+    ("reciprocal",): np.reciprocal,
+    ("exp",): np.exp,
+    ("log",): np.log,
+    ("neg",): np.negative,
+    ("abs",): np.abs,
+    ("sign",): np.sign,
+    ("floor",): np.floor,
+    ("ceil",): np.ceil,
+    ("round",): np.rint,
+    ("trunc",): np.trunc,
+    ("sin",): np.sin,
+    ("cos",): np.cos,
+}
+BINARY = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": np.divide,
+    "max": np.maximum,
+    "min": np.minimum,
+    "leaky_relu": lambda x, slope: np.where(x < 0, x * slope, x),
+    "pow": np.power,
+    "atan2": np.arctan2,
+    "logaddexp": np.logaddexp,
+    "fmod": np.fmod,
+    "remainder": np.remainder,
+    "ieee_remainder": np.vectorize(math.remainder),
+    "floor_divide": np.floor_divide,
+}
+
+SIZES = np.concatenate([np.geomspace(1e-6, 1e4, 400), np.arange(0.5, 8, 0.5)])
+# Where a function is defined and fits in float32, and where Vulkan states its accuracy.
+DOMAINS = {
+    **dict.fromkeys(("sqrt", "rsqrt", "log"), (0, 1e4)),
+    **dict.fromkeys(("sin", "cos"), (-math.pi, math.pi)),
+    "exp": (-1e4, 80),
+}
+
+
+def unary(name, *parameters):
+    return Elementwise(call(name, Argument(0), *map(Immediate.of, parameters)))
+
+
+def binary(name):
+    return Elementwise.of(name, FLOAT, FLOAT)
+
+
+def test_every_function_from_floats_to_floats_has_a_reference():
+    of_floats = {name for name, row in FUNCTIONS.items() if "f" in row.glsl}
+    giving_floats = {name for name in of_floats if FUNCTIONS[name].rule(*[FLOAT] * 3) == FLOAT}
+    assert giving_floats - {"to_float32"} <= {name for name, *_ in UNARY} | set(BINARY)
+
+
+@pytest.mark.parametrize("case", UNARY, ids=lambda case: case[0])
+def test_a_function_is_right_from_tiny_values_to_ten_thousand(device, case):
+    x = np.concatenate([SIZES, -SIZES]).astype(np.float32).astype(float)
+    low, high = DOMAINS.get(case[0], (-1e4, 1e4))
+    x = np.append(x[(low <= x) & (x <= high)], np.nan)
+    with np.errstate(invalid="ignore"):
+        wanted = UNARY[case](x)
+    for got in (rig.run(device, unary(*case), x), unary(*case).compute(x)):
+        np.testing.assert_allclose(got, wanted, rtol=2e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("case", [("tanh",), ("erf",), ("mish",), ("elu", 1.5)], ids=str)
+def test_functions_through_zero_keep_their_digits_near_it(device, case):
+    x = np.array([-1e-3, -1e-7, 1e-7, 1e-3])
+    np.testing.assert_allclose(rig.run(device, unary(*case), x), UNARY[case](x), rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", BINARY)
+def test_each_binary_function_agrees_with_numpy_and_leaves_the_padding_zero(device, name):
+    a, b = rig.values((2, 5, 3, 7), 1), rig.values((2, 5, 3, 7), 2)
+    a = np.abs(a) if name == "pow" else a
+    rig.assert_rounded(rig.run(device, binary(name), a, b, storage=rig.NHWC4), BINARY[name](a, b))
+    np.testing.assert_allclose(binary(name).compute(a, b), BINARY[name](a, b), atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["fmod", "remainder", "ieee_remainder", "floor_divide"])
+def test_division_of_whole_numbers_is_exact(device, name):
+    a, b = np.meshgrid(np.arange(-100.0, 100), [-49.0, -7, -2, -1, 1, 2, 3, 6, 10, 41])
+    np.testing.assert_array_equal(rig.run(device, binary(name), a, b), BINARY[name](a, b))
+
+
+def test_every_quotient_is_correctly_rounded(device):
+    rng = np.random.default_rng(0)
+    a, b = (rng.normal(size=(2, 400_000)) * 2.0 ** rng.integers(-60, 60, (2, 400_000))).astype("f4")
+    whole = np.arange(1, 4001, dtype="f4")
+    special = np.meshgrid(*[np.float32([0, 1, -3, np.inf, -np.inf, np.nan, 1e30])] * 2)
+    a = np.concatenate([a, whole * 255, whole * 15, special[0].ravel()])
+    b = np.concatenate([b, 0 * whole + 255, 0 * whole + 15, special[1].ravel()])
+    with np.errstate(all="ignore"):
+        wanted = a / b
+    normal = ~((wanted != 0) & (np.abs(wanted) < np.finfo("f4").tiny))
+    np.testing.assert_array_equal(rig.run(device, binary("div"), a, b)[normal], wanted[normal])
+
+
+@pytest.mark.parametrize("name", ["fmod", "remainder"])
+def test_an_infinite_divisor_leaves_a_remainder(device, name):
+    a, b = np.meshgrid([-3.0, 0, 3], [-np.inf, np.inf])
+    np.testing.assert_array_equal(rig.run(device, binary(name), a, b), BINARY[name](a, b))
+
+
+def test_pow_is_right_for_negative_bases_and_zero(device):
+    a, b = np.meshgrid([-3, -1, -0.5, 0, 1, 2], [-3, -2, -0.5, 0, 0.5, 1, 2, 3, 4])
+    with np.errstate(all="ignore"):
+        expected = a**b
+    np.testing.assert_allclose(rig.run(device, binary("pow"), a, b), expected, 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "reference"),
+    [
+        ("max", np.maximum),
+        ("min", np.minimum),
+        ("equal", np.equal),
+        ("less", np.less),
+        ("less_equal", np.less_equal),
+        ("greater", np.greater),
+        ("greater_equal", np.greater_equal),
+    ],
+)
+def test_comparisons_treat_nan_and_infinity_as_numpy_does(device, name, reference):
+    a, b = np.meshgrid(*[[-np.inf, -1, 0, 1e-30, np.inf, np.nan]] * 2)
+    rig.assert_rounded(rig.run(device, binary(name), a, b), reference(a, b))
+
+
+@pytest.mark.parametrize(
+    ("name", "reference"), [("isnan", np.isnan), ("isinf", np.isinf), ("to_bool", lambda x: x != 0)]
+)
+@pytest.mark.parametrize("storage", [rig.ROW_MAJOR, rig.ROW_MAJOR_HALF], ids=rig.storage_name)
+def test_nan_and_infinity_are_told_from_numbers(device, name, reference, storage):
+    x = np.array([-np.inf, -1, -0.0, 0, 65504, np.inf, np.nan])
+    rig.assert_rounded(rig.run(device, unary(name), x, storage=storage), reference(x))

@@ -1,0 +1,114 @@
+"""What an operator sees of the plan that it is lowered into."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy.typing as npt
+
+from wgconv.ir.constants import Constant
+from wgconv.ir.storage import Layout, StorageFormat, stored_strides
+from wgconv.ir.types import HALF, DType, Shape
+
+
+class Buffer(Protocol):
+    """Device memory that a plan owns. Operators only pass it on to `Emitter.launch`."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class Operand:
+    """An operator's input or output, in device memory."""
+
+    buffer: Buffer
+    shape: Shape
+    layout: Layout
+    dtype: DType
+    """As it is stored: the element type, or HALF."""
+
+    @property
+    def format(self) -> StorageFormat:
+        return StorageFormat(self.layout, self.dtype)
+
+    @property
+    def half(self) -> bool:
+        return self.dtype == HALF
+
+    @property
+    def strides(self) -> Shape:
+        return stored_strides(self.shape, self.layout)
+
+
+@dataclass(frozen=True)
+class Target:
+    """What the choice of a kernel may depend on."""
+
+    cpu: bool
+    """A software adapter, where barriers and shared memory cost more than they save."""
+
+    compute_units: int
+    """How many multiprocessors to fill. wgpu does not tell, so this is a guess by kind of GPU."""
+
+    limits: Mapping[str, int] = field(hash=False)
+    """The device's limits, by their WebGPU names."""
+
+    features: frozenset[str]
+
+    max_buffer_bytes: int
+    """The largest scratch or weight buffer that the plan accepts, binding limit included."""
+
+    max_loop_iterations: int | None
+    """Iterations, counted across nested loops, after which the driver abandons an invocation."""
+
+    half_products: bool = False
+    """Whether tensors are float16, and kernels may multiply in float16 too."""
+
+    many_registers: bool = False
+    """Whether an invocation is known to keep some 250 values without spilling them to memory."""
+
+    def holds(self, threads: int, shared_bytes: int) -> bool:
+        """Whether the limits allow a workgroup that has all its invocations along x."""
+        return (
+            threads <= self.limits["max-compute-invocations-per-workgroup"]
+            and threads <= self.limits["max-compute-workgroup-size-x"]
+            and shared_bytes <= self.limits["max-compute-workgroup-storage-size"]
+        )
+
+
+class Emitter(Protocol):
+    """Collects the dispatches of one plan, in order."""
+
+    @property
+    def target(self) -> Target: ...
+
+    def constant(self, constant: Constant, dtype: npt.DTypeLike) -> Buffer:
+        """The constant on the device as `dtype`, row-major; uploaded once for all plans."""
+
+    def scratch(self, nbytes: int) -> Buffer:
+        """Memory of undefined content that lives until the operator's last launch."""
+
+    def check(self, failure: str) -> tuple[Buffer, int]:
+        """A buffer, and the code that a kernel stores in its first word where its data is at fault.
+
+        The network's call then raises, with the message `failure`.
+        """
+
+    def launch(
+        self,
+        shader: str,
+        *buffers: Buffer,
+        groups: tuple[int, int, int],
+        push: Mapping[str, Any] | None = None,
+        constants: Mapping[str, int | float | bool] | None = None,
+        defines: Mapping[str, int | str] | None = None,
+        flops: float = 0.0,
+    ) -> None:
+        """Run shaders_glsl/`shader`.comp on buffers given in binding order.
+
+        Each new set of constants and defines compiles a pipeline, so sizes belong in `push`.
+        `flops` is the arithmetic in the dispatch, for pacing and for profiles.
+        """

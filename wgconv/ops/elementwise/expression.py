@@ -1,0 +1,112 @@
+"""Expressions: trees of element-wise functions, over an operator's inputs and over numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wgconv.ir import FLOAT, Array, DType
+from wgconv.ops.elementwise.functions import FUNCTIONS, Precondition
+
+
+@dataclass(frozen=True)
+class Argument:
+    """An element of one of the operator's inputs."""
+
+    index: int
+    dtype: DType = FLOAT
+
+    def __str__(self) -> str:
+        return f"x{self.index}"
+
+
+@dataclass(frozen=True)
+class Immediate:
+    """A number. It is held as bytes, so that NaN equals itself and -0 differs from 0."""
+
+    data: bytes
+    dtype: DType
+
+    @staticmethod
+    def of(number: float, dtype: DType = FLOAT) -> Immediate:
+        with np.errstate(over="ignore"):
+            return Immediate(np.array(number, dtype).tobytes(), dtype)
+
+    @property
+    def array(self) -> Array:
+        return np.frombuffer(self.data, self.dtype).reshape(())
+
+    def __str__(self) -> str:
+        return str(self.array)
+
+
+@dataclass(frozen=True)
+class Application:
+    """One of FUNCTIONS on other expressions. `call` makes one, and checks its types."""
+
+    function: str
+    operands: tuple[Expression, ...]
+    dtype: DType
+
+    @property
+    def precondition(self) -> Precondition | None:
+        on_integers = self.operands[-1].dtype.kind in "iu"
+        return FUNCTIONS[self.function].precondition if on_integers else None
+
+    def __str__(self) -> str:
+        return f"{self.function}({', '.join(map(str, self.operands))})"
+
+
+Expression = Argument | Immediate | Application
+
+
+def call(function: str, *operands: Expression) -> Application:
+    dtype = FUNCTIONS[function].result_type(*(operand.dtype for operand in operands))
+    return Application(function, operands, dtype)
+
+
+def subexpressions(expression: Expression) -> Iterator[Expression]:
+    """Every node of the tree, each after its operands. One that is used twice comes twice."""
+    if isinstance(expression, Application):
+        for operand in expression.operands:
+            yield from subexpressions(operand)
+    yield expression
+
+
+def arguments(expression: Expression) -> list[Argument]:
+    """Those that it reads, in order."""
+    found = {part for part in subexpressions(expression) if isinstance(part, Argument)}
+    return sorted(found, key=lambda argument: argument.index)
+
+
+def preconditions(expression: Expression) -> list[Precondition]:
+    calls = (part for part in subexpressions(expression) if isinstance(part, Application))
+    return [part.precondition for part in calls if part.precondition]
+
+
+def substitute(expression: Expression, replacements: Sequence[Expression]) -> Expression:
+    """The expression with `replacements[i]` in place of its argument i."""
+    match expression:
+        case Argument(index):
+            return replacements[index]
+        case Application(operands=operands):
+            return replace(
+                expression, operands=tuple(substitute(o, replacements) for o in operands)
+            )
+    return expression
+
+
+def evaluate(expression: Expression, inputs: Sequence[Array]) -> Array:
+    """The expression on arrays. Floats keep the width that they come in."""
+    if isinstance(expression, Argument):
+        return inputs[expression.index]
+    if isinstance(expression, Immediate):
+        return expression.array
+    operands = [evaluate(operand, inputs) for operand in expression.operands]
+    if (needed := expression.precondition) and not np.all(needed.numpy(*operands)):
+        raise ValueError(needed.failure)
+    with np.errstate(all="ignore"):
+        result = np.asarray(FUNCTIONS[expression.function].numpy(*operands))
+    return result if result.dtype.kind == "f" else result.astype(expression.dtype)

@@ -1,0 +1,94 @@
+"""The element-wise operator, and its launch of shaders_glsl/elementwise.comp."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wgconv.ir import Array, DType, Emitter, Operand, Region, Shape, TileRule, UnsupportedError
+from wgconv.ops.elementwise.codegen import Load, generate
+from wgconv.ops.elementwise.expression import (
+    Application,
+    Argument,
+    Expression,
+    arguments,
+    call,
+    evaluate,
+)
+from wgconv.ops.iterator import StridedIterator, View, type_defines
+from wgconv.ops.shapes import broadcast, broadcast_region
+from wgconv.ops.strided import StridedOp
+
+MAX_INPUTS = 6
+"""With the result and the word for failures, these are the 8 buffers that any device can bind."""
+
+
+@dataclass(frozen=True)
+class Elementwise(StridedOp):
+    """An expression whose argument i is input i. The inputs broadcast as they do in NumPy."""
+
+    expression: Expression
+
+    converts_result = True
+
+    @staticmethod
+    def of(function: str, *dtypes: DType) -> Elementwise:
+        """One function of inputs with these types."""
+        return Elementwise(call(function, *map(Argument, range(len(dtypes)), dtypes)))
+
+    @property
+    def function(self) -> str | None:
+        """The function's name, if the operator applies just one to its inputs in their order."""
+        if not isinstance(self.expression, Application):
+            return None
+        pairs = enumerate(self.expression.operands)
+        plain = all(isinstance(each, Argument) and each.index == i for i, each in pairs)
+        return self.expression.function if plain else None
+
+    def shape(self, *inputs: Shape) -> Shape:
+        return broadcast(*inputs)
+
+    def dtype(self, *inputs: DType) -> DType:
+        if arguments(self.expression) != list(map(Argument, range(len(inputs)), inputs)):
+            given = ", ".join(map(str, inputs))
+            raise UnsupportedError(f"{self.expression} does not take {given}")
+        return self.expression.dtype
+
+    def compute(self, *inputs: Array) -> Array:
+        shape = self.shape(*(array.shape for array in inputs))
+        return np.broadcast_to(evaluate(self.expression, inputs), shape)
+
+    def converts_input(self, position: int) -> bool:
+        return True
+
+    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
+        views = [View.of(operand, output.shape) for operand in (output, *inputs)]
+        iterator = StridedIterator.over(output.shape, views)
+        loads = (Load(view.dtype, iterator.wide(role, view)) for role, view in enumerate(views))
+        result, *operands = loads
+        code = generate(self.expression, tuple(operands))
+        checks = [emitter.check(failure) for failure in code.failures]
+        emitter.launch(
+            "elementwise",
+            output.buffer,
+            *(buffer for buffer, _ in checks[:1]),
+            *(operand.buffer for operand in inputs),
+            groups=iterator.groups,
+            push={
+                "iterator": iterator.push(),
+                "further": iterator.push(further=True),
+                "immediates": code.words,
+                "first_failure": checks[0][1] if checks else 0,
+            },
+            defines={
+                **code.defines,
+                **type_defines("RESULT", result.dtype, result.wide),
+                "CHECKED": int(bool(checks)),
+            },
+            flops=iterator.elements,
+        )
+
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+        return TileRule(self, tuple(broadcast_region(shape, region) for shape in shapes))

@@ -1,0 +1,29 @@
+"""Compute once what several nodes compute alike.
+
+a = exp(x); b = exp(x); add(a, b)   becomes   a = exp(x); add(a, a)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+from wgconv.ir import Graph, Node, Value
+
+
+def eliminate_common_subexpressions(graph: Graph) -> Graph:
+    firsts: dict[Hashable, Node] = {}
+    constants: dict[Hashable, Value] = {}
+    same: dict[Value, Value] = {}
+
+    def canonical(value: Value) -> Value:
+        if value.constant is not None:
+            return constants.setdefault((value.constant, value.dtype), value)
+        return same.get(value, value)
+
+    for node in graph.nodes:
+        inputs = tuple(map(canonical, node.inputs))
+        first = firsts.setdefault((node.op, inputs), replace(node, inputs=inputs))
+        same.update(zip(node.outputs, first.outputs, strict=True))
+    outputs = {name: canonical(value) for name, value in graph.outputs.items()}
+    return Graph(graph.inputs, list(firsts.values()), outputs)

@@ -1,0 +1,122 @@
+"""A small pattern matcher, and the rewriting of a graph by rules that are made of patterns.
+
+    @rule(Pattern("mul", "x", Pattern("sigmoid", "x")))
+    def swish(graph: Rewriter, x: Value) -> Value:
+        return graph.apply("swish", x)
+
+A pattern names an element-wise function or a class of operator, and then its inputs. A string
+matches any value, and the same one wherever it stands. A number matches a constant of that value.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from wgconv.ir import Graph, Node, Op, Value, ancestors
+from wgconv.ops.elementwise import Elementwise
+from wgconv.ops.elementwise.functions import FUNCTIONS
+
+Bindings = Mapping[str, Value | Node]
+Kind = str | type[Op]
+
+
+class Pattern:
+    """A node and its inputs. With a `name`, the node is given to the rule too."""
+
+    def __init__(self, kind: Kind, *inputs: Pattern | str | float, name: str = "") -> None:
+        self.kind, self.inputs, self.name = kind, inputs, name
+
+    def matches(
+        self, value: Value, producers: Mapping[Value, Node], bound: Bindings
+    ) -> Iterator[Bindings]:
+        """Each way in which the value is such a node's result, in accord with what is `bound`."""
+        node = producers.get(value)
+        if node is None or _kind(node) != self.kind or len(node.inputs) != len(self.inputs):
+            return
+        if self.name:
+            if bound.get(self.name, node) is not node:
+                return
+            bound = {**bound, self.name: node}
+        commutes = isinstance(self.kind, str) and FUNCTIONS[self.kind].commutative
+        for inputs in (node.inputs, node.inputs[::-1]) if commutes else (node.inputs,):
+            ways = [bound]
+            for pattern, given in zip(self.inputs, inputs, strict=True):
+                ways = [way for b in ways for way in _matches(pattern, given, producers, b)]
+            yield from ways
+
+
+def _kind(node: Node) -> Kind | None:
+    return node.op.function if isinstance(node.op, Elementwise) else type(node.op)
+
+
+def _matches(
+    pattern: Pattern | str | float, value: Value, producers: Mapping[Value, Node], bound: Bindings
+) -> Iterable[Bindings]:
+    if isinstance(pattern, Pattern):
+        return pattern.matches(value, producers, bound)
+    if isinstance(pattern, str):
+        return [{**bound, pattern: value}] if bound.get(pattern, value) is value else []
+    number = value.scalar
+    return [bound] if number is not None and math.isclose(number, pattern, rel_tol=1e-7) else []
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A function of what a pattern binds. It gives the value to use instead, or None."""
+
+    pattern: Pattern
+    function: Callable[..., Value | None]
+
+
+def rule(pattern: Pattern) -> Callable[[Callable[..., Value | None]], Rule]:
+    return lambda function: Rule(pattern, function)
+
+
+class Rewriter:
+    """The graph that a rule adds to. New nodes take the name of the one that they replace."""
+
+    root: Node
+    """The node that the rules are being tried on."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.producers: dict[Value, Node] = {}
+        self.result = Graph(graph.inputs)
+
+    def add(self, op: Op, *inputs: Value) -> Value:
+        node = self.result.add_node(op, *inputs, name=self.root.name)
+        self.producers[node.output] = node
+        return node.output
+
+    def apply(self, function: str, *inputs: Value) -> Value:
+        return self.add(Elementwise.of(function, *(value.dtype for value in inputs)), *inputs)
+
+    def visit(self, node: Node, rules: Sequence[Rule]) -> Value | None:
+        """Add a node, and give what the first rule that applies puts in place of its result."""
+        self.root = node
+        self.result.nodes.append(node)
+        self.producers.update(dict.fromkeys(node.outputs, node))
+        for each in rules:
+            for bound in each.pattern.matches(node.output, self.producers, {}):
+                value = each.function(self, **bound)
+                # A constant of one element may have added axes by broadcasting.
+                if value is not None and value.type == node.output.type:
+                    return value
+        return None
+
+
+def rewrite(graph: Graph, rules: Iterable[Rule]) -> Graph:
+    """Try the rules on each node in turn, and drop the nodes that nothing needs any more."""
+    by_kind: defaultdict[Kind | None, list[Rule]] = defaultdict(list)
+    for each in rules:
+        by_kind[each.pattern.kind].append(each)
+    rewriter = Rewriter(graph)
+    replaced: dict[Value, Value] = {}
+    for node in graph.nodes:
+        inputs = tuple(replaced.get(value, value) for value in node.inputs)
+        if value := rewriter.visit(replace(node, inputs=inputs), by_kind[_kind(node)]):
+            replaced[node.output] = value
+    outputs = {name: replaced.get(value, value) for name, value in graph.outputs.items()}
+    return Graph(graph.inputs, ancestors(rewriter.result.nodes, outputs.values()), outputs)
