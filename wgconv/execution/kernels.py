@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 
+from wgconv.execution.compute_units import compute_units
 from wgconv.ir import Target
 from wgconv.runtime import Device, TrustedKernel, load_kernel
 
@@ -37,11 +39,20 @@ def target(device: Device, half: bool = False) -> Target:
     vendor = device.adapter.vendor_id
     return Target(
         cpu=device.cpu,
-        compute_units=132 if device.adapter.kind == "discrete GPU" else 16,
+        compute_units=compute_units(device.adapter),
         limits=device.limits,
         features=device.features,
         max_buffer_bytes=device.max_binding_bytes,
         max_loop_iterations=device.adapter.max_loop_iterations,
         half_products=half and vendor in _KEEP_SUBNORMAL_HALVES,
         many_registers=vendor in _HAVE_MANY_REGISTERS,
+        matrix_shape=_matrix_shape(device),
+        subgroup_size=max(device.adapter.subgroup_sizes or (), default=None),
     )
+
+
+def _matrix_shape(device: Device) -> tuple[int, int, int] | None:
+    """The largest that multiplies float16 into float32."""
+    shapes = device.adapter.matrix_shapes
+    sizes = [(s.m, s.n, s.k) for s in shapes if (s.operand, s.result) == ("f16", "f32")]
+    return max(sizes, key=math.prod, default=None)

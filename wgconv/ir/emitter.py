@@ -51,7 +51,7 @@ class Target:
     """A software adapter, where barriers and shared memory cost more than they save."""
 
     compute_units: int
-    """How many multiprocessors to fill. wgpu does not tell, so this is a guess by kind of GPU."""
+    """How many multiprocessors to fill. Where the driver does not tell, it is a guess."""
 
     limits: Mapping[str, int] = field(hash=False)
     """The device's limits, by their WebGPU names."""
@@ -69,6 +69,12 @@ class Target:
 
     many_registers: bool = False
     """Whether an invocation is known to keep some 250 values without spilling them to memory."""
+
+    matrix_shape: tuple[int, int, int] | None = None
+    """(m, n, k) of the cooperative matrices that multiply float16 into float32, if it has any."""
+
+    subgroup_size: int | None = None
+    """The invocations in a subgroup of a kernel that uses such matrices, where it is known."""
 
     def holds(self, threads: int, shared_bytes: int) -> bool:
         """Whether the limits allow a workgroup that has all its invocations along x."""
