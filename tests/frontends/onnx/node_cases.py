@@ -1,13 +1,15 @@
-"""The onnx package's own test cases of single operators, and which of them apply.
+"""The onnx package's own test cases of single operators.
 
-`python -m tests.frontends.onnx.node_cases` runs them all and prints the counts that the docs give.
+`python -m tests.frontends.onnx.node_cases [PATTERN]` runs those whose operator or name matches,
+says why each one does not pass, and prints the counts that the docs give.
 """
 
 import functools
 import re
+import sys
 import tempfile
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -15,24 +17,15 @@ import onnx
 from onnx.backend.test.loader import load_model_tests
 
 import wgconv
-from wgconv.frontends.onnx.table import find_operator, operator_names
 
-OPERATORS = sorted([*operator_names(), "Constant"])
+DISPUTED = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
+"""It counts the last window's overhang as padding, which onnxruntime and PyTorch do not."""
 
-# Cases in float32 that wgconv refuses, by a pattern for their names.
-REFUSED = {
-    "training": r"test_batchnorm_.*_training_mode|test_training_dropout(_default)?(_mask)?$",
-    "MaxPool's indices": r"test_maxpool_with_argmax",
-    "rarer options of LSTM and ScatterND": r"test_lstm_(batchwise|with_peep)|test_scatternd_",
-}
-# Cases whose expected values onnxruntime contradicts, as wgconv does.
-DISPUTED = {
-    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
-        "it counts the last window's overhang as padding"
-    ),
-}
-OTHER_TYPES = "data that is not float32"
-HOST_ONLY = "run-time data for an operator that only serves shape arithmetic"
+EXPANDED = "several operators"
+"""Stands for the operator in the cases that spell one out as the function that defines it."""
+
+_ORDINARY_TYPE = re.compile(r"FLOAT|B?FLOAT16|DOUBLE|BOOL|U?INT(8|16|32|64)")
+_TRAINING_OR_RANDOM = re.compile(r"training|adagrad|adam|momentum|gradient|bernoulli|random")
 
 
 @functools.cache
@@ -40,37 +33,19 @@ def cases_by_operator():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         cases = load_model_tests(kind="node")
-    found = {name: [] for name in OPERATORS}
+    found = defaultdict(list)
     for case in cases:
         node, *others = case.model.graph.node
-        if not others and node.op_type in found and not node.domain:
-            found[node.op_type].append(case)
+        found[EXPANDED if others or "_expanded" in case.name else node.op_type].append(case)
     return found
 
 
-def why_left_out(case):
+def is_ordinary(case):
+    """Whether it is inference on tensors of numbers, with no 4- or 8-bit float among them."""
     graph = case.model.graph
-    name = graph.node[0].op_type
-    inputs, outputs = (
-        [value.type.tensor_type.elem_type for value in values]
-        for values in (graph.input, graph.output)
-    )
-    if name in ("Shape", "Size"):
-        data = inputs
-    elif name == "ConstantOfShape":
-        data = outputs
-    elif name == "Where":
-        data = inputs[1:]
-    else:
-        data = inputs[: 2 if name in ("Pow", "CastLike") else 1] + outputs[:1]
-    row = find_operator(name, onnx.defs.onnx_opset_version())
-    if row and row.host_only and name != "ConstantOfShape":
-        return HOST_ONLY
-    if set(data) != {onnx.TensorProto.FLOAT}:
-        return OTHER_TYPES
-    if case.name in DISPUTED:
-        return DISPUTED[case.name]
-    return next((why for why, names in REFUSED.items() if re.match(names, case.name)), None)
+    codes = (value.type.tensor_type.elem_type for value in (*graph.input, *graph.output))
+    names = map(onnx.TensorProto.DataType.Name, codes)
+    return all(map(_ORDINARY_TYPE.fullmatch, names)) and not _TRAINING_OR_RANDOM.search(case.name)
 
 
 def load_case(case, folder, device):
@@ -80,37 +55,53 @@ def load_case(case, folder, device):
 
 
 def check_case(case, folder, device):
+    """Raises ModelError if the case is refused, and something else if its result is wrong."""
     model = load_case(case, folder, device)
     for inputs, expected in case.data_sets:
         result = model(*map(_array, inputs))
         got = list(result.values()) if isinstance(result, dict) else [result]
         for ours, theirs in zip(got, map(_array, expected), strict=True):
-            assert ours.shape == theirs.shape, case.name
-            np.testing.assert_allclose(ours, theirs, case.rtol, case.atol, err_msg=case.name)
+            _compare(case, ours, theirs)
+
+
+def _compare(case, ours, theirs):
+    assert ours.shape == theirs.shape, f"{case.name}: shape {ours.shape}, not {theirs.shape}"
+    if "float" not in theirs.dtype.name:
+        np.testing.assert_array_equal(ours, theirs, case.name, strict=True)
+    elif re.search(r"random|bernoulli", case.name):
+        assert np.isfinite(ours).all(), case.name  # The expected values are one generator's.
+    else:
+        # The reference rounds each step to the declared type, where wgconv keeps float32.
+        step = {"float16": 2**-10, "bfloat16": 2**-7}.get(theirs.dtype.name, 0)
+        wanted = theirs.astype(np.float32)
+        np.testing.assert_allclose(ours, wanted, case.rtol + step, case.atol, err_msg=case.name)
 
 
 def _array(value):
+    if isinstance(value, list) or value is None:
+        return value
     is_proto = isinstance(value, onnx.TensorProto)
     return onnx.numpy_helper.to_array(value) if is_proto else np.asarray(value)
 
 
-def main():
+def main(pattern=""):
     counts, device = Counter(), wgconv.Device()
     with tempfile.TemporaryDirectory() as folder:
-        for case in (case for cases in cases_by_operator().values() for case in cases):
-            verdict = why_left_out(case)
-            if verdict is None:
+        for operator, cases in cases_by_operator().items():
+            for case in (c for c in cases if re.search(pattern, f"{operator} {c.name}")):
                 try:
                     check_case(case, Path(folder), device)
                     verdict = "passed"
                 except Exception as error:
-                    print(case.name, " ".join(str(error).split())[:300], flush=True)
-                    verdict = "FAILED"
-            counts[verdict] += 1
+                    verdict = "refused" if isinstance(error, wgconv.ModelError) else "WRONG"
+                    if verdict == "WRONG" or is_ordinary(case):
+                        reason = " ".join(str(error).replace(folder, "").split())[:300]
+                        print(verdict, case.name, type(error).__name__, reason, flush=True)
+                counts["ordinary" if is_ordinary(case) else "other", verdict] += 1
     print(f"onnx {onnx.__version__} on {device.name}")
-    for verdict, count in counts.most_common():
-        print(f"{count:5} {verdict}")
+    for (kind, verdict), count in sorted(counts.items()):
+        print(f"{count:5} {kind} cases {verdict}")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -54,7 +54,6 @@ def test_everything_unsupported_is_named_at_once_with_its_node(tmp_path):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("(int32[3] x) => (int32[3] y) { y = Div (x, x) }", "run-time integers"),
         ("(float[3] x) => (bool[3] y) { y = Less (x, x) }", "not on run-time data"),
         (
             "(int64[3] x) => (float[] y) <float[1] t = {1}> { y = Gather (t, x) }",

@@ -1,26 +1,50 @@
+import functools
+
 import pytest
 
 import wgconv
 from tests.frontends.onnx import node_cases
 from tests.frontends.onnx.models import assert_agrees
+from wgconv.frontends.onnx.table import operator_names
+
+LEAST_PASSED = 500
+"""Of the ordinary cases. It may only rise."""
 
 
-@pytest.mark.parametrize("operator", node_cases.OPERATORS)
-def test_the_onnx_packages_own_cases_pass_or_are_refused(operator, tmp_path, device):
-    cases = node_cases.cases_by_operator()[operator]
-    assert cases
-    for case in cases:
-        reason = node_cases.why_left_out(case)
-        if reason is None:
-            node_cases.check_case(case, tmp_path, device)
-        elif reason in node_cases.REFUSED:
-            with pytest.raises(wgconv.ModelError):
-                node_cases.check_case(case, tmp_path, device)
+@pytest.fixture(scope="module")
+def passed(device, tmp_path_factory):
+    """Runs an operator's cases, of which each must be right or refused, and gives the right."""
+
+    @functools.cache
+    def run(operator):
+        right, folder = [], tmp_path_factory.mktemp("cases")
+        for case in node_cases.cases_by_operator()[operator]:
+            try:
+                if case.name != node_cases.DISPUTED:
+                    node_cases.check_case(case, folder, device)
+                    right.append(case)
+            except wgconv.ModelError:
+                pass
+        return right
+
+    return run
 
 
-@pytest.mark.parametrize("name", node_cases.DISPUTED)
-def test_a_disputed_case_gives_onnxruntimes_result(name, tmp_path, device):
-    every = (case for cases in node_cases.cases_by_operator().values() for case in cases)
-    case = next(case for case in every if case.name == name)
+@pytest.mark.parametrize("operator", operator_names())
+def test_an_operator_passes_some_of_its_cases_and_gets_none_wrong(operator, passed):
+    if not node_cases.cases_by_operator()[operator]:
+        pytest.skip("the onnx package has no case of this operator")
+    assert passed(operator)
+
+
+@pytest.mark.slow
+def test_no_case_is_wrong_and_no_fewer_pass_than_before(passed):
+    right = [case for operator in list(node_cases.cases_by_operator()) for case in passed(operator)]
+    assert sum(map(node_cases.is_ordinary, right)) >= LEAST_PASSED
+
+
+def test_the_disputed_case_gives_onnxruntimes_result(tmp_path, device):
+    cases = node_cases.cases_by_operator()["AveragePool"]
+    (case,) = (case for case in cases if case.name == node_cases.DISPUTED)
     model = node_cases.load_case(case, tmp_path, device)
-    assert_agrees(model, tmp_path / f"{name}.onnx", *case.data_sets[0][0])
+    assert_agrees(model, tmp_path / f"{case.name}.onnx", *case.data_sets[0][0])

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import pkgutil
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,6 @@ from wgconv.errors import ModelError
 from wgconv.execution.network import Dims, Port
 from wgconv.frontends.files import open_model_file, refuse
 from wgconv.frontends.imported import ImportedModel
-from wgconv.frontends.onnx import arithmetic, layers, movement, resize, shapes  # noqa: F401
 from wgconv.frontends.onnx.flow import Flow
 from wgconv.frontends.onnx.nodes import STANDARD_DOMAINS, NodeReader
 from wgconv.frontends.onnx.schema import ModelProto, ValueInfoProto
@@ -23,6 +24,10 @@ OLDEST_OPSET = 7
 
 _TRIAL_SIZE = 256
 
+# Operators enter the table as their modules are imported.
+for _module in pkgutil.iter_modules(__path__, f"{__name__}."):
+    import_module(_module.name)
+
 
 def read_onnx(path: Path) -> ImportedModel:
     model = _parse(path)
@@ -32,7 +37,8 @@ def read_onnx(path: Path) -> ImportedModel:
     types = {value.name: value.type.tensor_type.elem_type for value in inputs}
 
     flow = Flow(types)
-    reader = NodeReader(path, _opset(model, path), flow)
+    opsets = {entry.domain: entry.version for entry in model.opset_import}
+    reader = NodeReader(path, opsets | {"": _opset(model, path)}, flow)
     body = reader.read_graph(graph, set(types))
     on_host = flow.host_inputs()
     program = ImportedModel(

@@ -13,7 +13,6 @@ from typing import Any
 
 from wgconv.frontends.onnx.schema import NodeProto, TensorProto
 from wgconv.frontends.onnx.table import Operator
-from wgconv.frontends.onnx.tensors import FLOAT_TYPES
 from wgconv.ir import Value
 
 _READ_SHAPES_ONLY = ("Shape", "Size")
@@ -33,10 +32,8 @@ class Flow:
         self._sources = {name: frozenset([name]) for name in input_types}
         """For each tensor, the inputs on whose values it depends."""
 
-        self._whole = {name for name, type in input_types.items() if type not in FLOAT_TYPES}
         self._computed_with: set[str] = set()
         self._host_uses: list[_Use] = []
-        self._whole_uses: list[_Use] = []
         self._refusals: list[tuple[str, str]] = []
 
     def follow(
@@ -61,17 +58,6 @@ class Flow:
             )
         self.pass_through(data, node.output)
 
-        whole = [name for name in data if name in self._whole]
-        if whole and not row.moves:
-            complaint = "arithmetic on run-time integers is not supported"
-            self._whole_uses.append(_Use(label, self._sources[whole[0]], complaint))
-        if node.op_type == "Cast":
-            stays_whole = attributes.get("to") not in FLOAT_TYPES
-        else:
-            stays_whole = bool(whole) and row.moves and node.op_type != "CastLike"
-        if data and stays_whole:
-            self._whole.update(node.output)
-
     def pass_through(self, inputs: Iterable[str], outputs: Iterable[str]) -> None:
         sources = frozenset[str]().union(*(self._sources.get(name, ()) for name in inputs))
         if sources:
@@ -95,6 +81,6 @@ class Flow:
     def problems(self) -> list[tuple[str, str]]:
         """The labels of nodes, each with what is wrong."""
         on_host = self.host_inputs()
-        uses = self._host_uses + self._whole_uses
+        uses = self._host_uses
         unmet = [(use.label, use.complaint) for use in uses if not use.sources <= on_host]
         return unmet + self._refusals

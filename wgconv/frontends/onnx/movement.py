@@ -17,7 +17,7 @@ from wgconv.ops.shuffle import DepthToSpace, SpaceToDepth
 from wgconv.rounding import ceil_div
 
 
-@operator("Identity", moves=True)
+@operator("Identity")
 def identity(g: Builder, x: Value) -> Value:
     return x
 
@@ -39,7 +39,6 @@ def dropout(
 
 @operator(
     "Cast",
-    moves=True,
     check=lambda attributes: (
         f"casting to {type_name(attributes['to'])} is not supported"
         if attributes.get("to", TensorProto.FLOAT) not in NUMBER_TYPES
@@ -59,7 +58,7 @@ def cast(
     return g.cast(x, element_type(numpy_type(to)))
 
 
-@operator("CastLike", moves=True)
+@operator("CastLike")
 def cast_like(g: Builder, x: Value, target: Value, *, saturate: bool = True) -> Value:
     dtype = target.constant.array().dtype if target.constant else target.dtype
     if x.constant:
@@ -67,18 +66,18 @@ def cast_like(g: Builder, x: Value, target: Value, *, saturate: bool = True) -> 
     return g.cast(x, target.dtype)
 
 
-@operator("Reshape", moves=True)
+@operator("Reshape")
 def reshape(g: Builder, data: Value, shape: Ints, *, allowzero: bool = False) -> Value:
     copies = not allowzero
     return g.reshape(data, [data.shape[i] if n == 0 and copies else n for i, n in enumerate(shape)])
 
 
-@operator("Flatten", moves=True)
+@operator("Flatten")
 def flatten(g: Builder, x: Value, *, axis: int = 1) -> Value:
     return g.reshape(x, (math.prod(x.shape[:axis]), math.prod(x.shape[axis:])))
 
 
-@operator("Squeeze", moves=True)
+@operator("Squeeze")
 def squeeze(g: Builder, data: Value, axes: Ints = ()) -> Value:
     ones = {axis for axis, size in enumerate(data.shape) if size == 1}
     gone = {axis_of(data, axis) for axis in axes} or ones
@@ -87,32 +86,32 @@ def squeeze(g: Builder, data: Value, axes: Ints = ()) -> Value:
     return g.reshape(data, [size for axis, size in enumerate(data.shape) if axis not in gone])
 
 
-@operator("Unsqueeze", moves=True)
+@operator("Unsqueeze")
 def unsqueeze(g: Builder, data: Value, axes: Ints) -> Value:
     return g.unsqueeze(data, axes)
 
 
-@operator("Transpose", moves=True)
+@operator("Transpose")
 def transpose(g: Builder, data: Value, *, perm: Ints = ()) -> Value:
     return g.transpose(data, [axis_of(data, axis) for axis in perm] or range(len(data.shape))[::-1])
 
 
-@operator("Expand", moves=True)
+@operator("Expand")
 def expand(g: Builder, x: Value, shape: Ints) -> Value:
     return g.expand(x, shape)
 
 
-@operator("Tile", moves=True)
+@operator("Tile")
 def tile(g: Builder, x: Value, repeats: Ints) -> Value:
     return g.tile(x, repeats)
 
 
-@operator("Concat", moves=True)
+@operator("Concat")
 def concat(g: Builder, *parts: Value, axis: int) -> Value:
     return g.concat(parts, axis_of(parts[0], axis))
 
 
-@operator("Split", outputs=None, moves=True)
+@operator("Split", outputs=None)
 def split(
     g: Builder, x: Value, split: Ints = (), *, axis: int = 0, num_outputs: int = 0, outputs: int
 ) -> list[Value]:
@@ -125,7 +124,7 @@ def split(
     return g.split(x, axis, sizes)
 
 
-@operator("Slice", moves=True)
+@operator("Slice")
 def slice_(
     g: Builder, data: Value, starts: Ints, ends: Ints, axes: Ints = (), steps: Ints = ()
 ) -> Value:
@@ -138,20 +137,20 @@ def slice_(
     return g.cut(data, ranges)
 
 
-@operator("Gather", moves=True)
+@operator("Gather")
 def gather(g: Builder, data: Value, indices: Array, *, axis: int = 0) -> Value:
     axis = axis_of(data, axis)
     taken = g.index_select(data, axis, indices)
     return g.reshape(taken, data.shape[:axis] + indices.shape + data.shape[axis + 1 :])
 
 
-@operator("Where", moves=True)
+@operator("Where")
 def where(g: Builder, condition: Array, x: Value, y: Value) -> Value:
     check_indices(math.prod(np.broadcast_shapes(condition.shape, x.shape, y.shape)))
     return _from_either(g, x, y, np.where(condition, *_positions(x, y)))
 
 
-@operator("ScatterND", moves=True)
+@operator("ScatterND")
 def scatter_nd(
     g: Builder, data: Value, indices: Array, updates: Value, *, reduction: Literal["none"] = "none"
 ) -> Value:
@@ -173,7 +172,7 @@ def _from_either(g: Builder, a: Value, b: Value, positions: Array) -> Value:
     return g.reshape(g.index_select(both, 0, positions), positions.shape)
 
 
-@operator("Pad", moves=True)
+@operator("Pad")
 def pad(
     g: Builder,
     data: Value,
@@ -195,14 +194,14 @@ def pad(
     return g.add(Pad(tuple(before), tuple(after), mode, fill), data)
 
 
-@operator("DepthToSpace", moves=True)
+@operator("DepthToSpace")
 def depth_to_space(
     g: Builder, x: Value, *, blocksize: int, mode: Literal["DCR", "CRD"] = "DCR"
 ) -> Value:
     return g.add(DepthToSpace(blocksize, mode), x)
 
 
-@operator("SpaceToDepth", moves=True)
+@operator("SpaceToDepth")
 def space_to_depth(
     g: Builder, x: Value, *, blocksize: int, mode: Literal["DCR", "CRD"] = "DCR"
 ) -> Value:

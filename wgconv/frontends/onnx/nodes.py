@@ -28,7 +28,7 @@ STANDARD_DOMAINS = ("", "ai.onnx")
 @dataclass
 class NodeReader:
     path: Path
-    opset: int
+    opsets: Mapping[str, int]
     flow: Flow
     problems: list[str] = field(default_factory=list)
 
@@ -97,7 +97,8 @@ class NodeReader:
         if node.op_type == "If" and node.domain in STANDARD_DOMAINS:
             return self._branching(node, name, known)
         standard = node.domain in STANDARD_DOMAINS
-        row = find_operator(node.op_type, self.opset) if standard else None
+        domain = "" if standard else node.domain
+        row = find_operator(node.op_type, self.opsets.get(domain, 1), domain)
         if row is None:
             of_domain = "" if standard else f" of the domain {node.domain}"
             self.problems.append(f"{label}: the operator{of_domain} is not supported")

@@ -1,12 +1,14 @@
 """The table of ONNX operators, in which a function's signature is the whole of its row.
 
-    @operator("Squeeze", moves=True)
+    @operator("Squeeze")
     def squeeze(g: Builder, data: Value, axes: Ints | None = None) -> Value: ...
 
 A node's inputs bind by position and its attributes by name, so one function serves the opsets
 that had `axes` as an attribute and those that have it as an input. A parameter of type `Value`
 may live on the device; any other must be known on the host. `Literal` lists the values that are
-supported. A parameter named `outputs` receives the number of the node's outputs.
+supported. A list of texts comes as one `str`, joined by commas. A parameter named `outputs`
+receives the number of the node's outputs. Every module of this package is imported, so a new file
+of operators needs no entry anywhere.
 """
 
 from __future__ import annotations
@@ -48,9 +50,6 @@ class Operator:
     outputs: int | None
     """How many outputs it can give; None for any number."""
 
-    moves: bool
-    """It only moves elements about, so it is exact on whole numbers that are kept as floats."""
-
     check: Check | None
     """Says what is unsupported about the attributes, where their types cannot."""
 
@@ -83,6 +82,8 @@ class Operator:
             if isinstance(given, str | int) and given in typing.get_args(kind):
                 return given
             raise ValueError(f"the attribute {name}={given!r} is not supported")
+        if kind is str and isinstance(given, str):
+            return given
         array = np.asarray(given)
         if kind not in _FROM_ARRAY or array.dtype.kind not in "biuf":
             raise ValueError(f"the attribute {name} has the wrong type")
@@ -117,31 +118,32 @@ def _from_value(value: Value, kind: Any) -> Any:
     return floats(value) if kind is Constant else _FROM_ARRAY[kind](constant_of(value).array())
 
 
-_OPERATORS: dict[str, list[Operator]] = {}
+_OPERATORS: dict[tuple[str, str], list[Operator]] = {}
+"""By domain and name. The standard domain is the empty one."""
 
 
 def operator(
     *names: str,
+    domain: str = "",
     since: int = 1,
     outputs: int | None = 1,
-    moves: bool = False,
     check: Check | None = None,
 ) -> Callable[[Function], Function]:
     """Enter a function in the table, for the opsets from `since` to the next row's."""
 
     def enter(function: Function) -> Function:
         for name in names:
-            row = Operator(function, since, outputs, moves, check)
-            _OPERATORS.setdefault(name, []).append(row)
+            row = Operator(function, since, outputs, check)
+            _OPERATORS.setdefault((domain, name), []).append(row)
         return function
 
     return enter
 
 
-def find_operator(name: str, opset: int) -> Operator | None:
-    rows = (row for row in _OPERATORS.get(name, ()) if row.since <= opset)
+def find_operator(name: str, opset: int, domain: str = "") -> Operator | None:
+    rows = (row for row in _OPERATORS.get((domain, name), ()) if row.since <= opset)
     return max(rows, key=lambda row: row.since, default=None)
 
 
-def operator_names() -> list[str]:
-    return sorted(_OPERATORS)
+def operator_names(domain: str = "") -> list[str]:
+    return sorted(name for each, name in _OPERATORS if each == domain)
