@@ -13,6 +13,9 @@ import wgconv
 from wgconv.errors import OutOfMemoryError
 from wgconv.runtime import adapters, choose_adapter
 
+# Importing onnxruntime would otherwise send usage statistics.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 ROOT = Path(__file__).resolve().parent.parent
 _MAPPABLE = 0b11  # MAP_READ and MAP_WRITE: such buffers are in the host's memory.
 

@@ -50,7 +50,7 @@ def long_work(device: wgconv.Device, shader: wgconv.Shader, seconds: float) -> N
 
 
 def short_work(device: wgconv.Device, shader: wgconv.Shader) -> None:
-    devices = [wgconv.Device.from_wgpu(device.wgpu, max_submit_ms=ms) for ms in (200, math.inf)]
+    devices = [wgconv.Device(device.adapter.index, max_submit_ms=ms) for ms in (200, math.inf)]
     sides = [(wgconv.Kernel(shader, device=one), wgconv.zeros(1024, device=one)) for one in devices]
     ratios = []
     for _ in range(TURNS):  # In the order A B B A, so that a drift of the machine cancels.

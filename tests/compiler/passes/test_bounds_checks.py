@@ -81,3 +81,29 @@ def test_outside_an_image_a_load_is_zero_and_a_store_is_dropped(dawn_device):
     y = wgconv.zeros(1, device=dawn_device)
     run(dawn_device, text, source, target, y)
     assert (y.numpy()[0], target.numpy().sum()) == (0, 8)
+
+
+def test_a_matrix_is_stored_only_if_all_of_it_fits(dawn_device):
+    shapes = [one for one in dawn_device.adapter.matrix_shapes if one.result == "f32"]
+    if not shapes:
+        pytest.skip("the adapter has no subgroup matrices")
+    m, n = shapes[0].m, shapes[0].n
+    shader = wgconv.translate(
+        f"""#version 450
+        #extension GL_KHR_cooperative_matrix : require
+        #extension GL_KHR_memory_scope_semantics : require
+        layout(local_size_x = {dawn_device.adapter.subgroup_sizes[1]}) in;
+        layout(push_constant) uniform Push {{ uint first; uint stride; }};
+        layout(binding = 0) buffer Y {{ float y[]; }};
+        void main() {{
+            coopmat<float, gl_ScopeSubgroup, {m}, {n}, gl_MatrixUseAccumulator> c;
+            coopMatLoad(c, y, first, stride, gl_CooperativeMatrixLayoutRowMajor);
+            coopMatStore(c * 2.0, y, first, stride, gl_CooperativeMatrixLayoutRowMajor);
+        }}""",
+        target="dawn",
+    )
+    kernel = wgconv.Kernel(shader, device=dawn_device)
+    y = wgconv.tensor(np.ones(4 * m * n), dawn_device)
+    for first, stride in [(0, n), (4, n), (0, 2 * n), (2**32 - 4, n), (0, 2**31)]:
+        kernel(y.view(m * n), push={"first": first, "stride": stride}, groups=1)
+    assert y.numpy().tolist() == [2] * (m * n) + [1] * (3 * m * n)

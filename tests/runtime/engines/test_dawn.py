@@ -1,5 +1,7 @@
 """What is particular to Dawn. The other tests of the runtime run on it too."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -25,6 +27,12 @@ def test_the_device_says_what_its_tensor_cores_can_do(dawn_device):
     if has_matrices:
         assert ("f16", "f32") in {(one.operand, one.result) for one in adapter.matrix_shapes}
         assert 4 <= adapter.subgroup_sizes[0] <= adapter.subgroup_sizes[1] <= 128
+
+
+def test_listing_adapters_drops_dawns_notes_and_no_other_message(capfd):
+    with dawn._without_notes_on_limits():
+        os.write(2, b"Warning: a limit artificially reduced from 2 to 1\nanother message\n")
+    assert capfd.readouterr().err == "another message\n"
 
 
 def test_a_shader_that_tint_refuses_is_an_error_and_the_device_goes_on(dawn_device):

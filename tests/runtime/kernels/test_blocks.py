@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 
@@ -93,3 +95,32 @@ def test_a_wrong_push_member_is_named(device, push, error, message):
     x = wgconv.zeros(4, device=device)
     with pytest.raises(error, match=message):
         kernel(SCALE, device)(x, x, push=push, groups=1)
+
+
+def test_raw_bytes_serve_for_a_push_block_and_a_uniform_block(device):
+    text = SCALE.replace(
+        "void main", "layout(binding = 2) uniform Bias { float bias; };\nvoid main"
+    )
+    compiled = kernel(text.replace("p.factor;", "p.factor + bias;"), device)
+    y = wgconv.zeros(2, device=device)
+    compiled(np.ones(2), y, bytearray(struct.pack("f", 5)), push=struct.pack("If", 1, 3), groups=1)
+    assert y.numpy().tolist() == [8, 0]
+    for size in (4, 20):
+        with pytest.raises(ValueError, match=f"push: expected 8 to 16 bytes, got {size}"):
+            compiled(np.ones(2), y, {"bias": 0}, push=bytes(size), groups=1)
+
+
+def test_a_uniform_outside_a_block_has_its_default_and_goes_by_location(device):
+    text = """#version 430
+        layout(local_size_x = 1) in;
+        struct Light { vec2 at; float gain; };
+        uniform Light lights[2] = Light[](Light(vec2(0), 0), Light(vec2(0, 100), 20));
+        layout(location = 4) uniform float bias = 3;
+        layout(binding = 0) buffer Y { float y; };
+        void main() { y = lights[1].at.y + lights[1].gain + bias; }"""
+    compiled, y = kernel(text, device), wgconv.zeros(1, device=device)
+    for push, expected in [(None, 123), ({"bias": 5}, 125), ({4: 7}, 127)]:
+        compiled(y, push=push, groups=1)
+        assert y.numpy()[0] == expected
+    with pytest.raises(ValueError, match="'bias' is given twice"):
+        compiled(y, push={4: 1, "bias": 1}, groups=1)

@@ -1,3 +1,4 @@
+import gc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -125,7 +126,11 @@ def test_a_picked_local_size_runs_each_thread_once(device, width, height):
 
 def test_a_picked_local_size_respects_the_limits(device):
     small = sibling(device, limits={"max-compute-invocations-per-workgroup": 8})
-    assert kernel(OPEN, small).local_size == (8, 1, 1)
+    assert wgconv.Kernel(wgconv.translate(OPEN, dialect="mnn"), device=small).local_size == (
+        8,
+        1,
+        1,
+    )
 
 
 def test_a_local_size_that_matters_is_asked_for(device):
@@ -232,6 +237,81 @@ def test_a_kernel_with_loops_warns_once_where_the_driver_ends_them(device, recwa
     for rounds in (1, 2):
         spin(x, push={"rounds": rounds}, groups=1)
     assert ["65535" in str(warning.message) for warning in recwarn] == [True]
+
+
+def test_a_grid_may_come_from_the_device(device):
+    plan = """#version 450
+        layout(local_size_x = 1) in;
+        layout(binding = 0) buffer Grid { uint grid[3]; uint seen; };
+        void main() { if (atomicAdd(seen, gl_NumWorkGroups.y) == 0) grid[0] += 2; }"""
+    compiled, state = kernel(plan, device), ints(device, 3, 2, 1, 0)
+    for _ in range(2):
+        compiled(state, groups=state.view(3))
+    compiled(state, groups=ints(device, 0, 1, 1))
+    assert state.numpy().tolist() == [5, 2, 1, 2 * (3 * 2 + 5 * 2)]
+    with pytest.raises(ValueError, match="groups: expected three"):
+        compiled(state, groups=state)
+
+
+def test_a_timed_call_runs_once_and_gives_its_seconds(device):
+    x, y = wgconv.tensor(np.ones(64), device), wgconv.zeros(64, device=device)
+    compiled, before = kernel(SCALE, device), device.stats.dispatches
+    assert 0 < compiled.time(x, y, push={"n": 64, "factor": 2}, threads=64) < 60
+    assert compiled.time(x, y, push={"n": 0, "factor": 2}, threads=0) == 0
+    assert (device.stats.dispatches - before, y.numpy().sum()) == (1, 128)
+
+
+def test_the_subgroup_size_is_what_the_shader_sees(device):
+    text = """#version 450
+        #extension GL_KHR_shader_subgroup_arithmetic : require
+        layout(local_size_x = 128) in;
+        layout(binding = 0) buffer Result { int lanes; };
+        void main() { lanes = subgroupAdd(1); }"""
+    compiled, lanes = kernel(text, device), ints(device, 0)
+    compiled(lanes, groups=1)
+    assert compiled.subgroup_size == lanes.numpy()[0]
+
+
+def test_values_of_64_bits_reach_a_shader_that_declares_them(device):
+    text = """#version 450
+        #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+        layout(local_size_x = 1) in;
+        layout(binding = 0) readonly buffer Keys { int64_t keys[]; };
+        layout(binding = 1) buffer Sum { int64_t sum; };
+        layout(push_constant) uniform Push { int small; int64_t offset; };
+        void main() { sum = keys[1] + offset + small; }"""
+    total = wgconv.zeros(1, "int64", device, narrow=False)
+    push = {"small": 1, "offset": -(2**40)}
+    kernel(text, device)(np.int64([0, 2**62 + 5]), total, push=push, groups=1)
+    assert total.numpy()[0] == 2**62 - 2**40 + 6
+
+
+def test_a_finaliser_never_runs_in_the_middle_of_a_call(device, monkeypatch):
+    device = sibling(device)
+    x, y, seen = wgconv.tensor(np.ones(4), device), wgconv.zeros(4, "uint32", device), []
+
+    class Garbage:
+        def __del__(self):
+            seen.append(y.numpy()[0])
+
+    def littering(commands, record=device._engine.record):
+        if not seen:
+            garbage = Garbage()
+            garbage.itself = garbage
+            del garbage
+            [[] for _ in range(10_000)]
+        return record(commands)
+
+    count = SCALE.replace("writeonly ", "").replace("float target", "uint target")
+    kernel(count.replace("= source[i] * p.factor", "+= uint(source[i])"), device)(
+        x, y, push={"n": 4, "factor": 0}, groups=1
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr(device._engine, "record", littering)
+        device.flush()
+    assert gc.isenabled()
+    gc.collect()
+    assert seen == [1]
 
 
 def test_threads_may_share_a_kernel(device):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import wgconv
-from tests.runtime.shaders import DOUBLE, kernel, sibling
+from tests.runtime.shaders import DOUBLE, kernel, scale, sibling
 
 SAMPLE = """#version 450
 layout(local_size_x = 1) in;
@@ -149,3 +149,108 @@ def test_an_image_that_the_shader_cannot_take_is_named(device):
             double(source, good, groups=1)
     with pytest.raises(ValueError, match=r"'layers': the shader declares r32sint, got rgba32float"):
         kernel(LAYERS, device)(good, groups=1)
+
+
+def test_nearest_sampling_of_float32_needs_no_feature(wgpu_device):
+    plain = wgconv.Device.from_wgpu(wgpu_device.wgpu.adapter.request_device_sync())
+    apart = SAMPLE.replace(
+        "uniform sampler2D source;",
+        "uniform texture2D texels;\nlayout(binding = 2) uniform sampler state;\n"
+        "#define source sampler2D(texels, state)",
+    )
+    array, result = np.float32([[[0], [8]]]), wgconv.zeros(2, device=plain)
+    nearest = wgconv.image(array, address="repeat", device=plain)
+    linear = wgconv.image(array, filter="linear", device=plain)
+    together, apart = kernel(SAMPLE, plain), kernel(apart, plain)
+    for sample in (
+        lambda x: together(x, result, groups=1),
+        lambda x: apart(x, result, x, groups=1),
+    ):
+        result.write([1, 1])
+        sample(nearest)
+        with pytest.raises(wgconv.DeviceError, match=r"(?i)filter"):
+            sample(linear)
+        assert result.numpy().tolist() == [8, 0]
+        sample(wgconv.image(array, "r16float", "linear", device=plain))
+        assert result.numpy().tolist() == [6, 8]
+
+
+def test_one_image_for_two_written_bindings_never_costs_the_device(device):
+    text = """#version 450
+        layout(local_size_x = 1) in;
+        layout(binding = 0, r32f) writeonly uniform image2D a;
+        layout(binding = 1, r32f) uniform image2D b;
+        void main() {
+            imageStore(a, ivec2(0), vec4(1));
+            imageStore(b, ivec2(1), imageLoad(b, ivec2(1)) + 1);
+        }"""
+    device = sibling(device)
+    image, x = wgconv.image(np.zeros((2, 2, 1)), device=device), wgconv.tensor([3.0], device)
+    scale(device)(x, x, 2)
+    try:
+        kernel(text, device)(image, image, groups=1)
+        expected = 2
+    except ValueError:
+        expected = 0
+    assert (image.numpy().sum(), x.numpy()[0]) == (expected, 6)
+
+
+@pytest.mark.parametrize("layered", [False, True])
+def test_each_mip_level_has_its_own_texels(device, layered):
+    image = wgconv.image(np.ones((4, 6, 5, 1)), device=device, levels=3, layered=layered)
+    depths = (4, 4, 4) if layered else (4, 2, 1)
+    shapes = [
+        (depth, *sides, 1) for depth, sides in zip(depths, [(6, 5), (3, 2), (1, 1)], strict=True)
+    ]
+    assert [image.level(n).shape for n in range(image.levels)] == shapes
+    image.level(1).write(np.full(shapes[1], 7))
+    copy = wgconv.image(np.zeros(image.shape), device=device, levels=3, layered=layered)
+    copy.write(image)
+    assert [copy.level(n).numpy().mean() for n in range(3)] == [1, 7, 0]
+    with pytest.raises(ValueError, match="less than 3"):
+        image.level(3)
+
+
+def test_a_kernel_fills_one_mip_level_from_another_and_samples_between_them(device):
+    halve = """#version 450
+        layout(local_size_x = 1) in;
+        layout(binding = 0) uniform sampler2D source;
+        layout(binding = 1) writeonly uniform image2D target;
+        void main() { imageStore(target, ivec2(0), texture(source, vec2(0.5))); }"""
+    array = np.float16([[0, 4], [8, 20]])[..., None].repeat(4, -1)
+    image = wgconv.image(array, filter="linear", device=device, levels=2)
+    kernel(halve, device)(image.level(0), image.level(1), groups=1)
+    lods = SAMPLE.replace("texture(source, vec2(0.625, 0.5))", "textureLod(source, vec2(0), 0.5)")
+    lods = lods.replace("texture(source, vec2(1.25, 0.5)).r", "textureQueryLevels(source)")
+    result = wgconv.zeros(2, device=device)
+    kernel(lods, device)(image, result, groups=1)
+    assert result.numpy().tolist() == [4, 2]
+
+
+@pytest.mark.parametrize(
+    ("format", "texel", "red"),
+    [
+        ("rgba8unorm-srgb", np.uint8([188, 0, 0, 0]), 0.5029),
+        ("bgra8unorm", np.uint8([0, 0, 51, 0]), 0.2),
+        ("rgb10a2unorm", np.uint32([341 | 5 << 10]), 1 / 3),
+        ("rg11b10ufloat", np.uint32([16 << 6 | 32]), 3),
+        ("rgb9e5ufloat", np.uint32([24 << 27 | 300]), 300),
+    ],
+)
+def test_srgb_and_packed_texels_are_decoded_by_the_sampler(device, format, texel, red):
+    image, result = wgconv.image([[texel]], format, device=device), wgconv.zeros(2, device=device)
+    kernel(SAMPLE, device)(image, result, groups=1)
+    assert result.numpy()[0] == pytest.approx(red, abs=2e-3)
+    np.testing.assert_array_equal(image.numpy()[0, 0], texel, strict=True)
+
+
+@pytest.mark.parametrize(("border", "red"), [("transparent-black", 0), ("opaque-white", 1)])
+def test_a_border_lies_outside_the_image_where_the_device_has_one(device, border, red):
+    options = {"address": "clamp-to-border", "border": border, "device": device}
+    if "address-mode-clamp-to-border" not in device.features:
+        with pytest.raises(wgconv.DeviceError, match="address-mode-clamp-to-border"):
+            wgconv.image(np.ones((1, 1, 1)), **options)
+        return
+    result = wgconv.zeros(2, device=device)
+    kernel(SAMPLE, device)(wgconv.image(np.float32([[[5]]]), **options), result, groups=1)
+    assert result.numpy().tolist() == [5, red]

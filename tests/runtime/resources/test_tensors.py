@@ -168,3 +168,12 @@ def test_misuse_is_named_and_changes_nothing(device, misuse, error, message):
 def test_values_are_not_read_into_an_array_that_would_mangle_them(device, stored, out):
     with pytest.raises(TypeError, match=f"out: .* {stored}, got {out}"):
         wgconv.zeros(3, stored, device).numpy(np.empty(3, out))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "float16", "int64"])
+def test_other_libraries_take_a_copy_by_dlpack(device, dtype):
+    array = (np.arange(6).reshape(2, 3) % 4).astype(dtype)
+    x = wgconv.tensor(array, device, narrow=False)
+    np.testing.assert_array_equal(np.from_dlpack(x), array, strict=True)
+    with pytest.raises(BufferError, match="without a copy"):
+        x.__dlpack__(copy=False)

@@ -7,13 +7,16 @@ other toggles.
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
+import os
+import tempfile
 import threading
 import time
 import weakref
 from collections import deque
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 from wgpudawn.backends.dawn import _api, _mappings, extras
@@ -51,6 +54,7 @@ _ADAPTER_TOGGLES = ("allow_unsafe_apis", "vulkan_enable_f16_on_nvidia")
 _DEVICE_TOGGLES = ("disable_robustness", "disable_workgroup_init")
 _DEVICE_TOGGLES_OFF = ("timestamp_quantization",)
 
+_STDERR = 2
 _FOREVER = 2**64 - 1
 # Dawn talks to the driver only during a submission, and the GPU idles until that ends. So a long
 # run goes in several, each of which keeps the GPU busy while the next and larger one is made.
@@ -121,9 +125,10 @@ class DawnEngine(Engine):
         if opengl:
             return []
         options = [{"nextInChain": _toggles(_ADAPTER_TOGGLES)}]
-        count = lib.wgpu_dawn_enumerate_adapters(_instance(), options, ffi.NULL, 0)
-        handles = ffi.new("WGPUAdapter[]", count)
-        lib.wgpu_dawn_enumerate_adapters(_instance(), options, handles, count)
+        with _without_notes_on_limits():
+            count = lib.wgpu_dawn_enumerate_adapters(_instance(), options, ffi.NULL, 0)
+            handles = ffi.new("WGPUAdapter[]", count)
+            lib.wgpu_dawn_enumerate_adapters(_instance(), options, handles, count)
         return [_describe(handle) for handle in handles]
 
     @classmethod
@@ -246,6 +251,25 @@ def _is_done(future: int, nanoseconds: int) -> bool:
     if interruptions:
         raise interruptions.pop()
     return bool(status == lib.WGPUWaitStatus_Success)
+
+
+@contextlib.contextmanager
+def _without_notes_on_limits() -> Iterator[None]:
+    """Dawn prints that it has lowered a limit straight to stderr, past any callback."""
+    with contextlib.ExitStack() as stack:
+        try:
+            original = stack.enter_context(os.fdopen(os.dup(_STDERR), "wb"))
+            captured = stack.enter_context(tempfile.TemporaryFile())
+        except OSError:  # There is no stderr, or no room for a file.
+            yield
+            return
+        try:
+            os.dup2(captured.fileno(), _STDERR)
+            yield
+        finally:
+            os.dup2(original.fileno(), _STDERR)
+            captured.seek(0)
+            original.writelines(line for line in captured if b"artificially reduced" not in line)
 
 
 @functools.cache

@@ -17,6 +17,7 @@ from wgconv.runtime.devices.device import Device
 from wgconv.runtime.engines.commands import BufferRange, Resource
 from wgconv.runtime.kernels.pipeline import PUSH, Source, slot
 from wgconv.runtime.kernels.signature import Parameter, Signature
+from wgconv.runtime.kernels.structs import mismatch
 from wgconv.runtime.resources.images import Image, blank
 from wgconv.runtime.resources.tensors import Tensor, overlap, upload, zeros
 from wgconv.runtime.resources.texel_buffers import TexelCopy, buffer_for
@@ -24,6 +25,7 @@ from wgconv.runtime.support.checks import UnsupportedError
 from wgconv.runtime.support.lifetimes import Owner
 
 _LAYERED = ("2d-array", "cube", "cube-array")
+_FILTERING = {"float32-filterable", "texture-adapter-specific-format-features"}
 
 
 class Arguments:
@@ -37,9 +39,10 @@ class Arguments:
         self.resources: dict[Hashable, Resource] = {}
         self.formats: dict[str, str] = {}
         self.writable: list[Source] = []
+        self.unfiltered: list[Source] = []
         self.owners: list[Owner] = []
         self.shared = False
-        """Whether a wgpu-py program holds any of them too."""
+        """Whether to submit at once: a wgpu-py program holds one, or they may be refused."""
         self.temporaries: list[Tensor | Image] = []
         self.copies_in: list[tuple[Any, Any]] = []
         """Targets and sources."""
@@ -59,10 +62,7 @@ class Arguments:
             else:
                 tensors.append((parameter, self._tensor(parameter, value)))
         self._bind_tensors(tensors)
-        written = [image for parameter, image in images if parameter.written]
-        for parameter, image in images:
-            conflict = not parameter.written and any(map(image._overlaps, written))
-            self._bind_image(parameter, image, conflict)
+        self._bind_images(images)
 
     def _bind(self, parameter: Parameter, resource: BufferRange) -> None:
         for binding in parameter.bindings:
@@ -81,7 +81,7 @@ class Arguments:
                 wanted = "is a buffer: expected a wgconv.Tensor or a NumPy array"
             raise TypeError(f"{name} {wanted}, got {type(value).__name__}")
         if isinstance(value, np.ndarray):
-            value = upload(value, self._device, name, narrow=True)
+            value = upload(value, self._device, name, narrow=not parameter.wide)
             self.temporaries.append(value)
         tensor: Tensor = value
         if tensor.device is not self._device:
@@ -97,6 +97,10 @@ class Arguments:
                 f"{name} has {tensor.nbytes} bytes, and the device's {limit} is "
                 f"{self._device.limits[limit]}. Pass it in parts, as views"
             )
+        if tensor.dtype.names:
+            problems = [mismatch(tensor.dtype, binding) for binding in parameter.bindings]
+            if all(problems):
+                raise ValueError(f"{name}: {problems[0]}. kernel.dtype({parameter.name!r}) fits")
         tensor._buffer.require("STORAGE" if parameter.block is None else "UNIFORM", name)
         self.owners.append(tensor._buffer.owner)
         self.shared |= tensor._buffer.wrapper is not None
@@ -240,12 +244,37 @@ class Arguments:
         wanted = _texel_kind((binding.format if storage else binding.sample_type) or "")
         if wanted != _texel_kind(image.format):
             raise ValueError(f"{name}: expected an image of {wanted} texels, got {image.format}")
-        filterable = {"float32-filterable", "texture-adapter-specific-format-features"}
-        sampled = not storage and binding.sample_type == "float"
-        if sampled and "32float" in image.format and not filterable & self._device.features:
-            raise UnsupportedError(
-                f"{name}: sampling {image.format} needs a device with float32-filterable"
-            )
+
+    def _bind_images(self, images: Sequence[tuple[Parameter, Image]]) -> None:
+        for parameter, image in images:
+            others = [
+                one for one, other in images if one is not parameter and image._overlaps(other)
+            ]
+            conflict = any(one.written for one in others)
+            self._bind_image(parameter, image, conflict and not parameter.written)
+            if parameter.written and (conflict or len(parameter.bindings) > 1):
+                # Engines differ on this. Refused in a batch, it would take the other calls with it.
+                self.shared = True
+        unfilterable = [pair for pair in images if self._cannot_filter(*pair)]
+        for parameter, image in unfilterable:
+            has_sampler = any(binding.kind == "sampler" for binding in parameter.bindings)
+            if has_sampler and image.filter != "nearest":
+                raise UnsupportedError(
+                    f"argument {parameter.name!r}: linear sampling of {image.format} needs a "
+                    "device with float32-filterable"
+                )
+            self.unfiltered.append(parameter.source)
+        if unfilterable:
+            self.unfiltered += [
+                parameter.source
+                for parameter, image in images
+                if image.filter == "nearest"
+                and all(binding.kind == "sampler" for binding in parameter.bindings)
+            ]
+
+    def _cannot_filter(self, parameter: Parameter, image: Image) -> bool:
+        sampled = any(binding.sample_type == "float" for binding in parameter.bindings)
+        return sampled and "32float" in image.format and not _FILTERING & self._device.features
 
     def _bind_image(self, parameter: Parameter, image: Image, written_elsewhere: bool) -> None:
         for binding in parameter.bindings:
@@ -260,9 +289,13 @@ class Arguments:
                 declared = binding.format if storage and not binding.formatless else None
                 bound = blank(self._device, dimension, (1, 1, 1), declared or image.format)
             elif written_elsewhere or dimension != image._texture.descriptor.dimension:
-                levels = image.levels if dimension == image._texture.descriptor.dimension else 1
+                if image.levels > 1 and dimension != image._texture.descriptor.dimension:
+                    raise ValueError(
+                        f"argument {parameter.name!r}: the mip levels of a volume cannot serve as "
+                        "those of layers; make the image with layered=True"
+                    )
                 kind = "2d-array" if binding.dimension in _LAYERED else dimension
-                bound = blank(self._device, kind, image._extent, image.format, levels)
+                bound = blank(self._device, kind, image._extent, image.format, image.levels)
                 bound.shape = image.shape
                 self._exchange(image, bound, parameter.written)
             self.resources[slot(binding)] = bound._binding(binding.dimension, storage)

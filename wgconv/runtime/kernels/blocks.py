@@ -1,4 +1,4 @@
-"""Packing a dict into the bytes of a push or uniform block."""
+"""Packing values into the bytes of a push or uniform block."""
 
 from __future__ import annotations
 
@@ -20,6 +20,9 @@ _CODES = {
 }
 _LONGEST_LIST_OF_COUNTS = 16
 
+RAW = bytes | bytearray | memoryview
+"""What stands for the bytes of a block."""
+
 
 class Block:
     """The layout of one block."""
@@ -27,6 +30,7 @@ class Block:
     def __init__(self, binding: Binding) -> None:
         self._members = binding.members
         self._size = round_up(max(binding.min_size or 0, binding.size or 0, 1), 16)
+        self._least = least_bytes(binding)
         self._scalars = None
         # Blocks of plain numbers, as most are, take one call of struct.
         ordered = sorted(binding.members, key=lambda member: member.offset)
@@ -38,15 +42,23 @@ class Block:
             self._names = [member.name for member in ordered]
 
     def pack(self, values: Any, name: str, complete: bool = True) -> bytes:
-        """`values` maps the name of each member to its value. Errors call it `name`."""
+        """`values` maps each member to its value, or is raw bytes. Errors call it `name`."""
         if self._scalars is not None and type(values) is dict and len(values) == len(self._names):
             try:
                 return self._scalars.pack(*map(values.__getitem__, self._names))
             except (KeyError, TypeError, OverflowError, struct.error):
                 pass  # The general way will say what is wrong.
+        if isinstance(values, RAW):
+            return self._padded(bytes(values), name)
         data = bytearray(self._size)
         _pack_members(data, 0, self._members, values, name, complete)
         return bytes(data)
+
+    def _padded(self, data: bytes, name: str) -> bytes:
+        if not self._least <= len(data) <= self._size:
+            wanted = " to ".join(map(str, sorted({self._least, self._size})))
+            raise ValueError(f"{name}: expected {wanted} bytes, got {len(data)}")
+        return data.ljust(self._size, b"\0")
 
     def numbers(self, data: bytes) -> Sequence[float]:
         """The values in packed data that may set the length of a loop; zeros for no data."""
@@ -62,8 +74,15 @@ def least_bytes(binding: Binding) -> int:
     ends = [0]
     for offset, member in _leaves(0, binding.members):
         last = sum((n - 1) * step for n, step in zip(_shape(member), member.strides, strict=True))
-        ends.append(offset + last + _dtype(member).itemsize)
+        ends.append(offset + last + scalar_dtype(member).itemsize)
     return max(ends)
+
+
+def has_wide_members(members: Sequence[Member]) -> bool:
+    return any(
+        member.scalar in ("f64", "i64", "u64") or has_wide_members(member.members)
+        for member in members
+    )
 
 
 def _pack_members(
@@ -72,9 +91,7 @@ def _pack_members(
     names = [member.name for member in members]
     if not isinstance(values, Mapping):
         raise TypeError(f"{path} must be a dict of {', '.join(names)}; got {type(values).__name__}")
-    for given in values:
-        if given not in names:
-            raise ValueError(f"{path}: {unknown('member', given, names)}")
+    values = _by_name(members, values, path)
     missing = [name for name in names if name not in values]
     if missing and complete:
         raise ValueError(f"{path}: missing member {', '.join(map(repr, missing))}")
@@ -82,6 +99,34 @@ def _pack_members(
         if member.name in values:
             where = f"{path}[{member.name!r}]"
             _pack(data, base + member.offset, member, 0, values[member.name], where)
+
+
+def _by_name(members: Sequence[Member], values: Mapping[Any, Any], path: str) -> dict[str, Any]:
+    """With names for locations, and with the defaults of uniforms that are left out."""
+    names = [member.name for member in members]
+    locations = {one.location: one.name for one in members if one.location is not None}
+    result = {}
+    for key, value in values.items():
+        name = locations.get(key, key)
+        if name not in names:
+            raise ValueError(f"{path}: {unknown('member', key, names)}")
+        if name in result:
+            raise ValueError(f"{path}: member {name!r} is given twice")
+        result[name] = value
+    for member in members:
+        if member.default is not None and member.name not in result:
+            result[member.name] = _with_dicts(member.default, member, 0)
+    return result
+
+
+def _with_dicts(value: Any, member: Member, axis: int) -> Any:
+    """A default has a tuple for each struct."""
+    if not member.members:
+        return value
+    if axis < len(member.shape):
+        return [_with_dicts(item, member, axis + 1) for item in value]
+    fields = zip(member.members, value, strict=True)
+    return {field.name: _with_dicts(item, field, 0) for field, item in fields}
 
 
 def _pack(data: bytearray, at: int, member: Member, axis: int, value: Any, path: str) -> None:
@@ -139,12 +184,12 @@ def _leaves(base: int, members: Sequence[Member]) -> Iterator[tuple[int, Member]
 
 
 def _cells(data: bytes, offset: int, member: Member) -> Array:
-    return np.ndarray(_shape(member), _dtype(member), data, offset, member.strides)
+    return np.ndarray(_shape(member), scalar_dtype(member), data, offset, member.strides)
 
 
 def _shape(member: Member) -> tuple[int, ...]:
     return tuple(length or 0 for length in member.shape)
 
 
-def _dtype(member: Member) -> DType:
+def scalar_dtype(member: Member) -> DType:
     return np.dtype(_CODES[member.scalar or ""])

@@ -6,7 +6,7 @@ import math
 import struct
 
 from wgconv.runtime.devices.device import Device
-from wgconv.runtime.engines.commands import BufferRange, Command, Dispatch, Triple
+from wgconv.runtime.engines.commands import BufferRange, Command, Dispatch, Handle, Triple
 from wgconv.runtime.kernels.arguments import Arguments
 from wgconv.runtime.kernels.pipeline import GRID, PUSH, Choice, Variants
 from wgconv.runtime.scheduling.costs import Cost
@@ -29,6 +29,7 @@ class PreparedDispatch:
         grid: Triple,
         cost: Cost,
         local_size: Triple | None = None,
+        indirect: Handle = None,
     ) -> None:
         self.grid = grid
         self.groups = math.prod(grid)
@@ -47,14 +48,18 @@ class PreparedDispatch:
         self._resources = arguments.resources
         self._temporaries = arguments.temporaries
         formats = tuple(arguments.formats.items())
-        self._choice = Choice(local_size, formats, tuple(arguments.writable))
+        self._choice = Choice(
+            local_size, formats, tuple(arguments.writable), unfiltered=tuple(arguments.unfiltered)
+        )
+        self._indirect = indirect
         self._whole: Dispatch | None = None
 
     @property
     def whole(self) -> Dispatch:
         """Its one command, if it fits."""
         if self._whole is None:
-            self._whole = self._variants.pipeline(self._choice).dispatch(self._resources, self.grid)
+            pipeline = self._variants.pipeline(self._choice)
+            self._whole = pipeline.dispatch(self._resources, self.grid, self._indirect)
         return self._whole
 
     def change_push(self, push: bytes, cost: Cost) -> None:
@@ -64,7 +69,7 @@ class PreparedDispatch:
         self._resources[PUSH] = after
         same_page = isinstance(before, BufferRange) and before.buffer is after.buffer
         if whole is not None and whole.offset is not None and same_page:
-            self._whole = Dispatch(*whole[:5], after.offset)
+            self._whole = Dispatch(*whole[:5], after.offset, self._indirect)
         self.cost, self.push = cost, push
 
     def part(self, start: int, stop: int) -> list[Command]:

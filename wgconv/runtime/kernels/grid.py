@@ -1,16 +1,12 @@
-"""The grid of a call, and the local size where a shader leaves it open."""
+"""The grid of a call."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 from wgconv.rounding import ceil_div
 from wgconv.runtime.engines.commands import Triple
 from wgconv.runtime.support.checks import counts
-
-_PICKED_INVOCATIONS = 128
 
 
 def triple(value: Any, name: str) -> Triple:
@@ -34,14 +30,3 @@ def groups_for(extent: Triple, name: str, local_size: Triple) -> Triple:
     ):
         raise ValueError(f"{name} {extent} is beyond the 32 bits of gl_GlobalInvocationID")
     return x, y, z
-
-
-def pick_local_size(fixed: Triple, free: Sequence[bool], limits: Mapping[str, int]) -> Triple:
-    """Widen the `free` axes in turn, x most."""
-    size = [1 if is_free else side for side, is_free in zip(fixed, free, strict=True)]
-    most = min(_PICKED_INVOCATIONS, limits["max-compute-invocations-per-workgroup"])
-    for axis in (0, 1, 2) * _PICKED_INVOCATIONS.bit_length():
-        room = 2 * size[axis] <= limits[f"max-compute-workgroup-size-{'xyz'[axis]}"]
-        if free[axis] and room and 2 * math.prod(size) <= most:
-            size[axis] *= 2
-    return size[0], size[1], size[2]

@@ -6,20 +6,28 @@ import functools
 import math
 import warnings
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from wgconv.compiler import Capabilities, Shader, variant
+import numpy as np
+
+from wgconv.compiler import Capabilities, Shader, translate_file, variant
 from wgconv.runtime.devices.defaults import DeviceLike, resolve_device
 from wgconv.runtime.devices.device import with_device_lock
-from wgconv.runtime.engines.commands import Triple
-from wgconv.runtime.kernels import grid, pacing, pipeline
+from wgconv.runtime.engines.commands import BufferUsage, Triple
+from wgconv.runtime.kernels import grid, pacing, timing
 from wgconv.runtime.kernels.arguments import Arguments
+from wgconv.runtime.kernels.blocks import RAW
 from wgconv.runtime.kernels.dispatch import PreparedDispatch
+from wgconv.runtime.kernels.local_sizes import LocalSizes, declared_size
 from wgconv.runtime.kernels.pipeline import Choice, Translation, Variants
 from wgconv.runtime.kernels.signature import Signature
+from wgconv.runtime.kernels.structs import block_dtype
+from wgconv.runtime.memory.buffers import Buffer
 from wgconv.runtime.resources.images import Image
-from wgconv.runtime.resources.tensors import Tensor
+from wgconv.runtime.resources.tensors import Tensor, zeros
 from wgconv.runtime.scheduling.costs import Cost, History, guess
+from wgconv.runtime.support.checks import DType, counts
 from wgconv.runtime.support.lifetimes import BoundedCache, keep_alive
 
 _PREPARED_CALLS = 256
@@ -50,15 +58,12 @@ class Kernel:
         self.device = resolve_device(device)
         constants = dict(constants or {})
         size = None if local_size is None else grid.triple(local_size, "local_size")
-        self._open_axes = (False, False, False)
-        if size is None and any(shader.interface.open_axes):
-            size = self._find_open_axes(constants)
+        self._sizes = LocalSizes(shader, constants, size, self.device.limits)
         translate = functools.partial(_translate, shader, constants)
         self._variants = Variants(self.device, shader.name, translate, trusted=False)
-        self._given_size = size
-        wgsl, interface = self._variants.translation(Choice(size))
-        self.local_size = pipeline.local_size(interface)
-        """The workgroup's size. One that was picked here holds for calls that give `groups`."""
+        wgsl, interface = self._variants.translation(Choice(self._sizes.for_groups))
+        self.local_size = declared_size(interface)
+        """The workgroup's size in calls that give `groups`."""
 
         self._signature = Signature(interface, shader.name)
         self._blocks = [(at, one) for at, one in enumerate(self._signature.used) if one.block]
@@ -72,48 +77,81 @@ class Kernel:
         self._prepared: BoundedCache[PreparedDispatch] = BoundedCache(_PREPARED_CALLS)
         keep_alive(self, self._variants, self._prepared)
 
-    def _find_open_axes(self, constants: Mapping[Any, Any]) -> Triple | None:
-        """Returns the local size that is picked for them, if there are any."""
-        shader = self.shader.specialize(constants=constants) if constants else self.shader
-        interface = shader.interface
-        if not any(interface.open_axes):
-            return None
-        if interface.depends_on_local_size:
-            raise ValueError(
-                f"{shader.name} leaves its local size open, and its result may depend on it: "
-                "pass local_size=(x, y, z)"
-            )
-        self._open_axes = interface.open_axes
-        self.local_size = pipeline.local_size(interface)
-        return self._pick((2, 1, 1))
-
-    def _pick(self, threads: Triple) -> Triple:
-        """An axis of one thread stays at one: a shader that ignores it would run twice."""
-        axes = list(zip(self._open_axes, threads, self.local_size, strict=True))
-        x, y, z = (1 if is_open else size for is_open, _, size in axes)
-        free = [is_open and count > 1 for is_open, count, _ in axes]
-        return grid.pick_local_size((x, y, z), free, self.device.limits)
-
     @with_device_lock
     def __call__(
         self,
         /,
         *arguments: Any,
-        push: Mapping[str, Any] | None = None,
-        groups: int | Sequence[int] | None = None,
+        push: Mapping[Any, Any] | bytes | None = None,
+        groups: int | Sequence[int] | Tensor | None = None,
         threads: int | Sequence[int] | None = None,
         **named: Any,
     ) -> None:
         """Queue the kernel on a grid of `groups`, or of `threads` rounded up to groups.
 
-        Arguments go in binding order, or by the shader's names.
+        Arguments go in binding order, or by the shader's names. `groups` may be a tensor of three
+        counts, which the device reads when it gets there.
         """
+        dispatch = self._dispatch(arguments, named, push, groups, threads)
+        if dispatch is not None:
+            pacing.run(self.device, dispatch)
+
+    @with_device_lock
+    def time(
+        self,
+        /,
+        *arguments: Any,
+        push: Mapping[Any, Any] | bytes | None = None,
+        groups: int | Sequence[int] | Tensor | None = None,
+        threads: int | Sequence[int] | None = None,
+        **named: Any,
+    ) -> float:
+        """Make one call, wait for it, and return the seconds that it took on the device."""
+        dispatch = self._dispatch(arguments, named, push, groups, threads)
+        return 0.0 if dispatch is None else timing.measure(self.device, [dispatch])[0]
+
+    def dtype(self, name: str, length: int | None = None) -> DType:
+        """The NumPy dtype of a block, with `length` elements in its array of open length.
+
+        Without a length, a block that is nothing but such an array gives that of one element.
+        """
+        parameter = self._signature.named(name)
+        aliases = [one for one in parameter.declared if name in (one.name, *one.source_names)]
+        binding = (aliases or parameter.declared)[0]
+        if not binding.members:
+            raise ValueError(f"{self.shader.name}: {name!r} is not a block")
+        return block_dtype(binding, None if length is None else counts(length, "length")[0])
+
+    @functools.cached_property
+    def subgroup_size(self) -> int | None:
+        """The size of a subgroup at this local size, or None on a device without subgroups."""
+        if "subgroups" not in self.device.features:
+            return None
+        probe = translate_file(Path(__file__).with_name("subgroup_size.comp"))
+        size = zeros(1, "uint32", self.device)
+        Kernel(probe, local_size=self.local_size, device=self.device)(size, groups=1)
+        return int(size.numpy()[0])
+
+    def _dispatch(
+        self,
+        arguments: Sequence[Any],
+        named: Mapping[str, Any],
+        push: Any,
+        groups: Any,
+        threads: Any,
+    ) -> PreparedDispatch | None:
+        """The dispatch of a call, or None if its grid is empty."""
         if (groups is None) == (threads is None):
             raise TypeError(
                 f"{self.shader.name}: pass either groups=(x, y, z) or threads=(x, y, z)"
             )
-        unit = "groups" if threads is None else "threads"
-        extent = grid.triple(groups if threads is None else threads, unit)
+        if threads is not None:
+            unit, extent = "threads", grid.triple(threads, "threads")
+        elif isinstance(groups, Tensor):
+            unit, extent = "indirect", (1, 1, 1)
+            self._copy_grid(groups)
+        else:
+            unit, extent = "groups", grid.triple(groups, "groups")
         values = self._signature.match(arguments, named)
         if self._blocks:
             values = self._pack_blocks(values)
@@ -122,22 +160,34 @@ class Kernel:
         key = (unit, extent, *keys)
         dispatch = self._prepared.get(key)
         if dispatch is None:
-            dispatch = self._prepare(key, unit, extent, values, packed)
-        elif packed != dispatch.push:
-            dispatch.change_push(
-                packed, self._cost(dispatch.grid, dispatch.local_size, packed, values)
+            return self._prepare(key, unit, extent, values, packed)
+        if packed != dispatch.push:
+            cost = self._cost(dispatch.grid, dispatch.local_size, packed, values)
+            dispatch.change_push(packed, cost)
+        return dispatch
+
+    def _copy_grid(self, groups: Tensor) -> None:
+        """Into a buffer of its own, so that the kernel may bind and write the caller's."""
+        if groups.size != 3 or groups.dtype not in ("uint32", "int32"):
+            raise ValueError(
+                f"groups: expected three uint32 or int32, got {groups.size} {groups.dtype}"
             )
-        if dispatch is not None:
-            pacing.run(self.device, dispatch)
+        if groups.device is not self.device:
+            raise ValueError("groups is a tensor of another device")
+        self._indirect_grid.write(groups.view(3, "uint32"))
+
+    @functools.cached_property
+    def _indirect_grid(self) -> Tensor:
+        usage = BufferUsage.INDIRECT | BufferUsage.COPY_DST
+        buffer = Buffer(self.device._allocator.create_buffer(12, usage), 12, usage)
+        keep_alive(self, buffer)
+        return Tensor(self.device, buffer, None, (3,), np.dtype("uint32"))
 
     def _prepare(
         self, key: Hashable, unit: str, extent: Triple, values: Sequence[Any], push: bytes
     ) -> PreparedDispatch | None:
-        """The dispatch of a call, or None if its grid is empty."""
         arguments = Arguments(self.device, self._signature, values, push)
-        size = (
-            self._pick(extent) if unit == "threads" and any(self._open_axes) else self._given_size
-        )
+        size = self._sizes.for_threads(extent) if unit == "threads" else self._sizes.for_groups
         shape = grid.groups_for(extent, unit, size or self.local_size)
         if 0 in shape:
             return None
@@ -149,10 +199,13 @@ class Kernel:
                 "iterations in one invocation, counted across nested loops. Mesa 26.2 has no "
                 "such limit",
                 RuntimeWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
         cost = self._cost(shape, size, push, values)
-        dispatch = PreparedDispatch(self.device, self._variants, arguments, shape, cost, size)
+        indirect = self._indirect_grid._buffer.handle if unit == "indirect" else None
+        dispatch = PreparedDispatch(
+            self.device, self._variants, arguments, shape, cost, size, indirect
+        )
         if not arguments.shared and not arguments.temporaries:
             self._prepared.put(key, dispatch, arguments.owners)
         return dispatch
@@ -160,7 +213,7 @@ class Kernel:
     def _pack_blocks(self, values: Sequence[Any]) -> list[Any]:
         packed = list(values)
         for at, parameter in self._blocks:
-            if parameter.block is not None and isinstance(values[at], Mapping | bytes):
+            if parameter.block is not None and isinstance(values[at], Mapping | RAW):
                 packed[at] = parameter.block.pack(values[at], f"argument {parameter.name!r}")
         return packed
 

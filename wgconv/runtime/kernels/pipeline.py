@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from wgconv.compiler import Binding, Capabilities, Interface
 from wgconv.runtime.devices import limits
 from wgconv.runtime.devices.device import Device
 from wgconv.runtime.engines.base import Engine
-from wgconv.runtime.engines.commands import BufferRange, Dispatch, Resource, Triple
+from wgconv.runtime.engines.commands import BufferRange, Dispatch, Handle, Resource, Triple
+from wgconv.runtime.kernels.local_sizes import declared_size
+from wgconv.runtime.kernels.opengl import check_opengl
 from wgconv.runtime.support.lifetimes import BoundedCache
 
 Source: TypeAlias = tuple[int, ...]
@@ -30,6 +33,8 @@ class Choice(NamedTuple):
     writable: tuple[Source, ...] = ()
     """Read-only buffers that are also bound for writing: WebGPU wants both bindings writable."""
     partitioned: bool = False
+    unfiltered: tuple[Source, ...] = ()
+    """Textures that the device cannot filter, and the samplers that do not ask it to."""
 
 
 class Translation(NamedTuple):
@@ -40,13 +45,6 @@ class Translation(NamedTuple):
 def slot(binding: Binding) -> Hashable:
     """What identifies a binding in every variant of its shader."""
     return binding.source, binding.kind, binding.dimension
-
-
-def local_size(interface: Interface) -> Triple:
-    defaults = {constant.name: int(constant.value) for constant in interface.constants
-                if constant.name in interface.workgroup_size}  # fmt: skip
-    x, y, z = (defaults[n] if isinstance(n, str) else n for n in interface.workgroup_size)
-    return x, y, z
 
 
 class Pipeline:
@@ -74,7 +72,7 @@ class Pipeline:
             for layout, group in zip(self._pipeline.layouts, groups, strict=True)
         ]
 
-    def dispatch(self, resources: Resources, groups: Triple) -> Dispatch:
+    def dispatch(self, resources: Resources, groups: Triple, indirect: Handle = None) -> Dispatch:
         create, offset = self._engine.create_bind_group, None
         if self._dynamic_push and isinstance(push := resources[PUSH], BufferRange):
             resources, offset = {**resources, PUSH: push._replace(offset=0)}, push.offset
@@ -82,7 +80,19 @@ class Pipeline:
             (number, create(layout, [(binding, resources[key]) for binding, key in entries]))
             for number, (layout, entries) in enumerate(self._groups)
         ]
-        return Dispatch(self._pipeline, tuple(bound), *groups, offset)
+        return Dispatch(self._pipeline, tuple(bound), *groups, offset, indirect)
+
+
+def _unfiltered(translation: Translation, sources: Collection[Source]) -> Translation:
+    """With a layout that promises to filter nothing through these bindings."""
+    bindings = []
+    for binding in translation.interface.bindings:
+        if binding.source in sources and binding.sample_type == "float":
+            binding = replace(binding, sample_type="unfilterable-float")
+        elif binding.source in sources and binding.sampler_type == "filtering":
+            binding = replace(binding, sampler_type="non-filtering")
+        bindings.append(binding)
+    return translation._replace(interface=replace(translation.interface, bindings=tuple(bindings)))
 
 
 class Variants:
@@ -110,8 +120,10 @@ class Variants:
         known = self._translations.get(choice)
         if known is None:
             known = self._translate(choice, self._capabilities)
-            size = local_size(known.interface)
+            size = declared_size(known.interface)
             limits.check_shader(self.name, known.interface, size, self._limits)
+            if self._engine.adapter.backend.startswith("OpenGL"):
+                check_opengl(self.name, *known)
             self._translations.put(choice, known)
         return known
 
@@ -120,6 +132,7 @@ class Variants:
         if known is None:
             translation = self.translation(choice)
             limits.check_features(self.name, translation.interface.features, self._features)
+            translation = _unfiltered(translation, choice.unfiltered)
             known = Pipeline(self._engine, translation, self.name, self._trusted)
             self._pipelines.put(choice, known)
         return known

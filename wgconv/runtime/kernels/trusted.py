@@ -15,7 +15,8 @@ from wgconv.compiler.frontends.glsl.lexer import read_text
 from wgconv.compiler.options import Options
 from wgconv.runtime.devices.device import Device
 from wgconv.runtime.engines.commands import Triple
-from wgconv.runtime.kernels.pipeline import Choice, Translation, Variants, local_size
+from wgconv.runtime.kernels.local_sizes import declared_size
+from wgconv.runtime.kernels.pipeline import Choice, Translation, Variants
 from wgconv.runtime.kernels.signature import Signature
 from wgconv.runtime.support import disk_cache
 
@@ -97,7 +98,7 @@ class TrustedKernel:
 
     @cached_property
     def local_size(self) -> Triple:
-        return local_size(self.variants.translation(Choice()).interface)
+        return declared_size(self.variants.translation(Choice()).interface)
 
 
 def load_kernel(

@@ -41,6 +41,11 @@ class _StagingBuffer:
         self.stats.bytes_cached -= self.size
 
 
+def _as_bytes(tensor: BufferView) -> BufferView:
+    """Records may have any size, and chunks must be whole words."""
+    return BufferView(tensor._buffer, (tensor.nbytes,), np.dtype(np.uint8), tensor.offset)
+
+
 class Transfers:
     """Uploads and downloads of one device. Its users hold the device's lock.
 
@@ -61,6 +66,10 @@ class Transfers:
     def upload(self, tensor: BufferView, array: Array, fresh: bool = False) -> None:
         """Fill a tensor. A `fresh` one is in no queued command."""
         if not tensor.nbytes:
+            return
+        if tensor.dtype.names:
+            records = np.ascontiguousarray(array, tensor.dtype)
+            self.upload(_as_bytes(tensor), records.reshape(-1).view(np.uint8), fresh)
             return
         if not tensor._whole_words:
             self._merge(tensor, array)
@@ -105,6 +114,11 @@ class Transfers:
 
     def download(self, tensor: BufferView, out: Array) -> None:
         """Read a tensor in chunks: the device copies the next while the host takes the last."""
+        if tensor.dtype.names:
+            data = np.empty(tensor.nbytes, np.uint8)
+            self.download(_as_bytes(tensor), data)
+            out[...] = data.view(tensor.dtype).reshape(tensor.shape)
+            return
         itemsize, skipped = tensor.dtype.itemsize, tensor.offset % 4
         step = (self._chunk - (4 if skipped else 0)) // itemsize
         under_way: deque[tuple[_StagingBuffer, int, int, int]] = deque()

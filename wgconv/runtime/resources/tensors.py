@@ -30,6 +30,7 @@ from wgconv.runtime.support.checks import (
 from wgconv.runtime.support.lifetimes import Owner
 
 _BYTE = np.dtype("uint8")
+_DLPACK_CPU = 1
 
 
 class Tensor(BufferView):
@@ -175,6 +176,15 @@ class Tensor(BufferView):
             raise ValueError("a tensor cannot become an array without a copy")
         return np.asarray(self.numpy(), dtype)
 
+    def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
+        """A copy on the host: no other library can read WebGPU's memory."""
+        if copy is False:
+            raise BufferError("a tensor cannot be exported without a copy")
+        return self.numpy().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_CPU, 0
+
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("a tensor of no axes has no length")
@@ -223,8 +233,11 @@ def zeros(
     narrow: bool = True,
 ) -> Tensor:
     """A tensor of zeros on a device. A 64-bit type becomes 32-bit, unless `narrow` is false."""
+    sides = counts(shape, "shape")
+    if isinstance(dtype, np.dtype) and dtype.subdtype:  # That of a vector, as NumPy takes it.
+        sides, dtype = sides + dtype.shape, dtype.base
     kind = stored_dtype(dtype, narrow=narrow)
-    return _allocate(counts(shape, "shape"), kind, resolve_device(device), True, "shape")
+    return _allocate(sides, kind, resolve_device(device), True, "shape")
 
 
 def empty(shape: Sequence[int], dtype: npt.DTypeLike, device: Device) -> Tensor:

@@ -52,9 +52,12 @@ def stored_dtype(dtype: npt.DTypeLike, name: str = "dtype", narrow: bool = True)
         stored = _DTYPES[dtype]
     except (KeyError, TypeError):
         try:
-            given = np.dtype(dtype).name
+            parsed = np.dtype(dtype)
         except TypeError:
-            given = repr(dtype)
+            parsed = None
+        if parsed is not None and parsed.names and parsed.itemsize and not parsed.hasobject:
+            return parsed.newbyteorder("=")
+        given = repr(dtype) if parsed is None else parsed.name
         if given not in _STORED:
             raise TypeError(f"{name}: expected one of {', '.join(_STORED)}, got {given}") from None
         stored = _DTYPES[given]
@@ -70,6 +73,10 @@ def as_array(value: Any, name: str) -> Array:
 
 def check_convertible(array: Array, dtype: DType, name: str) -> None:
     """Refuse a conversion that would do more to the values than round them."""
+    if dtype.names:
+        if array.dtype.newbyteorder("=") != dtype:
+            raise TypeError(f"{name}: expected an array of {dtype}, got {array.dtype}")
+        return
     if array.dtype.kind not in ("fiub" if dtype.kind == "f" else "iub"):
         raise TypeError(f"{name}: expected values that fit {dtype}, got {array.dtype}")
     if dtype.kind != "f" and array.size and not np.can_cast(array.dtype, dtype):
