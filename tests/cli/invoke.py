@@ -14,11 +14,12 @@ class Result(NamedTuple):
     err: str
 
 
-def invoke(*arguments):
+def invoke(*arguments, piped=b""):
     out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
     status = 0
     argv = ["wgconv", *map(str, arguments)]
-    with patch("sys.argv", argv), redirect_stdout(out), redirect_stderr(err):
+    stdin = patch("sys.stdin", io.TextIOWrapper(io.BytesIO(piped)))
+    with patch("sys.argv", argv), stdin, redirect_stdout(out), redirect_stderr(err):
         try:
             main()
         except SystemExit as stop:

@@ -12,3 +12,14 @@ def test_where_none_can_be_chosen_the_list_and_the_cause_are_shown(device, monke
     monkeypatch.setenv("WGCONV_DEVICE", "abacus")
     result = invoke("devices")
     assert (result.status, device.name in result.out, "abacus" in result.err) == (1, True, True)
+
+
+def test_tensor_cores_are_listed_with_their_shapes(dawn_device):
+    out = invoke("devices").out
+    assert "wgpu, dawn" in out
+    assert all(f"{s.m}x{s.n}x{s.k}" in out for s in dawn_device.adapter.matrix_shapes)
+
+
+def test_without_dawn_the_list_says_what_to_install(device, monkeypatch):
+    monkeypatch.setattr("wgconv.runtime.installed_engines", lambda: ("wgpu",))
+    assert "pip install 'wgconv[dawn]'" in invoke("devices").out

@@ -1,7 +1,9 @@
 """The command line. Exit status: 0, 1 for bad input, 2 for bad usage."""
 
+import io
 import signal
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -9,7 +11,7 @@ import typer
 import wgconv
 from wgconv.cli.devices import devices as devices_command
 from wgconv.cli.run.command import run as run_command
-from wgconv.cli.terminal import INPUT_ERRORS, report
+from wgconv.cli.terminal import INPUT_ERRORS, note, report
 from wgconv.cli.translate.command import translate as translate_command
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -36,10 +38,14 @@ def _options(
 
 def main() -> None:
     """Run a command, and end on a message and not a traceback where its input is at fault."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # No name may stop a run by being unprintable.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Unwinding removes the part of an output that has been written.
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app(prog_name="wgconv")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(str(message))
+            app(prog_name="wgconv")
     except INPUT_ERRORS as error:
         report(error)
         sys.exit(1)

@@ -1,7 +1,7 @@
 import onnx
 import pytest
 
-from tests.frontends.compare import noise
+from tests.compare import noise
 from tests.frontends.onnx import models
 from wgconv import DeviceError
 from wgconv.cli.cluster.worker import assigned_adapter, read_model_files

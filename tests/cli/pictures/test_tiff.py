@@ -102,6 +102,16 @@ def test_floats_far_past_white_are_not_clipped_unasked(doubler):
     assert "out/in.tif" in run(doubler, "in.tif", "-o", "out/").out
 
 
+def test_the_level_of_white_is_not_that_of_opacity(models):
+    stored = np.dstack([SHADES * 40, np.full((6, 8), 0.5)]).astype("f4")
+    tifffile.imwrite("in.tif", stored, photometric="rgb", extrasamples=["unassalpha"])
+    np.testing.assert_allclose(
+        seen("in.tif", models, "--white", "40"), stored / [40, 40, 40, 1], 1e-6
+    )
+    run(unchanged(models), "in.tif", "-o", "out.tif", "--white", "40")
+    np.testing.assert_allclose(tifffile.imread("out.tif"), stored, 1e-6)
+
+
 def test_gaps_marked_with_nan_stay_in_a_tiff_and_fit_nowhere_else(doubler):
     levels = np.where(SHADES < 0.1, np.nan, SHADES).astype("f4")
     tifffile.imwrite("in.tif", levels, photometric="rgb")

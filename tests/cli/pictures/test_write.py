@@ -80,6 +80,13 @@ def test_a_format_for_one_picture_says_so_and_an_array_holds_all(doubler):
     assert (np.load("out.npy")[:, 1, 12, 12:18].max(1) * 255).round().tolist() == [0, 80, 160]
 
 
+def test_a_cube_map_does_not_lose_its_faces_unseen(doubler):
+    face = bytearray(Path(save_colours("in.dds")).read_bytes())
+    face[113] = 0xFE
+    Path("in.dds").write_bytes(face + face[128:] * 5)
+    assert "cube map" in refusal(doubler, "in.dds", "-o", "out.dds")
+
+
 def test_the_second_picture_in_a_cameras_jpeg_is_no_frame(doubler):
     save_colours("in.jpg", format="MPO", save_all=True, append_images=[Image.new("RGB", (2, 2))])
     assert "(16x12)" in run(doubler, "in.jpg", "-o", "out.png").out

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.cli.invoke import invoke
+from tools.native import glslang
 from wgconv import translate
 
 SHADER = """\
@@ -156,3 +157,60 @@ def test_what_another_shader_includes_is_an_include_whatever_it_declares(folder)
     head, _, main = SHADER.partition("void")
     write(folder, {"in/head.comp": head, "in/b.comp": f'#include "head.comp"\nvoid{main}'})
     assert "1 translated, 0 failed, 1 skipped" in invoke("translate", "in", "-o", "out").out
+
+
+def test_a_library_may_end_on_a_comment_and_an_mpv_hook_is_no_library(folder):
+    files = {
+        "in/library.glsl": "float f(float x) { return x; }\n// The end.\n",
+        "in/hook.glsl": "//!HOOK MAIN\n//!BIND HOOKED\nvec4 hook() { return vec4(1); }\n",
+    }
+    write(folder, files)
+    out = invoke("translate", "in", "-o", "out").out
+    assert out.splitlines() == [
+        "failed: in/hook.glsl",
+        "0 translated, 1 failed, 1 skipped (include-only)",
+    ]
+
+
+def test_standard_input_is_a_shader_in_the_current_folder(folder):
+    result = invoke(
+        "translate", "-", "-o", "b.wgsl", "--depfile", "b.d", piped=b'#include "a.comp"'
+    )
+    assert result.status == 0
+    assert "data[" in (folder / "b.wgsl").read_text(encoding="utf-8")
+    assert (folder / "b.d").read_text() == "b.wgsl: \\\n  a.comp\na.comp:\n"
+    assert invoke("translate", "-", piped=b"void main() { oops; }").err.startswith("<stdin>:1:15")
+
+
+def test_preprocessing_alone_expands_macros_and_spares_includes(folder):
+    write(
+        folder, {"b.comp": '#include "c.glsl"\nint n = TWICE(N);', "c.glsl": "#define TWICE(x) x+x"}
+    )
+    out = invoke("translate", "-E", "b.comp", "-DN=4").out
+    assert "".join(out.split()) == "intn=4+4;"
+    assert invoke("translate", "-E", "b.comp", "-DN=4", "-o", "b.i").status == 0
+    assert (folder / "b.i").read_text() == out
+    assert "overwrite" in invoke("translate", "-E", "b.comp", "-o", "c.glsl").err
+
+
+def test_another_entry_point_is_no_reason_to_skip_a_bad_shader(folder):
+    files = {"in/good.cs": SHADER.replace("main", "start"), "in/bad.glsl": "void start() { oops; }"}
+    write(folder, files | {"in/App.cs": "using System;\nclass App { static void Main() {} }"})
+    out = invoke("translate", "in", "-o", "out", "--entry-point", "start").out
+    assert "1 translated, 1 failed, 0 skipped" in out
+
+
+def test_several_errors_are_reported_in_one_run(folder):
+    write(folder, {"b.comp": "void main() {\n  one;\n  two;\n}"})
+    err = invoke("translate", "b.comp").err
+    assert all(place in err for place in ("b.comp:2:3", "b.comp:3:3"))
+
+
+@pytest.mark.skipif(not glslang.available(), reason="needs glslang")
+def test_spirv_comes_from_folders_and_standard_input(folder):
+    binary = glslang.compile_glsl(SHADER)
+    (folder / "a.comp.spv").write_bytes(binary)
+    (folder / "cut.spv").write_bytes(binary[:60])
+    assert "2 translated, 1 failed" in invoke("translate", ".", "-o", "out").out
+    assert "data[" in (folder / "out/a.comp.wgsl").read_text()
+    assert "data[" in invoke("translate", "-", piped=binary).out

@@ -11,7 +11,7 @@ import imagecodecs
 import numpy as np
 
 from wgconv.cli.pictures.frames import LUMA, ColourSpace, Frame, converted, strips, white_of
-from wgconv.ir.constants import Array
+from wgconv.ir import Array
 
 _SRGB_CHROMATICITY = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)
 """x and y of white, red, green and blue, in the order of PNG's cHRM."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import DTypeLike
 
-from wgconv.ir.constants import Array
+from wgconv.ir import Array
 
 Size = tuple[int, int]
 """Width and height."""
@@ -35,6 +35,8 @@ class SampleFormat:
 
     dtype: str = "uint8"
     white: float = 255
+    opaque: float | None = None
+    """The level of full opacity, where that is not the level of white."""
 
     extremes: tuple[float, float] | None = None
     """The lowest and the highest sample, where much of the picture lies outside black to white."""
@@ -93,7 +95,6 @@ class Picture:
 
 def split_alpha(samples: Array) -> tuple[Array, Array | None]:
     """Colours and opacity from 1 to 4 channels. Opacity that hides nothing is dropped."""
-    samples = np.atleast_3d(samples)
     if samples.shape[2] in (1, 3):
         return samples, None
     alpha = samples[..., -1]

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from wgconv.cli.pictures.frames import Frame, Size, converted
-from wgconv.ir.constants import Array
+from wgconv.ir import Array
 
 _USUAL_CROP = 0.875
 """The share of the shorter side that classifiers are evaluated on: 224 of 256."""

@@ -20,13 +20,16 @@ from wgconv.cli.pictures.frames import ColourSpace, Frame, Picture, split_alpha,
 from wgconv.cli.pictures.geometry import upright
 from wgconv.cli.pictures.samples import normalise
 from wgconv.cli.terminal import note
-from wgconv.ir.constants import Array
+from wgconv.ir import Array
 
 _ONE_PICTURE = ("MPO", "PSD")
 """Formats whose further frames are previews, depth maps or layers of the first."""
 
 _PNG_BIT_DEPTH = 24
 """Where in the file a PNG says how many bits its samples have."""
+
+_DDS_FACES = slice(112, 116)
+"""Where a DDS says that it is a cube map or a volume, of which Pillow reads the first face."""
 
 _BYTES_TO_DECODE_A_PIXEL = 8
 
@@ -39,12 +42,14 @@ def open_picture(path: Path, white: float | None = None) -> Iterator[Picture]:
     with ExitStack() as stack:
         with _decoding():
             with path.open("rb") as file:
-                header = file.read(_PNG_BIT_DEPTH + 1)
+                header = file.read(_DDS_FACES.stop)
             if header.startswith(tiff.SIGNATURES):
                 pages = stack.enter_context(tiff.open_pages(path))
                 picture = Picture((_page(path, page, white) for page in pages), len(pages))
             else:
                 image = stack.enter_context(Image.open(path, formats=readable_formats()))
+                if image.format == "DDS" and any(header[_DDS_FACES]):
+                    raise ValueError("it is a cube map or a volume")
                 is_deep_png = image.format == "PNG" and header[_PNG_BIT_DEPTH] == 16
                 picture = _picture(path, image, is_deep_png, white)
         yield replace(picture, frames=_decoded(picture))
@@ -134,7 +139,8 @@ def _frame(image: Image.Image, stored: Array, white: float | None) -> Frame:
     orientation = None
     with suppress(Exception):  # Damaged EXIF does not spoil the pixels.
         orientation = image.getexif().get(ExifTags.Base.Orientation)
-    levels, samples = normalise(upright(stored, orientation), 8 * stored.itemsize, white)
+    stored = np.atleast_3d(upright(stored, orientation))
+    levels, samples = normalise(stored, 8 * stored.itemsize, white, stored.shape[2] in (2, 4))
     is_converted = image.mode in ("CMYK", "LAB")
     colour_space = ColourSpace() if is_converted else colour_space_of(image.info)
     return Frame(*split_alpha(levels), colour_space, samples)

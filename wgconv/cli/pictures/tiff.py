@@ -19,7 +19,7 @@ from wgconv.cli.pictures.frames import ColourSpace, Frame, converted, split_alph
 from wgconv.cli.pictures.geometry import upright
 from wgconv.cli.pictures.samples import normalise, restore
 from wgconv.cli.terminal import note
-from wgconv.ir.constants import Array
+from wgconv.ir import Array
 
 __all__ = ["SIGNATURES", "Page", "has_plain_samples", "open_pages", "read_page", "write_pages"]
 
@@ -44,8 +44,12 @@ def open_pages(path: Path) -> Iterator[list[Page]]:
         pages = [page.aspage() for page in file.pages]
         # tifffile stops quietly at a link that leads past the end of the file.
         file.filehandle.seek(file.pages.next_page_offset or 0)
-        if not pages or file.filehandle.read(4) != bytes(4):
-            raise ValueError(f"it is cut short or damaged after {len(pages)} pages")
+        is_last = file.filehandle.read(4) == bytes(4)
+        ends = (
+            sum(part) for p in pages for part in zip(p.dataoffsets, p.databytecounts, strict=True)
+        )
+        if not (pages and is_last) or max(ends, default=0) > file.filehandle.size:
+            raise ValueError("it is cut short or damaged")
         if all(page.is_reduced for page in pages) and pages[0].subifds:
             raise ValueError("it is a camera's raw file, or holds only a preview as a page")
         yield [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]
@@ -74,7 +78,9 @@ def read_page(page: Page, white: float | None) -> Frame:
             f"{page.parent.filename}: only {colours + has_alpha} of its {stored.shape[2]} "
             "channels are colour or transparency, and the rest are left out"
         )
-    levels, samples = normalise(stored[..., : colours + has_alpha], page.bitspersample, white)
+    levels, samples = normalise(
+        stored[..., : colours + has_alpha], page.bitspersample, white, has_alpha
+    )
     if has_alpha and extras[0] == EXTRASAMPLE.ASSOCALPHA:
         _unpremultiply(levels)
     if page.photometric == PHOTOMETRIC.MINISWHITE:
@@ -98,7 +104,7 @@ def write_pages(file: BinaryIO, frames: Iterable[Frame], expected_bytes: int) ->
         for frame in frames:
             stored = frame.with_alpha(frame.samples.working_dtype)
             if stored.dtype.kind == "f":
-                stored = restore(stored, frame.samples)
+                stored = restore(stored, frame.samples, frame.alpha is not None)
             photometric = "rgb" if frame.pixels.shape[2] == 3 else "minisblack"
             colormap = None
             if frame.palette:

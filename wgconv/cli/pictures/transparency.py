@@ -8,7 +8,7 @@ import numpy as np
 
 from wgconv.cli.pictures.frames import Frame, converted, strips
 from wgconv.cli.pictures.geometry import resized_alpha, resized_nearest
-from wgconv.ir.constants import Array
+from wgconv.ir import Array
 
 _BLEED_PIXELS = 32
 """How far visible colours are spread. What a model sees further off hardly shows in its result."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from wgconv.cli.files import replacing
 from wgconv.execution.network import Port
-from wgconv.ir.constants import Array, Shape
+from wgconv.ir import Array, Shape
 
 ARRAY_SUFFIXES = (".npy", ".npz")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from wgconv.cli.run.arrays import describe_shapes
-from wgconv.ir.constants import Array, Shape
+from wgconv.ir import Array, Shape
 from wgconv.text import printable
 
 

@@ -14,7 +14,7 @@ from wgconv.cli.run.inputs import Arguments
 from wgconv.cli.run.layout import PictureLayout
 from wgconv.cli.run.options import RunOptions
 from wgconv.execution.network import Network, Progress
-from wgconv.ir.constants import Array, Shape
+from wgconv.ir import Array, Shape
 
 if TYPE_CHECKING:
     from wgconv.cli.run.padding import Padding

@@ -12,7 +12,7 @@ from wgconv.cli import extras
 from wgconv.cli.pictures.frames import Frame, Picture
 from wgconv.cli.run.arrays import is_array_name, read_array
 from wgconv.execution.network import Port
-from wgconv.ir.constants import Array
+from wgconv.ir import Array
 
 Arguments = tuple[Array | Frame, ...]
 """What one call gives to each of the model's inputs."""

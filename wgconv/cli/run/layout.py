@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from wgconv.cli.pictures.frames import Size
 from wgconv.execution.network import Port
-from wgconv.ir.constants import Array, Shape
+from wgconv.ir import Array, Shape
 
 PICTURE_CHANNELS = (1, 3, 4)
 

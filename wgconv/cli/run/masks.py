@@ -9,7 +9,7 @@ from PIL import Image
 
 from wgconv.cli.pictures.frames import Frame, Size, strips
 from wgconv.cli.pictures.geometry import resized_nearest, resized_plane
-from wgconv.ir.constants import Array
+from wgconv.ir import Array
 
 MOST_CLASSES = 256
 

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from wgconv.cli.pictures.frames import LUMA, Frame, converted, strips
 from wgconv.cli.run.layout import PictureLayout
-from wgconv.ir.constants import Array
+from wgconv.ir import Array
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from wgconv.cli.run.layout import PICTURE_CHANNELS, PictureLayout
 from wgconv.cli.run.padding import Padding, find_padding, find_scaling
 from wgconv.errors import ModelError
 from wgconv.execution.network import Progress
-from wgconv.ir.constants import Array, Shape
+from wgconv.ir import Array, Shape
 
 _Shapes = tuple[Shape | PictureLayout, ...]
 """For each input, the shape of its array or the layout of its picture."""

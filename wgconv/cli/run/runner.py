@@ -24,7 +24,7 @@ from wgconv.cli.run.tasks import FileTask
 from wgconv.cli.terminal import TaskProgress, describe, note
 from wgconv.cli.video.containers import container_for, result_suffix
 from wgconv.execution.network import Network, Progress
-from wgconv.ir.constants import Array
+from wgconv.ir import Array
 
 if TYPE_CHECKING:
     from wgconv.cli.run.rendering import Renderer, RenderPlan

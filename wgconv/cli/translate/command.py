@@ -3,17 +3,16 @@
 import os
 import sys
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from wgconv.cli.translate.batch import STANDARD_INPUT, Translator
+from wgconv.cli.translate.batch import Translator
 from wgconv.cli.translate.emit import KINDS, kind_for
+from wgconv.cli.translate.reading import STANDARD_INPUT, ShaderReader
 from wgconv.cli.translate.tasks import plan_translations
-from wgconv.compiler import Shader, translate_file
-from wgconv.compiler import translate as translate_text
+from wgconv.compiler import TARGETS
 from wgconv.compiler.frontends.glsl.macros import given_macro
 from wgconv.compiler.frontends.glsl.reader import DIALECTS, PRECISIONS
 from wgconv.errors import TranslationError
@@ -70,7 +69,20 @@ def translate(
             "--format", metavar="NAME=FORMAT", help="The format of a formatless storage image."
         ),
     ] = None,
-    target: Annotated[str, _choice(("wgpu", "browser"), "Who compiles the WGSL")] = "wgpu",
+    target: Annotated[str, _choice(TARGETS, "Who compiles the WGSL")] = "wgpu",
+    entry_point: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The function to start at, if it is not main."),
+    ] = None,
+    shader_version: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which of a Godot shader's versions.")
+    ] = None,
+    no_unroll: Annotated[
+        bool, typer.Option("--no-unroll", help="Leave every loop a loop.")
+    ] = False,
+    preprocess: Annotated[
+        bool, typer.Option("--preprocess", "-E", help="Give the GLSL after preprocessing.")
+    ] = False,
     interface: Annotated[
         bool,
         typer.Option(
@@ -86,54 +98,54 @@ def translate(
         typer.Option(metavar="FILE", help="Write the files that were read, as rules for Make."),
     ] = None,
 ) -> None:
-    """Translate Vulkan GLSL compute shaders into WGSL."""
-    convert = partial(
-        _convert,
-        dialect=dialect,
-        defines=dict(map(_define, defines or ())),
-        constants=dict(map(_constant, constants or ())),
-        local_size=None if local_size is None else _local_size(local_size),
-        precision=precision,
-        formats=dict(_pair(text, "--format") for text in formats or ()),
-        include_dirs=include_dirs or (),
-        target=target,
-    )
+    """Translate GLSL or SPIR-V compute shaders into WGSL."""
+    preprocessor_options = {
+        "dialect": dialect,
+        "defines": dict(map(_define, defines or ())),
+        "precision": precision,
+        "target": target,
+        "version": shader_version,
+    }
+    translator_options = {
+        "constants": dict(map(_constant, constants or ())),
+        "local_size": None if local_size is None else _local_size(local_size),
+        "formats": dict(_pair(text, "--format") for text in formats or ()),
+        "entry_point": entry_point,
+        "unroll": not no_unroll,
+    }
+    reader = ShaderReader(include_dirs or (), preprocessor_options, translator_options)
     single = len(sources) == 1 and not sources[0].is_dir()
+    if preprocess and (interface or emit or not single):
+        message = "it takes one shader, and neither --interface nor --emit"
+        raise typer.BadParameter(message, param_hint="-E")
     if output is None or output == "-":
         if not single:
             raise typer.BadParameter("several shaders need a folder to go to", param_hint="-o")
         if depfile:
             raise typer.BadParameter("it needs an output, named with -o", param_hint="--depfile")
-        shader = convert(sources[0])
-        kind = KINDS[emit or "wgsl"]
-        _print(
-            f"{shader.interface.to_json()}\n" if interface else kind.text(shader, sources[0].stem)
-        )
+        if preprocess:
+            _print(reader.preprocess(sources[0]))
+        elif interface:
+            _print(f"{reader.translate(sources[0]).interface.to_json()}\n")
+        else:
+            _print(KINDS[emit or "wgsl"].text(reader.translate(sources[0]), sources[0].stem))
         return
 
     to_folder = not single or Path(output).is_dir() or output.endswith(("/", os.sep))
-    if to_folder and STANDARD_INPUT in sources:
-        raise typer.BadParameter("standard input goes alone, and to a file", param_hint="-o")
+    if to_folder and (preprocess or STANDARD_INPUT in sources):
+        raise typer.BadParameter("-E and standard input need one file to go to", param_hint="-o")
     kind = KINDS[emit or "wgsl"] if emit or to_folder else kind_for(Path(output))
     tasks = plan_translations(sources, output, kind.suffixes[0], interface)
     targets = {os.path.realpath(path) for task in tasks for path in task.targets}
     if depfile and os.path.realpath(depfile) in targets:
         raise typer.BadParameter("it would overwrite a result", param_hint="--depfile")
-    translator = Translator(convert, kind, depfile)
-    if single:
+    translator = Translator(reader, kind, depfile)
+    if preprocess:
+        translator.preprocess_one(tasks[0])
+    elif single:
         translator.translate_one(tasks[0])
     elif not translator.translate_all(tasks):
         raise typer.Exit(1)
-
-
-def _convert(source: Path, **options: Any) -> Shader:
-    try:
-        if source != STANDARD_INPUT:
-            return translate_file(source, **options)
-        options["include_dirs"] = [Path(), *options["include_dirs"]]
-        return translate_text(sys.stdin.buffer.read().decode("utf-8-sig"), **options)
-    except (ValueError, TypeError) as error:  # an option that does not suit this shader
-        raise TranslationError(f"error: {source}: {error}", str(source)) from error
 
 
 def _print(text: str) -> None:

@@ -1,6 +1,7 @@
 """Which files `wgconv translate` reads, and where their translations go."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +11,11 @@ import typer
 
 from wgconv.cli.files import FileSet, distinct_names, visible_files
 
-SHADER_SUFFIXES = (".comp", ".glsl", ".csh", ".compute")
+SHADER_SUFFIXES = (".comp", ".glsl", ".csh", ".compute", ".cs", ".spv")
+
+_C_SHARP = re.compile(
+    rb"^(\xef\xbb\xbf)?\s*(using [\w. =]+;|namespace |(public|internal) )", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,12 @@ def plan_translations(
     return tasks
 
 
+def _is_shader(path: Path) -> bool:
+    if path.suffix.lower() == ".cs" and path.is_file():
+        return not _C_SHARP.search(path.read_bytes())
+    return path.suffix.lower() in SHADER_SUFFIXES
+
+
 def _output_stems(sources: Sequence[Path]) -> dict[Path, Path]:
     """A folder's tree is mirrored. Names that would clash keep more of their sources' paths."""
     found: dict[Path, Path] = {}
@@ -61,7 +72,7 @@ def _output_stems(sources: Sequence[Path]) -> dict[Path, Path]:
             found.setdefault(source, Path(source.name))
             continue
         files = visible_files(source, recursive=True)
-        shaders = [file for file in files if file.suffix.lower() in SHADER_SUFFIXES]
+        shaders = [file for file in files if _is_shader(file)]
         if not shaders:
             raise ValueError(f"{source} holds no files that end in {', '.join(SHADER_SUFFIXES)}")
         found |= {file: file.relative_to(source) for file in shaders}
