@@ -11,10 +11,10 @@ demo: .venv/library
 	@$(RUN) python tools/demo.py $(ARGS)
 
 test: .venv/tools
-	$(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadfile -ra $(ARGS)
+	$(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-adapters: .venv/tools
-	$(RUN) --each-adapter pytest -ra $(ARGS)
+	$(RUN) --each-adapter pytest $(ARGS)
 
 lint: .venv/tools
 	$(BIN)/ruff check $(SOURCES)

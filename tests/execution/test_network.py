@@ -15,6 +15,7 @@ from wgconv.execution.network import Network, Port
 from wgconv.ir import Constant
 from wgconv.ops.conv import Conv
 from wgconv.ops.movement import Concat, Reshape
+from wgconv.runtime import tensor_core_device
 
 WEIGHT, X = filters(4, 4, 3, 3), noise(2, 4, 6, 7)
 
@@ -247,3 +248,19 @@ def test_dropping_a_network_frees_its_memory_at_once():
     del net
     device.wait()
     assert device.stats.bytes_allocated == 0
+
+
+def test_fp16_runs_on_dawn_unless_a_device_or_a_tensor_says_otherwise(device):
+    dawn = tensor_core_device()
+    if dawn is None or dawn is device:
+        pytest.skip("needs Dawn as a second engine, with matrices")
+
+    def ran_on_dawn(x, **options):
+        before = dawn.stats.dispatches
+        assert_close(nn.ReLU(**options)(x), X.clip(0), 1e-3)
+        return dawn.stats.dispatches > before
+
+    assert ran_on_dawn(X, precision="fp16")
+    assert not ran_on_dawn(X)
+    assert not ran_on_dawn(X, precision="fp16", device=device)
+    assert not ran_on_dawn(wgconv.tensor(X, device), precision="fp16")

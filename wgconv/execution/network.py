@@ -20,7 +20,16 @@ from wgconv.execution.tuning import Tuner
 from wgconv.ir import HALF, Array, Graph, Shape, Value
 from wgconv.planning.compiled import CompiledGraph, compile_graph
 from wgconv.planning.config import LoweringConfig
-from wgconv.runtime import Device, Tensor, counts, default_device, locked, overlap, tensor
+from wgconv.runtime import (
+    Device,
+    Tensor,
+    counts,
+    default_device,
+    locked,
+    overlap,
+    tensor,
+    tensor_core_device,
+)
 from wgconv.text import printable
 
 __all__ = ["Build", "Dims", "LayerTime", "Network", "Port", "Progress"]
@@ -42,7 +51,8 @@ class Network:
     """A function of arrays or tensors, fused and planned once for each shape of its inputs.
 
     precision      "fp16" stores floats as float16; sums are float32 either way
-    device         by default that of the tensors in a call, else the default device
+    device         by default that of the tensors in a call, else the default device; in fp16
+                   that is Dawn's, where Dawn is installed and reaches tensor cores
     memory_budget  bytes of device memory for weights and working memory; tiles keep within it
     autotune       time each layer's kernels on first use, instead of choosing by rule
     """
@@ -154,7 +164,7 @@ class Network:
 
     @locked("_lock")
     def _executor(self, tensors: Sequence[Tensor]) -> Executor:
-        device = self._device or (tensors[0].device if tensors else default_device())
+        device = self._device or (tensors[0].device if tensors else self._default_device())
         if any(item.device is not device for item in tensors):
             raise ValueError(
                 f"expected the input and out tensors on the device that {self._name} runs on "
@@ -165,6 +175,10 @@ class Network:
                 del self._executors[next(iter(self._executors))]
             self._executors[device] = Executor(device, self._budget)
         return self._executors[device]
+
+    def _default_device(self) -> Device:
+        with_tensor_cores = tensor_core_device() if self._precision == "fp16" else None
+        return with_tensor_cores or default_device()
 
     def _within_memory(
         self, executor: Executor, given: list[Data], run: Callable[[CompiledGraph], Result]

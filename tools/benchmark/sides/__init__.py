@@ -6,9 +6,13 @@ A side's module is imported only in a worker process, and has two functions:
     load(model, precision, setting, adapter)    a function from the input array to the output array
 """
 
+import os
 from itertools import product
 
 from tools.benchmark.cases import Case, LayerCase
+
+# Importing onnxruntime otherwise reports to its makers.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 MODULES = {
     "wgconv": "ours",
