@@ -192,8 +192,9 @@ class _Reader:
                 case [Value() as side, Exit()] if isinstance(target, tree.Name):
                     if side.variable is target.variable and _ends_at(arm, end):
                         sides.append(side)
-        if len(sides) < 2:
+        if len(sides) < 2 or not isinstance(target, tree.Name):
             return False
+        body.namer.give_back(target.variable.name)
         for part in (condition, *sides):
             body.gather(part)
         body.let_wait(phis[0].result, _choice(*(x.expression for x in (condition, *sides))))

@@ -22,6 +22,22 @@ TRUE, FALSE = -1, -2
 
 _MAX_STEPS = 1_000_000
 """Of the search for shared variables in one function. After that many, copies stay."""
+_STEPS = (
+    "IAdd",
+    "ISub",
+    "IMul",
+    "SDiv",
+    "UDiv",
+    "ShiftLeftLogical",
+    "ShiftRightLogical",
+    "ShiftRightArithmetic",
+)
+_TESTS = frozenset(
+    f"{sign}{order}Than{equal}"
+    for sign in "SU"
+    for order in ("Less", "Greater")
+    for equal in ("", "Equal")
+)
 _END = 1 << 30
 """The place of a use at the very end of a block."""
 
@@ -43,6 +59,7 @@ class Dataflow:
 def analyze(sections: Sections, routine: Routine) -> Dataflow:
     flow = Dataflow()
     used: list[int] = []
+    tests: dict[int, int] = {}  # Where each value is first compared.
     for block in routine.blocks.values():
         for phi in block.phis:
             flow.incoming[phi.result] = _incoming(sections, routine, block, phi)
@@ -56,9 +73,13 @@ def analyze(sections: Sections, routine: Routine) -> Dataflow:
                 flow.indices.update(ids[1:])
             elif instruction.op == "CompositeInsert":
                 flow.groups[instruction.result] = [instruction.result]
+            elif instruction.op in _TESTS:
+                for id in ids:
+                    tests.setdefault(id, instruction.offset)
             used += ids
+    for block in routine.blocks.values():
         if block.is_loop_header:
-            flow.counters.update(_counter(sections, block))
+            flow.counters.update(_counter(sections, block, tests))
     flow.uses.update(used)
     if flow.groups:
         flow.choices.update(_choices(routine))
@@ -87,16 +108,16 @@ def _incoming(
     return incoming
 
 
-def _counter(sections: Sections, header: BasicBlock) -> list[int]:
-    """Of the phis that a round adds to, the one that it does so last."""
-    steps = [
-        (step.offset, phi.result)
+def _counter(sections: Sections, header: BasicBlock, tests: dict[int, int]) -> list[int]:
+    """Of the phis that each round steps, the one that is compared first."""
+    found = [
+        (tests.get(phi.result) or tests[step.result], phi.result)
         for phi in header.phis
         for id in phi.operands[::2]
-        if (step := sections.definitions.get(id)) and step.op in ("IAdd", "ISub")
-        if step.operands[0] == phi.result
+        if (step := sections.definitions.get(id)) and step.op in _STEPS
+        if step.operands[0] == phi.result and (phi.result in tests or step.result in tests)
     ]
-    return [max(steps)[1]] if steps else []
+    return [min(found)[1]] if found else []
 
 
 def _choices(routine: Routine) -> Iterator[int]:

@@ -20,7 +20,7 @@ from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.module import Space, Variable
 from wgconv.compiler.ir.positions import NOWHERE, Position
 from wgconv.compiler.ir.tree import Expression, Literal
-from wgconv.compiler.ir.types import INT, Array, Matrix, Scalar, Struct, Type, Vector
+from wgconv.compiler.ir.types import INT, Array, Scalar, Struct, Type, Vector
 
 _VOLATILE_ACCESS = 0x1
 _COHERENT_ACCESS = 0x8 | 0x10
@@ -225,11 +225,13 @@ def mark_coherent(pointer: Pointer, volatile: bool = False) -> None:
 
 
 def _step(place: Expression, index: Expression) -> Expression:
-    is_number = isinstance(index, Literal) and type(index.constant) is int
-    if isinstance(place.type, (Struct, Vector, Matrix)) and is_number:
-        return composites.part(place, index.value or 0)
-    if isinstance(index, Literal) and is_number and 0 <= index.constant < 1 << 31:
-        index = Literal(INT, index.constant)
+    """Any index but a member's may be out of range, as long as the access never runs."""
+    if isinstance(index, Literal) and type(index.constant) is int:
+        number, whole = index.constant, place.type
+        if isinstance(whole, Struct) or (isinstance(whole, Vector) and 0 <= number < whole.size):
+            return composites.part(place, number)
+        if 0 <= number < 1 << 31:
+            index = Literal(INT, number)
     return index_into(place, index)
 
 

@@ -46,6 +46,12 @@ class Namer:
             if name not in self._sections.outer_names:
                 return name
 
+    def give_back(self, name: str) -> None:
+        """The latest name of its kind turned out not to be needed."""
+        wish, _, count = name.partition("_")
+        if self._counts[wish] == int(count if count.isdigit() else 1):
+            self._counts[wish] -= 1
+
     def for_group(self, ids: list[int], type: Type, counters: Set[int]) -> str:
         """For a variable that some phis and their operands share."""
         for id in ids:

@@ -180,6 +180,7 @@ def loop(
                 until, step = test.condition, rest
     if exits_of(step):  # WGSL's `continuing` cannot be left.
         body, step = ending_at(body, next_round) + step, []
+        next_round = Target(next_round.label)
     return [Loop(condition, body, step, until, end, next_round, unroll)]
 
 

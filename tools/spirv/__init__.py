@@ -1,0 +1,1 @@
+"""Checks of the SPIR-V front end. docs/spirv.md shows how to run them."""

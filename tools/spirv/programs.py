@@ -1,0 +1,33 @@
+"""Khronos's programs that make SPIR-V: glslang, spirv-opt and spirv-as."""
+
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from tools.native.glslang import PROGRAM, RejectedError
+
+
+def compile_source(source: str, *flags: str, suffix: str = "comp") -> bytes:
+    """With glslang's flags, such as -D for HLSL or --target-env."""
+    return _convert([PROGRAM, "-V", *flags], source.encode(), suffix)
+
+
+def optimize(binary: bytes, keep_interface: bool = True) -> bytes:
+    """`spirv-opt -O`, which by itself drops the bindings and constants that are not used."""
+    flags = ["--preserve-bindings", "--preserve-spec-constants"] * keep_interface
+    return _convert(["spirv-opt", "-O", "--scalar-block-layout", *flags], binary, "spv")
+
+
+def assemble(text: str, environment: str = "spv1.3") -> bytes:
+    return _convert(["spirv-as", "--target-env", environment], text.encode(), "spvasm")
+
+
+def _convert(command: Sequence[str], data: bytes, suffix: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        given, made = Path(folder, f"shader.{suffix}"), Path(folder, "result.spv")
+        given.write_bytes(data)
+        done = subprocess.run([*command, given, "-o", made], capture_output=True, check=False)
+        if done.returncode:
+            raise RejectedError((done.stdout + done.stderr).decode(errors="replace"))
+        return made.read_bytes()
