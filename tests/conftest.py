@@ -1,5 +1,6 @@
 """Options and fixtures of the whole suite."""
 
+import functools
 import os
 import shutil
 import tempfile
@@ -10,7 +11,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import wgconv
+from wgconv import passes
 from wgconv.errors import OutOfMemoryError
+from wgconv.ir.verifier import verify
 from wgconv.runtime import adapters, choose_adapter
 
 # Importing onnxruntime would otherwise send usage statistics.
@@ -56,6 +59,25 @@ def pytest_collection_modifyitems(config, items):
         return
     config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
     items[:] = [i for i in items if not i.get_closest_marker("slow")]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def verified_passes():
+    """Every graph is verified before and after each pass."""
+
+    def verified(run):
+        @functools.wraps(run)
+        def checked(graph):
+            verify(graph)
+            result = run(graph)
+            verify(result)
+            return result
+
+        return checked
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(passes, "PASSES", tuple(map(verified, passes.PASSES)))
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -50,6 +50,12 @@ def test_two_written_arguments_may_not_overlap(dawn_device):
     assert x.numpy().tolist() == [2] * 4
 
 
+def test_a_buffer_that_is_declared_writable_and_only_read_may_be_the_output_too(dawn_device):
+    x = wgconv.tensor(np.ones(4), dawn_device)
+    kernel(SCALE.replace("readonly ", ""), dawn_device)(x, x, push={"n": 4, "factor": 3}, groups=1)
+    assert x.numpy().tolist() == [3] * 4
+
+
 def test_runs_that_were_recorded_ahead_go_with_their_command_list(dawn_device, tmp_path):
     (tmp_path / "scale.comp").write_text(SCALE)
     device = sibling(dawn_device)

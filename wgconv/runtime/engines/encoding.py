@@ -48,7 +48,7 @@ def _encode_pass(
     set_group = lib.wgpuComputePassEncoderSetBindGroup
     dispatch = lib.wgpuComputePassEncoderDispatchWorkgroups
     null, last_pipeline, cold = ffi.NULL, None, False
-    stamps = itertools.count()
+    stamps = 0
     try:
         for pipeline, groups, x, y, z, offset, indirect in dispatches:
             if pipeline is not last_pipeline:
@@ -62,13 +62,14 @@ def _encode_pass(
                 else:
                     set_group(compute, 0, group, 1, [offset])
             if queries is not None:
-                lib.wgpuComputePassEncoderWriteTimestamp(compute, queries, next(stamps))
+                lib.wgpuComputePassEncoderWriteTimestamp(compute, queries, stamps)
+                stamps += 1
             if indirect is None:
                 dispatch(compute, x, y, z)
             else:
                 lib.wgpuComputePassEncoderDispatchWorkgroupsIndirect(compute, indirect, 0)
         if queries is not None:
-            lib.wgpuComputePassEncoderWriteTimestamp(compute, queries, next(stamps))
+            lib.wgpuComputePassEncoderWriteTimestamp(compute, queries, stamps)
         lib.wgpuComputePassEncoderEnd(compute)
     finally:
         lib.wgpuComputePassEncoderRelease(compute)

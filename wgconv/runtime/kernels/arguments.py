@@ -155,9 +155,9 @@ class Arguments:
             others = [
                 one for one, other in pairs if one is not parameter and overlap(tensor, other)
             ]
-            if parameter.written:
+            if parameter.stores:
                 for other in others:
-                    if other.written:
+                    if other.stores:
                         raise UnsupportedError(
                             f"arguments {parameter.name!r} and {other.name!r} overlap and may "
                             f"both be written, which the engine {self._device.engine} forbids"

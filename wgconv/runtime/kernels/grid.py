@@ -11,6 +11,8 @@ from wgconv.runtime.support.checks import counts
 
 def triple(value: Any, name: str) -> Triple:
     """One to three counts, filled up with ones."""
+    if type(value) is int and value >= 0:
+        return value, 1, 1
     sides = counts(value, name)
     if not 1 <= len(sides) <= 3:
         raise ValueError(f"{name} must have one to three axes, got {sides}")

@@ -22,6 +22,9 @@ class Parameter:
     bindings: tuple[Binding, ...]
     """Those that the shader uses."""
     written: bool
+    """Whether it is bound for writing."""
+    stores: bool
+    """Whether the shader ever does write it."""
     block: Block | None
     """For a uniform block."""
     wide: bool
@@ -151,6 +154,7 @@ def _parameter(source: Source, declared: Sequence[Binding]) -> Parameter:
         declared=tuple(declared),
         bindings=used,
         written=any(one.access != "read" for one in used if one.kind.startswith("storage")),
+        stores=any(binding.written for binding in used),
         block=Block(first) if first.kind == "uniform" else None,
         wide=any(has_wide_members(binding.members) for binding in used),
         least_bytes=max(map(least_bytes, used), default=0),

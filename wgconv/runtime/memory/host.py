@@ -21,6 +21,12 @@ _spare_blocks: deque[Array] = deque(maxlen=1)
 
 def copy(array: Array, start: int, flat: Array, into_array: bool) -> None:
     """Copy between `flat` and the elements of `array` from `start` on, in row-major order."""
+    if flat.size == array.size and flat.nbytes < 2 * _BYTES_PER_WORKER:
+        if into_array:
+            array[...] = flat.reshape(array.shape)
+        else:
+            flat.reshape(array.shape)[...] = array
+        return
     threads = min(WORKERS, flat.nbytes // _BYTES_PER_WORKER)
     if threads < 2:
         _copy(array, start, flat, into_array)

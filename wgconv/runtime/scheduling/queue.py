@@ -73,8 +73,10 @@ class Queue:
 
     def submit(self, recording: Recording, cost: Cost) -> int:
         """Submit what is queued, then `recording`. Returns the number to wait for."""
-        self._submit_batch()
-        self._throttle()
+        if self._commands:
+            self._submit_batch()
+        if self._in_flight:
+            self._throttle()
         return self._send(recording, [cost], cost.seconds)
 
     def note_upload(self, size: int, shared: bool) -> None:
@@ -159,7 +161,8 @@ class Queue:
         at_least, at_most = end - start, end - oldest.submitted_at
         if at_most < oldest.seconds:
             shrink = min(1.0, _MARGIN * at_most / oldest.seconds) or 1.0
-            for cost, repeats in Counter(oldest.costs).items():
+            costs = oldest.costs
+            for cost, repeats in Counter(costs).items() if len(costs) > 1 else [(costs[0], 1)]:
                 bound = min(at_most / repeats, cost.seconds * shrink)
                 if bound < cost.seconds:
                     cost.measured(bound)

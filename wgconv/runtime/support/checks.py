@@ -31,7 +31,8 @@ class UnsupportedError(DeviceError, ValueError):
 def counts(value: Any, name: str) -> tuple[int, ...]:
     """An integer or a sequence of integers, none of them negative, as a tuple."""
     try:
-        result = tuple(map(operator.index, value if np.iterable(value) else (value,)))
+        is_sequence = type(value) is tuple or np.iterable(value)
+        result = tuple(map(operator.index, value if is_sequence else (value,)))
     except TypeError:
         raise TypeError(f"{name} must be integers, got {value!r}") from None
     if result and min(result) < 0:
