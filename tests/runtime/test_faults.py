@@ -139,6 +139,20 @@ def test_spare_buffers_are_given_up_before_an_allocation_fails(device, monkeypat
     assert (x.nbytes, device.stats.bytes_cached) == (40, 0)
 
 
+@pytest.mark.slow
+def test_a_gpu_that_is_really_full_raises_and_goes_on(device):
+    if device.adapter.kind != "discrete GPU":
+        pytest.skip("this adapter's memory is the host's")
+    device, held = sibling(device), []
+    x, size = wgconv.tensor([5], device), min(1 << 30, device.limits["max-buffer-size"])
+    with pytest.raises(OutOfMemoryError):
+        for _ in range(1000):
+            held.append(wgconv.zeros(size, "uint8", device))
+    held.clear()
+    assert not wgconv.zeros(size, "uint8", device).view(4).numpy().any()
+    assert x.numpy()[0] == 5
+
+
 def test_queued_work_that_fails_never_comes_back_as_zeros(device, monkeypatch):
     device = sibling(device)
     x, y = wgconv.tensor(np.ones(4), device), wgconv.zeros(4, device=device)

@@ -253,6 +253,15 @@ def test_a_grid_may_come_from_the_device(device):
         compiled(state, groups=state)
 
 
+def test_a_grid_from_the_device_that_is_beyond_the_limit_is_reported_once(device):
+    low = sibling(device, limits={"max-compute-workgroups-per-dimension": 2})
+    x, y = wgconv.zeros(4, device=low), wgconv.zeros(4, device=low)
+    kernel(SCALE, low)(x, y, push={"n": 4, "factor": 1}, groups=ints(low, 3, 1, 1))
+    with pytest.raises(wgconv.DeviceError, match="per-dimension is 2"):
+        y.numpy()
+    low.wait()
+
+
 def test_a_timed_call_runs_once_and_gives_its_seconds(device):
     x, y = wgconv.tensor(np.ones(64), device), wgconv.zeros(64, device=device)
     compiled, before = kernel(SCALE, device), device.stats.dispatches

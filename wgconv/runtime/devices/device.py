@@ -14,6 +14,7 @@ from wgconv.runtime.engines.base import Engine
 from wgconv.runtime.engines.registry import engine_class, engine_name
 from wgconv.runtime.engines.wgpu_native import GPUDevice, WgpuEngine, as_wgpu
 from wgconv.runtime.memory.allocator import Allocator
+from wgconv.runtime.memory.indirect import IndirectGrids
 from wgconv.runtime.memory.transfers import Transfers
 from wgconv.runtime.scheduling.queue import Queue
 from wgconv.runtime.scheduling.stats import Stats
@@ -89,6 +90,8 @@ class Device:
         self._transfers = Transfers(
             engine, self._queue, self._allocator, self.stats, min(chunk, largest)
         )
+        groups = self.limits["max-compute-workgroups-per-dimension"]
+        self._indirect = IndirectGrids(self._queue, self._allocator, self._transfers, groups)
         self._kernels: BoundedCache[Any] = BoundedCache(_LOADED_KERNELS)
         keep_alive(self, *vars(self).values())
 
@@ -111,6 +114,8 @@ class Device:
     def wait(self) -> None:
         """Submit the calls that are queued, and return when all work is done."""
         self._queue.wait()
+        if self._indirect.unchecked:
+            self._indirect.check()
 
     def __reduce__(self) -> Any:
         raise TypeError("a device, and what lives on it, cannot be pickled or copied")

@@ -127,6 +127,8 @@ class CommandList:
             self.run(*slots)
             for tensor, array in reads:
                 tensor.numpy(array)
+        if device._indirect.unchecked:
+            device._indirect.check()
         return [array for _, array in reads]
 
     @with_device_lock

@@ -9,12 +9,10 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from wgconv.compiler import Capabilities, Shader, translate_file, variant
 from wgconv.runtime.devices.defaults import DeviceLike, resolve_device
 from wgconv.runtime.devices.device import with_device_lock
-from wgconv.runtime.engines.commands import BufferUsage, Triple
+from wgconv.runtime.engines.commands import Triple
 from wgconv.runtime.kernels import grid, pacing, timing
 from wgconv.runtime.kernels.arguments import Arguments
 from wgconv.runtime.kernels.blocks import RAW
@@ -23,7 +21,6 @@ from wgconv.runtime.kernels.local_sizes import LocalSizes, declared_size
 from wgconv.runtime.kernels.pipeline import Choice, Translation, Variants
 from wgconv.runtime.kernels.signature import Signature
 from wgconv.runtime.kernels.structs import block_dtype
-from wgconv.runtime.memory.buffers import Buffer
 from wgconv.runtime.resources.images import Image
 from wgconv.runtime.resources.tensors import Tensor, zeros
 from wgconv.runtime.scheduling.costs import Cost, History, guess
@@ -149,7 +146,7 @@ class Kernel:
             unit, extent = "threads", grid.triple(threads, "threads")
         elif isinstance(groups, Tensor):
             unit, extent = "indirect", (1, 1, 1)
-            self._copy_grid(groups)
+            self._load_grid(groups)
         else:
             unit, extent = "groups", grid.triple(groups, "groups")
         values = self._signature.match(arguments, named)
@@ -166,22 +163,12 @@ class Kernel:
             dispatch.change_push(packed, cost)
         return dispatch
 
-    def _copy_grid(self, groups: Tensor) -> None:
-        """Into a buffer of its own, so that the kernel may bind and write the caller's."""
-        if groups.size != 3 or groups.dtype not in ("uint32", "int32"):
-            raise ValueError(
-                f"groups: expected three uint32 or int32, got {groups.size} {groups.dtype}"
-            )
+    def _load_grid(self, groups: Tensor) -> None:
+        if groups.size != 3 or groups.dtype not in ("uint32", "int32") or groups.offset % 4:
+            raise ValueError(f"groups: expected three aligned uint32 or int32, got {groups}")
         if groups.device is not self.device:
             raise ValueError("groups is a tensor of another device")
-        self._indirect_grid.write(groups.view(3, "uint32"))
-
-    @functools.cached_property
-    def _indirect_grid(self) -> Tensor:
-        usage = BufferUsage.INDIRECT | BufferUsage.COPY_DST
-        buffer = Buffer(self.device._allocator.create_buffer(12, usage), 12, usage)
-        keep_alive(self, buffer)
-        return Tensor(self.device, buffer, None, (3,), np.dtype("uint32"))
+        self.device._indirect.load(groups, self.shader.name)
 
     def _prepare(
         self, key: Hashable, unit: str, extent: Triple, values: Sequence[Any], push: bytes
@@ -202,7 +189,7 @@ class Kernel:
                 stacklevel=5,
             )
         cost = self._cost(shape, size, push, values)
-        indirect = self._indirect_grid._buffer.handle if unit == "indirect" else None
+        indirect = self.device._indirect.buffer if unit == "indirect" else None
         dispatch = PreparedDispatch(
             self.device, self._variants, arguments, shape, cost, size, indirect
         )

@@ -123,6 +123,8 @@ class Tensor(BufferView):
             raise TypeError(f"out: expected an array that can hold {self.dtype}, got {out.dtype}")
         self.device._engine.check()
         self._buffer.require("COPY_SRC", "the tensor")
+        if self.device._indirect.unchecked:
+            self.device._indirect.check()
         self.device._transfers.download(self, out)
         return out
 
