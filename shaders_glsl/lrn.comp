@@ -8,6 +8,7 @@ layout(push_constant) uniform Sizes {
     ivec2 sizes;
     ivec2 strides;
     ivec2 window;
+    ivec2 back;  // the positions of a window that lie before its own
     float scale;
     float bias;
     float power;
@@ -16,13 +17,12 @@ layout(push_constant) uniform Sizes {
 void main() {
     Offsets at = own_offsets(p.iterator);
     if (at.lanes <= 0) return;
-    ivec2 back = (p.window - 1) / 2;
     vec4 squares = vec4(0);
     for (int i = 0; i < p.window.x; i++) {
-        ivec4 y = at.other + i - back.x;
+        ivec4 y = at.other + i - p.back.x;
         ivec4 nearest_y = clamp(y, 0, p.sizes.x - 1);
         for (int j = 0; j < p.window.y; j++) {
-            ivec4 x = at.extra + j - back.y;
+            ivec4 x = at.extra + j - p.back.y;
             ivec4 nearest_x = clamp(x, 0, p.sizes.y - 1);
             ivec4 away =
                 (nearest_y - at.other) * p.strides.x + (nearest_x - at.extra) * p.strides.y;

@@ -104,6 +104,7 @@ struct Sizes {
     sizes: vec2<i32>,
     strides: vec2<i32>,
     window: vec2<i32>,
+    back: vec2<i32>, // the positions of a window that lie before its own
     scale: f32,
     bias: f32,
     power: f32,
@@ -123,13 +124,12 @@ fn main(
     if at.lanes <= 0 {
         return;
     }
-    let back = (p.window - 1) / 2;
     var squares = vec4<f32>(0.0);
     for (var i = 0i; i < p.window.x; i++) {
-        let y = at.other + i - back.x;
+        let y = at.other + i - p.back.x;
         let nearest_y = clamp(y, vec4<i32>(0), vec4<i32>(p.sizes.x - 1));
         for (var j = 0i; j < p.window.y; j++) {
-            let x = at.extra + j - back.y;
+            let x = at.extra + j - p.back.y;
             let nearest_x = clamp(x, vec4<i32>(0), vec4<i32>(p.sizes.y - 1));
             let away = (nearest_y - at.other) * p.strides.x + (nearest_x - at.extra) * p.strides.y;
             let value = load_source(at.source + away);

@@ -142,7 +142,9 @@ fn maximum(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
 const MAX = 0i;
 const AVERAGE = 1i;
 const WEIGHTED = 2i;
+const SUM = 3i;
 @id(0) override KIND: i32 = 0;
+@id(1) override TO_INTEGERS: bool = false;
 
 // A window's first position, and its number of taps.
 @group(0) @binding(2) var<storage, read> spans: array<vec2<i32>>;
@@ -155,9 +157,18 @@ struct Sizes {
     steps: vec2<i32>, // positions from tap to tap
     width: i32,
     fill: f32, // the result of an empty window
+    range: vec2<f32>, // of an integer result
 }
 
 @group(0) @binding(4) var<uniform> p: Sizes;
+
+fn store_rounded(at: Offsets, value_in: vec4<f32>) {
+    var value = value_in;
+    if TO_INTEGERS {
+        value = clamp(round(value), vec4<f32>(p.range.x), vec4<f32>(p.range.y));
+    }
+    store_result(at, value);
+}
 
 // Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
 // invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
@@ -174,7 +185,7 @@ fn main(
     let outer = spans[at.other.x];
     let inner = spans[at.extra.x];
     if outer.y == 0 || inner.y == 0 {
-        store_result(at, vec4<f32>(p.fill));
+        store_rounded(at, vec4<f32>(p.fill));
         return;
     }
 
@@ -192,7 +203,7 @@ fn main(
             let value = load_source(corner + i * apart.x + j * apart.y);
             if KIND == MAX {
                 total = maximum(total, value);
-            } else if KIND == AVERAGE {
+            } else if KIND == AVERAGE || KIND == SUM {
                 total += value;
             } else {
                 total += weights[rows.x + i] * weights[rows.y + j] * value;
@@ -202,7 +213,7 @@ fn main(
     if KIND == AVERAGE {
         total = rounded_quotient(total, vec4<f32>(weights[rows.x] * weights[rows.y]));
     }
-    store_result(at, total);
+    store_rounded(at, total);
 }
 
 fn is_nan_vec4_f32(x: vec4<f32>) -> vec4<bool> {

@@ -143,3 +143,19 @@ LAYERS = [
 def test_layers_compute_what_pytorch_defines(device, layer, function):
     x = noise(2, 8, 6, 10)
     assert_close(nn.Sequential(layer, device=device)(x), function(x.astype(float)), 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("width", "how", "at", "source"),
+    [
+        (480, {"size": (1, 224)}, 119, 254),
+        (52, {"size": (1, 44)}, 11, 12),
+        (100, {"scale_factor": (1, 2.3)}, 69, 29),
+        (3, {"scale_factor": (1, 2.2)}, 2, 1),
+        (40, {"scale_factor": (1, 1.01)}, 39, 39),
+        (150, {"scale_factor": (1, 1.005)}, 149, 148),
+    ],
+)
+def test_nearest_upsampling_picks_the_pixel_that_pytorch_picks(device, width, how, at, source):
+    row = np.arange(width).reshape(1, 1, 1, -1)
+    assert nn.Upsample(**how, device=device)(row).ravel()[at] == source

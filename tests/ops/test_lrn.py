@@ -20,3 +20,9 @@ def test_each_element_is_divided_by_the_squares_around_it(device, storage, size,
 def test_a_window_past_the_limit_is_refused():
     with pytest.raises(ValueError, match="1 to 16384 elements"):
         LRN(129, 1, 1, 1, (2, 3))
+
+
+def test_an_even_window_may_reach_further_back(device):
+    x = values((2, 7, 4, 5))
+    mean = sliding_window_view(np.pad(x**2, [(0, 0), (2, 1), (0, 0), (0, 0)]), 4, 1).mean(-1)
+    check(device, LRN(4, 1, 0.75, 2, leans_back=True), (x,), x / (2 + mean) ** 0.75)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from tests.ops.rig import (
     NHWC4,
+    NHWC4_HALF,
     SHORT_LOOPS,
     Recorder,
     assert_rounded,
@@ -106,7 +107,7 @@ def test_a_window_longer_than_the_loop_limit_is_cut_into_pieces(device, kind):
     op, x = Pool(kind, (3, 37), (1, 5), (1, 9), (1, 9), (1, 2)), values((1, 3, 4, 90))
     recorder = Recorder(device, **SHORT_LOOPS)
     assert_rounded(recorder.read(recorder.emit(op, x, storage=NHWC4)), pooled(op, x))
-    assert len(recorder.calls) == 4
+    assert len(recorder.calls) == {"max": 4, "average": 5}[kind]
 
 
 def test_a_window_past_what_old_drivers_loop_over_is_whole(device):
@@ -134,3 +135,29 @@ def test_equal_tiles_have_equal_parts():
 def test_an_input_smaller_than_the_window_is_named():
     with pytest.raises(ValueError, match=r"larger input than \(1, 1, 2, 2\)"):
         Pool("max", (3, 3), (1, 1), (0, 0), (0, 0)).shape((1, 1, 2, 2))
+
+
+@pytest.mark.parametrize("kernel", [(3, 3), (15, 7), (1, 3001), (3, 5, 7)])
+def test_an_average_that_is_a_whole_number_comes_out_whole(device, kernel):
+    x = np.random.default_rng(0).integers(0, 256, (40, 2, *kernel))
+    pairs = x.reshape(80, -1)
+    pairs[:, 0] -= pairs.sum(1) % pairs.shape[1]
+    zeros = (0,) * len(kernel)
+    x = np.concatenate([x, x], -1).astype(np.float32)
+    got = run(device, Pool("average", kernel, kernel, zeros, zeros), x)
+    np.testing.assert_array_equal(got.reshape(80, 2)[:, 0], pairs.sum(1) // pairs.shape[1])
+
+
+def test_the_sums_of_a_large_window_do_not_overflow_float16(device):
+    x = np.full((1, 4, 20, 20), 60_000.0)
+    got = run(device, Pool("average", (10, 10), (10, 10), (0, 0), (0, 0)), x, storage=NHWC4_HALF)
+    assert (got == 60_000).all()
+
+
+@both_layouts
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+@pytest.mark.parametrize("side", [2, 9])
+def test_maxima_of_bytes_are_bytes(device, storage, dtype, side):
+    x = np.random.default_rng(0).integers(0, 256, (2, 5, 11, 10)).astype(dtype)
+    op = Pool("max", (side, side), (2, 1), (1, 1), (1, 0))
+    check(device, op, (x,), pooled(op, x).astype(dtype), storage)

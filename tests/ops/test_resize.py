@@ -113,3 +113,13 @@ def test_resizing_a_picture_keeps_it_packed(mode):
 def test_an_unknown_mode_is_named_with_the_known_ones():
     with pytest.raises(ValueError, match="nearest, linear, cubic, but got 'area'"):
         Resize((1,), "area")
+
+
+@pytest.mark.parametrize("mode", ["linear", "cubic"])
+def test_interpolated_bytes_are_rounded_and_saturated(device, mode):
+    x = np.random.default_rng(0).choice(np.uint8([0, 7, 255]), (1, 3, 5, 6))
+    op = Resize((1, 3, 9, 13), mode)
+    exact = run(device, op, x.astype(np.float32))
+    np.testing.assert_array_equal(
+        run(device, op, x), exact.round().clip(0, 255).astype("u1"), strict=True
+    )

@@ -2,68 +2,81 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 
-from wgconv.builder.builder import Builder, check_indices
+from wgconv.builder.builder import Builder
 from wgconv.builder.folding import floats
-from wgconv.ir import Constant, Shape, UnsupportedError, Value
+from wgconv.builder.movement import check_indices
+from wgconv.builder.windows import Window
+from wgconv.ir import Constant, UnsupportedError, Value
 from wgconv.ops.conv import Conv, ConvTranspose
 from wgconv.ops.pad import Pad
 
 
-@dataclass(frozen=True)
-class Geometry:
-    """One number for each spatial axis."""
-
-    stride: Shape
-    dilation: Shape
-    before: Shape
-    after: Shape
-    groups: int
-    transposed: bool = False
-
-
-def convolve(g: Builder, x: Value, weight: Constant, bias: Constant | None, how: Geometry) -> Value:
+def convolve(
+    g: Builder,
+    x: Value,
+    weight: Constant,
+    bias: Constant | None,
+    window: Window,
+    groups: int = 1,
+    transposed: bool = False,
+) -> Value:
     """The weight has PyTorch's layout, and `x` as many axes as it has."""
-    if len(how.stride) == 1:
-        row = replace(how, stride=(1, *how.stride), dilation=(1, *how.dilation))
-        row = replace(row, before=(0, *how.before), after=(0, *how.after))
-        row_weight = weight.reshaped((*weight.shape[:2], 1, weight.shape[2]))
-        y = convolve(g, g.unsqueeze(x, [2]), row_weight, bias, row)
-        return g.reshape(y, (*y.shape[:2], y.shape[3]))
-    if len(how.stride) == 3:
-        return _volume(g, x, weight, bias, how)
-    kind = ConvTranspose if how.transposed else Conv
-    stride, dilation = (how.stride[0], how.stride[1]), (how.dilation[0], how.dilation[1])
-    padding = (how.before[0], how.before[1], how.after[0], how.after[1])
+    window.spatial_sizes(x)
+    if window.rank == 3:
+        return _volume(g, x, weight, bias, window, groups, transposed)
+    if window.rank == 2:
+        return g.add(_planar(weight, bias, window, groups, transposed), x)
+    pads = (0, *window.before, 0, *window.after)
+    row = Window.of((1, *window.kernel), (1, *window.stride), (1, *window.dilation), pads)
+    row_weight = weight.reshaped(weight.shape[:2] + row.kernel)
+    y = convolve(g, g.unsqueeze(x, [2]), row_weight, bias, row, groups, transposed)
+    return g.reshape(y, (*y.shape[:2], y.shape[3]))
+
+
+def _planar(
+    weight: Constant, bias: Constant | None, window: Window, groups: int, transposed: bool = False
+) -> Conv | ConvTranspose:
+    """The operator for a window of two axes."""
+    kind = ConvTranspose if transposed else Conv
+    stride, dilation = (
+        (window.stride[0], window.stride[1]),
+        (window.dilation[0], window.dilation[1]),
+    )
+    padding = (window.before[0], window.before[1], window.after[0], window.after[1])
     try:
-        op = kind(weight, bias, stride, padding, dilation, how.groups)
+        return kind(weight, bias, stride, padding, dilation, groups)
     except ValueError as error:  # Its weight, bias and groups disagree, whatever the input.
         raise UnsupportedError(str(error)) from None
-    return g.add(op, x)
 
 
-def _volume(g: Builder, x: Value, weight: Constant, bias: Constant | None, how: Geometry) -> Value:
+def _volume(
+    g: Builder,
+    x: Value,
+    weight: Constant,
+    bias: Constant | None,
+    window: Window,
+    groups: int,
+    transposed: bool,
+) -> Value:
     """Each output plane is an item of the batch, with the planes that it reads as channels."""
     batch, channels, depth, height, width = x.shape
     first, second, taps, *kernel = weight.shape
-    stride, reach = how.stride[0], np.arange(taps) * how.dilation[0]
-    padding, extent = how.before[0] + how.after[0], int(reach[-1]) + 1
-    if how.transposed:
-        planes = (depth - 1) * stride + extent - padding
-    else:
-        planes = (depth + padding - extent) // stride + 1
+    stride, reach = window.stride[0], np.arange(taps) * window.dilation[0]
+    sizes = x.shape[2:]
+    planes = (window.transposed_sizes(sizes) if transposed else window.output_sizes(sizes))[0]
+    if planes < 1:
+        raise ValueError(f"expected more than {depth} planes for the kernel {window.kernel}")
     check_indices(planes * taps)
     output = np.arange(planes)[:, None]
-    if how.transposed:
-        source, between = np.divmod(output + how.before[0] - reach, stride)
+    if transposed:
+        source, between = np.divmod(output + window.before[0] - reach, stride)
         source[between != 0] = -1
         by_tap = g.transpose(Value.of(weight), (0, 2, 1, 3, 4))
         flat = floats(g.reshape(by_tap, (first * taps, second, *kernel)))
     else:
-        source = output * stride - how.before[0] + reach
+        source = output * stride - window.before[0] + reach
         flat = weight.reshaped((first, second * taps, *kernel))
 
     # What lies outside is read from one further plane of zeros.
@@ -72,8 +85,7 @@ def _volume(g: Builder, x: Value, weight: Constant, bias: Constant | None, how: 
     read = g.reshape(read, (batch, channels, planes, taps, height, width))
     read = g.transpose(read, (0, 2, 1, 3, 4, 5))
     read = g.reshape(read, (batch * planes, channels * taps, height, width))
-    plane = Geometry(
-        how.stride[1:], how.dilation[1:], how.before[1:], how.after[1:], how.groups, how.transposed
-    )
-    y = convolve(g, read, flat, bias, plane)
+    pads = window.before[1:] + window.after[1:]
+    plane = Window.of(window.kernel[1:], window.stride[1:], window.dilation[1:], pads)
+    y = convolve(g, read, flat, bias, plane, groups, transposed)
     return g.transpose(g.reshape(y, (batch, planes, *y.shape[1:])), (0, 2, 1, 3, 4))

@@ -8,7 +8,7 @@ from typing import ClassVar, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wgconv.builder.builder import Builder
+from wgconv.builder import Builder
 from wgconv.execution.ports import numbers
 from wgconv.ir import Value
 from wgconv.nn.arguments import axis, choice, integer, parameter, real

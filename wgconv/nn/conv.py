@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Unpack
+from typing import ClassVar, Unpack
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from wgconv.builder.builder import Builder
-from wgconv.ir import Constant, Value
+from wgconv.builder import Builder
+from wgconv.builder.convolution import convolve
+from wgconv.builder.windows import Window
+from wgconv.ir import Constant, Shape, Value
 from wgconv.nn.arguments import (
     Ints,
     choice,
@@ -23,13 +23,7 @@ from wgconv.nn.arguments import (
     parameter,
     picture,
 )
-from wgconv.nn.layer import Apply, Layer, Options
-from wgconv.ops.conv import Conv, ConvTranspose
-from wgconv.ops.conv.operators import Convolution
-from wgconv.ops.movement import Reshape
-from wgconv.ops.pad import Pad
-
-Sides = tuple[int, int, int, int]
+from wgconv.nn.layer import Layer, Options
 
 _PADDING_MODES = {
     "zeros": "constant",
@@ -39,67 +33,58 @@ _PADDING_MODES = {
 }
 
 
-class Conv2d(Layer):
+class _Conv(Layer):
+    """A convolution over the axes that a subclass names."""
+
+    _axes: ClassVar[Sequence[str]]
+
+    def __init__(
+        self,
+        weight: ArrayLike,
+        bias: ArrayLike | None = None,
+        stride: Ints = 1,
+        padding: Ints | str = 0,
+        dilation: Ints = 1,
+        groups: int = 1,
+        padding_mode: str = "zeros",
+        **options: Unpack[Options],
+    ) -> None:
+        filters = parameter("weight", weight, ("out", "in / groups", *self._axes))
+        offsets = optional("bias", bias, filters.shape[:1])
+        groups = _groups(groups, filters)
+        channels = filters.shape[1] * groups
+        mode = _PADDING_MODES[choice("padding_mode", padding_mode, _PADDING_MODES)]
+        same = isinstance(padding, str) and choice("padding", padding, ("same", "valid")) == "same"
+        given = _window(filters, stride, 0 if isinstance(padding, str) else padding, dilation)
+
+        def apply(g: Builder, x: Value) -> Value:
+            if given.rank == 2:
+                picture(x, channels)
+            elif len(x.shape) != 3 or x.shape[1] != channels:
+                raise ValueError(f"expected input of shape (N, {channels}, L), got {x.shape}")
+            window = given.same_padded(x.shape[2:]) if same else given
+            if mode != "constant":
+                x, window = g.pad(x, window.before, window.after, mode), window.unpadded()
+            return convolve(g, x, filters, offsets, window, groups)
+
+        shown = _shown(channels, filters.shape[0], given, padding, groups)
+        super().__init__(apply, shown, options)
+
+
+class Conv1d(_Conv):
+    """Data is (N, C, L), and the weight is (out channels, in channels / groups, length)."""
+
+    _axes = ("length",)
+
+
+class Conv2d(_Conv):
     """The weight is (out channels, in channels / groups, height, width).
 
     Stride, padding and dilation are each an int or (h, w). Padding may also be (top, left, bottom,
     right), "valid", or "same", which gives ceil(size / stride) outputs and pads the end more.
     """
 
-    def __init__(
-        self,
-        weight: ArrayLike,
-        bias: ArrayLike | None = None,
-        stride: Ints = 1,
-        padding: Ints | str = 0,
-        dilation: Ints = 1,
-        groups: int = 1,
-        padding_mode: str = "zeros",
-        **options: Unpack[Options],
-    ) -> None:
-        filters = parameter("weight", weight, ("out", "in / groups", "height", "width"))
-        op = Conv(
-            filters,
-            optional("bias", bias, filters.shape[:1]),
-            pair("stride", stride),
-            dilation=pair("dilation", dilation),
-            groups=integer("groups", groups),
-        )
-        super().__init__(_padded(op, padding, padding_mode), _shown(op, padding), options)
-
-
-class Conv1d(Layer):
-    """Data is (N, C, L), and the weight is (out channels, in channels / groups, length)."""
-
-    def __init__(
-        self,
-        weight: ArrayLike,
-        bias: ArrayLike | None = None,
-        stride: Ints = 1,
-        padding: Ints | str = 0,
-        dilation: Ints = 1,
-        groups: int = 1,
-        padding_mode: str = "zeros",
-        **options: Unpack[Options],
-    ) -> None:
-        filters = parameter("weight", weight, ("out", "in / groups", "length"))
-        op = Conv(
-            Constant.of(filters.array()[:, :, np.newaxis]),
-            optional("bias", bias, filters.shape[:1]),
-            (1, integers("stride", stride, 1)[0]),
-            dilation=(1, integers("dilation", dilation, 1)[0]),
-            groups=integer("groups", groups),
-        )
-        sides = padding if isinstance(padding, str) else (0, *integers("padding", padding, 1, 0))
-        convolve = _padded(op, sides, padding_mode)
-
-        def apply(g: Builder, x: Value) -> Value:
-            if len(x.shape) != 3 or x.shape[1] != op.in_channels:
-                raise ValueError(f"expected input of shape (N, {op.in_channels}, L), got {x.shape}")
-            y = convolve(g, g.add(Reshape((*x.shape[:2], 1, x.shape[2])), x))
-            return g.add(Reshape((*y.shape[:2], y.shape[3])), y)
-
-        super().__init__(apply, _shown(op, padding), options)
+    _axes = ("height", "width")
 
 
 class ConvTranspose2d(Layer):
@@ -117,23 +102,23 @@ class ConvTranspose2d(Layer):
         **options: Unpack[Options],
     ) -> None:
         filters = parameter("weight", weight, ("in", "out / groups", "height", "width"))
-        groups = integer("groups", groups)
-        top, left, bottom, right = _sides(padding)
+        groups = _groups(groups, filters)
+        inputs, outputs = filters.shape[0], filters.shape[1] * groups
+        offsets = optional("bias", bias, (outputs,))
+        given = _window(filters, stride, padding, dilation)
         extra = pair("output_padding", output_padding, least=0)
-        op = ConvTranspose(
-            filters,
-            optional("bias", bias, (filters.shape[1] * groups,)),
-            pair("stride", stride),
-            (top, left, bottom - extra[0], right - extra[1]),
-            pair("dilation", dilation),
-            groups,
-        )
-        if any(e >= max(s, d) for e, s, d in zip(extra, op.stride, op.dilation, strict=True)):
+        if any(e >= max(s, d) for e, s, d in zip(extra, given.stride, given.dilation, strict=True)):
             raise ValueError(
-                f"expected output_padding below the stride {op.stride} or the dilation "
-                f"{op.dilation}, got {extra}"
+                f"expected output_padding below the stride {given.stride} or the dilation "
+                f"{given.dilation}, got {extra}"
             )
-        super().__init__(op, _shown(op, padding), options)
+        window = given.with_output_padding(extra)
+
+        def apply(g: Builder, x: Value) -> Value:
+            picture(x, inputs)
+            return convolve(g, x, filters, offsets, window, groups, transposed=True)
+
+        super().__init__(apply, _shown(inputs, outputs, window, padding, groups), options)
 
 
 class Linear(Layer):
@@ -149,53 +134,54 @@ class Linear(Layer):
         def apply(g: Builder, x: Value) -> Value:
             if x.shape[-1:] != (inputs,):
                 raise ValueError(f"expected input of shape (..., {inputs}), got {x.shape}")
-            rows = g.add(Reshape((math.prod(x.shape[:-1]), inputs)), x)
+            rows = g.reshape(x, (math.prod(x.shape[:-1]), inputs))
             y = g.dense(rows, matrix, Value.of(offsets) if offsets else None)
-            return g.add(Reshape((*x.shape[:-1], outputs)), y)
+            return g.reshape(y, (*x.shape[:-1], outputs))
 
         super().__init__(apply, {"in_features": inputs, "out_features": outputs}, options)
 
 
-def _padded(op: Conv, padding: Ints | str, padding_mode: str) -> Apply:
-    mode = _PADDING_MODES[choice("padding_mode", padding_mode, _PADDING_MODES)]
-    same = isinstance(padding, str) and choice("padding", padding, ("same", "valid")) == "same"
-    fixed = _sides(0 if isinstance(padding, str) else padding)
-
-    def apply(g: Builder, x: Value) -> Value:
-        size = picture(x, op.in_channels)[2:]
-        sides = _same_padding(op, size) if same else fixed
-        if mode == "constant":
-            return g.add(replace(op, padding=sides), x)
-        return g.add(op, g.add(Pad((0, 0, *sides[:2]), (0, 0, *sides[2:]), mode), x))
-
-    return apply
+def _groups(given: int, filters: Constant) -> int:
+    groups, first = integer("groups", given), filters.shape[0]
+    if first % groups:
+        raise ValueError(
+            f"expected groups to divide the weight's first axis, {first}, got {groups}"
+        )
+    return groups
 
 
-def _sides(padding: Ints) -> Sides:
+def _window(filters: Constant, stride: Ints, padding: Ints, dilation: Ints) -> Window:
+    kernel = filters.shape[2:]
+    rank = len(kernel)
+    steps = integers("stride", stride, rank), integers("dilation", dilation, rank)
+    return Window.of(kernel, *steps, _pads(padding, rank))
+
+
+def _pads(padding: Ints, rank: int) -> Shape:
+    """The padding before each axis, then that after."""
     count = len(listed(padding))
-    if count not in (1, 2, 4):
+    if rank == 2 and count == 4:
+        return integers("padding", padding, 4, least=0)
+    if rank == 2 and count > 2:
         raise ValueError(
             f"expected an int, (h, w) or (top, left, bottom, right) for padding, got {padding!r}"
         )
-    top, left, bottom, right, *_ = 2 * integers("padding", padding, max(count, 2), least=0)
-    return top, left, bottom, right
+    return 2 * integers("padding", padding, rank, least=0)
 
 
-def _same_padding(op: Conv, size: Sequence[int]) -> Sides:
-    axes = zip(size, op.weight.shape[2:], op.stride, op.dilation, strict=True)
-    down, across = (max((k - 1) * d - (n - 1) % s, 0) for n, k, s, d in axes)
-    return down // 2, across // 2, down - down // 2, across - across // 2
-
-
-def _shown(op: Convolution, padding: Ints | str) -> dict[str, object]:
+def _shown(
+    inputs: int, outputs: int, window: Window, padding: Ints | str, groups: int
+) -> dict[str, object]:
+    """The arguments, less those that have their defaults."""
     shown: dict[str, object] = {
-        "in_channels": op.in_channels,
-        "out_channels": op.out_channels,
-        "kernel_size": op.weight.shape[2:],
-        "stride": op.stride,
+        "in_channels": inputs,
+        "out_channels": outputs,
+        "kernel_size": window.kernel,
+        "stride": window.stride,
         "padding": padding,
-        "dilation": op.dilation,
-        "groups": op.groups,
+        "dilation": window.dilation,
+        "groups": groups,
     }
-    usual = {"stride": "(1, 1)", "padding": "0", "dilation": "(1, 1)", "groups": "1"}
-    return {name: item for name, item in shown.items() if str(item) != usual.get(name)}
+    ones = (1,) * window.rank
+    usual = {"stride": ones, "padding": 0, "dilation": ones, "groups": 1}
+    return {name: item for name, item in shown.items() if str(item) != str(usual.get(name))}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypedDict, Unpack
 
-from wgconv.builder.builder import Builder
+from wgconv.builder import Builder
 from wgconv.execution.network import Network, Port
 from wgconv.ir import Array, Graph, Op, Shape, Value
 from wgconv.runtime import Device

@@ -7,13 +7,12 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wgconv.builder.builder import Builder
+from wgconv.builder import Builder
 from wgconv.ir import Constant, Value
-from wgconv.nn.arguments import Ints, axis, integer, listed, optional, parameter, picture, real
+from wgconv.nn.arguments import Ints, integer, listed, optional, parameter, picture, real
 from wgconv.nn.layer import Layer, Options
 from wgconv.ops import normalize
 from wgconv.ops.lrn import LRN
-from wgconv.ops.take import IndexSelect
 
 
 class BatchNorm2d(Layer):
@@ -31,21 +30,21 @@ class BatchNorm2d(Layer):
         eps: float = 1e-5,
         **options: Unpack[Options],
     ) -> None:
-        mean = parameter("running_mean", running_mean, ("channels",)).array()
-        variance = parameter("running_var", running_var, mean.shape).array().astype(np.float64)
-        variance += real("eps", eps, least=0)
-        if not variance.min() > 0:
-            raise ValueError(f"expected running_var + eps to be positive, got {variance.min()}")
-        gain, offset = optional("weight", weight, mean.shape), optional("bias", bias, mean.shape)
-        scale = (gain.array() if gain else 1) / np.sqrt(variance)
-        shift = (offset.array() if offset else 0) - mean * scale
-        scales, shifts = Constant.of(scale), Constant.of(shift)
+        mean = parameter("running_mean", running_mean, ("channels",))
+        variance = parameter("running_var", running_var, mean.shape)
+        eps = real("eps", eps, least=0)
+        least = float(variance.array().min()) + eps
+        if not least > 0:
+            raise ValueError(f"expected running_var + eps to be positive, got {least}")
+        scale = parameter("weight", np.ones(mean.shape) if weight is None else weight, mean.shape)
+        shift = parameter("bias", np.zeros(mean.shape) if bias is None else bias, mean.shape)
+        (channels,) = mean.shape
 
         def apply(g: Builder, x: Value) -> Value:
-            picture(x, len(mean))
-            return g.affine(x, scales, shifts)
+            picture(x, channels)
+            return g.batch_norm(x, (scale, shift, mean, variance), eps)
 
-        super().__init__(apply, {"num_features": len(mean)}, options)
+        super().__init__(apply, {"num_features": channels}, options)
 
 
 class InstanceNorm2d(Layer):
@@ -119,17 +118,10 @@ class LocalResponseNorm(Layer):
         k: float = 1.0,
         **options: Unpack[Options],
     ) -> None:
-        op = LRN(integer("size", size), real("alpha", alpha), real("beta", beta), real("k", k))
+        numbers = real("alpha", alpha), real("beta", beta), real("k", k)
+        op = LRN(integer("size", size), *numbers, leans_back=True)
 
-        def apply(g: Builder, x: Value) -> Value:
-            channels = x.shape[axis("channels", 1, x)]
-            if op.size % 2:
-                return g.add(op, x)
-            # A window of even size reaches further back in PyTorch, and further on in the operator.
-            reverse = IndexSelect(1, tuple(reversed(range(channels))))
-            return g.add(reverse, g.add(op, g.add(reverse, x)))
-
-        super().__init__(apply, {"size": size, "alpha": alpha, "beta": beta, "k": k}, options)
+        super().__init__(op, {"size": size, "alpha": alpha, "beta": beta, "k": k}, options)
 
 
 def _channel_weights(

@@ -6,22 +6,22 @@ import math
 from collections.abc import Sequence
 from typing import ClassVar, Unpack
 
-from wgconv.builder.builder import Builder
-from wgconv.ir import Value
+from wgconv.builder import Builder
+from wgconv.builder.resize import interpolate, nearest_sources, resize_nearest
+from wgconv.ir import Array, Shape, Value
 from wgconv.nn.arguments import Ints, axis, choice, integer, integers, pair, picture, real, several
 from wgconv.nn.layer import Layer, Options
-from wgconv.ops.movement import Reshape
-from wgconv.ops.pad import Pad
-from wgconv.ops.resize import Resize
 from wgconv.ops.shuffle import DepthToSpace, SpaceToDepth
 
-# PyTorch's modes, as the operator's mode and its map from output to input coordinates.
-_RESIZING = {
-    "nearest": ("nearest", "asymmetric"),
-    "nearest-exact": ("nearest", "tf_half_pixel_for_nn"),
-    "bilinear": ("linear", "half_pixel"),
-    "bicubic": ("cubic", "half_pixel"),
+_MODES = {
+    "nearest": "nearest",
+    "nearest-exact": "nearest",
+    "bilinear": "linear",
+    "bicubic": "cubic",
 }
+
+_SMALL_RESULT = 128
+"""PyTorch has another kernel for "nearest" where height and width add up to no more than this."""
 
 
 class Upsample(Layer):
@@ -42,31 +42,37 @@ class Upsample(Layer):
             raise ValueError(
                 f"expected either a size or a scale_factor, got {size} and {scale_factor}"
             )
-        kind, transform = _RESIZING[choice("mode", mode, _RESIZING)]
+        kind = _MODES[choice("mode", mode, _MODES)]
         if align_corners and kind == "nearest":
             raise ValueError(
                 f"expected align_corners only with an interpolating mode, got {mode!r}"
             )
-        transform = "align_corners" if align_corners else transform
         fixed = None if size is None else pair("size", size)
         given = () if fixed else several("scale_factor", scale_factor, 2)
         factors = tuple(real("scale_factor", factor, least=0) for factor in given)
 
         def apply(g: Builder, x: Value) -> Value:
-            n, c, h, w = picture(x)
+            h, w = picture(x)[2:]
             new = fixed or (math.floor(h * factors[0]), math.floor(w * factors[1]))
             if 0 in (h, w, *new):
                 raise ValueError(f"expected sizes of at least 1, got {(h, w)} resized to {new}")
-            # PyTorch maps coordinates by the factors as given, not by the rounded sizes.
-            scales: tuple[float, ...] | None
-            scales = None if fixed or align_corners else (1.0, 1.0, *factors)
-            if scales and mode in ("nearest", "bilinear"):  # They copy an axis that keeps its size.
-                axes = zip(scales, x.shape, (n, c, *new), strict=True)
-                scales = tuple(1.0 if before == after else scale for scale, before, after in axes)
-            return g.add(Resize((n, c, *new), kind, scales, transform, "floor"), x)
+            if kind == "nearest":
+                return resize_nearest(g, x, _nearest_sources(mode, (h, w), new, factors))
+            return interpolate(g, x, kind, new, factors, bool(align_corners))
 
         shown = {"size": fixed} if fixed else {"scale_factor": scale_factor}
         super().__init__(apply, {**shown, "mode": mode}, options)
+
+
+def _nearest_sources(mode: str, old: Shape, new: Shape, factors: Sequence[float]) -> list[Array]:
+    """The rows and the columns that PyTorch's kernels for the CPU pick."""
+    steps: Sequence[float | None] = [1 / factor for factor in factors]
+    sources = []
+    for before, after, step in zip(old, new, steps or (None, None), strict=True):
+        by_sizes = mode == "nearest" and sum(new) <= _SMALL_RESULT and after in (before, 2 * before)
+        centre = 0.5 if mode == "nearest-exact" else 0
+        sources.append(nearest_sources(before, after, None if by_sizes else step, centre))
+    return sources
 
 
 class PixelShuffle(Layer):
@@ -90,17 +96,13 @@ class _Padding(Layer):
 
     def __init__(self, padding: Ints, **options: Unpack[Options]) -> None:
         left, right, top, bottom = integers("padding", padding, 4, least=-math.inf)
-        sides = (0, 0, top, left), (0, 0, bottom, right)
-        # Negative padding crops, and in PyTorch it does so after the other sides are padded.
-        pad, crop = ([tuple(pick(n, 0) for n in side) for side in sides] for pick in (max, min))
-        ops = [Pad(pad[0], pad[1], self._mode)]
-        ops += [Pad(crop[0], crop[1])] if min(left, right, top, bottom) < 0 else []
+        mode = self._mode
 
         def apply(g: Builder, x: Value) -> Value:
             picture(x)
-            for op in ops:
-                x = g.add(op, x)
-            return x
+            # Negative padding crops, and in PyTorch it does so after the other sides are padded.
+            x = g.pad(x, (max(top, 0), max(left, 0)), (max(bottom, 0), max(right, 0)), mode)
+            return g.pad(x, (min(top, 0), min(left, 0)), (min(bottom, 0), min(right, 0)))
 
         super().__init__(apply, {"padding": padding}, options)
 
@@ -135,7 +137,7 @@ class Flatten(Layer):
             if start >= end:
                 raise ValueError(f"expected start_dim before end_dim, got {start} and {end - 1}")
             merged = math.prod(x.shape[start:end])
-            return g.add(Reshape((*x.shape[:start], merged, *x.shape[end:])), x)
+            return g.reshape(x, (*x.shape[:start], merged, *x.shape[end:]))
 
         super().__init__(apply, {"start_dim": start_dim, "end_dim": end_dim}, options)
 

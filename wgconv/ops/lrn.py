@@ -19,7 +19,6 @@ class LRN(StridedOp):
     """x / (bias + alpha * mean of the squares around x) ** beta.
 
     The window is `size` long on each of one or two `axes`, and counts zeros beyond the edges.
-    An even window reaches further forward than back.
     """
 
     size: int
@@ -27,6 +26,8 @@ class LRN(StridedOp):
     beta: float
     bias: float
     axes: tuple[int, ...] = (1,)
+    leans_back: bool = False
+    """Whether a window of even size reaches further back than forward, or the other way."""
     within: Region | None = None
     """The region that is computed, where the rest of the input is only there for the windows."""
 
@@ -37,6 +38,11 @@ class LRN(StridedOp):
             raise ValueError(
                 f"LRN expects a window of 1 to {MAX_WINDOW} elements, but got size {self.size}"
             )
+
+    @property
+    def _back(self) -> int:
+        """The positions of a window that lie before its own."""
+        return self.size // 2 if self.leans_back else (self.size - 1) // 2
 
     def shape(self, *inputs: Shape) -> Shape:
         (shape,) = inputs
@@ -62,6 +68,7 @@ class LRN(StridedOp):
                 "sizes": (1,) * absent + tuple(source.shape[axis] for axis in self.axes),
                 "strides": (0,) * absent + strides,
                 "window": (1,) * absent + (self.size,) * len(self.axes),
+                "back": (0,) * absent + (self._back,) * len(self.axes),
                 "scale": self.alpha / window,
                 "bias": self.bias,
                 "power": -self.beta,
@@ -73,8 +80,10 @@ class LRN(StridedOp):
         needed, within = [], []
         for axis, (size, wanted) in enumerate(zip(shapes[0], region, strict=True)):
             span = (self.within[axis] if self.within else range(size))[wanted.start : wanted.stop]
-            window = self.size if axis in self.axes else 1
-            start = max(span.start - (window - 1) // 2, 0)
-            needed.append(range(start, min(span.stop + window // 2, size)))
+            back, forward = (
+                (self._back, self.size - 1 - self._back) if axis in self.axes else (0, 0)
+            )
+            start = max(span.start - back, 0)
+            needed.append(range(start, min(span.stop + forward, size)))
             within.append(range(span.start - start, span.stop - start))
         return TileRule(replace(self, within=tuple(within)), (tuple(needed),))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wgconv.ir import Array, Shape
+from wgconv.ir import Array, DType, Shape
 from wgconv.ops.shapes import check_choice
 from wgconv.ops.window import Taps, WindowOp, Windows
 from wgconv.rounding import ceil_div
@@ -30,6 +30,8 @@ class Pool(WindowOp):
     """Add a last window that overhangs the padding, unless it would start past the input."""
     count_padding: bool = False
     """Whether an average counts the padding as zeros. It never counts an overhang."""
+    fill: float | None = None
+    """The result of a window that holds only padding, if it is not that of EMPTY_WINDOW."""
 
     def __post_init__(self) -> None:
         check_choice("the kind of pooling", self.kind, EMPTY_WINDOW)
@@ -54,10 +56,16 @@ class Pool(WindowOp):
             )
         return shape[:lead] + sizes
 
+    def dtype(self, *inputs: DType) -> DType:
+        (dtype,) = inputs
+        # The kernel compares in float32, which holds every integer of up to 16 bits.
+        short_integer = dtype.kind in "iu" and dtype.itemsize <= 2
+        return dtype if self.kind == "max" and short_integer else super().dtype(dtype)
+
     def windows(self, shape: Shape) -> Windows:
         lead = len(shape) - len(self.kernel)
         taps = tuple(self._taps(lead + i, i, size) for i, size in enumerate(shape[lead:]))
-        return Windows(self.kind, taps, EMPTY_WINDOW[self.kind])
+        return Windows(self.kind, taps, EMPTY_WINDOW[self.kind] if self.fill is None else self.fill)
 
     def _positions(self, i: int, size: int) -> int:
         stride, before = self.stride[i], self.before[i]

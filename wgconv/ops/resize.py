@@ -75,7 +75,10 @@ class Resize(SingleResultOp):
         return self.size
 
     def dtype(self, *inputs: DType) -> DType:
-        return inputs[0] if self.mode == "nearest" else super().dtype(*inputs)
+        (dtype,) = inputs
+        # Integers are interpolated in float32, and then rounded and saturated.
+        interpolable = dtype.kind in "iu" and dtype.itemsize <= 4
+        return dtype if self.mode == "nearest" or interpolable else super().dtype(dtype)
 
     def layouts(
         self, shapes: Sequence[Shape], current: Sequence[Layout]

@@ -6,6 +6,7 @@ reach the kernel, and any region of the output is just a run of rows from those 
 
 from __future__ import annotations
 
+import functools
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -14,8 +15,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wgconv.ir import (
+    FLOAT,
     Array,
     Constant,
+    DType,
     Emitter,
     Layout,
     Operand,
@@ -24,6 +27,7 @@ from wgconv.ir import (
     SingleResultOp,
     TileRule,
 )
+from wgconv.ops.elementwise import Elementwise
 from wgconv.ops.iterator import View, launch_strided, longest_loop
 from wgconv.ops.reduce import Reduce
 from wgconv.ops.shapes import replaced
@@ -31,7 +35,7 @@ from wgconv.ops.strided import intermediate
 from wgconv.rounding import ceil_div
 
 # In the order of the constants in window.comp.
-KINDS = ("max", "average", "weighted")
+KINDS = ("max", "average", "weighted", "sum")
 
 JOINT_TAPS = 64
 """Two axes go in one launch while their windows hold no more elements than this."""
@@ -76,12 +80,26 @@ class Windows:
             axes = tuple(taps.axis for taps in self.taps)
             Reduce("max" if self.kind == "max" else "mean", axes).emit(emitter, (source,), output)
             return
-        *passes, last = self._passes(source.shape, longest_loop(emitter.target, PIECE_TAPS))
-        for windows in passes:
-            between = intermediate(emitter, windows.shape(source.shape), output)
-            windows._launch(emitter, source, between)
-            source = between
-        last._launch(emitter, source, output)
+        passes = self._passes(source.shape, longest_loop(emitter.target, PIECE_TAPS))
+        if self.kind == "average" and len(passes) > 1:
+            self._emit_quotient_of_sums(emitter, source, output)
+            return
+        # Only maxima are sure to lose nothing in the type of the result.
+        between = output if self.kind == "max" else replace(output, dtype=FLOAT)
+        for windows in passes[:-1]:
+            result = intermediate(emitter, windows.shape(source.shape), between)
+            windows._launch(emitter, source, result)
+            source = result
+        passes[-1]._launch(emitter, source, output)
+
+    def _emit_quotient_of_sums(self, emitter: Emitter, source: Operand, output: Operand) -> None:
+        """An average of several passes divides once, so that a whole quotient comes out whole."""
+        sums = intermediate(emitter, output.shape, replace(output, dtype=FLOAT))
+        replace(self, kind="sum").emit(emitter, source, sums)
+        rank = len(output.shape)
+        table = Constant(_divisor_table(self.taps, rank).shape, _divisor_table, (self.taps, rank))
+        divisors = Operand(emitter.constant(table, FLOAT), table.shape, Layout.ROW_MAJOR, FLOAT)
+        Elementwise.of("div", FLOAT, FLOAT).emit(emitter, (sums, divisors), output)
 
     def _spans_axis(self, taps: Taps, size: int) -> bool:
         """Whether this is global pooling, which a reduction does with many more invocations."""
@@ -122,7 +140,7 @@ class Windows:
         )
         ones = np.ones((len(first), 1))
         joined = Taps.of(taps.axis, pieces * np.arange(len(first)), ceil_div(count, longest), ones)
-        join = Windows("max" if self.kind == "max" else "average", (joined,), self.fill)
+        join = Windows("max" if self.kind == "max" else "sum", (joined,), self.fill)
         return [replace(self, taps=(split,)), *join._in_pieces(longest)]
 
     def _launch(self, emitter: Emitter, source: Operand, output: Operand) -> None:
@@ -145,8 +163,14 @@ class Windows:
             emitter.constant(
                 Constant((length, width), _weight_table, (self.taps, width)), "float32"
             ),
-            push={"strides": strides, "steps": steps, "width": width, "fill": self.fill},
-            constants={"KIND": KINDS.index(self.kind)},
+            push={
+                "strides": strides,
+                "steps": steps,
+                "width": width,
+                "fill": self.fill,
+                "range": _integer_range(output.dtype),
+            },
+            constants={"KIND": KINDS.index(self.kind), "TO_INTEGERS": output.dtype.kind != "f"},
             avoid=axes,
             work=2 * math.prod(max(taps.count) for taps in self.taps),
         )
@@ -199,6 +223,9 @@ class FixedWindows(WindowOp):
     def shape(self, *inputs: Shape) -> Shape:
         return self.fixed.shape(*inputs)
 
+    def dtype(self, *inputs: DType) -> DType:
+        return inputs[0]
+
 
 def _span_table(axes: tuple[Taps, ...]) -> Array:
     return np.vstack([(0, 1), *(np.column_stack((taps.first, taps.count)) for taps in axes)])
@@ -207,3 +234,20 @@ def _span_table(axes: tuple[Taps, ...]) -> Array:
 def _weight_table(axes: tuple[Taps, ...], width: int) -> Array:
     blocks = [np.ones((1, 1)), *(np.array(taps.weights) for taps in axes)]
     return np.vstack([np.pad(block, ((0, 0), (0, width - block.shape[1]))) for block in blocks])
+
+
+def _divisor_table(axes: tuple[Taps, ...], rank: int) -> Array:
+    """The divisor of each window. It broadcasts along an axis on which all are equal."""
+    columns = []
+    for taps in axes:
+        weights = taps.weights[:1] if len(set(taps.weights)) == 1 else taps.weights
+        columns.append(np.reshape(weights, replaced((1,) * rank, taps.axis, -1)))
+    return functools.reduce(np.multiply, columns)
+
+
+def _integer_range(dtype: DType) -> tuple[float, float]:
+    """The least and the greatest float32 that an integer type holds."""
+    if dtype.kind == "f":
+        return 0, 0
+    beyond = np.float32(np.iinfo(dtype).max + 1)
+    return np.iinfo(dtype).min, math.floor(np.nextafter(beyond, np.float32(0)))

@@ -76,7 +76,7 @@ def test_everything_unsupported_is_named_at_once_with_its_layer(tmp_path):
         "'novel' (line 9): parameter 7 is not supported",
         "'old' (line 10): it was converted when",
         "'lonely' (line 11): it cannot take 1 inputs",
-        "'lost' (line 12): no layer before it gives the blob 'nowhere'",
+        "'lost' (line 12): nothing before it gives its input 'nowhere'",
     ):
         assert expected in message
     assert "model.bin" not in message

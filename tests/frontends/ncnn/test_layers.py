@@ -60,8 +60,20 @@ CONVOLUTIONS = [
     case("DeconvolutionDepthWise 0=4 1=2 3=2 5=1 6=48 7=2", weights=filters(48, 4)),
     case("Deconvolution1D 0=4 1=3 3=2 4=1 18=1 6=72", HW, weights=filters(72)),
     case("DeconvolutionDepthWise1D 0=6 1=2 3=2 6=12 7=6", HW, weights=filters(12)),
+    case(
+        "Convolution3D 0=4 1=3 21=2 3=2 23=1 4=1 24=0 17=1 5=1 6=432", CDHW, weights=filters(432, 4)
+    ),
+    case("ConvolutionDepthWise3D 0=6 1=2 4=-233 6=48 7=6 9=1", CDHW, weights=filters(48)),
+    case("Deconvolution3D 0=2 1=3 3=2 4=1 18=1 20=0 5=1 6=324", CDHW, weights=filters(324, 2)),
+    case("DeconvolutionDepthWise3D 0=4 1=2 3=2 6=96 7=2", CDHW, weights=filters(96)),
 ]
 POOLS = [
+    *(case(f"Pooling 0={kind} 1=3 2=2", (4, 2, 2)) for kind in (0, 1)),
+    *(case(f"Pooling 0=1 1=3 2=2 3=1 15=0 5={same}") for same in (2, 3)),
+    case("Pooling 0=1 1=3 2=2 5=1", (4, 2, 5)),
+    case("Pooling 0=0 1=2 2=2", HW),
+    *(case(f"Pooling3D 0={kind} 1=3 21=2 2=2 3=1 23=0", CDHW) for kind in (0, 1)),
+    case("Pooling3D 0=1 7=1 8=2 28=-233", CDHW),
     *(
         case(f"Pooling 0={kind} 1=3 2=2 {rest}", (6, 8, 9))
         for kind in (0, 1)
@@ -127,8 +139,13 @@ ARITHMETIC = [
     case("Normalize 0=0 4=1 3=6", weights=vectors(6, 1)),
     case("Normalize 0=1 4=0 1=1 3=1 2=70.0 9=2", weights=vectors(1, 1)),
     case("Normalize 0=1 4=1 1=1 3=1 9=1", W, weights=vectors(1, 1)),
-    case("LRN 1=3 2=0.5"),
-    case("LRN 0=1 1=3 2=0.5"),
+    *(
+        case(f"LRN 0={region} 1={size} 2=0.5", blob)
+        for region in (0, 1)
+        for size, blob in ((3, CHW), (4, CHW), (3, HW), (2, W))
+    ),
+    *(case("InstanceNorm 0=6", blob, weights=vectors(6, 2)) for blob in (W, HW, CDHW)),
+    *(case("Bias 0=6", blob, weights=vectors(6, 1)) for blob in (W, HW, CDHW)),
     *(case(f"Softmax 0={axis} 1=1", blob) for blob in BLOBS for axis in (0, -1)),
     *(case(f"Reduction 0={op} 1=0 -23303=1,1 5=1", positive=True) for op in range(11)),
     case("Reduction 0=3 2=2.0"),
@@ -198,6 +215,12 @@ def test_a_layer_agrees_with_ncnn(case, tmp_path, device):
     result = wgconv.load(path, device=device)(*inputs)
     for name, expected in run_ncnn(path, *inputs).items():
         assert_close(result[name] if case.outputs > 1 else result, expected)
+
+
+def test_padding_by_channel_leaves_the_data_as_it_is(tmp_path, device):
+    path = save(tmp_path, ["Input x 0 1 x", "Padding y 1 1 x y 2=1 6=2"], plain([1e9, -1e9]))
+    x = noise(1, 2, 3, 3)
+    np.testing.assert_array_equal(wgconv.load(path, device=device)(x), run_ncnn(path, x)["y"])
 
 
 def test_a_convolution_after_global_pooling_gives_a_vector(tmp_path, device):

@@ -11,11 +11,12 @@ from wgconv.errors import ModelError
 from wgconv.execution.network import Port
 from wgconv.frontends.files import open_model_file, refuse
 from wgconv.frontends.imported import FAULTS, ImportedModel, Step
-from wgconv.frontends.ncnn import arithmetic, movement, products, windows  # noqa: F401
+from wgconv.frontends.ncnn import arithmetic, convolution, movement, pooling, products, resize  # noqa: F401
 from wgconv.frontends.ncnn.param import Layer, read_layers
 from wgconv.frontends.ncnn.ports import declare_ports
 from wgconv.frontends.ncnn.table import LAYERS
 from wgconv.frontends.ncnn.weights import Weights
+from wgconv.frontends.wiring import in_order
 
 
 def read_ncnn(path: Path) -> ImportedModel:
@@ -28,16 +29,19 @@ def read_ncnn(path: Path) -> ImportedModel:
     except ModelError as error:
         weights, unreadable = Weights(b""), str(error)
 
-    steps, problems = [], _broken_wiring(layers)
+    ordered, problems = in_order(layers, known=())
+    if not any(layer.type == "Input" and layer.outputs for layer in layers):
+        problems.append("it has no Input layer")
+    steps = {}
     weights_problem = None
     for layer in (layer for layer in layers if layer.type != "Input"):
         try:
-            steps.append(_step(layer, weights))
+            steps[layer.line] = _step(layer, weights)
         except FAULTS as error:
-            problems.append(f"{layer}: {error}")
+            problems.append(f"{layer.label}: {error}")
         # After a layer that was not understood, nobody knows where the next weights begin.
         if weights.fault and not weights_problem and (unreadable or not problems):
-            weights_problem = unreadable or f"{weights_path} {weights.fault}, for {layer}"
+            weights_problem = unreadable or f"{weights_path} {weights.fault}, for {layer.label}"
     if weights.remaining and not (problems or weights.fault):
         weights_problem = (
             f"{weights_path} does not match it, and may belong to another model: "
@@ -45,7 +49,10 @@ def read_ncnn(path: Path) -> ImportedModel:
         )
     refuse(path, [*filter(None, [weights_problem]), *problems])
 
-    program = ImportedModel(path, [], [Port(name) for name in _outputs(layers)], steps)
+    results = [Port(name) for name in _outputs(ordered)]
+    program = ImportedModel(
+        path, [], results, [steps[each.line] for each in ordered if each.line in steps]
+    )
     try:
         inputs, outputs = declare_ports(program, layers)
     except ValueError as error:
@@ -69,19 +76,7 @@ def _step(layer: Layer, weights: Weights) -> Step:
     most = len(layer.inputs) if layer.type == "Noop" else 1
     if len(layer.outputs) > most and layer.type not in ("Split", "Slice"):
         raise ValueError(f"it cannot give {len(layer.outputs)} outputs")
-    return Step(layer.type, layer.name, str(layer), layer.inputs, layer.outputs, apply)
-
-
-def _broken_wiring(layers: Sequence[Layer]) -> list[str]:
-    problems = []
-    known: set[str] = set()
-    for layer in layers:
-        missing = (name for name in layer.inputs if name not in known)
-        problems += [f"{layer}: no layer before it gives the blob {name!r}" for name in missing]
-        known.update(layer.outputs)
-    if not any(layer.type == "Input" and layer.outputs for layer in layers):
-        problems.append("it has no Input layer")
-    return problems
+    return Step(layer.type, layer.name, layer.label, layer.inputs, layer.outputs, apply)
 
 
 def _outputs(layers: Sequence[Layer]) -> list[str]:

@@ -6,12 +6,12 @@ import math
 
 import numpy as np
 
-from wgconv.builder.builder import Builder
+from wgconv.builder import Builder
 from wgconv.builder.folding import constant_of
 from wgconv.frontends.ncnn.param import Layer
-from wgconv.frontends.ncnn.table import Apply, blob_axis, choose, layer
+from wgconv.frontends.ncnn.table import Apply, blob_axis, choose, layer, with_channels
 from wgconv.frontends.ncnn.weights import Weights
-from wgconv.ir import FLOAT, Value
+from wgconv.ir import FLOAT, Constant, Value
 from wgconv.ops.lrn import LRN
 from wgconv.ops.normalize import GroupNorm, LayerNorm, Softmax
 
@@ -129,11 +129,15 @@ def exp_or_log(layer: Layer, weights: Weights) -> Apply:
 def binary_op(layer: Layer, weights: Weights) -> Apply:
     p = layer.settings
     kind = choose(p, 0, "the operation", _BINARY | _SWAPPED)
-    order = -1 if p.integer(0) in _SWAPPED else 1
+    swapped = p.integer(0) in _SWAPPED
     with_scalar, number = p.integer(1), Value.literal(p.number(2), np.float32)
+
+    def apply(g: Builder, a: Value, b: Value) -> Value:
+        return g.apply(kind, b, a) if swapped else g.apply(kind, a, b)
+
     if with_scalar:
-        return lambda g, x: g.apply(kind, *(x, number)[::order])
-    return lambda g, a, b: g.apply(kind, *(_widened(g, a, b), _widened(g, b, a))[::order])
+        return lambda g, x: apply(g, x, number)
+    return lambda g, a, b: apply(g, _widened(g, a, b), _widened(g, b, a))
 
 
 def _widened(g: Builder, x: Value, other: Value) -> Value:
@@ -165,7 +169,17 @@ def batch_norm(layer: Layer, weights: Weights) -> Apply:
 @layer("Bias")
 def bias(layer: Layer, weights: Weights) -> Apply:
     shift = weights.plain(layer.settings.size(0))
-    return lambda g, x: g.affine(x, None, shift)
+
+    def apply(g: Builder, x: Value) -> Value:
+        planes = with_channels(g, x)
+        return g.reshape(g.affine(planes, None, _first(shift, planes.shape[1])), x.shape)
+
+    return apply
+
+
+def _first(vector: Constant, count: int) -> Constant:
+    """ncnn reads one element for each channel, and ignores any that are left."""
+    return vector.cropped((range(min(count, vector.shape[0])),))
 
 
 @layer("Scale")
@@ -178,22 +192,40 @@ def scale(layer: Layer, weights: Weights) -> Apply:
     return lambda g, x: g.affine(x, factors, shift)
 
 
-@layer("InstanceNorm", "GroupNorm")
+@layer("InstanceNorm")
+def instance_norm(layer: Layer, weights: Weights) -> Apply:
+    p = layer.settings
+    channels, epsilon, affine = p.integer(0), p.number(1, 1e-3), p.integer(2, 1)
+    vectors = [weights.plain(channels), weights.plain(channels)] if affine else []
+
+    def apply(g: Builder, x: Value) -> Value:
+        planes = with_channels(g, x)
+        count = planes.shape[1]
+        scale, shift = [_first(vector, count) for vector in vectors] or (None, None)
+        return g.reshape(g.add(GroupNorm(count, epsilon, scale, shift), planes), x.shape)
+
+    return apply
+
+
+@layer("GroupNorm")
 def group_norm(layer: Layer, weights: Weights) -> Apply:
     p = layer.settings
-    first = int(layer.type == "GroupNorm")
-    groups = p.size(0, 1) if first else None
-    channels, epsilon, affine = p.integer(first), p.number(first + 1, 1e-3), p.integer(first + 2, 1)
+    groups, channels, epsilon, affine = (
+        p.size(0, 1),
+        p.integer(1),
+        p.number(2, 1e-3),
+        p.integer(3, 1),
+    )
     scale, shift = (weights.plain(channels) if affine else None for _ in range(2))
-    return lambda g, x: g.add(GroupNorm(groups or x.shape[1], epsilon, scale, shift), x)
+    return lambda g, x: g.add(GroupNorm(groups, epsilon, scale, shift), x)
 
 
 @layer("LayerNorm", "RMSNorm")
 def layer_norm(layer: Layer, weights: Weights) -> Apply:
     p = layer.settings
     size, epsilon, affine = p.integer(0), p.number(1, 1e-3), p.integer(2, 1)
-    count = 0 if not affine else 2 if layer.type == "LayerNorm" else 1
-    vectors = [weights.plain(size) for _ in range(count)]
+    count = 2 if layer.type == "LayerNorm" else 1
+    vectors = [weights.plain(size) for _ in range(count)] if affine else []
 
     def apply(g: Builder, x: Value) -> Value:
         # The inner axes that hold `size` elements, or else all but the channels.
@@ -220,9 +252,10 @@ def normalize(layer: Layer, weights: Weights) -> Apply:
     factors = Value.of(weights.plain(p.size(3)))
 
     def apply(g: Builder, x: Value) -> Value:
-        # Vectors and matrices are one channel.
-        planes = x if len(x.shape) > 3 else g.reshape(x, (x.shape[0], 1, *x.shape[1:]))
-        axes = [1] * bool(channels) + [*range(2, len(planes.shape))] * bool(spatial)
+        planes = with_channels(g, x)
+        axes = [1] if channels else []
+        if spatial:
+            axes += range(2, len(planes.shape))
         if not axes:
             return x
         if style == "sum":
@@ -241,10 +274,8 @@ def normalize(layer: Layer, weights: Weights) -> Apply:
 def lrn(layer: Layer, weights: Weights) -> Apply:
     p = layer.settings
     axes = choose(p, 0, "the region type", ((1,), (2, 3)))
-    if p.size(1, 5) % 2 == 0:
-        raise ValueError("an even local size (parameter 1) is not supported")
-    op = LRN(p.size(1, 5), p.number(2, 1), p.number(3, 0.75), p.number(4, 1), axes)
-    return lambda g, x: g.add(op, x)
+    op = LRN(p.size(1, 5), p.number(2, 1), p.number(3, 0.75), p.number(4, 1), axes, leans_back=True)
+    return lambda g, x: g.reshape(g.add(op, with_channels(g, x)), x.shape)
 
 
 @layer("Softmax")

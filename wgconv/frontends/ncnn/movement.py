@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from wgconv.builder.builder import Builder, axis_of, check_indices
+from wgconv.builder import Builder, axis_of, check_indices
 from wgconv.frontends.ncnn.expression import Expression
 from wgconv.frontends.ncnn.param import Layer
 from wgconv.frontends.ncnn.table import (
@@ -19,10 +19,10 @@ from wgconv.frontends.ncnn.table import (
     blob_sizes,
     choose,
     layer,
+    with_channels,
 )
 from wgconv.frontends.ncnn.weights import Weights
 from wgconv.ir import Shape, Value
-from wgconv.ops.pad import Pad
 from wgconv.ops.shuffle import DepthToSpace, SpaceToDepth
 
 _UNSET, _NO_BATCH = -233, 233
@@ -162,12 +162,13 @@ def padding(layer: Layer, weights: Weights) -> Apply:
 
     def apply(g: Builder, x: Value) -> Value:
         rank = len(x.shape)
-        before = (0, *(0, front, top, left)[1 - rank :])
-        after = (0, *(0, behind, bottom, right)[1 - rank :])
+        before = (0, front, top, left)[1 - rank :]
+        after = (0, behind, bottom, right)[1 - rank :]
         if not (fills and mode == "constant" and rank > 3):
-            return g.add(Pad(before, after, mode, fill), x) if any(before + after) else x
-        base = g.reshape(fills, (-1,) + (1,) * (rank - 2))
-        return g.apply("add", g.add(Pad(before, after), g.apply("sub", x, base)), base)
+            return g.pad(x, before, after, mode, fill)
+        inside = g.pad(g.expand(Value.literal(True), x.shape[2:]), before[1:], after[1:])
+        by_channel = g.reshape(fills, (-1,) + (1,) * (rank - 2))
+        return g.apply("where", inside, g.pad(x, before, after), by_channel)
 
     return apply
 
@@ -238,7 +239,7 @@ def squeeze(layer: Layer, weights: Weights) -> Apply:
 
 @layer("ExpandDims")
 def expand_dims(layer: Layer, weights: Weights) -> Apply:
-    axes = [axis + (axis >= 0) for axis in layer.settings.integers(3)]
+    axes = [axis + 1 if axis >= 0 else axis for axis in layer.settings.integers(3)]
     return lambda g, x: g.unsqueeze(x, axes)
 
 
@@ -285,9 +286,10 @@ def pixel_shuffle(layer: Layer, weights: Weights) -> Apply:
     modes: tuple[Literal["CRD", "DCR"], ...] = ("CRD", "DCR")
     block, mode = layer.settings.size(0, 1), choose(layer.settings, 1, "the mode", modes)
     if layer.type == "PixelShuffle":
-        return lambda g, x: g.add(DepthToSpace(block, mode), x)
+        return lambda g, x: g.add(DepthToSpace(block, mode), with_channels(g, x))
 
     def apply(g: Builder, x: Value) -> Value:
+        x = with_channels(g, x)
         whole_blocks = {axis: range(x.shape[axis] // block * block) for axis in (2, 3)}
         return g.add(SpaceToDepth(block, mode), g.cut(x, whole_blocks))
 

@@ -91,7 +91,8 @@ class Layer:
     settings: Settings
     line: int
 
-    def __str__(self) -> str:
+    @property
+    def label(self) -> str:
         return f"{self.type} layer {self.name!r} (line {self.line})"
 
 

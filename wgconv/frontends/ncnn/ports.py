@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from wgconv.execution.network import Dims, Port
 from wgconv.frontends.files import refuse
 from wgconv.frontends.imported import ImportedModel
+from wgconv.frontends.ncnn.convolution import PLANAR_CONVOLUTIONS, Filters
 from wgconv.frontends.ncnn.param import Layer
-from wgconv.frontends.ncnn.windows import Filters
 from wgconv.ir import Shape
 
 _TRIAL_SIZE = 256
@@ -60,7 +60,7 @@ def _channels(blob: str, layers: Sequence[Layer]) -> int | None:
     alike = {blob}
     for layer in layers:
         if layer.inputs and layer.inputs[0] in alike:
-            if "onvolution" in layer.type and not layer.type.endswith("1D"):
+            if layer.type in PLANAR_CONVOLUTIONS:
                 return Filters(layer).in_channels
             if layer.type in _KEEP_CHANNELS:
                 alike.update(layer.outputs)

@@ -6,10 +6,17 @@ import math
 
 import numpy as np
 
-from wgconv.builder.builder import Builder
+from wgconv.builder import Builder
 from wgconv.builder.recurrent import Lstm
 from wgconv.frontends.ncnn.param import Layer
-from wgconv.frontends.ncnn.table import Apply, choose, forbid, fused_activation, layer
+from wgconv.frontends.ncnn.table import (
+    Apply,
+    choose,
+    forbid,
+    fused_activation,
+    layer,
+    with_channels,
+)
 from wgconv.frontends.ncnn.weights import Weights
 from wgconv.ir import Value
 from wgconv.ops.matmul import MatMul
@@ -49,7 +56,9 @@ def matmul(layer: Layer, weights: Weights) -> Apply:
         a, b = (g.unsqueeze(x, range(1, 1 + rank - len(x.shape))) for x in (a, b))
         y = g.add(MatMul(transpose_b=transposed or b_is_vector), a, b)
         *batch, rows, columns = y.shape
-        kept = [rows] * (not a_is_vector) + [columns] * (not b_is_vector)
+        kept = [] if a_is_vector else [rows]
+        if not b_is_vector:
+            kept.append(columns)
         return g.reshape(y, (*batch, *(kept or [1])))
 
     return apply
@@ -111,7 +120,7 @@ def attention(layer: Layer, weights: Weights) -> Apply:
             x = g.dense(sources[min(index, len(sources) - 1)], *projection)
             by_head.append(g.transpose(g.reshape(x, (*x.shape[:2], heads, per_head)), (0, 2, 1, 3)))
         query, key, value = by_head
-        masks = [g.unsqueeze(m, [1] * (len(m.shape) == 3)) for m in blobs[len(sources) :]]
+        masks = [with_channels(g, mask) for mask in blobs[len(sources) :]]
         scores = g.gemm(MatMul(transpose_b=True), query, key, next(iter(masks), None), scale, 1)
         mixed = g.transpose(g.matmul(g.add(Softmax((3,)), scores), value), (0, 2, 1, 3))
         return g.dense(g.reshape(mixed, (*mixed.shape[:2], size)), *last)

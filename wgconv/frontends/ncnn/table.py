@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
-from wgconv.builder.builder import Builder
+from wgconv.builder import Builder
 from wgconv.frontends.ncnn.param import Layer, Settings
 from wgconv.frontends.ncnn.weights import Weights
 from wgconv.ir import Value
@@ -69,6 +69,12 @@ def blob_sizes(x: Value) -> dict[str, int]:
     """The size for each of ncnn's letters; 1 for an axis that the blob lacks."""
     axes = {"n": 0} | blob_axes(x)
     return dict.fromkeys("whdc", 1) | {letter: x.shape[axis] for letter, axis in axes.items()}
+
+
+def with_channels(g: Builder, x: Value, spatial_axes: int = 2) -> Value:
+    """The blob as layers that work on channels see it: one of fewer axes is a single channel."""
+    blob_axes(x)
+    return g.unsqueeze(x, range(1, spatial_axes + 3 - len(x.shape)))
 
 
 def fused_activation(p: Settings) -> Callable[[Builder, Value], Value]:

@@ -5,44 +5,51 @@ from typing import Any, Literal
 
 import numpy as np
 
-from wgconv.builder.builder import Builder, axis_of, halves, same_padding
-from wgconv.builder.convolution import Geometry, convolve
+from wgconv.builder import Builder, axis_of
+from wgconv.builder.convolution import convolve
 from wgconv.builder.folding import floats
 from wgconv.builder.recurrent import Lstm
+from wgconv.builder.windows import Window, global_pool, pool
 from wgconv.frontends.onnx.table import Ints, operator
 from wgconv.ir import Array, Constant, Shape, UnsupportedError, Value
 from wgconv.ops.lrn import LRN
 from wgconv.ops.normalize import GroupNorm, LayerNorm
-from wgconv.ops.pool import Pool
 
 AutoPad = Literal["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", ""]
 
 
-class _Window:
-    """A kernel's geometry along each spatial axis of `x`, with the defaults filled in."""
+def window(
+    x: Value, kernel: Shape, auto_pad: AutoPad, strides: Ints, dilations: Ints, pads: Ints
+) -> Window:
+    """The window that the attributes of a convolution or a pooling describe."""
+    given = Window.of(kernel, strides, dilations, pads)
+    sizes = given.spatial_sizes(x)
+    if auto_pad.startswith("SAME"):
+        return given.same_padded(sizes, more_after=auto_pad == "SAME_UPPER")
+    return given.unpadded() if auto_pad == "VALID" else given
 
-    def __init__(self, x: Value, kernel: Shape, strides: Ints, dilations: Ints, pads: Ints) -> None:
-        rank = len(kernel)
-        if len(x.shape) != rank + 2:
-            raise ValueError(f"expected {rank + 2} axes for the kernel {kernel}, got {x.shape}")
-        self.sizes = x.shape[2:]
-        self.stride = strides or (1,) * rank
-        self.dilation = dilations or (1,) * rank
-        self.pads = pads or (0,) * 2 * rank
-        if not len(self.stride) == len(self.dilation) == rank or len(self.pads) != 2 * rank:
-            raise UnsupportedError(
-                f"its strides, dilations or pads do not suit the kernel {kernel}"
-            )
-        if min(*kernel, *self.stride, *self.dilation) < 1:
-            raise UnsupportedError("its kernel sizes, strides and dilations should be positive")
-        self.extent = tuple((k - 1) * d + 1 for k, d in zip(kernel, self.dilation, strict=True))
 
-    def padding(self, auto_pad: AutoPad) -> tuple[Shape, Shape]:
-        if auto_pad.startswith("SAME"):
-            totals = map(same_padding, self.sizes, self.extent, self.stride)
-            return halves(totals, more_after=auto_pad == "SAME_UPPER")
-        pads = (0,) * len(self.pads) if auto_pad == "VALID" else self.pads
-        return pads[: len(self.sizes)], pads[len(self.sizes) :]
+def transposed_window(
+    x: Value,
+    kernel: Shape,
+    auto_pad: AutoPad,
+    strides: Ints,
+    dilations: Ints,
+    pads: Ints,
+    output_padding: Ints,
+    output_shape: Ints,
+) -> Window:
+    """The window that the attributes of a transposed convolution describe."""
+    given = window(x, kernel, auto_pad, strides, dilations, pads)
+    sizes, extra = x.shape[2:], output_padding or (0,) * given.rank
+    if len(extra) != given.rank or 0 < len(output_shape) < given.rank:
+        raise UnsupportedError(f"its output_padding or output_shape does not suit {kernel}")
+    if not (output_shape or auto_pad.startswith("SAME")):
+        return given.with_output_padding(extra)
+    same = [size * stride for size, stride in zip(sizes, given.stride, strict=True)]
+    wanted = output_shape[-given.rank :] or same
+    whole = given.unpadded().with_output_padding(extra)
+    return whole.cropped_to(sizes, wanted, more_after=auto_pad == "SAME_UPPER")
 
 
 def _too_many_axes(attributes: Mapping[str, Any]) -> str | None:
@@ -79,9 +86,8 @@ def conv(
     pads: Ints = (),
     strides: Ints = (),
 ) -> Value:
-    window = _Window(x, _kernel(weight, kernel_shape), strides, dilations, pads)
-    how = Geometry(window.stride, window.dilation, *window.padding(auto_pad), group)
-    return convolve(g, x, weight, bias, how)
+    geometry = window(x, _kernel(weight, kernel_shape), auto_pad, strides, dilations, pads)
+    return convolve(g, x, weight, bias, geometry, group)
 
 
 @operator("ConvTranspose", check=_too_many_axes)
@@ -100,25 +106,16 @@ def conv_transpose(
     pads: Ints = (),
     strides: Ints = (),
 ) -> Value:
-    window = _Window(x, _kernel(weight, kernel_shape), strides, dilations, pads)
-    sizes, stride = np.array(window.sizes), np.array(window.stride)
-    extra = np.array(output_padding or 0)
-    if output_shape or auto_pad.startswith("SAME"):
-        wanted = output_shape[-len(sizes) :] or sizes * stride
-        totals = (sizes - 1) * stride + window.extent + extra - wanted
-        # An output larger than the kernel reaches grows at its end only.
-        before, _ = halves(totals.clip(0).tolist(), more_after=auto_pad == "SAME_UPPER")
-        after = tuple((totals - before).tolist())
-    else:
-        before, after = window.padding(auto_pad)
-    after = tuple((after - extra).tolist())
-    how = Geometry(window.stride, window.dilation, before, after, group, transposed=True)
-    return convolve(g, x, weight, bias, how)
+    kernel = _kernel(weight, kernel_shape)
+    geometry = transposed_window(
+        x, kernel, auto_pad, strides, dilations, pads, output_padding, output_shape
+    )
+    return convolve(g, x, weight, bias, geometry, group, transposed=True)
 
 
 def _pool(name: str, kind: Literal["max", "average"]) -> None:
     @operator(name, check=_too_many_axes)
-    def pool(
+    def sliding(
         g: Builder,
         x: Value,
         *,
@@ -131,16 +128,16 @@ def _pool(name: str, kind: Literal["max", "average"]) -> None:
         storage_order: int = 0,
         strides: Ints = (),
     ) -> Value:
-        window = _Window(x, kernel_shape, strides, dilations, pads)
-        before, after = window.padding(auto_pad)
+        geometry = window(x, kernel_shape, auto_pad, strides, dilations, pads)
         # With auto_pad, the specification's two formulas for the output's size come to the same.
         ceil = ceil_mode and auto_pad in ("NOTSET", "")
-        geometry = (kernel_shape, window.stride, before, after, window.dilation)
-        return g.add(Pool(kind, *geometry, ceil, count_include_pad), x)
+        if not ceil:
+            geometry = geometry.overhanging(x.shape[2:])
+        return pool(g, x, kind, geometry, ceil_mode=ceil, count_padding=count_include_pad)
 
     @operator(f"Global{name}")
-    def global_pool(g: Builder, x: Value) -> Value:
-        return g.reduce("max" if kind == "max" else "mean", x, range(2, len(x.shape)))
+    def whole(g: Builder, x: Value) -> Value:
+        return global_pool(g, x, kind)
 
 
 _pool("MaxPool", "max")
@@ -193,7 +190,7 @@ def group_norm(
     stash_type: int = 1,
 ) -> Value:
     channels = x.shape[axis_of(x, 1)]
-    if scale.shape == (num_groups,) != (channels,):
+    if num_groups != channels and scale.shape == (num_groups,):
         # Until opset 21 they were given for each group.
         groups = [channel * num_groups // channels for channel in range(channels)]
         scale, bias = g.index_select(scale, 0, groups), g.index_select(bias, 0, groups)

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from wgconv.builder.builder import Builder, axis_of
+from wgconv.builder import Builder, axis_of
 from wgconv.frontends.onnx.table import Floats, Ints, operator
 from wgconv.ir import Value
 from wgconv.ops.resize import Resize

@@ -1,0 +1,99 @@
+"""ncnn's convolutions and deconvolutions."""
+
+from __future__ import annotations
+
+import math
+
+from wgconv.builder import Builder
+from wgconv.builder.convolution import convolve
+from wgconv.builder.windows import Window
+from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.table import Apply, forbid, fused_activation, layer, with_channels
+from wgconv.frontends.ncnn.weights import Weights
+from wgconv.frontends.ncnn.windows import (
+    in_every_rank,
+    pads,
+    per_axis,
+    positive_per_axis,
+    spatial_rank,
+)
+from wgconv.ir import Array, Constant, Value
+
+_CONVOLUTIONS = ("Convolution", "ConvolutionDepthWise")
+_DECONVOLUTIONS = ("Deconvolution", "DeconvolutionDepthWise")
+PLANAR_CONVOLUTIONS = _CONVOLUTIONS + _DECONVOLUTIONS
+
+_SAME_UPPER, _SAME_LOWER = -233, -234
+
+
+class Filters:
+    """What convolutions and deconvolutions have in common."""
+
+    def __init__(self, layer: Layer) -> None:
+        p, rank = layer.settings, spatial_rank(layer)
+        kernel = positive_per_axis(p, rank, 1, 0)
+        dilation, stride = positive_per_axis(p, rank, 2, 1), positive_per_axis(p, rank, 3, 1)
+        self.pads = pads(p, rank, (4, 14, 24), (15, 16, 17))
+        self.window = Window.of(kernel, stride, dilation, self.pads if max(self.pads) > 0 else ())
+        self.groups = p.size(7, 1) if "DepthWise" in layer.type else 1
+        self.activate = fused_activation(p)
+        self._has_bias = p.integer(5)
+        outputs, count = p.size(0), p.size(6)
+        inputs, rest = divmod(count, outputs * math.prod(kernel))
+        if rest or outputs % self.groups:
+            raise ValueError(
+                f"{count} weights do not make {outputs} filters of {kernel} in {self.groups} groups"
+            )
+        self.shape = (outputs, inputs, *kernel)
+        self.in_channels = inputs * self.groups
+
+    def read(self, weights: Weights) -> tuple[Constant, Constant | None]:
+        return weights.tagged(*self.shape), weights.plain(self.shape[0]) if self._has_bias else None
+
+
+@layer(*in_every_rank(*_CONVOLUTIONS))
+def convolution(layer: Layer, weights: Weights) -> Apply:
+    forbid(layer.settings, {8: "int8 quantisation", 19: "a weight that is computed at run time"})
+    f, fill = Filters(layer), layer.settings.number(18)
+    weight, bias = f.read(weights)
+
+    def apply(g: Builder, x: Value) -> Value:
+        if x.shape[1:] == (f.in_channels,) and f.window.kernel == (1, 1):
+            # Converters put 1x1 convolutions after global pooling, which gives a vector.
+            y = convolve(g, g.unsqueeze(x, [2, 3]), weight, bias, Window.of((1, 1)), f.groups)
+            return f.activate(g, g.reshape(y, y.shape[:2]))
+        x, window = with_channels(g, x, f.window.rank), f.window
+        if set(f.pads) in ({_SAME_UPPER}, {_SAME_LOWER}):
+            window = window.same_padded(window.spatial_sizes(x), more_after=_SAME_UPPER in f.pads)
+        if fill:
+            x, window = g.pad(x, window.before, window.after, value=fill), window.unpadded()
+        return f.activate(g, convolve(g, x, weight, bias, window, f.groups))
+
+    return apply
+
+
+@layer(*in_every_rank(*_DECONVOLUTIONS))
+def deconvolution(layer: Layer, weights: Weights) -> Apply:
+    p, f = layer.settings, Filters(layer)
+    forbid(p, {28: "a weight that is computed at run time"})
+    rank = f.window.rank
+    whole = f.window.with_output_padding(per_axis(p, rank, (18, 19, 20)))
+    wanted = per_axis(p, rank, (25, 26, 27) if rank == 3 else (20, 21))
+    is_same = max(f.pads) <= 0 and min(wanted) > 0 and {_SAME_UPPER, _SAME_LOWER} & set(f.pads)
+    filters, bias = f.read(weights)
+    shape = (f.in_channels, f.shape[0] // f.groups, *whole.kernel)
+    weight = Constant(shape, _inputs_first, (filters, f.groups))
+
+    def apply(g: Builder, x: Value) -> Value:
+        x, window = with_channels(g, x, rank), whole
+        if is_same:
+            window = whole.cropped_to(whole.spatial_sizes(x), wanted, _SAME_UPPER in f.pads)
+        return f.activate(g, convolve(g, x, weight, bias, window, f.groups, transposed=True))
+
+    return apply
+
+
+def _inputs_first(filters: Array, groups: int) -> Array:
+    outputs, inputs, *kernel = filters.shape
+    grouped = filters.reshape(groups, outputs // groups, inputs, *kernel)
+    return grouped.swapaxes(1, 2).reshape(groups * inputs, outputs // groups, *kernel)
