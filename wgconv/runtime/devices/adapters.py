@@ -80,7 +80,9 @@ def _choose(name: str | int | None) -> AdapterInfo:
     for opengl in (False, True) if wanted else (False,):
         present = adapters(opengl)
         for adapter in present:
-            if adapter.index == int(wanted) if by_index else wanted.lower() in str(adapter).lower():
+            if by_index and adapter.index == int(wanted):
+                return adapter
+            if not by_index and wanted.lower() in str(adapter).lower():
                 return adapter
     if not wanted or not present:
         raise DeviceError(NO_DRIVER)

@@ -39,6 +39,8 @@ MAP_READ, MAP_WRITE = 1, 2
 
 @dataclass(eq=False, slots=True)
 class ComputePipeline:
+    """A compiled shader."""
+
     handle: Handle
     layouts: list[Handle]
     """The layout of each bind group."""
@@ -46,6 +48,8 @@ class ComputePipeline:
 
 
 class TextureDescriptor(NamedTuple):
+    """What a texture is made from."""
+
     dimension: str
     extent: Triple
     """Width, height, and depth or layers."""

@@ -1,4 +1,4 @@
-"""Calls of our own kernels that are prepared once and run again and again."""
+"""`CommandList`: calls of our own kernels that are prepared once and run again and again."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from wgconv.runtime.engines.commands import Triple
 from wgconv.runtime.kernels import pacing, timing
 from wgconv.runtime.kernels.arguments import Arguments
 from wgconv.runtime.kernels.dispatch import PreparedDispatch
-from wgconv.runtime.kernels.pipeline import Choice
+from wgconv.runtime.kernels.pipeline import VariantKey
 from wgconv.runtime.kernels.trusted import TrustedKernel
 from wgconv.runtime.resources.tensors import Tensor
-from wgconv.runtime.scheduling.costs import Cost, guess
+from wgconv.runtime.scheduling.costs import Cost, estimate
 from wgconv.runtime.scheduling.replay import Replay
 from wgconv.runtime.support.checks import Array
 from wgconv.runtime.support.lifetimes import BoundedCache, keep_alive
@@ -47,7 +47,7 @@ class Call:
 
 
 @dataclass(eq=False, slots=True)
-class _Bound:
+class _BoundList:
     """A command list with tensors in its slots."""
 
     dispatches: list[PreparedDispatch]
@@ -64,13 +64,13 @@ class CommandList:
         self._count = len(calls)
         self._calls = [calls[at] for at in self._positions]
         self._prepare()
-        self._bound: BoundedCache[_Bound] = BoundedCache(_BINDINGS)
+        self._bound: BoundedCache[_BoundList] = BoundedCache(_BINDINGS)
         keep_alive(self, self._calls, self._fixed, self._bound)
 
     @with_device_lock
     def _prepare(self) -> None:
         _build([call.kernel for call in self._calls])
-        self._costs = [Cost(self._guess(call)) for call in self._calls]
+        self._costs = [Cost(self._estimate(call)) for call in self._calls]
         self._total = Cost(sum(cost.seconds for cost in self._costs))
         self._fixed = [
             None if Slot in map(type, call.buffers) else self._dispatch(call, cost, ())
@@ -150,9 +150,9 @@ class CommandList:
             result[at] = taken
         return result
 
-    def _guess(self, call: Call) -> float:
+    def _estimate(self, call: Call) -> float:
         threads = math.prod(call.groups) * math.prod(call.kernel.local_size)
-        return guess(self.device.adapter.kind, call.flops, threads)
+        return estimate(self.device.adapter.kind, call.flops, threads)
 
     def _dispatch(self, call: Call, cost: Cost, slots: Sequence[Tensor]) -> PreparedDispatch:
         signature = call.kernel.signature
@@ -161,7 +161,7 @@ class CommandList:
         arguments = Arguments(self.device, signature, signature.match(tensors, {}), push)
         return PreparedDispatch(self.device, call.kernel.variants, arguments, call.groups, cost)
 
-    def _bind(self, slots: Sequence[Tensor]) -> _Bound:
+    def _bind(self, slots: Sequence[Tensor]) -> _BoundList:
         dispatches = [
             fixed or self._dispatch(call, cost, slots)
             for fixed, call, cost in zip(self._fixed, self._calls, self._costs, strict=True)
@@ -171,7 +171,7 @@ class CommandList:
             replay = Replay(
                 self.device._engine, self.device._queue, [dispatch.whole for dispatch in dispatches]
             )
-        bound = _Bound(dispatches, replay)
+        bound = _BoundList(dispatches, replay)
         if not any(dispatch.shared or dispatch.copies_in for dispatch in dispatches):
             owners = [tensor._buffer.owner for tensor in slots]
             self._bound.put(tuple(map(_KEY, slots)), bound, owners)
@@ -180,7 +180,7 @@ class CommandList:
 
 def _build(kernels: Sequence[TrustedKernel]) -> None:
     """Translate here, while other threads wait for the driver to compile what is translated."""
-    plain = Choice()
+    plain = VariantKey()
     compiling = []
     for kernel in dict.fromkeys(kernels):
         if not kernel.variants.built(plain):

@@ -8,7 +8,7 @@ import struct
 from wgconv.runtime.devices.device import Device
 from wgconv.runtime.engines.commands import BufferRange, Command, Dispatch, Handle, Triple
 from wgconv.runtime.kernels.arguments import Arguments
-from wgconv.runtime.kernels.pipeline import GRID, PUSH, Choice, Variants
+from wgconv.runtime.kernels.pipeline import GRID, PUSH, VariantKey, Variants
 from wgconv.runtime.scheduling.costs import Cost
 from wgconv.runtime.support.boxes import covering, within
 
@@ -48,7 +48,7 @@ class PreparedDispatch:
         self._resources = arguments.resources
         self._temporaries = arguments.temporaries
         formats = tuple(arguments.formats.items())
-        self._choice = Choice(
+        self._key = VariantKey(
             local_size, formats, tuple(arguments.writable), unfiltered=tuple(arguments.unfiltered)
         )
         self._indirect = indirect
@@ -58,7 +58,7 @@ class PreparedDispatch:
     def whole(self) -> Dispatch:
         """Its one command, if it fits."""
         if self._whole is None:
-            pipeline = self._variants.pipeline(self._choice)
+            pipeline = self._variants.pipeline(self._key)
             self._whole = pipeline.dispatch(self._resources, self.grid, self._indirect)
         return self._whole
 
@@ -74,7 +74,7 @@ class PreparedDispatch:
 
     def part(self, start: int, stop: int) -> list[Command]:
         """The groups from `start` to `stop`, counted with x running fastest."""
-        pipeline = self._variants.pipeline(self._choice._replace(partitioned=True))
+        pipeline = self._variants.pipeline(self._key._replace(partitioned=True))
         commands: list[Command] = []
         for box in covering(self.grid[::-1], start, stop):
             for z, y, x in within(box, self._limit):

@@ -18,12 +18,12 @@ from wgconv.runtime.kernels.arguments import Arguments
 from wgconv.runtime.kernels.blocks import RAW
 from wgconv.runtime.kernels.dispatch import PreparedDispatch
 from wgconv.runtime.kernels.local_sizes import LocalSizes, declared_size
-from wgconv.runtime.kernels.pipeline import Choice, Translation, Variants
+from wgconv.runtime.kernels.pipeline import Translation, VariantKey, Variants
 from wgconv.runtime.kernels.signature import Signature
 from wgconv.runtime.kernels.structs import block_dtype
 from wgconv.runtime.resources.images import Image
 from wgconv.runtime.resources.tensors import Tensor, zeros
-from wgconv.runtime.scheduling.costs import Cost, History, guess
+from wgconv.runtime.scheduling.costs import Cost, History, estimate
 from wgconv.runtime.support.checks import DType, counts
 from wgconv.runtime.support.lifetimes import BoundedCache, keep_alive
 
@@ -58,7 +58,7 @@ class Kernel:
         self._sizes = LocalSizes(shader, constants, size, self.device.limits)
         translate = functools.partial(_translate, shader, constants)
         self._variants = Variants(self.device, shader.name, translate, trusted=False)
-        wgsl, interface = self._variants.translation(Choice(self._sizes.for_groups))
+        wgsl, interface = self._variants.translation(VariantKey(self._sizes.for_groups))
         self.local_size = declared_size(interface)
         """The workgroup's size in calls that give `groups`."""
 
@@ -208,7 +208,7 @@ class Kernel:
         groups = math.prod(shape)
         if not self._has_loops:  # The length of its text bounds what an invocation can do.
             threads = groups * math.prod(size or self.local_size)
-            ceiling = guess(self.device.adapter.kind, threads * self._operations, threads)
+            ceiling = estimate(self.device.adapter.kind, threads * self._operations, threads)
             return self._history.cost((shape, size), groups, tuple, ceiling)
 
         blocks = [(one.block, values[at]) for at, one in self._blocks if one.block]
@@ -234,16 +234,16 @@ def _plain_key(value: Any) -> bytes | None:
 
 
 def _translate(
-    shader: Shader, constants: Mapping[Any, Any], choice: Choice, capabilities: Capabilities
+    shader: Shader, constants: Mapping[Any, Any], key: VariantKey, capabilities: Capabilities
 ) -> Translation:
     result = variant(
         shader,
         constants=constants,
-        local_size=choice.local_size,
-        formats=dict(choice.formats),
+        local_size=key.local_size,
+        formats=dict(key.formats),
         capabilities=capabilities,
         fold_defaults=True,
-        partitioned=choice.partitioned,
-        writable=choice.writable,
+        partitioned=key.partitioned,
+        writable=key.writable,
     )
     return Translation(result.wgsl, result.interface)

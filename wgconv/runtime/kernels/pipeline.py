@@ -25,8 +25,8 @@ PUSH = (None, "push", None)
 _VARIANTS = 32
 
 
-class Choice(NamedTuple):
-    """What a call's arguments and grid settle about the shader."""
+class VariantKey(NamedTuple):
+    """Which variant of a shader a call needs, as its arguments and grid decide."""
 
     local_size: Triple | None = None
     formats: tuple[tuple[str, str], ...] = ()
@@ -105,7 +105,7 @@ class Variants:
         self,
         device: Device,
         name: str,
-        translate: Callable[[Choice, Capabilities], Translation],
+        translate: Callable[[VariantKey, Capabilities], Translation],
         trusted: bool,
     ) -> None:
         self.name = name
@@ -116,26 +116,26 @@ class Variants:
         self._translations: BoundedCache[Translation] = BoundedCache(_VARIANTS)
         self._pipelines: BoundedCache[Pipeline] = BoundedCache(_VARIANTS)
 
-    def translation(self, choice: Choice) -> Translation:
-        known = self._translations.get(choice)
+    def translation(self, key: VariantKey) -> Translation:
+        known = self._translations.get(key)
         if known is None:
-            known = self._translate(choice, self._capabilities)
+            known = self._translate(key, self._capabilities)
             size = declared_size(known.interface)
             limits.check_shader(self.name, known.interface, size, self._limits)
             if self._engine.adapter.backend.startswith("OpenGL"):
                 check_opengl(self.name, *known)
-            self._translations.put(choice, known)
+            self._translations.put(key, known)
         return known
 
-    def pipeline(self, choice: Choice) -> Pipeline:
-        known = self._pipelines.get(choice)
+    def pipeline(self, key: VariantKey) -> Pipeline:
+        known = self._pipelines.get(key)
         if known is None:
-            translation = self.translation(choice)
+            translation = self.translation(key)
             limits.check_features(self.name, translation.interface.features, self._features)
-            translation = _unfiltered(translation, choice.unfiltered)
+            translation = _unfiltered(translation, key.unfiltered)
             known = Pipeline(self._engine, translation, self.name, self._trusted)
-            self._pipelines.put(choice, known)
+            self._pipelines.put(key, known)
         return known
 
-    def built(self, choice: Choice) -> bool:
-        return self._pipelines.get(choice) is not None
+    def built(self, key: VariantKey) -> bool:
+        return self._pipelines.get(key) is not None

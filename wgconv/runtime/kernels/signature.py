@@ -91,7 +91,9 @@ class Signature:
 
     def _assign(self, given: dict[Parameter, Any], group: list[Parameter], value: Any) -> None:
         is_list = isinstance(value, list | tuple) and group[0].name.endswith("[0]")
-        values = value if is_list else [value] * (len(group) if value is None else 1)
+        values = value if is_list else [value]
+        if value is None:
+            values = [None] * len(group)
         if len(values) != len(group):
             raise TypeError(
                 f"{self._name}: argument {group[0].name.removesuffix('[0]')!r} takes a list of "

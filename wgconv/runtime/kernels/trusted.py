@@ -16,7 +16,7 @@ from wgconv.compiler.options import Options
 from wgconv.runtime.devices.device import Device
 from wgconv.runtime.engines.commands import Triple
 from wgconv.runtime.kernels.local_sizes import declared_size
-from wgconv.runtime.kernels.pipeline import Choice, Translation, Variants
+from wgconv.runtime.kernels.pipeline import Translation, VariantKey, Variants
 from wgconv.runtime.kernels.signature import Signature
 from wgconv.runtime.support import disk_cache
 
@@ -54,10 +54,10 @@ class _Source:
     defines: dict[str, Any]
     constants: dict[Any, Any]
 
-    def translate(self, choice: Choice, capabilities: Capabilities) -> Translation:
+    def translate(self, variant: VariantKey, capabilities: Capabilities) -> Translation:
         settings = sorted(self.defines.items()), sorted(self.constants.items(), key=str)
         source = f"{self.folder_digest} {self.path.name} {settings}"
-        key = f"translation {_COMPILER} {capabilities} {source} {choice}"
+        key = f"translation {_COMPILER} {capabilities} {source} {variant}"
         if (stored := disk_cache.get(key)) is not None:
             return Translation(stored["wgsl"], _decode(stored["interface"]))
         unit, current = _parsed(self.path, self.folder_digest, frozenset(self.defines.items()))
@@ -65,8 +65,8 @@ class _Source:
             self.constants,
             capabilities=capabilities,
             fold_defaults=True,
-            partitioned=choice.partitioned,
-            writable=frozenset(choice.writable),
+            partitioned=variant.partitioned,
+            writable=frozenset(variant.writable),
         )
         shader = Shader(unit, options)
         if current and _same_compiler():
@@ -94,11 +94,11 @@ class TrustedKernel:
 
     @cached_property
     def signature(self) -> Signature:
-        return Signature(self.variants.translation(Choice()).interface, self.name)
+        return Signature(self.variants.translation(VariantKey()).interface, self.name)
 
     @cached_property
     def local_size(self) -> Triple:
-        return declared_size(self.variants.translation(Choice()).interface)
+        return declared_size(self.variants.translation(VariantKey()).interface)
 
 
 def load_kernel(

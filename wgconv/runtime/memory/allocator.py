@@ -60,7 +60,7 @@ class Allocator:
         self._dropped_bytes = 0
 
     @locked("_lock")
-    def fresh(self, size: int) -> Lease:
+    def zeroed(self, size: int) -> Lease:
         """A buffer of zeros, which no queued command uses."""
         self._made_since_drop += 1
         if self._made_since_drop > _MOST_MADE:
@@ -90,12 +90,12 @@ class Allocator:
             self._engine.trim()
             return create(*arguments)
 
-    def any(self, size: int) -> Lease:
+    def uninitialized(self, size: int) -> Lease:
         """A buffer of undefined content, which queued commands may still use."""
         try:
             buffer = self._spare[size].pop()
         except IndexError:
-            return self.fresh(size)
+            return self.zeroed(size)
         self._spare_bytes -= size
         self._stats.bytes_cached -= size
         self._stats._allocate(size)

@@ -23,7 +23,7 @@ _LOGGED_GRIDS = 1024
 
 
 class IndirectGrids:
-    """Its users hold the device's lock."""
+    """The indirect buffer of one device, and its log. Its users hold the device's lock."""
 
     def __init__(
         self, queue: Queue, allocator: Allocator, transfers: Transfers, limit: int

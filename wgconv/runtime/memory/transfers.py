@@ -32,6 +32,8 @@ _USAGES = {
 
 @dataclass(eq=False, slots=True)
 class _StagingBuffer:
+    """A buffer that the host can map."""
+
     handle: Handle
     size: int
     stats: Stats

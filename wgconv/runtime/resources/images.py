@@ -28,7 +28,7 @@ from wgconv.runtime.engines.wgpu_native import GPUTexture, as_wgpu, is_destroyed
 from wgconv.runtime.memory.buffers import serial_numbers
 from wgconv.runtime.resources.formats import default_format, texel, to_texels
 from wgconv.runtime.resources.tensors import empty
-from wgconv.runtime.scheduling.costs import Cost, guess
+from wgconv.runtime.scheduling.costs import Cost, estimate
 from wgconv.runtime.scheduling.stats import Stats
 from wgconv.runtime.support.checks import (
     Array,
@@ -200,12 +200,12 @@ class Image:
             # Between a volume and layers, wgpu copies the first slice and skips the rest.
             step = depth if alike else 1
             for z in range(0, depth, step):
-                ends = (one._origin((0, 0, z), level) for one in (source, self))
-                copies.append(CopyTexels(next(ends), next(ends), (width, height, step)))
+                start, end = source._origin((0, 0, z), level), self._origin((0, 0, z), level)
+                copies.append(CopyTexels(start, end, (width, height, step)))
         self._queue_copies(copies, self._shared or source._shared)
 
     def _queue_copies(self, copies: list[CopyTexels], shared: bool) -> None:
-        cost = Cost(guess(self.device.adapter.kind, self.nbytes, 0))
+        cost = Cost(estimate(self.device.adapter.kind, self.nbytes, 0))
         self.device._queue.add(copies, cost, shared)
 
     @with_device_lock

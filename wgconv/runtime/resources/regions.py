@@ -9,7 +9,7 @@ import numpy as np
 from wgconv.runtime.devices.device import with_device_lock
 from wgconv.runtime.engines.commands import Copy
 from wgconv.runtime.resources.tensors import Tensor
-from wgconv.runtime.scheduling.costs import Cost, guess
+from wgconv.runtime.scheduling.costs import Cost, estimate
 from wgconv.runtime.support.boxes import Box, slices
 from wgconv.runtime.support.checks import Array
 
@@ -44,7 +44,9 @@ def copy_region(source: Tensor, source_box: Box, target: Tensor, target_box: Box
         batch = slice(at, at + _ROWS_PER_BATCH)
         rows = zip(reads[batch].tolist(), writes[batch].tolist(), strict=True)
         copies = [Copy(start, read, end, write, size) for read, write in rows]
-        device._queue.add(copies, Cost(len(copies) * guess(device.adapter.kind, size, 0)), shared)
+        device._queue.add(
+            copies, Cost(len(copies) * estimate(device.adapter.kind, size, 0)), shared
+        )
 
 
 def _row_offsets(tensor: Tensor, box: Box, outer: int) -> Array:

@@ -17,7 +17,7 @@ from wgconv.runtime.engines.wgpu_native import GPUBuffer, as_wgpu
 from wgconv.runtime.memory import host
 from wgconv.runtime.memory.allocator import Lease
 from wgconv.runtime.memory.buffers import Buffer, BufferView
-from wgconv.runtime.scheduling.costs import Cost, guess
+from wgconv.runtime.scheduling.costs import Cost, estimate
 from wgconv.runtime.support.checks import (
     Array,
     DType,
@@ -171,7 +171,9 @@ class Tensor(BufferView):
                 source._buffer.handle, source.offset, self._buffer.handle, self.offset, size
             )
             shared = bool(source._buffer.wrapper or self._buffer.wrapper)
-            self.device._queue.add([copy], Cost(guess(self.device.adapter.kind, size, 0)), shared)
+            self.device._queue.add(
+                [copy], Cost(estimate(self.device.adapter.kind, size, 0)), shared
+            )
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False:
@@ -258,6 +260,6 @@ def _allocate(
             f"and the device's max-buffer-size is {device.limits['max-buffer-size']}"
         )
     size = round_up(nbytes, 4) or 4
-    lease = device._allocator.fresh(size) if zeroed else device._allocator.any(size)
+    lease = device._allocator.zeroed(size) if zeroed else device._allocator.uninitialized(size)
     lease.buffer.used = nbytes
     return Tensor(device, lease.buffer, lease, shape, dtype)

@@ -19,7 +19,7 @@ _MEASUREMENTS = 16
 _NEGLIGIBLE_SECONDS = 1e-3
 
 
-def guess(kind: str, operations: float, threads: int) -> float:
+def estimate(kind: str, operations: float, threads: int) -> float:
     """Pessimistic seconds for work of a known amount that has never run."""
     return _DISPATCH_SECONDS + (operations + _OPERATIONS_PER_THREAD * threads) / _SLOW_SPEEDS[kind]
 

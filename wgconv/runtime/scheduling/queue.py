@@ -161,8 +161,9 @@ class Queue:
         at_least, at_most = end - start, end - oldest.submitted_at
         if at_most < oldest.seconds:
             shrink = min(1.0, _MARGIN * at_most / oldest.seconds) or 1.0
-            costs = oldest.costs
-            for cost, repeats in Counter(costs).items() if len(costs) > 1 else [(costs[0], 1)]:
+            # A network's run has one cost, and making a Counter takes microseconds.
+            counted = Counter(oldest.costs) if len(oldest.costs) > 1 else {oldest.costs[0]: 1}
+            for cost, repeats in counted.items():
                 bound = min(at_most / repeats, cost.seconds * shrink)
                 if bound < cost.seconds:
                     cost.measured(bound)

@@ -22,7 +22,11 @@ def keep_alive(holder: object, *held: object) -> None:
     The cycle collector finalises garbage in any order, so a user's `__del__` could otherwise reach
     handles that have been released, and the engine would abort the process.
     """
-    weakref.finalize(holder, len, held).atexit = False
+    weakref.finalize(holder, _let_go, held).atexit = False
+
+
+def _let_go(held: object) -> None:
+    """`weakref.finalize` holds its arguments until it has called this."""
 
 
 class BoundedCache(Generic[Value]):
