@@ -28,6 +28,8 @@ class Options:
     """Take the group offset and the size of the grid from a uniform."""
     writable: frozenset[tuple[int, ...]] = frozenset()
     """The sets and bindings to declare read_write, whatever the source says."""
+    padding: frozenset[tuple[tuple[int, ...], int]] = frozenset()
+    """Sets and bindings, with the bytes that were added to make their buffers whole words."""
 
     def extended(
         self,

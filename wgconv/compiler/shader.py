@@ -67,6 +67,7 @@ def variant(
     fold_defaults: bool = False,
     partitioned: bool = False,
     writable: Collection[Source] = (),
+    padding: Collection[tuple[Source, int]] = (),
 ) -> Shader:
     """`Shader.specialize`, with the choices that only the runtime makes: see `Options`."""
     old = shader._options
@@ -77,6 +78,7 @@ def variant(
         fold_defaults=old.fold_defaults or fold_defaults,
         partitioned=old.partitioned or partitioned,
         writable=old.writable | frozenset(writable),
+        padding=old.padding | frozenset(padding),
     )
     return Shader(shader._parsed, options)
 

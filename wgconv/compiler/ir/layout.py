@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -31,7 +32,19 @@ class Layout:
 
 def layout_of(type: Type, rule: str = "std430", row_major: bool = False) -> Layout:
     """Lay a type out. WGSL's own rule is std430."""
+    if isinstance(type, (Scalar, Vector)):
+        return _number_layout(type, rule)
     return _layout(type, rule, row_major, {})
+
+
+@functools.cache
+def _number_layout(type: Scalar | Vector, rule: str) -> Layout:
+    if isinstance(type, Scalar):
+        size = 4 if type.is_narrow and rule == WIDENED else type.bits // 8
+        return Layout(type, size, size)
+    part = _number_layout(type.scalar, rule)
+    alignment = part.size * (1 if rule == "scalar" else round_up(type.size, 2))
+    return Layout(type, part.size * type.size, alignment, part, part.size)
 
 
 def struct_layout(type: Struct, members: Iterable[tuple[str, int, Layout]], rule: str) -> Layout:
@@ -53,15 +66,10 @@ def repeated(block: Layout, type: Type) -> Layout:
 
 def _layout(type: Type, rule: str, row_major: bool, known: dict[Struct, Layout]) -> Layout:
     match type:
-        case Scalar():
-            size = 4 if type.is_narrow and rule == WIDENED else type.bits // 8
-            return Layout(type, size, size)
+        case Scalar() | Vector():
+            return _number_layout(type, rule)
         case Atomic():
             return Layout(type, type.scalar.bits // 8, type.scalar.bits // 8)
-        case Vector():
-            part = layout_of(type.scalar, rule)
-            alignment = part.size * (1 if rule == "scalar" else round_up(type.size, 2))
-            return Layout(type, part.size * type.size, alignment, part, part.size)
         case Matrix() if row_major:
             rows = layout_of(types.matrix(type.scalar, type.rows, type.columns), rule)
             part = layout_of(type.scalar)

@@ -12,6 +12,7 @@ from wgconv.compiler.ir.tree import Block, Expression, Node, Statement
 
 N = TypeVar("N", bound=Node)
 Rule = Callable[[Any], Node]
+_LEAVES = (tree.Name, tree.Literal)
 
 
 def rewrite(node: N, wanted: int, rule: Rule) -> N:
@@ -19,6 +20,16 @@ def rewrite(node: N, wanted: int, rule: Rule) -> N:
 
     def visit(inner: Node) -> Any:
         return rule(inner.map(visit)) if inner.traits & wanted else inner
+
+    result: N = visit(node)
+    return result
+
+
+def rewrite_statements(node: N, rule: Rule) -> N:
+    """Apply a rule, children first, to every statement that is not inside an expression."""
+
+    def visit(inner: Node) -> Any:
+        return rule(inner.map(visit)) if isinstance(inner, Statement) else inner
 
     result: N = visit(node)
     return result
@@ -49,7 +60,8 @@ def find(node: Node, wanted: int = has.NODE) -> list[Node]:
         inner = pending.pop()
         if inner.traits & wanted:
             found.append(inner)
-            pending += reversed(children(inner))
+            if type(inner) not in _LEAVES:
+                pending += reversed(children(inner))
     return found
 
 

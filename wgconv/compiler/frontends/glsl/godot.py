@@ -39,7 +39,8 @@ def with_version(runs: list[list[Token]], version: str | None) -> list[list[Toke
 
 
 def _is_directive(run: list[Token], *words: str) -> bool:
-    return isinstance(run, Directive) and tuple(token.text for token in run[1:]) == words
+    is_candidate = isinstance(run, Directive) and len(run) == len(words) + 1
+    return is_candidate and tuple(token.text for token in run[1:]) == words
 
 
 def _parse(run: list[Token]) -> dict[str, Token]:

@@ -22,7 +22,8 @@ def assign_first_values(module: Module) -> None:
             startup.append(tree.Assign(build.name(variable), variable.initializer))
             variable.initializer = None
     module.main.body = tree.Block([*startup, *module.main.body.statements])
-    walk.rewrite_functions(module, has.NODE, _rule)
+    for function in module.functions:
+        function.body = walk.rewrite_statements(function.body, _rule)
 
 
 def _rule(node: tree.Node) -> tree.Node:

@@ -15,8 +15,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from wgconv.compiler.ir import build, tree
+from wgconv.compiler.ir import build, tree, walk
 from wgconv.compiler.ir import traits as has
+from wgconv.compiler.ir.layout import layout_of
 from wgconv.compiler.ir.module import Module
 from wgconv.compiler.ir.tree import Expression
 from wgconv.compiler.ir.types import INT, UINT
@@ -59,9 +60,9 @@ def lower_buffers(module: Module) -> None:
                 return access.assign(module, target, assignment)
             case tree.Builtin(name="arrayLength", arguments=[array]):
                 if found := address(array):
-                    return build.convert(found.length(), INT)
+                    return _without_padding(module, array, found.length(), found.layout.stride)
                 length = tree.Native(UINT, "arrayLength", [build.reference(visit(array))])
-                return build.convert(length, INT)
+                return _without_padding(module, array, length, layout_of(array.type).stride)
             case tree.Builtin(name="coopMatLoad", arguments=[tree.Reference(place=place), *rest]):
                 return matrices.load(node.type, address(place) or visit(place), *map(visit, rest))
             case tree.Evaluate(tree.Builtin(_, "coopMatStore", [tree.Reference(_, place), *rest])):
@@ -76,3 +77,13 @@ def lower_buffers(module: Module) -> None:
 
     for function in module.functions:
         function.body = visit(function.body)
+
+
+def _without_padding(
+    module: Module, array: Expression, length: Expression, stride: int
+) -> Expression:
+    """WebGPU binds whole words, which may hold more of an array's elements than were given."""
+    buffer = walk.root(array)
+    assert buffer is not None and buffer.resource is not None
+    extra = dict(module.options.padding).get(buffer.resource.source or (), 0) // stride
+    return build.convert(build.binary("-", length, extra) if extra else length, INT)
