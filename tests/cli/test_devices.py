@@ -22,4 +22,4 @@ def test_tensor_cores_are_listed_with_their_shapes(dawn_device):
 
 def test_without_dawn_the_list_says_what_to_install(device, monkeypatch):
     monkeypatch.setattr("wgconv.runtime.installed_engines", lambda: ("wgpu",))
-    assert "pip install 'wgconv[dawn]'" in invoke("devices").out
+    assert 'pip install "wgpudawn==' in invoke("devices").out

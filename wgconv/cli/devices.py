@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from wgconv.cli.extras import install_line
 from wgconv.cli.terminal import printable
+from wgconv.extras import install_line
 
 if TYPE_CHECKING:
     from wgconv.runtime import AdapterInfo

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from wgconv.cli import extras
+from wgconv import extras
 from wgconv.cli.run.options import RunOptions, parse_bytes, parse_numbers, parse_scale, parse_size
 
 _USUAL_TOP = 5

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
 
-from wgconv.cli import extras
+from wgconv import extras
 from wgconv.cli.pictures.frames import Frame, Picture
 from wgconv.cli.run.arrays import is_array_name, read_array
 from wgconv.execution.network import Port

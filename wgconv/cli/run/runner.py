@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wgconv.cli import extras
+from wgconv import extras
 from wgconv.cli.files import FileSet
 from wgconv.cli.host_memory import check_fits
 from wgconv.cli.pictures.frames import Frame, Picture

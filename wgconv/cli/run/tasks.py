@@ -11,7 +11,7 @@ from pathlib import Path
 
 import typer
 
-from wgconv.cli import extras
+from wgconv import extras
 from wgconv.cli.files import FileSet, distinct_names, visible_files
 from wgconv.cli.run.arrays import is_archive_name, is_array_name
 from wgconv.cli.run.tables import is_table_name
