@@ -98,6 +98,17 @@ def test_atomic_counters_are_a_buffer_of_their_own(device):
     assert seen.numpy().tolist() == [14, 1, 1, 1, 1, 0]
 
 
+def test_a_counter_that_is_passed_to_a_function_is_refused_by_name():
+    source = (
+        HEAD
+        + """layout(binding = 0) uniform atomic_uint hits;
+        void count(atomic_uint counter) { atomicCounterIncrement(counter); }
+        void main() { count(hits); }"""
+    )
+    with pytest.raises(wgconv.TranslationError, match="atomic counters as parameters"):
+        wgconv.translate(source)
+
+
 GODOT = """#[versions]
 
 // A comment.

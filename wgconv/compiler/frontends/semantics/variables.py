@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from wgconv.compiler.frontends.semantics.context import Context, fits_an_override
 from wgconv.compiler.frontends.semantics.places import note_write
-from wgconv.compiler.ir import build, layout, tree, types
+from wgconv.compiler.ir import build, layout, tree, types, walk
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.module import Space, Variable
 from wgconv.compiler.ir.positions import Position, error
@@ -56,10 +56,16 @@ def initialize(context: Context, variable: Variable, value: tree.Expression | No
             variable.space = Space.OVERRIDE if is_open else Space.CONST
             variable.constant = not is_open
             return
-    elif variable.readonly and value.traits & has.RUNTIME:
+    elif variable.readonly and value.traits & has.RUNTIME and not _is_constant_matrix(value):
         raise error(variable.position, f"the value of {variable.name} must be constant")
     variable.initializer = value
     context.startup.append(tree.Assign(build.name(variable), value))
+
+
+def _is_constant_matrix(value: tree.Expression) -> bool:
+    """A cooperative matrix that is filled with a constant. WGSL makes one only at run time."""
+    is_matrix = isinstance(value, tree.Construct) and isinstance(value.type, types.Cooperative)
+    return is_matrix and not any(part.traits & has.RUNTIME for part in walk.children(value))
 
 
 def clear(context: Context, shared: Variable, zero: tree.Expression) -> None:

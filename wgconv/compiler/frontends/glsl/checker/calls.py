@@ -26,6 +26,13 @@ from wgconv.compiler.ir.tree import Expression
 from wgconv.compiler.ir.types import Type
 
 _SHOWN_OVERLOADS = 4
+_ON_COUNTERS = frozenset(
+    f"atomicCounter{operation}"
+    for operation in (
+        *("", "Increment", "Decrement", "Add", "Subtract", "Min", "Max"),
+        *("And", "Or", "Xor", "Exchange", "CompSwap"),
+    )
+)
 
 
 def signature_of(function: Function) -> Signature:
@@ -45,7 +52,7 @@ def call(
     name = name if overloads else builtins.SYNONYMS.get(name, name)
     if name == "nonuniformEXT" and len(arguments) == 1:  # A hint, on a value of any type.
         return arguments[0]
-    if name.startswith("atomicCounter") and not overloads and arguments:
+    if name.removesuffix("ARB") in _ON_COUNTERS and not overloads and arguments:
         return _on_counter(context, name.removesuffix("ARB"), arguments, position)
     given = tuple(argument.type for argument in arguments)
     own = [signature_of(function) for function in overloads]
@@ -148,6 +155,9 @@ def _failure(
     listed = ", ".join(shown[:_SHOWN_OVERLOADS])
     if ambiguous:
         return error(position, f"{wanted} could mean any of {listed}")
+    for type in (each for candidate in candidates for each in candidate.parameters):
+        if len(candidates) == 1 and (feature := types.unsupported_feature(type)):
+            return Unsupported(position, feature)
     if candidates:
         return error(position, f"there is no {wanted}, only {listed}")
     if name in builtins.FUNCTIONS:
