@@ -1,10 +1,10 @@
 """Compare translated SPIR-V with native Vulkan, both as glslang writes it and after spirv-opt -O.
 
     python -m tools.spirv.compare upstream CHECKOUTS [--only TEXT]
-    python -m tools.spirv.compare programs|layouts FIRST_SEED COUNT [--target T]
+    python -m tools.spirv.compare programs|layouts|branches FIRST_SEED COUNT [--target T]
 
-The jobs are those of tools.native.upstream and tools.native.fuzz. The exit status is 1 if any
-differs.
+The jobs are those of tools.native.upstream, tools.native.fuzz and tools.spirv.branches. The exit
+status is 1 if any differs.
 """
 
 import argparse
@@ -24,7 +24,9 @@ from tools.native import upstream
 from tools.native.compare import Pair
 from tools.native.fuzz.__main__ import KINDS
 from tools.native.glslang import RejectedError
+from tools.spirv.branches import random_branches
 from tools.spirv.pair import SpirvPair
+from tools.spirv.programs import optimize
 
 _FORMS = ("as compiled", "optimized")
 _FAILURES = ("failed", "vacuous")
@@ -46,6 +48,13 @@ def _judge(args: argparse.Namespace, case: upstream.Run | int, optimized: bool) 
     try:
         if isinstance(case, upstream.Run):
             return upstream.judge(pair, args.checkouts, case)
+        if args.kind == "branches":
+            job, binary = random_branches(case)
+            job = replace(job, options={"target": args.target}, as_text=optimized)
+            faults = pair.compare_binary(
+                job, optimize(binary) if optimized else binary
+            ).differences()
+            return ("failed", faults[0]) if faults else ("same bits", "")
         make, find_faults = KINDS[args.kind]
         job = make(case)
         faults = find_faults(pair, replace(job, options=job.options | {"target": args.target}))
@@ -62,7 +71,7 @@ def main() -> int:
     real = kinds.add_parser("upstream")
     real.add_argument("checkouts", type=Path)
     real.add_argument("--only", default="", help="the runs whose description has this text")
-    for kind in KINDS:
+    for kind in (*KINDS, "branches"):
         random = kinds.add_parser(kind)
         random.add_argument("first", type=int)
         random.add_argument("count", type=int)

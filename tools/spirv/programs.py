@@ -16,7 +16,12 @@ def compile_source(source: str, *flags: str, suffix: str = "comp") -> bytes:
 def optimize(binary: bytes, keep_interface: bool = True) -> bytes:
     """`spirv-opt -O`, which by itself drops the bindings and constants that are not used."""
     flags = ["--preserve-bindings", "--preserve-spec-constants"] * keep_interface
-    return _convert(["spirv-opt", "-O", "--scalar-block-layout", *flags], binary, "spv")
+    return rewrite(binary, "-O", *flags)
+
+
+def rewrite(binary: bytes, *passes: str) -> bytes:
+    """Run some of spirv-opt's passes. It first checks that the module is valid."""
+    return _convert(["spirv-opt", "--scalar-block-layout", *passes], binary, "spv")
 
 
 def assemble(text: str, environment: str = "spv1.3") -> bytes:

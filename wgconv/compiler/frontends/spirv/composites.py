@@ -9,7 +9,7 @@ from wgconv.compiler.frontends.spirv.typing_rules import as_type, reusable
 from wgconv.compiler.ir import build, tree, types, values
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.tree import Expression, Literal, Statement
-from wgconv.compiler.ir.types import Array, Cooperative, Matrix, Scalar, Struct, Type, Vector
+from wgconv.compiler.ir.types import Array, Cooperative, Matrix, Struct, Type, Vector
 
 _UNDEFINED_COMPONENT = 0xFFFFFFFF
 
@@ -145,27 +145,21 @@ def shuffle(first: Expression, second: Expression, numbers: Sequence[int]) -> Ex
 
 def copy_logical(value: Expression, type: Type) -> Expression:
     """The same value as a type that has the same shape under other names."""
-    if value.type == type or isinstance(type, (Scalar, Vector, Matrix)):
-        return as_type(value, type)
+    source = value.type
     before: list[Statement] = []
-    source = reusable(value, before)
-    target = build.var("copy", type, None, before)
-    return build.sequence([*before, *_copies(target, source)], target)
+    if isinstance(type, Struct) and isinstance(source, Struct) and type is not source:
+        value = reusable(value, before)
+        wanted = enumerate(part_types(type, len(source.fields)))
+        parts = [copy_logical(part(value, number), each) for number, each in wanted]
+        return build.sequence(before, tree.Construct(type, parts))
+    if isinstance(type, Array) and isinstance(source, Array) and type != source:
+        require(type.length == source.length, f"{source} cannot be copied to {type}")
+        value = reusable(value, before)
+        copy = build.var("copy", type, None, before)
 
+        def element(i: Expression) -> list[Statement]:
+            converted = copy_logical(build.index(value, i), type.element)
+            return [tree.Assign(build.index(copy, i), converted)]
 
-def _copies(target: Expression, source: Expression) -> list[Statement]:
-    to, of = target.type, source.type
-    if isinstance(to, Array) and isinstance(of, Array) and to != of and to.length == of.length:
-        return [
-            build.repeat(
-                to.length or 0, lambda i: _copies(build.index(target, i), build.index(source, i))
-            )
-        ]
-    if isinstance(to, Struct) and isinstance(of, Struct) and to is not of:
-        part_types(to, len(of.fields))
-        return [
-            copy
-            for a, b in zip(to.fields, of.fields, strict=True)
-            for copy in _copies(build.member(target, a), build.member(source, b))
-        ]
-    return [tree.Assign(target, as_type(source, to))]
+        return build.sequence([*before, build.repeat(type.length or 0, element)], copy)
+    return as_type(value, type)

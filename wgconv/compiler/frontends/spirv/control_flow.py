@@ -203,10 +203,12 @@ class _Reader:
     def _switch(self, block: BasicBlock) -> int | None:
         assert block.merge is not None
         body, last, merge = self.body, block.terminator, block.merge.operands[0]
-        selector = body.capture(self._operand(last, None)).expression
+        selected = body.capture(self._operand(last, None))
+        selector = selected.expression
         labels = self._labels(last, selector)
         if len(labels) == 1 and _only_returns(self.blocks[merge]) and self.result is types.VOID:
             # spirv-opt puts such a switch around a function, so that it has only one return.
+            body.region.items.append(selected)
             with self._leaving_at(merge, RETURN):
                 self.follow(self._edge(block, next(iter(labels))))
             return None

@@ -29,6 +29,8 @@ MAX_CONSTANT_NUMBERS = 1_000_000
 """In all composite constants together, with their parts written out."""
 _MAX_UNNAMED_DEPTH = 4
 """An expression of specialization constants that is deeper gets a name."""
+_MAX_UNNAMED_NUMBERS = 16
+"""So does a composite that has more, since each use would spell it out."""
 
 _IMAGE_PREFIXES = {types.FLOAT: "", types.INT: "i", types.UINT: "u"}
 _STORAGE_IMAGE = 2
@@ -192,7 +194,7 @@ class Declarations:
             raise NotTranslated("structs without members")
         fields: dict[str, Field] = {}
         for number, id in enumerate(instruction.operands):
-            name = self.sections.names.get((instruction.result, number), "").removeprefix("__")
+            name = self.sections.names.get((instruction.result, number), "")
             while not name.strip("_") or name in fields:
                 name = f"{name.strip('_') or 'member'}{number}"
             fields[name] = Field(name, self._part(id))
@@ -300,14 +302,17 @@ class Declarations:
 
     def _named(self, instruction: Instruction, value: Expression) -> Expression:
         name = self.name(instruction.result, "")
-        if value.value is None or not (name or value.depth > _MAX_UNNAMED_DEPTH):
-            return value
-        return self.as_global(name or "derived", value, instruction)
+        if self._numbers.get(instruction.result, 0) > _MAX_UNNAMED_NUMBERS:
+            name = name or "table"
+        elif value.depth > _MAX_UNNAMED_DEPTH:
+            name = name or "derived"
+        return self.as_global(name, value, instruction) if name else value
 
     def as_global(self, name: str, value: Expression, instruction: Instruction) -> Expression:
         """Declare a constant of the module."""
         position = self.sections.position(instruction)
-        variable = Variable(name, value.type, position=position, readonly=True)
+        # An array or a struct of zeros has no value in the IR, so what holds one is a variable.
+        variable = Variable(name, value.type, position=position, readonly=value.value is not None)
         variables.initialize(self.context, variable, value)
         self.context.items.append(variable)
         return build.name(variable)

@@ -15,6 +15,9 @@ class StorageClass(IntEnum):
     PHYSICAL_STORAGE_BUFFER = 5349
 
 
+REFUSED_STORAGE_CLASSES = {3: "Output", 5: "CrossWorkgroup", 8: "Generic", 10: "AtomicCounter"}
+
+
 class Decoration(IntEnum):
     SPEC_ID = 1
     BLOCK = 2

@@ -24,6 +24,7 @@ from wgconv.compiler.frontends.spirv.dataflow import Dataflow
 from wgconv.compiler.frontends.spirv.errors import InvalidInstruction
 from wgconv.compiler.frontends.spirv.globals import Globals
 from wgconv.compiler.frontends.spirv.naming import Namer
+from wgconv.compiler.frontends.spirv.typing_rules import is_trivial
 from wgconv.compiler.ir import build, tree
 from wgconv.compiler.ir.module import Space, Variable
 from wgconv.compiler.ir.tree import Expression
@@ -32,9 +33,8 @@ from wgconv.compiler.ir.types import Type
 Memory: TypeAlias = Variable | Space
 """What can change: one variable of an invocation's own, or all the memory of a shared space."""
 
-MAX_SIZE = 60
+MAX_SIZE = 32
 """The operations in a value that is folded into another. More would be hard to read."""
-_MAX_TRIVIAL_DEPTH = 4
 _NOTHING: frozenset[Memory] = frozenset()
 _SHARED = frozenset((Space.STORAGE, Space.WORKGROUP))
 
@@ -64,6 +64,7 @@ class Value:
     wish: str = ""
     variable: Variable | None = None
     """What it is assigned to at its own place, once something needs that."""
+    is_named: bool = False
     folded: bool = False
 
 
@@ -81,6 +82,7 @@ class Folder:
         self.is_anchored = False
         """Whether anything in the function has an effect, or depends on where it runs."""
         self._time = self._last_statement = 0
+        self._local_names: set[str] = set()
         self._shared_variables: dict[int, tree.Name] = {}
         # What the expression that is being put together has gathered.
         self._reads: set[Memory] = set()
@@ -119,6 +121,8 @@ class Folder:
 
     def _can_move(self, value: Value, lazily: bool) -> bool:
         time = value.time
+        if value.is_named:
+            return False
         if value.writes is not None:
             if lazily or value.uses != 1 or value.folded or value.region is not self.region:
                 return False
@@ -130,7 +134,7 @@ class Folder:
         if in_same_loop and value.uses == 1:
             return True
         may_repeat = value.reads.isdisjoint(_SHARED) and (in_same_loop or not value.reads)
-        return may_repeat and value.uses > 0 and _is_trivial(value.expression)
+        return may_repeat and is_trivial(value.expression)
 
     def gather(self, value: Value) -> None:
         """Make a value a part of the expression that is being put together."""
@@ -177,8 +181,8 @@ class Folder:
         value = self.place(expression, name or ("index" if id in self.flow.indices else ""))
         self.values[id] = value
         value.uses = self.flow.uses[id]
-        if name and value.uses:  # The source had a variable for it.
-            value.uses = 0
+        # The source had a variable for it, unless it is on its way into one of that name.
+        value.is_named = bool(name) and (value.uses > 1 or name not in self._local_names)
 
     def variable_of(self, id: int, type: Type) -> tree.Name:
         """The variable that a value lives in, with the others of its group."""
@@ -192,6 +196,7 @@ class Folder:
     def local(self, name: str, type: Type) -> Variable:
         variable = Variable(name, type, written=True)
         self.locals[variable] = 0
+        self._local_names.add(name)
         return variable
 
     def assign(self, target: tree.Name, expression: Expression) -> None:
@@ -213,14 +218,3 @@ class Folder:
         self._last_statement = self.last_write[memory] = self._time
         if isinstance(memory, Variable) and memory in self.locals:
             self.locals[memory] += 1
-
-
-def _is_trivial(expression: Expression) -> bool:
-    """Whether it only names something, so that a `let` would not make it shorter."""
-    if expression.depth > _MAX_TRIVIAL_DEPTH:
-        return False
-    while isinstance(expression, (tree.Member, tree.Swizzle, tree.Index)):
-        if isinstance(expression, tree.Index) and not _is_trivial(expression.index):
-            return False
-        expression = expression.base
-    return isinstance(expression, (tree.Name, tree.Literal))

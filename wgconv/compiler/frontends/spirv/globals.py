@@ -54,7 +54,7 @@ class Globals(Declarations):
         """A composite constant under a name, so that it is written once however it is indexed."""
         if id not in self._tables:
             value = self.constant(id)
-            is_named = isinstance(value, tree.Name) or value.value is None
+            is_named = isinstance(value, tree.Name)
             instruction = self.sections.globals[id]
             self._tables[id] = value if is_named else self.as_global("table", value, instruction)
         return self._tables[id]
@@ -80,7 +80,8 @@ class Globals(Declarations):
                     value = as_type(self.constant(id), variable.type)
                     variables.initialize(self.context, variable, value)
             case _:
-                raise NotTranslated(f"variables of the storage class {storage}")
+                name = enumerants.REFUSED_STORAGE_CLASSES.get(storage, storage)
+                raise NotTranslated(f"variables of the storage class {name}")
         self.context.items.append(variable)
         return Global(variable, build.name(variable))
 
@@ -178,8 +179,9 @@ class Globals(Declarations):
         members = [self.sections.decorations((block.result, i)) for i in range(len(struct.fields))]
         writable = is_buffer and not all(Decoration.NON_WRITABLE in {*own, *x} for x in members)
         source = None if storage == StorageClass.PUSH_CONSTANT else self._source(own)
-        has_push = any(each.source is None for each in bindings.declared(self.context))
-        require(source or not has_push, "an entry point may have one block of push constants")
+        if source is None:
+            has_push = any(each.source is None for each in bindings.declared(self.context))
+            require(not has_push, "an entry point may have one block of push constants")
 
         default = "push" if source is None else _name_of_slot(source)
         variable = self._new(instruction, "", struct, Space.STORAGE if is_buffer else Space.UNIFORM)
@@ -203,8 +205,8 @@ class Globals(Declarations):
         if is_lone:
             variable.name, variable.type = names[0], first.type
         else:
-            if not variable.name:
-                variable.name = self.name(block.result, default)
+            variable.name = variable.name or self.name(block.result, default)
+            if struct.name == variable.name:
                 struct.name += "Block"
             self.context.items.append(struct)
         self.context.items += bindings.split(self.context, variable, type)

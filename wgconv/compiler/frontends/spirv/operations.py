@@ -33,6 +33,7 @@ LAZY = frozenset(("LogicalAnd", "LogicalOr", "Select"))
 """Those whose counterpart in the IR may skip an operand, which must therefore have no effect."""
 
 _VECTOR_COMPARISONS = {operator: name for name, operator in builtins.COMPARISONS.items()}
+_MAX_REPLICAS = 256
 _WRITES_ARGUMENTS = has.RUNTIME | has.GUARDED | has.EFFECT
 
 
@@ -324,8 +325,11 @@ def _replicate(type: Type, value: Expression) -> Expression:
         return composites.construct(type, [value] * type.size)
     require(isinstance(type, (Struct, types.Array, Matrix)), f"{type} has no parts")
     count = len(type.fields) if isinstance(type, Struct) else types.length_of(type) or 0
+    if count > _MAX_REPLICAS:
+        raise NotTranslated(f"a value that is replicated more than {_MAX_REPLICAS} times")
     before: list[Statement] = []
-    return build.sequence(before, composites.construct(type, [reusable(value, before)] * count))
+    value = reusable(value, before)
+    return build.sequence(before, composites.construct(type, [value] * count))
 
 
 def _quantize(type: Type, value: Expression) -> Expression:

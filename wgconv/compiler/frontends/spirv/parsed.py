@@ -20,6 +20,8 @@ from wgconv.compiler.ir.positions import error, printable
 from wgconv.compiler.options import Options
 from wgconv.compiler.recursion import deep_recursion
 
+MAX_INTERFACE = 4096
+
 
 class ParsedSpirv:
     """A module and one of its entry points, as a `ParsedShader`."""
@@ -101,6 +103,9 @@ def _interface(sections: Sections, entry: EntryPoint) -> tuple[list[int], list[i
             bound.append(id)
         elif instruction.op.startswith("Spec") and Decoration.SPEC_ID in sections.decorations(id):
             constants.append(id)
+    if max(len(constants), len(bound)) > MAX_INTERFACE:
+        cause = f"the module has over {MAX_INTERFACE} specialization constants or bindings"
+        raise error(sections.position(entry.instruction), cause)
     if len(sections.entry_points) > 1:
         used = _used_ids(sections, entry.function)
         bound = [id for id in bound if id in used]

@@ -10,6 +10,7 @@ each round assigns it before reading it.
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -58,6 +59,7 @@ class _Placer:
         self.writes = writes
         self.spans: dict[Variable, _Span] = {}
         self.scopes: dict[Block, _Scope] = {}
+        self.names = functools.cache(_names)
 
     def collect(self, block: Block, parent: _Scope | None, at: int, is_loop: bool) -> _Scope:
         scope = _Scope(block, parent, at, parent.depth + 1 if parent else 0, is_loop)
@@ -80,7 +82,7 @@ class _Placer:
         return scope
 
     def _note(self, node: Node | None, here: _Scope, number: int) -> None:
-        for variable in _named(node) if node else ():
+        for variable in self.names(node) if node else ():
             if variable not in self.writes:
                 continue
             span = self.spans.setdefault(variable, _Span(here, number, number))
@@ -95,24 +97,38 @@ class _Placer:
             span.last = at
 
     def place(self, variable: Variable, span: _Span) -> None:
-        scope = span.scope
-        if not _is_assigned_first(scope.block.statements[span.first :][:1], variable):
-            while scope.parent is not None:
-                if scope.is_loop:
-                    span.scope, span.first, span.last = scope.parent, scope.at, scope.at
-                scope = scope.parent
+        scope, outermost = span.scope, None
+        while scope.parent is not None:
+            if scope.is_loop:
+                outermost = _Span(scope.parent, scope.at, scope.at)
+            scope = scope.parent
+        first = span.scope.block.statements[span.first : span.first + 1]
+        if outermost is not None and not self._is_assigned_first(first, variable):
+            span = self.spans[variable] = outermost
         span.scope.declared[span.first].append(variable)
+
+    def _is_assigned_first(self, statements: list[Statement], variable: Variable) -> bool:
+        """Whether every path through some statements assigns a variable before it reads it."""
+        first = next((each for each in statements if variable in self.names(each)), None)
+        if isinstance(first, tree.Assign):
+            return self._assigns(first, variable)
+        if not isinstance(first, tree.If) or first.otherwise is None:
+            return False
+        if any(variable in self.names(condition) for condition, _ in first.branches):
+            return False
+        bodies = [*(body for _, body in first.branches), first.otherwise]
+        return all(self._is_assigned_first(body.statements, variable) for body in bodies)
+
+    def _assigns(self, assignment: tree.Assign, variable: Variable) -> bool:
+        """Whether it gives all of a variable a value that does not depend on the old one."""
+        target = assignment.target
+        is_whole = isinstance(target, tree.Name) and target.variable is variable
+        return is_whole and not assignment.operator and variable not in self.names(assignment.value)
 
     def rebuild(self, block: Block) -> Block:
         declared = self.scopes[block].declared
         out: list[Statement] = []
         for number, statement in enumerate(block.statements):
-            for variable in declared.get(number, ()):
-                if isinstance(statement, tree.Assign) and _assigns(statement, variable):
-                    variable.written = self.writes[variable] > 1
-                    statement = tree.Declare(variable, statement.value)
-                else:
-                    out.append(tree.Declare(variable, None))
             if isinstance(statement, (tree.If, tree.Switch, tree.Loop)):
                 statement = statement.map(lambda x: self.rebuild(x) if x in self.scopes else x)
             if (
@@ -122,6 +138,12 @@ class _Placer:
             ):
                 start, parts = Block([out.pop()]), (statement.body, statement.step)
                 statement = tree.Loop(start, statement.condition, *parts, None, statement.unroll)
+            for variable in declared.get(number, ()):
+                if isinstance(statement, tree.Assign) and self._assigns(statement, variable):
+                    variable.written = self.writes[variable] > 1
+                    statement = tree.Declare(variable, statement.value)
+                else:
+                    out.append(tree.Declare(variable, None))
             out.append(statement)
         return Block(out)
 
@@ -136,30 +158,6 @@ class _Placer:
         return isinstance(first, tree.Assign) and walk.root(first.target) in steps
 
 
-def _named(node: Node) -> list[Variable]:
-    """In a fixed order, so that the output is the same each time."""
-    return [inner.variable for inner in walk.find(node) if isinstance(inner, tree.Name)]
-
-
-def _assigns(assignment: tree.Assign, variable: Variable) -> bool:
-    """Whether it gives all of a variable a value that does not depend on the old one."""
-    target = assignment.target
-    if not isinstance(target, tree.Name) or target.variable is not variable or assignment.operator:
-        return False
-    return variable not in _named(assignment.value)
-
-
-def _is_assigned_first(statements: list[Statement], variable: Variable) -> bool:
-    """Whether every path through some statements assigns a variable, and none reads it before."""
-    for statement in statements:
-        if isinstance(statement, tree.Assign) and _assigns(statement, variable):
-            return True
-        if isinstance(statement, tree.If) and statement.otherwise is not None:
-            if variable in _named(statement):
-                tests = [x for condition, _ in statement.branches for x in _named(condition)]
-                bodies = [*(body for _, body in statement.branches), statement.otherwise]
-                arms = (_is_assigned_first(body.statements, variable) for body in bodies)
-                return variable not in tests and all(arms)
-        elif variable in _named(statement):
-            return False
-    return False
+def _names(node: Node) -> dict[Variable, None]:
+    """The variables in it, in a fixed order so that the output is the same each time."""
+    return {inner.variable: None for inner in walk.find(node) if isinstance(inner, tree.Name)}

@@ -235,7 +235,7 @@ class Sections:
 
 def _identifier(name: str) -> str:
     """glslang follows a function's name with its signature, and HLSL's names have dots and @."""
-    name = name.partition("(")[0][:_MAX_NAME]
+    name = name.partition("(")[0][:_MAX_NAME].removeprefix("__")
     if _NOT_IN_A_NAME.search(name):
         name = _NOT_IN_A_NAME.sub("_", name).strip("_")
     return f"_{name}" if name[:1].isdigit() else name

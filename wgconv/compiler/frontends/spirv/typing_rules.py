@@ -5,10 +5,11 @@ from __future__ import annotations
 import functools
 
 from wgconv.compiler.frontends.spirv.errors import InvalidInstruction
-from wgconv.compiler.ir import build, builtins, tree, types, walk
+from wgconv.compiler.ir import build, builtins, tree, types
 from wgconv.compiler.ir.tree import Expression, Statement
 from wgconv.compiler.ir.types import Scalar, Type, Vector
 
+_MAX_TRIVIAL_DEPTH = 4
 _KINDS = {"b": "booleans", "f": "floats", "i": "integers", "u": "integers", "iu": "integers"}
 
 
@@ -73,6 +74,17 @@ def overloads(name: str) -> dict[tuple[Type, ...], Type]:
 
 def reusable(value: Expression, before: list[Statement]) -> Expression:
     """A value that one expression may name several times."""
-    if value.value is not None or (walk.root(value) and value.depth <= 2):
+    if value.value is not None or is_trivial(value):
         return value
     return build.let("operand", value, before)
+
+
+def is_trivial(value: Expression) -> bool:
+    """Whether it only names something, so that a `let` would not make it shorter."""
+    if value.depth > _MAX_TRIVIAL_DEPTH:
+        return False
+    while isinstance(value, (tree.Member, tree.Swizzle, tree.Index)):
+        if isinstance(value, tree.Index) and not is_trivial(value.index):
+            return False
+        value = value.base
+    return isinstance(value, (tree.Name, tree.Literal))
