@@ -9,7 +9,7 @@ from wgconv.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from wgconv import nn
-    from wgconv.frontends import load
+    from wgconv.frontends import Model, load
     from wgconv.runtime import Device, Image, Kernel, Tensor, image, tensor, zeros
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "Image",
     "Interface",
     "Kernel",
+    "Model",
     "ModelError",
     "OutOfMemoryError",
     "Shader",
@@ -36,7 +37,7 @@ __all__ = [
 # These load NumPy and wgpu, which translating does without, so they are imported on first use.
 _LAZY = {
     **dict.fromkeys(["Device", "Image", "Kernel", "Tensor", "image", "tensor", "zeros"], "runtime"),
-    "load": "frontends",
+    **dict.fromkeys(["Model", "load"], "frontends"),
 }
 
 

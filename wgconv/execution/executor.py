@@ -5,14 +5,19 @@ from __future__ import annotations
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 
+from wgconv.errors import OutOfMemoryError
+from wgconv.execution import kernels
 from wgconv.execution.plan import Plan, Plans
-from wgconv.ir import Array, Value
+from wgconv.execution.tuning import Tuner
+from wgconv.ir import HALF, Array, Graph, Value
 from wgconv.ir.regions import crop, whole
-from wgconv.planning.compiled import CompiledGraph, host_array
+from wgconv.ir.types import element_type
+from wgconv.planning.compiled import CompiledGraph, compile_graph, host_array
+from wgconv.planning.config import LoweringConfig
 from wgconv.planning.schedule import Schedule
 from wgconv.planning.tiling import Tile, TileGroup
 from wgconv.runtime import Device, Tensor, copy_region, empty, tensor
@@ -23,30 +28,85 @@ Data = Array | Tensor
 TileCallback = Callable[[TileGroup, Plan], None]
 """Called after each tile."""
 
+Result = TypeVar("Result")
+
 _MOST_COMPILED = 32
+
+# A program in segments keeps more graphs than that, while they have so many nodes between them.
+_MOST_NODES = 20_000
+_LEAST_NODES = 20
 
 
 class Executor:
-    """A network's compiled graphs and plans on a device. Hold `lock` from `compiled` to the end."""
+    """A network's compiled graphs and plans on a device."""
 
-    def __init__(self, device: Device, budget: int | None) -> None:
+    def __init__(self, device: Device, half: bool, budget: int | None, autotune: bool) -> None:
         self.device, self.budget = device, budget
-        self.lock = threading.RLock()
+        self._half, self._autotune, self._given_budget = half, autotune, budget
+        self._lock = threading.RLock()
         self._plans = Plans(device, budget)
         self._compiled: OrderedDict[Hashable, CompiledGraph] = OrderedDict()
 
-    def compiled(self, key: Hashable, compile: Callable[[], CompiledGraph]) -> CompiledGraph:
-        """What `compile` makes, kept for the most recent keys."""
+    def expect_segments(self) -> None:
+        """Keep more plans from now on, since each call goes through many."""
+        self._plans.take_turns = True
+
+    def execute(
+        self,
+        key: Hashable,
+        build: Callable[[], Graph],
+        inputs: Mapping[str, Data],
+        run: Callable[[CompiledGraph, dict[Value, Data]], Result],
+    ) -> Result:
+        """Call `run` with the graph that is kept for `key`, or else built, and its inputs' data.
+
+        While the device runs out of memory, that is tried again in ever smaller tiles.
+        """
+        with self._lock:
+            compiled = self._lookup(key, build, inputs)
+            while True:
+                try:
+                    return run(compiled, {v: inputs[n] for n, v in compiled.graph.inputs.items()})
+                except OutOfMemoryError as error:
+                    # Its traceback would keep the failed plan's memory alive.
+                    failure = error.with_traceback(None)
+                needed = (one.weight_bytes + one.workspace_bytes for one in compiled.schedules)
+                self._restart(max(needed, default=0) // 2)
+                try:
+                    compiled = self._lookup(key, build, inputs)
+                except ValueError:
+                    self._restart(self._given_budget)
+                    raise failure from None
+
+    def _lookup(
+        self, key: Hashable, build: Callable[[], Graph], inputs: Mapping[str, Data]
+    ) -> CompiledGraph:
         known = self._compiled.get(key)
         if known is None:
-            known = self._compiled[key] = compile()
-            if len(self._compiled) > _MOST_COMPILED:
+            known = self._compiled[key] = self._compile(build(), inputs)
+            while self._crowded():
                 _, oldest = self._compiled.popitem(last=False)
                 self._plans.drop(oldest.schedules)
         self._compiled.move_to_end(key)
         return known
 
-    def restart(self, budget: int | None) -> None:
+    def _compile(self, graph: Graph, inputs: Mapping[str, Data]) -> CompiledGraph:
+        config = LoweringConfig(
+            kernels.target(self.device, self._half),
+            self._half,
+            frozenset(v for name, v in graph.inputs.items() if _is_half_tensor(inputs[name])),
+            self.budget,
+            tuner=Tuner(self.device) if self._autotune else None,
+        )
+        return compile_graph(graph, config)
+
+    def _crowded(self) -> bool:
+        if len(self._compiled) <= _MOST_COMPILED:
+            return False
+        nodes = (max(len(each.source.nodes), _LEAST_NODES) for each in self._compiled.values())
+        return not self._plans.take_turns or sum(nodes) > _MOST_NODES
+
+    def _restart(self, budget: int | None) -> None:
         """Free all device memory, and keep within another budget from now on."""
         self.budget, self._plans = budget, Plans(self.device, budget)
         self._compiled.clear()
@@ -61,7 +121,8 @@ class Executor:
     ) -> None:
         """Add the results to `data`, which holds the inputs and any places given for results.
 
-        Results are tensors if `on_device`, else arrays; and so must their places be.
+        Results are tensors if `on_device`, else arrays; and so must their places be. Only what
+        `execute` calls may call this.
         """
         if not compiled.whole or after_tile:
             self._run_tiles(compiled, data, on_device, after_tile)
@@ -126,6 +187,15 @@ class Executor:
             _run_tile(group.schedule, plan, tile, sources, targets)
             if after_tile:
                 after_tile(group, plan)
+
+
+def signature(item: Data) -> Hashable:
+    """All that a compiled graph depends on in an input's data."""
+    return item.shape, HALF if _is_half_tensor(item) else element_type(item.dtype)
+
+
+def _is_half_tensor(item: Data) -> bool:
+    return isinstance(item, Tensor) and item.dtype == HALF
 
 
 def copied(result: Data, target: Data) -> Data:

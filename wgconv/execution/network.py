@@ -10,21 +10,22 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from wgconv.errors import OutOfMemoryError
-from wgconv.execution import kernels
-from wgconv.execution.executor import Data, Executor, TileCallback, copied
+from wgconv.execution.budget import parse_bytes
+from wgconv.execution.executor import Data, Executor, TileCallback, copied, signature
 from wgconv.execution.half_range import HalfRangeCheck
+from wgconv.execution.interpreter import Interpreter, Slot
 from wgconv.execution.ports import Dims, Port, accept, check_place, check_shape, in_order, places
-from wgconv.execution.profile import LayerTime, Profile
-from wgconv.execution.tuning import Tuner
-from wgconv.ir import HALF, Array, Graph, Shape, Value
-from wgconv.planning.compiled import CompiledGraph, compile_graph
-from wgconv.planning.config import LoweringConfig
+from wgconv.execution.profile import LayerTime, Profile, Profiler
+from wgconv.execution.program import DataDependentError, Program
+from wgconv.ir import Array, Graph, Shape, Value
+from wgconv.ir.types import element_type
+from wgconv.planning.compiled import CompiledGraph
 from wgconv.runtime import (
     Device,
     Tensor,
+    DeviceLike,
     counts,
-    default_device,
+    resolve_device,
     locked,
     overlap,
     tensor,
@@ -35,7 +36,10 @@ from wgconv.text import printable
 __all__ = ["Build", "Dims", "LayerTime", "Network", "Port", "Progress"]
 
 Build = Callable[[Mapping[str, Shape], Mapping[str, Array]], Graph]
-"""Makes the graph from the shapes of the ordinary inputs and the values of those on the host."""
+"""Makes the graph from the shapes of the ordinary inputs and the values of those on the host.
+
+If it is a Program, its sizes and branches may depend on data too.
+"""
 
 Progress = Callable[[int, int], None]
 """Told how many tiles are done, and how many there are."""
@@ -51,9 +55,11 @@ class Network:
     """A function of arrays or tensors, fused and planned once for each shape of its inputs.
 
     precision      "fp16" stores floats as float16; sums are float32 either way
-    device         by default that of the tensors in a call, else the default device; in fp16
-                   that is Dawn's, where Dawn is installed and reaches tensor cores
-    memory_budget  bytes of device memory for weights and working memory; tiles keep within it
+    device         a Device, or an adapter's name or index; by default that of the tensors in a
+                   call, else the default adapter. In fp16, an adapter is opened with Dawn where
+                   that is installed and reaches tensor cores
+    memory_budget  device memory for weights and working memory, in bytes or as in "2G"; tiles
+                   keep within it
     autotune       time each layer's kernels on first use, instead of choosing by rule
     """
 
@@ -66,27 +72,22 @@ class Network:
         *,
         name: str = "Network",
         precision: str = "fp32",
-        device: Device | None = None,
-        memory_budget: int | None = None,
+        device: DeviceLike = None,
+        memory_budget: int | str | None = None,
         autotune: bool = False,
     ) -> None:
         if precision not in PRECISIONS:
             raise ValueError(f"expected a precision among {PRECISIONS}, got {precision!r}")
-        if device is not None and not isinstance(device, Device):
-            raise TypeError(f"expected a wgconv.Device for device, got {device!r}")
-        if memory_budget is not None and not isinstance(memory_budget, Integral):
-            raise TypeError(
-                f"expected a whole number of bytes for memory_budget, got {memory_budget!r}"
-            )
-        if memory_budget is not None and memory_budget < 1:
-            raise ValueError(f"expected a positive memory_budget, got {memory_budget}")
+        if isinstance(device, bool) or not isinstance(device, Device | str | Integral | None):
+            raise TypeError(f"expected a wgconv.Device, a name or an index for device, got {device!r}")
         if not isinstance(autotune, bool | np.bool_):
             raise TypeError(f"expected True or False for autotune, got {autotune!r}")
         self.inputs, self.outputs = tuple(inputs), tuple(outputs)
         self._name, self._layers, self._build = name, tuple(layers), build
         self._precision, self._device = precision, device
-        self._budget = None if memory_budget is None else int(memory_budget)
+        self._budget = None if memory_budget is None else parse_bytes(memory_budget)
         self._autotune = autotune
+        self._segmented = False
         self._executors: dict[Device, Executor] = {}
         self._lock = threading.RLock()
 
@@ -111,8 +112,7 @@ class Network:
         tensors = [item for item in placed if isinstance(item, Tensor)]
         executor = self._executor(tensors)
 
-        def run(compiled: CompiledGraph) -> dict[str, Data]:
-            data = self._data(compiled, given)
+        def run(compiled: CompiledGraph, data: dict[Value, Data]) -> dict[str, Data]:
             for name, target in targets.items():
                 value = compiled.graph.outputs[name]
                 check_place(target, value)
@@ -131,22 +131,29 @@ class Network:
             return results
 
         check = HalfRangeCheck(self.inputs, given) if self._precision == "fp16" else None
-        results = self._within_memory(executor, given, run)
+        results = self._run_whole(executor, given, run)
+        if results is None:
+            computed = self._run_segments(executor, given, progress)
+            results = _delivered(computed, targets, executor.device if tensors else None)
         if check:
             check.warn()
         return results if len(results) != 1 else results.popitem()[1]
 
-    def profile(self, /, *args: Any, **named: Any) -> list[LayerTime]:
+    def profile(self, /, *args: Any, **named: Any) -> Profile:
         """Run once, and give the device's time in each layer that is left after fusion."""
         given = list(map(accept, self.inputs, in_order(self.inputs, args, named)))
         executor = self._executor([item for item in given if isinstance(item, Tensor)])
 
-        def run(compiled: CompiledGraph) -> list[LayerTime]:
-            profile = Profile(compiled)
-            executor.run(compiled, self._data(compiled, given), False, profile.add_tile)
-            return profile.rows
+        def run(compiled: CompiledGraph, data: dict[Value, Data]) -> Profiler:
+            profiler = Profiler()
+            executor.run(compiled, data, False, profiler.observer(compiled))
+            return profiler
 
-        return self._within_memory(executor, given, run)
+        profiler = self._run_whole(executor, given, run)
+        if profiler is None:
+            profiler = Profiler()
+            self._run_segments(executor, given, profiler=profiler)
+        return profiler.profile
 
     def output_shapes(self, *input_shapes: Sequence[int]) -> dict[str, Shape]:
         """The shape of each output, by its name. This needs no device."""
@@ -164,7 +171,7 @@ class Network:
 
     @locked("_lock")
     def _executor(self, tensors: Sequence[Tensor]) -> Executor:
-        device = self._device or (tensors[0].device if tensors else self._default_device())
+        device = self._chosen_device(tensors)
         if any(item.device is not device for item in tensors):
             raise ValueError(
                 f"expected the input and out tensors on the device that {self._name} runs on "
@@ -173,70 +180,103 @@ class Network:
         if device not in self._executors:
             if len(self._executors) == _MOST_DEVICES:
                 del self._executors[next(iter(self._executors))]
-            self._executors[device] = Executor(device, self._budget)
+            half = self._precision == "fp16"
+            self._executors[device] = Executor(device, half, self._budget, self._autotune)
         return self._executors[device]
 
-    def _default_device(self) -> Device:
-        with_tensor_cores = tensor_core_device() if self._precision == "fp16" else None
-        return with_tensor_cores or default_device()
+    def _chosen_device(self, tensors: Sequence[Tensor]) -> Device:
+        if isinstance(self._device, Device):
+            return self._device
+        if tensors and self._device is None:
+            return tensors[0].device
+        if tensors:
+            return resolve_device(self._device, tensors[0].device.engine)
+        with_tensor_cores = tensor_core_device(self._device) if self._precision == "fp16" else None
+        return with_tensor_cores or resolve_device(self._device)
 
-    def _within_memory(
-        self, executor: Executor, given: list[Data], run: Callable[[CompiledGraph], Result]
-    ) -> Result:
-        """Run the graph for these inputs, in ever smaller tiles while device memory runs out."""
-        key = tuple(map(_signature, self.inputs, given))
-        with executor.lock:
-            compiled = executor.compiled(key, lambda: self._compile(executor, given))
-            while True:
-                try:
-                    return run(compiled)
-                except OutOfMemoryError as error:
-                    # Its traceback would keep the failed plan's memory alive.
-                    failure = error.with_traceback(None)
-                needed = (one.weight_bytes + one.workspace_bytes for one in compiled.schedules)
-                executor.restart(max(needed, default=0) // 2)
-                try:
-                    compiled = executor.compiled(key, lambda: self._compile(executor, given))
-                except ValueError:
-                    executor.restart(self._budget)
-                    raise failure from None
+    def _run_whole(
+        self,
+        executor: Executor,
+        given: list[Data],
+        run: Callable[[CompiledGraph, dict[Value, Data]], Result],
+    ) -> Result | None:
+        """Run the network as one graph, or give None if it turns out to take several."""
+        if self._segmented:
+            return None
+        data, on_host = self._by_name(given)
+        key = *map(signature, given), *(array.tobytes() for array in on_host.values())
+        try:
+            return executor.execute(key, lambda: self._graph(_shapes(data), on_host), data, run)
+        except DataDependentError:
+            self._segmented = True
+            return None
 
-    def _compile(self, executor: Executor, given: list[Data]) -> CompiledGraph:
+    def _run_segments(
+        self,
+        executor: Executor,
+        given: list[Data],
+        progress: Progress | None = None,
+        profiler: Profiler | None = None,
+    ) -> dict[str, Data]:
+        program = self._build
+        if not isinstance(program, Program):
+            raise DataDependentError(f"{self._name} has sizes or branches that depend on its data")
+        data, on_host = self._by_name(given)
+        self._check_shapes(_shapes(data), on_host)
+        slots: dict[str, Slot] = {name: Value.literal(array) for name, array in on_host.items()}
+        for port in self.inputs:
+            if port.name in data:
+                item = data[port.name]
+                dtype = element_type(port.dtype)
+                slots[port.name] = item if isinstance(item, Tensor) else np.asarray(item, dtype)
+        interpreter = Interpreter(program, executor, _shapes(data), profiler)
+        names = tuple(port.name for port in self.outputs)
+        if progress:
+            progress(0, 1)  # The number of tiles is not known beforehand.
+        results = interpreter.run(tuple(program.steps), slots, names)
+        if progress:
+            progress(1, 1)
+        return dict(zip(names, map(interpreter.data, results), strict=True))
+
+    def _by_name(self, given: list[Data]) -> tuple[dict[str, Data], dict[str, Array]]:
+        """The ordinary inputs, and those whose values decide the graph."""
         pairs = list(zip(self.inputs, given, strict=True))
-        shapes = {port.name: item.shape for port, item in pairs if not port.on_host}
-        values = {port.name: np.array(item) for port, item in pairs if port.on_host}
-        graph = self._graph(shapes, values)
-        half = self._precision == "fp16"
-        config = LoweringConfig(
-            kernels.target(executor.device, half),
-            half,
-            frozenset(graph.inputs[port.name] for port, item in pairs if _is_half_tensor(item)),
-            executor.budget,
-            tuner=Tuner(executor.device) if self._autotune else None,
-        )
-        return compile_graph(graph, config)
+        data = {port.name: item for port, item in pairs if not port.on_host}
+        on_host = {p.name: np.array(item, element_type(p.dtype)) for p, item in pairs if p.on_host}
+        return data, on_host
 
     def _graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
+        self._check_shapes(shapes, values)
+        return self._build(shapes, values)
+
+    def _check_shapes(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> None:
         for port in self.inputs:
             if port.on_host and port.name not in values:
                 raise ValueError(f"the shapes depend on the values of input {port.name!r}")
             check_shape(port, values[port.name].shape if port.on_host else shapes[port.name])
-        return self._build(shapes, values)
-
-    def _data(self, compiled: CompiledGraph, given: list[Data]) -> dict[Value, Data]:
-        pairs = zip(self.inputs, given, strict=True)
-        return {compiled.graph.inputs[port.name]: item for port, item in pairs if not port.on_host}
 
 
-def _is_half_tensor(item: Data) -> bool:
-    return isinstance(item, Tensor) and item.dtype == HALF
+def _shapes(data: Mapping[str, Data]) -> dict[str, Shape]:
+    return {name: item.shape for name, item in data.items()}
 
 
-def _signature(port: Port, item: Data) -> Hashable:
-    """All that a compiled graph depends on in one input."""
-    if port.on_host:
-        return item.shape, item.dtype, np.asarray(item).tobytes()
-    return item.shape, _is_half_tensor(item)
+def _delivered(
+    results: Mapping[str, Data], targets: Mapping[str, Data], device: Device | None
+) -> dict[str, Data]:
+    """Copies that are the caller's own: in `targets`, else on `device`, else on the host."""
+    copies: dict[str, Data] = {}
+    for name, result in results.items():
+        dtype = element_type(result.dtype)
+        if name in targets:
+            check_place(targets[name], Value(result.shape, dtype))
+        if result.dtype != dtype:
+            result = np.asarray(result, dtype)
+        if device is not None:
+            copies[name] = tensor(result, device, narrow=False)
+        else:
+            copies[name] = result.numpy() if isinstance(result, Tensor) else result.copy()
+    # A target may be an input, and another result may be that input too.
+    return copies | {name: copied(copies[name], target) for name, target in targets.items()}
 
 
 def _overlaps(target: Data, data: Mapping[Value, Data]) -> bool:

@@ -46,6 +46,8 @@ class Plans:
     def __init__(self, device: Device, budget: int | None) -> None:
         self._device, self._budget = device, budget
         self._plans: OrderedDict[tuple[Schedule, bool], Plan] = OrderedDict()
+        self.take_turns = False
+        """Whether a call runs one plan after another, so that the largest is never idle."""
 
     def get(self, schedule: Schedule, direct: bool) -> Plan:
         key = schedule, direct
@@ -145,7 +147,9 @@ class Plans:
             plans = self._plans.values()
             workspace = [tensor for plan in plans for tensor in plan.workspace]
             if self._budget is None:
-                return _bytes([*workspace, *kept]) - _bytes(kept) > _IDLE_WORKSPACE
+                in_turn = [plan.workspace for plan in plans if self.take_turns]
+                busy = [*kept, *max(in_turn, key=_bytes, default=[])]
+                return _bytes([*workspace, *kept]) - _bytes(busy) > _IDLE_WORKSPACE
             weights = [tensor for plan in plans for tensor in plan.weights.values()]
             held = _bytes([*workspace, *weights, *kept])
             return held + weight_bytes + workspace_bytes > self._budget

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from wgconv.errors import ModelError
 from wgconv.text import printable
@@ -15,6 +17,63 @@ _STAND_INS = {
     b"<!doctype html": "is a web page, not a model: download the raw file",
     b"<html": "is a web page, not a model: download the raw file",
 }
+
+_WAYS_OUT = (
+    "Ways out: load(outputs=[...]) stops at inner values before these, and for ONNX "
+    "load(operators={...}) runs a kernel of your own in an operator's place."
+)
+
+_KEPT_BYTES = 16 << 20
+"""A larger model is read again when it is pickled, so as not to lie in memory twice."""
+
+
+class Problem(NamedTuple):
+    """Why one node or layer cannot be run."""
+
+    operator: str
+    label: str
+    reason: str
+
+
+class ModelFiles:
+    """The files that a model was read from. The first is the one that was named."""
+
+    def __init__(self) -> None:
+        self._stamps: dict[Path, tuple[int, int] | None] = {}
+        self._kept: dict[str, bytes] | None = None
+
+    @staticmethod
+    @contextmanager
+    def recording() -> Iterator[ModelFiles]:
+        """Note each file that a reader opens."""
+        files = ModelFiles()
+        token = _recording.set(files)
+        try:
+            yield files
+        finally:
+            _recording.reset(token)
+        if sum(stamp[0] for stamp in files._stamps.values() if stamp) <= _KEPT_BYTES:
+            files.keep()
+
+    def add(self, path: Path) -> None:
+        self._stamps.setdefault(path.absolute(), _stamp(path))
+
+    def keep(self) -> None:
+        """Hold the contents in memory, so that the files may go."""
+        self._kept = self.contents()
+
+    def contents(self) -> dict[str, bytes]:
+        """By their paths from the first one's folder."""
+        if self._kept is not None:
+            return self._kept
+        for path, stamp in self._stamps.items():
+            if _stamp(path) != stamp:
+                raise ModelError(f"{path} has changed or gone since the model was loaded from it")
+        folder = next(iter(self._stamps)).parent
+        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in self._stamps}
+
+
+_recording: ContextVar[ModelFiles | None] = ContextVar("recording", default=None)
 
 
 @contextmanager
@@ -29,6 +88,8 @@ def open_model_file(path: Path) -> Iterator[BinaryIO]:
                 if start.startswith(prefix):
                     raise ModelError(f"{path} {complaint}")
             file.seek(0)
+            if (files := _recording.get()) is not None:
+                files.add(path)
             yield file
     except FileNotFoundError:
         raise ModelError(f"{path} is missing: there is no such file") from None
@@ -36,8 +97,35 @@ def open_model_file(path: Path) -> Iterator[BinaryIO]:
         raise ModelError(f"{path} cannot be read: {error.strerror}") from None
 
 
-def refuse(path: Path, problems: Sequence[str]) -> None:
+def refuse(path: Path, problems: Sequence[str | Problem]) -> None:
     """Raise one error that lists all the problems of a model, if it has any."""
-    if problems:
-        lines = "".join(f"\n  {printable(problem)}" for problem in dict.fromkeys(problems))
-        raise ModelError(f"{path} cannot be run:{lines}")
+    if not problems:
+        return
+    lines = describe(problems)
+    if any(isinstance(problem, Problem) for problem in problems):
+        lines.append(_WAYS_OUT)
+    raise ModelError(f"{path} cannot be run:" + "".join(f"\n  {line}" for line in lines))
+
+
+def describe(problems: Sequence[str | Problem]) -> list[str]:
+    """One line for each problem, or for all the nodes of one operator that have the same."""
+    groups: dict[Hashable, list[str | Problem]] = defaultdict(list)
+    for problem in dict.fromkeys(problems):
+        key = problem if isinstance(problem, str) else (problem.operator, problem.reason)
+        groups[key].append(problem)
+    lines = []
+    for first, *others in groups.values():
+        if isinstance(first, Problem):
+            count = f" (the first of {1 + len(others)})" if others else ""
+            first = f"{first.label}{count}: {first.reason}"
+        lines.append(printable(first))
+    return lines
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    """What changes when a file is written."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns

@@ -24,6 +24,17 @@ class Wired(Protocol):
 FileNode = TypeVar("FileNode", bound=Wired)
 
 
+def needed_in_order(
+    nodes: Sequence[FileNode], known: Collection[str], outputs: Collection[str]
+) -> tuple[list[FileNode], list[str]]:
+    """The nodes that lead from the `known` names to the outputs, and what is wrong with those."""
+    ordered, problems = in_order(needed(nodes, outputs), known)
+    given = _givers(ordered)
+    problems += [f"a node gives {name!r}, which is there already" for name in given if name in known]
+    absent = (name for name in outputs if name not in given and name not in known)
+    return ordered, problems + [f"nothing gives the output {name!r}" for name in absent]
+
+
 def needed(nodes: Sequence[FileNode], outputs: Iterable[str]) -> list[FileNode]:
     """The nodes that lead to the outputs."""
     givers = _givers(nodes)

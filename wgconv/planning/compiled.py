@@ -20,6 +20,9 @@ from wgconv.planning.tiling import TileGroup
 class CompiledGraph:
     """An optimised graph, and the steps that compute it within the limits of a device."""
 
+    source: Graph
+    """As it was before the passes. Its inputs are those of `graph`."""
+
     graph: Graph
     """Each output is a constant, or the result of a node and no other output."""
 
@@ -40,15 +43,15 @@ class CompiledGraph:
         return len(self.steps) == len(self.tile_groups) == 1 and self.tile_groups[0].whole
 
 
-def compile_graph(graph: Graph, config: LoweringConfig) -> CompiledGraph:
+def compile_graph(source: Graph, config: LoweringConfig) -> CompiledGraph:
     """Optimise a graph, and cut it into what fits."""
-    graph = optimize(graph)
+    graph = optimize(source)
     results = [value for value in graph.outputs.values() if value.constant is None]
     if not results:
-        return CompiledGraph(graph, [])
+        return CompiledGraph(source, graph, [])
     for value in results:
         host_array(value)  # An impossible result is refused before its tiles are planned.
-    return CompiledGraph(graph, steps(subgraph(graph.nodes, results), config))
+    return CompiledGraph(source, graph, steps(subgraph(graph.nodes, results), config))
 
 
 def host_array(value: Value) -> Array:

@@ -9,17 +9,17 @@ from pathlib import Path
 
 from wgconv.errors import ModelError
 from wgconv.execution.network import Port
-from wgconv.frontends.files import open_model_file, refuse
-from wgconv.frontends.imported import FAULTS, ImportedModel, Step
+from wgconv.frontends.files import Problem, open_model_file, refuse
+from wgconv.frontends.imported import ImportedModel, Step
 from wgconv.frontends.ncnn import arithmetic, convolution, movement, pooling, products, resize  # noqa: F401
 from wgconv.frontends.ncnn.param import Layer, read_layers
 from wgconv.frontends.ncnn.ports import declare_ports
 from wgconv.frontends.ncnn.table import LAYERS
 from wgconv.frontends.ncnn.weights import Weights
-from wgconv.frontends.wiring import in_order
+from wgconv.frontends.wiring import in_order, needed_in_order
 
 
-def read_ncnn(path: Path) -> ImportedModel:
+def read_ncnn(path: Path, wanted: Sequence[str] | None = None) -> ImportedModel:
     layers = read_layers(path)
     weights_path = path.with_suffix(".bin" if path.suffix.islower() else ".BIN")
     unreadable = None
@@ -29,32 +29,35 @@ def read_ncnn(path: Path) -> ImportedModel:
     except ModelError as error:
         weights, unreadable = Weights(b""), str(error)
 
-    ordered, problems = in_order(layers, known=())
+    ordered, wiring = needed_in_order(layers, (), wanted) if wanted else in_order(layers, ())
+    problems: list[str | Problem] = [*wiring]
+    # Weights lie in the file's order, so only the layers after the last needed one can be ignored.
+    last = max((layer.line for layer in ordered), default=0)
     if not any(layer.type == "Input" and layer.outputs for layer in layers):
         problems.append("it has no Input layer")
     steps = {}
     weights_problem = None
-    for layer in (layer for layer in layers if layer.type != "Input"):
+    for layer in (layer for layer in layers if layer.type != "Input" and layer.line <= last):
         try:
             steps[layer.line] = _step(layer, weights)
-        except FAULTS as error:
-            problems.append(f"{layer.label}: {error}")
+        except ValueError as error:
+            problems.append(Problem(layer.type, layer.label, str(error)))
         # After a layer that was not understood, nobody knows where the next weights begin.
         if weights.fault and not weights_problem and (unreadable or not problems):
             weights_problem = unreadable or f"{weights_path} {weights.fault}, for {layer.label}"
-    if weights.remaining and not (problems or weights.fault):
+    if weights.remaining and not (problems or weights.fault or layers[-1].line > last):
         weights_problem = (
             f"{weights_path} does not match it, and may belong to another model: "
             f"{weights.remaining:,} bytes are left after the last layer's weights"
         )
     refuse(path, [*filter(None, [weights_problem]), *problems])
 
-    results = [Port(name) for name in _outputs(ordered)]
+    results = [Port(name) for name in wanted or _outputs(ordered)]
     program = ImportedModel(
         path, [], results, [steps[each.line] for each in ordered if each.line in steps]
     )
     try:
-        inputs, outputs = declare_ports(program, layers)
+        inputs, outputs = declare_ports(program, sorted(ordered, key=lambda each: each.line))
     except ValueError as error:
         raise ModelError(f"{path}: an Input layer's {error}") from None
     return replace(program, inputs=inputs, outputs=outputs)

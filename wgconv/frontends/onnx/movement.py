@@ -6,20 +6,17 @@ from typing import Literal
 import numpy as np
 
 from wgconv.builder.builder import Builder, axis_of, check_indices
-from wgconv.builder.folding import fold
-from wgconv.frontends.onnx.schema import TensorProto
+from wgconv.execution.steps import Item
 from wgconv.frontends.onnx.table import Ints, operator
-from wgconv.frontends.onnx.tensors import NUMBER_TYPES, numpy_type, type_name
 from wgconv.ir import Array, UnsupportedError, Value
-from wgconv.ir.types import element_type
 from wgconv.ops.pad import Pad
 from wgconv.ops.shuffle import DepthToSpace, SpaceToDepth
 from wgconv.rounding import ceil_div
 
 
 @operator("Identity")
-def identity(g: Builder, x: Value) -> Value:
-    return x
+def identity(g: Builder, x: Item) -> list[Item]:
+    return [x]
 
 
 @operator("Dropout", outputs=2)
@@ -37,43 +34,18 @@ def dropout(
     return [x, g.expand(Value.literal(True), x.shape)] if outputs > 1 else [x]
 
 
-@operator(
-    "Cast",
-    check=lambda attributes: (
-        f"casting to {type_name(attributes['to'])} is not supported"
-        if attributes.get("to", TensorProto.FLOAT) not in NUMBER_TYPES
-        else None
-    ),
-)
-def cast(
-    g: Builder,
-    x: Value,
-    *,
-    to: int,
-    saturate: bool = True,
-    round_mode: Literal["up", "down", "nearest"] = "up",
-) -> Value:
-    if x.constant:
-        return fold(np.asarray, x.constant, numpy_type(to))
-    return g.cast(x, element_type(numpy_type(to)))
-
-
-@operator("CastLike")
-def cast_like(g: Builder, x: Value, target: Value, *, saturate: bool = True) -> Value:
-    dtype = target.constant.array().dtype if target.constant else target.dtype
-    if x.constant:
-        return fold(np.asarray, x.constant, dtype)
-    return g.cast(x, target.dtype)
-
-
 @operator("Reshape")
 def reshape(g: Builder, data: Value, shape: Ints, *, allowzero: bool = False) -> Value:
     copies = not allowzero
+    if copies and 0 in shape[len(data.shape) :]:
+        raise ValueError(f"cannot reshape {data.shape} to {shape}")
     return g.reshape(data, [data.shape[i] if n == 0 and copies else n for i, n in enumerate(shape)])
 
 
 @operator("Flatten")
 def flatten(g: Builder, x: Value, *, axis: int = 1) -> Value:
+    if abs(axis) > len(x.shape):
+        raise ValueError(f"there is no axis {axis} in the shape {x.shape}")
     return g.reshape(x, (math.prod(x.shape[:axis]), math.prod(x.shape[axis:])))
 
 
@@ -137,19 +109,6 @@ def slice_(
     return g.cut(data, ranges)
 
 
-@operator("Gather")
-def gather(g: Builder, data: Value, indices: Array, *, axis: int = 0) -> Value:
-    axis = axis_of(data, axis)
-    taken = g.index_select(data, axis, indices)
-    return g.reshape(taken, data.shape[:axis] + indices.shape + data.shape[axis + 1 :])
-
-
-@operator("Where")
-def where(g: Builder, condition: Array, x: Value, y: Value) -> Value:
-    check_indices(math.prod(np.broadcast_shapes(condition.shape, x.shape, y.shape)))
-    return _from_either(g, x, y, np.where(condition, *_positions(x, y)))
-
-
 @operator("ScatterND")
 def scatter_nd(
     g: Builder, data: Value, indices: Array, updates: Value, *, reduction: Literal["none"] = "none"
@@ -192,6 +151,18 @@ def pad(
         before[axis], after[axis] = pads[index], pads[index + len(padded)]
     fill = value.item() if value is not None and value.size else 0.0
     return g.add(Pad(tuple(before), tuple(after), mode, fill), data)
+
+
+@operator("CenterCropPad")
+def center_crop_pad(g: Builder, x: Value, shape: Ints, *, axes: Ints = ()) -> Value:
+    changed = [axis_of(x, axis) for axis in axes] or range(len(x.shape))
+    if len(shape) != len(changed) or min(shape, default=0) < 0:
+        raise ValueError(f"expected a size for each of {len(changed)} axes, got {shape}")
+    excess = [x.shape[axis] - size for axis, size in zip(changed, shape, strict=True)]
+    # Crops and pads are both rounded down at the start of an axis.
+    before = [-math.trunc(each / 2) for each in excess]
+    after = [-each - start for each, start in zip(excess, before, strict=True)]
+    return pad(g, x, (*before, *after), axes=tuple(changed))
 
 
 @operator("DepthToSpace")

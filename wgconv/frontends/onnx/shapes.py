@@ -1,8 +1,6 @@
-"""ONNX operators that exist only on the host: exporters compute shapes and grids with them."""
+"""ONNX operators that give constants, with which exporters compute shapes and grids."""
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -10,33 +8,6 @@ from wgconv.builder.builder import Builder
 from wgconv.builder.folding import check_size
 from wgconv.frontends.onnx.table import Ints, operator
 from wgconv.ir import Array, Value
-
-_ELEMENTWISE: dict[str, Callable[..., Any]] = {
-    "Equal": np.equal,
-    "Less": np.less,
-    "LessOrEqual": np.less_equal,
-    "Greater": np.greater,
-    "GreaterOrEqual": np.greater_equal,
-    "And": np.logical_and,
-    "Or": np.logical_or,
-    "Xor": np.logical_xor,
-}
-
-
-def _elementwise(name: str) -> None:
-    @operator(name)
-    def elementwise(g: Builder, a: Array, b: Array) -> Value:
-        check_size(np.broadcast_shapes(a.shape, b.shape))
-        return Value.literal(_ELEMENTWISE[name](a, b))
-
-
-for _name in _ELEMENTWISE:
-    _elementwise(_name)
-
-
-@operator("Not")
-def not_(g: Builder, x: Array) -> Value:
-    return Value.literal(np.logical_not(x))
 
 
 @operator("Shape")
@@ -57,6 +28,10 @@ def constant_of_shape(g: Builder, shape: Ints, *, value: Array | None = None) ->
 
 @operator("Range")
 def range_(g: Builder, start: Array, limit: Array, delta: Array, *, stash_type: int = 1) -> Value:
-    count = max(0, math.ceil((limit.item() - start.item()) / delta.item()))
+    first, last, step = start.item(), limit.item(), delta.item()
+    if step == 0 or not math.isfinite((last - first) / step):
+        raise ValueError(f"there is no range from {first} to {last} in steps of {step}")
+    whole = start.dtype.kind != "f"
+    count = max(0, -((first - last) // step) if whole else math.ceil((last - first) / step))
     check_size((count,))
-    return Value.literal(start.item() + np.arange(count) * delta.item(), start.dtype)
+    return Value.literal(first + np.arange(count) * step, start.dtype)

@@ -4,18 +4,21 @@
     def squeeze(g: Builder, data: Value, axes: Ints | None = None) -> Value: ...
 
 A node's inputs bind by position and its attributes by name, so one function serves the opsets
-that had `axes` as an attribute and those that have it as an input. A parameter of type `Value`
-may live on the device; any other must be known on the host. `Literal` lists the values that are
-supported. A list of texts comes as one `str`, joined by commas. A parameter named `outputs`
-receives the number of the node's outputs. Every module of this package is imported, so a new file
-of operators needs no entry anywhere.
+that had `axes` as an attribute and those that have it as an input. A parameter of type `Value`, or
+`Values` for a sequence, may live on the device. Any other is a decider: it is read back if it
+depends on data, and each new value of it is a new plan. `Literal` lists the values that are
+supported, and a list of texts comes as one `str`, joined by commas.
+
+A parameter named `outputs` receives the number of the node's outputs, and one named `types` the
+ONNX type of each input, or 0 where the file does not state it. Every module of this package is
+imported, so a new file of operators needs no entry anywhere.
 """
 
 from __future__ import annotations
 
 import inspect
 import typing
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import NoneType, UnionType
@@ -25,12 +28,17 @@ import numpy as np
 
 from wgconv.builder.builder import Builder
 from wgconv.builder.folding import constant_of, floats
-from wgconv.ir import Array, Constant, Value
+from wgconv.execution.steps import Item
+from wgconv.ir import Array, Constant, UnsupportedError, Value
 
 Ints = tuple[int, ...]
 Floats = tuple[float, ...]
+Values = tuple[Value, ...]
 Function = TypeVar("Function", bound=Callable[..., Any])
 Check = Callable[[Mapping[str, Any]], str | None]
+
+_ON_DEVICE = (Value, Values, Item)
+_SUPPLIED = ("outputs", "types")
 
 _FROM_ARRAY: dict[Any, Callable[[Array], Any]] = {
     Value: Value.literal,
@@ -45,7 +53,9 @@ _FROM_ARRAY: dict[Any, Callable[[Array], Any]] = {
 
 @dataclass(frozen=True)
 class Operator:
-    function: Callable[..., Value | Sequence[Value]]
+    """One row of the table."""
+
+    function: Callable[..., Any]
     since: int
     outputs: int | None
     """How many outputs it can give; None for any number."""
@@ -53,29 +63,51 @@ class Operator:
     check: Check | None
     """Says what is unsupported about the attributes, where their types cannot."""
 
+    on_host: bool
+    """The function takes no builder, and works on NumPy arrays: its results' sizes depend on data."""
+
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
         """The parameters after the builder, with `| None` taken off their types."""
-        _, *parameters = inspect.signature(self.function, eval_str=True).parameters.values()
-        return {p.name: p.replace(annotation=_required(p.annotation)) for p in parameters}
+        parameters = list(inspect.signature(self.function, eval_str=True).parameters.values())
+        own = parameters if self.on_host else parameters[1:]
+        return {p.name: p.replace(annotation=_required(p.annotation)) for p in own}
+
+    @cached_property
+    def _positional(self) -> list[inspect.Parameter]:
+        return [p for p in self.parameters.values() if p.kind is not p.KEYWORD_ONLY]
+
+    @cached_property
+    def _defaults(self) -> dict[str, Any]:
+        return {p.name: p.default for p in self.parameters.values() if p.default is not p.empty}
 
     def parameter_at(self, position: int) -> inspect.Parameter | None:
         """The parameter that takes the node's input at this position."""
-        for index, parameter in enumerate(self.parameters.values()):
-            if parameter.kind is parameter.KEYWORD_ONLY:
-                break
-            if index == position or parameter.kind is parameter.VAR_POSITIONAL:
-                return parameter
-        return None
+        if position < len(self._positional):
+            return self._positional[position]
+        return next((p for p in self._positional if p.kind is p.VAR_POSITIONAL), None)
 
-    @property
-    def host_only(self) -> bool:
-        return all(p.annotation is not Value for p in self.parameters.values())
+    def deciders(self, inputs: Sequence[str]) -> tuple[str, ...]:
+        """Those of a node's inputs that must be constants when its graph is built."""
+        pairs = ((name, self.parameter_at(position)) for position, name in enumerate(inputs))
+        needed = (name for name, p in pairs if name and p and p.annotation not in _ON_DEVICE)
+        return () if self.on_host else tuple(needed)
+
+    def misfits(self, inputs: Sequence[str], attributes: Collection[str]) -> list[str]:
+        """The inputs that a node has too many, and the inputs and attributes that it lacks."""
+        problems, given = [], {*_SUPPLIED, *attributes}
+        for position, name in enumerate(inputs):
+            if name and (parameter := self.parameter_at(position)):
+                given.add(parameter.name)
+            elif name:
+                problems.append(f"its input {position + 1} is not supported")
+        lacking = (name for name in self.parameters if name not in given | self._defaults.keys())
+        return problems + [f"it lacks {name}" for name in lacking]
 
     def attribute(self, name: str, given: Any) -> Any:
         """An attribute as its parameter takes it. Raises ValueError if it is not supported."""
         parameter = self.parameters.get(name)
-        if parameter is None or name == "outputs":
+        if parameter is None or name in _SUPPLIED:
             raise ValueError(f"the attribute {name} is not supported")
         kind = parameter.annotation
         if typing.get_origin(kind) is Literal:
@@ -91,31 +123,51 @@ class Operator:
             raise ValueError(f"the attribute {name} should be one number")
         return _FROM_ARRAY[kind](array)
 
-    def call(self, attributes: Mapping[str, Any], g: Builder, *inputs: Value | None) -> Any:
-        arguments = {name: p.default for name, p in self.parameters.items()} | dict(attributes)
-        variadic = []
-        for position, value in enumerate(inputs):
+    def call(self, attributes: Mapping[str, Any], g: Builder, *inputs: Item | None) -> Any:
+        variadic, named = self._arguments(attributes, inputs)
+        return self.function(g, *variadic, **named)
+
+    def compute(self, attributes: Mapping[str, Any], *arrays: Array | None) -> Any:
+        """As `call`, for a function on the host."""
+        inputs = [None if array is None else Value.of(Constant.of(array)) for array in arrays]
+        variadic, named = self._arguments(attributes, inputs)
+        return self.function(*variadic, **named)
+
+    def _arguments(
+        self, attributes: Mapping[str, Any], inputs: Sequence[Item | None]
+    ) -> tuple[list[Any], dict[str, Any]]:
+        variadic, named = [], {**self._defaults, **attributes}
+        for position, item in enumerate(inputs):
             parameter = self.parameter_at(position)
-            if value is None or parameter is None:
+            if item is None or parameter is None:
                 continue
             if parameter.kind is parameter.VAR_POSITIONAL:
-                variadic.append(value)
+                variadic.append(_from_item(item, parameter))
             else:
-                arguments[parameter.name] = _from_value(value, parameter.annotation)
-        given = {k: v for k, v in arguments.items() if v is not inspect.Parameter.empty}
-        return self.function(g, *variadic, **given)
+                named[parameter.name] = _from_item(item, parameter)
+        return variadic, named
 
 
 def _required(annotation: Any) -> Any:
     if typing.get_origin(annotation) in (UnionType, typing.Union):
-        (annotation,) = set(typing.get_args(annotation)) - {NoneType}
+        kinds = set(typing.get_args(annotation)) - {NoneType}
+        return Item if kinds == {Value, Values} else kinds.pop()
     return annotation
 
 
-def _from_value(value: Value, kind: Any) -> Any:
-    if kind is Value:
-        return value
-    return floats(value) if kind is Constant else _FROM_ARRAY[kind](constant_of(value).array())
+def _from_item(item: Item, parameter: inspect.Parameter) -> Any:
+    kind = parameter.annotation
+    if isinstance(item, tuple) or kind == Values:
+        if kind != Item and isinstance(item, tuple) != (kind == Values):
+            raise UnsupportedError(f"its input {parameter.name} mixes up a tensor and a sequence")
+        return item
+    if kind is Value or kind == Item:
+        return item
+    if kind is Constant:
+        return floats(item)
+    if kind in (int, float, bool) and item.size != 1:
+        raise ValueError(f"expected one number for {parameter.name}, got shape {item.shape}")
+    return _FROM_ARRAY[kind](constant_of(item).array())
 
 
 _OPERATORS: dict[tuple[str, str], list[Operator]] = {}
@@ -128,12 +180,13 @@ def operator(
     since: int = 1,
     outputs: int | None = 1,
     check: Check | None = None,
+    on_host: bool = False,
 ) -> Callable[[Function], Function]:
     """Enter a function in the table, for the opsets from `since` to the next row's."""
 
     def enter(function: Function) -> Function:
         for name in names:
-            row = Operator(function, since, outputs, check)
+            row = Operator(function, since, outputs, check, on_host)
             _OPERATORS.setdefault((domain, name), []).append(row)
         return function
 

@@ -7,29 +7,21 @@ import os
 from pathlib import Path
 
 import numpy as np
+from onnx import TensorProto, helper, numpy_helper
 
 from wgconv.frontends.files import open_model_file
-from wgconv.frontends.onnx.schema import TensorProto
-from wgconv.ir import Array
+from wgconv.ir import Array, DType
 
-# How an element is stored as raw bytes, and the field that holds it otherwise.
-_STORAGE: dict[int, tuple[str, str]] = {
-    TensorProto.FLOAT: ("<f4", "float_data"),
-    TensorProto.FLOAT16: ("<f2", "int32_data"),
-    TensorProto.BFLOAT16: ("<u2", "int32_data"),
-    TensorProto.DOUBLE: ("<f8", "double_data"),
-    TensorProto.BOOL: ("?", "int32_data"),
-    TensorProto.INT8: ("i1", "int32_data"),
-    TensorProto.INT16: ("<i2", "int32_data"),
-    TensorProto.INT32: ("<i4", "int32_data"),
-    TensorProto.INT64: ("<i8", "int64_data"),
-    TensorProto.UINT8: ("u1", "int32_data"),
-    TensorProto.UINT16: ("<u2", "int32_data"),
-    TensorProto.UINT32: ("<u4", "uint64_data"),
-    TensorProto.UINT64: ("<u8", "uint64_data"),
-}
 FLOAT_TYPES = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.DOUBLE, TensorProto.BFLOAT16)
-NUMBER_TYPES = tuple(_STORAGE)
+NUMBER_TYPES = (
+    *FLOAT_TYPES,
+    TensorProto.BOOL,
+    *(TensorProto.INT8, TensorProto.INT16, TensorProto.INT32, TensorProto.INT64),
+    *(TensorProto.UINT8, TensorProto.UINT16, TensorProto.UINT32, TensorProto.UINT64),
+)
+
+# Only stored tensors may have these types. Each has its bits, and the type that holds it here.
+_NARROW_TYPES = {"int4": (4, "i1"), "uint4": (4, "u1"), "int2": (2, "i1"), "uint2": (2, "u1")}
 
 
 def type_name(code: int) -> str:
@@ -37,43 +29,42 @@ def type_name(code: int) -> str:
     return str(TensorProto.DataType.Name(code)).lower() if known else str(code)
 
 
-def numpy_type(code: int) -> np.dtype[np.generic]:
+def numpy_type(code: int) -> DType:
     """The type in which the host keeps elements of an ONNX type."""
     if code not in NUMBER_TYPES:
         raise ValueError(f"the element type {type_name(code)} is not supported")
-    return np.dtype(np.float32 if code == TensorProto.BFLOAT16 else _STORAGE[code][0])
+    return np.dtype("f4" if code == TensorProto.BFLOAT16 else helper.tensor_dtype_to_np_dtype(code))
 
 
-def read_tensor(tensor: TensorProto, model: Path) -> Array:
-    """The tensor's values. Raises ValueError if the file does not hold what it declares."""
-    dtype = numpy_type(tensor.data_type)
-    shape = tuple(tensor.dims)
+def read_tensor(tensor: TensorProto, model: Path | None) -> Array:
+    """The tensor's values. Raises ValueError if the file does not hold what it declares.
+
+    `model` is the file beside which its external data lies.
+    """
+    code, shape = tensor.data_type, tuple(tensor.dims)
+    if type_name(code) in _NARROW_TYPES:
+        bits, dtype = _NARROW_TYPES[type_name(code)]
+    else:
+        dtype = numpy_type(code).str
+        bits = 8 * helper.tensor_dtype_to_np_dtype(code).itemsize
     if any(size < 0 for size in shape):
         raise ValueError(f"its shape {shape} has a negative size")
-    stored, field = _STORAGE[tensor.data_type]
-    needed = math.prod(shape) * np.dtype(stored).itemsize
+    needed = (math.prod(shape) * bits + 7) // 8
 
     if tensor.data_location == TensorProto.EXTERNAL:
         data = _external_bytes(tensor, model, needed)
-    elif tensor.HasField("raw_data"):
-        data = tensor.raw_data
-    else:
-        # A float16 in such a field is the integer of its bits.
-        listed = "<u2" if tensor.data_type == TensorProto.FLOAT16 else stored
-        # NumPy 1 would read a list with 2**63 in it as floats.
-        values = np.array(getattr(tensor, field), "u8" if field == "uint64_data" else None)
-        data = values.astype(listed).tobytes()
-    if len(data) != needed:
-        raise ValueError(f"its shape {shape} needs {needed:,} bytes and it holds {len(data):,}")
-    array = np.frombuffer(data, stored).reshape(shape)
-    if tensor.data_type == TensorProto.BFLOAT16:
-        return np.asarray(array.astype(np.uint32) << 16).view(dtype)
-    return array
+        tensor = TensorProto(data_type=code, dims=shape, raw_data=data)
+    try:
+        return np.asarray(numpy_helper.to_array(tensor), dtype)
+    except ValueError:
+        raise ValueError(f"its data does not have the size of its shape, {shape}") from None
 
 
-def _external_bytes(tensor: TensorProto, model: Path, needed: int) -> bytes:
+def _external_bytes(tensor: TensorProto, model: Path | None, needed: int) -> bytes:
     entries = {entry.key: entry.value for entry in tensor.external_data}
     location = entries.get("location", "")
+    if model is None:
+        raise ValueError(f"its data is in the file {location!r}: load the model by its path")
     path = model.parent / location
     # Download caches keep a model's files in one folder and link to them from another.
     homes = (model.parent.resolve(), model.resolve().parent)

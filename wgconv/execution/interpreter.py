@@ -1,0 +1,167 @@
+"""Run a program whose sizes or branches depend on its data, one segment at a time.
+
+A segment is compiled once for each set of the shapes and constants that reach it. Between
+segments, tensors stay on the device, and only what decides a size or a branch is read back.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from wgconv.execution.executor import Data, Executor, signature
+from wgconv.execution.profile import Profiler
+from wgconv.execution.program import Program
+from wgconv.execution.steps import HostStep, Item, Step
+from wgconv.execution.tracing import Segment, named_results, trace
+from wgconv.ir import Array, Shape, Value
+from wgconv.ir.types import element_type
+from wgconv.planning.compiled import CompiledGraph
+from wgconv.runtime import Tensor, tensor
+
+Element = Data | Value
+"""Data, of which a plan knows the shape and the type, or a constant, which it knows in full."""
+
+Slot = Element | tuple[Element, ...]
+"""What a name stands for while a program runs."""
+
+
+class Interpreter:
+    """One call of a program. `shapes` are those of its inputs, for messages."""
+
+    def __init__(
+        self,
+        program: Program,
+        executor: Executor,
+        shapes: Mapping[str, Shape],
+        profiler: Profiler | None = None,
+    ) -> None:
+        self._program, self._executor = program, executor
+        self._shapes, self._profiler = shapes, profiler
+        self.device = executor.device
+        executor.expect_segments()
+
+    def run(
+        self, steps: tuple[Step, ...], slots: Mapping[str, Slot], outputs: tuple[str, ...]
+    ) -> list[Slot]:
+        """Run the program's steps, or those of a loop's body, and give the outputs."""
+        while steps:
+            segment, slots = self._run_segment(steps, slots, outputs)
+            for step in segment.ready:
+                slots |= self._run_step(step, slots)
+            slots |= {name: Value.literal(self.array(slots[name])) for name in segment.deciders}
+            slots = {name: slot for name, slot in slots.items() if name in segment.live}
+            steps = segment.rest
+        return [self._lookup(name, slots) for name in outputs]
+
+    def data(self, slot: Slot) -> Data:
+        """A tensor, where it lies."""
+        if isinstance(slot, tuple):
+            raise ValueError("it needs a tensor where it is given a sequence")
+        if isinstance(slot, Value):
+            assert slot.constant is not None
+            return np.asarray(slot.constant.array(), slot.dtype)
+        return slot
+
+    def array(self, slot: Slot) -> Array:
+        """A tensor on the host. If it is on the device, this waits for it."""
+        array = np.asarray(self.data(slot))
+        return array.astype(element_type(array.dtype), copy=False)
+
+    def tensor(self, slot: Slot) -> Tensor:
+        """A tensor on the device, with its floats as float32."""
+        data = self.data(slot)
+        if isinstance(data, Tensor) and data.dtype == element_type(data.dtype):
+            return data
+        return tensor(self.array(data), self.device, narrow=False)
+
+    def _lookup(self, name: str, slots: Mapping[str, Slot]) -> Slot:
+        return slots[name] if name in slots else self._program.constants[name]
+
+    def _run_step(self, step: Step, slots: Mapping[str, Slot]) -> dict[str, Slot]:
+        inputs = [self._lookup(name, slots) if name else None for name in step.inputs]
+        if not isinstance(step, HostStep):
+            return named_results(step, step.apply(self, *inputs))
+        arrays = [None if slot is None else self.array(slot) for slot in inputs]
+        try:
+            return named_results(step, step.apply(*arrays))
+        except ValueError as error:
+            raise self._program.error(step, error, self._shapes) from None
+
+    def _run_segment(
+        self, steps: tuple[Step, ...], slots: Mapping[str, Slot], outputs: tuple[str, ...]
+    ) -> tuple[Segment, dict[str, Slot]]:
+        key = steps, outputs, frozenset((name, _signature(slot)) for name, slot in slots.items())
+        given = {
+            _input_name(name, index): element
+            for name, slot in slots.items()
+            for index, element in enumerate(_elements(slot))
+            if not isinstance(element, Value)
+        }
+        build = partial(self._trace, steps, slots, outputs)
+        return self._executor.execute(key, build, given, self._run_graph)
+
+    def _trace(
+        self, steps: tuple[Step, ...], slots: Mapping[str, Slot], outputs: Collection[str]
+    ) -> Segment:
+        inputs: dict[str, Value] = {}
+
+        def declare(name: str, index: int, element: Element) -> Value:
+            if isinstance(element, Value):
+                return element
+            value = Value(element.shape, element_type(element.dtype))
+            return inputs.setdefault(_input_name(name, index), value)
+
+        items: dict[str, Item] = {}
+        for name, slot in slots.items():
+            values = tuple(declare(name, *each) for each in enumerate(_elements(slot)))
+            items[name] = values if isinstance(slot, tuple) else values[0]
+        segment = trace(steps, inputs, items, outputs, self._program.constants)
+        if segment.failures:
+            raise self._program.error(*segment.failures[0], self._shapes)
+        assert segment.rest != steps or segment.deciders, "no step can go on"
+
+        computed = {value for node in segment.nodes for value in node.outputs}
+        kept = (value for item in segment.items.values() for value in _elements(item))
+        results = dict.fromkeys(value for value in kept if value in computed)
+        segment.outputs = {f"result {index}": value for index, value in enumerate(results)}
+        return segment
+
+    def _run_graph(
+        self, compiled: CompiledGraph, data: dict[Value, Data]
+    ) -> tuple[Segment, dict[str, Slot]]:
+        segment = compiled.source
+        assert isinstance(segment, Segment)
+        found: dict[Value, Element] = dict(data.items())
+        if compiled.steps:
+            # With a budget, what lies between segments is kept on the host, as between stages.
+            on_device = self._executor.budget is None and self._profiler is None
+            after_tile = self._profiler.observer(compiled) if self._profiler else None
+            self._executor.run(compiled, data, on_device, after_tile)
+        for name, value in compiled.graph.outputs.items():
+            found[segment.outputs[name]] = value if value.constant else data[value]
+
+        def fill(item: Item) -> Slot:
+            if isinstance(item, tuple):
+                return tuple(found.get(value, value) for value in item)
+            return found.get(item, item)
+
+        return segment, {name: fill(item) for name, item in segment.items.items()}
+
+
+def _elements(slot: Any) -> tuple[Any, ...]:
+    return slot if isinstance(slot, tuple) else (slot,)
+
+
+def _input_name(name: str, index: int) -> str:
+    return f"{name}[{index}]"
+
+
+def _signature(slot: Slot) -> Hashable:
+    """All that a segment's graph depends on in what it is given."""
+    if isinstance(slot, tuple):
+        return "sequence", *map(_signature, slot)
+    return slot.constant if isinstance(slot, Value) else signature(slot)

@@ -1,0 +1,117 @@
+"""Build as much of a program into one graph as can be built without seeing any data.
+
+Most models are one such segment. A step waits for a later segment if it runs outside graphs, if
+one of its deciders is computed on the device, or if it reads the result of a step that waits.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from wgconv.builder.builder import Builder
+from wgconv.builder.folding import constant_of
+from wgconv.execution.steps import Branch, EagerStep, HostStep, Item, Step
+from wgconv.ir import Array, Graph, Value
+
+
+@dataclass
+class Segment(Graph):
+    """A graph, and what is left of the program after it."""
+
+    items: dict[str, Item] = field(default_factory=dict)
+    """By name, all that is known of the program's outputs and of what the waiting steps read."""
+
+    ready: list[Step] = field(default_factory=list)
+    """The host steps and eager steps that can run once the graph has."""
+
+    deciders: set[str] = field(default_factory=set)
+    """The names to read back before the next segment."""
+
+    rest: tuple[Step, ...] = ()
+    live: set[str] = field(default_factory=set)
+    """The names that `rest` reads, and the program's outputs."""
+
+    failures: list[tuple[Step, Exception]] = field(default_factory=list)
+
+
+def trace(
+    steps: Sequence[Step],
+    inputs: Mapping[str, Value],
+    items: Mapping[str, Item],
+    outputs: Collection[str],
+    constants: Mapping[str, Value],
+) -> Segment:
+    """The first segment of `steps`. `inputs` are the tensors among `items` that are no constants.
+
+    It goes on past a step that fails, so that a model's faults can all be named at once.
+    """
+    segment = Segment(dict(inputs))
+    builder, known = Builder(segment), {**constants, **items}
+    pending, rest = deque(steps), []
+    while pending:
+        step = pending.popleft()
+        if step.problems or not all(name in known for name in step.inputs if name):
+            rest.append(step)
+        elif unknown := [name for name in step.deciders if _is_data(known[name])]:
+            segment.deciders.update(unknown)
+            rest.append(step)
+        elif _needs_data(step, known):
+            segment.ready.append(step)
+        else:
+            try:
+                pending.extendleft(reversed(_add(step, builder, known)))
+            except Exception as error:
+                segment.failures.append((step, error))
+
+    segment.rest, segment.live = tuple(rest), _read_by(rest) | set(outputs)
+    kept = (segment.live | _read_by(segment.ready)) & known.keys()
+    segment.items = {name: known[name] for name in sorted(kept - constants.keys())}
+    return segment
+
+
+def named_results(step: Step, result: Any) -> dict[str, Any]:
+    """What a step's `apply` returned, by the names of its outputs."""
+    results = result if isinstance(result, list | tuple) else [result]
+    return {name: item for name, item in zip(step.outputs, results, strict=False) if name}
+
+
+def _add(step: Step, builder: Builder, known: dict[str, Item]) -> Sequence[Step]:
+    """Add a step's results to `known`, or give the steps that stand in for it."""
+    if isinstance(step, Branch):
+        taken: Sequence[Step] = step.apply(bool(_array(known[step.deciders[0]]).item()))
+        return taken
+    if isinstance(step, HostStep):
+        arrays = step.apply(*(_array(known[name]) if name else None for name in step.inputs))
+        known.update((name, Value.literal(a)) for name, a in named_results(step, arrays).items())
+    else:
+        builder.name = step.name
+        result = step.apply(builder, *(known[name] if name else None for name in step.inputs))
+        known.update(named_results(step, result))
+    if missing := [name for name in step.outputs if name and name not in known]:
+        raise ValueError(f"it gives no value for its output {missing[0]!r}")
+    return ()
+
+
+def _needs_data(step: Step, known: Mapping[str, Item]) -> bool:
+    if isinstance(step, HostStep):
+        return any(_is_data(known[name]) for name in step.inputs if name)
+    return isinstance(step, EagerStep)
+
+
+def _is_data(item: Item) -> bool:
+    return isinstance(item, Value) and item.constant is None
+
+
+def _array(item: Item) -> Array:
+    if not isinstance(item, Value):
+        raise ValueError("it needs a tensor where it is given a sequence")
+    return np.asarray(constant_of(item).array(), item.dtype)
+
+
+def _read_by(steps: Iterable[Step]) -> set[str]:
+    return {name for step in steps for name in step.inputs}

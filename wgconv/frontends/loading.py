@@ -1,0 +1,156 @@
+"""`load`, and the network that it gives."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+from wgconv.errors import ModelError
+from wgconv.execution.custom import CustomOperator
+from wgconv.execution.network import Network
+from wgconv.frontends.files import ModelFiles, open_model_file, refuse
+from wgconv.frontends.imported import ImportedModel
+from wgconv.runtime import Device, DeviceLike
+
+PICKLE_VERSION = 1
+
+
+@runtime_checkable
+class Serializable(Protocol):
+    """An onnx.ModelProto, without importing onnx."""
+
+    def SerializeToString(self) -> bytes: ...
+
+
+ModelSource = str | os.PathLike[str] | bytes | bytearray | memoryview | Serializable
+
+
+class Model(Network):
+    """A network that `load` has read. `metadata` has the texts that its author stored in it.
+
+    A pickle holds the model's files and the options of `load`, and opens a device where it lands.
+    """
+
+    def __init__(
+        self,
+        imported: ImportedModel,
+        source: bytes | ModelFiles,
+        reading: Mapping[str, Any],
+        options: Mapping[str, Any],
+    ) -> None:
+        layers = [step.summary for step in imported.steps]
+        ports = imported.inputs, imported.outputs
+        super().__init__(*ports, layers, imported.program, name=imported.path.name, **options)
+        self.metadata = dict(imported.metadata)
+        self._description = imported.description
+        self._source, self._arguments = source, {**reading, **options}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        arguments = dict(self._arguments)
+        if isinstance(arguments["device"], Device):
+            arguments["device"] = None  # Another machine has other adapters.
+        source = self._source if isinstance(self._source, bytes) else self._source.contents()
+        return restore, (PICKLE_VERSION, source, arguments)
+
+
+def load(
+    path: ModelSource,
+    precision: str = "fp32",
+    device: DeviceLike = None,
+    *,
+    memory_budget: int | str | None = None,
+    autotune: bool = False,
+    outputs: Sequence[str] | None = None,
+    operators: Mapping[str, CustomOperator] | None = None,
+) -> Model:
+    """Read a model as a callable network. Raises ModelError, naming all that cannot be run.
+
+    path           an .onnx file, ONNX bytes or a ModelProto; an ncnn .param with its .bin beside it
+    device         a Device, or an adapter's name or index
+    memory_budget  the device memory that it keeps within by tiling, in bytes or as in "2G"
+    outputs        names of any values in the model; what they do not need is ignored
+    operators      functions of device tensors to run in place of ONNX operators, by their names
+
+    Call the result with its inputs, by position or by name; several outputs come as a dict.
+    """
+    source = _path_or_bytes(path)
+    with ModelFiles.recording() as files:
+        imported = read(source, outputs, operators)
+    refuse(imported.path, imported.problems)
+    return Model(
+        imported,
+        source if isinstance(source, bytes) else files,
+        {"outputs": outputs and list(outputs), "operators": operators and dict(operators)},
+        {
+            "precision": precision,
+            "device": device,
+            "memory_budget": memory_budget,
+            "autotune": autotune,
+        },
+    )
+
+
+def read(
+    source: Path | bytes,
+    outputs: Sequence[str] | None = None,
+    operators: Mapping[str, CustomOperator] | None = None,
+) -> ImportedModel:
+    """A model's steps, with what is unsupported among its `problems`. It needs no device."""
+    _check_arguments(outputs, operators)
+    if isinstance(source, bytes) or source.suffix.lower() == ".onnx":
+        from wgconv.frontends.onnx.model import read_onnx
+
+        return read_onnx(source, outputs, operators)
+    if operators:
+        raise ValueError(f"operators= is for ONNX models, and {source.name} is none")
+    match source.suffix.lower():
+        case ".param":
+            from wgconv.frontends.ncnn import read_ncnn
+
+            return read_ncnn(source, outputs)
+    with open_model_file(source):
+        raise ModelError(
+            f"{source}: expected an .onnx file, or an ncnn .param with its .bin beside it"
+        )
+
+
+def restore(version: int, source: bytes | dict[str, bytes], arguments: dict[str, Any]) -> Model:
+    """Unpickle a model. Stored pickles name this function, so it has to stay where it is."""
+    if version > PICKLE_VERSION:
+        raise ModelError("the model was pickled by a newer wgconv")
+    if isinstance(source, bytes):
+        return load(source, **arguments)
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, name) for name in source]
+        for path, data in zip(paths, source.values(), strict=True):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+        model = load(paths[0], **arguments)
+        assert isinstance(model._source, ModelFiles)
+        model._source.keep()
+    return model
+
+
+def _path_or_bytes(source: ModelSource) -> Path | bytes:
+    if isinstance(source, str | os.PathLike):
+        return Path(source)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return bytes(source)
+    if isinstance(source, Serializable):
+        return source.SerializeToString()
+    raise TypeError(f"expected a path, ONNX bytes or a ModelProto, got {type(source).__name__}")
+
+
+def _check_arguments(outputs: object, operators: object) -> None:
+    if outputs is not None:
+        if not isinstance(outputs, list | tuple) or not all(isinstance(n, str) for n in outputs):
+            raise TypeError(f"expected a list of names for outputs, got {outputs!r}")
+        if not outputs or len(set(outputs)) < len(outputs):
+            raise ValueError(f"expected one or more distinct names for outputs, got {outputs!r}")
+    if operators is not None and not (
+        isinstance(operators, Mapping) and all(map(callable, operators.values()))
+    ):
+        raise TypeError(f"expected a dict of functions by name for operators, got {operators!r}")
