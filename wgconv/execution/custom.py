@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from wgconv.execution.interpreter import Interpreter, Slot
 from wgconv.runtime import Tensor
@@ -21,7 +22,7 @@ def call_custom(
 ) -> list[Tensor]:
     """The `apply` of an eager step, once it has its first three arguments."""
     result = function(*(None if slot is None else interpreter.tensor(slot) for slot in inputs))
-    results = list(result) if isinstance(result, list | tuple) else [result]
+    results: list[Any] = list(result) if isinstance(result, list | tuple) else [result]
     fitting = (isinstance(each, Tensor) and each.device is interpreter.device for each in results)
     if len(results) != len(outputs) or not all(fitting):
         message = (

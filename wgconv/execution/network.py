@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -22,12 +22,12 @@ from wgconv.ir.types import element_type
 from wgconv.planning.compiled import CompiledGraph
 from wgconv.runtime import (
     Device,
-    Tensor,
     DeviceLike,
+    Tensor,
     counts,
-    resolve_device,
     locked,
     overlap,
+    resolve_device,
     tensor,
     tensor_core_device,
 )
@@ -79,7 +79,9 @@ class Network:
         if precision not in PRECISIONS:
             raise ValueError(f"expected a precision among {PRECISIONS}, got {precision!r}")
         if isinstance(device, bool) or not isinstance(device, Device | str | Integral | None):
-            raise TypeError(f"expected a wgconv.Device, a name or an index for device, got {device!r}")
+            raise TypeError(
+                f"expected a wgconv.Device, a name or an index for device, got {device!r}"
+            )
         if not isinstance(autotune, bool | np.bool_):
             raise TypeError(f"expected True or False for autotune, got {autotune!r}")
         self.inputs, self.outputs = tuple(inputs), tuple(outputs)

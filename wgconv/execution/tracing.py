@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from wgconv.builder.builder import Builder
+from wgconv.builder import Builder
 from wgconv.builder.folding import constant_of
 from wgconv.execution.steps import Branch, EagerStep, HostStep, Item, Step
 from wgconv.ir import Array, Graph, Value

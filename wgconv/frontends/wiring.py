@@ -30,7 +30,9 @@ def needed_in_order(
     """The nodes that lead from the `known` names to the outputs, and what is wrong with those."""
     ordered, problems = in_order(needed(nodes, outputs), known)
     given = _givers(ordered)
-    problems += [f"a node gives {name!r}, which is there already" for name in given if name in known]
+    problems += [
+        f"a node gives {name!r}, which is there already" for name in given if name in known
+    ]
     absent = (name for name in outputs if name not in given and name not in known)
     return ordered, problems + [f"nothing gives the output {name!r}" for name in absent]
 

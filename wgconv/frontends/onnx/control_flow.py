@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from onnx import ValueInfoProto
 
-from wgconv.builder.builder import Builder, axis_of
+from wgconv.builder import Builder, axis_of
 from wgconv.execution.interpreter import Interpreter, Slot
 from wgconv.execution.steps import Branch, EagerStep, Step
 from wgconv.frontends.onnx.nodes import ScopedNode
@@ -46,7 +46,9 @@ def loop(reader: NodeReader, node: ScopedNode) -> list[Step]:
     ranks = [min(len(value.type.tensor_type.shape.dim), 1) for value in graph.input[:2]]
     stacked = len(node.outputs) - carried
     declared = graph.output[1 + carried :]
-    return _loop_steps(reader, node, node.inputs, body, ranks, declared, [0] * stacked, [0] * stacked)
+    return _loop_steps(
+        reader, node, node.inputs, body, ranks, declared, [0] * stacked, [0] * stacked
+    )
 
 
 @expansion("Scan")
@@ -69,7 +71,9 @@ def scan(reader: NodeReader, node: ScopedNode) -> list[Step]:
 
     length, index, condition = (reader.fresh_name(node.name) for _ in range(3))
     sources, axes = node.inputs[carried:], setting("scan_input_axes", scanned)
-    ends = zip(sources, body.inputs[carried:], axes, setting("scan_input_directions", scanned), strict=True)
+    ends = zip(
+        sources, body.inputs[carried:], axes, setting("scan_input_directions", scanned), strict=True
+    )
     picks = [
         node.step([source, index], [part], partial(_pick, axis, backwards))
         for source, part, axis, backwards in ends
@@ -105,7 +109,7 @@ def _loop_steps(
     axes: Sequence[int],
     directions: Sequence[int],
 ) -> list[Step]:
-    """The loop, which collects each scan output in a sequence, and then the steps that stack those."""
+    """The loop, which collects its scan outputs in sequences, and the steps that stack those."""
     carried = len(inputs) - 2
     sequences = [reader.fresh_name(node.name) for _ in node.outputs[carried:]]
     outputs = (*node.outputs[:carried], *sequences)
@@ -129,7 +133,11 @@ def _iterate(
         return int(array.item())
 
     def as_data(slot: Slot) -> Slot:
-        return tuple(map(interpreter.data, slot)) if isinstance(slot, tuple) else interpreter.data(slot)
+        return (
+            tuple(map(interpreter.data, slot))
+            if isinstance(slot, tuple)
+            else interpreter.data(slot)
+        )
 
     limit, condition, *state = inputs[: len(body.inputs)]
     captured = dict(zip(body.captured, inputs[len(body.inputs) :], strict=True))
@@ -156,7 +164,9 @@ def _common_length(axes: Sequence[int], g: Builder, *sources: Value) -> Value:
 
 
 def _pick(axis: int, backwards: int, g: Builder, source: Value, index: Value) -> Value:
-    return g.gather(source, axis_of(source, axis), g.apply("sub", -1, index) if backwards else index)
+    return g.gather(
+        source, axis_of(source, axis), g.apply("sub", -1, index) if backwards else index
+    )
 
 
 def _empty_stack(declared: ValueInfoProto) -> Value:

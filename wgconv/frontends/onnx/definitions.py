@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 from onnx import FunctionProto, ModelProto, NodeProto, TypeProto, checker, defs, helper
 from onnx import shape_inference as inference
@@ -19,7 +20,7 @@ class DeclaredTypes:
         graph = model.graph
         self._types = {v.name: v.type for v in (*graph.value_info, *graph.output, *graph.input)}
         self._stored: dict[str, tuple[int, Sequence[int]]] = {}
-        self._casts = {
+        self._casts: dict[str, int] = {
             name: attribute.i
             for node in graph.node
             if node.op_type == "Cast"
@@ -58,7 +59,7 @@ def standard_function(node: ScopedNode, types: DeclaredTypes) -> FunctionProto |
     opset = min(node.opset, defs.onnx_opset_version())
     if opset < 1 or not defs.has(node.type, opset, node.domain):
         return None
-    schema = defs.get_schema(node.type, opset, node.domain)
+    schema: Any = defs.get_schema(node.type, opset, node.domain)
     if schema.has_function:
         text = schema.get_function_with_opset_version(min(schema.function_opset_versions))
     elif schema.has_context_dependent_function:
@@ -71,7 +72,7 @@ def standard_function(node: ScopedNode, types: DeclaredTypes) -> FunctionProto |
     return function
 
 
-def _for_this_node(schema: defs.OpSchema, node: ScopedNode, types: DeclaredTypes) -> bytes:
+def _for_this_node(schema: Any, node: ScopedNode, types: DeclaredTypes) -> bytes:
     proto = NodeProto(op_type=node.type, domain=node.domain, input=node.inputs, output=node.outputs)
     for name, attribute in node.attributes.items():
         proto.attribute.append(attribute)
@@ -90,7 +91,7 @@ def _for_this_node(schema: defs.OpSchema, node: ScopedNode, types: DeclaredTypes
     if len(serialized) < len(inputs):
         raise ValueError("the file does not tell the types of its inputs")
     version = min(schema.context_dependent_function_opset_versions)
-    text = schema.get_context_dependent_function_with_opset_version(
+    text: bytes = schema.get_context_dependent_function_with_opset_version(
         version, proto.SerializeToString(), serialized
     )
     if not text:

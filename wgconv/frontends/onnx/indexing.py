@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from wgconv.builder.builder import Builder, axis_of
+from wgconv.builder import Builder, axis_of
 from wgconv.frontends.onnx.table import operator
 from wgconv.ir import INT32, Value
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from onnx import TensorProto
 
-from wgconv.builder.builder import Builder
+from wgconv.builder import Builder
 from wgconv.frontends.onnx.table import Ints, operator
 from wgconv.frontends.onnx.tensors import NUMBER_TYPES, numpy_type, type_name
 from wgconv.ir import Value
@@ -21,7 +21,7 @@ _BINARY = {
     "Or": "or",
     "Xor": "xor",
 }
-_ROUNDINGS = {TensorProto.FLOAT16: "round_to_float16", TensorProto.BFLOAT16: "round_to_bfloat16"}
+_ROUNDINGS: dict[int, str] = {TensorProto.FLOAT16: "round_to_float16", TensorProto.BFLOAT16: "round_to_bfloat16"}
 
 RoundMode = Literal["up", "down", "nearest"]
 """Like `saturate`, it matters only to floats of 8 bits."""
@@ -66,7 +66,11 @@ def where(g: Builder, condition: Value, x: Value, y: Value) -> Value:
 
 def _unsupported_target(attributes: Mapping[str, Any]) -> str | None:
     code = attributes.get("to") if "types" not in attributes else attributes["types"][-1]
-    return None if not code or code in NUMBER_TYPES else f"casting to {type_name(code)} is not supported"
+    return (
+        None
+        if not code or code in NUMBER_TYPES
+        else f"casting to {type_name(code)} is not supported"
+    )
 
 
 @operator("Cast", check=_unsupported_target)

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from wgconv.builder.builder import Builder, axis_of, check_indices
+from wgconv.builder import Builder, axis_of, check_indices
 from wgconv.execution.steps import Item
 from wgconv.frontends.onnx.table import Ints, operator
 from wgconv.ir import Array, UnsupportedError, Value

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from onnx import AttributeProto, NodeProto, OperatorSetIdProto
 
-from wgconv.builder.builder import Builder
+from wgconv.builder import Builder
 from wgconv.execution.steps import Item, Step
 from wgconv.frontends.onnx.tensors import read_tensor
 

@@ -39,8 +39,7 @@ def _escape_texts(message: Any) -> None:
         elif field.type == field.TYPE_STRING and isinstance(value, bytes):
             setattr(message, field.name, _text(value))
         elif field.type == field.TYPE_STRING and not isinstance(value, str):
-            if any(isinstance(each, bytes) for each in value):
-                value[:] = [_text(each) for each in value]
+            value[:] = [_text(each) for each in value]
 
 
 def _text(value: str | bytes) -> str:

@@ -29,13 +29,15 @@ def port_problem(role: str, value: ValueInfoProto) -> str | None:
         return f"the {role} {value.name!r} is of the {kind.replace('_', ' ')}, not a tensor"
     if code in NUMBER_TYPES or (role, code) == ("output", TensorProto.UNDEFINED):
         return None
-    return f"the {role} {value.name!r} has the element type {type_name(code)}, which is not supported"
+    return (
+        f"the {role} {value.name!r} has the element type {type_name(code)}, which is not supported"
+    )
 
 
 def mark_host_inputs(
     inputs: Sequence[Port], steps: Sequence[Step], outputs: Collection[str]
 ) -> list[Port]:
-    """Keep on the host the inputs that are deciders, and small ones that serve only to compute some.
+    """Keep on the host the inputs that are deciders, and small ones that only go into some.
 
     Their values become part of a plan's key. Any other decider is computed on the device and read
     back, so that data such as token ids never is.

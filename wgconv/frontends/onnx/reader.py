@@ -25,7 +25,7 @@ from wgconv.ir.types import element_type
 
 MAX_DEPTH = 32
 MAX_NODES = 500_000
-"""With functions expanded. A small file of functions that call each other can ask for any number."""
+"""With functions expanded. A few functions that call each other can ask for any number."""
 
 Expansion = Callable[["NodeReader", ScopedNode], list[Step]]
 
@@ -140,7 +140,9 @@ class NodeReader:
             return self._bind(node, row)
         if function := standard_function(node, self.types):
             return self._inline(node, function)
-        raise ValueError(f"the operator{node.domain and ' of the domain '}{node.domain} is not supported")
+        raise ValueError(
+            f"the operator{node.domain and ' of the domain '}{node.domain} is not supported"
+        )
 
     def _inline(self, node: ScopedNode, function: FunctionProto) -> list[Step]:
         if len(node.inputs) > len(function.input) or len(node.outputs) > len(function.output):

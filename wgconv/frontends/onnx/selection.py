@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from wgconv.builder.builder import Builder, axis_of
+from wgconv.builder import Builder, axis_of
 from wgconv.execution.steps import HostStep, Step
 from wgconv.frontends.onnx.nodes import ScopedNode
 from wgconv.frontends.onnx.reader import NodeReader, expansion

@@ -1,6 +1,6 @@
 """ONNX sequences and optionals. A sequence is a tuple of values, so no tensor is copied for one."""
 
-from wgconv.builder.builder import Builder, axis_of
+from wgconv.builder import Builder, axis_of
 from wgconv.execution.steps import Item
 from wgconv.frontends.onnx.table import Values, operator
 from wgconv.ir import INT64, Array, Value
@@ -60,7 +60,9 @@ def split_to_sequence(
 
 
 @operator("ConcatFromSequence")
-def concat_from_sequence(g: Builder, sequence: Values, *, axis: int, new_axis: bool = False) -> Value:
+def concat_from_sequence(
+    g: Builder, sequence: Values, *, axis: int, new_axis: bool = False
+) -> Value:
     if not sequence:
         raise ValueError("the sequence is empty")
     parts = [g.unsqueeze(part, [axis]) for part in sequence] if new_axis else sequence

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from wgconv.builder.builder import Builder
+from wgconv.builder import Builder
 from wgconv.builder.folding import check_size
 from wgconv.frontends.onnx.table import Ints, operator
 from wgconv.ir import Array, Value

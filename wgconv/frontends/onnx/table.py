@@ -26,7 +26,7 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from wgconv.builder.builder import Builder
+from wgconv.builder import Builder
 from wgconv.builder.folding import constant_of, floats
 from wgconv.execution.steps import Item
 from wgconv.ir import Array, Constant, UnsupportedError, Value
@@ -64,7 +64,7 @@ class Operator:
     """Says what is unsupported about the attributes, where their types cannot."""
 
     on_host: bool
-    """The function takes no builder, and works on NumPy arrays: its results' sizes depend on data."""
+    """Its results' sizes depend on data, so it works on NumPy arrays and takes no builder."""
 
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
