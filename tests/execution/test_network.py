@@ -120,7 +120,13 @@ def test_each_value_of_an_input_on_the_host_gets_its_own_plan(device):
     def build(shapes, values):
         return graph_of(lambda add, x: add(Reshape(tuple(values["size"])), x), **shapes)
 
-    net = Network([Port("x"), Port("size", on_host=True)], [Port("y")], [], build, device=device)
+    net = Network(
+        [Port("x"), Port("size", on_host=True, dtype=np.dtype("int64"))],
+        [Port("y")],
+        [],
+        build,
+        device=device,
+    )
     assert [net(noise(6), size).shape for size in ([2, 3], [3, 2])] == [(2, 3), (3, 2)]
 
 

@@ -244,7 +244,7 @@ class Network:
         """The ordinary inputs, and those whose values decide the graph."""
         pairs = list(zip(self.inputs, given, strict=True))
         data = {port.name: item for port, item in pairs if not port.on_host}
-        on_host = {p.name: np.array(item, element_type(p.dtype)) for p, item in pairs if p.on_host}
+        on_host = {p.name: np.array(item, p.dtype) for p, item in pairs if p.on_host}
         return data, on_host
 
     def _graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:

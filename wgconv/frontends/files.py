@@ -52,7 +52,7 @@ class ModelFiles:
             yield files
         finally:
             _recording.reset(token)
-        if sum(stamp[0] for stamp in files._stamps.values() if stamp) <= _KEPT_BYTES:
+        if 0 < sum(stamp[0] for stamp in files._stamps.values() if stamp) <= _KEPT_BYTES:
             files.keep()
 
     def add(self, path: Path) -> None:

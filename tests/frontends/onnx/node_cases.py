@@ -48,6 +48,11 @@ def is_ordinary(case):
     return all(map(_ORDINARY_TYPE.fullmatch, names)) and not _TRAINING_OR_RANDOM.search(case.name)
 
 
+def is_refusal(error):
+    """Whether wgconv said that it cannot, and did not just trip."""
+    return isinstance(error, wgconv.ModelError) and "bug in wgconv" not in str(error)
+
+
 def load_case(case, folder, device):
     path = folder / f"{case.name}.onnx"
     onnx.save(case.model, path)
@@ -93,7 +98,7 @@ def main(pattern=""):
                     check_case(case, Path(folder), device)
                     verdict = "passed"
                 except Exception as error:
-                    verdict = "refused" if isinstance(error, wgconv.ModelError) else "WRONG"
+                    verdict = "refused" if is_refusal(error) else "WRONG"
                     if verdict == "WRONG" or is_ordinary(case):
                         reason = " ".join(str(error).replace(folder, "").split())[:300]
                         print(verdict, case.name, type(error).__name__, reason, flush=True)

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import onnx
 import pytest
@@ -5,6 +8,7 @@ import pytest
 import wgconv
 from tests.compare import assert_close, noise
 from tests.frontends.onnx.models import parse, save
+from wgconv.builder import Builder
 
 ADD = "(float[300] x) => (float[300] y) { y = Add (x, w) }"
 LFS_POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"
@@ -28,41 +32,55 @@ def with_external_data(folder, location="weights.data"):
 
 
 def test_everything_unsupported_is_named_at_once_with_its_node(tmp_path):
-    text = """(float[n, 3, h, w] x) => (float[] y, int64[] at) {
-        [first] a = Hardmax (x)
+    text = """(int64[n] ids, float[9, 3, 4, 4] table) => (float[] y, float[] more) {
+        x = Gather (table, ids)
+        [first] a = Unheard (x)
         [second] b = Pad <mode = "mirror", colour = 2> (a, pads)
         [third] c = Conv <kernel_shape = [1, 1, 1, 1]> (b, w)
-        [fourth] d = Conv (c, x)
-        [fifth] e, at = MaxPool <kernel_shape = [2, 2]> (d)
-        [sixth] f = vendor.Relu (e)
-        y = Less (f, x)
+        [fourth] d, more = Relu (c)
+        [fifth] y = vendor.Relu (d)
     }"""
     message = refusal(save(tmp_path, text, pads=np.zeros(8, int), w=noise(1, 3, 1, 1, 1)))
     for expected in (
-        "Hardmax node 'first': the operator is not supported",
+        "Unheard node 'first': the operator is not supported",
         "Pad node 'second': the attribute mode='mirror' is not supported",
         "Pad node 'second': the attribute colour is not supported",
         "Conv node 'third': a kernel of 4 axes",
-        "Conv node 'fourth': its input weight ('x') cannot be computed from run-time data",
-        "MaxPool node 'fifth': its further output 'at' is not supported",
-        "Relu node 'sixth': the operator of the domain vendor is not supported",
-        "Less node giving 'y': the operator is supported on shapes and constants",
+        "Relu node 'fourth': its output 2 is not supported",
+        "Relu node 'fifth': the operator of the domain vendor is not supported",
+        "load(outputs=[...])",
+        "load(operators={...})",
     ):
         assert expected in message
+
+
+def test_nodes_with_one_fault_share_a_line_that_counts_them(tmp_path):
+    chain = " ".join(f"x{i + 1} = Unheard (x{i})" for i in range(30))
+    message = refusal(save(tmp_path, f"(float[3] x0) => (float[3] x30) {{ {chain} }}"))
+    assert message.count("Unheard") == 1
+    assert "Unheard node giving 'x1' (the first of 30)" in message
+
+
+def test_a_bug_in_an_operator_is_not_blamed_on_the_input(tmp_path, device, monkeypatch):
+    model = wgconv.load(
+        save(tmp_path, "(float[n] x) => (float[n] y) { y = Relu (x) }"), device=device
+    )
+    monkeypatch.setattr(Builder, "apply", lambda *arguments: [][0])
+    with pytest.raises(wgconv.ModelError, match="a bug in wgconv") as caught:
+        model(noise(3))
+    assert isinstance(caught.value.__cause__, IndexError)
 
 
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("(float[3] x) => (bool[3] y) { y = Less (x, x) }", "not on run-time data"),
-        (
-            "(int64[3] x) => (float[] y) <float[1] t = {1}> { y = Gather (t, x) }",
-            "run-time indices",
-        ),
+        ("(seq(float[3]) x) => (int64 y) { y = SequenceLength (x) }", "not a tensor"),
+        ("(float[3] x) => (int64 y) { y = SequenceLength (x) }", "a tensor and a sequence"),
+        ("(float[3] x) => (float[3] x) { x = Relu (x) }", "which is there already"),
         ("(string[3] x) => (string[3] y) { y = Identity (x) }", "element type string"),
         ("(float[3] x) => (float[3] y) { y = Cast <to = 8> (x) }", "casting to string"),
         ("(float[3] x) => (float[3] y) { y = Add (x, z) }", "gives its input 'z'"),
-        ("(float[3] x) => (float[3] y) { y = Add (x, y) }", "gives its input 'y'"),
+        ("(float[3] x) => (float[3] y) { y = Add (x, y) }", "a cycle"),
         ("(float[3] x) => (float[3] z) { y = Relu (x) }", "nothing gives the output 'z'"),
         ("(float[3] x) => (float[3] y) { y = Abs (x) y = Neg (x) }", "2 nodes give 'y'"),
         (
@@ -85,11 +103,11 @@ def test_a_graph_that_cannot_run_is_refused_at_load(text, expected, tmp_path):
 def test_what_is_unsupported_inside_a_branch_is_named(tmp_path):
     text = """(float[3] x) => (float[] y) {
         y = If (yes) <
-            then_branch = first () => (float[] a) { [inner] a = Hardmax (x) },
+            then_branch = first () => (float[] a) { [inner] a = Unheard (x) },
             else_branch = second () => (float[] b) { b = Identity (x) }
         >
     }"""
-    assert "Hardmax node 'inner'" in refusal(save(tmp_path, text, yes=True))
+    assert "Unheard node 'inner'" in refusal(save(tmp_path, text, yes=True))
 
 
 def test_an_input_that_does_not_fit_names_the_node(tmp_path, device):
@@ -136,7 +154,7 @@ def test_a_declared_size_is_checked_against_the_file(tmp_path):
     model = parse(ADD, w=noise(300))
     model.graph.initializer[0].dims[:] = [1 << 40]
     onnx.save(model, tmp_path / "model.onnx")
-    assert "bytes and it holds 1,200" in refusal(tmp_path / "model.onnx")
+    assert "does not have the size of its shape" in refusal(tmp_path / "model.onnx")
 
 
 def test_a_huge_computed_constant_is_refused_before_it_is_made(tmp_path):
@@ -201,13 +219,25 @@ def test_a_damaged_file_only_ever_raises_model_error(tmp_path):
     assert refused > 200
 
 
-def test_one_fault_is_named_once(tmp_path):
-    path = save(tmp_path, "(float[3] x) => (bool[3] y) { y = Greater (x, x) }")
-    assert refusal(path).count("Greater node") == 1
+@pytest.mark.parametrize("name", [b"batch", b"image", b"inner", b"weight", b"author"])
+def test_a_name_that_is_not_utf8_is_escaped(name, tmp_path, device):
+    text = "(float[batch, 3] image) => (float[] y) { inner = Add (image, weight) y = Neg (inner) }"
+    proto = parse(text, weight=noise(3))
+    onnx.helper.set_model_props(proto, {"author": "author"})
+    model = wgconv.load(proto.SerializeToString().replace(name, b"\xe4" + name[1:]), device=device)
+    assert_close(model(noise(2, 3)), -noise(2, 3) - noise(3))
+    assert "\\xe4" + name[1:].decode() in f"{model} {model.metadata}"
+
+
+def test_without_onnx_the_error_says_what_to_install(tmp_path):
+    script = "import sys, wgconv; sys.modules['onnx'] = None; wgconv.load(sys.argv[1])"
+    command = [sys.executable, "-c", script, save(tmp_path, ADD, w=noise(300))]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert "ModelError: ONNX models need the onnx package" in result.stderr
 
 
 def test_a_sparse_initializer_is_named(tmp_path):
     model = parse("(float[3] x) => (float[3] y) { y = Add (x, w) }")
     model.graph.sparse_initializer.add().values.name = "w"
     onnx.save(model, tmp_path / "model.onnx")
-    assert "sparse initializer 'w'" in refusal(tmp_path / "model.onnx")
+    assert "'w': a sparse initializer" in refusal(tmp_path / "model.onnx")

@@ -227,7 +227,7 @@ def test_a_size_is_open_however_the_exporter_says_so(open_size, tmp_path, device
 def test_nodes_may_be_out_of_order_and_unused_ones_unsupported(tmp_path, device):
     text = """(float[3] x) => (float[3] y) {
         y = Neg (size)
-        unused = NonZero (x)
+        unused = Unheard (x)
         size = Abs (x)
     }"""
     assert_close(wgconv.load(save(tmp_path, text), device=device)(noise(3)), -abs(noise(3)))

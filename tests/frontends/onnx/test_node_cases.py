@@ -23,8 +23,9 @@ def passed(device, tmp_path_factory):
                 if case.name != node_cases.DISPUTED:
                     node_cases.check_case(case, folder, device)
                     right.append(case)
-            except wgconv.ModelError:
-                pass
+            except wgconv.ModelError as error:
+                if not node_cases.is_refusal(error):
+                    raise
         return right
 
     return run

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
+import numpy as np
 from onnx import TensorProto
 
 from wgconv.builder import Builder
+from wgconv.builder.folding import fold
 from wgconv.frontends.onnx.table import Ints, operator
 from wgconv.frontends.onnx.tensors import NUMBER_TYPES, numpy_type, type_name
 from wgconv.ir import Value
@@ -21,7 +23,10 @@ _BINARY = {
     "Or": "or",
     "Xor": "xor",
 }
-_ROUNDINGS: dict[int, str] = {TensorProto.FLOAT16: "round_to_float16", TensorProto.BFLOAT16: "round_to_bfloat16"}
+_ROUNDINGS: dict[int, str] = {
+    TensorProto.FLOAT16: "round_to_float16",
+    TensorProto.BFLOAT16: "round_to_bfloat16",
+}
 
 RoundMode = Literal["up", "down", "nearest"]
 """Like `saturate`, it matters only to floats of 8 bits."""
@@ -77,6 +82,8 @@ def _unsupported_target(attributes: Mapping[str, Any]) -> str | None:
 def cast(
     g: Builder, x: Value, *, to: int, saturate: bool = True, round_mode: RoundMode = "up"
 ) -> Value:
+    if x.constant and to in (TensorProto.FLOAT, TensorProto.DOUBLE):
+        return fold(np.asarray, x.constant, numpy_type(to))  # The host has both.
     y = g.cast(x, element_type(numpy_type(to)))
     return g.apply(_ROUNDINGS[to], y) if to in _ROUNDINGS else y
 
