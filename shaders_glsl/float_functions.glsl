@@ -59,6 +59,25 @@ vec4 nearest_remainder(vec4 a, vec4 b) {
     return sign(a) * (rest - times * divisor);
 }
 
+// To the nearest float whose last `dropped` bits are zero; at a tie, the even one.
+vec4 round_significand(vec4 x, uint dropped) {
+    uvec4 bits = floatBitsToUint(x);
+    bits += (1u << dropped - 1) - 1 + (bits >> dropped & 1);
+    return choose(isnan(x), x, uintBitsToFloat(bits >> dropped << dropped));
+}
+
+vec4 round_to_bfloat16(vec4 x) {
+    return round_significand(x, 16u);
+}
+
+// packHalf2x16() may round either way, and is undefined beyond float16's range.
+vec4 round_to_float16(vec4 x) {
+    vec4 subnormal = roundEven(x * 16777216.0) * (1 / 16777216.0);
+    vec4 infinity = uintBitsToFloat(floatBitsToUint(x) & 0x80000000u | 0x7f800000u);
+    vec4 y = choose(lessThan(abs(x), vec4(1 / 16384.0)), subnormal, round_significand(x, 13u));
+    return choose(greaterThan(abs(y), vec4(65504)), infinity, y);
+}
+
 // pow() is undefined for bases of zero and below, and rounds even a square.
 float power(float base, float exponent) {
     if (exponent == 2) return base * base;

@@ -80,6 +80,8 @@ def check_shape(port: Port, shape: Shape) -> None:
 def numbers(given: Any, what: str) -> Array:
     """Anything that NumPy can read as real numbers."""
     array = as_array(given, what)
+    if array.dtype.name == "bfloat16":
+        return array.astype(FLOAT)
     if array.dtype.kind not in "fiub":
         kind = f"dtype {array.dtype}" if array is given else type(given).__name__
         raise TypeError(f"expected an array of real numbers for {what}, got {kind}")

@@ -33,8 +33,8 @@ def passed(device, tmp_path_factory):
 
 @pytest.mark.parametrize("operator", operator_names())
 def test_an_operator_passes_some_of_its_cases_and_gets_none_wrong(operator, passed):
-    if not node_cases.cases_by_operator()[operator]:
-        pytest.skip("the onnx package has no case of this operator")
+    if not any(map(node_cases.is_ordinary, node_cases.cases_by_operator()[operator])):
+        pytest.skip("the onnx package has no case of this operator on ordinary tensors")
     assert passed(operator)
 
 

@@ -44,6 +44,8 @@ UNARY = {
     ("ceil",): np.ceil,
     ("round",): np.rint,
     ("trunc",): np.trunc,
+    ("round_to_float16",): lambda x: x.astype(np.float16),
+    ("round_to_bfloat16",): lambda x: np.ldexp(np.rint(np.frexp(x)[0] * 256), np.frexp(x)[1] - 8),
     ("sin",): np.sin,
     ("cos",): np.cos,
 }

@@ -113,7 +113,7 @@ def prelu(g: Builder, x: Value, slope: Value) -> Value:
 def clip(g: Builder, x: Value, min: Value | None = None, max: Value | None = None) -> Value:
     low = scalar(min, 1) if min else -math.inf
     high = scalar(max, 1) if max else math.inf
-    if low is not None and high is not None and not x.constant:
+    if low is not None and high is not None and x.dtype.kind == "f" and not x.constant:
         return g.apply("clip", x, low, high)
     x = g.apply("max", x, g.reshape(min, ())) if min else x
     return g.apply("min", x, g.reshape(max, ())) if max else x

@@ -11,6 +11,9 @@ from onnx import shape_inference as inference
 
 from wgconv.frontends.onnx.nodes import ScopedNode
 
+OLDEST_OPSET = 7
+"""Before it, broadcasting followed other rules."""
+
 
 class DeclaredTypes:
     """The ONNX types of a model's values. A graph here has only one type for all floats."""
@@ -52,6 +55,16 @@ class DeclaredTypes:
         except (inference.InferenceError, checker.ValidationError, ValueError):
             return {}
         return {value.name: value.type for value in graph.value_info}
+
+
+def check_opset(node: ScopedNode) -> None:
+    """An older opset will do for the operators that it defines as the oldest supported one does."""
+    older = not node.domain and node.opset < OLDEST_OPSET and defs.has(node.type, OLDEST_OPSET)
+    if older and node.opset < defs.get_schema(node.type, OLDEST_OPSET).since_version:
+        raise ValueError(
+            f"it uses opset {node.opset}, and the oldest supported is {OLDEST_OPSET}: "
+            "onnx.version_converter can raise it"
+        )
 
 
 def standard_function(node: ScopedNode, types: DeclaredTypes) -> FunctionProto | None:

@@ -13,14 +13,12 @@ from wgconv.execution.custom import CustomOperator
 from wgconv.execution.steps import walk
 from wgconv.frontends.files import Problem, open_model_file
 from wgconv.frontends.imported import ImportedModel
+from wgconv.frontends.onnx.definitions import OLDEST_OPSET
 from wgconv.frontends.onnx.nodes import Scope, opsets_of
 from wgconv.frontends.onnx.parsing import parse
 from wgconv.frontends.onnx.ports import mark_host_inputs, port_of, port_problem
 from wgconv.frontends.onnx.reader import NodeReader
 from wgconv.frontends.wiring import needed_in_order
-
-OLDEST_OPSET = 7
-"""Before it, broadcasting followed other rules."""
 
 _TRIAL_SIZE = 256
 
@@ -35,7 +33,7 @@ def read_onnx(
     name = path or Path("<bytes>")
     model = parse(source if isinstance(source, bytes) else _contents(source), name)
     graph, reader = model.graph, NodeReader(model, path, operators or {})
-    scope = Scope(_opsets(model, name))
+    scope = Scope({"": OLDEST_OPSET} | opsets_of(model.opset_import))
     try:
         steps = reader.read_graph(graph, scope)
     except ModelError as error:
@@ -73,16 +71,6 @@ def read_onnx(
 def _contents(path: Path) -> bytes:
     with open_model_file(path) as file:
         return file.read()
-
-
-def _opsets(model: ModelProto, name: Path) -> dict[str, int]:
-    opsets = {"": OLDEST_OPSET} | opsets_of(model.opset_import)
-    if opsets[""] < OLDEST_OPSET:
-        raise ModelError(
-            f"{name} uses opset {opsets['']}, and the oldest supported is {OLDEST_OPSET}: "
-            "onnx.version_converter can raise it"
-        )
-    return opsets
 
 
 def _description(model: ModelProto) -> dict[str, str | int]:

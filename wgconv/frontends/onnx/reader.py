@@ -15,7 +15,7 @@ from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto
 from wgconv.errors import ModelError
 from wgconv.execution.custom import CustomOperator, call_custom
 from wgconv.execution.steps import EagerStep, HostStep, Step
-from wgconv.frontends.onnx.definitions import DeclaredTypes, standard_function
+from wgconv.frontends.onnx.definitions import DeclaredTypes, check_opset, standard_function
 from wgconv.frontends.onnx.nodes import Scope, ScopedNode, attribute_value, opsets_of
 from wgconv.frontends.onnx.table import Operator, find_operator
 from wgconv.frontends.onnx.tensors import read_tensor
@@ -134,6 +134,7 @@ class NodeReader:
             return [node.step(node.inputs, node.outputs, apply, EagerStep)]
         if function := self._functions.get((node.proto.domain, node.type, node.proto.overload)):
             return self._inline(node, function)
+        check_opset(node)
         if not node.domain and node.type in EXPANSIONS:
             return EXPANSIONS[node.type](self, node)
         if row := find_operator(node.type, node.opset, node.domain):

@@ -99,6 +99,12 @@ def _convert(dtype: DType, x: Array) -> Array:
     return (x.astype(np.int64) if x.dtype.kind == "f" and dtype.itemsize < 8 else x).astype(dtype)
 
 
+def _round_to_bfloat16(x: Array) -> Any:
+    bits = np.asarray(x, FLOAT).view(np.uint32)
+    rounded = (bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000
+    return np.where(np.isnan(x), x, np.asarray(rounded, np.uint32).view(FLOAT))
+
+
 def _sigmoid(x: Array) -> Any:
     return 1 / (1 + np.exp(-x))
 
@@ -167,6 +173,8 @@ _row("floor", np.floor, f="floor({0})")
 _row("ceil", np.ceil, f="ceil({0})")
 _row("round", np.round, f="roundEven({0})")
 _row("trunc", np.trunc, f="trunc({0})")
+_row("round_to_float16", lambda x: x.astype(np.float16).astype(FLOAT), f="round_to_float16({0})")
+_row("round_to_bfloat16", _round_to_bfloat16, f="round_to_bfloat16({0})")
 
 # Elementary functions.
 _row("sqrt", np.sqrt, f="sqrt({0})")
