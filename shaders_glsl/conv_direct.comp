@@ -1,10 +1,11 @@
-// Convolution straight from global memory; conv_product.glsl describes the matrices.
+// Convolution straight from global memory; implicit_gemm.glsl describes the matrices.
 //
 // An invocation computes TM rows by TN neighbouring columns. NX invocations lie side by side, and
 // they may belong to different blocks, which suits narrow groups. With NX = 1 a workgroup shares
 // its weights, which a CPU driver loads once for all of its SIMD lanes.
 #version 450
-#include "conv_product.glsl"
+#include "implicit_gemm.glsl"
+#include "conv_recompute.glsl"
 
 layout(constant_id = 0) const uint THREADS = 64;
 layout(constant_id = 1) const uint NX = 8;
@@ -17,6 +18,10 @@ layout(binding = 3) readonly buffer Source { stored4 source[]; };
 layout(binding = 4) readonly buffer Weights { stored4 weights[]; };
 
 const uint NY = THREADS / NX;
+
+vec4 terms(uint source_index, uint lane, uint weight_index) {
+    return weighted(float(source[source_index][lane]), vec4(weights[weight_index]));
+}
 
 void main() {
     uint strips = (p.columns + TN - 1) / TN;
@@ -36,7 +41,7 @@ void main() {
     [[unroll]] for (uint j = 0; j < TN; j++)
         weight_columns[j] = block * p.weight_block + min(first_column + j, p.columns - 1);
 
-    uint channels = p.in4 - block * p.block_in4;  // the last block may be short
+    uint channels = block_channels(block);
     uint start = split * p.split_depth;
     uint end = min(start + p.split_depth, p.depth);
     uvec3 cursor = cursor_at(start);
@@ -62,5 +67,9 @@ void main() {
         Column column = column_at(split, block, first_column + j);
         [[unroll]] for (uint i = 0; i < TM; i++)
             finish(first_row + i * NY, column, sums[i * TN + j]);
+    }
+    if (must_recompute()) {
+        [[dont_unroll]] for (uint i = 0; i < TM * TN; i++)
+            recompute(split, block, first_row + i / TN * NY, first_column + i % TN);
     }
 }

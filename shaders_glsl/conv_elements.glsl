@@ -2,7 +2,8 @@
 // and as they are summed over a run of the depth.
 //
 // With PAIRED, an element is a word that holds two halves, of neighbouring input channels, and one
-// instruction multiplies both. The weights are scaled so that a run's sums cannot overflow.
+// instruction multiplies both. Small weights are scaled up, so that the products of small inputs
+// keep their digits. Sums that overflow are recomputed in float32.
 
 #if PAIRED
 #define loaded4 uvec4

@@ -1,7 +1,7 @@
-// Adds up the partial sums of a convolution whose depth was split; conv_product.glsl describes
+// Adds up the partial sums of a convolution whose depth was split; implicit_gemm.glsl describes
 // them. One invocation computes one vec4, always in the same order, so results are repeatable.
 #version 450
-#include "conv_product.glsl"
+#include "implicit_gemm.glsl"
 
 layout(local_size_x = 64) in;
 

@@ -1,12 +1,13 @@
-// Convolution as a tiled matrix product; conv_product.glsl describes the matrices.
+// Convolution as a tiled matrix product; implicit_gemm.glsl describes the matrices.
 //
 // A workgroup computes ROWS x COLUMNS vec4s of one block, and an invocation TM x TN of them in
 // registers. Both matrices pass through shared memory, STEP vec4s of depth at a time, while the
 // next step is on its way from global memory. Where a layer has too few outputs to fill the GPU,
-// the workgroup is SLICES teams that each take a part of every step, and add up at the end.
+// the workgroup is SLICES slices that each take a part of every step, and add up at the end.
 #version 450
-#include "conv_product.glsl"
+#include "implicit_gemm.glsl"
 #include "conv_elements.glsl"
+#include "conv_recompute.glsl"
 
 layout(constant_id = 0) const uint THREADS = 64;  // NX * NY * SLICES
 layout(constant_id = 1) const uint NX = 8;
@@ -138,6 +139,19 @@ void add_run(uint left, uint right) {
 #endif
 }
 
+vec4 terms(uint source_index, uint lane, uint weight_index) {
+    staged4 left = staged(source[source_index]);
+    staged4 right = staged(weights[weight_index]);
+#if PAIRED
+    vec2 pair = unpackHalf2x16(left[lane]);
+    vec4 xy = vec4(halves(right.xy));
+    vec4 zw = vec4(halves(right.zw));
+    return weighted(pair.x, vec4(xy.xz, zw.xz)) + weighted(pair.y, vec4(xy.yw, zw.yw));
+#else
+    return weighted(left[lane], right);
+#endif
+}
+
 void main() {
     uint id = gl_LocalInvocationID.x;
     // Each four invocations form a square, so that each shares its left operand with one neighbour
@@ -152,7 +166,7 @@ void main() {
 
     uint start = split * p.split_depth;
     uint end = min(start + p.split_depth, p.depth);
-    uint channels = p.in4 - block * p.block_in4;  // the last block may be short
+    uint channels = block_channels(block);
     uint weight_column = block * p.weight_block + min(first_column + id % COLUMNS, p.columns - 1);
     [[unroll]] for (uint i = 0; i < LEFT_LOADS; i++)
         windows[i] = window(first_row + id / STEP + i * (THREADS / STEP), block);
@@ -183,6 +197,12 @@ void main() {
             [[unroll]] for (uint i = 0; i < TM; i++)
                 finish(first_row + ty + i * NY, column, sums[i * TN + j]);
         }
+        if (must_recompute()) {
+            [[dont_unroll]] for (uint i = 0; i < TM * TN; i++) {
+                uint row = first_row + ty + i / TN * NY;
+                recompute(split, block, row, first_column + tx + i % TN * NX);
+            }
+        }
     } else {
         if (STAGES == 2) barrier();
         uint mine = (slice * ROWS + ty) * COLUMNS + tx;
@@ -197,6 +217,10 @@ void main() {
                     sum += unstaged_sum(tile[at + s * ROWS * COLUMNS]);
                 finish(first_row + at / COLUMNS, summed_column, sum);
             }
+        }
+        if (must_recompute()) {
+            [[dont_unroll]] for (uint at = id; at < ROWS * COLUMNS; at += THREADS)
+                recompute(split, block, first_row + at / COLUMNS, first_column + at % COLUMNS);
         }
     }
 }

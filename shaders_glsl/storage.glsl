@@ -22,3 +22,8 @@
 vec4 clear_padding(vec4 value, uint c4, uint channels) {
     return mix(vec4(0), value, lessThan(uvec4(0, 1, 2, 3) + 4 * c4, uvec4(channels)));
 }
+
+// By their bits, since a driver may take floats to be finite.
+bool all_finite(vec4 values) {
+    return all(lessThan(floatBitsToUint(values) << 1, uvec4(0xff000000u)));
+}

@@ -3,6 +3,10 @@
 // The output is cut into tiles of OUT x OUT pixels, each computed from SIDE x SIDE inputs. Between
 // the transforms, data is float32 [SIDE * SIDE][tile][channel], for a run of `count` tiles.
 // One invocation transforms one channel of one tile.
+//
+// The transforms mix all of a tile's inputs, so a huge one would drown outputs whose windows do not
+// hold it. Such a tile is marked with a NaN in its first plane, which the products carry to every
+// output channel. Tiles whose sums are not finite are then convolved directly.
 
 #include "storage.glsl"
 
@@ -13,6 +17,8 @@ const uint SIDE = OUT + 2;
 // infinity. These points lose the fewest bits. ops/conv/winograd.py has the same values.
 const uint PAIRS = OUT / 2;
 const float POINTS[3][3] = {{1, 0, 0}, {0.625, 1.5, 0}, {0.5, 1, 2}};
+
+const uint QUADS = PAIRS * PAIRS;  // of two by two outputs, in a tile
 
 // Pairs are (x, y).
 layout(push_constant) uniform Sizes {
@@ -27,6 +33,8 @@ layout(push_constant) uniform Sizes {
     uint out_channels;
 } p;
 
+layout(binding = 3) readonly buffer Source { stored source[]; };
+
 float planes[SIDE * SIDE];  // of one channel of one tile
 
 // The elements in one pixel.
@@ -40,4 +48,16 @@ uvec3 tile_corner(uint tile) {
     uint image = line / p.tiles.y;
     uvec2 xy = uvec2(p.first + tile - line * p.tiles.x, line - image * p.tiles.y);
     return uvec3(xy * OUT, image);
+}
+
+uvec2 quad_offset(uint quad) {
+    return 2 * uvec2(quad % PAIRS, quad / PAIRS);
+}
+
+// The first input of the window of the output at (x, y, image). It is zero in the padding.
+float input_at(uvec3 position, uint channel) {
+    uvec2 xy = position.xy - uvec2(p.pad);
+    if (any(greaterThanEqual(xy, p.size))) return 0.0;
+    uint pixel = (position.z * p.size.y + xy.y) * p.size.x + xy.x;
+    return float(source[pixel * pixel_size(p.channels) + channel]);
 }

@@ -8,16 +8,13 @@
 // in one of the first 32 planes, and 4 x 4 in one of the last four.
 #version 450
 #include "winograd.glsl"
+#include "winograd_inputs.glsl"
 #include "winograd_outputs.glsl"
+#include "winograd_direct.glsl"
 
 layout(constant_id = 2) const uint THREADS = 64;  // 64, 128 or 256
 
 layout(local_size_x_id = 2) in;
-
-layout(binding = 3) readonly buffer Source { stored source[]; };
-layout(binding = 4) readonly buffer Weights { vec4 weights[]; };  // [plane][input][output]
-
-#include "winograd_inputs.glsl"
 
 const uint TILES = 16;
 const uint TEAM = THREADS / 32;  // the invocations of one of the first planes
@@ -75,8 +72,9 @@ void main() {
     for (uint start = 0; start < depth; start += STEP) {
         inputs_to_planes(first_tile + id / STEP, start + id % STEP);
         barrier();
-        [[unroll]] for (uint i = 0; i < 36; i++)
-            staged[id % STEP * PITCH + id / STEP + i * TILES] = planes[i];
+        uint own = id % STEP * PITCH + id / STEP;
+        [[unroll]] for (uint i = 0; i < 36; i++) staged[own + i * TILES] = planes[i];
+        if (range_is_too_wide(first_tile + id / STEP)) staged[own] = NOT_A_NUMBER;
         barrier();
         [[dont_unroll]] for (uint part = 0; part < STEP; part += UNROLLED) {
             [[unroll]] for (uint k = 0; k < UNROLLED; k++) {
@@ -87,6 +85,9 @@ void main() {
     }
 
     // Each turn finishes every fourth tile, with shared memory as [plane][tile][output channel].
+    uint tile = first_tile + id / COLUMNS * 4;
+    uint channel = first_column + id % COLUMNS;
+    uint spoilt_turns = 0;
     [[unroll]] for (uint turn = 0; turn < 4; turn++) {
         barrier();
         [[unroll]] for (uint i = 0; i < 8; i++)
@@ -94,8 +95,10 @@ void main() {
         stage(THREADS * last_plane + 4 * (id % COLUMNS), last_sums[turn]);
         barrier();
         [[unroll]] for (uint i = 0; i < 36; i++) planes[i] = staged[THREADS * i + id];
-        uint tile = first_tile + id / COLUMNS * 4 + turn;
-        uint channel = first_column + id % COLUMNS;
-        if (tile < p.count && channel < 4 * out4) planes_to_outputs(tile, channel);
+        if (tile + turn < p.count && channel < 4 * out4) {
+            if (!planes_to_outputs(tile + turn, channel)) spoilt_turns |= 1u << turn;
+        }
     }
+    [[dont_unroll]] for (; spoilt_turns != 0; spoilt_turns &= spoilt_turns - 1)
+        convolve_directly(tile + findLSB(spoilt_turns), channel);
 }

@@ -1,13 +1,11 @@
 // Winograd's input transform, from an NHWC tensor; winograd.glsl describes the layout.
 #version 450
 #include "winograd.glsl"
+#include "winograd_inputs.glsl"
 
 layout(local_size_x = 128) in;
 
 layout(binding = 0) writeonly buffer Result { float result[]; };
-layout(binding = 1) readonly buffer Source { stored source[]; };
-
-#include "winograd_inputs.glsl"
 
 void main() {
     uint id = gl_GlobalInvocationID.x;
@@ -16,4 +14,5 @@ void main() {
     if (tile >= p.count) return;
     inputs_to_planes(tile, id - tile * pixel);
     [[unroll]] for (uint i = 0; i < SIDE * SIDE; i++) result[i * p.count * pixel + id] = planes[i];
+    if (range_is_too_wide(tile)) result[id] = NOT_A_NUMBER;
 }

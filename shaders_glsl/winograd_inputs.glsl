@@ -1,4 +1,56 @@
-// From one channel of a tile's inputs to its planes. The includer declares the NHWC `source`.
+// From one channel of a tile's inputs to its planes.
+
+// How many times larger than the inputs of any one window a tile's largest input may be.
+const float DYNAMIC_RANGE = 128;
+// Zeros have no scale to compare with, and ordinary data has regions of them beside smaller values.
+const float LARGEST_BESIDE_ZEROS = 512;
+
+float largest;  // of the tile's inputs in this channel
+uint faint_quads;  // a bit for each quad of outputs whose inputs in this channel are far smaller
+
+// The windows of a quad have two by two inputs in common, which stand for all four of them.
+void measure_range(stored inputs[SIDE * SIDE]) {
+    stored common_inputs[QUADS];
+    stored most = stored(0);
+    [[unroll]] for (uint quad = 0; quad < QUADS; quad++) common_inputs[quad] = stored(0);
+    [[unroll]] for (uint i = 0; i < SIDE * SIDE; i++) {
+        const uint x = i % SIDE - 1;
+        const uint y = i / SIDE - 1;
+        const uint quad = (y / 2 * PAIRS + x / 2) % QUADS;
+        if (x < OUT && y < OUT) common_inputs[quad] = max(common_inputs[quad], abs(inputs[i]));
+        else most = max(most, abs(inputs[i]));
+    }
+    [[unroll]] for (uint quad = 0; quad < QUADS; quad++) most = max(most, common_inputs[quad]);
+    largest = float(most);
+    faint_quads = 0;
+    [[unroll]] for (uint quad = 0; quad < QUADS; quad++) {
+        float size = float(common_inputs[quad]);
+        if (largest > (size == 0 ? LARGEST_BESIDE_ZEROS : DYNAMIC_RANGE * size))
+            faint_quads |= 1u << quad;
+    }
+}
+
+// Whether a quad that is faint in this channel is so in all. In sparse data, the first few
+// channels nearly always show that it is not.
+bool range_is_too_wide(uint tile) {
+    [[dont_unroll]] while (faint_quads != 0) {
+        uvec3 corner = tile_corner(tile) + uvec3(quad_offset(findLSB(faint_quads)), 0);
+        faint_quads &= faint_quads - 1;
+        bool faint = all(lessThan(corner.xy, p.out_size));
+        [[dont_unroll]] for (uint c = 0; faint && c < p.channels; c += 4) {
+            float size = 0;
+            [[unroll]] for (uint i = 0; i < 16; i++) {
+                uvec3 position = corner + uvec3(1 + i / 4 % 2, 1 + i / 8, 0);
+                size = max(size, abs(input_at(position, c + i % 4)));
+            }
+            faint = largest > DYNAMIC_RANGE * size;
+        }
+        if (faint) return true;
+    }
+    return false;
+}
+
+#define NOT_A_NUMBER uintBitsToFloat(0x7fc00000u)
 
 // Transforms the first SIDE elements. Each result is the inputs' dot product with the coefficients
 // of the polynomial that is zero at all the other points, applied a pair of roots at a time.
@@ -37,6 +89,7 @@ void inputs_to_planes(uint tile, uint channel) {
                 inputs[y * SIDE + x] = source[first + (y * p.size.x + x) * pixel];
         }
     }
+    measure_range(inputs);
     float line[8] = {0, 0, 0, 0, 0, 0, 0, 0};
     [[unroll]] for (uint y = 0; y < SIDE; y++) {
         [[unroll]] for (uint x = 0; x < SIDE; x++) line[x] = float(inputs[y * SIDE + x]);

@@ -2,10 +2,11 @@
 #version 450
 #include "winograd.glsl"
 #include "winograd_outputs.glsl"
+#include "winograd_direct.glsl"
 
 layout(local_size_x = 128) in;
 
-layout(binding = 3) readonly buffer Products { float products[]; };
+layout(binding = 5) readonly buffer Products { float products[]; };
 
 void main() {
     uint id = gl_GlobalInvocationID.x;
@@ -14,5 +15,6 @@ void main() {
     if (tile >= p.count) return;
     [[unroll]] for (uint i = 0; i < SIDE * SIDE; i++)
         planes[i] = products[i * p.count * pixel + id];
-    planes_to_outputs(tile, id - tile * pixel);
+    uint channel = id - tile * pixel;
+    if (!planes_to_outputs(tile, channel)) convolve_directly(tile, channel);
 }

@@ -3,6 +3,8 @@
 #include "conv_epilogue.glsl"
 
 layout(binding = 0) writeonly buffer Result { stored result[]; };
+// [plane][input][output], where the filters' own nine taps follow the last plane.
+layout(binding = 4) readonly buffer Weights { vec4 weights[]; };
 
 // Transforms the first SIDE elements into the first OUT: result k weighs each by its point ^ k.
 float[6] gather(float m[8]) {
@@ -19,11 +21,31 @@ float[6] gather(float m[8]) {
     return transformed;
 }
 
-// Transforms the planes, and stores them through the epilogue.
-void planes_to_outputs(uint tile, uint channel) {
-    float scale = scales_and_biases[channel / 4 * 2][channel % 4];
-    float bias = scales_and_biases[channel / 4 * 2 + 1][channel % 4];
+float scale;
+float bias;
 
+void load_scale_and_bias(uint channel) {
+    scale = scales_and_biases[channel / 4 * 2][channel % 4];
+    bias = scales_and_biases[channel / 4 * 2 + 1][channel % 4];
+}
+
+// Stores the sums of four pixels at (x, y) from `corner`, through the epilogue.
+void store_outputs(uvec3 corner, uvec4 x, uvec4 y, uint channel, vec4 sums) {
+    uint pixel = pixel_size(p.out_channels);
+    uvec2 room = p.out_size - corner.xy;
+    uint first = ((corner.z * p.out_size.y + corner.y) * p.out_size.x + corner.x) * pixel + channel;
+    // Pixels past the edge stand on the last one, so that the epilogue can read its operands.
+    uvec4 at = first + (min(y, room.y - 1) * p.out_size.x + min(x, room.x - 1)) * pixel;
+    vec4 values = epilogue(fma(sums, vec4(scale), vec4(bias)), ivec4(channel), ivec4(at));
+    if (channel >= p.out_channels) values = vec4(0);
+    [[unroll]] for (uint k = 0; k < 4; k++) {
+        if (x[k] < room.x && y[k] < room.y) result[at[k]] = stored(values[k]);
+    }
+}
+
+// Transforms the planes and stores the outputs. Returns whether their sums were all finite.
+bool planes_to_outputs(uint tile, uint channel) {
+    load_scale_and_bias(channel);
     float line[8] = {0, 0, 0, 0, 0, 0, 0, 0};
     float columns[SIDE][6];
     [[unroll]] for (uint x = 0; x < SIDE; x++) {
@@ -36,22 +58,15 @@ void planes_to_outputs(uint tile, uint channel) {
         [[unroll]] for (uint x = 0; x < SIDE; x++) line[x] = columns[x][y];
         float row[6] = gather(line);
         [[unroll]] for (uint x = 0; x < OUT; x++)
-            outputs[(y * OUT + x) / 4][(y * OUT + x) % 4] = fma(row[x], scale, bias);
+            outputs[(y * OUT + x) / 4][(y * OUT + x) % 4] = row[x];
     }
 
-    uint pixel = pixel_size(p.out_channels);
     uvec3 corner = tile_corner(tile);
-    uvec2 room = p.out_size - corner.xy;
-    uint first = ((corner.z * p.out_size.y + corner.y) * p.out_size.x + corner.x) * pixel + channel;
+    vec4 checksum = vec4(0);
     [[unroll]] for (uint i = 0; i < OUT * OUT / 4; i++) {
-        uvec4 x = (4 * i + uvec4(0, 1, 2, 3)) % OUT;
-        uvec4 y = (4 * i + uvec4(0, 1, 2, 3)) / OUT;
-        // Pixels past the edge stand on the last one, so that the epilogue can read its operands.
-        uvec4 at = first + (min(y, room.y - 1) * p.out_size.x + min(x, room.x - 1)) * pixel;
-        vec4 values = epilogue(outputs[i], ivec4(channel), ivec4(at));
-        if (channel >= p.out_channels) values = vec4(0);
-        [[unroll]] for (uint k = 0; k < 4; k++) {
-            if (x[k] < room.x && y[k] < room.y) result[at[k]] = stored(values[k]);
-        }
+        uvec4 numbers = 4 * i + uvec4(0, 1, 2, 3);
+        store_outputs(corner, numbers % OUT, numbers / OUT, channel, outputs[i]);
+        checksum += outputs[i];
     }
+    return all_finite(checksum);
 }

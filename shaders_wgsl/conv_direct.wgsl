@@ -1,6 +1,6 @@
 // Generated from shaders_glsl/conv_direct.comp by `make regenerate`.
 
-// Convolution straight from global memory; conv_product.glsl describes the matrices.
+// Convolution straight from global memory; implicit_gemm.glsl describes the matrices.
 //
 // An invocation computes TM rows by TN neighbouring columns. NX invocations lie side by side, and
 // they may belong to different blocks, which suits narrow groups. With NX = 1 a workgroup shares
@@ -24,10 +24,17 @@ fn clear_padding(value: vec4<f32>, c4: u32, channels: u32) -> vec4<f32> {
     return select(vec4<f32>(0.0), value, vec4<u32>(0u, 1u, 2u, 3u) + 4u * c4 < vec4<u32>(channels));
 }
 
+// By their bits, since a driver may take floats to be finite.
+fn all_finite(values: vec4<f32>) -> bool {
+    return all((bitcast<vec4<u32>>(values) << vec4<u32>(1u)) < vec4<u32>(4278190080u));
+}
+
 @id(20) override POINTWISE: bool = false; // row i of the left matrix is pixel i
 @id(21) override PHASED: bool = false; // a transposed convolution with a stride
 @id(23) override LANES: u32 = 4u; // of an input vec4, those that can hold data
 @id(24) override PADDED: bool = true; // the output's last vec4 is not full
+// Whether `weights` has zeros that are no part of the filters: between groups, or between taps.
+@id(25) override SPARSE: bool = false;
 
 @group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
 
@@ -112,6 +119,11 @@ fn window(row_in: u32, block: u32) -> vec3<u32> {
     return vec3<u32>(corner, pixel * p.source_pixel + block * p.source_block);
 }
 
+// The vec4s of input channels that a block may read: the last block may be short.
+fn block_channels(block: u32) -> u32 {
+    return p.in4 - block * p.block_in4;
+}
+
 // A depth as (tap x, tap y, channel vec4).
 fn cursor_at(k: u32) -> vec3<u32> {
     if POINTWISE {
@@ -168,8 +180,11 @@ fn column_at(split: u32, block: u32, column: u32) -> Column {
     return Column(scale * scales_and_biases[2u * c4], scales_and_biases[2u * c4 + 1u], xy, c4, wanted);
 }
 
+var<private> checksum: vec4<f32> = vec4<f32>(0.0); // of this invocation's sums, for conv_recompute.glsl
+
 // Turns a finished sum into an output.
 fn finish(row: u32, column: Column, sum: vec4<f32>) {
+    checksum += sum;
     var wanted = column.wanted && row < p.rows;
     var pixel = row;
     if PHASED {
@@ -188,6 +203,36 @@ fn finish(row: u32, column: Column, sum: vec4<f32>) {
     }
 }
 
+// A zero weight may stand for no weight at all.
+fn weighted(value: f32, weight: vec4<f32>) -> vec4<f32> {
+    return select(value * weight, select(value * weight, vec4<f32>(0.0), weight == vec4<f32>(0.0)), SPARSE);
+}
+
+fn must_recompute() -> bool {
+    return (SPARSE || false) && !all_finite(checksum);
+}
+
+fn recompute(split: u32, block: u32, row: u32, column: u32) {
+    if row >= p.rows || column >= p.columns {
+        return;
+    }
+    let first_tap = window(row, block);
+    let start = split * p.split_depth;
+    var cursor = cursor_at(start);
+    var sum = vec4<f32>(0.0);
+    for (var k = start; k < min(start + p.split_depth, p.depth); k++) {
+        let element = first_tap + displacement(cursor);
+        if cursor.z < block_channels(block) && inside(element) {
+            let weight = block * p.weight_block + 4u * k * p.weight_row + column;
+            for (var lane = 0u; lane < 4u; lane++) {
+                sum += terms(element.z, lane, weight + lane * p.weight_row);
+            }
+        }
+        cursor = advanced(cursor, vec3<u32>(0u, 0u, 1u));
+    }
+    finish(row, column_at(split, block, column), sum);
+}
+
 @id(0) override THREADS: u32 = 64u;
 @id(1) override NX: u32 = 8u;
 const TM = 2u;
@@ -197,6 +242,15 @@ const TN = 1u;
 @group(0) @binding(4) var<storage, read> weights: array<vec4<f32>>;
 
 override NY: u32 = THREADS / select(NX, 1u, NX == 0u);
+
+// A slow second way to a sum of the implicit GEMM, for where the first was not finite and may be
+// at fault: paired products overflow, and a zero between groups times NaN is NaN.
+//
+// The includer defines `terms()`: one lane of a vec4 of the source, times a vec4 of the weights.
+
+fn terms(source_index: u32, lane: u32, weight_index: u32) -> vec4<f32> {
+    return weighted(source[source_index][lane], weights[weight_index]);
+}
 
 @compute @workgroup_size(THREADS)
 fn main(
@@ -225,7 +279,7 @@ fn main(
     sums[1u] = vec4<f32>(0.0);
     weight_columns[0u] = block * p.weight_block + min(first_column, p.columns - 1u);
 
-    let channels = p.in4 - block * p.block_in4; // the last block may be short
+    let channels = block_channels(block);
     let start = split * p.split_depth;
     let end = min(start + p.split_depth, p.depth);
     var cursor = cursor_at(start);
@@ -258,6 +312,11 @@ fn main(
         let column = column_at(split, block, first_column);
         finish(first_row, column, sums[0u]);
         finish(first_row + NY, column, sums[1u]);
+    }
+    if must_recompute() {
+        for (var i = 0u; i < TM * TN; i++) {
+            recompute(split, block, first_row + i / TN * NY, first_column + i % TN);
+        }
     }
 }
 

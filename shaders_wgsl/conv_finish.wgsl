@@ -1,6 +1,6 @@
 // Generated from shaders_glsl/conv_finish.comp by `make regenerate`.
 
-// Adds up the partial sums of a convolution whose depth was split; conv_product.glsl describes
+// Adds up the partial sums of a convolution whose depth was split; implicit_gemm.glsl describes
 // them. One invocation computes one vec4, always in the same order, so results are repeatable.
 
 // A convolution as matrix products, one for each block of channel groups.
@@ -25,6 +25,8 @@ fn clear_padding(value: vec4<f32>, c4: u32, channels: u32) -> vec4<f32> {
 @id(21) override PHASED: bool = false; // a transposed convolution with a stride
 @id(23) override LANES: u32 = 4u; // of an input vec4, those that can hold data
 @id(24) override PADDED: bool = true; // the output's last vec4 is not full
+// Whether `weights` has zeros that are no part of the filters: between groups, or between taps.
+@id(25) override SPARSE: bool = false;
 
 @group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
 
@@ -114,8 +116,11 @@ fn column_at(split: u32, block: u32, column: u32) -> Column {
     return Column(scale * scales_and_biases[2u * c4], scales_and_biases[2u * c4 + 1u], xy, c4, wanted);
 }
 
+var<private> checksum: vec4<f32> = vec4<f32>(0.0); // of this invocation's sums, for conv_recompute.glsl
+
 // Turns a finished sum into an output.
 fn finish(row: u32, column: Column, sum: vec4<f32>) {
+    checksum += sum;
     var wanted = column.wanted && row < p.rows;
     var pixel = row;
     if PHASED {

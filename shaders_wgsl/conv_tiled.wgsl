@@ -1,11 +1,11 @@
 // Generated from shaders_glsl/conv_tiled.comp by `make regenerate`.
 
-// Convolution as a tiled matrix product; conv_product.glsl describes the matrices.
+// Convolution as a tiled matrix product; implicit_gemm.glsl describes the matrices.
 //
 // A workgroup computes ROWS x COLUMNS vec4s of one block, and an invocation TM x TN of them in
 // registers. Both matrices pass through shared memory, STEP vec4s of depth at a time, while the
 // next step is on its way from global memory. Where a layer has too few outputs to fill the GPU,
-// the workgroup is SLICES teams that each take a part of every step, and add up at the end.
+// the workgroup is SLICES slices that each take a part of every step, and add up at the end.
 
 // A convolution as matrix products, one for each block of channel groups.
 //
@@ -25,10 +25,17 @@ fn clear_padding(value: vec4<f32>, c4: u32, channels: u32) -> vec4<f32> {
     return select(vec4<f32>(0.0), value, vec4<u32>(0u, 1u, 2u, 3u) + 4u * c4 < vec4<u32>(channels));
 }
 
+// By their bits, since a driver may take floats to be finite.
+fn all_finite(values: vec4<f32>) -> bool {
+    return all((bitcast<vec4<u32>>(values) << vec4<u32>(1u)) < vec4<u32>(4278190080u));
+}
+
 @id(20) override POINTWISE: bool = false; // row i of the left matrix is pixel i
 @id(21) override PHASED: bool = false; // a transposed convolution with a stride
 @id(23) override LANES: u32 = 4u; // of an input vec4, those that can hold data
 @id(24) override PADDED: bool = true; // the output's last vec4 is not full
+// Whether `weights` has zeros that are no part of the filters: between groups, or between taps.
+@id(25) override SPARSE: bool = false;
 
 @group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
 
@@ -113,6 +120,11 @@ fn window(row_in: u32, block: u32) -> vec3<u32> {
     return vec3<u32>(corner, pixel * p.source_pixel + block * p.source_block);
 }
 
+// The vec4s of input channels that a block may read: the last block may be short.
+fn block_channels(block: u32) -> u32 {
+    return p.in4 - block * p.block_in4;
+}
+
 // A depth as (tap x, tap y, channel vec4).
 fn cursor_at(k: u32) -> vec3<u32> {
     if POINTWISE {
@@ -169,8 +181,11 @@ fn column_at(split: u32, block: u32, column: u32) -> Column {
     return Column(scale * scales_and_biases[2u * c4], scales_and_biases[2u * c4 + 1u], xy, c4, wanted);
 }
 
+var<private> checksum: vec4<f32> = vec4<f32>(0.0); // of this invocation's sums, for conv_recompute.glsl
+
 // Turns a finished sum into an output.
 fn finish(row: u32, column: Column, sum: vec4<f32>) {
+    checksum += sum;
     var wanted = column.wanted && row < p.rows;
     var pixel = row;
     if PHASED {
@@ -189,11 +204,35 @@ fn finish(row: u32, column: Column, sum: vec4<f32>) {
     }
 }
 
-// The elements of conv_tiled.comp's matrices: as they are loaded, as they lie in shared memory,
-// and as they are summed over a run of the depth.
-//
-// With PAIRED, an element is a word that holds two halves, of neighbouring input channels, and one
-// instruction multiplies both. The weights are scaled so that a run's sums cannot overflow.
+// A zero weight may stand for no weight at all.
+fn weighted(value: f32, weight: vec4<f32>) -> vec4<f32> {
+    return select(value * weight, select(value * weight, vec4<f32>(0.0), weight == vec4<f32>(0.0)), SPARSE);
+}
+
+fn must_recompute() -> bool {
+    return (SPARSE || false) && !all_finite(checksum);
+}
+
+fn recompute(split: u32, block: u32, row: u32, column: u32) {
+    if row >= p.rows || column >= p.columns {
+        return;
+    }
+    let first_tap = window(row, block);
+    let start = split * p.split_depth;
+    var cursor = cursor_at(start);
+    var sum = vec4<f32>(0.0);
+    for (var k = start; k < min(start + p.split_depth, p.depth); k++) {
+        let element = first_tap + displacement(cursor);
+        if cursor.z < block_channels(block) && inside(element) {
+            let weight = block * p.weight_block + 4u * k * p.weight_row + column;
+            for (var lane = 0u; lane < 4u; lane++) {
+                sum += terms(element.z, lane, weight + lane * p.weight_row);
+            }
+        }
+        cursor = advanced(cursor, vec3<u32>(0u, 0u, 1u));
+    }
+    finish(row, column_at(split, block, column), sum);
+}
 
 const THREADS = 64u; // NX * NY * SLICES
 const NX = 8u;
@@ -346,6 +385,23 @@ fn add_run(left: u32, right: u32) {
     }
 }
 
+// The elements of conv_tiled.comp's matrices: as they are loaded, as they lie in shared memory,
+// and as they are summed over a run of the depth.
+//
+// With PAIRED, an element is a word that holds two halves, of neighbouring input channels, and one
+// instruction multiplies both. Small weights are scaled up, so that the products of small inputs
+// keep their digits. Sums that overflow are recomputed in float32.
+// A slow second way to a sum of the implicit GEMM, for where the first was not finite and may be
+// at fault: paired products overflow, and a zero between groups times NaN is NaN.
+//
+// The includer defines `terms()`: one lane of a vec4 of the source, times a vec4 of the weights.
+
+fn terms(source_index: u32, lane: u32, weight_index: u32) -> vec4<f32> {
+    let left = source[source_index];
+    let right = weights[weight_index];
+    return weighted(left[lane], right);
+}
+
 @compute @workgroup_size(THREADS)
 fn main(
     @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
@@ -364,7 +420,7 @@ fn main(
 
     let start = split * p.split_depth;
     let end = min(start + p.split_depth, p.depth);
-    let channels = p.in4 - block * p.block_in4; // the last block may be short
+    let channels = block_channels(block);
     let weight_column = block * p.weight_block + min(first_column + id % COLUMNS, p.columns - 1u);
     windows[0u] = window(first_row + id / STEP, block);
     windows[1u] = window(first_row + id / STEP + 16u, block);
@@ -403,6 +459,12 @@ fn main(
         finish(first_row + ty + 8u, column, sums[1u]);
         finish(first_row + ty + 16u, column, sums[2u]);
         finish(first_row + ty + 24u, column, sums[3u]);
+    }
+    if must_recompute() {
+        for (var i = 0u; i < TM * TN; i++) {
+            let row = first_row + ty + i / TN * NY;
+            recompute(split, block, row, first_column + tx + i % TN * NX);
+        }
     }
 }
 

@@ -9,12 +9,19 @@
 // 36 planes do not divide among a power of two of invocations. So each invocation has 16 x 8 sums
 // in one of the first 32 planes, and 4 x 4 in one of the last four.
 
+// By their bits, since a driver may take floats to be finite.
+fn all_finite(values: vec4<f32>) -> bool {
+    return all((bitcast<vec4<u32>>(values) << vec4<u32>(1u)) < vec4<u32>(4278190080u));
+}
+
 const OUT = 4u; // 2, 4 or 6
 const SIDE = OUT + 2u;
 
 // The polynomials are evaluated at 0, at plus and minus each of the first PAIRS points, and at
 // infinity. These points lose the fewest bits. ops/conv/winograd.py has the same values.
 const PAIRS = OUT / 2u;
+
+const QUADS = PAIRS * PAIRS; // of two by two outputs, in a tile
 
 // Pairs are (x, y).
 struct Sizes {
@@ -31,6 +38,8 @@ struct Sizes {
 
 @group(0) @binding(5) var<uniform> p: Sizes;
 
+@group(0) @binding(3) var<storage, read> source: array<f32>;
+
 var<private> planes: array<f32, 36>; // of one channel of one tile
 
 // The elements in one pixel.
@@ -46,265 +55,127 @@ fn tile_corner(tile: u32) -> vec3<u32> {
     return vec3<u32>(xy * OUT, image);
 }
 
-// An expression over up to SLOTS operand tensors: all of an element-wise kernel, or the epilogue of
-// another. ops/elementwise/codegen.py gives the operands' buffers as OPERANDS, and the expression
-// as STEPS. The kernel first includes float_functions.glsl, and declares a push block `p` with
-// `uvec4 immediates[4]`.
-
-// `x` is the kernel's own result. `at` has the offsets of its four lanes in each operand.
-fn evaluate(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {
-    return x;
+fn quad_offset(quad: u32) -> vec2<u32> {
+    return 2u * vec2<u32>(quad % PAIRS, quad / PAIRS);
 }
 
-// Bit i is set if operand i has one element for each channel. The others have the result's shape.
-@id(100) override PER_CHANNEL: i32 = 0;
-
-// For each vec4 of channels, its scales and then its biases.
-@group(0) @binding(1) var<storage, read> scales_and_biases: array<vec4<f32>>;
-
-// The epilogue of four values, from their channels and their offsets in the result.
-fn epilogue(value: vec4<f32>, channels: vec4<i32>, offsets: vec4<i32>) -> vec4<f32> {
-    var at: array<vec4<i32>, 3>;
-    at[0] = select(offsets, channels, (PER_CHANNEL & 1) == 1);
-    at[1] = select(offsets, channels, ((PER_CHANNEL >> 1u) & 1) == 1);
-    at[2] = select(offsets, channels, ((PER_CHANNEL >> 2u) & 1) == 1);
-    return evaluate(value, at);
+// The first input of the window of the output at (x, y, image). It is zero in the padding.
+fn input_at(position: vec3<u32>, channel: u32) -> f32 {
+    let xy = position.xy - vec2<u32>(p.pad);
+    if any(xy >= p.size) {
+        return 0.0;
+    }
+    let pixel = (position.z * p.size.y + xy.y) * p.size.x + xy.x;
+    return source[pixel * pixel_size(p.channels) + channel];
 }
 
-@group(0) @binding(0) var<storage, read_write> result: array<f32>;
+// From one channel of a tile's inputs to its planes.
 
-// Transforms the first SIDE elements into the first OUT: result k weighs each by its point ^ k.
-fn gather(m: array<f32, 8>) -> array<f32, 6> {
-    var transformed = array<f32, 6>(m[0], 0.0, 0.0, 0.0, 0.0, 0.0);
-    transformed[OUT - 1u] = m[SIDE - 1u];
-    {
-        let even_and_odd = vec2<f32>(m[1u] + m[2u], m[1u] - m[2u]);
-        var power = 1.0f;
-        transformed[0u] += power * even_and_odd[0u];
-        power *= 0.625;
-        transformed[1u] += power * even_and_odd[1u];
-        power *= 0.625;
-        transformed[2u] += power * even_and_odd[0u];
-        power *= 0.625;
-        transformed[3u] += power * even_and_odd[1u];
-        power *= 0.625;
-    }
-    {
-        let even_and_odd = vec2<f32>(m[3u] + m[4u], m[3u] - m[4u]);
-        var power = 1.0f;
-        transformed[0u] += power * even_and_odd[0u];
-        power *= 1.5;
-        transformed[1u] += power * even_and_odd[1u];
-        power *= 1.5;
-        transformed[2u] += power * even_and_odd[0u];
-        power *= 1.5;
-        transformed[3u] += power * even_and_odd[1u];
-        power *= 1.5;
-    }
-    return transformed;
-}
+// How many times larger than the inputs of any one window a tile's largest input may be.
+const DYNAMIC_RANGE = 128.0f;
+// Zeros have no scale to compare with, and ordinary data has regions of them beside smaller values.
+const LARGEST_BESIDE_ZEROS = 512.0f;
 
-// Transforms the planes, and stores them through the epilogue.
-fn planes_to_outputs(tile: u32, channel: u32) {
-    let scale = scales_and_biases[channel / 4u * 2u][channel % 4u];
-    let bias = scales_and_biases[channel / 4u * 2u + 1u][channel % 4u];
+var<private> largest: f32; // of the tile's inputs in this channel
+var<private> faint_quads: u32; // a bit for each quad of outputs whose inputs in this channel are far smaller
 
-    var line = array<f32, 8>(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0);
-    var columns: array<array<f32, 6>, 6>;
-    line[0u] = planes[0u];
-    line[1u] = planes[6u];
-    line[2u] = planes[12u];
-    line[3u] = planes[18u];
-    line[4u] = planes[24u];
-    line[5u] = planes[30u];
-    columns[0u] = gather(line);
-    line[0u] = planes[1u];
-    line[1u] = planes[7u];
-    line[2u] = planes[13u];
-    line[3u] = planes[19u];
-    line[4u] = planes[25u];
-    line[5u] = planes[31u];
-    columns[1u] = gather(line);
-    line[0u] = planes[2u];
-    line[1u] = planes[8u];
-    line[2u] = planes[14u];
-    line[3u] = planes[20u];
-    line[4u] = planes[26u];
-    line[5u] = planes[32u];
-    columns[2u] = gather(line);
-    line[0u] = planes[3u];
-    line[1u] = planes[9u];
-    line[2u] = planes[15u];
-    line[3u] = planes[21u];
-    line[4u] = planes[27u];
-    line[5u] = planes[33u];
-    columns[3u] = gather(line);
-    line[0u] = planes[4u];
-    line[1u] = planes[10u];
-    line[2u] = planes[16u];
-    line[3u] = planes[22u];
-    line[4u] = planes[28u];
-    line[5u] = planes[34u];
-    columns[4u] = gather(line);
-    line[0u] = planes[5u];
-    line[1u] = planes[11u];
-    line[2u] = planes[17u];
-    line[3u] = planes[23u];
-    line[4u] = planes[29u];
-    line[5u] = planes[35u];
-    columns[5u] = gather(line);
-    // The outputs in row-major order, four at a time as epilogue() takes them.
-    var outputs: array<vec4<f32>, 4>;
+// The windows of a quad have two by two inputs in common, which stand for all four of them.
+fn measure_range(inputs: array<f32, 36>) {
+    var common_inputs: array<f32, 4>;
+    var most = 0.0f;
+    common_inputs[0u] = 0.0;
+    common_inputs[1u] = 0.0;
+    common_inputs[2u] = 0.0;
+    common_inputs[3u] = 0.0;
+    most = max(most, abs(inputs[0u]));
+    most = max(most, abs(inputs[1u]));
+    most = max(most, abs(inputs[2u]));
+    most = max(most, abs(inputs[3u]));
+    most = max(most, abs(inputs[4u]));
+    most = max(most, abs(inputs[5u]));
+    most = max(most, abs(inputs[6u]));
+    common_inputs[0u] = max(common_inputs[0u], abs(inputs[7u]));
+    common_inputs[0u] = max(common_inputs[0u], abs(inputs[8u]));
+    common_inputs[1u] = max(common_inputs[1u], abs(inputs[9u]));
+    common_inputs[1u] = max(common_inputs[1u], abs(inputs[10u]));
+    most = max(most, abs(inputs[11u]));
+    most = max(most, abs(inputs[12u]));
+    common_inputs[0u] = max(common_inputs[0u], abs(inputs[13u]));
+    common_inputs[0u] = max(common_inputs[0u], abs(inputs[14u]));
+    common_inputs[1u] = max(common_inputs[1u], abs(inputs[15u]));
+    common_inputs[1u] = max(common_inputs[1u], abs(inputs[16u]));
+    most = max(most, abs(inputs[17u]));
+    most = max(most, abs(inputs[18u]));
+    common_inputs[2u] = max(common_inputs[2u], abs(inputs[19u]));
+    common_inputs[2u] = max(common_inputs[2u], abs(inputs[20u]));
+    common_inputs[3u] = max(common_inputs[3u], abs(inputs[21u]));
+    common_inputs[3u] = max(common_inputs[3u], abs(inputs[22u]));
+    most = max(most, abs(inputs[23u]));
+    most = max(most, abs(inputs[24u]));
+    common_inputs[2u] = max(common_inputs[2u], abs(inputs[25u]));
+    common_inputs[2u] = max(common_inputs[2u], abs(inputs[26u]));
+    common_inputs[3u] = max(common_inputs[3u], abs(inputs[27u]));
+    common_inputs[3u] = max(common_inputs[3u], abs(inputs[28u]));
+    most = max(most, abs(inputs[29u]));
+    most = max(most, abs(inputs[30u]));
+    most = max(most, abs(inputs[31u]));
+    most = max(most, abs(inputs[32u]));
+    most = max(most, abs(inputs[33u]));
+    most = max(most, abs(inputs[34u]));
+    most = max(most, abs(inputs[35u]));
+    most = max(most, common_inputs[0u]);
+    most = max(most, common_inputs[1u]);
+    most = max(most, common_inputs[2u]);
+    most = max(most, common_inputs[3u]);
+    largest = most;
+    faint_quads = 0u;
     {
-        line[0u] = columns[0u][0u];
-        line[1u] = columns[1u][0u];
-        line[2u] = columns[2u][0u];
-        line[3u] = columns[3u][0u];
-        line[4u] = columns[4u][0u];
-        line[5u] = columns[5u][0u];
-        let row = gather(line);
-        outputs[0u][0u] = fma(row[0u], scale, bias);
-        outputs[0u][1u] = fma(row[1u], scale, bias);
-        outputs[0u][2u] = fma(row[2u], scale, bias);
-        outputs[0u][3u] = fma(row[3u], scale, bias);
-    }
-    {
-        line[0u] = columns[0u][1u];
-        line[1u] = columns[1u][1u];
-        line[2u] = columns[2u][1u];
-        line[3u] = columns[3u][1u];
-        line[4u] = columns[4u][1u];
-        line[5u] = columns[5u][1u];
-        let row = gather(line);
-        outputs[1u][0u] = fma(row[0u], scale, bias);
-        outputs[1u][1u] = fma(row[1u], scale, bias);
-        outputs[1u][2u] = fma(row[2u], scale, bias);
-        outputs[1u][3u] = fma(row[3u], scale, bias);
-    }
-    {
-        line[0u] = columns[0u][2u];
-        line[1u] = columns[1u][2u];
-        line[2u] = columns[2u][2u];
-        line[3u] = columns[3u][2u];
-        line[4u] = columns[4u][2u];
-        line[5u] = columns[5u][2u];
-        let row = gather(line);
-        outputs[2u][0u] = fma(row[0u], scale, bias);
-        outputs[2u][1u] = fma(row[1u], scale, bias);
-        outputs[2u][2u] = fma(row[2u], scale, bias);
-        outputs[2u][3u] = fma(row[3u], scale, bias);
-    }
-    {
-        line[0u] = columns[0u][3u];
-        line[1u] = columns[1u][3u];
-        line[2u] = columns[2u][3u];
-        line[3u] = columns[3u][3u];
-        line[4u] = columns[4u][3u];
-        line[5u] = columns[5u][3u];
-        let row = gather(line);
-        outputs[3u][0u] = fma(row[0u], scale, bias);
-        outputs[3u][1u] = fma(row[1u], scale, bias);
-        outputs[3u][2u] = fma(row[2u], scale, bias);
-        outputs[3u][3u] = fma(row[3u], scale, bias);
-    }
-
-    let pixel = pixel_size(p.out_channels);
-    let corner = tile_corner(tile);
-    let room = p.out_size - corner.xy;
-    let first = ((corner.z * p.out_size.y + corner.y) * p.out_size.x + corner.x) * pixel + channel;
-    {
-        let x = vec4<u32>(0u, 1u, 2u, 3u);
-        let y = vec4<u32>(0u);
-        // Pixels past the edge stand on the last one, so that the epilogue can read its operands.
-        let at = first + (min(y, vec4<u32>(room.y - 1u)) * p.out_size.x + min(x, vec4<u32>(room.x - 1u))) * pixel;
-        var values = epilogue(outputs[0u], vec4<i32>(i32(channel)), vec4<i32>(at));
-        if channel >= p.out_channels {
-            values = vec4<f32>(0.0);
-        }
-        if 0u < room.x && 0u < room.y {
-            result[at[0u]] = values[0u];
-        }
-        if 1u < room.x && 0u < room.y {
-            result[at[1u]] = values[1u];
-        }
-        if 2u < room.x && 0u < room.y {
-            result[at[2u]] = values[2u];
-        }
-        if 3u < room.x && 0u < room.y {
-            result[at[3u]] = values[3u];
+        let size = common_inputs[0u];
+        if largest > select(DYNAMIC_RANGE * size, LARGEST_BESIDE_ZEROS, size == 0.0) {
+            faint_quads |= 1u;
         }
     }
     {
-        let x = vec4<u32>(0u, 1u, 2u, 3u);
-        let y = vec4<u32>(1u);
-        let at = first + (min(y, vec4<u32>(room.y - 1u)) * p.out_size.x + min(x, vec4<u32>(room.x - 1u))) * pixel;
-        var values = epilogue(outputs[1u], vec4<i32>(i32(channel)), vec4<i32>(at));
-        if channel >= p.out_channels {
-            values = vec4<f32>(0.0);
-        }
-        if 0u < room.x && 1u < room.y {
-            result[at[0u]] = values[0u];
-        }
-        if 1u < room.x && 1u < room.y {
-            result[at[1u]] = values[1u];
-        }
-        if 2u < room.x && 1u < room.y {
-            result[at[2u]] = values[2u];
-        }
-        if 3u < room.x && 1u < room.y {
-            result[at[3u]] = values[3u];
+        let size = common_inputs[1u];
+        if largest > select(DYNAMIC_RANGE * size, LARGEST_BESIDE_ZEROS, size == 0.0) {
+            faint_quads |= 2u;
         }
     }
     {
-        let x = vec4<u32>(0u, 1u, 2u, 3u);
-        let y = vec4<u32>(2u);
-        let at = first + (min(y, vec4<u32>(room.y - 1u)) * p.out_size.x + min(x, vec4<u32>(room.x - 1u))) * pixel;
-        var values = epilogue(outputs[2u], vec4<i32>(i32(channel)), vec4<i32>(at));
-        if channel >= p.out_channels {
-            values = vec4<f32>(0.0);
-        }
-        if 0u < room.x && 2u < room.y {
-            result[at[0u]] = values[0u];
-        }
-        if 1u < room.x && 2u < room.y {
-            result[at[1u]] = values[1u];
-        }
-        if 2u < room.x && 2u < room.y {
-            result[at[2u]] = values[2u];
-        }
-        if 3u < room.x && 2u < room.y {
-            result[at[3u]] = values[3u];
+        let size = common_inputs[2u];
+        if largest > select(DYNAMIC_RANGE * size, LARGEST_BESIDE_ZEROS, size == 0.0) {
+            faint_quads |= 4u;
         }
     }
     {
-        let x = vec4<u32>(0u, 1u, 2u, 3u);
-        let y = vec4<u32>(3u);
-        let at = first + (min(y, vec4<u32>(room.y - 1u)) * p.out_size.x + min(x, vec4<u32>(room.x - 1u))) * pixel;
-        var values = epilogue(outputs[3u], vec4<i32>(i32(channel)), vec4<i32>(at));
-        if channel >= p.out_channels {
-            values = vec4<f32>(0.0);
-        }
-        if 0u < room.x && 3u < room.y {
-            result[at[0u]] = values[0u];
-        }
-        if 1u < room.x && 3u < room.y {
-            result[at[1u]] = values[1u];
-        }
-        if 2u < room.x && 3u < room.y {
-            result[at[2u]] = values[2u];
-        }
-        if 3u < room.x && 3u < room.y {
-            result[at[3u]] = values[3u];
+        let size = common_inputs[3u];
+        if largest > select(DYNAMIC_RANGE * size, LARGEST_BESIDE_ZEROS, size == 0.0) {
+            faint_quads |= 8u;
         }
     }
 }
 
-@id(2) override THREADS: u32 = 64u; // 64, 128 or 256
-
-@group(0) @binding(3) var<storage, read> source: array<f32>;
-@group(0) @binding(4) var<storage, read> weights: array<vec4<f32>>; // [plane][input][output]
-
-// From one channel of a tile's inputs to its planes. The includer declares the NHWC `source`.
+// Whether a quad that is faint in this channel is so in all. In sparse data, the first few
+// channels nearly always show that it is not.
+fn range_is_too_wide(tile: u32) -> bool {
+    while faint_quads != 0u {
+        let corner = tile_corner(tile) + vec3<u32>(quad_offset(firstTrailingBit(faint_quads)), 0u);
+        faint_quads &= faint_quads - 1u;
+        var faint = all(corner.xy < p.out_size);
+        for (var c = 0u; faint && c < p.channels; c += 4u) {
+            var size = 0.0f;
+            for (var i = 0u; i < 16u; i++) {
+                let position = corner + vec3<u32>(1u + i / 4u % 2u, 1u + i / 8u, 0u);
+                size = max(size, abs(input_at(position, c + i % 4u)));
+            }
+            faint = largest > DYNAMIC_RANGE * size;
+        }
+        if faint {
+            return true;
+        }
+    }
+    return false;
+}
 
 // Transforms the first SIDE elements. Each result is the inputs' dot product with the coefficients
 // of the polynomial that is zero at all the other points, applied a pair of roots at a time.
@@ -485,6 +356,7 @@ fn inputs_to_planes(tile: u32, channel: u32) {
     if all(corner.xy + vec2<u32>(5u) < size) {
         inputs[35u] = source[first + (5u * p.size.x + 5u) * pixel];
     }
+    measure_range(inputs);
     var line = array<f32, 8>(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0);
     line[0u] = inputs[0u];
     line[1u] = inputs[1u];
@@ -643,6 +515,328 @@ fn inputs_to_planes(tile: u32, channel: u32) {
     planes[29u] = line[4u];
     planes[35u] = line[5u];
 }
+
+// An expression over up to SLOTS operand tensors: all of an element-wise kernel, or the epilogue of
+// another. ops/elementwise/codegen.py gives the operands' buffers as OPERANDS, and the expression
+// as STEPS. The kernel first includes float_functions.glsl, and declares a push block `p` with
+// `uvec4 immediates[4]`.
+
+// `x` is the kernel's own result. `at` has the offsets of its four lanes in each operand.
+fn evaluate(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {
+    return x;
+}
+
+// Bit i is set if operand i has one element for each channel. The others have the result's shape.
+@id(100) override PER_CHANNEL: i32 = 0;
+
+// For each vec4 of channels, its scales and then its biases.
+@group(0) @binding(1) var<storage, read> scales_and_biases: array<vec4<f32>>;
+
+// The epilogue of four values, from their channels and their offsets in the result.
+fn epilogue(value: vec4<f32>, channels: vec4<i32>, offsets: vec4<i32>) -> vec4<f32> {
+    var at: array<vec4<i32>, 3>;
+    at[0] = select(offsets, channels, (PER_CHANNEL & 1) == 1);
+    at[1] = select(offsets, channels, ((PER_CHANNEL >> 1u) & 1) == 1);
+    at[2] = select(offsets, channels, ((PER_CHANNEL >> 2u) & 1) == 1);
+    return evaluate(value, at);
+}
+
+@group(0) @binding(0) var<storage, read_write> result: array<f32>;
+// [plane][input][output], where the filters' own nine taps follow the last plane.
+@group(0) @binding(4) var<storage, read> weights: array<vec4<f32>>;
+
+// Transforms the first SIDE elements into the first OUT: result k weighs each by its point ^ k.
+fn gather(m: array<f32, 8>) -> array<f32, 6> {
+    var transformed = array<f32, 6>(m[0], 0.0, 0.0, 0.0, 0.0, 0.0);
+    transformed[OUT - 1u] = m[SIDE - 1u];
+    {
+        let even_and_odd = vec2<f32>(m[1u] + m[2u], m[1u] - m[2u]);
+        var power = 1.0f;
+        transformed[0u] += power * even_and_odd[0u];
+        power *= 0.625;
+        transformed[1u] += power * even_and_odd[1u];
+        power *= 0.625;
+        transformed[2u] += power * even_and_odd[0u];
+        power *= 0.625;
+        transformed[3u] += power * even_and_odd[1u];
+        power *= 0.625;
+    }
+    {
+        let even_and_odd = vec2<f32>(m[3u] + m[4u], m[3u] - m[4u]);
+        var power = 1.0f;
+        transformed[0u] += power * even_and_odd[0u];
+        power *= 1.5;
+        transformed[1u] += power * even_and_odd[1u];
+        power *= 1.5;
+        transformed[2u] += power * even_and_odd[0u];
+        power *= 1.5;
+        transformed[3u] += power * even_and_odd[1u];
+        power *= 1.5;
+    }
+    return transformed;
+}
+
+var<private> scale: f32;
+var<private> bias: f32;
+
+fn load_scale_and_bias(channel: u32) {
+    scale = scales_and_biases[channel / 4u * 2u][channel % 4u];
+    bias = scales_and_biases[channel / 4u * 2u + 1u][channel % 4u];
+}
+
+// Stores the sums of four pixels at (x, y) from `corner`, through the epilogue.
+fn store_outputs(corner: vec3<u32>, x: vec4<u32>, y: vec4<u32>, channel: u32, sums: vec4<f32>) {
+    let pixel = pixel_size(p.out_channels);
+    let room = p.out_size - corner.xy;
+    let first = ((corner.z * p.out_size.y + corner.y) * p.out_size.x + corner.x) * pixel + channel;
+    // Pixels past the edge stand on the last one, so that the epilogue can read its operands.
+    let at = first + (min(y, vec4<u32>(room.y - 1u)) * p.out_size.x + min(x, vec4<u32>(room.x - 1u))) * pixel;
+    var values = epilogue(fma(sums, vec4<f32>(scale), vec4<f32>(bias)), vec4<i32>(i32(channel)), vec4<i32>(at));
+    if channel >= p.out_channels {
+        values = vec4<f32>(0.0);
+    }
+    if x[0u] < room.x && y[0u] < room.y {
+        result[at[0u]] = values[0u];
+    }
+    if x[1u] < room.x && y[1u] < room.y {
+        result[at[1u]] = values[1u];
+    }
+    if x[2u] < room.x && y[2u] < room.y {
+        result[at[2u]] = values[2u];
+    }
+    if x[3u] < room.x && y[3u] < room.y {
+        result[at[3u]] = values[3u];
+    }
+}
+
+// Transforms the planes and stores the outputs. Returns whether their sums were all finite.
+fn planes_to_outputs(tile: u32, channel: u32) -> bool {
+    load_scale_and_bias(channel);
+    var line = array<f32, 8>(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0);
+    var columns: array<array<f32, 6>, 6>;
+    line[0u] = planes[0u];
+    line[1u] = planes[6u];
+    line[2u] = planes[12u];
+    line[3u] = planes[18u];
+    line[4u] = planes[24u];
+    line[5u] = planes[30u];
+    columns[0u] = gather(line);
+    line[0u] = planes[1u];
+    line[1u] = planes[7u];
+    line[2u] = planes[13u];
+    line[3u] = planes[19u];
+    line[4u] = planes[25u];
+    line[5u] = planes[31u];
+    columns[1u] = gather(line);
+    line[0u] = planes[2u];
+    line[1u] = planes[8u];
+    line[2u] = planes[14u];
+    line[3u] = planes[20u];
+    line[4u] = planes[26u];
+    line[5u] = planes[32u];
+    columns[2u] = gather(line);
+    line[0u] = planes[3u];
+    line[1u] = planes[9u];
+    line[2u] = planes[15u];
+    line[3u] = planes[21u];
+    line[4u] = planes[27u];
+    line[5u] = planes[33u];
+    columns[3u] = gather(line);
+    line[0u] = planes[4u];
+    line[1u] = planes[10u];
+    line[2u] = planes[16u];
+    line[3u] = planes[22u];
+    line[4u] = planes[28u];
+    line[5u] = planes[34u];
+    columns[4u] = gather(line);
+    line[0u] = planes[5u];
+    line[1u] = planes[11u];
+    line[2u] = planes[17u];
+    line[3u] = planes[23u];
+    line[4u] = planes[29u];
+    line[5u] = planes[35u];
+    columns[5u] = gather(line);
+    // The outputs in row-major order, four at a time as epilogue() takes them.
+    var outputs: array<vec4<f32>, 4>;
+    {
+        line[0u] = columns[0u][0u];
+        line[1u] = columns[1u][0u];
+        line[2u] = columns[2u][0u];
+        line[3u] = columns[3u][0u];
+        line[4u] = columns[4u][0u];
+        line[5u] = columns[5u][0u];
+        let row = gather(line);
+        outputs[0u][0u] = row[0u];
+        outputs[0u][1u] = row[1u];
+        outputs[0u][2u] = row[2u];
+        outputs[0u][3u] = row[3u];
+    }
+    {
+        line[0u] = columns[0u][1u];
+        line[1u] = columns[1u][1u];
+        line[2u] = columns[2u][1u];
+        line[3u] = columns[3u][1u];
+        line[4u] = columns[4u][1u];
+        line[5u] = columns[5u][1u];
+        let row = gather(line);
+        outputs[1u][0u] = row[0u];
+        outputs[1u][1u] = row[1u];
+        outputs[1u][2u] = row[2u];
+        outputs[1u][3u] = row[3u];
+    }
+    {
+        line[0u] = columns[0u][2u];
+        line[1u] = columns[1u][2u];
+        line[2u] = columns[2u][2u];
+        line[3u] = columns[3u][2u];
+        line[4u] = columns[4u][2u];
+        line[5u] = columns[5u][2u];
+        let row = gather(line);
+        outputs[2u][0u] = row[0u];
+        outputs[2u][1u] = row[1u];
+        outputs[2u][2u] = row[2u];
+        outputs[2u][3u] = row[3u];
+    }
+    {
+        line[0u] = columns[0u][3u];
+        line[1u] = columns[1u][3u];
+        line[2u] = columns[2u][3u];
+        line[3u] = columns[3u][3u];
+        line[4u] = columns[4u][3u];
+        line[5u] = columns[5u][3u];
+        let row = gather(line);
+        outputs[3u][0u] = row[0u];
+        outputs[3u][1u] = row[1u];
+        outputs[3u][2u] = row[2u];
+        outputs[3u][3u] = row[3u];
+    }
+
+    let corner = tile_corner(tile);
+    var checksum = vec4<f32>(0.0);
+    {
+        let numbers = vec4<u32>(0u, 1u, 2u, 3u);
+        store_outputs(corner, vec4<u32>(0u, 1u, 2u, 3u), vec4<u32>(0u), channel, outputs[0u]);
+        checksum += outputs[0u];
+    }
+    {
+        let numbers = vec4<u32>(4u, 5u, 6u, 7u);
+        store_outputs(corner, vec4<u32>(0u, 1u, 2u, 3u), vec4<u32>(1u), channel, outputs[1u]);
+        checksum += outputs[1u];
+    }
+    {
+        let numbers = vec4<u32>(8u, 9u, 10u, 11u);
+        store_outputs(corner, vec4<u32>(0u, 1u, 2u, 3u), vec4<u32>(2u), channel, outputs[2u]);
+        checksum += outputs[2u];
+    }
+    {
+        let numbers = vec4<u32>(12u, 13u, 14u, 15u);
+        store_outputs(corner, vec4<u32>(0u, 1u, 2u, 3u), vec4<u32>(3u), channel, outputs[3u]);
+        checksum += outputs[3u];
+    }
+    return all_finite(checksum);
+}
+
+// The outputs of a tile by direct convolution, where Winograd's sums were not finite.
+
+// Two by two outputs at a time, which keeps the code and its registers few.
+fn convolve_directly(tile: u32, channel: u32) {
+    load_scale_and_bias(channel);
+    let pixel = pixel_size(p.out_channels);
+    let matrix = pixel_size(p.channels) * pixel / 4u;
+    for (var quad = 0u; quad < QUADS; quad++) {
+        let corner = tile_corner(tile) + vec3<u32>(quad_offset(quad), 0u);
+        if any(corner.xy >= p.out_size) {
+            continue;
+        }
+        var sums = vec4<f32>(0.0);
+        for (var c = 0u; c < p.channels; c++) {
+            var inputs: array<array<f32, 4>, 4>;
+            inputs[0u][0u] = input_at(corner + vec3<u32>(0u), c);
+            inputs[0u][1u] = input_at(corner + vec3<u32>(1u, 0u, 0u), c);
+            inputs[0u][2u] = input_at(corner + vec3<u32>(2u, 0u, 0u), c);
+            inputs[0u][3u] = input_at(corner + vec3<u32>(3u, 0u, 0u), c);
+            inputs[1u][0u] = input_at(corner + vec3<u32>(0u, 1u, 0u), c);
+            inputs[1u][1u] = input_at(corner + vec3<u32>(1u, 1u, 0u), c);
+            inputs[1u][2u] = input_at(corner + vec3<u32>(2u, 1u, 0u), c);
+            inputs[1u][3u] = input_at(corner + vec3<u32>(3u, 1u, 0u), c);
+            inputs[2u][0u] = input_at(corner + vec3<u32>(0u, 2u, 0u), c);
+            inputs[2u][1u] = input_at(corner + vec3<u32>(1u, 2u, 0u), c);
+            inputs[2u][2u] = input_at(corner + vec3<u32>(2u, 2u, 0u), c);
+            inputs[2u][3u] = input_at(corner + vec3<u32>(3u, 2u, 0u), c);
+            inputs[3u][0u] = input_at(corner + vec3<u32>(0u, 3u, 0u), c);
+            inputs[3u][1u] = input_at(corner + vec3<u32>(1u, 3u, 0u), c);
+            inputs[3u][2u] = input_at(corner + vec3<u32>(2u, 3u, 0u), c);
+            inputs[3u][3u] = input_at(corner + vec3<u32>(3u, 3u, 0u), c);
+            let first = SIDE * SIDE * matrix + (c * pixel + channel) / 4u;
+            {
+                let weight = weights[first][channel % 4u];
+                sums[0u] += weight * inputs[0u][0u];
+                sums[1u] += weight * inputs[0u][1u];
+                sums[2u] += weight * inputs[1u][0u];
+                sums[3u] += weight * inputs[1u][1u];
+            }
+            {
+                let weight = weights[first + matrix][channel % 4u];
+                sums[0u] += weight * inputs[0u][1u];
+                sums[1u] += weight * inputs[0u][2u];
+                sums[2u] += weight * inputs[1u][1u];
+                sums[3u] += weight * inputs[1u][2u];
+            }
+            {
+                let weight = weights[first + 2u * matrix][channel % 4u];
+                sums[0u] += weight * inputs[0u][2u];
+                sums[1u] += weight * inputs[0u][3u];
+                sums[2u] += weight * inputs[1u][2u];
+                sums[3u] += weight * inputs[1u][3u];
+            }
+            {
+                let weight = weights[first + 3u * matrix][channel % 4u];
+                sums[0u] += weight * inputs[1u][0u];
+                sums[1u] += weight * inputs[1u][1u];
+                sums[2u] += weight * inputs[2u][0u];
+                sums[3u] += weight * inputs[2u][1u];
+            }
+            {
+                let weight = weights[first + 4u * matrix][channel % 4u];
+                sums[0u] += weight * inputs[1u][1u];
+                sums[1u] += weight * inputs[1u][2u];
+                sums[2u] += weight * inputs[2u][1u];
+                sums[3u] += weight * inputs[2u][2u];
+            }
+            {
+                let weight = weights[first + 5u * matrix][channel % 4u];
+                sums[0u] += weight * inputs[1u][2u];
+                sums[1u] += weight * inputs[1u][3u];
+                sums[2u] += weight * inputs[2u][2u];
+                sums[3u] += weight * inputs[2u][3u];
+            }
+            {
+                let weight = weights[first + 6u * matrix][channel % 4u];
+                sums[0u] += weight * inputs[2u][0u];
+                sums[1u] += weight * inputs[2u][1u];
+                sums[2u] += weight * inputs[3u][0u];
+                sums[3u] += weight * inputs[3u][1u];
+            }
+            {
+                let weight = weights[first + 7u * matrix][channel % 4u];
+                sums[0u] += weight * inputs[2u][1u];
+                sums[1u] += weight * inputs[2u][2u];
+                sums[2u] += weight * inputs[3u][1u];
+                sums[3u] += weight * inputs[3u][2u];
+            }
+            {
+                let weight = weights[first + 8u * matrix][channel % 4u];
+                sums[0u] += weight * inputs[2u][2u];
+                sums[1u] += weight * inputs[2u][3u];
+                sums[2u] += weight * inputs[3u][2u];
+                sums[3u] += weight * inputs[3u][3u];
+            }
+        }
+        store_outputs(corner, vec4<u32>(0u, 1u, 0u, 1u), vec4<u32>(0u, 0u, 1u, 1u), channel, sums);
+    }
+}
+
+@id(2) override THREADS: u32 = 64u; // 64, 128 or 256
 
 const TILES = 16u;
 override TEAM: u32 = THREADS / 32u; // the invocations of one of the first planes
@@ -824,42 +1018,47 @@ fn main(
     for (var start = 0u; start < depth; start += STEP) {
         inputs_to_planes(first_tile + id / at_run_time_u32(STEP), start + id % at_run_time_u32(STEP));
         workgroupBarrier();
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP)] = planes[0u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 16u] = planes[1u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 32u] = planes[2u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 48u] = planes[3u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 64u] = planes[4u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 80u] = planes[5u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 96u] = planes[6u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 112u] = planes[7u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 128u] = planes[8u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 144u] = planes[9u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 160u] = planes[10u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 176u] = planes[11u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 192u] = planes[12u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 208u] = planes[13u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 224u] = planes[14u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 240u] = planes[15u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 256u] = planes[16u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 272u] = planes[17u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 288u] = planes[18u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 304u] = planes[19u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 320u] = planes[20u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 336u] = planes[21u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 352u] = planes[22u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 368u] = planes[23u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 384u] = planes[24u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 400u] = planes[25u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 416u] = planes[26u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 432u] = planes[27u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 448u] = planes[28u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 464u] = planes[29u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 480u] = planes[30u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 496u] = planes[31u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 512u] = planes[32u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 528u] = planes[33u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 544u] = planes[34u];
-        staged[id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP) + 560u] = planes[35u];
+        let own = id % at_run_time_u32(STEP) * PITCH + id / at_run_time_u32(STEP);
+        staged[own] = planes[0u];
+        staged[own + 16u] = planes[1u];
+        staged[own + 32u] = planes[2u];
+        staged[own + 48u] = planes[3u];
+        staged[own + 64u] = planes[4u];
+        staged[own + 80u] = planes[5u];
+        staged[own + 96u] = planes[6u];
+        staged[own + 112u] = planes[7u];
+        staged[own + 128u] = planes[8u];
+        staged[own + 144u] = planes[9u];
+        staged[own + 160u] = planes[10u];
+        staged[own + 176u] = planes[11u];
+        staged[own + 192u] = planes[12u];
+        staged[own + 208u] = planes[13u];
+        staged[own + 224u] = planes[14u];
+        staged[own + 240u] = planes[15u];
+        staged[own + 256u] = planes[16u];
+        staged[own + 272u] = planes[17u];
+        staged[own + 288u] = planes[18u];
+        staged[own + 304u] = planes[19u];
+        staged[own + 320u] = planes[20u];
+        staged[own + 336u] = planes[21u];
+        staged[own + 352u] = planes[22u];
+        staged[own + 368u] = planes[23u];
+        staged[own + 384u] = planes[24u];
+        staged[own + 400u] = planes[25u];
+        staged[own + 416u] = planes[26u];
+        staged[own + 432u] = planes[27u];
+        staged[own + 448u] = planes[28u];
+        staged[own + 464u] = planes[29u];
+        staged[own + 480u] = planes[30u];
+        staged[own + 496u] = planes[31u];
+        staged[own + 512u] = planes[32u];
+        staged[own + 528u] = planes[33u];
+        staged[own + 544u] = planes[34u];
+        staged[own + 560u] = planes[35u];
+        let range_is_too_wide_result = range_is_too_wide(first_tile + id / at_run_time_u32(STEP));
+        if range_is_too_wide_result {
+            staged[own] = float_from_bits(0x7fc00000u);
+        }
         workgroupBarrier();
         for (var part = 0u; part < STEP; part += UNROLLED) {
             for (var k = 0u; k < UNROLLED; k++) {
@@ -870,224 +1069,230 @@ fn main(
     }
 
     // Each turn finishes every fourth tile, with shared memory as [plane][tile][output channel].
-    {
-        workgroupBarrier();
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM)), sums[0u][0u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + TEAM), sums[0u][1u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 2u * TEAM), sums[4u][0u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 3u * TEAM), sums[4u][1u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 4u * TEAM), sums[8u][0u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 5u * TEAM), sums[8u][1u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 6u * TEAM), sums[12u][0u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 7u * TEAM), sums[12u][1u]);
-        stage(THREADS * last_plane + 4u * (id % at_run_time_u32(COLUMNS)), last_sums[0u]);
-        workgroupBarrier();
-        planes[0u] = staged[id];
-        planes[1u] = staged[THREADS + id];
-        planes[2u] = staged[THREADS * 2u + id];
-        planes[3u] = staged[THREADS * 3u + id];
-        planes[4u] = staged[THREADS * 4u + id];
-        planes[5u] = staged[THREADS * 5u + id];
-        planes[6u] = staged[THREADS * 6u + id];
-        planes[7u] = staged[THREADS * 7u + id];
-        planes[8u] = staged[THREADS * 8u + id];
-        planes[9u] = staged[THREADS * 9u + id];
-        planes[10u] = staged[THREADS * 10u + id];
-        planes[11u] = staged[THREADS * 11u + id];
-        planes[12u] = staged[THREADS * 12u + id];
-        planes[13u] = staged[THREADS * 13u + id];
-        planes[14u] = staged[THREADS * 14u + id];
-        planes[15u] = staged[THREADS * 15u + id];
-        planes[16u] = staged[THREADS * 16u + id];
-        planes[17u] = staged[THREADS * 17u + id];
-        planes[18u] = staged[THREADS * 18u + id];
-        planes[19u] = staged[THREADS * 19u + id];
-        planes[20u] = staged[THREADS * 20u + id];
-        planes[21u] = staged[THREADS * 21u + id];
-        planes[22u] = staged[THREADS * 22u + id];
-        planes[23u] = staged[THREADS * 23u + id];
-        planes[24u] = staged[THREADS * 24u + id];
-        planes[25u] = staged[THREADS * 25u + id];
-        planes[26u] = staged[THREADS * 26u + id];
-        planes[27u] = staged[THREADS * 27u + id];
-        planes[28u] = staged[THREADS * 28u + id];
-        planes[29u] = staged[THREADS * 29u + id];
-        planes[30u] = staged[THREADS * 30u + id];
-        planes[31u] = staged[THREADS * 31u + id];
-        planes[32u] = staged[THREADS * 32u + id];
-        planes[33u] = staged[THREADS * 33u + id];
-        planes[34u] = staged[THREADS * 34u + id];
-        planes[35u] = staged[THREADS * 35u + id];
-        let tile = first_tile + id / at_run_time_u32(COLUMNS) * 4u;
-        let channel = first_column + id % at_run_time_u32(COLUMNS);
-        if tile < p.count && channel < 4u * out4 {
-            planes_to_outputs(tile, channel);
+    let tile = first_tile + id / at_run_time_u32(COLUMNS) * 4u;
+    let channel = first_column + id % at_run_time_u32(COLUMNS);
+    var spoilt_turns = 0u;
+    workgroupBarrier();
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM)), sums[0u][0u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + TEAM), sums[0u][1u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 2u * TEAM), sums[4u][0u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 3u * TEAM), sums[4u][1u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 4u * TEAM), sums[8u][0u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 5u * TEAM), sums[8u][1u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 6u * TEAM), sums[12u][0u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 7u * TEAM), sums[12u][1u]);
+    stage(THREADS * last_plane + 4u * (id % at_run_time_u32(COLUMNS)), last_sums[0u]);
+    workgroupBarrier();
+    planes[0u] = staged[id];
+    planes[1u] = staged[THREADS + id];
+    planes[2u] = staged[THREADS * 2u + id];
+    planes[3u] = staged[THREADS * 3u + id];
+    planes[4u] = staged[THREADS * 4u + id];
+    planes[5u] = staged[THREADS * 5u + id];
+    planes[6u] = staged[THREADS * 6u + id];
+    planes[7u] = staged[THREADS * 7u + id];
+    planes[8u] = staged[THREADS * 8u + id];
+    planes[9u] = staged[THREADS * 9u + id];
+    planes[10u] = staged[THREADS * 10u + id];
+    planes[11u] = staged[THREADS * 11u + id];
+    planes[12u] = staged[THREADS * 12u + id];
+    planes[13u] = staged[THREADS * 13u + id];
+    planes[14u] = staged[THREADS * 14u + id];
+    planes[15u] = staged[THREADS * 15u + id];
+    planes[16u] = staged[THREADS * 16u + id];
+    planes[17u] = staged[THREADS * 17u + id];
+    planes[18u] = staged[THREADS * 18u + id];
+    planes[19u] = staged[THREADS * 19u + id];
+    planes[20u] = staged[THREADS * 20u + id];
+    planes[21u] = staged[THREADS * 21u + id];
+    planes[22u] = staged[THREADS * 22u + id];
+    planes[23u] = staged[THREADS * 23u + id];
+    planes[24u] = staged[THREADS * 24u + id];
+    planes[25u] = staged[THREADS * 25u + id];
+    planes[26u] = staged[THREADS * 26u + id];
+    planes[27u] = staged[THREADS * 27u + id];
+    planes[28u] = staged[THREADS * 28u + id];
+    planes[29u] = staged[THREADS * 29u + id];
+    planes[30u] = staged[THREADS * 30u + id];
+    planes[31u] = staged[THREADS * 31u + id];
+    planes[32u] = staged[THREADS * 32u + id];
+    planes[33u] = staged[THREADS * 33u + id];
+    planes[34u] = staged[THREADS * 34u + id];
+    planes[35u] = staged[THREADS * 35u + id];
+    if tile < p.count && channel < 4u * out4 {
+        let planes_to_outputs_result = planes_to_outputs(tile, channel);
+        if !planes_to_outputs_result {
+            spoilt_turns |= 1u;
         }
     }
-    {
-        workgroupBarrier();
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM)), sums[1u][0u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + TEAM), sums[1u][1u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 2u * TEAM), sums[5u][0u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 3u * TEAM), sums[5u][1u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 4u * TEAM), sums[9u][0u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 5u * TEAM), sums[9u][1u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 6u * TEAM), sums[13u][0u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 7u * TEAM), sums[13u][1u]);
-        stage(THREADS * last_plane + 4u * (id % at_run_time_u32(COLUMNS)), last_sums[1u]);
-        workgroupBarrier();
-        planes[0u] = staged[id];
-        planes[1u] = staged[THREADS + id];
-        planes[2u] = staged[THREADS * 2u + id];
-        planes[3u] = staged[THREADS * 3u + id];
-        planes[4u] = staged[THREADS * 4u + id];
-        planes[5u] = staged[THREADS * 5u + id];
-        planes[6u] = staged[THREADS * 6u + id];
-        planes[7u] = staged[THREADS * 7u + id];
-        planes[8u] = staged[THREADS * 8u + id];
-        planes[9u] = staged[THREADS * 9u + id];
-        planes[10u] = staged[THREADS * 10u + id];
-        planes[11u] = staged[THREADS * 11u + id];
-        planes[12u] = staged[THREADS * 12u + id];
-        planes[13u] = staged[THREADS * 13u + id];
-        planes[14u] = staged[THREADS * 14u + id];
-        planes[15u] = staged[THREADS * 15u + id];
-        planes[16u] = staged[THREADS * 16u + id];
-        planes[17u] = staged[THREADS * 17u + id];
-        planes[18u] = staged[THREADS * 18u + id];
-        planes[19u] = staged[THREADS * 19u + id];
-        planes[20u] = staged[THREADS * 20u + id];
-        planes[21u] = staged[THREADS * 21u + id];
-        planes[22u] = staged[THREADS * 22u + id];
-        planes[23u] = staged[THREADS * 23u + id];
-        planes[24u] = staged[THREADS * 24u + id];
-        planes[25u] = staged[THREADS * 25u + id];
-        planes[26u] = staged[THREADS * 26u + id];
-        planes[27u] = staged[THREADS * 27u + id];
-        planes[28u] = staged[THREADS * 28u + id];
-        planes[29u] = staged[THREADS * 29u + id];
-        planes[30u] = staged[THREADS * 30u + id];
-        planes[31u] = staged[THREADS * 31u + id];
-        planes[32u] = staged[THREADS * 32u + id];
-        planes[33u] = staged[THREADS * 33u + id];
-        planes[34u] = staged[THREADS * 34u + id];
-        planes[35u] = staged[THREADS * 35u + id];
-        let tile = first_tile + id / at_run_time_u32(COLUMNS) * 4u + 1u;
-        let channel = first_column + id % at_run_time_u32(COLUMNS);
-        if tile < p.count && channel < 4u * out4 {
-            planes_to_outputs(tile, channel);
+    workgroupBarrier();
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM)), sums[1u][0u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + TEAM), sums[1u][1u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 2u * TEAM), sums[5u][0u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 3u * TEAM), sums[5u][1u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 4u * TEAM), sums[9u][0u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 5u * TEAM), sums[9u][1u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 6u * TEAM), sums[13u][0u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 7u * TEAM), sums[13u][1u]);
+    stage(THREADS * last_plane + 4u * (id % at_run_time_u32(COLUMNS)), last_sums[1u]);
+    workgroupBarrier();
+    planes[0u] = staged[id];
+    planes[1u] = staged[THREADS + id];
+    planes[2u] = staged[THREADS * 2u + id];
+    planes[3u] = staged[THREADS * 3u + id];
+    planes[4u] = staged[THREADS * 4u + id];
+    planes[5u] = staged[THREADS * 5u + id];
+    planes[6u] = staged[THREADS * 6u + id];
+    planes[7u] = staged[THREADS * 7u + id];
+    planes[8u] = staged[THREADS * 8u + id];
+    planes[9u] = staged[THREADS * 9u + id];
+    planes[10u] = staged[THREADS * 10u + id];
+    planes[11u] = staged[THREADS * 11u + id];
+    planes[12u] = staged[THREADS * 12u + id];
+    planes[13u] = staged[THREADS * 13u + id];
+    planes[14u] = staged[THREADS * 14u + id];
+    planes[15u] = staged[THREADS * 15u + id];
+    planes[16u] = staged[THREADS * 16u + id];
+    planes[17u] = staged[THREADS * 17u + id];
+    planes[18u] = staged[THREADS * 18u + id];
+    planes[19u] = staged[THREADS * 19u + id];
+    planes[20u] = staged[THREADS * 20u + id];
+    planes[21u] = staged[THREADS * 21u + id];
+    planes[22u] = staged[THREADS * 22u + id];
+    planes[23u] = staged[THREADS * 23u + id];
+    planes[24u] = staged[THREADS * 24u + id];
+    planes[25u] = staged[THREADS * 25u + id];
+    planes[26u] = staged[THREADS * 26u + id];
+    planes[27u] = staged[THREADS * 27u + id];
+    planes[28u] = staged[THREADS * 28u + id];
+    planes[29u] = staged[THREADS * 29u + id];
+    planes[30u] = staged[THREADS * 30u + id];
+    planes[31u] = staged[THREADS * 31u + id];
+    planes[32u] = staged[THREADS * 32u + id];
+    planes[33u] = staged[THREADS * 33u + id];
+    planes[34u] = staged[THREADS * 34u + id];
+    planes[35u] = staged[THREADS * 35u + id];
+    if tile + 1u < p.count && channel < 4u * out4 {
+        let planes_to_outputs_result = planes_to_outputs(tile + 1u, channel);
+        if !planes_to_outputs_result {
+            spoilt_turns |= 2u;
         }
     }
-    {
-        workgroupBarrier();
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM)), sums[2u][0u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + TEAM), sums[2u][1u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 2u * TEAM), sums[6u][0u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 3u * TEAM), sums[6u][1u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 4u * TEAM), sums[10u][0u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 5u * TEAM), sums[10u][1u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 6u * TEAM), sums[14u][0u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 7u * TEAM), sums[14u][1u]);
-        stage(THREADS * last_plane + 4u * (id % at_run_time_u32(COLUMNS)), last_sums[2u]);
-        workgroupBarrier();
-        planes[0u] = staged[id];
-        planes[1u] = staged[THREADS + id];
-        planes[2u] = staged[THREADS * 2u + id];
-        planes[3u] = staged[THREADS * 3u + id];
-        planes[4u] = staged[THREADS * 4u + id];
-        planes[5u] = staged[THREADS * 5u + id];
-        planes[6u] = staged[THREADS * 6u + id];
-        planes[7u] = staged[THREADS * 7u + id];
-        planes[8u] = staged[THREADS * 8u + id];
-        planes[9u] = staged[THREADS * 9u + id];
-        planes[10u] = staged[THREADS * 10u + id];
-        planes[11u] = staged[THREADS * 11u + id];
-        planes[12u] = staged[THREADS * 12u + id];
-        planes[13u] = staged[THREADS * 13u + id];
-        planes[14u] = staged[THREADS * 14u + id];
-        planes[15u] = staged[THREADS * 15u + id];
-        planes[16u] = staged[THREADS * 16u + id];
-        planes[17u] = staged[THREADS * 17u + id];
-        planes[18u] = staged[THREADS * 18u + id];
-        planes[19u] = staged[THREADS * 19u + id];
-        planes[20u] = staged[THREADS * 20u + id];
-        planes[21u] = staged[THREADS * 21u + id];
-        planes[22u] = staged[THREADS * 22u + id];
-        planes[23u] = staged[THREADS * 23u + id];
-        planes[24u] = staged[THREADS * 24u + id];
-        planes[25u] = staged[THREADS * 25u + id];
-        planes[26u] = staged[THREADS * 26u + id];
-        planes[27u] = staged[THREADS * 27u + id];
-        planes[28u] = staged[THREADS * 28u + id];
-        planes[29u] = staged[THREADS * 29u + id];
-        planes[30u] = staged[THREADS * 30u + id];
-        planes[31u] = staged[THREADS * 31u + id];
-        planes[32u] = staged[THREADS * 32u + id];
-        planes[33u] = staged[THREADS * 33u + id];
-        planes[34u] = staged[THREADS * 34u + id];
-        planes[35u] = staged[THREADS * 35u + id];
-        let tile = first_tile + id / at_run_time_u32(COLUMNS) * 4u + 2u;
-        let channel = first_column + id % at_run_time_u32(COLUMNS);
-        if tile < p.count && channel < 4u * out4 {
-            planes_to_outputs(tile, channel);
+    workgroupBarrier();
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM)), sums[2u][0u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + TEAM), sums[2u][1u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 2u * TEAM), sums[6u][0u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 3u * TEAM), sums[6u][1u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 4u * TEAM), sums[10u][0u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 5u * TEAM), sums[10u][1u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 6u * TEAM), sums[14u][0u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 7u * TEAM), sums[14u][1u]);
+    stage(THREADS * last_plane + 4u * (id % at_run_time_u32(COLUMNS)), last_sums[2u]);
+    workgroupBarrier();
+    planes[0u] = staged[id];
+    planes[1u] = staged[THREADS + id];
+    planes[2u] = staged[THREADS * 2u + id];
+    planes[3u] = staged[THREADS * 3u + id];
+    planes[4u] = staged[THREADS * 4u + id];
+    planes[5u] = staged[THREADS * 5u + id];
+    planes[6u] = staged[THREADS * 6u + id];
+    planes[7u] = staged[THREADS * 7u + id];
+    planes[8u] = staged[THREADS * 8u + id];
+    planes[9u] = staged[THREADS * 9u + id];
+    planes[10u] = staged[THREADS * 10u + id];
+    planes[11u] = staged[THREADS * 11u + id];
+    planes[12u] = staged[THREADS * 12u + id];
+    planes[13u] = staged[THREADS * 13u + id];
+    planes[14u] = staged[THREADS * 14u + id];
+    planes[15u] = staged[THREADS * 15u + id];
+    planes[16u] = staged[THREADS * 16u + id];
+    planes[17u] = staged[THREADS * 17u + id];
+    planes[18u] = staged[THREADS * 18u + id];
+    planes[19u] = staged[THREADS * 19u + id];
+    planes[20u] = staged[THREADS * 20u + id];
+    planes[21u] = staged[THREADS * 21u + id];
+    planes[22u] = staged[THREADS * 22u + id];
+    planes[23u] = staged[THREADS * 23u + id];
+    planes[24u] = staged[THREADS * 24u + id];
+    planes[25u] = staged[THREADS * 25u + id];
+    planes[26u] = staged[THREADS * 26u + id];
+    planes[27u] = staged[THREADS * 27u + id];
+    planes[28u] = staged[THREADS * 28u + id];
+    planes[29u] = staged[THREADS * 29u + id];
+    planes[30u] = staged[THREADS * 30u + id];
+    planes[31u] = staged[THREADS * 31u + id];
+    planes[32u] = staged[THREADS * 32u + id];
+    planes[33u] = staged[THREADS * 33u + id];
+    planes[34u] = staged[THREADS * 34u + id];
+    planes[35u] = staged[THREADS * 35u + id];
+    if tile + 2u < p.count && channel < 4u * out4 {
+        let planes_to_outputs_result = planes_to_outputs(tile + 2u, channel);
+        if !planes_to_outputs_result {
+            spoilt_turns |= 4u;
         }
     }
-    {
-        workgroupBarrier();
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM)), sums[3u][0u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + TEAM), sums[3u][1u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 2u * TEAM), sums[7u][0u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 3u * TEAM), sums[7u][1u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 4u * TEAM), sums[11u][0u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 5u * TEAM), sums[11u][1u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 6u * TEAM), sums[15u][0u]);
-        stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 7u * TEAM), sums[15u][1u]);
-        stage(THREADS * last_plane + 4u * (id % at_run_time_u32(COLUMNS)), last_sums[3u]);
-        workgroupBarrier();
-        planes[0u] = staged[id];
-        planes[1u] = staged[THREADS + id];
-        planes[2u] = staged[THREADS * 2u + id];
-        planes[3u] = staged[THREADS * 3u + id];
-        planes[4u] = staged[THREADS * 4u + id];
-        planes[5u] = staged[THREADS * 5u + id];
-        planes[6u] = staged[THREADS * 6u + id];
-        planes[7u] = staged[THREADS * 7u + id];
-        planes[8u] = staged[THREADS * 8u + id];
-        planes[9u] = staged[THREADS * 9u + id];
-        planes[10u] = staged[THREADS * 10u + id];
-        planes[11u] = staged[THREADS * 11u + id];
-        planes[12u] = staged[THREADS * 12u + id];
-        planes[13u] = staged[THREADS * 13u + id];
-        planes[14u] = staged[THREADS * 14u + id];
-        planes[15u] = staged[THREADS * 15u + id];
-        planes[16u] = staged[THREADS * 16u + id];
-        planes[17u] = staged[THREADS * 17u + id];
-        planes[18u] = staged[THREADS * 18u + id];
-        planes[19u] = staged[THREADS * 19u + id];
-        planes[20u] = staged[THREADS * 20u + id];
-        planes[21u] = staged[THREADS * 21u + id];
-        planes[22u] = staged[THREADS * 22u + id];
-        planes[23u] = staged[THREADS * 23u + id];
-        planes[24u] = staged[THREADS * 24u + id];
-        planes[25u] = staged[THREADS * 25u + id];
-        planes[26u] = staged[THREADS * 26u + id];
-        planes[27u] = staged[THREADS * 27u + id];
-        planes[28u] = staged[THREADS * 28u + id];
-        planes[29u] = staged[THREADS * 29u + id];
-        planes[30u] = staged[THREADS * 30u + id];
-        planes[31u] = staged[THREADS * 31u + id];
-        planes[32u] = staged[THREADS * 32u + id];
-        planes[33u] = staged[THREADS * 33u + id];
-        planes[34u] = staged[THREADS * 34u + id];
-        planes[35u] = staged[THREADS * 35u + id];
-        let tile = first_tile + id / at_run_time_u32(COLUMNS) * 4u + 3u;
-        let channel = first_column + id % at_run_time_u32(COLUMNS);
-        if tile < p.count && channel < 4u * out4 {
-            planes_to_outputs(tile, channel);
+    workgroupBarrier();
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM)), sums[3u][0u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + TEAM), sums[3u][1u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 2u * TEAM), sums[7u][0u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 3u * TEAM), sums[7u][1u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 4u * TEAM), sums[11u][0u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 5u * TEAM), sums[11u][1u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 6u * TEAM), sums[15u][0u]);
+    stage(THREADS * plane + 4u * (id % at_run_time_u32(TEAM) + 7u * TEAM), sums[15u][1u]);
+    stage(THREADS * last_plane + 4u * (id % at_run_time_u32(COLUMNS)), last_sums[3u]);
+    workgroupBarrier();
+    planes[0u] = staged[id];
+    planes[1u] = staged[THREADS + id];
+    planes[2u] = staged[THREADS * 2u + id];
+    planes[3u] = staged[THREADS * 3u + id];
+    planes[4u] = staged[THREADS * 4u + id];
+    planes[5u] = staged[THREADS * 5u + id];
+    planes[6u] = staged[THREADS * 6u + id];
+    planes[7u] = staged[THREADS * 7u + id];
+    planes[8u] = staged[THREADS * 8u + id];
+    planes[9u] = staged[THREADS * 9u + id];
+    planes[10u] = staged[THREADS * 10u + id];
+    planes[11u] = staged[THREADS * 11u + id];
+    planes[12u] = staged[THREADS * 12u + id];
+    planes[13u] = staged[THREADS * 13u + id];
+    planes[14u] = staged[THREADS * 14u + id];
+    planes[15u] = staged[THREADS * 15u + id];
+    planes[16u] = staged[THREADS * 16u + id];
+    planes[17u] = staged[THREADS * 17u + id];
+    planes[18u] = staged[THREADS * 18u + id];
+    planes[19u] = staged[THREADS * 19u + id];
+    planes[20u] = staged[THREADS * 20u + id];
+    planes[21u] = staged[THREADS * 21u + id];
+    planes[22u] = staged[THREADS * 22u + id];
+    planes[23u] = staged[THREADS * 23u + id];
+    planes[24u] = staged[THREADS * 24u + id];
+    planes[25u] = staged[THREADS * 25u + id];
+    planes[26u] = staged[THREADS * 26u + id];
+    planes[27u] = staged[THREADS * 27u + id];
+    planes[28u] = staged[THREADS * 28u + id];
+    planes[29u] = staged[THREADS * 29u + id];
+    planes[30u] = staged[THREADS * 30u + id];
+    planes[31u] = staged[THREADS * 31u + id];
+    planes[32u] = staged[THREADS * 32u + id];
+    planes[33u] = staged[THREADS * 33u + id];
+    planes[34u] = staged[THREADS * 34u + id];
+    planes[35u] = staged[THREADS * 35u + id];
+    if tile + 3u < p.count && channel < 4u * out4 {
+        let planes_to_outputs_result = planes_to_outputs(tile + 3u, channel);
+        if !planes_to_outputs_result {
+            spoilt_turns |= 8u;
         }
+    }
+    for (; spoilt_turns != 0u; spoilt_turns &= spoilt_turns - 1u) {
+        convolve_directly(tile + firstTrailingBit(spoilt_turns), channel);
     }
 }
 
 fn at_run_time_u32(value: u32) -> u32 {
     return value;
+}
+
+fn float_from_bits(bits: u32) -> f32 {
+    return bitcast<f32>(bits);
 }

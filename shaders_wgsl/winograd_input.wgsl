@@ -9,6 +9,8 @@ const SIDE = OUT + 2u;
 // infinity. These points lose the fewest bits. ops/conv/winograd.py has the same values.
 const PAIRS = OUT / 2u;
 
+const QUADS = PAIRS * PAIRS; // of two by two outputs, in a tile
+
 // Pairs are (x, y).
 struct Sizes {
     immediates: array<vec4<u32>, 4>,
@@ -22,7 +24,9 @@ struct Sizes {
     out_channels: u32,
 }
 
-@group(0) @binding(2) var<uniform> p: Sizes;
+@group(0) @binding(4) var<uniform> p: Sizes;
+
+@group(0) @binding(3) var<storage, read> source: array<f32>;
 
 var<private> planes: array<f32, 36>; // of one channel of one tile
 
@@ -39,10 +43,127 @@ fn tile_corner(tile: u32) -> vec3<u32> {
     return vec3<u32>(xy * OUT, image);
 }
 
-@group(0) @binding(0) var<storage, read_write> result: array<f32>;
-@group(0) @binding(1) var<storage, read> source: array<f32>;
+fn quad_offset(quad: u32) -> vec2<u32> {
+    return 2u * vec2<u32>(quad % PAIRS, quad / PAIRS);
+}
 
-// From one channel of a tile's inputs to its planes. The includer declares the NHWC `source`.
+// The first input of the window of the output at (x, y, image). It is zero in the padding.
+fn input_at(position: vec3<u32>, channel: u32) -> f32 {
+    let xy = position.xy - vec2<u32>(p.pad);
+    if any(xy >= p.size) {
+        return 0.0;
+    }
+    let pixel = (position.z * p.size.y + xy.y) * p.size.x + xy.x;
+    return source[pixel * pixel_size(p.channels) + channel];
+}
+
+// From one channel of a tile's inputs to its planes.
+
+// How many times larger than the inputs of any one window a tile's largest input may be.
+const DYNAMIC_RANGE = 128.0f;
+// Zeros have no scale to compare with, and ordinary data has regions of them beside smaller values.
+const LARGEST_BESIDE_ZEROS = 512.0f;
+
+var<private> largest: f32; // of the tile's inputs in this channel
+var<private> faint_quads: u32; // a bit for each quad of outputs whose inputs in this channel are far smaller
+
+// The windows of a quad have two by two inputs in common, which stand for all four of them.
+fn measure_range(inputs: array<f32, 36>) {
+    var common_inputs: array<f32, 4>;
+    var most = 0.0f;
+    common_inputs[0u] = 0.0;
+    common_inputs[1u] = 0.0;
+    common_inputs[2u] = 0.0;
+    common_inputs[3u] = 0.0;
+    most = max(most, abs(inputs[0u]));
+    most = max(most, abs(inputs[1u]));
+    most = max(most, abs(inputs[2u]));
+    most = max(most, abs(inputs[3u]));
+    most = max(most, abs(inputs[4u]));
+    most = max(most, abs(inputs[5u]));
+    most = max(most, abs(inputs[6u]));
+    common_inputs[0u] = max(common_inputs[0u], abs(inputs[7u]));
+    common_inputs[0u] = max(common_inputs[0u], abs(inputs[8u]));
+    common_inputs[1u] = max(common_inputs[1u], abs(inputs[9u]));
+    common_inputs[1u] = max(common_inputs[1u], abs(inputs[10u]));
+    most = max(most, abs(inputs[11u]));
+    most = max(most, abs(inputs[12u]));
+    common_inputs[0u] = max(common_inputs[0u], abs(inputs[13u]));
+    common_inputs[0u] = max(common_inputs[0u], abs(inputs[14u]));
+    common_inputs[1u] = max(common_inputs[1u], abs(inputs[15u]));
+    common_inputs[1u] = max(common_inputs[1u], abs(inputs[16u]));
+    most = max(most, abs(inputs[17u]));
+    most = max(most, abs(inputs[18u]));
+    common_inputs[2u] = max(common_inputs[2u], abs(inputs[19u]));
+    common_inputs[2u] = max(common_inputs[2u], abs(inputs[20u]));
+    common_inputs[3u] = max(common_inputs[3u], abs(inputs[21u]));
+    common_inputs[3u] = max(common_inputs[3u], abs(inputs[22u]));
+    most = max(most, abs(inputs[23u]));
+    most = max(most, abs(inputs[24u]));
+    common_inputs[2u] = max(common_inputs[2u], abs(inputs[25u]));
+    common_inputs[2u] = max(common_inputs[2u], abs(inputs[26u]));
+    common_inputs[3u] = max(common_inputs[3u], abs(inputs[27u]));
+    common_inputs[3u] = max(common_inputs[3u], abs(inputs[28u]));
+    most = max(most, abs(inputs[29u]));
+    most = max(most, abs(inputs[30u]));
+    most = max(most, abs(inputs[31u]));
+    most = max(most, abs(inputs[32u]));
+    most = max(most, abs(inputs[33u]));
+    most = max(most, abs(inputs[34u]));
+    most = max(most, abs(inputs[35u]));
+    most = max(most, common_inputs[0u]);
+    most = max(most, common_inputs[1u]);
+    most = max(most, common_inputs[2u]);
+    most = max(most, common_inputs[3u]);
+    largest = most;
+    faint_quads = 0u;
+    {
+        let size = common_inputs[0u];
+        if largest > select(DYNAMIC_RANGE * size, LARGEST_BESIDE_ZEROS, size == 0.0) {
+            faint_quads |= 1u;
+        }
+    }
+    {
+        let size = common_inputs[1u];
+        if largest > select(DYNAMIC_RANGE * size, LARGEST_BESIDE_ZEROS, size == 0.0) {
+            faint_quads |= 2u;
+        }
+    }
+    {
+        let size = common_inputs[2u];
+        if largest > select(DYNAMIC_RANGE * size, LARGEST_BESIDE_ZEROS, size == 0.0) {
+            faint_quads |= 4u;
+        }
+    }
+    {
+        let size = common_inputs[3u];
+        if largest > select(DYNAMIC_RANGE * size, LARGEST_BESIDE_ZEROS, size == 0.0) {
+            faint_quads |= 8u;
+        }
+    }
+}
+
+// Whether a quad that is faint in this channel is so in all. In sparse data, the first few
+// channels nearly always show that it is not.
+fn range_is_too_wide(tile: u32) -> bool {
+    while faint_quads != 0u {
+        let corner = tile_corner(tile) + vec3<u32>(quad_offset(firstTrailingBit(faint_quads)), 0u);
+        faint_quads &= faint_quads - 1u;
+        var faint = all(corner.xy < p.out_size);
+        for (var c = 0u; faint && c < p.channels; c += 4u) {
+            var size = 0.0f;
+            for (var i = 0u; i < 16u; i++) {
+                let position = corner + vec3<u32>(1u + i / 4u % 2u, 1u + i / 8u, 0u);
+                size = max(size, abs(input_at(position, c + i % 4u)));
+            }
+            faint = largest > DYNAMIC_RANGE * size;
+        }
+        if faint {
+            return true;
+        }
+    }
+    return false;
+}
 
 // Transforms the first SIDE elements. Each result is the inputs' dot product with the coefficients
 // of the polynomial that is zero at all the other points, applied a pair of roots at a time.
@@ -223,6 +344,7 @@ fn inputs_to_planes(tile: u32, channel: u32) {
     if all(corner.xy + vec2<u32>(5u) < size) {
         inputs[35u] = source[first + (5u * p.size.x + 5u) * pixel];
     }
+    measure_range(inputs);
     var line = array<f32, 8>(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0);
     line[0u] = inputs[0u];
     line[1u] = inputs[1u];
@@ -382,6 +504,8 @@ fn inputs_to_planes(tile: u32, channel: u32) {
     planes[35u] = line[5u];
 }
 
+@group(0) @binding(0) var<storage, read_write> result: array<f32>;
+
 @compute @workgroup_size(128)
 fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
     let id = gl_GlobalInvocationID.x;
@@ -427,4 +551,12 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
     result[33u * p.count * pixel + id] = planes[33u];
     result[34u * p.count * pixel + id] = planes[34u];
     result[35u * p.count * pixel + id] = planes[35u];
+    let range_is_too_wide_result = range_is_too_wide(tile);
+    if range_is_too_wide_result {
+        result[id] = float_from_bits(0x7fc00000u);
+    }
+}
+
+fn float_from_bits(bits: u32) -> f32 {
+    return bitcast<f32>(bits);
 }

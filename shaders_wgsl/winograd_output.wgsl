@@ -2,12 +2,19 @@
 
 // Winograd's output transform; winograd.glsl describes the layout.
 
+// By their bits, since a driver may take floats to be finite.
+fn all_finite(values: vec4<f32>) -> bool {
+    return all((bitcast<vec4<u32>>(values) << vec4<u32>(1u)) < vec4<u32>(4278190080u));
+}
+
 const OUT = 4u; // 2, 4 or 6
 const SIDE = OUT + 2u;
 
 // The polynomials are evaluated at 0, at plus and minus each of the first PAIRS points, and at
 // infinity. These points lose the fewest bits. ops/conv/winograd.py has the same values.
 const PAIRS = OUT / 2u;
+
+const QUADS = PAIRS * PAIRS; // of two by two outputs, in a tile
 
 // Pairs are (x, y).
 struct Sizes {
@@ -22,7 +29,9 @@ struct Sizes {
     out_channels: u32,
 }
 
-@group(0) @binding(4) var<uniform> p: Sizes;
+@group(0) @binding(6) var<uniform> p: Sizes;
+
+@group(0) @binding(3) var<storage, read> source: array<f32>;
 
 var<private> planes: array<f32, 36>; // of one channel of one tile
 
@@ -37,6 +46,20 @@ fn tile_corner(tile: u32) -> vec3<u32> {
     let image = line / p.tiles.y;
     let xy = vec2<u32>(p.first + tile - line * p.tiles.x, line - image * p.tiles.y);
     return vec3<u32>(xy * OUT, image);
+}
+
+fn quad_offset(quad: u32) -> vec2<u32> {
+    return 2u * vec2<u32>(quad % PAIRS, quad / PAIRS);
+}
+
+// The first input of the window of the output at (x, y, image). It is zero in the padding.
+fn input_at(position: vec3<u32>, channel: u32) -> f32 {
+    let xy = position.xy - vec2<u32>(p.pad);
+    if any(xy >= p.size) {
+        return 0.0;
+    }
+    let pixel = (position.z * p.size.y + xy.y) * p.size.x + xy.x;
+    return source[pixel * pixel_size(p.channels) + channel];
 }
 
 // An expression over up to SLOTS operand tensors: all of an element-wise kernel, or the epilogue of
@@ -65,6 +88,8 @@ fn epilogue(value: vec4<f32>, channels: vec4<i32>, offsets: vec4<i32>) -> vec4<f
 }
 
 @group(0) @binding(0) var<storage, read_write> result: array<f32>;
+// [plane][input][output], where the filters' own nine taps follow the last plane.
+@group(0) @binding(4) var<storage, read> weights: array<vec4<f32>>;
 
 // Transforms the first SIDE elements into the first OUT: result k weighs each by its point ^ k.
 fn gather(m: array<f32, 8>) -> array<f32, 6> {
@@ -97,11 +122,42 @@ fn gather(m: array<f32, 8>) -> array<f32, 6> {
     return transformed;
 }
 
-// Transforms the planes, and stores them through the epilogue.
-fn planes_to_outputs(tile: u32, channel: u32) {
-    let scale = scales_and_biases[channel / 4u * 2u][channel % 4u];
-    let bias = scales_and_biases[channel / 4u * 2u + 1u][channel % 4u];
+var<private> scale: f32;
+var<private> bias: f32;
 
+fn load_scale_and_bias(channel: u32) {
+    scale = scales_and_biases[channel / 4u * 2u][channel % 4u];
+    bias = scales_and_biases[channel / 4u * 2u + 1u][channel % 4u];
+}
+
+// Stores the sums of four pixels at (x, y) from `corner`, through the epilogue.
+fn store_outputs(corner: vec3<u32>, x: vec4<u32>, y: vec4<u32>, channel: u32, sums: vec4<f32>) {
+    let pixel = pixel_size(p.out_channels);
+    let room = p.out_size - corner.xy;
+    let first = ((corner.z * p.out_size.y + corner.y) * p.out_size.x + corner.x) * pixel + channel;
+    // Pixels past the edge stand on the last one, so that the epilogue can read its operands.
+    let at = first + (min(y, vec4<u32>(room.y - 1u)) * p.out_size.x + min(x, vec4<u32>(room.x - 1u))) * pixel;
+    var values = epilogue(fma(sums, vec4<f32>(scale), vec4<f32>(bias)), vec4<i32>(i32(channel)), vec4<i32>(at));
+    if channel >= p.out_channels {
+        values = vec4<f32>(0.0);
+    }
+    if x[0u] < room.x && y[0u] < room.y {
+        result[at[0u]] = values[0u];
+    }
+    if x[1u] < room.x && y[1u] < room.y {
+        result[at[1u]] = values[1u];
+    }
+    if x[2u] < room.x && y[2u] < room.y {
+        result[at[2u]] = values[2u];
+    }
+    if x[3u] < room.x && y[3u] < room.y {
+        result[at[3u]] = values[3u];
+    }
+}
+
+// Transforms the planes and stores the outputs. Returns whether their sums were all finite.
+fn planes_to_outputs(tile: u32, channel: u32) -> bool {
+    load_scale_and_bias(channel);
     var line = array<f32, 8>(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0);
     var columns: array<array<f32, 6>, 6>;
     line[0u] = planes[0u];
@@ -156,10 +212,10 @@ fn planes_to_outputs(tile: u32, channel: u32) {
         line[4u] = columns[4u][0u];
         line[5u] = columns[5u][0u];
         let row = gather(line);
-        outputs[0u][0u] = fma(row[0u], scale, bias);
-        outputs[0u][1u] = fma(row[1u], scale, bias);
-        outputs[0u][2u] = fma(row[2u], scale, bias);
-        outputs[0u][3u] = fma(row[3u], scale, bias);
+        outputs[0u][0u] = row[0u];
+        outputs[0u][1u] = row[1u];
+        outputs[0u][2u] = row[2u];
+        outputs[0u][3u] = row[3u];
     }
     {
         line[0u] = columns[0u][1u];
@@ -169,10 +225,10 @@ fn planes_to_outputs(tile: u32, channel: u32) {
         line[4u] = columns[4u][1u];
         line[5u] = columns[5u][1u];
         let row = gather(line);
-        outputs[1u][0u] = fma(row[0u], scale, bias);
-        outputs[1u][1u] = fma(row[1u], scale, bias);
-        outputs[1u][2u] = fma(row[2u], scale, bias);
-        outputs[1u][3u] = fma(row[3u], scale, bias);
+        outputs[1u][0u] = row[0u];
+        outputs[1u][1u] = row[1u];
+        outputs[1u][2u] = row[2u];
+        outputs[1u][3u] = row[3u];
     }
     {
         line[0u] = columns[0u][2u];
@@ -182,10 +238,10 @@ fn planes_to_outputs(tile: u32, channel: u32) {
         line[4u] = columns[4u][2u];
         line[5u] = columns[5u][2u];
         let row = gather(line);
-        outputs[2u][0u] = fma(row[0u], scale, bias);
-        outputs[2u][1u] = fma(row[1u], scale, bias);
-        outputs[2u][2u] = fma(row[2u], scale, bias);
-        outputs[2u][3u] = fma(row[3u], scale, bias);
+        outputs[2u][0u] = row[0u];
+        outputs[2u][1u] = row[1u];
+        outputs[2u][2u] = row[2u];
+        outputs[2u][3u] = row[3u];
     }
     {
         line[0u] = columns[0u][3u];
@@ -195,104 +251,138 @@ fn planes_to_outputs(tile: u32, channel: u32) {
         line[4u] = columns[4u][3u];
         line[5u] = columns[5u][3u];
         let row = gather(line);
-        outputs[3u][0u] = fma(row[0u], scale, bias);
-        outputs[3u][1u] = fma(row[1u], scale, bias);
-        outputs[3u][2u] = fma(row[2u], scale, bias);
-        outputs[3u][3u] = fma(row[3u], scale, bias);
+        outputs[3u][0u] = row[0u];
+        outputs[3u][1u] = row[1u];
+        outputs[3u][2u] = row[2u];
+        outputs[3u][3u] = row[3u];
     }
 
-    let pixel = pixel_size(p.out_channels);
     let corner = tile_corner(tile);
-    let room = p.out_size - corner.xy;
-    let first = ((corner.z * p.out_size.y + corner.y) * p.out_size.x + corner.x) * pixel + channel;
+    var checksum = vec4<f32>(0.0);
     {
-        let x = vec4<u32>(0u, 1u, 2u, 3u);
-        let y = vec4<u32>(0u);
-        // Pixels past the edge stand on the last one, so that the epilogue can read its operands.
-        let at = first + (min(y, vec4<u32>(room.y - 1u)) * p.out_size.x + min(x, vec4<u32>(room.x - 1u))) * pixel;
-        var values = epilogue(outputs[0u], vec4<i32>(i32(channel)), vec4<i32>(at));
-        if channel >= p.out_channels {
-            values = vec4<f32>(0.0);
-        }
-        if 0u < room.x && 0u < room.y {
-            result[at[0u]] = values[0u];
-        }
-        if 1u < room.x && 0u < room.y {
-            result[at[1u]] = values[1u];
-        }
-        if 2u < room.x && 0u < room.y {
-            result[at[2u]] = values[2u];
-        }
-        if 3u < room.x && 0u < room.y {
-            result[at[3u]] = values[3u];
-        }
+        let numbers = vec4<u32>(0u, 1u, 2u, 3u);
+        store_outputs(corner, vec4<u32>(0u, 1u, 2u, 3u), vec4<u32>(0u), channel, outputs[0u]);
+        checksum += outputs[0u];
     }
     {
-        let x = vec4<u32>(0u, 1u, 2u, 3u);
-        let y = vec4<u32>(1u);
-        let at = first + (min(y, vec4<u32>(room.y - 1u)) * p.out_size.x + min(x, vec4<u32>(room.x - 1u))) * pixel;
-        var values = epilogue(outputs[1u], vec4<i32>(i32(channel)), vec4<i32>(at));
-        if channel >= p.out_channels {
-            values = vec4<f32>(0.0);
-        }
-        if 0u < room.x && 1u < room.y {
-            result[at[0u]] = values[0u];
-        }
-        if 1u < room.x && 1u < room.y {
-            result[at[1u]] = values[1u];
-        }
-        if 2u < room.x && 1u < room.y {
-            result[at[2u]] = values[2u];
-        }
-        if 3u < room.x && 1u < room.y {
-            result[at[3u]] = values[3u];
-        }
+        let numbers = vec4<u32>(4u, 5u, 6u, 7u);
+        store_outputs(corner, vec4<u32>(0u, 1u, 2u, 3u), vec4<u32>(1u), channel, outputs[1u]);
+        checksum += outputs[1u];
     }
     {
-        let x = vec4<u32>(0u, 1u, 2u, 3u);
-        let y = vec4<u32>(2u);
-        let at = first + (min(y, vec4<u32>(room.y - 1u)) * p.out_size.x + min(x, vec4<u32>(room.x - 1u))) * pixel;
-        var values = epilogue(outputs[2u], vec4<i32>(i32(channel)), vec4<i32>(at));
-        if channel >= p.out_channels {
-            values = vec4<f32>(0.0);
-        }
-        if 0u < room.x && 2u < room.y {
-            result[at[0u]] = values[0u];
-        }
-        if 1u < room.x && 2u < room.y {
-            result[at[1u]] = values[1u];
-        }
-        if 2u < room.x && 2u < room.y {
-            result[at[2u]] = values[2u];
-        }
-        if 3u < room.x && 2u < room.y {
-            result[at[3u]] = values[3u];
-        }
+        let numbers = vec4<u32>(8u, 9u, 10u, 11u);
+        store_outputs(corner, vec4<u32>(0u, 1u, 2u, 3u), vec4<u32>(2u), channel, outputs[2u]);
+        checksum += outputs[2u];
     }
     {
-        let x = vec4<u32>(0u, 1u, 2u, 3u);
-        let y = vec4<u32>(3u);
-        let at = first + (min(y, vec4<u32>(room.y - 1u)) * p.out_size.x + min(x, vec4<u32>(room.x - 1u))) * pixel;
-        var values = epilogue(outputs[3u], vec4<i32>(i32(channel)), vec4<i32>(at));
-        if channel >= p.out_channels {
-            values = vec4<f32>(0.0);
+        let numbers = vec4<u32>(12u, 13u, 14u, 15u);
+        store_outputs(corner, vec4<u32>(0u, 1u, 2u, 3u), vec4<u32>(3u), channel, outputs[3u]);
+        checksum += outputs[3u];
+    }
+    return all_finite(checksum);
+}
+
+// The outputs of a tile by direct convolution, where Winograd's sums were not finite.
+
+// Two by two outputs at a time, which keeps the code and its registers few.
+fn convolve_directly(tile: u32, channel: u32) {
+    load_scale_and_bias(channel);
+    let pixel = pixel_size(p.out_channels);
+    let matrix = pixel_size(p.channels) * pixel / 4u;
+    for (var quad = 0u; quad < QUADS; quad++) {
+        let corner = tile_corner(tile) + vec3<u32>(quad_offset(quad), 0u);
+        if any(corner.xy >= p.out_size) {
+            continue;
         }
-        if 0u < room.x && 3u < room.y {
-            result[at[0u]] = values[0u];
+        var sums = vec4<f32>(0.0);
+        for (var c = 0u; c < p.channels; c++) {
+            var inputs: array<array<f32, 4>, 4>;
+            inputs[0u][0u] = input_at(corner + vec3<u32>(0u), c);
+            inputs[0u][1u] = input_at(corner + vec3<u32>(1u, 0u, 0u), c);
+            inputs[0u][2u] = input_at(corner + vec3<u32>(2u, 0u, 0u), c);
+            inputs[0u][3u] = input_at(corner + vec3<u32>(3u, 0u, 0u), c);
+            inputs[1u][0u] = input_at(corner + vec3<u32>(0u, 1u, 0u), c);
+            inputs[1u][1u] = input_at(corner + vec3<u32>(1u, 1u, 0u), c);
+            inputs[1u][2u] = input_at(corner + vec3<u32>(2u, 1u, 0u), c);
+            inputs[1u][3u] = input_at(corner + vec3<u32>(3u, 1u, 0u), c);
+            inputs[2u][0u] = input_at(corner + vec3<u32>(0u, 2u, 0u), c);
+            inputs[2u][1u] = input_at(corner + vec3<u32>(1u, 2u, 0u), c);
+            inputs[2u][2u] = input_at(corner + vec3<u32>(2u, 2u, 0u), c);
+            inputs[2u][3u] = input_at(corner + vec3<u32>(3u, 2u, 0u), c);
+            inputs[3u][0u] = input_at(corner + vec3<u32>(0u, 3u, 0u), c);
+            inputs[3u][1u] = input_at(corner + vec3<u32>(1u, 3u, 0u), c);
+            inputs[3u][2u] = input_at(corner + vec3<u32>(2u, 3u, 0u), c);
+            inputs[3u][3u] = input_at(corner + vec3<u32>(3u, 3u, 0u), c);
+            let first = SIDE * SIDE * matrix + (c * pixel + channel) / 4u;
+            {
+                let weight = weights[first][channel % 4u];
+                sums[0u] += weight * inputs[0u][0u];
+                sums[1u] += weight * inputs[0u][1u];
+                sums[2u] += weight * inputs[1u][0u];
+                sums[3u] += weight * inputs[1u][1u];
+            }
+            {
+                let weight = weights[first + matrix][channel % 4u];
+                sums[0u] += weight * inputs[0u][1u];
+                sums[1u] += weight * inputs[0u][2u];
+                sums[2u] += weight * inputs[1u][1u];
+                sums[3u] += weight * inputs[1u][2u];
+            }
+            {
+                let weight = weights[first + 2u * matrix][channel % 4u];
+                sums[0u] += weight * inputs[0u][2u];
+                sums[1u] += weight * inputs[0u][3u];
+                sums[2u] += weight * inputs[1u][2u];
+                sums[3u] += weight * inputs[1u][3u];
+            }
+            {
+                let weight = weights[first + 3u * matrix][channel % 4u];
+                sums[0u] += weight * inputs[1u][0u];
+                sums[1u] += weight * inputs[1u][1u];
+                sums[2u] += weight * inputs[2u][0u];
+                sums[3u] += weight * inputs[2u][1u];
+            }
+            {
+                let weight = weights[first + 4u * matrix][channel % 4u];
+                sums[0u] += weight * inputs[1u][1u];
+                sums[1u] += weight * inputs[1u][2u];
+                sums[2u] += weight * inputs[2u][1u];
+                sums[3u] += weight * inputs[2u][2u];
+            }
+            {
+                let weight = weights[first + 5u * matrix][channel % 4u];
+                sums[0u] += weight * inputs[1u][2u];
+                sums[1u] += weight * inputs[1u][3u];
+                sums[2u] += weight * inputs[2u][2u];
+                sums[3u] += weight * inputs[2u][3u];
+            }
+            {
+                let weight = weights[first + 6u * matrix][channel % 4u];
+                sums[0u] += weight * inputs[2u][0u];
+                sums[1u] += weight * inputs[2u][1u];
+                sums[2u] += weight * inputs[3u][0u];
+                sums[3u] += weight * inputs[3u][1u];
+            }
+            {
+                let weight = weights[first + 7u * matrix][channel % 4u];
+                sums[0u] += weight * inputs[2u][1u];
+                sums[1u] += weight * inputs[2u][2u];
+                sums[2u] += weight * inputs[3u][1u];
+                sums[3u] += weight * inputs[3u][2u];
+            }
+            {
+                let weight = weights[first + 8u * matrix][channel % 4u];
+                sums[0u] += weight * inputs[2u][2u];
+                sums[1u] += weight * inputs[2u][3u];
+                sums[2u] += weight * inputs[3u][2u];
+                sums[3u] += weight * inputs[3u][3u];
+            }
         }
-        if 1u < room.x && 3u < room.y {
-            result[at[1u]] = values[1u];
-        }
-        if 2u < room.x && 3u < room.y {
-            result[at[2u]] = values[2u];
-        }
-        if 3u < room.x && 3u < room.y {
-            result[at[3u]] = values[3u];
-        }
+        store_outputs(corner, vec4<u32>(0u, 1u, 0u, 1u), vec4<u32>(0u, 0u, 1u, 1u), channel, sums);
     }
 }
 
-@group(0) @binding(3) var<storage, read> products: array<f32>;
+@group(0) @binding(5) var<storage, read> products: array<f32>;
 
 @compute @workgroup_size(128)
 fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
@@ -338,5 +428,9 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
     planes[33u] = products[33u * p.count * pixel + id];
     planes[34u] = products[34u * p.count * pixel + id];
     planes[35u] = products[35u * p.count * pixel + id];
-    planes_to_outputs(tile, id - tile * pixel);
+    let channel = id - tile * pixel;
+    let planes_to_outputs_result = planes_to_outputs(tile, channel);
+    if !planes_to_outputs_result {
+        convolve_directly(tile, channel);
+    }
 }

@@ -1,11 +1,11 @@
-"""Time every convolution method on random layers, and fit the rule's rates to the timings.
+"""Time every convolution algorithm on random layers, and fit the rule's rates to the timings.
 
     python tools/calibrate.py measure timings.json      on the GPU
     python tools/calibrate.py fit timings.json          anywhere; needs SciPy
 
 The layers are drawn at random, so that the rule is not fitted to the benchmark, and take fp32
 and fp16 in turn. `fit` prints the rates for ops/conv/costs.py, and how far behind the fastest
-method the rule's choices are.
+algorithm the rule's choices are.
 """
 
 import argparse
@@ -27,7 +27,7 @@ from wgconv.execution.plan import Plans
 from wgconv.execution.tuning import seconds_per_run
 from wgconv.ir import Constant, Graph, Target, Value
 from wgconv.ops.conv import Conv, choice, costs
-from wgconv.ops.conv.product import ImplicitGemm
+from wgconv.ops.conv.implicit_gemm import ImplicitGemm
 from wgconv.planning.lowering import lower
 from wgconv.runtime import default_device
 
@@ -56,7 +56,7 @@ def convolution(inputs: int, outputs: int, side: int, kernel: int, stride: int):
 
 
 def timings(layer: tuple[int, ...], half: bool) -> dict[str, float]:
-    """Nanoseconds for each of the methods that the rule ranks first."""
+    """Nanoseconds for each of the algorithms that the rule ranks first."""
     device = default_device()
     op, shape = convolution(*layer)
     plans, target, result = Plans(device, None), kernels.target(device, half), {}
@@ -64,7 +64,7 @@ def timings(layer: tuple[int, ...], half: bool) -> dict[str, float]:
         graph = Graph({"x": Value(shape)})
         graph.outputs["y"] = graph.add(variant, graph.inputs["x"])
         schedule = lower(graph, target, half)
-        result[repr(variant.method)] = 1e9 * seconds_per_run(plans, schedule)
+        result[repr(variant.algorithm)] = 1e9 * seconds_per_run(plans, schedule)
     return result
 
 
@@ -90,18 +90,18 @@ def fit(path: Path) -> None:
         op, shape = convolution(*layer)
         problem = op.problem(shape)
         ranked = choice.ranked(problem, replace(target, half_products=half, many_registers=True))
-        methods = [m for m in ranked if repr(m) in times and m != unestimated]
-        cases.append((problem, methods, np.array([times[repr(m)] for m in methods])))
+        algorithms = [m for m in ranked if repr(m) in times and m != unestimated]
+        cases.append((problem, algorithms, np.array([times[repr(m)] for m in algorithms])))
 
-    def estimates(logs: np.ndarray, problem, methods) -> np.ndarray:
-        rates = costs.Rates(*np.exp(logs).tolist())
-        return np.array([costs.nanoseconds(m, problem, target, rates) for m in methods])
+    def estimates(logs: np.ndarray, problem, algorithms) -> np.ndarray:
+        rates = costs.CostRates(*np.exp(logs).tolist())
+        return np.array([costs.nanoseconds(m, problem, target, rates) for m in algorithms])
 
     def errors(logs: np.ndarray) -> np.ndarray:
-        """What counts is the order of a layer's fast methods, more than the times themselves."""
+        """What counts is the order of a layer's fast algorithms, more than the times themselves."""
         parts = [0.05 * (logs - start)]
-        for problem, methods, times in cases:
-            error = np.log(estimates(logs, problem, methods) / times)
+        for problem, algorithms, times in cases:
+            error = np.log(estimates(logs, problem, algorithms) / times)
             weights = (times.min() / times) ** 2
             parts.append(weights * (error - 0.7 * np.average(error, weights=weights)))
         return np.concatenate(parts)
@@ -112,7 +112,7 @@ def fit(path: Path) -> None:
         behind = [t[estimates(logs, p, m).argmin()] / t.min() for p, m, t in cases]
         mean = np.exp(np.log(behind).mean())
         print(f"{name} rates: {mean:.3f} times the fastest on average, {max(behind):.2f} at worst")
-    print(costs.Rates(*(float(f"{rate:.3g}") for rate in np.exp(try_lower))))
+    print(costs.CostRates(*(float(f"{rate:.3g}") for rate in np.exp(try_lower))))
 
 
 if __name__ == "__main__":

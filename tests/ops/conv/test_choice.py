@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from wgconv.ir import Target
 from wgconv.ops.conv import choice, weights
 from wgconv.ops.conv.depthwise import Depthwise
-from wgconv.ops.conv.fused import FusedWinograd
-from wgconv.ops.conv.problem import Axis, Problem
+from wgconv.ops.conv.fused_winograd import FusedWinograd
+from wgconv.ops.conv.problem import ConvAxis, ConvProblem
 from wgconv.ops.conv.winograd import Winograd
 
 
@@ -22,8 +22,8 @@ def gpu(invocations=1024, shared=48 << 10):
 
 
 def problem(inputs, outputs, side, taps, groups=1):
-    axis = Axis(side, side, side, taps, pad=taps // 2)
-    return Problem(1, inputs, outputs, groups, axis, axis)
+    axis = ConvAxis(side, side, side, taps, pad=taps // 2)
+    return ConvProblem(1, inputs, outputs, groups, axis, axis)
 
 
 @pytest.mark.parametrize("tile", choice.SHARED_TILES + choice.PAIRED_TILES, ids=repr)
@@ -34,14 +34,14 @@ def test_tiles_divide_their_loads_evenly_among_invocations(tile):
 
 
 @pytest.mark.parametrize("tile", choice.PAIRED_TILES, ids=repr)
-def test_a_team_takes_whole_runs_that_the_weights_are_scaled_for(tile):
+def test_a_slice_takes_whole_runs_that_the_weights_are_scaled_for(tile):
     assert 8 * tile.slice_depth % weights.PAIRED_RUN == 0
 
 
 def test_products_are_paired_only_where_the_target_and_the_channels_allow():
     def paired(layer, **target):
-        methods = choice.ranked(layer, replace(gpu(), **target))
-        return [getattr(method, "paired", False) for method in methods]
+        algorithms = choice.ranked(layer, replace(gpu(), **target))
+        return [getattr(algorithm, "paired", False) for algorithm in algorithms]
 
     assert paired(problem(320, 320, 40, 1), half_products=True)[0]
     assert not any(paired(problem(320, 320, 40, 1)))
@@ -50,18 +50,18 @@ def test_products_are_paired_only_where_the_target_and_the_channels_allow():
 
 
 @given(*[st.integers(1, 600)] * 3, st.integers(1, 11), st.integers(1, 4), st.booleans())
-def test_a_small_device_gets_only_methods_that_fit(inputs, outputs, side, taps, groups, cpu):
+def test_a_small_device_gets_only_algorithms_that_fit(inputs, outputs, side, taps, groups, cpu):
     target = replace(gpu(128, 16 << 10), cpu=cpu, max_buffer_bytes=1 << 20)
     layer = problem(inputs * groups, outputs * groups, side, taps, groups)
-    methods = choice.ranked(layer, target)
-    assert methods and all(method.fits(layer, target) for method in methods)
+    algorithms = choice.ranked(layer, target)
+    assert algorithms and all(algorithm.fits(layer, target) for algorithm in algorithms)
 
 
 def test_a_large_3x3_layer_gets_winograd_unless_its_weights_would_not_fit():
     layer = problem(192, 192, 100, 3)
     assert choice.ranked(layer, gpu())[0].out >= 4
     tight = replace(gpu(), max_buffer_bytes=2 << 20)
-    assert not any(isinstance(method, Winograd) for method in choice.ranked(layer, tight))
+    assert not any(isinstance(algorithm, Winograd) for algorithm in choice.ranked(layer, tight))
 
 
 def test_winograd_is_fused_for_few_channels_of_many_pixels_where_registers_allow():

@@ -10,15 +10,15 @@ from tests.ops import rig
 from tests.ops.conv.cases import case
 from wgconv.ir import Constant
 from wgconv.ops.conv import Conv, choice
-from wgconv.ops.conv.product import ImplicitGemm, Shared
+from wgconv.ops.conv.implicit_gemm import ImplicitGemm, SharedTile
 
-DEEPEST = ImplicitGemm(Shared(4, 4, 2, 1, slices=2, slice_depth=8), paired=True)
+DEEPEST = ImplicitGemm(SharedTile(4, 4, 2, 1, slices=2, slice_depth=8), paired=True)
 
 
-def run(device, method, op, *inputs):
+def run(device, algorithm, op, *inputs):
     recorder = rig.Recorder(device, half_products=True)
-    assert method.fits(op.problem(inputs[0].shape), recorder.target)
-    result = recorder.emit(replace(op, method=method), *inputs, storage=rig.NHWC4_HALF)
+    assert algorithm.fits(op.problem(inputs[0].shape), recorder.target)
+    result = recorder.emit(replace(op, algorithm=algorithm), *inputs, storage=rig.NHWC4_HALF)
     return recorder.read(result)
 
 
@@ -52,11 +52,18 @@ def test_each_kind_of_convolution_can_be_paired(device, kind, splits):
     rig.assert_rounded(run(device, replace(DEEPEST, splits=splits), op, *inputs), wanted)
 
 
-def test_the_largest_inputs_overflow_no_sum(device):
-    x = np.full((1, 1024, 1, 1), 65504.0)
-    weight = np.ones((4, 1024, 1, 1)) * np.reshape([1, 2**20, 1 - 2**-13, 0.97], (4, 1, 1, 1))
+@pytest.mark.parametrize(
+    "algorithm",
+    [DEEPEST, replace(DEEPEST, splits=2), replace(DEEPEST, tile=choice.PAIRED_TILES[0])],
+    ids=["slices", "splits", "plain"],
+)
+def test_sums_that_overflow_float16_on_the_way_are_right(device, algorithm):
+    x = np.full((1, 1024, 1, 2), 32768.0)
+    x[0, 0, 0] += 32, 64
+    weight = np.ones((4, 1024, 1, 1)) * np.reshape([1, 512, 2**-10, 0.75], (4, 1, 1, 1))
     weight[:, 512:] *= -1
-    assert run(device, DEEPEST, Conv(Constant.of(weight)), x).ravel().tolist() == [0] * 4
+    got = run(device, algorithm, Conv(Constant.of(weight)), x)
+    assert (got == reference.conv(x, weight)).all()
 
 
 def test_a_long_sum_of_one_sign_does_not_drift(device):
@@ -77,6 +84,14 @@ def test_each_channel_keeps_its_digits_whatever_the_size_of_its_weights(device):
     assert errors_by_channel(device, x, weight).max() < 2e-3
 
 
-def test_inputs_of_a_thousandth_keep_their_digits(device):
-    x, weight = rig.values((1, 64, 12, 12)) / 1024, rig.values((8, 64, 3, 3), 1)
+@pytest.mark.parametrize("size", [2**-10, 2**-14])
+@pytest.mark.parametrize("weights", [2**-5, 1, 64])
+def test_small_inputs_keep_their_digits(device, size, weights):
+    x = (rig.values((1, 64, 12, 12)) * size).astype(np.float16).astype(float)
+    assert errors_by_channel(device, x, rig.values((8, 64, 3, 3), 1) * weights).max() < 2e-3
+
+
+def test_a_large_weight_takes_no_digits_from_the_small_ones_beside_it(device):
+    x, weight = rig.values((1, 64, 12, 12)) * 64, rig.values((8, 64, 3, 3), 1) / 1024
+    x[:, 0], weight[:, 0] = 0, 30000
     assert errors_by_channel(device, x, weight).max() < 2e-3

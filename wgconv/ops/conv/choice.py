@@ -9,57 +9,57 @@ from collections.abc import Iterator
 from wgconv.ir import Target
 from wgconv.ops.conv import costs
 from wgconv.ops.conv.depthwise import Depthwise
-from wgconv.ops.conv.fused import FusedWinograd
-from wgconv.ops.conv.problem import ConvAlgorithm, Problem
-from wgconv.ops.conv.product import Direct, ImplicitGemm, Shared
+from wgconv.ops.conv.fused_winograd import FusedWinograd
+from wgconv.ops.conv.implicit_gemm import DirectTile, ImplicitGemm, SharedTile
+from wgconv.ops.conv.problem import ConvAlgorithm, ConvProblem
 from wgconv.ops.conv.winograd import POINTS, Winograd, tile_grid
 
 # Between them, these come close to the fastest tile for each kind of layer that was timed.
 SHARED_TILES = (
     # Many outputs: large tiles, which load least for each multiplication.
-    Shared(16, 16, 8, 2, slice_depth=8, transposed=True),
-    Shared(16, 8, 8, 2, slice_depth=2, stages=2),
-    Shared(8, 16, 8, 2, transposed=True),
-    Shared(8, 16, 6, 2, stages=2),
-    Shared(16, 8, 6, 1, slice_depth=8),
-    Shared(16, 8, 8, 1),
-    Shared(16, 8, 4, 1),
-    Shared(8, 8, 4, 1),
-    # Few outputs: teams that share out the depth.
-    Shared(8, 16, 6, 2, slices=2),
-    Shared(16, 8, 8, 1, slices=2),
-    Shared(16, 4, 6, 1, slices=4),
-    Shared(8, 8, 8, 1, slices=4),
-    Shared(8, 8, 4, 1, slices=4),
-    Shared(8, 4, 8, 1, slices=8),
-    Shared(8, 4, 4, 1, slices=4),
-    Shared(8, 4, 4, 1, slices=8),
-    Shared(8, 2, 2, 1, slices=16),
+    SharedTile(16, 16, 8, 2, slice_depth=8, transposed=True),
+    SharedTile(16, 8, 8, 2, slice_depth=2, stages=2),
+    SharedTile(8, 16, 8, 2, transposed=True),
+    SharedTile(8, 16, 6, 2, stages=2),
+    SharedTile(16, 8, 6, 1, slice_depth=8),
+    SharedTile(16, 8, 8, 1),
+    SharedTile(16, 8, 4, 1),
+    SharedTile(8, 8, 4, 1),
+    # Few outputs: slices that share out the depth.
+    SharedTile(8, 16, 6, 2, slices=2),
+    SharedTile(16, 8, 8, 1, slices=2),
+    SharedTile(16, 4, 6, 1, slices=4),
+    SharedTile(8, 8, 8, 1, slices=4),
+    SharedTile(8, 8, 4, 1, slices=4),
+    SharedTile(8, 4, 8, 1, slices=8),
+    SharedTile(8, 4, 4, 1, slices=4),
+    SharedTile(8, 4, 4, 1, slices=8),
+    SharedTile(8, 2, 2, 1, slices=16),
     # Few output channels.
-    Shared(4, 32, 4, 1),
-    Shared(4, 16, 4, 1, slices=4, slice_depth=2),
-    Shared(2, 64, 2, 1),
-    Shared(1, 32, 2, 1, slices=8, slice_depth=2),
+    SharedTile(4, 32, 4, 1),
+    SharedTile(4, 16, 4, 1, slices=4, slice_depth=2),
+    SharedTile(2, 64, 2, 1),
+    SharedTile(1, 32, 2, 1, slices=8, slice_depth=2),
 )
 # For products in float16, which hold two sets of sums and so favour deep steps of few outputs.
 PAIRED_TILES = (
-    Shared(8, 16, 8, 1, transposed=True),
-    Shared(8, 16, 4, 1, slice_depth=8, transposed=True),
-    Shared(16, 16, 6, 1, slice_depth=8),
-    Shared(16, 16, 4, 1, slice_depth=8),
-    Shared(4, 32, 3, 1, slice_depth=8),
-    Shared(8, 8, 6, 1, slices=2, slice_depth=8),
-    Shared(8, 8, 6, 1, slices=2),
-    Shared(8, 8, 2, 1, slices=2, slice_depth=8),
-    Shared(8, 8, 3, 1, slices=4, slice_depth=8),
-    Shared(8, 4, 4, 1, slices=4, slice_depth=8, transposed=True),
-    Shared(8, 4, 3, 1, slices=4, slice_depth=8),
-    Shared(4, 8, 4, 1, slices=4, transposed=True),
-    Shared(4, 8, 3, 1, slices=8, slice_depth=8),
-    Shared(4, 4, 2, 1, slices=8),
+    SharedTile(8, 16, 8, 1, transposed=True),
+    SharedTile(8, 16, 4, 1, slice_depth=8, transposed=True),
+    SharedTile(16, 16, 6, 1, slice_depth=8),
+    SharedTile(16, 16, 4, 1, slice_depth=8),
+    SharedTile(4, 32, 3, 1, slice_depth=8),
+    SharedTile(8, 8, 6, 1, slices=2, slice_depth=8),
+    SharedTile(8, 8, 6, 1, slices=2),
+    SharedTile(8, 8, 2, 1, slices=2, slice_depth=8),
+    SharedTile(8, 8, 3, 1, slices=4, slice_depth=8),
+    SharedTile(8, 4, 4, 1, slices=4, slice_depth=8, transposed=True),
+    SharedTile(8, 4, 3, 1, slices=4, slice_depth=8),
+    SharedTile(4, 8, 4, 1, slices=4, transposed=True),
+    SharedTile(4, 8, 3, 1, slices=8, slice_depth=8),
+    SharedTile(4, 4, 2, 1, slices=8),
 )
-NARROW_GROUP_TILE = Direct(16, 4, 2, 1)
-CPU_TILES = (Direct(1, 16, 2, 4), Direct(1, 16, 2, 1))
+NARROW_GROUP_TILE = DirectTile(16, 4, 2, 1)
+CPU_TILES = (DirectTile(1, 16, 2, 4), DirectTile(1, 16, 2, 1))
 FUSED = (FusedWinograd(256), FusedWinograd(128))
 DEPTHWISE = (Depthwise(4, 2), Depthwise(2, 2), Depthwise(4, 1), Depthwise(1, 1))
 
@@ -77,29 +77,29 @@ _FUSED_MOST_CHANNELS = 64
 
 
 @functools.lru_cache(maxsize=64)
-def ranked(problem: Problem, target: Target) -> tuple[ConvAlgorithm, ...]:
-    """The methods that can compute a problem, the likely fastest first."""
-    if depthwise := [method for method in DEPTHWISE if method.fits(problem, target)]:
+def ranked(problem: ConvProblem, target: Target) -> tuple[ConvAlgorithm, ...]:
+    """The algorithms that can compute a problem, the likely fastest first."""
+    if depthwise := [algorithm for algorithm in DEPTHWISE if algorithm.fits(problem, target)]:
         return tuple(sorted(depthwise, key=lambda one: _depthwise_order(one, problem, target)))
     return _on_cpu(problem, target) if target.cpu else _on_gpu(problem, target)
 
 
-def _on_cpu(problem: Problem, target: Target) -> tuple[ConvAlgorithm, ...]:
+def _on_cpu(problem: ConvProblem, target: Target) -> tuple[ConvAlgorithm, ...]:
     wide, narrow = CPU_TILES
     tiles = (wide, narrow) if problem.columns > wide.tn // 2 else (narrow, wide)
-    methods: list[ConvAlgorithm] = [ImplicitGemm(tile) for tile in tiles]
+    algorithms: list[ConvAlgorithm] = [ImplicitGemm(tile) for tile in tiles]
     if min(problem.in_channels, problem.out_channels) >= _WINOGRAD_LEAST_CHANNELS:
         for out in (2, 4):
             winograd = Winograd(out, wide)
             fills_workgroup = math.prod(tile_grid(problem, out)) >= wide.ny * wide.tm
             if fills_workgroup and winograd.fits(problem, target):
-                methods.insert(0, winograd)
-    return tuple(methods)
+                algorithms.insert(0, winograd)
+    return tuple(algorithms)
 
 
-def _on_gpu(problem: Problem, target: Target) -> tuple[ConvAlgorithm, ...]:
-    def estimate(method: ImplicitGemm | Winograd | FusedWinograd) -> float:
-        return _handicap(method) * costs.nanoseconds(method, problem, target)
+def _on_gpu(problem: ConvProblem, target: Target) -> tuple[ConvAlgorithm, ...]:
+    def estimate(algorithm: ImplicitGemm | Winograd | FusedWinograd) -> float:
+        return _handicap(algorithm) * costs.nanoseconds(algorithm, problem, target)
 
     tiled = sorted((m for m in _tiled(problem) if m.fits(problem, target)), key=estimate)
     direct = ImplicitGemm(NARROW_GROUP_TILE)
@@ -108,13 +108,13 @@ def _on_gpu(problem: Problem, target: Target) -> tuple[ConvAlgorithm, ...]:
     return (direct, *tiled) if narrow else (*tiled, direct)
 
 
-def _handicap(method: ImplicitGemm | Winograd | FusedWinograd) -> float:
-    if isinstance(method, FusedWinograd):
+def _handicap(algorithm: ImplicitGemm | Winograd | FusedWinograd) -> float:
+    if isinstance(algorithm, FusedWinograd):
         return _FUSED_HANDICAP
-    return _WINOGRAD_HANDICAPS[method.out] if isinstance(method, Winograd) else 1
+    return _WINOGRAD_HANDICAPS[algorithm.out] if isinstance(algorithm, Winograd) else 1
 
 
-def _tiled(problem: Problem) -> Iterator[ImplicitGemm | Winograd | FusedWinograd]:
+def _tiled(problem: ConvProblem) -> Iterator[ImplicitGemm | Winograd | FusedWinograd]:
     if _WINOGRAD_LEAST_CHANNELS <= problem.in_channels <= _FUSED_MOST_CHANNELS:
         yield from FUSED
     for tile in SHARED_TILES:
@@ -128,9 +128,11 @@ def _tiled(problem: Problem) -> Iterator[ImplicitGemm | Winograd | FusedWinograd
         yield from (ImplicitGemm(tile, n, paired=True) for n in splits)
 
 
-def _depthwise_order(method: Depthwise, problem: Problem, target: Target) -> tuple[bool, int]:
+def _depthwise_order(
+    algorithm: Depthwise, problem: ConvProblem, target: Target
+) -> tuple[bool, int]:
     """The most pixels for each invocation that still leave the adapter enough invocations."""
-    pixels = method.width * method.height
+    pixels = algorithm.width * algorithm.height
     too_many = pixels > 4 and problem.taps <= 25  # Small kernels have little to share.
     starved = problem.rows * problem.out4 < pixels * _LEAST_INVOCATIONS * target.compute_units
     worse = not target.cpu and (too_many or starved)

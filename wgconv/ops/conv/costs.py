@@ -1,4 +1,4 @@
-"""Estimates of how long a GPU takes over a convolution, good enough to rank the methods."""
+"""Estimates of how long a GPU takes over a convolution, good enough to rank the algorithms."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import math
 from dataclasses import dataclass
 
 from wgconv.ir import Target
-from wgconv.ops.conv.fused import FusedWinograd
-from wgconv.ops.conv.problem import Problem
-from wgconv.ops.conv.product import ImplicitGemm, Shared
+from wgconv.ops.conv.fused_winograd import FusedWinograd
+from wgconv.ops.conv.implicit_gemm import ImplicitGemm, SharedTile
+from wgconv.ops.conv.problem import ConvProblem
 from wgconv.ops.conv.winograd import Winograd
 from wgconv.rounding import ceil_div
 
@@ -21,7 +21,7 @@ _FUSED_THREADS = _REGISTERS // 256  # The fused Winograd kernel takes 256 for an
 
 
 @dataclass(frozen=True)
-class Rates:
+class CostRates:
     """Nanoseconds, on one compute unit. tools/calibrate.py fits them to measurements."""
 
     dispatch: float = 2700.0
@@ -55,55 +55,55 @@ class Rates:
     """The order of the norm that combines limits: 1 adds them, and infinity takes the worst."""
 
 
-FITTED = Rates()
+FITTED = CostRates()
 
 
 def nanoseconds(
-    method: ImplicitGemm | Winograd | FusedWinograd,
-    problem: Problem,
+    algorithm: ImplicitGemm | Winograd | FusedWinograd,
+    problem: ConvProblem,
     target: Target,
-    rates: Rates = FITTED,
+    rates: CostRates = FITTED,
 ) -> float:
     units = target.compute_units
-    if isinstance(method, FusedWinograd):
-        return _fused(method, problem, units, rates)
-    if isinstance(method, ImplicitGemm):
-        time = _tiled(method, problem, units, rates)
-        if method.splits > 1:
-            moved = 16 * (method.splits + 1) * problem.blocks * problem.rows * problem.columns
+    if isinstance(algorithm, FusedWinograd):
+        return _fused(algorithm, problem, units, rates)
+    if isinstance(algorithm, ImplicitGemm):
+        time = _tiled(algorithm, problem, units, rates)
+        if algorithm.splits > 1:
+            moved = 16 * (algorithm.splits + 1) * problem.blocks * problem.rows * problem.columns
             time += rates.transform + rates.transform_byte * moved / units
         return time
-    runs = method.runs(problem, target)
+    runs = algorithm.runs(problem, target)
     tiles = len(runs[0])
-    moved = 16 * tiles * (method.planes + method.out**2) * (problem.in4 + problem.out4)
-    latency = rates.transform + rates.transform_plane * method.planes
+    moved = 16 * tiles * (algorithm.planes + algorithm.out**2) * (problem.in4 + problem.out4)
+    latency = rates.transform + rates.transform_plane * algorithm.planes
     transforms = 2 * latency + rates.transform_byte * moved / units
-    middle = _tiled(ImplicitGemm(method.tile), method.products(problem, tiles), units, rates)
+    middle = _tiled(ImplicitGemm(algorithm.tile), algorithm.products(problem, tiles), units, rates)
     return len(runs) * (transforms + middle)
 
 
-def _fused(method: FusedWinograd, problem: Problem, units: int, rates: Rates) -> float:
+def _fused(algorithm: FusedWinograd, problem: ConvProblem, units: int, rates: CostRates) -> float:
     """The busiest unit runs its workgroups in waves of as many as its registers hold."""
-    workgroups = ceil_div(math.prod(method.groups(problem)), units)
-    steps = ceil_div(problem.in_channels, method.step)
-    work = rates.fused_start + steps * (rates.fused_step + method.step * rates.fused_channel)
-    waves, rest = divmod(workgroups * method.threads, _FUSED_THREADS)
+    workgroups = ceil_div(math.prod(algorithm.groups(problem)), units)
+    steps = ceil_div(problem.in_channels, algorithm.step)
+    work = rates.fused_start + steps * (rates.fused_step + algorithm.step * rates.fused_channel)
+    waves, rest = divmod(workgroups * algorithm.threads, _FUSED_THREADS)
     return rates.dispatch + work * (waves + (rates.fused_part_wave if rest else 0))
 
 
-def _tiled(method: ImplicitGemm, problem: Problem, units: int, rates: Rates) -> float:
+def _tiled(algorithm: ImplicitGemm, problem: ConvProblem, units: int, rates: CostRates) -> float:
     """The busiest unit is held up by its instructions, by latency, by the cache, or by memory."""
-    tile = method.tile
-    assert isinstance(tile, Shared)
-    problem = problem.paired if method.paired else problem
-    workgroups = ceil_div(math.prod(tile.groups(problem, method.splits)), units)
-    steps = ceil_div(problem.depth, method.splits * tile.step)
+    tile = algorithm.tile
+    assert isinstance(tile, SharedTile)
+    problem = problem.paired if algorithm.paired else problem
+    workgroups = ceil_div(math.prod(tile.groups(problem, algorithm.splits)), units)
+    steps = ceil_div(problem.depth, algorithm.splits * tile.step)
     left_loads = ceil_div(tile.rows * tile.step, tile.threads)
     right_loads = ceil_div(4 * tile.columns * tile.step, tile.threads)
     windows = 0 if problem.pointwise else left_loads
     sums = tile.tm * tile.tn
-    multiply_add = rates.paired_multiply_add if method.paired else rates.multiply_add
-    half_sums = sums if method.paired else 0
+    multiply_add = rates.paired_multiply_add if algorithm.paired else rates.multiply_add
+    half_sums = sums if algorithm.paired else 0
 
     per_step = (
         rates.step

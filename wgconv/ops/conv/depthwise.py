@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from wgconv.ir import Emitter, Target
 from wgconv.ops.conv import weights
-from wgconv.ops.conv.problem import Problem, Tensors
+from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.rounding import ceil_div
 
 _MOST_UNROLLED_TAPS = 81
@@ -19,7 +19,7 @@ class Depthwise:
     width: int
     height: int
 
-    def fits(self, problem: Problem, target: Target) -> bool:
+    def fits(self, problem: ConvProblem, target: Target) -> bool:
         if not problem.groups == problem.in_channels == problem.out_channels or problem.phases > 1:
             return False
         if self.width * self.height == 1:
@@ -30,22 +30,22 @@ class Depthwise:
         overlap = all(a.dilation == 1 and a.stride < a.taps for a in tiled)
         return overlap and problem.taps <= _MOST_UNROLLED_TAPS
 
-    def groups(self, problem: Problem) -> tuple[int, int, int]:
+    def groups(self, problem: ConvProblem) -> tuple[int, int, int]:
         across = problem.out4 * ceil_div(problem.x.out, self.width)
         return ceil_div(across, 128), ceil_div(problem.y.out, self.height), problem.batch
 
-    def emit(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> None:
-        taps = weights.taps_by_channel(tensors.filters)
+    def emit(self, emitter: Emitter, problem: ConvProblem, operands: ConvOperands) -> None:
+        taps = weights.taps_by_channel(operands.filters)
         kw, kh = problem.pair("taps") if problem.taps <= _MOST_UNROLLED_TAPS else (0, 0)
-        tensors.epilogue.launch(
+        operands.epilogue.launch(
             emitter,
             "conv_depthwise",
-            tensors.source.buffer,
-            emitter.constant(taps, tensors.source.dtype),
+            operands.source.buffer,
+            emitter.constant(taps, operands.source.dtype),
             groups=self.groups(problem),
             push={
                 **{name: problem.pair(name) for name in ("size", "taps", "dilation", "pad")},
-                "immediates": tensors.epilogue.immediates,
+                "immediates": operands.epilogue.immediates,
                 "out_size": problem.pair("out"),
                 "channels": problem.out_channels,
             },
@@ -53,6 +53,6 @@ class Depthwise:
                 **{"KW": kw, "KH": kh, "TW": self.width, "TH": self.height},
                 **{"STRIDE_X": problem.x.stride, "STRIDE_Y": problem.y.stride},
             },
-            defines={"HALF": int(tensors.source.half)},
+            defines={"HALF": int(operands.source.half)},
             flops=problem.flops,
         )

@@ -25,7 +25,7 @@ from wgconv.ir import (
 from wgconv.ir.regions import whole
 from wgconv.ops.conv import choice, weights
 from wgconv.ops.conv.epilogue import ConvEpilogue
-from wgconv.ops.conv.problem import Axis, ConvAlgorithm, Problem, Tensors
+from wgconv.ops.conv.problem import ConvAlgorithm, ConvAxis, ConvOperands, ConvProblem
 from wgconv.ops.epilogue import MAX_OPERANDS, NO_EPILOGUE, EpilogueOp
 from wgconv.ops.movement import Concat, cropped
 from wgconv.ops.shapes import aligned, half_of
@@ -47,7 +47,7 @@ class Convolution(EpilogueOp):
     groups: int = 1
     scale: Constant | None = None
     """It is kept apart from the weights, which it could take out of the range of float16."""
-    method: ConvAlgorithm | None = None
+    algorithm: ConvAlgorithm | None = None
     """The kernel to use. None leaves the choice to the rule."""
 
     def __post_init__(self) -> None:
@@ -87,7 +87,7 @@ class Convolution(EpilogueOp):
         """The output's size along a spatial axis, 0 or 1."""
 
     @abstractmethod
-    def _axis(self, axis: int, size: int) -> Axis:
+    def _axis(self, axis: int, size: int) -> ConvAxis:
         """The ordinary convolution that the kernels compute along an axis."""
 
     @abstractmethod
@@ -143,9 +143,9 @@ class Convolution(EpilogueOp):
     ) -> tuple[Sequence[Layout], Layout]:
         return [Layout.NHWC4] * len(shapes), Layout.NHWC4
 
-    def problem(self, shape: Shape) -> Problem:
+    def problem(self, shape: Shape) -> ConvProblem:
         y, x = self._axis(0, shape[2]), self._axis(1, shape[3])
-        return Problem(shape[0], self.in_channels, self.out_channels, self.groups, y, x)
+        return ConvProblem(shape[0], self.in_channels, self.out_channels, self.groups, y, x)
 
     def _phase_filters(self) -> Constant:
         """The filters of each phase of the output: (phases, *filters.shape[:2], taps, taps)."""
@@ -153,22 +153,22 @@ class Convolution(EpilogueOp):
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         problem = self.problem(inputs[0].shape)
-        method = self.method or choice.ranked(problem, emitter.target)[0]
+        algorithm = self.algorithm or choice.ranked(problem, emitter.target)[0]
         epilogue = ConvEpilogue(self.scale, self.bias, self.epilogue, self.operands(inputs), output)
-        method.emit(emitter, problem, Tensors(inputs[0], self._phase_filters(), epilogue))
+        algorithm.emit(emitter, problem, ConvOperands(inputs[0], self._phase_filters(), epilogue))
 
     def variants(self, shapes: Sequence[Shape], target: Target) -> Sequence[Op]:
-        methods = choice.ranked(self.problem(shapes[0]), target)
-        return [replace(self, method=method) for method in methods]
+        algorithms = choice.ranked(self.problem(shapes[0]), target)
+        return [replace(self, algorithm=algorithm) for algorithm in algorithms]
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         batch, channels, rows, columns = region
         rows, top, bottom = self._cut(0, shapes[0][2], rows)
         columns, left, right = self._cut(1, shapes[0][3], columns)
-        op, sources = self._on_channels(channels)
-        op = replace(op, padding=(top, left, bottom, right), method=None)
-        read = (batch, sources, rows, columns)
-        return TileRule(op, (read, *self.operand_regions(shapes, region)))
+        op, sources, channels = self._on_channels(channels)
+        op = replace(op, padding=(top, left, bottom, right), algorithm=None)
+        read, computed = (batch, sources, rows, columns), (batch, channels, *region[2:])
+        return TileRule(op, (read, *self.operand_regions(shapes, computed)), computed)
 
     def split_reduction(self, graph: GraphBuilder, *inputs: Value) -> Value | None:
         if self.groups > 1:
@@ -194,19 +194,19 @@ class Convolution(EpilogueOp):
             results.append(graph.add(rule.op, *(cropped(graph, *read) for read in reads)))
         return graph.add(Concat(1), *results)
 
-    def _on_channels(self, channels: range) -> tuple[Self, range]:
-        """The operator for some output channels, and the input channels that it reads."""
-        if len(channels) == self.out_channels:
-            return self, range(self.in_channels)
+    def _on_channels(self, channels: range) -> tuple[Self, range, range]:
+        """An operator for at least some output channels, with those it reads and those it gives."""
         outputs, inputs = self.out_channels // self.groups, self.filters.shape[1]
         first, end = channels.start // outputs, ceil_div(channels.stop, outputs)
-        filters, groups = self.filters.cropped((channels,)), end - first
-        if groups > 1 and len(channels) != groups * outputs:
-            filters = weights.ungrouped(filters, channels.start % outputs, outputs)
-            groups = 1
+        if end - first > 1:
+            channels = range(first * outputs, end * outputs)
+        sources = range(first * inputs, end * inputs)
+        if len(channels) == self.out_channels:
+            return self, sources, channels
         scale, bias = (row and row.cropped((channels,)) for row in (self.scale, self.bias))
-        op = replace(self, scale=scale)
-        return op._with_filters(filters, groups, bias), range(first * inputs, end * inputs)
+        filters = self.filters.cropped((channels,))
+        op = replace(self, scale=scale)._with_filters(filters, end - first, bias)
+        return op, sources, channels
 
 
 @dataclass(frozen=True)
@@ -224,10 +224,10 @@ class Conv(Convolution):
         padded = size + self.padding[axis] + self.padding[axis + 2]
         return (padded - self._extent(axis)) // self.stride[axis] + 1
 
-    def _axis(self, axis: int, size: int) -> Axis:
+    def _axis(self, axis: int, size: int) -> ConvAxis:
         out = self._size(axis, size)
         taps = self.weight.shape[2 + axis]
-        return Axis(
+        return ConvAxis(
             size, out, out, taps, self.stride[axis], self.dilation[axis], self.padding[axis]
         )
 
@@ -256,7 +256,7 @@ class ConvTranspose(Convolution):
         whole = (size - 1) * self.stride[axis] + self._extent(axis)
         return whole - self.padding[axis] - self.padding[axis + 2]
 
-    def _axis(self, axis: int, size: int) -> Axis:
+    def _axis(self, axis: int, size: int) -> ConvAxis:
         # Outputs whose position has the same remainder by the stride form a phase. Each phase is
         # an ordinary convolution at stride 1 with some of the taps, in reverse.
         stride, out = self.stride[axis], self._size(axis, size)
@@ -265,7 +265,9 @@ class ConvTranspose(Convolution):
         )
         first, crop = divmod(self.padding[axis], stride)
         pad = (taps - 1) * dilation - first
-        return Axis(size, ceil_div(out + crop, stride), out, taps, 1, dilation, pad, stride, crop)
+        gaps = taps * stride > self.weight.shape[2 + axis]
+        positions = ceil_div(out + crop, stride)
+        return ConvAxis(size, positions, out, taps, 1, dilation, pad, stride, crop, gaps)
 
     def _phase_filters(self) -> Constant:
         return weights.phases(self.filters, self.stride, self.dilation)

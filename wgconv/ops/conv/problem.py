@@ -13,7 +13,7 @@ from wgconv.rounding import ceil_div
 
 
 @dataclass(frozen=True)
-class Axis:
+class ConvAxis:
     """The window at position i starts at input `i * stride - pad`.
 
     Its phase k gives output `i * phases + k - crop`. Only transposed convolutions have phases.
@@ -28,18 +28,20 @@ class Axis:
     pad: int = 0
     phases: int = 1
     crop: int = 0
+    gaps: bool = False
+    """Whether some phases have zeros in place of taps."""
 
 
 @dataclass(frozen=True)
-class Problem:
-    """Sizes named `*4`, `depth` and `columns` count vec4s."""
+class ConvProblem:
+    """The sizes of a convolution. Those named `*4`, `depth` and `columns` count vec4s."""
 
     batch: int
     in_channels: int
     out_channels: int
     groups: int
-    y: Axis
-    x: Axis
+    y: ConvAxis
+    x: ConvAxis
     packing: int = 1
     """How many of the tensor's input channels each of `in_channels` stands for."""
 
@@ -50,7 +52,7 @@ class Problem:
         return inputs % 8 == 0
 
     @cached_property
-    def paired(self) -> Problem:
+    def paired(self) -> ConvProblem:
         """The same problem, with two neighbouring input channels as one."""
         return replace(self, in_channels=2 * self.in4, packing=2)
 
@@ -59,6 +61,11 @@ class Problem:
         """How many groups make a block: the fewest that start and end on whole vec4s."""
         common = math.gcd(4, self.in_channels // self.groups, self.out_channels // self.groups)
         return min(4 // common, self.groups)
+
+    @cached_property
+    def sparse(self) -> bool:
+        """Whether the right matrix has zeros that are no part of the filters."""
+        return self.merged > 1 or self.y.gaps or self.x.gaps
 
     @cached_property
     def blocks(self) -> int:
@@ -123,7 +130,7 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Tensors:
+class ConvOperands:
     source: Operand
     filters: Constant
     """(phases, output channels, input channels of a group, taps down, taps across)."""
@@ -133,6 +140,6 @@ class Tensors:
 class ConvAlgorithm(Protocol):
     """One way to compute convolutions: a kernel with its tile sizes."""
 
-    def fits(self, problem: Problem, target: Target) -> bool: ...
+    def fits(self, problem: ConvProblem, target: Target) -> bool: ...
 
-    def emit(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> None: ...
+    def emit(self, emitter: Emitter, problem: ConvProblem, operands: ConvOperands) -> None: ...

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from wgconv.ir import Array, Constant
-from wgconv.ops.conv.problem import Problem
+from wgconv.ops.conv.problem import ConvProblem
 from wgconv.rounding import ceil_div, round_up
 
 PAIRED_RUN = 32
@@ -24,21 +24,6 @@ def _swap(weight: Array, groups: int) -> Array:
     first, second, *kernel = weight.shape
     grouped = weight.reshape(groups, first // groups, second, *kernel)
     return grouped.swapaxes(1, 2).reshape(groups * second, first // groups, *kernel)
-
-
-def ungrouped(filters: Constant, skipped: int, group_size: int) -> Constant:
-    """Filters that start `skipped` into a group, widened with zeros to all their groups' inputs."""
-    count, inputs, *kernel = filters.shape
-    groups = ceil_div(skipped + count, group_size)
-    return Constant((count, groups * inputs, *kernel), _ungroup, (filters, skipped, group_size))
-
-
-def _ungroup(filters: Array, skipped: int, group_size: int) -> Array:
-    count, inputs, *kernel = filters.shape
-    group = (np.arange(count) + skipped) // group_size
-    wide = np.zeros((count, group[-1] + 1, inputs, *kernel), filters.dtype)
-    wide[np.arange(count), group] = filters
-    return wide.reshape(count, -1, *kernel)
 
 
 def one_phase(filters: Constant) -> Constant:
@@ -71,7 +56,7 @@ def _deal(
     return reversed_taps.reshape(-1, outputs, inputs, *taps)
 
 
-def matrices(filters: Constant, problem: Problem) -> Constant:
+def matrices(filters: Constant, problem: ConvProblem) -> Constant:
     """The blocks' matrices side by side: a row per tap and input, a column per phase and output."""
     shape = (4 * problem.depth, problem.blocks, 4 * problem.columns)
     return Constant(shape, _matrices, (filters, problem.groups, problem.merged))
@@ -91,9 +76,9 @@ def _matrices(filters: Array, groups: int, merged: int) -> Array:
 
 
 def pair_scales(matrices: Constant) -> Constant:
-    """For each column, a power of two above the absolute sum of any PAIRED_RUN of its rows.
+    """For each column, the power of two that brings its weights up to about 1/2 when divided by it.
 
-    With the weights divided by it, such a run of products cannot pass the largest input.
+    Their products are then normal halves wherever the inputs are. No weight is made smaller.
     """
     return Constant(matrices.shape[1:], _pair_scales, (matrices,))
 
@@ -102,9 +87,8 @@ def _pair_scales(matrices: Array) -> Array:
     runs = np.array(
         [np.abs(matrices[k : k + PAIRED_RUN]).sum(0) for k in range(0, len(matrices), PAIRED_RUN)]
     )
-    # The margin covers the roundings of the weights and of a run's sums.
-    _, exponents = np.frexp(runs.max(axis=0) * 1.02)
-    return np.asarray(np.ldexp(1.0, exponents.clip(-126, 127)), np.float32)
+    _, exponents = np.frexp(runs.max(axis=0) / PAIRED_RUN)
+    return np.asarray(np.ldexp(1.0, exponents.clip(-126, 0)), np.float32)
 
 
 def in_pairs(matrices: Constant) -> Constant:

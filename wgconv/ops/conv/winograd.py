@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from wgconv.ir import Array, Constant, Emitter, Target
-from wgconv.ops.conv import product, weights
-from wgconv.ops.conv.problem import Axis, Problem, Tensors
+from wgconv.ops.conv import implicit_gemm, weights
+from wgconv.ops.conv.problem import ConvAxis, ConvOperands, ConvProblem
 from wgconv.rounding import ceil_div
 
 # For each tile size, the positive points at which winograd.glsl evaluates, in its order.
@@ -29,7 +29,7 @@ class Winograd:
     out: int
     """The side of a tile of outputs."""
 
-    tile: product.Tile
+    tile: implicit_gemm.GemmTile
     run_bytes: int = 64 << 20
     """Large tensors go through in runs of tiles, each with two scratch buffers of this size."""
 
@@ -37,33 +37,35 @@ class Winograd:
     def planes(self) -> int:
         return (self.out + 2) ** 2
 
-    def runs(self, problem: Problem, target: Target) -> list[range]:
+    def runs(self, problem: ConvProblem, target: Target) -> list[range]:
         count = math.prod(tile_grid(problem, self.out))
         tile_bytes = 16 * self.planes * max(problem.in4, problem.out4)
         most = max(min(self.run_bytes, target.max_buffer_bytes) // tile_bytes, 1)
         length = ceil_div(count, ceil_div(count, most))
         return [range(first, min(first + length, count)) for first in range(0, count, length)]
 
-    def products(self, problem: Problem, count: int) -> Problem:
+    def products(self, problem: ConvProblem, count: int) -> ConvProblem:
         """The step between the transforms: a 1x1 convolution with a group for each plane."""
         inputs, outputs = 4 * problem.in4 * self.planes, 4 * problem.out4 * self.planes
-        return Problem(1, inputs, outputs, self.planes, Axis(1, 1, 1), Axis(count, count, count))
+        return ConvProblem(
+            1, inputs, outputs, self.planes, ConvAxis(1, 1, 1), ConvAxis(count, count, count)
+        )
 
-    def fits(self, problem: Problem, target: Target) -> bool:
+    def fits(self, problem: ConvProblem, target: Target) -> bool:
         return applies(problem, target, self.out) and self.tile.fits(target)
 
-    def emit(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> None:
+    def emit(self, emitter: Emitter, problem: ConvProblem, operands: ConvOperands) -> None:
         runs = self.runs(problem, emitter.target)
-        matrices = emitter.constant(transformed(problem, tensors, self.out), "float32")
+        matrices = emitter.constant(transformed(problem, operands, self.out), "float32")
         inputs = emitter.scratch(16 * self.planes * len(runs[0]) * problem.in4)
         outputs = emitter.scratch(16 * self.planes * len(runs[0]) * problem.out4)
-        defines = {"HALF": int(tensors.source.half)}
+        defines = {"HALF": int(operands.source.half)}
         for run in runs:
-            push = sizes(problem, tensors, self.out, run)
+            push = sizes(problem, operands, self.out, run)
             emitter.launch(
                 "winograd_input",
                 inputs,
-                tensors.source.buffer,
+                operands.source.buffer,
                 groups=(ceil_div(len(run) * problem.in4, 32), 1, 1),
                 push=push,
                 constants={"OUT": self.out},
@@ -71,16 +73,18 @@ class Winograd:
             )
             middle = self.products(problem, len(run))
             by_plane = {
-                **product.sizes(middle, tensors, middle.depth),
+                **implicit_gemm.sizes(middle, operands, middle.depth),
                 "source_pixel": problem.in4,
                 "source_block": len(run) * problem.in4,
                 "weight_row": problem.out4,
                 "weight_block": 4 * problem.in4 * problem.out4,
             }
             self.tile.launch_partial(emitter, middle, by_plane, {}, outputs, inputs, matrices)
-            tensors.epilogue.launch(
+            operands.epilogue.launch(
                 emitter,
                 "winograd_output",
+                operands.source.buffer,
+                matrices,
                 outputs,
                 groups=(ceil_div(len(run) * problem.out4, 32), 1, 1),
                 push=push,
@@ -90,26 +94,30 @@ class Winograd:
             )
 
 
-def applies(problem: Problem, target: Target, out: int) -> bool:
+def applies(problem: ConvProblem, target: Target, out: int) -> bool:
     axes, limit = (problem.y, problem.x), target.max_loop_iterations
     return (
         all((a.taps, a.stride, a.dilation, a.phases) == (3, 1, 1, 1) for a in axes)
         and problem.groups == 1
         and (out < 6 or problem.in_channels <= _MOST_CHANNELS_FOR_6)
-        and 64 * (out + 2) ** 2 * problem.in4 * problem.out4 <= target.max_buffer_bytes
-        and (limit is None or problem.in4 <= limit // 2)
+        and 64 * _matrix_count(out) * problem.in4 * problem.out4 <= target.max_buffer_bytes
+        and (limit is None or (out // 2) ** 2 * problem.in_channels <= limit // 2)
     )
 
 
-def tile_grid(problem: Problem, out: int) -> tuple[int, int, int]:
+def _matrix_count(out: int) -> int:
+    return (out + 2) ** 2 + 9
+
+
+def tile_grid(problem: ConvProblem, out: int) -> tuple[int, int, int]:
     """The tiles across and down an image, and the images."""
     return ceil_div(problem.x.out, out), ceil_div(problem.y.out, out), problem.batch
 
 
-def sizes(problem: Problem, tensors: Tensors, out: int, run: range) -> dict[str, Any]:
+def sizes(problem: ConvProblem, operands: ConvOperands, out: int, run: range) -> dict[str, Any]:
     """The push values of winograd.glsl, for a run of tiles."""
     return {
-        "immediates": tensors.epilogue.immediates,
+        "immediates": operands.epilogue.immediates,
         "size": problem.pair("size"),
         "out_size": problem.pair("out"),
         "tiles": tile_grid(problem, out)[:2],
@@ -121,10 +129,10 @@ def sizes(problem: Problem, tensors: Tensors, out: int, run: range) -> dict[str,
     }
 
 
-def transformed(problem: Problem, tensors: Tensors, out: int) -> Constant:
-    """A matrix of weights for each plane."""
-    shape = ((out + 2) ** 2, 4 * problem.in4, 4 * problem.out4)
-    return Constant(shape, _transformed, (weights.matrices(tensors.filters, problem), out))
+def transformed(problem: ConvProblem, operands: ConvOperands, out: int) -> Constant:
+    """A matrix of weights for each plane, and then one for each tap, for direct convolution."""
+    shape = (_matrix_count(out), 4 * problem.in4, 4 * problem.out4)
+    return Constant(shape, _transformed, (weights.matrices(operands.filters, problem), out))
 
 
 def _transformed(matrices: Array, out: int) -> Array:
@@ -132,5 +140,6 @@ def _transformed(matrices: Array, out: int) -> Array:
     points = [0.0, *(sign * point for point in POINTS[out] for sign in (1, -1))]
     rows = [np.array([1, p, p * p]) / math.prod(p - q for q in points if q != p) for p in points]
     along_axis = np.array([*rows, [0, 0, 1]])
-    planes = np.kron(along_axis, along_axis).astype(np.float32) @ matrices.reshape(9, -1)
+    mixing = np.vstack([np.kron(along_axis, along_axis), np.eye(9)])
+    planes = mixing.astype(np.float32) @ matrices.reshape(9, -1)
     return np.asarray(planes).reshape(len(planes), -1, matrices.shape[-1])

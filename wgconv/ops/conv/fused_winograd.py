@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from wgconv.ir import Emitter, Target
 from wgconv.ops.conv import winograd
-from wgconv.ops.conv.problem import Problem, Tensors
+from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.rounding import ceil_div
 
 _TILES = 16  # of one workgroup
@@ -30,28 +30,28 @@ class FusedWinograd:
     def shared_bytes(self) -> int:
         return 4 * self.step * (36 * _TILES + 4)
 
-    def groups(self, problem: Problem) -> tuple[int, int, int]:
+    def groups(self, problem: ConvProblem) -> tuple[int, int, int]:
         tiles = math.prod(winograd.tile_grid(problem, self.out))
         return ceil_div(4 * problem.out_channels, self.threads), ceil_div(tiles, _TILES), 1
 
-    def fits(self, problem: Problem, target: Target) -> bool:
+    def fits(self, problem: ConvProblem, target: Target) -> bool:
         return (
             target.many_registers
             and target.holds(self.threads, self.shared_bytes)
             and winograd.applies(problem, target, self.out)
         )
 
-    def emit(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> None:
+    def emit(self, emitter: Emitter, problem: ConvProblem, operands: ConvOperands) -> None:
         tiles = math.prod(winograd.tile_grid(problem, self.out))
-        tensors.epilogue.launch(
+        operands.epilogue.launch(
             emitter,
             "winograd_fused",
-            tensors.source.buffer,
-            emitter.constant(winograd.transformed(problem, tensors, self.out), "float32"),
+            operands.source.buffer,
+            emitter.constant(winograd.transformed(problem, operands, self.out), "float32"),
             groups=self.groups(problem),
-            push=winograd.sizes(problem, tensors, self.out, range(tiles)),
+            push=winograd.sizes(problem, operands, self.out, range(tiles)),
             constants={"THREADS": self.threads},
             wide=False,
-            defines={"HALF": int(tensors.source.half)},
+            defines={"HALF": int(operands.source.half)},
             flops=2 * 36 * tiles * problem.in_channels * problem.out_channels,
         )

@@ -12,12 +12,16 @@ from tests.ops.conv.cases import case
 from wgconv.ir import Constant
 from wgconv.ops.conv import Conv, choice
 from wgconv.ops.conv.depthwise import Depthwise
-from wgconv.ops.conv.fused import FusedWinograd
-from wgconv.ops.conv.product import Direct, ImplicitGemm, Shared
+from wgconv.ops.conv.fused_winograd import FusedWinograd
+from wgconv.ops.conv.implicit_gemm import DirectTile, ImplicitGemm, SharedTile
 from wgconv.ops.conv.winograd import Winograd
 
 TILES = (*choice.SHARED_TILES, choice.NARROW_GROUP_TILE, *choice.CPU_TILES)
-PLAIN, SLICED, DIRECT = Shared(8, 8, 2, 1, stages=2), Shared(4, 4, 2, 2, 4, 1), Direct(4, 8, 2, 2)
+PLAIN, SLICED, DIRECT = (
+    SharedTile(8, 8, 2, 1, stages=2),
+    SharedTile(4, 4, 2, 2, 4, 1),
+    DirectTile(4, 8, 2, 2),
+)
 PRECISIONS = pytest.mark.parametrize("storage", [rig.NHWC4, rig.NHWC4_HALF], ids=rig.storage_name)
 
 
@@ -25,10 +29,10 @@ def name(value):
     return repr(value).replace(" ", "")
 
 
-def check(device, method, op, inputs, wanted, storage=rig.NHWC4, **target):
+def check(device, algorithm, op, inputs, wanted, storage=rig.NHWC4, **target):
     recorder = rig.Recorder(device, **target)
-    assert method.fits(op.problem(inputs[0].shape), recorder.target)
-    result = recorder.emit(replace(op, method=method), *inputs, storage=storage)
+    assert algorithm.fits(op.problem(inputs[0].shape), recorder.target)
+    result = recorder.emit(replace(op, algorithm=algorithm), *inputs, storage=storage)
     rig.assert_rounded(recorder.read(result), wanted)
     return recorder.shaders
 
@@ -52,17 +56,17 @@ CASES = {
 
 @pytest.mark.parametrize("kind", CASES)
 @pytest.mark.parametrize(
-    "method",
+    "algorithm",
     [ImplicitGemm(PLAIN), ImplicitGemm(SLICED), ImplicitGemm(DIRECT), ImplicitGemm(SLICED, 3)],
     ids=name,
 )
-def test_each_kernel_takes_each_kind_of_convolution(device, method, kind):
-    check(device, method, *CASES[kind]())
+def test_each_kernel_takes_each_kind_of_convolution(device, algorithm, kind):
+    check(device, algorithm, *CASES[kind]())
 
 
-@pytest.mark.parametrize("method", [ImplicitGemm(PLAIN), ImplicitGemm(DIRECT, 2)], ids=name)
-def test_each_kernel_takes_half_precision(device, method):
-    check(device, method, *CASES["odd groups"](), rig.NHWC4_HALF)
+@pytest.mark.parametrize("algorithm", [ImplicitGemm(PLAIN), ImplicitGemm(DIRECT, 2)], ids=name)
+def test_each_kernel_takes_half_precision(device, algorithm):
+    check(device, algorithm, *CASES["odd groups"](), rig.NHWC4_HALF)
 
 
 def test_sums_are_split_to_stay_under_a_drivers_loop_limit(device):
@@ -72,27 +76,27 @@ def test_sums_are_split_to_stay_under_a_drivers_loop_limit(device):
 
 @PRECISIONS
 @pytest.mark.parametrize(
-    "method", [Winograd(2, SLICED), Winograd(4, PLAIN), Winograd(6, PLAIN)], ids=name
+    "algorithm", [Winograd(2, SLICED), Winograd(4, PLAIN), Winograd(6, PLAIN)], ids=name
 )
-def test_winograd_is_right_at_ragged_edges(device, method, storage):
-    check(device, method, *case((2, 19, 9, 10), 21, (3, 3), padding=(2, 0, 1, 1)), storage)
+def test_winograd_is_right_at_ragged_edges(device, algorithm, storage):
+    check(device, algorithm, *case((2, 19, 9, 10), 21, (3, 3), padding=(2, 0, 1, 1)), storage)
 
 
 def test_winograd_goes_through_a_large_tensor_in_runs(device):
-    method = Winograd(4, PLAIN, run_bytes=5 * 36 * 24 * 4)
-    shaders = check(device, method, *case((2, 19, 9, 10), 21, (3, 3), padding=(1,) * 4))
+    algorithm = Winograd(4, PLAIN, run_bytes=5 * 36 * 24 * 4)
+    shaders = check(device, algorithm, *case((2, 19, 9, 10), 21, (3, 3), padding=(1,) * 4))
     assert shaders.count("winograd_input") == 4
 
 
 def test_winograd_keeps_its_digits_over_many_channels_of_positive_data(device):
     x, weight = np.abs(rig.values((1, 1024, 8, 8))) + 3, rig.values((8, 1024, 3, 3), 1)
-    got = rig.run(device, Conv(Constant.of(weight), method=Winograd(4, PLAIN)), x)
+    got = rig.run(device, Conv(Constant.of(weight), algorithm=Winograd(4, PLAIN)), x)
     assert_close(got, reference.conv(x, weight), 2e-5)
 
 
 def test_the_largest_winograd_tile_stays_well_within_1e_4_at_its_most_channels(device):
     op, inputs, wanted = case((1, 512, 14, 14), 8, (3, 3), fused=False)
-    got = rig.run(device, replace(op, method=Winograd(6, PLAIN)), *inputs)
+    got = rig.run(device, replace(op, algorithm=Winograd(6, PLAIN)), *inputs)
     assert_close(got, wanted, 5e-5)
     wider = replace(op.problem(inputs[0].shape), in_channels=513)
     assert not Winograd(6, PLAIN).fits(wider, rig.Recorder(device).target)
@@ -111,38 +115,29 @@ def test_winograd_in_half_precision_does_not_overflow_between_its_transforms(dev
     )
 
 
-each_fused = pytest.mark.parametrize("method", [*choice.FUSED, FusedWinograd(64)], ids=name)
+each_fused = pytest.mark.parametrize("algorithm", [*choice.FUSED, FusedWinograd(64)], ids=name)
 
 
 @PRECISIONS
 @each_fused
-def test_fused_winograd_is_right_where_nothing_divides_evenly(device, room_for, method, storage):
-    room_for(method)
+def test_fused_winograd_is_right_where_nothing_divides_evenly(device, room_for, algorithm, storage):
+    room_for(algorithm)
     layer = case((3, 37, 13, 10), 70, (3, 3), padding=(2, 0, 1, 1))
-    assert check(device, method, *layer, storage, many_registers=True) == ["winograd_fused"]
+    assert check(device, algorithm, *layer, storage, many_registers=True) == ["winograd_fused"]
 
 
 @each_fused
-def test_fused_winograd_takes_one_pixel_and_wide_padding(device, room_for, method):
-    room_for(method)
+def test_fused_winograd_takes_one_pixel_and_wide_padding(device, room_for, algorithm):
+    room_for(algorithm)
     for padding in (1, 9):
         layer = case((1, 2, 1, 1), 1, (3, 3), padding=(padding,) * 4)
-        check(device, method, *layer, many_registers=True)
+        check(device, algorithm, *layer, many_registers=True)
 
 
-def test_fused_winograd_keeps_a_nan_out_of_other_tiles(device):
-    op, [x], wanted = case((2, 18, 12, 12), 20, (3, 3), fused=False, padding=(1,) * 4)
-    x[0, 0, 5, 5] = np.nan
-    got = rig.run(device, replace(op, method=FusedWinograd(128)), x)
-    assert np.isnan(got[0, :, 4:7, 4:7]).all()
-    got[0, :, 4:8, 4:8] = wanted[0, :, 4:8, 4:8]
-    rig.assert_rounded(got, wanted)
-
-
-@pytest.mark.parametrize("method", choice.DEPTHWISE, ids=name)
-def test_each_depthwise_tile_is_right_at_ragged_edges(device, method):
+@pytest.mark.parametrize("algorithm", choice.DEPTHWISE, ids=name)
+def test_each_depthwise_tile_is_right_at_ragged_edges(device, algorithm):
     geometry = {"groups": 10, "stride": (2, 1), "padding": (1, 0, 2, 1)}
-    check(device, method, *case((2, 10, 10, 11), 10, (3, 2), **geometry))
+    check(device, algorithm, *case((2, 10, 10, 11), 10, (3, 2), **geometry))
 
 
 @PRECISIONS

@@ -8,13 +8,16 @@ from typing import Any, ClassVar
 
 from wgconv.ir import Buffer, Emitter, Target
 from wgconv.ops.conv import weights
-from wgconv.ops.conv.problem import Problem, Tensors
+from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.rounding import ceil_div
 
 _PAIRS = ("size", "positions", "taps", "stride", "dilation", "pad", "phases", "crop")
+_MOST_SUMS = (
+    16  # The vec4s that an invocation may have to recompute, each in a loop over the depth.
+)
 
 
-class Tile(ABC):
+class GemmTile(ABC):
     """A kernel for the product, with the share of it that a workgroup and an invocation take."""
 
     shader: ClassVar[str]
@@ -33,7 +36,7 @@ class Tile(ABC):
     def constants(self) -> dict[str, int]: ...
 
     @abstractmethod
-    def groups(self, problem: Problem, splits: int) -> tuple[int, int, int]: ...
+    def groups(self, problem: ConvProblem, splits: int) -> tuple[int, int, int]: ...
 
     @property
     def shared_bytes(self) -> int:
@@ -45,7 +48,7 @@ class Tile(ABC):
     def launch_partial(
         self,
         emitter: Emitter,
-        problem: Problem,
+        problem: ConvProblem,
         push: dict[str, Any],
         defines: dict[str, int],
         sums: Buffer,
@@ -66,7 +69,7 @@ class Tile(ABC):
 
 
 @dataclass(frozen=True)
-class Shared(Tile):
+class SharedTile(GemmTile):
     """The fields are conv_tiled.comp's constants."""
 
     shader = "conv_tiled"
@@ -107,13 +110,13 @@ class Shared(Tile):
     def constants(self) -> dict[str, int]:
         return {"THREADS": self.threads, **{k.upper(): v for k, v in vars(self).items()}}
 
-    def groups(self, problem: Problem, splits: int) -> tuple[int, int, int]:
+    def groups(self, problem: ConvProblem, splits: int) -> tuple[int, int, int]:
         across, down = ceil_div(problem.columns, self.columns), ceil_div(problem.rows, self.rows)
         return across, down, problem.blocks * splits
 
 
 @dataclass(frozen=True)
-class Direct(Tile):
+class DirectTile(GemmTile):
     """The fields are conv_direct.comp's constants, and NY."""
 
     shader = "conv_direct"
@@ -135,7 +138,7 @@ class Direct(Tile):
     def constants(self) -> dict[str, int]:
         return {"THREADS": self.threads, "NX": self.nx, "TM": self.tm, "TN": self.tn}
 
-    def groups(self, problem: Problem, splits: int) -> tuple[int, int, int]:
+    def groups(self, problem: ConvProblem, splits: int) -> tuple[int, int, int]:
         strips = problem.blocks * ceil_div(problem.columns, self.tn)
         return ceil_div(strips, self.nx), ceil_div(problem.rows, self.ny * self.tm), splits
 
@@ -144,39 +147,40 @@ class Direct(Tile):
 class ImplicitGemm:
     """With several splits, workgroups share out the depth and a second kernel adds them up.
 
-    `paired` multiplies in float16, two input channels at a time. It needs a `Shared` tile whose
-    teams take whole runs of `weights.PAIRED_RUN` channels in a step.
+    `paired` multiplies in float16, two input channels at a time. It needs a `SharedTile` tile whose
+    slices take whole runs of `weights.PAIRED_RUN` channels in a step.
     """
 
-    tile: Tile
+    tile: GemmTile
     splits: int = 1
     paired: bool = False
 
-    def fits(self, problem: Problem, target: Target) -> bool:
+    def fits(self, problem: ConvProblem, target: Target) -> bool:
         if self.paired and not (target.half_products and problem.can_pair):
             return False
         partial = self._partial_bytes(problem, self.splits) if self.splits > 1 else 0
         return self.tile.fits(target) and partial <= target.max_buffer_bytes
 
-    def emit(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> None:
-        tile, half = self.tile, tensors.source.half
-        operands = tensors.source.buffer, *self._weights(emitter, problem, tensors)
+    def emit(self, emitter: Emitter, problem: ConvProblem, operands: ConvOperands) -> None:
+        tile, half = self.tile, operands.source.half
+        buffers = operands.source.buffer, *self._weights(emitter, problem, operands)
         defines = {"HALF": int(half), "PAIRED": int(self.paired)}
         problem = problem.paired if self.paired else problem
         steps = ceil_div(problem.depth, self.splits * tile.step)
         if limit := emitter.target.max_loop_iterations:
-            steps = min(steps, limit // 2)
-        push = sizes(problem, tensors, steps * tile.step)
+            recomputed = _MOST_SUMS * tile.step if problem.sparse else 0
+            steps = min(steps, max(limit // (2 + recomputed), 1))
+        push = sizes(problem, operands, steps * tile.step)
         splits = ceil_div(problem.depth, steps * tile.step)
         constants = {
             "PHASED": problem.phases > 1,
             "PADDED": problem.out_channels % 4 > 0,
         }
         if splits == 1:
-            tensors.epilogue.launch(
+            operands.epilogue.launch(
                 emitter,
                 tile.shader,
-                *operands,
+                *buffers,
                 groups=tile.groups(problem, 1),
                 push=push,
                 constants={**tile.constants, **_source_constants(problem), **constants},
@@ -185,8 +189,8 @@ class ImplicitGemm:
             )
             return
         partial = emitter.scratch(self._partial_bytes(problem, splits))
-        tile.launch_partial(emitter, problem, push, defines, partial, *operands)
-        tensors.epilogue.launch(
+        tile.launch_partial(emitter, problem, push, defines, partial, *buffers)
+        operands.epilogue.launch(
             emitter,
             "conv_finish",
             partial,
@@ -196,10 +200,12 @@ class ImplicitGemm:
             defines={"HALF": int(half)},
         )
 
-    def _weights(self, emitter: Emitter, problem: Problem, tensors: Tensors) -> list[Buffer]:
-        matrices = weights.matrices(tensors.filters, problem)
+    def _weights(
+        self, emitter: Emitter, problem: ConvProblem, operands: ConvOperands
+    ) -> list[Buffer]:
+        matrices = weights.matrices(operands.filters, problem)
         if not self.paired:
-            return [emitter.constant(matrices, tensors.source.dtype)]
+            return [emitter.constant(matrices, operands.source.dtype)]
         scales = weights.pair_scales(matrices)
         return [
             emitter.constant(weights.in_pairs(matrices), "float16"),
@@ -207,12 +213,12 @@ class ImplicitGemm:
         ]
 
     @staticmethod
-    def _partial_bytes(problem: Problem, splits: int) -> int:
+    def _partial_bytes(problem: ConvProblem, splits: int) -> int:
         return 16 * splits * problem.blocks * problem.rows * problem.columns
 
 
-def sizes(problem: Problem, tensors: Tensors, split_depth: int) -> dict[str, Any]:
-    """The push block of conv_product.glsl."""
+def sizes(problem: ConvProblem, operands: ConvOperands, split_depth: int) -> dict[str, Any]:
+    """The push block of implicit_gemm.glsl."""
     counts = (
         "rows",
         "depth",
@@ -227,7 +233,7 @@ def sizes(problem: Problem, tensors: Tensors, split_depth: int) -> dict[str, Any
     return {
         **{name: problem.pair(name) for name in _PAIRS},
         **{name: getattr(problem, name) for name in counts},
-        "immediates": tensors.epilogue.immediates,
+        "immediates": operands.epilogue.immediates,
         "out_size": problem.pair("out"),
         "split_depth": split_depth,
         "source_pixel": problem.in4,
@@ -237,5 +243,5 @@ def sizes(problem: Problem, tensors: Tensors, split_depth: int) -> dict[str, Any
     }
 
 
-def _source_constants(problem: Problem) -> dict[str, int]:
-    return {"POINTWISE": problem.pointwise, "LANES": problem.lanes}
+def _source_constants(problem: ConvProblem) -> dict[str, int]:
+    return {"POINTWISE": problem.pointwise, "LANES": problem.lanes, "SPARSE": problem.sparse}

@@ -21,6 +21,8 @@ layout(constant_id = 20) const bool POINTWISE = false;  // row i of the left mat
 layout(constant_id = 21) const bool PHASED = false;  // a transposed convolution with a stride
 layout(constant_id = 23) const uint LANES = 4;  // of an input vec4, those that can hold data
 layout(constant_id = 24) const bool PADDED = true;  // the output's last vec4 is not full
+// Whether `weights` has zeros that are no part of the filters: between groups, or between taps.
+layout(constant_id = 25) const bool SPARSE = false;
 
 #if PARTIAL
 layout(binding = 0) writeonly buffer Result { vec4 result[]; };
@@ -81,6 +83,11 @@ uvec3 window(uint row, uint block) {
     return uvec3(corner, pixel * p.source_pixel + block * p.source_block);
 }
 
+// The vec4s of input channels that a block may read: the last block may be short.
+uint block_channels(uint block) {
+    return p.in4 - block * p.block_in4;
+}
+
 // A depth as (tap x, tap y, channel vec4).
 uvec3 cursor_at(uint k) {
     if (POINTWISE) return uvec3(0, 0, k);
@@ -138,8 +145,11 @@ Column column_at(uint split, uint block, uint column) {
 #endif
 }
 
+vec4 checksum = vec4(0);  // of this invocation's sums, for conv_recompute.glsl
+
 // Turns a finished sum into an output.
 void finish(uint row, Column column, vec4 sum) {
+    checksum += sum;
     bool wanted = column.wanted && row < p.rows;
 #if PARTIAL
     if (PAIRED == 1) sum *= column.scale;
