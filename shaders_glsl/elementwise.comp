@@ -23,7 +23,7 @@ layout(binding = 1) buffer Status { uint failure; };
 bvec4 lanes_in_use;
 
 #define REQUIRE(index, holds) \
-    if (any(both(lanes_in_use, not(holds)))) atomicMax(failure, p.first_failure + index)
+    if (!all(mix(bvec4(true), holds, lanes_in_use))) atomicMax(failure, p.first_failure + index)
 #endif
 
 #define SLOTS 6

@@ -5,7 +5,7 @@ vec4 choose(bvec4 condition, vec4 yes, vec4 no) {
     return mix(no, yes, condition);
 }
 
-// A GPU's quotient may be two units off in the last at, which makes floor(6.0 / 3.0) 1. This
+// A GPU's quotient may be two units off in the last place, which makes floor(6.0 / 3.0) 1. This
 // one is the nearest float. It divides the significands as integers, where no driver rounds.
 vec4 rounded_quotient(vec4 a, vec4 b) {
     ivec4 a_bits = floatBitsToInt(a);
@@ -30,68 +30,6 @@ vec4 rounded_quotient(vec4 a, vec4 b) {
     uvec4 largest = max(uvec4(exponent - 1), max(uvec4(a_exponent - 1), uvec4(b_exponent - 1)));
     bvec4 all_normal = lessThan(largest, uvec4(254));
     return choose(all_normal, intBitsToFloat(bits), a / b);
-}
-
-// The remainder with the sign of a. A GPU's 6 / 3 may fall just short of 2, so it is corrected.
-vec4 truncated_remainder(vec4 a, vec4 b) {
-    vec4 divisor = abs(b);
-    vec4 rest = fma(-floor(abs(a) / divisor), divisor, abs(a));
-    rest = choose(lessThan(rest, vec4(0)), rest + divisor, rest);
-    rest = choose(greaterThanEqual(rest, divisor), rest - divisor, rest);
-    return choose(lessThan(abs(a), divisor), a, sign(a) * rest);
-}
-
-// The remainder with the sign of b.
-vec4 floored_remainder(vec4 a, vec4 b) {
-    vec4 rest = truncated_remainder(a, b);
-    return choose(lessThan(rest * sign(b), vec4(0)), rest + b, rest);
-}
-
-vec4 floored_quotient(vec4 a, vec4 b) {
-    return round((a - floored_remainder(a, b)) / b);
-}
-
-// The remainder that is nearest to zero; at a tie, the one that leaves an even quotient.
-vec4 nearest_remainder(vec4 a, vec4 b) {
-    vec4 divisor = abs(b);
-    vec4 rest = truncated_remainder(abs(a), 2 * divisor);
-    vec4 times = vec4(greaterThan(rest, 0.5 * divisor)) + step(1.5 * divisor, rest);
-    return sign(a) * (rest - times * divisor);
-}
-
-// To the nearest float whose last `dropped` bits are zero; at a tie, the even one.
-vec4 round_significand(vec4 x, uint dropped) {
-    uvec4 bits = floatBitsToUint(x);
-    bits += (1u << dropped - 1) - 1 + (bits >> dropped & 1);
-    return choose(isnan(x), x, uintBitsToFloat(bits >> dropped << dropped));
-}
-
-vec4 round_to_bfloat16(vec4 x) {
-    return round_significand(x, 16u);
-}
-
-// packHalf2x16() may round either way, and is undefined beyond float16's range.
-vec4 round_to_float16(vec4 x) {
-    vec4 subnormal = roundEven(x * 16777216.0) * (1 / 16777216.0);
-    vec4 infinity = uintBitsToFloat(floatBitsToUint(x) & 0x80000000u | 0x7f800000u);
-    vec4 y = choose(lessThan(abs(x), vec4(1 / 16384.0)), subnormal, round_significand(x, 13u));
-    return choose(greaterThan(abs(y), vec4(65504)), infinity, y);
-}
-
-// pow() is undefined for bases of zero and below, and rounds even a square.
-float power(float base, float exponent) {
-    if (exponent == 2) return base * base;
-    if (exponent == 1) return base;
-    if (exponent == 0 || base == 1) return 1.0;
-    if (base == 0) return exponent > 0 ? 0.0 : uintBitsToFloat(0x7f800000u);
-    float size = pow(abs(base), exponent);
-    if (base > 0) return size;
-    if (exponent != floor(exponent)) return uintBitsToFloat(0x7fc00000u);
-    return fract(exponent * 0.5) == 0 ? size : -size;
-}
-
-vec4 power(vec4 a, vec4 b) {
-    return vec4(power(a.x, b.x), power(a.y, b.y), power(a.z, b.z), power(a.w, b.w));
 }
 
 // max(), min(), clamp() and sign() may each drop a NaN.
@@ -125,12 +63,8 @@ vec4 log_one_plus(vec4 x) {
 }
 
 vec4 log_add_exp(vec4 a, vec4 b) {
-    return max(a, b) + log_one_plus(exp(-abs(a - b)));
-}
-
-// atan(y, x) is undefined at the origin.
-vec4 angle(vec4 y, vec4 x) {
-    return choose(equal(abs(x) + abs(y), vec4(0)), vec4(0), atan(y, x));
+    vec4 gap = choose(equal(a, b), vec4(0), abs(a - b));  // Equal infinities have no difference.
+    return max(a, b) + log_one_plus(exp(-gap));
 }
 
 vec4 hyperbolic_tangent(vec4 x) {
@@ -190,3 +124,7 @@ vec4 gelu(vec4 x) {
 vec4 gelu_tanh(vec4 x) {
     return x * sigmoid(1.5957691216 * x * (1 + 0.044715 * x * x));
 }
+
+#ifdef RARE_FUNCTIONS
+#include "rare_functions.glsl"
+#endif

@@ -17,6 +17,13 @@ bvec4 either(bvec4 a, bvec4 b) {
     mix(rest, rest + b, both(notEqual(rest, T(0)), lessThan(rest ^ b, T(0))))
 #define FLOORED_REMAINDER(T, a, b) WITH_SIGN_OF(T, b, TRUNCATED_REMAINDER(T, a, b))
 
+// GLSL leaves a shift undefined unless the count is from 0 to the type's last bit.
+#define SHIFTS_WITHIN(T, count, last) equal(count & T(last), count)
+#define SHIFT(T, a, direction, count, last) \
+    mix(T(0), a direction (count & T(last)), SHIFTS_WITHIN(T, count, last))
+#define ARITHMETIC_SHIFT(T, a, count, last) \
+    (a >> mix(T(last), count, SHIFTS_WITHIN(T, count, last)))
+
 // By squaring.
 u64vec4 integer_power(u64vec4 base, u64vec4 exponent) {
     u64vec4 power = u64vec4(1);

@@ -9,9 +9,9 @@ layout(local_size_x = THREADS) in;
 struct StridedIterator {
     ivec4 origin;
     ivec4 lane_strides;
-    ivec4 strides[4];  // of the axes that are in `sizes`, the fastest first
+    ivec4 strides[6];  // of the axes that are in `sizes`, the fastest first
     ivec4 outer_strides;  // of the slowest axis, whose size follows from `count`
-    uvec4 sizes;
+    uvec3 sizes[2];
     uint rank;  // how many of `sizes` are in use
     int lanes;  // the length of the lane axis
     uint band;  // quads of lanes that neighbouring invocations take, before any other axis moves
@@ -38,10 +38,11 @@ Offsets locate(StridedIterator iterator, uint index, uint band) {
     uint rest = divide(index, iterator.band);
     int first_lane = 4 * int(band * iterator.band + index - rest * iterator.band);
     ivec4 at = iterator.origin + first_lane * iterator.lane_strides;
-    [[unroll]] for (uint axis = 0; axis < 4; axis++) {
+    [[unroll]] for (uint axis = 0; axis < 6; axis++) {
         if (axis < iterator.rank) {
-            uint above = rest / iterator.sizes[axis];
-            at += int(rest - above * iterator.sizes[axis]) * iterator.strides[axis];
+            uint size = iterator.sizes[axis / 3][axis % 3];
+            uint above = rest / size;
+            at += int(rest - above * size) * iterator.strides[axis];
             rest = above;
         }
     }

@@ -16,14 +16,17 @@ vec4 term(Offsets entry) {
 
 #include "reduction.glsl"
 
-layout(push_constant) uniform Sizes { Reduction reduction; } p;
+layout(push_constant) uniform Sizes {
+    Reduction reduction;
+    float scale;
+} p;
 
 vec4 finish(State total) {
     if (KIND == MEAN) return rounded_quotient(total.value, total.count);
     if (KIND == L2) return sqrt(total.value);
     if (KIND == LOG_SUM) return log(total.value);
     if (KIND == LOG_SUM_EXP) return total.value + log_one_plus(total.spread);
-    return total.value;
+    return total.value * p.scale;
 }
 
 void main() {

@@ -8,9 +8,9 @@
 struct StridedIterator {
     origin: vec4<i32>,
     lane_strides: vec4<i32>,
-    strides: array<vec4<i32>, 4>, // of the axes that are in `sizes`, the fastest first
+    strides: array<vec4<i32>, 6>, // of the axes that are in `sizes`, the fastest first
     outer_strides: vec4<i32>, // of the slowest axis, whose size follows from `count`
-    sizes: vec4<u32>,
+    sizes: array<vec3<u32>, 2>,
     rank: u32, // how many of `sizes` are in use
     lanes: i32, // the length of the lane axis
     band: u32, // quads of lanes that neighbouring invocations take, before any other axis moves
@@ -40,23 +40,39 @@ fn locate(iterator: StridedIterator, index: u32, band: u32) -> Offsets {
     let first_lane = 4 * i32(band * iterator.band + index - rest * iterator.band);
     var at = iterator.origin + first_lane * iterator.lane_strides;
     if 0u < iterator.rank {
-        let above = rest / iterator.sizes[0u];
-        at += i32(rest - above * iterator.sizes[0u]) * iterator.strides[0u];
+        let size = iterator.sizes[0u][0u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[0u];
         rest = above;
     }
     if 1u < iterator.rank {
-        let above = rest / iterator.sizes[1u];
-        at += i32(rest - above * iterator.sizes[1u]) * iterator.strides[1u];
+        let size = iterator.sizes[0u][1u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[1u];
         rest = above;
     }
     if 2u < iterator.rank {
-        let above = rest / iterator.sizes[2u];
-        at += i32(rest - above * iterator.sizes[2u]) * iterator.strides[2u];
+        let size = iterator.sizes[0u][2u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[2u];
         rest = above;
     }
     if 3u < iterator.rank {
-        let above = rest / iterator.sizes[3u];
-        at += i32(rest - above * iterator.sizes[3u]) * iterator.strides[3u];
+        let size = iterator.sizes[1u][0u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[3u];
+        rest = above;
+    }
+    if 4u < iterator.rank {
+        let size = iterator.sizes[1u][1u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[4u];
+        rest = above;
+    }
+    if 5u < iterator.rank {
+        let size = iterator.sizes[1u][2u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[5u];
         rest = above;
     }
     at += i32(rest) * iterator.outer_strides;

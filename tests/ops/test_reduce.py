@@ -21,6 +21,7 @@ from tests.ops.rig import (
     shapes,
     values,
 )
+from wgconv.ir import Graph, Value
 from wgconv.ops.reduce import KINDS, Reduce
 
 REFERENCES = {
@@ -63,8 +64,8 @@ def test_workgroups_and_chunks_count_every_element_once(device, storage, target)
         np.testing.assert_array_equal(actual, x.sum(axes, keepdims=True))
 
 
-@given(shapes(6, 4), st.sets(st.integers(0, 5)))
-def test_six_axes_reduce(device, shape, axes):
+@given(shapes(8, 3), st.sets(st.integers(0, 7)))
+def test_eight_axes_reduce(device, shape, axes):
     x, axes = values(shape), tuple(axes)
     check(device, Reduce("mean", axes), (x,), x.mean(axes, keepdims=True))
 
@@ -96,3 +97,14 @@ def test_no_elements_reduce_to_the_identity(device, kind, expected):
 def test_an_axis_out_of_range_is_named():
     with pytest.raises(ValueError, match=r"shape \(2, 3\), but got \(2,\)"):
         Reduce("sum", (2,)).shape((2, 3))
+
+
+@pytest.mark.parametrize("count", [7, 21, 255])
+def test_a_mean_from_two_halves_is_still_correctly_rounded(device, count):
+    x = np.arange(1, 200, dtype=np.float32)[:, None].repeat(count, 1)
+    graph, known = Graph({}), {Value(x.shape): x}
+    result = Reduce("mean", (1,)).split_reduction(graph, *known)
+    for node in graph.nodes:
+        arrays = [each.constant.array() if each.constant else known[each] for each in node.inputs]
+        known[node.output] = run(device, node.op, *arrays)
+    np.testing.assert_array_equal(known[result], x[:, :1])

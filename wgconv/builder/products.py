@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from wgconv.builder.movement import MovementBuilder
-from wgconv.ir import (
-    Constant,
-    Value,
-)
+from wgconv.ir import Constant, Op, Value
 from wgconv.ops.matmul import MatMul
 
 
@@ -26,7 +23,7 @@ class ProductBuilder(MovementBuilder):
         return self.reshape(y, batch)
 
     def gemm(
-        self, product: MatMul, a: Value, b: Value, c: Value | None, alpha: float, beta: float
+        self, product: Op, a: Value, b: Value, c: Value | None, alpha: float, beta: float
     ) -> Value:
         """`alpha * product(a, b) + beta * c`."""
         y = self.linear(self.add(product, a, b), alpha)

@@ -17,7 +17,7 @@ from wgconv.ops.glsl_types import buffer_element, vector_type
 from wgconv.rounding import ceil_div
 
 THREADS = 256
-MAX_RANK = 6
+MAX_RANK = 8
 
 ROLES = ("RESULT", "SOURCE", "OTHER")
 """The first views, for which operands.glsl has accessors."""
@@ -121,12 +121,13 @@ class StridedIterator:
         views = slice(VIEWS, None) if further else slice(VIEWS)
         *inner, outer = self.axes or [Dimension()]
         unused = [Dimension()] * (MAX_RANK - 2 - len(inner))
+        sizes = [axis.size for axis in inner + unused]
         return {
             "origin": self.origin[views],
             "lane_strides": self.lane.strides[views],
             "strides": [axis.strides[views] for axis in inner + unused],
             "outer_strides": outer.strides[views],
-            "sizes": [axis.size for axis in inner + unused],
+            "sizes": [sizes[:3], sizes[3:]],
             "rank": len(inner),
             "lanes": self.lane.size,
             "band": self.band,

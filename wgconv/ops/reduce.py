@@ -66,6 +66,8 @@ class Reduce(StridedOp):
 
     kind: str
     axes: tuple[int, ...]
+    scale: float = 1.0
+    """A factor for a sum of floats, applied before it is stored."""
 
     def __post_init__(self) -> None:
         check_choice("a reduction", self.kind, KINDS)
@@ -84,7 +86,7 @@ class Reduce(StridedOp):
     def compute(self, *inputs: Array) -> Array | None:
         (x,) = inputs
         reduce = KINDS[self.kind].numpy
-        if reduce is None or x.size == 0:
+        if reduce is None or x.size == 0 or self.scale != 1:
             return None
         return np.asarray(reduce(x, axis=self.axes, keepdims=True)).astype(x.dtype)
 
@@ -106,15 +108,16 @@ class Reduce(StridedOp):
         if function is None or self.shape(x.shape) == x.shape:
             return None
         axis = max(self.axes, key=lambda axis: x.shape[axis])
-        results = []
-        for half in (0, 1):
-            part = cropped(graph, x, half_of(x.shape, axis, half))
-            result = graph.add(self, part)
-            if self.kind == "mean":
-                share = Value.literal(part.size / x.size)
-                result = graph.add(Elementwise.of("mul", FLOAT, FLOAT), result, share)
-            results.append(result)
-        return graph.add(Elementwise.of(function, x.dtype, x.dtype), *results)
+        halves = [cropped(graph, x, half_of(x.shape, axis, half)) for half in (0, 1)]
+        combine = Elementwise.of(function, x.dtype, x.dtype)
+        if self.kind != "mean":
+            return graph.add(combine, *(graph.add(self, half) for half in halves))
+        # A power of two keeps the sums in float16's range, and leaves one division to round.
+        count = math.prod(x.shape[axis] for axis in self.axes)
+        scaled_sum = Reduce("sum", self.axes, 0.5 ** (count - 1).bit_length())
+        total = graph.add(combine, *(graph.add(scaled_sum, half) for half in halves))
+        divisor = Value.literal(count * scaled_sum.scale, FLOAT)
+        return graph.add(Elementwise.of("div", FLOAT, FLOAT), total, divisor)
 
     def _of_nothing(self, dtype: DType) -> float:
         number = KINDS[self.kind].of_nothing
@@ -128,7 +131,7 @@ class Reduce(StridedOp):
             emitter,
             "reduce",
             KINDS[self.kind].merge,
-            push={},
+            push={"scale": self.scale},
             constants={"KIND": list(KINDS).index(self.kind)},
             # The one channel that is left of many still has padding to be zeroed.
             defines=type_defines("RESULT", result.dtype, wide=True) if result.padded else {},

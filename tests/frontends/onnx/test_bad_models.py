@@ -93,7 +93,7 @@ def test_a_bug_in_an_operator_is_not_blamed_on_the_input(tmp_path, device, monke
         ('(float[3] x) => (float[3] y) { y = Elu <alpha = "a"> (x) }', "wrong type"),
         ("(float[3] x) => (float[3] y) { y = Softmax <axis = 4> (x) }", "no axis 4"),
         ("(float[2, 3] x) => (float[] y) { y = MatMul (x, x) }", "MatMul node giving 'y'"),
-        ("(float[n, 1, 1, 1, 1, 1, 2] x) => (float[] y) { y = Relu (x) }", "rank 7"),
+        ("(float[n, 1, 1, 1, 1, 1, 1, 1, 2] x) => (float[] y) { y = Relu (x) }", "rank 9"),
     ],
 )
 def test_a_graph_that_cannot_run_is_refused_at_load(text, expected, tmp_path):

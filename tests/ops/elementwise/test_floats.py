@@ -48,6 +48,17 @@ UNARY = {
     ("round_to_bfloat16",): lambda x: np.ldexp(np.rint(np.frexp(x)[0] * 256), np.frexp(x)[1] - 8),
     ("sin",): np.sin,
     ("cos",): np.cos,
+    ("tan",): np.tan,
+    ("asin",): np.arcsin,
+    ("acos",): np.arccos,
+    ("atan",): np.arctan,
+    ("sinh",): np.sinh,
+    ("cosh",): np.cosh,
+    ("asinh",): np.arcsinh,
+    ("acosh",): np.arccosh,
+    ("atanh",): np.arctanh,
+    ("expm1",): np.expm1,
+    ("log1p",): np.log1p,
 }
 BINARY = {
     "add": np.add,
@@ -66,12 +77,14 @@ BINARY = {
     "floor_divide": np.floor_divide,
 }
 
+THROUGH_ZERO = ("tanh", "erf", "mish", "expm1", "log1p", "sinh", "asinh", "atanh", "asin", "sin")
+
 SIZES = np.concatenate([np.geomspace(1e-6, 1e4, 400), np.arange(0.5, 8, 0.5)])
-# Where a function is defined and fits in float32, and where Vulkan states its accuracy.
+# Where a function is defined and fits in float32.
 DOMAINS = {
     **dict.fromkeys(("sqrt", "rsqrt", "log"), (0, 1e4)),
-    **dict.fromkeys(("sin", "cos"), (-math.pi, math.pi)),
-    "exp": (-1e4, 80),
+    **dict.fromkeys(("exp", "expm1"), (-1e4, 80)),
+    **dict.fromkeys(("sinh", "cosh"), (-89, 89)),
 }
 
 
@@ -86,7 +99,8 @@ def binary(name):
 def test_every_function_from_floats_to_floats_has_a_reference():
     of_floats = {name for name, row in FUNCTIONS.items() if "f" in row.glsl}
     giving_floats = {name for name in of_floats if FUNCTIONS[name].rule(*[FLOAT] * 3) == FLOAT}
-    assert giving_floats - {"to_float32"} <= {name for name, *_ in UNARY} | set(BINARY)
+    tested_below = {"to_float32", "finite", "round_to_float16", "round_to_bfloat16"}
+    assert giving_floats - tested_below <= {name for name, *_ in UNARY} | set(BINARY)
 
 
 @pytest.mark.parametrize("case", UNARY, ids=lambda case: case[0])
@@ -94,13 +108,13 @@ def test_a_function_is_right_from_tiny_values_to_ten_thousand(device, case):
     x = np.concatenate([SIZES, -SIZES]).astype(np.float32).astype(float)
     low, high = DOMAINS.get(case[0], (-1e4, 1e4))
     x = np.append(x[(low <= x) & (x <= high)], np.nan)
-    with np.errstate(invalid="ignore"):
+    with np.errstate(all="ignore"):
         wanted = UNARY[case](x)
     for got in (rig.run(device, unary(*case), x), unary(*case).compute(x)):
         np.testing.assert_allclose(got, wanted, rtol=2e-5, atol=1e-6)
 
 
-@pytest.mark.parametrize("case", [("tanh",), ("erf",), ("mish",), ("elu", 1.5)], ids=str)
+@pytest.mark.parametrize("case", [("elu", 1.5), *((name,) for name in THROUGH_ZERO)], ids=str)
 def test_functions_through_zero_keep_their_digits_near_it(device, case):
     x = np.array([-1e-3, -1e-7, 1e-7, 1e-3])
     np.testing.assert_allclose(rig.run(device, unary(*case), x), UNARY[case](x), rtol=1e-5)
@@ -170,3 +184,47 @@ def test_comparisons_treat_nan_and_infinity_as_numpy_does(device, name, referenc
 def test_nan_and_infinity_are_told_from_numbers(device, name, reference, storage):
     x = np.array([-np.inf, -1, -0.0, 0, 65504, np.inf, np.nan])
     rig.assert_rounded(rig.run(device, unary(name), x, storage=storage), reference(x))
+
+
+def any_floats(count):
+    """Normal numbers of every exponent."""
+    bits = np.random.default_rng(count).integers(1 << 23, 255 << 23, count, np.uint32)
+    return bits.view(FLOAT) * np.resize(np.float32([1, -1, -1]), count)
+
+
+@pytest.mark.parametrize("name", ["sin", "cos"])
+def test_sine_and_cosine_are_right_for_angles_of_any_size(device, name):
+    x = np.concatenate([any_floats(20_000), np.arange(131_072, dtype=FLOAT), np.float32([np.inf])])
+    with np.errstate(invalid="ignore"):
+        wanted = UNARY[(name,)](x.astype(float))
+    np.testing.assert_allclose(rig.run(device, unary(name), x), wanted, rtol=0, atol=2e-7)
+
+
+@pytest.mark.parametrize("name", ["fmod", "remainder"])
+def test_a_remainder_is_exact_however_large_the_quotient(device, name):
+    a, b = any_floats(5000), any_floats(5001)[1:]
+    a, b = a[np.abs(b) > 1e-30], b[np.abs(b) > 1e-30]
+    np.testing.assert_array_equal(rig.run(device, binary(name), a, b), BINARY[name](a, b))
+
+
+@pytest.mark.parametrize("name", ["float16", "bfloat16"])
+def test_rounding_to_a_narrower_float_goes_to_the_nearest_or_else_the_even(device, name):
+    narrow = np.float16 if name == "float16" else pytest.importorskip("ml_dtypes").bfloat16
+    with np.errstate(all="ignore"):
+        every = np.arange(0x7C01, dtype=np.uint16).view(narrow).astype(float)
+        ties = ((every[1:] + every[:-1]) / 2).astype(FLOAT)
+        special = np.float32([65519.9, 65520, 3.4e38, np.inf, -np.inf, np.nan])
+        x = np.concatenate([any_floats(9000), ties[np.abs(ties) > 1e-37], special])
+        wanted = x.astype(narrow).astype(FLOAT)
+    op = unary(f"round_to_{name}")
+    for got in (rig.run(device, op, x), op.compute(x)):
+        np.testing.assert_array_equal(got, wanted)
+
+
+def test_finite_passes_numbers_on_and_raises_for_the_rest(device):
+    x = np.float32([1, -3e38, 0])
+    for compute in (unary("finite").compute, lambda x: rig.run(device, unary("finite"), x)):
+        np.testing.assert_array_equal(compute(x), x)
+        for other in (np.nan, -np.inf):
+            with pytest.raises(ValueError, match="NaN or infinite"):
+                compute(np.append(x, other))

@@ -145,3 +145,30 @@ def test_types_that_do_not_go_together_are_named():
         Elementwise.of("add", FLOAT, INT64)
     with pytest.raises(UnsupportedError, match="sqrt does not take int64"):
         Elementwise.of("sqrt", INT64)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint16, np.int32, np.int64, np.uint64], ids=str)
+def test_bits_are_combined_and_shifted_out_by_any_count(device, dtype):
+    width = np.iinfo(dtype).bits
+    counts = np.append(samples(dtype), dtype([width - 1, width]))
+    a, b = (side.ravel() for side in np.meshgrid(samples(dtype), counts))
+    functions = {
+        "bit_and": operator.and_,
+        "bit_or": operator.or_,
+        "bit_xor": operator.xor,
+        "shift_left": lambda a, b: a << (b if 0 <= b < width else width),
+        "shift_right": lambda a, b: a >> (b if 0 <= b < width else width),
+    }
+    x, y = Argument(0, a.dtype), Argument(1, a.dtype)
+    calls = [call(name, x, y) for name in functions] + [call("bit_not", x)]
+    rows = [wrapped(map(each, a.tolist(), b.tolist()), dtype) for each in functions.values()]
+    choice = np.arange(len(calls), dtype=np.int32)[:, None]
+    op = chosen(calls, a.dtype, Argument(2, choice.dtype))
+    for got in (rig.run(device, op, a, b, choice), op.compute(a, b, choice)):
+        rig.assert_rounded(got, np.stack([*rows, ~a]))
+
+
+def test_a_float_and_its_bits_turn_into_each_other(device):
+    x = np.float32([-1.5, 0, np.inf, 3e-20])
+    rig.check(device, Elementwise.of("float_to_bits", FLOAT), [x], x.view("u4"))
+    rig.check(device, Elementwise.of("bits_to_float", np.dtype("i4")), [x.view("i4")], x)

@@ -3,18 +3,31 @@
 import math
 from typing import Literal
 
-from wgconv.builder.builder import Builder, axis_of, scalar
+import numpy as np
+
+from wgconv.builder.arithmetic import matmul, power, reduce
+from wgconv.builder.builder import Builder, axis_of
 from wgconv.frontends.onnx.table import Ints, operator
-from wgconv.ir import Value
+from wgconv.ir import FLOAT, UnsupportedError, Value
+from wgconv.ops.integer_matmul import IntegerMatMul
 from wgconv.ops.matmul import MatMul
 from wgconv.ops.normalize import Softmax
 
-# These two lists have the names of wgconv's functions, but for the capital.
+# These have the names of wgconv's functions, but for the capital.
 _UNARY = (
     *("Relu", "Sigmoid", "Mish", "Tanh", "Softplus", "Softsign", "Erf", "Sqrt", "Reciprocal"),
-    *("Exp", "Log", "Neg", "Abs", "Sign", "Floor", "Ceil", "Round", "Sin", "Cos"),
+    *("Exp", "Log", "Neg", "Abs", "Sign", "Floor", "Ceil", "Round", "Log1p", "Expm1"),
+    *("Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh"),
 )
-_BINARY = ("Add", "Sub", "Mul", "Div", "Pow")
+_BINARY = {
+    "Add": "add",
+    "Sub": "sub",
+    "Mul": "mul",
+    "Div": "div",
+    "BitwiseAnd": "bit_and",
+    "BitwiseOr": "bit_or",
+    "BitwiseXor": "bit_xor",
+}
 _VARIADIC = {"Sum": "add", "Max": "max", "Min": "min"}
 _REDUCTIONS = {
     "ReduceMean": "mean",
@@ -39,7 +52,7 @@ def _unary(name: str) -> None:
 def _binary(name: str) -> None:
     @operator(name)
     def binary(g: Builder, a: Value, b: Value) -> Value:
-        return g.apply(name.lower(), a, b)
+        return g.apply(_BINARY[name], a, b)
 
 
 def _variadic(name: str) -> None:
@@ -61,8 +74,8 @@ def _reduction(name: str) -> None:
         if not axes and noop_with_empty_axes:
             # The step before or after the sum, such as the square, still applies.
             alone = g.reshape(data, (math.prod(data.shape), 1))
-            return g.reshape(g.reduce(_REDUCTIONS[name], alone, [1]), data.shape)
-        return g.reduce(_REDUCTIONS[name], data, axes or range(len(data.shape)), keepdims)
+            return g.reshape(reduce(g, _REDUCTIONS[name], alone, [1]), data.shape)
+        return reduce(g, _REDUCTIONS[name], data, axes or range(len(data.shape)), keepdims)
 
 
 def _softmax(name: str) -> None:
@@ -94,6 +107,21 @@ def mean(g: Builder, *operands: Value) -> Value:
     return g.apply("div", g.combine("add", operands), len(operands))
 
 
+@operator("Pow")
+def pow_(g: Builder, x: Value, y: Value) -> Value:
+    return power(g, x, y)
+
+
+@operator("BitwiseNot")
+def bitwise_not(g: Builder, x: Value) -> Value:
+    return g.apply("bit_not", x)
+
+
+@operator("BitShift")
+def bit_shift(g: Builder, x: Value, y: Value, *, direction: Literal["LEFT", "RIGHT"]) -> Value:
+    return g.apply(f"shift_{direction.lower()}", x, y)
+
+
 @operator("Mod")
 def mod(g: Builder, a: Value, b: Value, *, fmod: bool = False) -> Value:
     return g.apply("fmod" if fmod else "remainder", a, b)
@@ -111,12 +139,26 @@ def prelu(g: Builder, x: Value, slope: Value) -> Value:
 
 @operator("Clip")
 def clip(g: Builder, x: Value, min: Value | None = None, max: Value | None = None) -> Value:
-    low = scalar(min, 1) if min else -math.inf
-    high = scalar(max, 1) if max else math.inf
-    if low is not None and high is not None and x.dtype.kind == "f" and not x.constant:
-        return g.apply("clip", x, low, high)
-    x = g.apply("max", x, g.reshape(min, ())) if min else x
-    return g.apply("min", x, g.reshape(max, ())) if max else x
+    if x.dtype == FLOAT:
+        lowest, highest = -math.inf, math.inf
+    else:
+        lowest, highest = np.iinfo(x.dtype).min, np.iinfo(x.dtype).max
+    low = g.reshape(min, ()) if min else lowest
+    high = g.reshape(max, ()) if max else highest
+    return g.apply("clip", x, low, high)
+
+
+@operator("ThresholdedRelu")
+def thresholded_relu(g: Builder, x: Value, *, alpha: float = 1.0) -> Value:
+    return g.apply("where", g.apply("greater", x, alpha), x, 0)
+
+
+@operator("Shrink")
+def shrink(g: Builder, x: Value, *, bias: float = 0.0, lambd: float = 0.5) -> Value:
+    real = g.cast(x, FLOAT)
+    above = g.apply("where", g.apply("greater", real, lambd), g.apply("sub", real, bias), 0)
+    y = g.apply("where", g.apply("less", real, -lambd), g.apply("add", real, bias), above)
+    return g.cast(y, x.dtype)
 
 
 @operator("HardSigmoid")
@@ -156,9 +198,21 @@ def gelu(g: Builder, x: Value, *, approximate: Literal["none", "tanh"] = "none")
     return g.apply("gelu" if approximate == "none" else "gelu_tanh", x)
 
 
+@operator("SwiGLU")
+def swiglu(g: Builder, gate: Value, linear: Value, *, alpha: float = 1.0) -> Value:
+    return g.apply("mul", swish(g, gate, alpha=alpha), linear)
+
+
+@operator("GeGLU")
+def geglu(
+    g: Builder, gate: Value, linear: Value, *, approximate: Literal["none", "tanh"] = "none"
+) -> Value:
+    return g.apply("mul", gelu(g, gate, approximate=approximate), linear)
+
+
 @operator("MatMul")
-def matmul(g: Builder, a: Value, b: Value) -> Value:
-    return g.matmul(a, b)
+def mat_mul(g: Builder, a: Value, b: Value) -> Value:
+    return matmul(g, a, b)
 
 
 @operator("Gemm")
@@ -174,5 +228,10 @@ def gemm(
     transB: bool = False,
 ) -> Value:
     rows = g.unsqueeze(a, [int(transA)]) if len(a.shape) == 1 else a
-    y = g.gemm(MatMul(transA, transB), rows, b, c, alpha, beta)
+    if a.dtype == FLOAT:
+        y = g.gemm(MatMul(transA, transB), rows, b, c, alpha, beta)
+    elif alpha.is_integer() and beta.is_integer():
+        y = g.gemm(IntegerMatMul(transA, transB), rows, b, c, alpha, beta)
+    else:
+        raise UnsupportedError("on integers, alpha and beta must be whole numbers")
     return y if rows is a else g.reshape(y, y.shape[1:])

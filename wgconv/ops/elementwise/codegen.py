@@ -86,7 +86,8 @@ def generate(expression: Expression, loads: tuple[Load | None, ...]) -> Expressi
                     holds = needed.glsl.format(*given, T=vector)
                     steps.append(f"REQUIRE({len(failures)}, {holds});")
                     failures.append(needed.failure)
-                glsl = FUNCTIONS[function].glsl[operands[-1].dtype.kind].format(*given, T=vector)
+                template = FUNCTIONS[function].glsl[operands[-1].dtype.kind]
+                glsl = template.format(*given, T=vector, last=8 * part.dtype.itemsize - 1)
                 # Each step rounds as it would in a kernel of its own: drivers would reassociate.
                 qualifier = "precise " if part.dtype == FLOAT else ""
                 steps.append(f"{qualifier}{declaration} = {glsl};")
@@ -102,6 +103,8 @@ def generate(expression: Expression, loads: tuple[Load | None, ...]) -> Expressi
     }
     if any(part.dtype != FLOAT for part in names):
         defines["INTEGERS"] = 1
+    if any(isinstance(part, Application) and FUNCTIONS[part.function].rare for part in names):
+        defines["RARE_FUNCTIONS"] = 1
     padded = np.pad(np.array(words, np.uint32), (0, MAX_WORDS - len(words)))
     return ExpressionCode(defines, padded.reshape(-1, 4).tolist(), failures)
 

@@ -52,8 +52,8 @@ class Application:
 
     @property
     def precondition(self) -> Precondition | None:
-        on_integers = self.operands[-1].dtype.kind in "iu"
-        return FUNCTIONS[self.function].precondition if on_integers else None
+        needed = FUNCTIONS[self.function].precondition
+        return needed if needed and self.operands[-1].dtype.kind in needed.kinds else None
 
     def __str__(self) -> str:
         return f"{self.function}({', '.join(map(str, self.operands))})"

@@ -2,8 +2,9 @@
 
 A row has its GLSL once for each group of NumPy's kinds of type that it takes: `f` for floats, `i`
 and `u` for integers and `b` for booleans. In it `{0}`, `{1}` and `{2}` are the operands, each a
-vector of four, and `{T}` is the result's vector type. What the GLSL calls is defined in
-shaders_glsl/float_functions.glsl and integer_functions.glsl.
+vector of four, `{T}` is the result's vector type and `{last}` the number of its last bit. What the
+GLSL calls is defined in shaders_glsl/float_functions.glsl and integer_functions.glsl, or for a row
+that is marked rare in rare_functions.glsl.
 """
 
 from __future__ import annotations
@@ -25,11 +26,13 @@ TypeRule = Callable[..., DType | None]
 
 @dataclass(frozen=True)
 class Precondition:
-    """What a function needs of integer operands. The network's call raises where it is false."""
+    """What a function needs of its operands. The network's call raises where it is false."""
 
     numpy: Callable[..., Any]
     glsl: str
     failure: str
+    kinds: str = "iu"
+    """Of the last operand, for which it must hold."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,7 @@ class ElementFunction:
     rule: TypeRule
     commutative: bool
     precondition: Precondition | None
+    rare: bool
 
     def result_type(self, *operands: DType) -> DType:
         result = self.rule(*operands) if operands[-1].kind in self.glsl else None
@@ -78,10 +82,11 @@ def _row(
     *,
     commutative: bool = False,
     precondition: Precondition | None = None,
+    rare: bool = False,
     **glsl: str,
 ) -> None:
     by_kind = {kind: text for kinds, text in glsl.items() for kind in kinds}
-    FUNCTIONS[name] = ElementFunction(name, numpy, by_kind, rule, commutative, precondition)
+    FUNCTIONS[name] = ElementFunction(name, numpy, by_kind, rule, commutative, precondition, rare)
 
 
 def _divide(a: Array, b: Array) -> Any:
@@ -99,10 +104,14 @@ def _convert(dtype: DType, x: Array) -> Array:
     return (x.astype(np.int64) if x.dtype.kind == "f" and dtype.itemsize < 8 else x).astype(dtype)
 
 
-def _round_to_bfloat16(x: Array) -> Any:
-    bits = np.asarray(x, FLOAT).view(np.uint32)
-    rounded = (bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000
-    return np.where(np.isnan(x), x, np.asarray(rounded, np.uint32).view(FLOAT))
+def _round_to_float16(x: Array) -> Array:
+    return x.astype(np.float16).astype(x.dtype)
+
+
+def _round_to_bfloat16(x: Array) -> Array:
+    bits = x.astype(FLOAT).view(np.uint32)
+    rounded = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16 << 16
+    return np.where(np.isnan(x), x, rounded.view(FLOAT))
 
 
 def _sigmoid(x: Array) -> Any:
@@ -123,6 +132,7 @@ _INDEX_IN_RANGE = Precondition(
     "both(lessThanEqual(-{1}, {0}), lessThan({0}, {1}))",
     "an index is out of range",
 )
+_FINITE = Precondition(np.isfinite, "is_finite({0})", "a value is NaN or infinite", kinds="f")
 
 # Arithmetic. Integers wrap, and their quotients round toward zero.
 _row("add", np.add, commutative=True, fiu="{0} + {1}")
@@ -139,6 +149,7 @@ _row(
     "fmod",
     np.fmod,
     precondition=_NONZERO_DIVISOR,
+    rare=True,
     f="truncated_remainder({0}, {1})",
     iu="TRUNCATED_REMAINDER({T}, {0}, {1})",
 )
@@ -146,15 +157,22 @@ _row(
     "remainder",
     np.remainder,
     precondition=_NONZERO_DIVISOR,
+    rare=True,
     f="floored_remainder({0}, {1})",
     i="FLOORED_REMAINDER({T}, {0}, {1})",
     u="TRUNCATED_REMAINDER({T}, {0}, {1})",
 )
-_row("ieee_remainder", lambda a, b: a - b * np.round(a / b), f="nearest_remainder({0}, {1})")
-_row("floor_divide", np.floor_divide, f="floored_quotient({0}, {1})")
+_row(
+    "ieee_remainder",
+    lambda a, b: a - b * np.round(a / b),
+    rare=True,
+    f="nearest_remainder({0}, {1})",
+)
+_row("floor_divide", np.floor_divide, rare=True, f="floored_quotient({0}, {1})")
 _row(
     "pow",
     _power,
+    rare=True,
     f="power({0}, {1})",
     i="{T}(integer_power(i64vec4({0}), i64vec4({1})))",
     u="{T}(integer_power(u64vec4({0}), u64vec4({1})))",
@@ -173,8 +191,8 @@ _row("floor", np.floor, f="floor({0})")
 _row("ceil", np.ceil, f="ceil({0})")
 _row("round", np.round, f="roundEven({0})")
 _row("trunc", np.trunc, f="trunc({0})")
-_row("round_to_float16", lambda x: x.astype(np.float16).astype(FLOAT), f="round_to_float16({0})")
-_row("round_to_bfloat16", _round_to_bfloat16, f="round_to_bfloat16({0})")
+_row("round_to_float16", _round_to_float16, rare=True, f="round_to_half({0})")
+_row("round_to_bfloat16", _round_to_bfloat16, rare=True, f="drop_bits({0}, 16)")
 
 # Elementary functions.
 _row("sqrt", np.sqrt, f="sqrt({0})")
@@ -182,9 +200,20 @@ _row("rsqrt", lambda x: 1 / np.sqrt(x), f="inversesqrt({0})")
 _row("exp", np.exp, f="exp({0})")
 _row("log", np.log, f="log({0})")
 _row("logaddexp", np.logaddexp, commutative=True, f="log_add_exp({0}, {1})")
-_row("sin", np.sin, f="sin({0})")
-_row("cos", np.cos, f="cos({0})")
-_row("atan2", np.arctan2, f="angle({0}, {1})")
+_row("expm1", np.expm1, rare=True, f="expm1({0})")
+_row("log1p", np.log1p, rare=True, f="log1p({0})")
+_row("sin", np.sin, rare=True, f="sine({0})")
+_row("cos", np.cos, rare=True, f="cosine({0})")
+_row("tan", np.tan, rare=True, f="sine({0}) / cosine({0})")
+_row("asin", np.arcsin, rare=True, f="arc_sine({0})")
+_row("acos", np.arccos, rare=True, f="arc_cosine({0})")
+_row("atan", np.arctan, rare=True, f="arc_tangent({0})")
+_row("atan2", np.arctan2, rare=True, f="angle({0}, {1})")
+_row("sinh", np.sinh, rare=True, f="hyperbolic_sine({0})")
+_row("cosh", np.cosh, rare=True, f="hyperbolic_cosine({0})")
+_row("asinh", np.arcsinh, rare=True, f="area_sine({0})")
+_row("acosh", np.arccosh, rare=True, f="area_cosine({0})")
+_row("atanh", np.arctanh, rare=True, f="area_tangent({0})")
 _row("tanh", np.tanh, f="hyperbolic_tangent({0})")
 _row("erf", _erf, f="erf({0})")
 
@@ -224,6 +253,31 @@ _row("or", np.logical_or, commutative=True, b="either({0}, {1})")
 _row("xor", np.logical_xor, commutative=True, b="notEqual({0}, {1})")
 _row("where", np.where, _selection, fiub="mix({2}, {1}, {0})")
 
+# Bits. A count that is negative, or past the last bit, shifts them all out.
+_row("bit_not", np.invert, iu="~{0}")
+_row("bit_and", np.bitwise_and, commutative=True, iu="{0} & {1}")
+_row("bit_or", np.bitwise_or, commutative=True, iu="{0} | {1}")
+_row("bit_xor", np.bitwise_xor, commutative=True, iu="{0} ^ {1}")
+_row("shift_left", np.left_shift, iu="SHIFT({T}, {0}, <<, {1}, {last})")
+_row(
+    "shift_right",
+    np.right_shift,
+    i="ARITHMETIC_SHIFT({T}, {0}, {1}, {last})",
+    u="SHIFT({T}, {0}, >>, {1}, {last})",
+)
+_row(
+    "float_to_bits",
+    lambda x: x.astype(FLOAT).view(np.uint32),
+    _giving(np.dtype("uint32")),
+    f="floatBitsToUint({0})",
+)
+_row(
+    "bits_to_float",
+    lambda x: x.astype(np.uint32).view(FLOAT),
+    _giving(FLOAT),
+    iu="uintBitsToFloat(uvec4({0}))",
+)
+
 # Conversions, named for their result. Floats lose their fraction, and integers their high bits.
 _row("to_float32", partial(np.asarray, dtype=FLOAT), _giving(FLOAT), fiub="vec4({0})")
 _row("to_bool", lambda x: x != 0, _giving(BOOL), f="is_nonzero({0})", iub="bvec4({0})")
@@ -239,3 +293,6 @@ _row(
     precondition=_INDEX_IN_RANGE,
     i="wrap_index(ivec4({0}), ivec4({1}))",
 )
+
+# Its operand, unless that is no finite number.
+_row("finite", np.asarray, precondition=_FINITE, rare=True, f="{0}")
