@@ -10,8 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from wgconv.cli.run.arrays import describe_shapes
+from wgconv.execution.network import Port
 from wgconv.ir import Array, Shape
 from wgconv.text import printable
+
+_QUANTIZED = ("uint8", "int8")
+"""Wider integers are no scores, but the classes themselves."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +41,13 @@ class Prediction:
         return "\n".join(lines)
 
 
-def scores_output(shapes: Mapping[str, Shape]) -> str:
+def scores_output(outputs: Sequence[Port], shapes: Mapping[str, Shape]) -> str:
     """The name of the first output that is a row of scores for each item."""
-    for name, shape in shapes.items():
-        if shape and 0 not in shape and sum(size > 1 for size in shape[1:]) <= 1:
-            return name
+    for port in outputs:
+        shape = shapes[port.name]
+        holds_scores = port.dtype.kind == "f" or port.dtype.name in _QUANTIZED
+        if holds_scores and shape and 0 not in shape and sum(size > 1 for size in shape[1:]) <= 1:
+            return port.name
     raise ValueError(
         f"the model gives {describe_shapes(shapes)} and no scores of classes: "
         "name a picture, a .npy or .npz file, or a folder with -o"
@@ -66,7 +72,9 @@ def top_classes(scores: Array, top: int, labels: Sequence[str] | None) -> tuple[
 
 def _probabilities(scores: Array) -> Array:
     """Scores from 0 to 1 are probabilities already, as are bytes. Others are logits."""
-    values = scores / 255 if scores.dtype == np.uint8 else scores.astype(np.float64)
+    values = scores.astype(np.float64)
+    if scores.dtype.name in _QUANTIZED:
+        return np.asarray((values - np.iinfo(scores.dtype).min) / 255)
     if values.min() >= 0 and values.max() <= 1:
         return values
     if len(values) == 1:  # The logit of one class against the rest.

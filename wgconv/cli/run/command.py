@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from wgconv import extras
-from wgconv.cli.run.options import RunOptions, parse_bytes, parse_numbers, parse_scale, parse_size
+from wgconv.cli.run.options import RunOptions, parse_budget, parse_numbers, parse_scale, parse_size
 
 _USUAL_TOP = 5
 
@@ -108,7 +108,7 @@ def run(
     from wgconv.runtime import resolve_device
 
     preprocessing = Preprocessing(parse_numbers(mean, "--mean"), parse_scale(scale, std), bgr)
-    picture_size, budget = parse_size(size), parse_bytes(memory_budget)
+    picture_size, budget = parse_size(size), parse_budget(memory_budget)
     if output == "":
         raise typer.BadParameter("it must not be empty", param_hint="-o")
     if white is not None and not 0 < white < float("inf"):

@@ -1,20 +1,27 @@
-"""Calls a network on arrays and frames."""
+"""Calls a network on arrays and frames. Frames cross to the device and back in their own types."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wgconv.cli.host_memory import check_fits
-from wgconv.cli.pictures.frames import Frame, Size
+from wgconv.cli.pictures.frames import Frame, Size, white_of
 from wgconv.cli.run.inputs import Arguments
 from wgconv.cli.run.layout import PictureLayout
 from wgconv.cli.run.options import RunOptions
+from wgconv.cli.run.preprocessing import PixelOutput
+from wgconv.execution.composition import Conversion, with_conversions
 from wgconv.execution.network import Network, Progress
-from wgconv.ir import Array, Shape
+from wgconv.execution.profile import Profile
+from wgconv.execution.program import DataDependentError
+from wgconv.ir import FLOAT, Array, DType, Shape
+from wgconv.ir.types import element_type
+from wgconv.ops.elementwise.functions import FINITE
 
 if TYPE_CHECKING:
     from wgconv.cli.run.padding import Padding
@@ -22,8 +29,11 @@ if TYPE_CHECKING:
 _CLASSIFIER_SIDE = 224
 """The size at which a classifier that takes any size sees a picture."""
 
-_BYTES_A_VALUE = 6
-"""A float32, and about two bytes for the same sample in a decoded or an encoded picture."""
+_COPIES_OF_AN_INPUT = 2
+"""The frame, and the one that is padded or has its colours spread."""
+
+_COPIES_OF_A_PICTURE = 3
+"""The result, and what its encoder makes of it."""
 
 
 class Inference:
@@ -31,9 +41,11 @@ class Inference:
 
     def __init__(self, network: Network, options: RunOptions) -> None:
         self.network, self.options = network, options
+        # Each has its own copy of the weights on the device, and there is one memory budget.
+        self._network_for = lru_cache(maxsize=1)(self._with_conversions)
 
     def layout(self, arguments: Arguments) -> PictureLayout:
-        """The layout of the first input that is given a picture. Outputs are read alike."""
+        """The layout of the first input that is given a picture."""
         for index, item in enumerate(arguments):
             if isinstance(item, Frame):
                 return self._layout(index)
@@ -59,27 +71,35 @@ class Inference:
             for index, item in enumerate(arguments)
         )
 
-    @property
-    def knows_shapes(self) -> bool:
-        """Whether the shapes of the outputs follow from those of the inputs."""
-        return not any(port.on_host for port in self.network.inputs)
-
-    def output_shapes(self, arguments: Arguments, size: Size | None = None) -> Mapping[str, Shape]:
-        if not self.knows_shapes:
-            return {name: array.shape for name, array in self.run(arguments).items()}
+    def output_shapes(
+        self, arguments: Arguments, size: Size | None = None
+    ) -> Mapping[str, Shape] | None:
+        """The shapes of the outputs, or None if only running the model can tell."""
+        if any(port.on_host for port in self.network.inputs):
+            return None
         try:
             return self.network.output_shapes(*self.input_shapes(arguments, size))
+        except DataDependentError:
+            return None
         except ValueError as error:
             hint = "; try another --size" if self.sizes(arguments) else ""
             raise ValueError(f"{error}{hint}") from None
 
-    def check_memory(self, arguments: Arguments, outputs: Mapping[str, Shape]) -> None:
+    def check_memory(
+        self, arguments: Arguments, outputs: Mapping[str, Shape], pixels: PixelOutput | None = None
+    ) -> None:
         """Refuse at once a call whose pictures and results cannot be held."""
-        shapes = self.input_shapes(arguments)
-        sizes = self.sizes(arguments)
-        values = sum(map(math.prod, [*(shapes[index] for index in sizes), *outputs.values()]))
+        shapes, sizes, needed = self.input_shapes(arguments), self.sizes(arguments), 0
+        for index, frame in enumerate(arguments):
+            if isinstance(frame, Frame):
+                dtype = frame.pixels.dtype if frame.size == sizes[index] else FLOAT
+                needed += _COPIES_OF_AN_INPUT * dtype.itemsize * math.prod(shapes[index])
+        if pixels:
+            needed += _COPIES_OF_A_PICTURE * pixels.dtype.itemsize * math.prod(outputs[pixels.name])
+        else:
+            needed += FLOAT.itemsize * sum(map(math.prod, outputs.values()))
         pictures = " and ".join(f"{width}x{height}" for width, height in sizes.values())
-        check_fits(values * _BYTES_A_VALUE, f"running at {pictures}" if sizes else "the result")
+        check_fits(needed, f"running at {pictures}" if sizes else "the result")
 
     def resized(self, arguments: Arguments) -> Arguments:
         """The arguments with each frame at the size at which the model sees it."""
@@ -92,21 +112,33 @@ class Inference:
             items[index] = resized(frame, size, crop=self.options.crop)
         return tuple(items)
 
-    def tensors(self, resized: Arguments, padding: Padding | None = None) -> list[Array]:
-        encode = self.options.preprocessing.encode
-        return [
-            encode(padding.pad(item) if padding else item, self._layout(index))
-            if isinstance(item, Frame)
-            else item
-            for index, item in enumerate(resized)
-        ]
+    def run(
+        self,
+        arguments: Arguments,
+        progress: Progress | None = None,
+        padding: Padding | None = None,
+        pixels: PixelOutput | None = None,
+    ) -> dict[str, Array]:
+        """The model's outputs by name, or only the one that is wanted as `pixels`."""
+        network, arrays = self._prepared(arguments, padding, pixels)
+        try:
+            result = network(*arrays, progress=progress)
+        except ValueError as error:
+            if str(error).endswith(FINITE.failure):
+                raise self.not_finite() from None
+            raise
+        if isinstance(result, dict):
+            return result
+        return {(pixels or self.network.outputs[0]).name: result}
 
-    def run(self, arguments: Arguments, progress: Progress | None = None) -> dict[str, Array]:
-        return self.run_tensors(self.tensors(self.resized(arguments)), progress)
-
-    def run_tensors(self, tensors: list[Array], progress: Progress | None) -> dict[str, Array]:
-        result = self.network(*tensors, progress=progress)
-        return result if isinstance(result, dict) else {self.network.outputs[0].name: result}
+    def profile(
+        self,
+        arguments: Arguments,
+        padding: Padding | None = None,
+        pixels: PixelOutput | None = None,
+    ) -> Profile:
+        network, arrays = self._prepared(arguments, padding, pixels)
+        return network.profile(*arrays)
 
     def not_finite(self) -> ValueError:
         """The error for a result that has NaN or infinity where a shade or a score should be."""
@@ -114,11 +146,48 @@ class Inference:
         advice = ", as happens when fp16 overflows: try --precision fp32" if is_half else ""
         return ValueError(f"the model's result has NaN or infinity in it{advice}")
 
+    def _prepared(
+        self, arguments: Arguments, padding: Padding | None, pixels: PixelOutput | None
+    ) -> tuple[Network, list[Array]]:
+        arrays, frame_types = [], {}
+        for index, item in enumerate(self.resized(arguments)):
+            if isinstance(item, Frame):
+                frame = padding.pad(item) if padding else item
+                item = _samples(frame, self._layout(index).channels)[None]
+                frame_types[index] = item.dtype
+            arrays.append(item)
+        return self._network_for(tuple(frame_types.items()), pixels), arrays
+
+    def _with_conversions(
+        self, frame_types: tuple[tuple[int, DType], ...], pixels: PixelOutput | None
+    ) -> Network:
+        preprocessing, inputs, outputs = self.options.preprocessing, {}, None
+        for index, dtype in frame_types:
+            port, layout = self.network.inputs[index], self._layout(index)
+            preprocessing.check(layout.channels, port.dtype)
+            convert = partial(preprocessing.to_tensor, layout, element_type(port.dtype))
+            inputs[port.name] = Conversion("pixels", dtype, convert)
+        if pixels:
+            if pixels.is_like_input:
+                preprocessing.check(pixels.layout.channels, FLOAT)
+            convert = partial(preprocessing.to_pixels, pixels)
+            outputs = {pixels.name: Conversion("pixels", pixels.dtype, convert)}
+        return with_conversions(self.network, inputs, outputs)
+
     def _layout(self, index: int) -> PictureLayout:
         port = self.network.inputs[index]
         if layout := PictureLayout.of(port):
             return layout
         raise ValueError(f"the model's input {port.name!r} of shape {port.shape} is no picture")
+
+
+def _samples(frame: Frame, channels: int) -> Array:
+    """What crosses to the device: grey or RGB as it is, or RGBA for a model of four channels."""
+    if channels < 4:
+        return frame.pixels
+    samples = frame.in_rgb().with_alpha(frame.pixels.dtype)
+    missing = ((0, 0), (0, 0), (0, 4 - samples.shape[2]))
+    return np.pad(samples, missing, constant_values=white_of(samples.dtype))
 
 
 def all_finite(array: Array) -> bool:

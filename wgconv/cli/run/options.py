@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from wgconv.cli.pictures.frames import Size
     from wgconv.cli.run.preprocessing import Preprocessing
 
-_UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
-
 
 @dataclass(frozen=True)
 class RunOptions:
@@ -68,12 +66,11 @@ def parse_size(text: str | None) -> Size | None:
     return int(match[1]), int(match[2] or match[1])
 
 
-def parse_bytes(text: str | None) -> int | None:
-    if text is None:
-        return None
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmg]?)(?:i?b)?", text.lower())
-    amount = int(float(match[1]) * _UNITS[match[2]]) if match else 0
-    if not amount:
+def parse_budget(text: str | None) -> int | None:
+    from wgconv.execution.budget import parse_bytes
+
+    try:
+        return None if text is None else parse_bytes(text)
+    except ValueError:
         message = f"expected an amount such as 512M or 2G, and got {text!r}"
-        raise typer.BadParameter(message, param_hint="--memory-budget")
-    return amount
+        raise typer.BadParameter(message, param_hint="--memory-budget") from None

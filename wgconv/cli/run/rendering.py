@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -13,11 +14,22 @@ from wgconv.cli.pictures.transparency import bleed, with_transparency_of
 from wgconv.cli.run import masks
 from wgconv.cli.run.inference import Inference, all_finite
 from wgconv.cli.run.inputs import Arguments
-from wgconv.cli.run.layout import PICTURE_CHANNELS, PictureLayout
+from wgconv.cli.run.layout import ANY_SIZE, PICTURE_CHANNELS, PictureLayout
 from wgconv.cli.run.padding import Padding, find_padding, find_scaling
+from wgconv.cli.run.preprocessing import PixelOutput
 from wgconv.errors import ModelError
 from wgconv.execution.network import Progress
-from wgconv.ir import Array, Shape
+from wgconv.ir import FLOAT, Array, DType, Shape
+from wgconv.ir.types import element_type
+
+_LEVEL_TYPES = ("uint8", "int8", "uint16")
+"""A single channel of other integers, or of booleans, is a map of classes."""
+
+_GREY = 192
+"""A level that is far from zero in int8 too."""
+
+_MOST_SHADE = 8
+"""A mean that no result in 0..1 comes near, however it overshoots."""
 
 _Shapes = tuple[Shape | PictureLayout, ...]
 """For each input, the shape of its array or the layout of its picture."""
@@ -28,7 +40,7 @@ class ImageOutput:
     """The output of a model that is written as a picture."""
 
     name: str
-    size: Size
+    layout: PictureLayout
     is_mask: bool
 
 
@@ -39,6 +51,16 @@ class RenderPlan:
     shapes: Mapping[str, Shape]
     output: ImageOutput | None
     padding: Padding | None
+    pixels: PixelOutput | None
+    """None for a mask, which is made of the model's own result."""
+
+    @property
+    def size(self) -> Size:
+        """The size of the picture that is written."""
+        if self.padding and self.padding.columns and self.padding.rows:
+            return len(self.padding.columns), len(self.padding.rows)
+        assert self.output is not None
+        return self.output.layout.size
 
 
 class Renderer:
@@ -46,37 +68,64 @@ class Renderer:
         self.inference, self.options = inference, inference.options
         self._scaling = cache(lambda inputs: find_scaling(partial(self._output_size, inputs)))
         self._padding = cache(self._find_padding)
+        self._levels: dict[str, DType] = {}
 
     def plan(self, arguments: Arguments) -> RenderPlan:
         inference, layout = self.inference, self.inference.layout(arguments)
         inference.check_memory(arguments, {})
         sizes = set(inference.sizes(arguments).values())
         padding = None
-        if len(sizes) == 1 and inference.knows_shapes and not any(layout.fixed_size):
+        if len(sizes) == 1 and not any(layout.fixed_size):
             inputs = tuple(
                 PictureLayout.of(port) or () if isinstance(item, Frame) else item.shape
                 for port, item in zip(inference.network.inputs, arguments, strict=True)
             )
             padding = self._padding(inputs, *sizes)
         shapes = inference.output_shapes(arguments, padding.padded_size if padding else None)
-        inference.check_memory(arguments, shapes)
-        output = self._image_output(shapes, layout)
-        if output and padding and padding.columns and padding.rows:
-            output = replace(output, size=(len(padding.columns), len(padding.rows)))
-        return RenderPlan(shapes, output, padding)
+        if shapes is None:
+            shapes = {name: array.shape for name, array in inference.run(arguments).items()}
+        output, pixels = self._image_output(shapes, layout), None
+        if output and not output.is_mask:
+            if output.name not in self._levels:
+                self._levels[output.name] = self._find_levels(arguments, padding, output.name)
+            source = _first_frame(arguments)
+            pixels = PixelOutput(
+                output.name,
+                replace(output.layout, fixed_size=ANY_SIZE),  # One network serves all sizes.
+                np.dtype(source.samples.working_dtype if source else "uint8"),
+                self._levels[output.name],
+                is_like_input=output.layout.channels == layout.channels,
+            )
+        inference.check_memory(arguments, shapes, pixels)
+        return RenderPlan(shapes, output, padding, pixels)
 
     def render(self, arguments: Arguments, plan: RenderPlan, progress: Progress | None) -> Frame:
         assert plan.output is not None
-        inference, layout = self.inference, self.inference.layout(arguments)
-        source = next((item for item in arguments if isinstance(item, Frame)), None)
         bled = tuple(bleed(item) if isinstance(item, Frame) else item for item in arguments)
-        tensors = inference.tensors(inference.resized(bled), plan.padding)
-        result = inference.run_tensors(tensors, progress)[plan.output.name]
-        del bled, tensors
-        values = layout.pixels(result)[plan.padding.window if plan.padding else ...]
+        result = self.inference.run(bled, progress, plan.padding, plan.pixels)[plan.output.name]
+        del bled
+        source, window = _first_frame(arguments), plan.padding.window if plan.padding else ...
         if plan.output.is_mask:
-            return self._mask(values, source)
-        return self._picture(values, layout, source)
+            return self._mask(plan.output.layout.pixels(result)[window], source)
+        return self._picture(result[0][window], self.inference.layout(arguments), source)
+
+    def _find_levels(self, arguments: Arguments, padding: Padding | None, name: str) -> DType:
+        """The type whose black and white an output has.
+
+        A model that takes integers may give floats in 0..1 or in its input's levels. A dark picture
+        would not tell which, so it is run once on grey.
+        """
+        network, frames = self.inference.network, self.inference.sizes(arguments)
+        given = element_type(next(port.dtype for port in network.outputs if port.name == name))
+        taken = element_type(network.inputs[min(frames)].dtype) if frames else FLOAT
+        if given != FLOAT or taken == FLOAT or self.options.preprocessing.is_given:
+            return given
+        grey = tuple(
+            Frame(np.full_like(item.pixels, _GREY, np.uint8)) if isinstance(item, Frame) else item
+            for item in arguments
+        )
+        result = self.inference.run(grey, padding=padding)[name]
+        return taken if np.abs(result).mean() > _MOST_SHADE else FLOAT
 
     def _mask(self, values: Array, source: Frame | None) -> Frame:
         if np.isnan(values.max()):
@@ -87,10 +136,10 @@ class Renderer:
 
     def _picture(self, values: Array, layout: PictureLayout, source: Frame | None) -> Frame:
         # A float picture may mark its gaps with NaN, which a float TIFF keeps.
-        if not all_finite(values) and (source is None or all_finite(source.pixels)):
+        is_float = values.dtype.kind == "f"
+        if is_float and source and not all_finite(values) and all_finite(source.pixels):
             raise self.inference.not_finite()
-        dtype = source.samples.working_dtype if source else "uint8"
-        pixels, alpha = split_alpha(self.options.preprocessing.decode(values, layout, dtype))
+        pixels, alpha = split_alpha(values)
         if source is None:
             return Frame(pixels, alpha)
         frame = replace(source, pixels=pixels, alpha=alpha)
@@ -107,11 +156,19 @@ class Renderer:
     ) -> ImageOutput | None:
         """The first output that is a picture, or else the first that is a mask."""
         outputs = []
+        dtypes = {port.name: port.dtype for port in self.inference.network.outputs}
         for name, shape in shapes.items():
-            height, width, channels = layout.pixel_shape(shape) or (0, 0, 0)
-            is_mask = self.options.mask or channels not in PICTURE_CHANNELS
-            if height * width > is_mask and 0 < channels <= masks.MOST_CLASSES:
-                outputs.append(ImageOutput(name, (width, height), is_mask))
+            is_class_map = dtypes[name].kind != "f" and dtypes[name].name not in _LEVEL_TYPES
+            found = layout.of_output(shape, is_class_map or self.options.mask)
+            if found is None or not 0 < found.channels <= masks.MOST_CLASSES:
+                continue
+            is_mask = (
+                self.options.mask
+                or found.channels not in PICTURE_CHANNELS
+                or (is_class_map and found.channels == 1)
+            )
+            if math.prod(found.size) > is_mask:  # Scores for one pixel are a classifier's.
+                outputs.append(ImageOutput(name, found, is_mask))
         return min(outputs, key=lambda output: output.is_mask, default=None)
 
     def _find_padding(self, inputs: _Shapes, size: Size) -> Padding | None:
@@ -123,7 +180,7 @@ class Renderer:
     def _output_size(self, inputs: _Shapes, size: Size) -> Size | None:
         layout = next(item for item in inputs if isinstance(item, PictureLayout))
         output = self._image_output(self._shapes_at(inputs, size), layout)
-        return output.size if output else None
+        return output.layout.size if output else None
 
     def _shapes_at(self, inputs: _Shapes, size: Size) -> Mapping[str, Shape]:
         shapes = [item.shape(size) if isinstance(item, PictureLayout) else item for item in inputs]
@@ -131,3 +188,7 @@ class Renderer:
             return self.inference.network.output_shapes(*shapes)
         except (ValueError, ModelError):
             return {}
+
+
+def _first_frame(arguments: Arguments) -> Frame | None:
+    return next((item for item in arguments if isinstance(item, Frame)), None)

@@ -73,10 +73,9 @@ class Runner:
                 outcome = self._to_arrays(task, calls, progress)
         if not self._options.profile:
             return outcome
-        resized = self._inference.resized(calls.first)
-        tensors = self._inference.tensors(resized, plan.padding if plan else None)
-        rows = self._network.profile(*tensors)
-        return replace(outcome, profile=profile_table(rows))
+        padding, pixels = (plan.padding, plan.pixels) if plan else (None, None)
+        profile = self._inference.profile(calls.first, padding, pixels)
+        return replace(outcome, profile=profile_table(profile))
 
     def _note_resizing(self, task: FileTask, arguments: Arguments) -> None:
         if self._options.size is None and self._options.top is None:
@@ -96,7 +95,7 @@ class Runner:
         if len(self._network.outputs) > 1 or not self._inference.sizes(arguments):
             return None
         plan = self._renderer.plan(arguments)
-        return plan if plan.output and not plan.output.is_mask else None
+        return plan if plan.pixels else None
 
     def _required_plan(self, arguments: Arguments) -> RenderPlan:
         plan = self._renderer.plan(arguments)
@@ -119,8 +118,8 @@ class Runner:
 
         target = self._target(task, _picture_suffix(calls))
         # What can be known to fail should do so before minutes of work.
-        if (format := format_for(target)) and plan.output and not plan.output.is_mask:
-            format.check_size(plan.output.size)
+        if (format := format_for(target)) and plan.pixels:
+            format.check_size(plan.size)
         remarks: list[str] = []
 
         def frames() -> Iterator[Frame]:
@@ -179,16 +178,16 @@ class Runner:
 
     def _check_before_running(self, arguments: Arguments) -> None:
         self._inference.check_memory(arguments, {})
-        if self._inference.knows_shapes:
-            shapes = self._inference.output_shapes(arguments)
+        if shapes := self._inference.output_shapes(arguments):
             self._inference.check_memory(arguments, shapes)
             if self._options.top:
-                classes.scores_output(shapes)
+                classes.scores_output(self._network.outputs, shapes)
 
     def _predictions(
         self, task: FileTask, results: Sequence[dict[str, Array]]
     ) -> list[classes.Prediction]:
-        name = classes.scores_output({name: array.shape for name, array in results[0].items()})
+        shapes = {name: array.shape for name, array in results[0].items()}
+        name = classes.scores_output(self._network.outputs, shapes)
         rows = [row for result in results for row in classes.score_rows(result[name])]
         if not all(np.isfinite(row.max()) for row in rows):
             raise self._inference.not_finite()

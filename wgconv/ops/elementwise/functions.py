@@ -132,7 +132,7 @@ _INDEX_IN_RANGE = Precondition(
     "both(lessThanEqual(-{1}, {0}), lessThan({0}, {1}))",
     "an index is out of range",
 )
-_FINITE = Precondition(np.isfinite, "is_finite({0})", "a value is NaN or infinite", kinds="f")
+FINITE = Precondition(np.isfinite, "is_finite({0})", "a value is NaN or infinite", kinds="f")
 
 # Arithmetic. Integers wrap, and their quotients round toward zero.
 _row("add", np.add, commutative=True, fiu="{0} + {1}")
@@ -295,4 +295,4 @@ _row(
 )
 
 # Its operand, unless that is no finite number.
-_row("finite", np.asarray, precondition=_FINITE, rare=True, f="{0}")
+_row("finite", np.asarray, precondition=FINITE, rare=True, f="{0}")
