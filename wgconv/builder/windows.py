@@ -83,14 +83,6 @@ class Window:
         """With more padding at the end of each axis."""
         return replace(self, after=tuple(a + e for a, e in zip(self.after, extra, strict=True)))
 
-    def overhanging(self, sizes: Shape) -> Window:
-        """Padded to give one result where it is larger than the input by less than a stride.
-
-        That is what runtimes give whose division rounds toward zero.
-        """
-        axes = zip(self.travel(sizes), self.stride, strict=True)
-        return self.extended([-travel if -stride < travel < 0 else 0 for travel, stride in axes])
-
     def with_output_padding(self, extra: Sequence[int]) -> Window:
         """For a transposed convolution that gives more results at the end of each axis."""
         return self.extended([-count for count in extra])
@@ -118,10 +110,11 @@ def pool(
     ceil_mode: bool = False,
     count_padding: bool = False,
     fill: float | None = None,
+    truncates: bool = False,
 ) -> Value:
-    """Pooling of the kind "max" or "average". The options are those of the operator."""
+    """Pooling of the kind "max", "average" or "sum". The options are those of the operator."""
     geometry = (window.kernel, window.stride, window.before, window.after, window.dilation)
-    return g.add(Pool(kind, *geometry, ceil_mode, count_padding, fill), x)
+    return g.add(Pool(kind, *geometry, ceil_mode, count_padding, fill, truncates), x)
 
 
 def global_pool(g: Builder, x: Value, kind: str) -> Value:

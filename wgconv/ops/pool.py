@@ -12,7 +12,7 @@ from wgconv.ops.shapes import check_choice
 from wgconv.ops.window import Taps, WindowOp, Windows
 from wgconv.rounding import ceil_div
 
-EMPTY_WINDOW = {"max": -math.inf, "average": 0.0}
+EMPTY_WINDOW = {"max": -math.inf, "average": 0.0, "sum": 0.0}
 """For each kind of pooling, the result of a window that holds only padding."""
 
 
@@ -32,6 +32,11 @@ class Pool(WindowOp):
     """Whether an average counts the padding as zeros. It never counts an overhang."""
     fill: float | None = None
     """The result of a window that holds only padding, if it is not that of EMPTY_WINDOW."""
+    truncates: bool = False
+    """Whether the number of steps is rounded toward zero, and may leave no result at all.
+
+    A window that is larger than the input by less than a stride then overhangs it once.
+    """
 
     def __post_init__(self) -> None:
         check_choice("the kind of pooling", self.kind, EMPTY_WINDOW)
@@ -49,7 +54,7 @@ class Pool(WindowOp):
         (shape,) = inputs
         lead = _leading_axes(shape, len(self.kernel))
         sizes = tuple(self._positions(i, size) for i, size in enumerate(shape[lead:]))
-        if min(sizes) < 1:
+        if min(sizes) < (0 if self.truncates else 1):
             raise ValueError(
                 f"pooling with a kernel of {self.kernel}, a dilation of {self._dilation} and "
                 f"padding of {self.before} and {self.after} expects a larger input than {shape}"
@@ -71,7 +76,7 @@ class Pool(WindowOp):
         stride, before = self.stride[i], self.before[i]
         span = before + size + self.after[i] - (self.kernel[i] - 1) * self._dilation[i] - 1
         if not self.ceil_mode:
-            return span // stride + 1
+            return math.trunc(span / stride) + 1 if self.truncates else span // stride + 1
         last = ceil_div(span, stride)
         return last if last * stride >= before + size else last + 1
 

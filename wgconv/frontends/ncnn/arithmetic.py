@@ -7,7 +7,6 @@ import math
 import numpy as np
 
 from wgconv.builder import Builder
-from wgconv.builder.folding import constant_of
 from wgconv.frontends.ncnn.param import Layer
 from wgconv.frontends.ncnn.table import Apply, blob_axis, choose, layer, with_channels
 from wgconv.frontends.ncnn.weights import Weights
@@ -249,7 +248,7 @@ def normalize(layer: Layer, weights: Weights) -> Apply:
     p = layer.settings
     spatial, shared, epsilon = p.integer(0), p.integer(1), p.number(2, 1e-4)
     channels, style = p.integer(4, 1), choose(p, 9, "the epsilon mode", ("sum", "norm", "square"))
-    factors = Value.of(weights.plain(p.size(3)))
+    factors = weights.plain(p.size(3))
 
     def apply(g: Builder, x: Value) -> Value:
         planes = with_channels(g, x)
@@ -263,7 +262,7 @@ def normalize(layer: Layer, weights: Weights) -> Apply:
         else:
             least = epsilon if style == "norm" else math.sqrt(epsilon)
             norm = g.apply("max", g.reduce("l2", planes, axes), least)
-        by = Value.literal(constant_of(factors).array()[0]) if shared else factors
+        by = Value.of(_first(factors, 1 if shared else planes.shape[1]))
         by = g.reshape(by, (-1,) + (1,) * (len(planes.shape) - 2))
         return g.reshape(g.apply("mul", g.apply("div", planes, norm), by), x.shape)
 

@@ -15,6 +15,7 @@ from wgconv.frontends.ncnn.windows import (
     pads,
     per_axis,
     positive_per_axis,
+    same_padded,
     spatial_rank,
 )
 from wgconv.ir import Array, Constant, Value
@@ -64,7 +65,7 @@ def convolution(layer: Layer, weights: Weights) -> Apply:
             return f.activate(g, g.reshape(y, y.shape[:2]))
         x, window = with_channels(g, x, f.window.rank), f.window
         if set(f.pads) in ({_SAME_UPPER}, {_SAME_LOWER}):
-            window = window.same_padded(window.spatial_sizes(x), more_after=_SAME_UPPER in f.pads)
+            window = same_padded(window, window.spatial_sizes(x), _SAME_UPPER in f.pads)
         if fill:
             x, window = g.pad(x, window.before, window.after, value=fill), window.unpadded()
         return f.activate(g, convolve(g, x, weight, bias, window, f.groups))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from wgconv.frontends.ncnn.windows import (
     pads,
     per_axis,
     positive_per_axis,
+    same_padded,
     spatial_rank,
 )
 from wgconv.ir import Shape, Value
@@ -45,26 +47,29 @@ def pooling(layer: Layer, weights: Weights) -> Apply:
             return adaptive_pool(g, x, kind, tuple(n if w == _UNCHANGED else w for n, w in pairs))
         given = Window.of(kernel, stride, pads=explicit)
         window = _padded(given, mode, x.shape[2:])
+        slide = partial(pool, g, kind=kind, truncates=True)
         if kind == "max":
-            return pool(g, x, kind, window, fill=_LOWEST)
+            return slide(x, window=window, fill=_LOWEST)
         if counts_padding or (mode.startswith("same") and not any(explicit)):
-            return pool(g, x, kind, window, count_padding=True)
+            return slide(x, window=window, count_padding=True)
         if mode.startswith("same"):
             # An average leaves out as wide a border as the parameters spell out, whatever is there.
             before = tuple(a - b for a, b in zip(window.before, given.before, strict=True))
             after = tuple(a - b for a, b in zip(window.after, given.after, strict=True))
             x, window = g.pad(x, before, after), given
-        return pool(g, x, kind, window, fill=math.nan)
+        return slide(x, window=window, fill=math.nan)
 
     return apply
 
 
 def _padded(window: Window, mode: str, sizes: Shape) -> Window:
     if mode.startswith("same"):
-        return window.same_padded(sizes, more_after=mode == "same_upper")
+        return same_padded(window, sizes, more_after=mode == "same_upper")
     if mode == "full":
         # ncnn's remainder is negative where the window is larger than the input.
         axes = zip(window.travel(sizes), window.stride, strict=True)
         tails = [(int(math.fmod(travel, stride)), stride) for travel, stride in axes]
         window = window.extended([stride - tail if tail else 0 for tail, stride in tails])
-    return window.overhanging(sizes)
+    if any(travel <= -s for travel, s in zip(window.travel(sizes), window.stride, strict=True)):
+        raise ValueError(f"pooling with a kernel of {window.kernel} expects more than {sizes}")
+    return window

@@ -73,8 +73,9 @@ def blob_sizes(x: Value) -> dict[str, int]:
 
 def with_channels(g: Builder, x: Value, spatial_axes: int = 2) -> Value:
     """The blob as layers that work on channels see it: one of fewer axes is a single channel."""
-    blob_axes(x)
-    return g.unsqueeze(x, range(1, spatial_axes + 3 - len(x.shape)))
+    sizes = blob_sizes(x)
+    letters = LETTERS[max(len(x.shape), spatial_axes + 2)]
+    return g.reshape(x, [sizes[letter] for letter in "n" + letters])
 
 
 def fused_activation(p: Settings) -> Callable[[Builder, Value], Value]:

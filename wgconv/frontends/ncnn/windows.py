@@ -6,8 +6,11 @@ more. Each defaults to the width's.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 
+from wgconv.builder.windows import Window
 from wgconv.frontends.ncnn.param import Layer, Settings
 from wgconv.ir import Shape
 
@@ -35,3 +38,15 @@ def pads(p: Settings, rank: int, before_keys: Sequence[int], after_keys: Sequenc
     """The pads before each axis, then those after, each of which defaults to its opposite."""
     before = per_axis(p, rank, before_keys)
     return before + tuple(map(p.integer, reversed(after_keys[:rank]), before))
+
+
+def same_padded(window: Window, sizes: Shape, more_after: bool) -> Window:
+    """Where any axis needs padding, ncnn also crops those that have positions to spare."""
+    axes = zip(sizes, window.stride, window.extent, strict=True)
+    totals = [(size - 1) // stride * stride + extent - size for size, stride, extent in axes]
+    if min(totals) >= 0 or max(totals) <= 0:
+        return window.same_padded(sizes, more_after)
+    halves = [math.trunc(total / 2) for total in totals]
+    before = halves if more_after else [t - half for t, half in zip(totals, halves, strict=True)]
+    after = [total - count for total, count in zip(totals, before, strict=True)]
+    return replace(window, before=tuple(before), after=tuple(after))

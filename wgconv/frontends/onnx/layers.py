@@ -1,4 +1,4 @@
-"""ONNX convolution, pooling, normalisation and recurrence."""
+"""ONNX convolution and normalisation."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -9,7 +9,7 @@ from wgconv.builder import Builder, axis_of
 from wgconv.builder.convolution import convolve
 from wgconv.builder.folding import floats
 from wgconv.builder.recurrent import Lstm
-from wgconv.builder.windows import Window, global_pool, pool
+from wgconv.builder.windows import Window
 from wgconv.frontends.onnx.table import Ints, operator
 from wgconv.ir import Array, Constant, Shape, UnsupportedError, Value
 from wgconv.ops.lrn import LRN
@@ -52,7 +52,7 @@ def transposed_window(
     return whole.cropped_to(sizes, wanted, more_after=auto_pad == "SAME_UPPER")
 
 
-def _too_many_axes(attributes: Mapping[str, Any]) -> str | None:
+def too_many_axes(attributes: Mapping[str, Any]) -> str | None:
     kernel = attributes.get("kernel_shape", ())
     return _unsupported_kernel(kernel) if len(kernel) > 3 else None
 
@@ -72,7 +72,7 @@ def _kernel(weight: Constant, declared: Ints) -> Shape:
     return kernel
 
 
-@operator("Conv", check=_too_many_axes)
+@operator("Conv", check=too_many_axes)
 def conv(
     g: Builder,
     x: Value,
@@ -90,7 +90,7 @@ def conv(
     return convolve(g, x, weight, bias, geometry, group)
 
 
-@operator("ConvTranspose", check=_too_many_axes)
+@operator("ConvTranspose", check=too_many_axes)
 def conv_transpose(
     g: Builder,
     x: Value,
@@ -111,37 +111,6 @@ def conv_transpose(
         x, kernel, auto_pad, strides, dilations, pads, output_padding, output_shape
     )
     return convolve(g, x, weight, bias, geometry, group, transposed=True)
-
-
-def _pool(name: str, kind: Literal["max", "average"]) -> None:
-    @operator(name, check=_too_many_axes)
-    def sliding(
-        g: Builder,
-        x: Value,
-        *,
-        kernel_shape: Ints,
-        auto_pad: AutoPad = "NOTSET",
-        ceil_mode: bool = False,
-        count_include_pad: bool = False,
-        dilations: Ints = (),
-        pads: Ints = (),
-        storage_order: int = 0,
-        strides: Ints = (),
-    ) -> Value:
-        geometry = window(x, kernel_shape, auto_pad, strides, dilations, pads)
-        # With auto_pad, the specification's two formulas for the output's size come to the same.
-        ceil = ceil_mode and auto_pad in ("NOTSET", "")
-        if not ceil:
-            geometry = geometry.overhanging(x.shape[2:])
-        return pool(g, x, kind, geometry, ceil_mode=ceil, count_padding=count_include_pad)
-
-    @operator(f"Global{name}")
-    def whole(g: Builder, x: Value) -> Value:
-        return global_pool(g, x, kind)
-
-
-_pool("MaxPool", "max")
-_pool("AveragePool", "average")
 
 
 @operator("BatchNormalization")

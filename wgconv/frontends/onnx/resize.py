@@ -65,7 +65,9 @@ def resize(
         # In float32, as the scales are: 10 * 0.7 is then 7, which is what was exported.
         sizes = tuple(int(np.float32(n) * np.float32(s)) for n, s in zip(old, scales, strict=True))
     elif keep_aspect_ratio_policy == "stretch":
-        scales = ()
+        # onnxruntime finds the nearest positions by the ratios in float32.
+        ratios = np.array(sizes, np.float32) / np.maximum(old, 1, dtype=np.float32)
+        scales = tuple(ratios.tolist()) if mode == "nearest" and min(sizes) > 0 else ()
     else:
         pick = min if keep_aspect_ratio_policy == "not_larger" else max
         scale = pick(new / size for new, size in zip(sizes, old, strict=True))
@@ -79,7 +81,7 @@ def resize(
             factors[axis] = scales[index]
         if crops:
             box[axis] = (roi[index], roi[index + len(old)])
-    if tuple(shape) == x.shape and set(factors) == {1} and not crops:
+    if tuple(shape) == x.shape and not crops:  # Whatever the scales, as in onnxruntime.
         return x
     op = Resize(
         tuple(shape),
