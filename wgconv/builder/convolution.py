@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from wgconv.builder.builder import Builder
 from wgconv.builder.folding import floats
-from wgconv.builder.movement import check_indices
+from wgconv.builder.patches import convolve_computed, tap_sources
 from wgconv.builder.windows import Window
 from wgconv.ir import Constant, UnsupportedError, Value
 from wgconv.ops.conv import Conv, ConvTranspose
-from wgconv.ops.pad import Pad
+from wgconv.ops.take import Take
 
 
 def convolve(
@@ -33,6 +31,24 @@ def convolve(
     row_weight = weight.reshaped(weight.shape[:2] + row.kernel)
     y = convolve(g, g.unsqueeze(x, [2]), row_weight, bias, row, groups, transposed)
     return g.reshape(y, (*y.shape[:2], y.shape[3]))
+
+
+def convolve_values(
+    g: Builder,
+    x: Value,
+    weight: Value,
+    bias: Value | None,
+    window: Window,
+    groups: int = 1,
+    transposed: bool = False,
+) -> Value:
+    """As `convolve`, for a weight and a bias that may each be computed on the device."""
+    if weight.constant is None:
+        return convolve_computed(g, x, weight, bias, window, groups, transposed)
+    if bias is None or bias.constant:
+        return convolve(g, x, floats(weight), bias and floats(bias), window, groups, transposed)
+    y = convolve(g, x, floats(weight), None, window, groups, transposed)
+    return g.apply("add", y, g.reshape(bias, (y.shape[1],) + (1,) * window.rank))
 
 
 def _planar(
@@ -63,25 +79,18 @@ def _volume(
     """Each output plane is an item of the batch, with the planes that it reads as channels."""
     batch, channels, depth, height, width = x.shape
     first, second, taps, *kernel = weight.shape
-    stride, reach = window.stride[0], np.arange(taps) * window.dilation[0]
     sizes = x.shape[2:]
     planes = (window.transposed_sizes(sizes) if transposed else window.output_sizes(sizes))[0]
     if planes < 1:
         raise ValueError(f"expected more than {depth} planes for the kernel {window.kernel}")
-    check_indices(planes * taps)
-    output = np.arange(planes)[:, None]
     if transposed:
-        source, between = np.divmod(output + window.before[0] - reach, stride)
-        source[between != 0] = -1
         by_tap = g.transpose(Value.of(weight), (0, 2, 1, 3, 4))
         flat = floats(g.reshape(by_tap, (first * taps, second, *kernel)))
     else:
-        source = output * stride - window.before[0] + reach
         flat = weight.reshaped((first, second * taps, *kernel))
 
-    # What lies outside is read from one further plane of zeros.
-    source[(source < 0) | (source >= depth)] = depth
-    read = g.index_select(g.add(Pad((0,) * 5, (0, 0, 1, 0, 0)), x), 2, source)
+    sources = tap_sources(window, 0, depth, planes, transposed)
+    read = g.add(Take.of({2: sources.T.ravel()}, x.shape), x)
     read = g.reshape(read, (batch, channels, planes, taps, height, width))
     read = g.transpose(read, (0, 2, 1, 3, 4, 5))
     read = g.reshape(read, (batch * planes, channels * taps, height, width))

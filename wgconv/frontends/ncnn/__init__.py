@@ -11,10 +11,18 @@ from wgconv.errors import ModelError
 from wgconv.execution.network import Port
 from wgconv.frontends.files import Problem, open_model_file, refuse
 from wgconv.frontends.imported import ImportedModel, Step
-from wgconv.frontends.ncnn import arithmetic, convolution, movement, pooling, products, resize  # noqa: F401
+from wgconv.frontends.ncnn import (  # noqa: F401
+    arithmetic,
+    convolution,
+    movement,
+    pooling,
+    products,
+    recurrent,
+    resize,
+)
 from wgconv.frontends.ncnn.param import Layer, read_layers
 from wgconv.frontends.ncnn.ports import declare_ports
-from wgconv.frontends.ncnn.table import LAYERS
+from wgconv.frontends.ncnn.table import LAYERS, MOST_OUTPUTS
 from wgconv.frontends.ncnn.weights import Weights
 from wgconv.frontends.wiring import in_order, needed_in_order
 
@@ -76,8 +84,7 @@ def _step(layer: Layer, weights: Weights) -> Step:
         raise ValueError(f"it cannot take {len(layer.inputs)} inputs") from None
     if not layer.inputs and len(signature.parameters) > 1:
         raise ValueError("it has no input")
-    most = len(layer.inputs) if layer.type == "Noop" else 1
-    if len(layer.outputs) > most and layer.type not in ("Split", "Slice"):
+    if len(layer.outputs) > MOST_OUTPUTS[layer.type]:
         raise ValueError(f"it cannot give {len(layer.outputs)} outputs")
     return Step(layer.type, layer.name, layer.label, layer.inputs, layer.outputs, apply)
 

@@ -40,14 +40,16 @@ _ORDERS = {
 }
 
 
-@layer("Split")
+@layer("Split", outputs=math.inf)
 def split(layer: Layer, weights: Weights) -> Apply:
     return lambda g, x: [x] * len(layer.outputs)
 
 
-@layer("Noop", "DeepCopy", "Packing")
+@layer("Noop", "DeepCopy", "Packing", outputs=math.inf)
 def noop(layer: Layer, weights: Weights) -> Apply:
     layer.settings.ignore(*layer.settings.values)
+    if len(layer.outputs) > len(layer.inputs):
+        raise ValueError(f"it cannot give {len(layer.outputs)} outputs")
     return lambda g, *blobs: blobs
 
 
@@ -80,7 +82,7 @@ def concat(layer: Layer, weights: Weights) -> Apply:
     return apply
 
 
-@layer("Slice")
+@layer("Slice", outputs=math.inf)
 def slice_(layer: Layer, weights: Weights) -> Apply:
     p, count = layer.settings, len(layer.outputs)
     shares, axis, cuts = p.integers(0), p.integer(1), p.integers(2)

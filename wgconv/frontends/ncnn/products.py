@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
 from wgconv.builder import Builder
-from wgconv.builder.recurrent import Lstm
 from wgconv.frontends.ncnn.param import Layer
 from wgconv.frontends.ncnn.table import (
     Apply,
@@ -17,16 +14,10 @@ from wgconv.frontends.ncnn.table import (
     layer,
     with_channels,
 )
-from wgconv.frontends.ncnn.weights import Weights
+from wgconv.frontends.ncnn.weights import Weights, columns_of
 from wgconv.ir import Value
 from wgconv.ops.matmul import MatMul
 from wgconv.ops.normalize import Softmax
-
-
-def _columns(count: int, rows: int) -> int:
-    if count % rows:
-        raise ValueError(f"{count} weights do not make {rows} rows")
-    return count // rows
 
 
 @layer("InnerProduct")
@@ -34,7 +25,7 @@ def inner_product(layer: Layer, weights: Weights) -> Apply:
     p = layer.settings
     forbid(p, {8: "int8 quantisation"})
     outputs, activate = p.size(0), fused_activation(p)
-    inputs = _columns(p.size(2), outputs)
+    inputs = columns_of(p.size(2), outputs)
     weight = weights.tagged(outputs, inputs)
     bias = Value.of(weights.plain(outputs)) if p.integer(1) else None
 
@@ -108,7 +99,7 @@ def attention(layer: Layer, weights: Weights) -> Apply:
     p = layer.settings
     forbid(p, {7: "a key-value cache", 18: "quantisation"})
     size, heads, masked = p.size(0), p.size(1, 1), p.integer(5)
-    features, per_head = _columns(p.size(2), size), _columns(size, heads)
+    features, per_head = columns_of(p.size(2), size), columns_of(size, heads)
     scale = p.number(6, per_head**-0.5)
     shapes = [(size, features), (size, p.size(3, size)), (size, p.size(4, size)), (features, size)]
     *projections, last = [(weights.tagged(*s), Value.of(weights.plain(s[0]))) for s in shapes]
@@ -124,29 +115,5 @@ def attention(layer: Layer, weights: Weights) -> Apply:
         scores = g.gemm(MatMul(transpose_b=True), query, key, next(iter(masks), None), scale, 1)
         mixed = g.transpose(g.matmul(g.add(Softmax((3,)), scores), value), (0, 2, 1, 3))
         return g.dense(g.reshape(mixed, (*mixed.shape[:2], size)), *last)
-
-    return apply
-
-
-@layer("LSTM")
-def lstm(layer: Layer, weights: Weights) -> Apply:
-    p = layer.settings
-    forbid(p, {8: "int8 quantisation"})
-    size = p.size(0)
-    reversals = choose(p, 2, "the direction", ((False,), (True,), (False, True)))
-    if p.size(3, size) != size or len(layer.inputs) > 1 or len(layer.outputs) > 1:
-        raise ValueError("projections, and states as inputs or outputs, are not supported")
-    features = _columns(p.size(1), len(reversals) * 4 * size)
-    shapes = ((4 * size, features), (4 * size,), (4 * size, size))
-    stacked = [Value.of(weights.tagged(len(reversals), *shape)) for shape in shapes]
-
-    def apply(g: Builder, x: Value) -> Value:
-        x = g.transpose(x, (1, 0, 2))
-        zeros = Value.literal(np.zeros((1, x.shape[1], size), np.float32))
-        outputs = []
-        for index, reverse in enumerate(reversals):
-            inward, bias, onward = (g.pick(value, index) for value in stacked)
-            outputs.append(Lstm(inward, onward, bias, "ifo", reverse).unroll(g, x, zeros, zeros)[0])
-        return g.transpose(g.concat(outputs, 2), (1, 0, 2))
 
     return apply

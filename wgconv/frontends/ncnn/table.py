@@ -22,13 +22,15 @@ Row = Callable[[Layer, Weights], Apply]
 Choice = TypeVar("Choice")
 
 LAYERS: dict[str, Row] = {}
+MOST_OUTPUTS: dict[str, float] = {}
 LETTERS = {2: "w", 3: "hw", 4: "chw", 5: "cdhw"}
 """ncnn's names for the axes after the batch, by rank."""
 
 
-def layer(*types: str) -> Callable[[Row], Row]:
+def layer(*types: str, outputs: float = 1) -> Callable[[Row], Row]:
     def enter(row: Row) -> Row:
         LAYERS.update(dict.fromkeys(types, row))
+        MOST_OUTPUTS.update(dict.fromkeys(types, outputs))
         return row
 
     return enter

@@ -69,6 +69,12 @@ class Weights:
         return Constant.of(values.astype(np.float32, copy=False).reshape(shape))
 
 
+def columns_of(count: int, rows: int) -> int:
+    if count % rows:
+        raise ValueError(f"{count} weights do not make {rows} rows")
+    return count // rows
+
+
 def _count(shape: tuple[int, ...]) -> int:
     if min(shape) < 1:
         raise ValueError(f"its weights cannot have the shape {shape}")

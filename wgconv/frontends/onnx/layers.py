@@ -3,15 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-import numpy as np
-
 from wgconv.builder import Builder, axis_of
-from wgconv.builder.convolution import convolve
+from wgconv.builder.convolution import convolve_values
 from wgconv.builder.folding import floats
-from wgconv.builder.recurrent import Lstm
 from wgconv.builder.windows import Window
 from wgconv.frontends.onnx.table import Ints, operator
-from wgconv.ir import Array, Constant, Shape, UnsupportedError, Value
+from wgconv.ir import Constant, Shape, UnsupportedError, Value
 from wgconv.ops.lrn import LRN
 from wgconv.ops.normalize import GroupNorm, LayerNorm
 
@@ -61,7 +58,7 @@ def _unsupported_kernel(kernel: Shape) -> str:
     return f"a kernel of {len(kernel)} axes (kernel_shape={list(kernel)}) is not supported"
 
 
-def _kernel(weight: Constant, declared: Ints) -> Shape:
+def _kernel(weight: Value, declared: Ints) -> Shape:
     kernel = weight.shape[2:]
     if len(kernel) not in (1, 2, 3):
         raise UnsupportedError(_unsupported_kernel(kernel))
@@ -76,8 +73,8 @@ def _kernel(weight: Constant, declared: Ints) -> Shape:
 def conv(
     g: Builder,
     x: Value,
-    weight: Constant,
-    bias: Constant | None = None,
+    weight: Value,
+    bias: Value | None = None,
     *,
     auto_pad: AutoPad = "NOTSET",
     dilations: Ints = (),
@@ -87,15 +84,15 @@ def conv(
     strides: Ints = (),
 ) -> Value:
     geometry = window(x, _kernel(weight, kernel_shape), auto_pad, strides, dilations, pads)
-    return convolve(g, x, weight, bias, geometry, group)
+    return convolve_values(g, x, weight, bias, geometry, group)
 
 
 @operator("ConvTranspose", check=too_many_axes)
 def conv_transpose(
     g: Builder,
     x: Value,
-    weight: Constant,
-    bias: Constant | None = None,
+    weight: Value,
+    bias: Value | None = None,
     *,
     auto_pad: AutoPad = "NOTSET",
     dilations: Ints = (),
@@ -110,7 +107,7 @@ def conv_transpose(
     geometry = transposed_window(
         x, kernel, auto_pad, strides, dilations, pads, output_padding, output_shape
     )
-    return convolve(g, x, weight, bias, geometry, group, transposed=True)
+    return convolve_values(g, x, weight, bias, geometry, group, transposed=True)
 
 
 @operator("BatchNormalization")
@@ -216,40 +213,3 @@ def lrn(
     g: Builder, x: Value, *, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0
 ) -> Value:
     return g.add(LRN(size, alpha, beta, bias), x)
-
-
-@operator("LSTM", outputs=3)
-def lstm(
-    g: Builder,
-    x: Value,
-    weight: Constant,
-    recurrence: Constant,
-    bias: Constant | None = None,
-    sequence_lens: Array | None = None,
-    initial_h: Value | None = None,
-    initial_c: Value | None = None,
-    *,
-    activations: Literal["Sigmoid,Tanh,Tanh", "Sigmoid,Tanh,Tanh,Sigmoid,Tanh,Tanh", ""] = "",
-    direction: Literal["forward", "reverse", "bidirectional"] = "forward",
-    hidden_size: int = 0,
-    input_forget: Literal[0] = 0,
-    layout: Literal[0] = 0,
-) -> list[Value]:
-    steps, batch, _ = x.shape
-    directions, _, size = recurrence.shape
-    if sequence_lens is not None and (sequence_lens != steps).any():
-        raise UnsupportedError("sequences of different lengths are not supported")
-    zeros = Value.literal(np.zeros((directions, batch, size), np.float32))
-    biases = Value.of(bias) if bias else Value.literal(np.zeros((directions, 8 * size), "f4"))
-    biases = g.combine("add", g.split(biases, 1, [4 * size] * 2))
-
-    results = []
-    for index in range(directions):
-        stacked = (Value.of(weight), Value.of(recurrence), biases)
-        inward, onward, shift = (g.pick(value, index) for value in stacked)
-        cell = Lstm(inward, onward, shift, "iof", reverse=index == 1 or direction == "reverse")
-        states = (g.cut(s or zeros, {0: range(index, index + 1)}) for s in (initial_h, initial_c))
-        results.append(cell.unroll(g, x, *states))
-    ys, hiddens, cells = zip(*results, strict=True)
-    y = g.concat([g.reshape(y, (steps, 1, batch, size)) for y in ys], 1)
-    return [y, g.concat(hiddens, 0), g.concat(cells, 0)]

@@ -1,13 +1,18 @@
 """ONNX pooling."""
 
+import math
+
+import numpy as np
+
 from wgconv.builder import Builder
+from wgconv.builder.patches import places_of_maxima
 from wgconv.builder.windows import global_pool, pool
 from wgconv.frontends.onnx.layers import AutoPad, too_many_axes, window
 from wgconv.frontends.onnx.table import Ints, operator
-from wgconv.ir import UnsupportedError, Value
+from wgconv.ir import INT64, UnsupportedError, Value
 
 
-@operator("MaxPool", check=too_many_axes)
+@operator("MaxPool", outputs=2, check=too_many_axes)
 def max_pool(
     g: Builder,
     x: Value,
@@ -17,11 +22,17 @@ def max_pool(
     ceil_mode: bool = False,
     dilations: Ints = (),
     pads: Ints = (),
-    storage_order: int = 0,
+    storage_order: bool = False,
     strides: Ints = (),
-) -> Value:
+    outputs: int,
+) -> list[Value]:
     geometry = window(x, kernel_shape, auto_pad, strides, dilations, pads)
-    return pool(g, x, "max", geometry, ceil_mode=ceil_mode, truncates=True)
+    y = pool(g, x, "max", geometry, ceil_mode=ceil_mode, truncates=True)
+    if outputs == 1:
+        return [y]
+    places = g.cast(places_of_maxima(g, x, y, geometry, storage_order), INT64)
+    planes = np.arange(math.prod(x.shape[:2])).reshape(x.shape[:2] + (1,) * geometry.rank)
+    return [y, g.apply("add", places, Value.literal(planes * math.prod(x.shape[2:]), INT64))]
 
 
 @operator("AveragePool", check=too_many_axes)

@@ -1,0 +1,196 @@
+"""The loop over time of recurrent layers, which runs inside one kernel."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from wgconv.ir import (
+    DType,
+    Emitter,
+    GraphBuilder,
+    Operand,
+    Region,
+    Shape,
+    SingleResultOp,
+    Target,
+    TileRule,
+    Value,
+)
+from wgconv.ir.regions import whole
+from wgconv.ops.iterator import longest_loop
+from wgconv.ops.movement import Concat, cropped
+from wgconv.ops.shapes import check_choice, half_of, replaced
+from wgconv.rounding import ceil_div
+
+GATES = {"rnn": "c", "gru": "urc", "lstm": "iofc"}
+"""The order of each kind's gates: candidate, update, reset, input, output and forget."""
+
+# In the order of the cases in recurrent.comp.
+ACTIVATIONS = (
+    *("sigmoid", "tanh", "relu", "affine", "leaky_relu", "thresholded_relu"),
+    *("scaled_tanh", "hard_sigmoid", "elu", "softsign", "softplus"),
+)
+
+_MOST_SLICES = 8
+"""Of one sum. One invocation adds them up, so more would cost more than they save."""
+
+_PRODUCTS_IN_A_LAUNCH = 1 << 30
+"""For one workgroup, which cannot be interrupted: well short of a driver's watchdog."""
+
+
+class Activation(NamedTuple):
+    function: str
+    alpha: float = 0.0
+    beta: float = 0.0
+
+
+@dataclass(frozen=True)
+class Cell:
+    """What one step computes."""
+
+    kind: str
+    gate: Activation = Activation("sigmoid")
+    candidate: Activation = Activation("tanh")
+    output: Activation = Activation("tanh")
+    """Of an LSTM's cell state."""
+    limit: float = math.inf
+    """The sums of the gates and of the candidate are clipped to this size."""
+    resets_first: bool = False
+    """Whether a GRU resets its state before the product with the weights, and not after."""
+    couples_gates: bool = False
+    """Whether an LSTM's forget gate is one less its input gate."""
+
+    def __post_init__(self) -> None:
+        check_choice("the kind of cell", self.kind, GATES)
+
+    @property
+    def gates(self) -> int:
+        return len(GATES[self.kind])
+
+    @property
+    def states(self) -> int:
+        return 2 if self.kind == "lstm" else 1
+
+
+@dataclass(frozen=True)
+class Recurrence(SingleResultOp):
+    """Runs a cell forward over sequences. Each direction has its own weights.
+
+    The inputs are those of recurrent.comp, with a multiple of four units. The result has the hidden
+    state after each step, which is zero outside the sequence's span, and then the last states.
+    """
+
+    cell: Cell
+    earlier: int = 0
+    """The steps that the spans count before the first one here."""
+
+    def shape(self, *inputs: Shape) -> Shape:
+        directions, steps, sequences, _ = inputs[0]
+        units = inputs[1][1]
+        expected = self._input_shapes(directions, steps, sequences, units)
+        if units % 4 or inputs != expected:
+            raise ValueError(f"a recurrence expects the shapes {expected}, but got {inputs}")
+        return directions, steps + self.cell.states, sequences, units
+
+    def dtype(self, *inputs: DType) -> DType:
+        return super().dtype(*inputs[:-1])
+
+    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
+        cell, target = self.cell, emitter.target
+        directions, steps, sequences, width = inputs[0].shape
+        units = output.shape[-1]
+        quads, workgroups = units // 4, directions * sequences
+        threads, slices = _spread(target, cell.gates * quads, quads)
+        work = emitter.scratch(workgroups * (2 + slices * cell.gates) * quads * 16)
+
+        iterations = ceil_div(cell.gates * quads * slices, threads) * (quads // slices + 2)
+        iterations += ceil_div(quads, threads) * 5 * (slices + 1)
+        longest = max(longest_loop(target, _PRODUCTS_IN_A_LAUNCH) // iterations, 1)
+        longest = min(longest, ceil_div(_PRODUCTS_IN_A_LAUNCH, units * width))
+
+        functions, alphas, betas = zip(cell.gate, cell.candidate, cell.output, strict=True)
+        roles = ("GATE_FUNCTION", "CANDIDATE_FUNCTION", "OUTPUT_FUNCTION")
+        for begin in range(0, max(steps, 1), longest):
+            end = min(begin + longest, steps)
+            emitter.launch(
+                "recurrent",
+                output.buffer,
+                *(operand.buffer for operand in inputs),
+                work,
+                groups=(workgroups, 1, 1),
+                push={
+                    "alphas": (*alphas, 0),
+                    "betas": (*betas, 0),
+                    "limit": min(cell.limit, float(np.finfo(np.float32).max)),
+                    "quads": quads,
+                    "gates": cell.gates,
+                    "slices": slices,
+                    "steps": steps,
+                    "sequences": sequences,
+                    "begin": begin,
+                    "end": end,
+                    "earlier": self.earlier,
+                },
+                constants={
+                    "KIND": list(GATES).index(cell.kind),
+                    **dict(zip(roles, map(ACTIVATIONS.index, functions), strict=True)),
+                    "RESETS_FIRST": cell.resets_first,
+                    "COUPLES_GATES": cell.couples_gates,
+                    "THREADS": threads,
+                },
+                defines={"HALF": int(output.half)},
+                flops=2 * workgroups * (end - begin) * units * width,
+            )
+
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+        directions, _, sequences, _ = region
+        inputs, weights, vectors, initial, _ = (
+            replaced(whole(shape), 0, directions) for shape in shapes
+        )
+        inputs, initial = replaced(inputs, 2, sequences), replaced(initial, 2, sequences)
+        _, rows, _, units = whole(self.shape(*shapes))
+        read = (inputs, weights, vectors, initial, (directions, sequences, range(2)))
+        return TileRule(self, read, computed=(directions, rows, sequences, units))
+
+    def split_reduction(self, graph: GraphBuilder, *inputs: Value) -> Value | None:
+        """The second half of the steps starts from the states that the first half ends in."""
+        x, weights, vectors, initial, spans = inputs
+        if x.shape[1] < 2:
+            return None
+        early, late = (cropped(graph, x, half_of(x.shape, 1, half)) for half in (0, 1))
+        first = graph.add(self, early, weights, vectors, initial, spans)
+        steps, rows = early.shape[1], first.shape[1]
+        outputs, states = (
+            cropped(graph, first, replaced(whole(first.shape), 1, part))
+            for part in (range(steps), range(steps, rows))
+        )
+        later = replace(self, earlier=self.earlier + steps)
+        second = graph.add(later, late, weights, vectors, states, spans)
+        return graph.add(Concat(1), outputs, second)
+
+    def _input_shapes(
+        self, directions: int, steps: int, sequences: int, units: int
+    ) -> tuple[Shape, ...]:
+        width = self.cell.gates * units
+        return (
+            (directions, steps, sequences, width),
+            (directions, units, width),
+            (directions, 3, units),
+            (directions, self.cell.states, sequences, units),
+            (directions, sequences, 2),
+        )
+
+
+def _spread(target: Target, columns: int, depth: int) -> tuple[int, int]:
+    """The invocations of a workgroup, and how many of them share each column's sum."""
+    if target.cpu:
+        return 32, 1
+    threads = next(count for count in (1024, 256, 128) if target.holds(count, 0))
+    if columns * _MOST_SLICES <= 256:
+        threads = min(threads, 256)
+    return threads, max(1, min(threads // columns, depth, _MOST_SLICES))
