@@ -107,3 +107,10 @@ def test_a_slice_of_a_sequential_is_one_with_the_same_options():
     layers = [nn.ReLU(), nn.Mish(), nn.Tanh()]
     head = nn.Sequential(*layers, precision="fp16")[:2]
     assert (type(head), list(head), head.precision) == (nn.Sequential, layers[:2], "fp16")
+
+
+@pytest.mark.parametrize("kind", [nn.ReLU, nn.SiLU, nn.SELU, nn.ELU, nn.Hardtanh, nn.Dropout])
+def test_inplace_is_taken_and_leaves_the_input_alone(kind, device):
+    x = np.float32([-2, 3])
+    assert (kind(inplace=True, device=device)(x) == kind(device=device)(x)).all()
+    assert x.tolist() == [-2, 3]

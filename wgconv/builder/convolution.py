@@ -46,7 +46,8 @@ def convolve_values(
     if weight.constant is None:
         return convolve_computed(g, x, weight, bias, window, groups, transposed)
     if bias is None or bias.constant:
-        return convolve(g, x, floats(weight), bias and floats(bias), window, groups, transposed)
+        stored = floats(bias) if bias else None
+        return convolve(g, x, floats(weight), stored, window, groups, transposed)
     y = convolve(g, x, floats(weight), None, window, groups, transposed)
     return g.apply("add", y, g.reshape(bias, (y.shape[1],) + (1,) * window.rank))
 

@@ -61,11 +61,8 @@ def convolve_computed(
 ) -> Value:
     """As `convolve`, for a weight that is computed on the device: a product with the patches."""
     old = window.spatial_sizes(x)
-    (batch, channels), (first, second), taps = (
-        x.shape[:2],
-        weight.shape[:2],
-        math.prod(window.kernel),
-    )
+    (batch, channels), (first, second) = x.shape[:2], weight.shape[:2]
+    taps = math.prod(window.kernel)
     inputs, outputs = (first, second * groups) if transposed else (second * groups, first)
     if groups < 1 or first % groups or channels != inputs:
         raise ValueError(f"{weight.shape} in {groups} groups is no weight for the shape {x.shape}")

@@ -42,7 +42,7 @@ def recur(
     initial: Sequence[Value | None] = (),
     lengths: Value | None = None,
 ) -> list[Value]:
-    """The outputs (steps, directions, batch, size) for `x` (steps, batch, features), and the states.
+    """From `x` (steps, batch, features): outputs (steps, directions, batch, size), and states.
 
     `backward` has an item for each direction. The states, initial and last, are the hidden one and
     an LSTM's cell, each (directions, batch, size). Past a sequence's length its outputs are zero.

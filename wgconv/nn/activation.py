@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wgconv.builder import Builder
-from wgconv.execution.ports import numbers
 from wgconv.ir import Value
-from wgconv.nn.arguments import axis, choice, integer, parameter, real
+from wgconv.nn.arguments import axis, choice, flag, integer, parameter, real, weights
 from wgconv.nn.layer import Apply, Layer, Options
 from wgconv.ops import normalize
 
@@ -29,13 +28,21 @@ class _Fixed(Layer):
         super().__init__(_applying(*self._function), {}, options)
 
 
-class ReLU(_Fixed):
+class _InPlace(_Fixed):
+    """A function that has PyTorch's `inplace`, which changes nothing here."""
+
+    def __init__(self, inplace: bool = False, **options: Unpack[Options]) -> None:
+        flag("inplace", inplace)
+        super().__init__(**options)
+
+
+class ReLU(_InPlace):
     """max(x, 0)"""
 
     _function = ("relu",)
 
 
-class ReLU6(_Fixed):
+class ReLU6(_InPlace):
     """min(max(x, 0), 6)"""
 
     _function = ("clip", 0.0, 6.0)
@@ -47,25 +54,25 @@ class Sigmoid(_Fixed):
     _function = ("sigmoid",)
 
 
-class Hardsigmoid(_Fixed):
+class Hardsigmoid(_InPlace):
     """relu6(x + 3) / 6"""
 
     _function = ("hard_sigmoid", 1 / 6, 0.5)
 
 
-class Hardswish(_Fixed):
+class Hardswish(_InPlace):
     """x * relu6(x + 3) / 6"""
 
     _function = ("hard_swish", 1 / 6, 0.5)
 
 
-class SiLU(_Fixed):
+class SiLU(_InPlace):
     """x * sigmoid(x)"""
 
     _function = ("swish",)
 
 
-class Mish(_Fixed):
+class Mish(_InPlace):
     """x * tanh(softplus(x))"""
 
     _function = ("mish",)
@@ -86,7 +93,8 @@ class Softsign(_Fixed):
 class SELU(Layer):
     """ELU, scaled so that it keeps a mean of 0 and a variance of 1."""
 
-    def __init__(self, **options: Unpack[Options]) -> None:
+    def __init__(self, inplace: bool = False, **options: Unpack[Options]) -> None:
+        flag("inplace", inplace)
         super().__init__(
             lambda g, x: g.selu(x, 1.6732632423543772, 1.0507009873554805), {}, options
         )
@@ -95,7 +103,10 @@ class SELU(Layer):
 class LeakyReLU(Layer):
     """x, or negative_slope * x where x < 0"""
 
-    def __init__(self, negative_slope: float = 0.01, **options: Unpack[Options]) -> None:
+    def __init__(
+        self, negative_slope: float = 0.01, inplace: bool = False, **options: Unpack[Options]
+    ) -> None:
+        flag("inplace", inplace)
         slope = real("negative_slope", negative_slope)
         super().__init__(_applying("leaky_relu", slope), {"negative_slope": slope}, options)
 
@@ -104,7 +115,7 @@ class PReLU(Layer):
     """LeakyReLU with a slope for each channel, or one for all."""
 
     def __init__(self, slopes: ArrayLike, **options: Unpack[Options]) -> None:
-        row = np.atleast_1d(numbers(slopes, "slopes").squeeze())
+        row = np.atleast_1d(weights("slopes", slopes).squeeze())
         weight = parameter("slopes", row, ("channels",))
         shown = {"num_parameters": weight.shape[0]}
         super().__init__(lambda g, x: g.prelu(x, weight), shown, options)
@@ -123,15 +134,23 @@ class Hardtanh(Clip):
     """Clip, under PyTorch's name."""
 
     def __init__(
-        self, min_val: float = -1.0, max_val: float = 1.0, **options: Unpack[Options]
+        self,
+        min_val: float = -1.0,
+        max_val: float = 1.0,
+        inplace: bool = False,
+        **options: Unpack[Options],
     ) -> None:
+        flag("inplace", inplace)
         super().__init__(min_val, max_val, **options)
 
 
 class ELU(Layer):
     """x, or alpha * (exp(x) - 1) where x < 0"""
 
-    def __init__(self, alpha: float = 1.0, **options: Unpack[Options]) -> None:
+    def __init__(
+        self, alpha: float = 1.0, inplace: bool = False, **options: Unpack[Options]
+    ) -> None:
+        flag("inplace", inplace)
         super().__init__(_applying("elu", real("alpha", alpha)), {"alpha": alpha}, options)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from wgconv.execution.ports import numbers
-from wgconv.ir import Constant, Shape, Value
+from wgconv.ir import Array, Constant, Shape, Value
 
 Ints = int | Sequence[int]
 
@@ -72,9 +72,22 @@ def choice(name: str, given: Any, options: Collection[str]) -> str:
     return given
 
 
+def flag(name: str, given: Any) -> bool:
+    if not isinstance(given, bool | np.bool_):
+        raise TypeError(f"expected True or False for {name}, got {given!r}")
+    return bool(given)
+
+
+def weights(name: str, given: Any) -> Array:
+    """An array, or the values of a PyTorch parameter of any float type and on any device."""
+    if hasattr(given, "detach"):
+        given = given.detach().cpu().float()
+    return numbers(given, name)
+
+
 def parameter(name: str, given: Any, shape: Sequence[int | str]) -> Constant:
     """A float32 copy, so that the caller may change the original. A str stands for any size."""
-    array = np.array(numbers(given, name), np.float32)
+    array = np.array(weights(name, given), np.float32)
     fits = (isinstance(a, str) or a == b for a, b in zip(shape, array.shape, strict=False))
     if array.ndim != len(shape) or not all(fits) or array.size == 0:
         shown = ", ".join(map(str, shape)) + "," * (len(shape) == 1)

@@ -9,7 +9,18 @@ from typing import ClassVar, Unpack
 from wgconv.builder import Builder
 from wgconv.builder.resize import interpolate, nearest_sources, resize_nearest
 from wgconv.ir import Array, Shape, Value
-from wgconv.nn.arguments import Ints, axis, choice, integer, integers, pair, picture, real, several
+from wgconv.nn.arguments import (
+    Ints,
+    axis,
+    choice,
+    flag,
+    integer,
+    integers,
+    pair,
+    picture,
+    real,
+    several,
+)
 from wgconv.nn.layer import Layer, Options
 from wgconv.ops.shuffle import DepthToSpace, SpaceToDepth
 
@@ -152,5 +163,6 @@ class Identity(Layer):
 class Dropout(Identity):
     """Does nothing in inference, whatever the probability."""
 
-    def __init__(self, p: float = 0.5, **options: Unpack[Options]) -> None:
+    def __init__(self, p: float = 0.5, inplace: bool = False, **options: Unpack[Options]) -> None:
+        flag("inplace", inplace)
         super().__init__(**options)

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -43,7 +42,10 @@ _PRODUCTS_IN_A_LAUNCH = 1 << 30
 """For one workgroup, which cannot be interrupted: well short of a driver's watchdog."""
 
 
-class Activation(NamedTuple):
+@dataclass(frozen=True)
+class Activation:
+    """One of ACTIVATIONS, with the parameters that it has."""
+
     function: str
     alpha: float = 0.0
     beta: float = 0.0
@@ -113,7 +115,8 @@ class Recurrence(SingleResultOp):
         longest = max(longest_loop(target, _PRODUCTS_IN_A_LAUNCH) // iterations, 1)
         longest = min(longest, ceil_div(_PRODUCTS_IN_A_LAUNCH, units * width))
 
-        functions, alphas, betas = zip(cell.gate, cell.candidate, cell.output, strict=True)
+        activations = map(astuple, (cell.gate, cell.candidate, cell.output))
+        functions, alphas, betas = zip(*activations, strict=True)
         roles = ("GATE_FUNCTION", "CANDIDATE_FUNCTION", "OUTPUT_FUNCTION")
         for begin in range(0, max(steps, 1), longest):
             end = min(begin + longest, steps)

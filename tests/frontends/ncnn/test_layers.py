@@ -31,6 +31,10 @@ def filters(count, outputs=0):
     return tagged(noise(count)) + (plain(noise(outputs)) if outputs else b"")
 
 
+def matrices(*counts):
+    return b"".join(map(filters, counts))
+
+
 def vectors(size, count):
     return plain(abs(noise(count, size)) + 0.1)
 
@@ -168,7 +172,17 @@ PRODUCTS = [
     case("Gemm 5=1 6=1 8=4 9=7 10=-1", HW, weights=filters(28)),
     case("MultiHeadAttention 0=8 1=2 2=64", (5, 8), weights=filters(64, 8) * 4),
     case("MultiHeadAttention 0=8 1=2 2=64 5=1", (5, 8), (3, 8), (5, 3), weights=filters(64, 8) * 4),
-    case("LSTM 0=4 1=160 2=2", (3, 5), weights=filters(160) + filters(32) + filters(128)),
+    case("LSTM 0=4 1=160 2=2", (3, 5), weights=matrices(160, 32, 128)),
+    case(
+        "LSTM 0=3 1=200 2=2 3=5",
+        (4, 5),
+        (2, 3),
+        (2, 5),
+        weights=matrices(200, 40, 120, 30),
+        outputs=3,
+    ),
+    case("GRU 0=3 1=90 2=2", (4, 5), (2, 3), weights=matrices(90, 24, 54), outputs=2),
+    case("RNN 0=3 1=15 2=1", (4, 5), weights=matrices(15, 3, 9), outputs=2),
 ]
 MOVEMENT = [
     *map(case, ("Noop", "DeepCopy", "Packing 0=1", "Cast 0=1 1=1", "Flatten", "Flip 0=0,-1")),
