@@ -19,3 +19,9 @@ def one_hot(g: Builder, indices: Value, axis: int, depth: int) -> Value:
     """Whether each of `depth` positions along `axis`, where `indices` has one, is the index."""
     along = positions(g, depth, len(indices.shape) - 1 - axis, indices.dtype)
     return g.apply("equal", indices, along)
+
+
+def diagonals(g: Builder, function: str, rows: int, columns: int, k: Value) -> Value:
+    """A matrix that compares the number of each element's diagonal, column less row, with `k`."""
+    number = g.cast(g.apply("clip", g.reshape(k, ()), -rows, columns), INT32)
+    return g.apply(function, positions(g, columns), g.apply("add", positions(g, rows, 1), number))

@@ -214,6 +214,7 @@ def launch_strided(
     *tables: Buffer,
     push: Mapping[str, Any] | None = None,
     constants: Mapping[str, int | float | bool] | None = None,
+    defines: Mapping[str, int | str] | None = None,
     avoid: Collection[int] = (),
     work: float = 1.0,
 ) -> None:
@@ -229,7 +230,7 @@ def launch_strided(
         groups=iterator.groups,
         push={"iterator": iterator.push(), **(push or {})},
         constants=constants,
-        defines=access_defines(views, [iterator.lane, *iterator.axes]),
+        defines={**access_defines(views, [iterator.lane, *iterator.axes]), **(defines or {})},
         flops=work * iterator.elements,
     )
 

@@ -1,14 +1,20 @@
-"""ONNX operators that look elements up. An index out of range raises at the call."""
+"""ONNX operators that read or write at indices. An index out of range raises at the call."""
 
 import math
+from typing import Literal
 
 import numpy as np
 
 from wgconv.builder import Builder, axis_of
+from wgconv.builder.indexing import flat_index, scatter_along, scatter_elements, scatter_nd
+from wgconv.builder.masks import positions
 from wgconv.frontends.onnx.table import operator
 from wgconv.ir import INT32, Value
+from wgconv.ops.shapes import replaced
 
 _LONGEST_TABLE = 4096
+
+Reduction = Literal["none", "add", "mul", "max", "min"]
 
 
 @operator("Gather")
@@ -18,13 +24,13 @@ def gather(g: Builder, data: Value, indices: Value, *, axis: int = 0) -> Value:
     if indices.constant is None or not 0 < indices.size <= _LONGEST_TABLE:
         return g.gather(data, axis, indices)
     # Positions that are known beforehand need no check on the device, and tile with their data.
-    positions = indices.constant.array()
-    if indices.dtype.kind != "i" or positions.min() < -size or positions.max() >= size:
+    known = indices.constant.array()
+    if indices.dtype.kind != "i" or known.min() < -size or known.max() >= size:
         raise ValueError(f"an index is out of range for axis {axis} of shape {data.shape}")
     if indices.size == 1:
-        start = positions.item() % size
+        start = known.item() % size
         return g.reshape(g.cut(data, {axis: range(start, start + 1)}), shape)
-    return g.reshape(g.index_select(data, axis, positions.astype(np.int64) % size), shape)
+    return g.reshape(g.index_select(data, axis, known.astype(np.int64) % size), shape)
 
 
 @operator("GatherElements")
@@ -44,8 +50,66 @@ def gather_nd(g: Builder, data: Value, indices: Value, *, batch_dims: int = 0) -
         )
     count, rest = math.prod(batch), data.shape[end:]
     tuples = g.reshape(indices, (count, math.prod(indices.shape[batch_dims:-1]), depth))
-    row = Value.literal(np.arange(count).reshape(count, 1, 1), INT32)
-    for size, part in zip(data.shape[batch_dims:end], g.split(tuples, 2, [1] * depth), strict=True):
-        row = g.apply("add", g.apply("mul", row, size), g.wrap_index(part, size))
+    indexed = data.shape[batch_dims:end]
+    first_rows = g.apply("mul", positions(g, count, 2), math.prod(indexed))
+    row = g.apply("add", first_rows, flat_index(g, tuples, indexed))
     rows = g.reshape(data, (math.prod(data.shape[:end]), math.prod(rest)))
     return g.reshape(g.gather(rows, 0, row), indices.shape[:-1] + rest)
+
+
+@operator("ScatterElements", "Scatter")
+def scatter_elements_(
+    g: Builder,
+    data: Value,
+    indices: Value,
+    updates: Value,
+    *,
+    axis: int = 0,
+    reduction: Reduction = "none",
+) -> Value:
+    return scatter_elements(g, data, axis_of(data, axis), indices, updates, reduction)
+
+
+@operator("ScatterND")
+def scatter_nd_(
+    g: Builder, data: Value, indices: Value, updates: Value, *, reduction: Reduction = "none"
+) -> Value:
+    return scatter_nd(g, data, indices, updates, reduction)
+
+
+@operator("TensorScatter")
+def tensor_scatter(
+    g: Builder,
+    cache: Value,
+    update: Value,
+    starts: Value | None = None,
+    *,
+    axis: int = -2,
+    mode: Literal["linear", "circular"] = "linear",
+) -> Value:
+    axis, after = axis_of(cache, axis), len(cache.shape) - axis_of(cache, axis) - 1
+    if len(update.shape) != len(cache.shape) or replaced(update.shape, axis, 0) != replaced(
+        cache.shape, axis, 0
+    ):
+        raise ValueError(f"an update of shape {update.shape} does not suit {cache.shape}")
+    targets = positions(g, update.shape[axis], after, starts.dtype if starts else INT32)
+    if starts:
+        per_sample = g.reshape(starts, (cache.shape[0], *(1,) * (axis + after)))
+        targets = g.apply("add", per_sample, targets)
+    if mode == "circular":
+        targets = g.apply("remainder", targets, cache.shape[axis])
+    checked = g.wrap_index(targets, cache.shape[axis])
+    lines = g.expand(checked, (*update.shape[: axis + 1], *(1,) * after))
+    return scatter_along(g, cache, axis, lines, update)
+
+
+@operator("ReverseSequence")
+def reverse_sequence(
+    g: Builder, x: Value, lengths: Value, *, batch_axis: int = 1, time_axis: int = 0
+) -> Value:
+    batch_axis, time_axis, last = axis_of(x, batch_axis), axis_of(x, time_axis), len(x.shape) - 1
+    length = g.reshape(lengths, (x.shape[batch_axis], *(1,) * (last - batch_axis)))
+    time = positions(g, x.shape[time_axis], last - time_axis, lengths.dtype)
+    mirrored = g.apply("sub", g.apply("sub", length, 1), time)
+    read = g.apply("where", g.apply("less", time, length), mirrored, time)
+    return g.gather_elements(x, time_axis, g.expand(read, x.shape))

@@ -10,7 +10,7 @@ from wgconv.builder import Builder
 from wgconv.builder.folding import fold
 from wgconv.frontends.onnx.table import Ints, operator
 from wgconv.frontends.onnx.tensors import NUMBER_TYPES, numpy_type, type_name
-from wgconv.ir import Value
+from wgconv.ir import FLOAT, UnsupportedError, Value
 from wgconv.ir.types import element_type
 
 _BINARY = {
@@ -99,3 +99,18 @@ def cast_like(
     types: Ints,
 ) -> Value:
     return cast(g, x, to=types[1]) if types[1] in _ROUNDINGS else g.cast(x, target.dtype)
+
+
+@operator("BitCast", check=_unsupported_target)
+def bit_cast(g: Builder, x: Value, *, to: int) -> Value:
+    """Of the floats only float32 has its bits here. The width of `to` tells what `x` is."""
+    target = numpy_type(to)
+    if x.dtype != FLOAT and target.kind != "f" and x.dtype.itemsize == target.itemsize:
+        return g.cast(x, target)
+    if x.dtype.itemsize != 4 or target.itemsize != 4 or to == TensorProto.BFLOAT16:
+        raise UnsupportedError(f"a bit cast from {x.dtype} to {type_name(to)} is not supported")
+    if x.dtype == target:
+        return x
+    if x.dtype == FLOAT:
+        return g.cast(g.apply("float_to_bits", x), target)
+    return g.apply("bits_to_float", x)

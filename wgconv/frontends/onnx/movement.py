@@ -3,9 +3,7 @@
 import math
 from typing import Literal
 
-import numpy as np
-
-from wgconv.builder import Builder, axis_of, check_indices
+from wgconv.builder import Builder, axis_of
 from wgconv.execution.steps import Item
 from wgconv.frontends.onnx.table import Ints, operator
 from wgconv.ir import Array, UnsupportedError, Value
@@ -107,28 +105,6 @@ def slice_(
         # Going backwards from before the first element, ONNX still takes that element.
         ranges[axis_of(data, axis)] = range(size)[max(start, -size) : end : step]
     return g.cut(data, ranges)
-
-
-@operator("ScatterND")
-def scatter_nd(
-    g: Builder, data: Value, indices: Array, updates: Value, *, reduction: Literal["none"] = "none"
-) -> Value:
-    """PyTorch writes an assignment to a slice so, as in YOLOv5's `y[..., 0:2] = xy`."""
-    positions, replacements = _positions(data, updates)
-    positions[tuple(np.moveaxis(indices, -1, 0))] = replacements
-    return _from_either(g, data, updates, positions)
-
-
-def _positions(a: Value, b: Value) -> tuple[Array, Array]:
-    """Where the elements of two tensors are, once they are laid end to end."""
-    first, second = math.prod(a.shape), math.prod(b.shape)
-    check_indices(first + second)
-    return np.arange(first).reshape(a.shape), np.arange(first, first + second).reshape(b.shape)
-
-
-def _from_either(g: Builder, a: Value, b: Value, positions: Array) -> Value:
-    both = g.concat([g.reshape(x, [math.prod(x.shape)]) for x in (a, b)], 0)
-    return g.reshape(g.index_select(both, 0, positions), positions.shape)
 
 
 @operator("Pad")

@@ -1,0 +1,85 @@
+"""Scatters, and indices that name an element by several coordinates."""
+
+from __future__ import annotations
+
+import math
+
+from wgconv.builder.builder import Builder
+from wgconv.ir import BOOL, Shape, Value
+from wgconv.ops.scatter import SortedScatter
+from wgconv.ops.shapes import replaced
+from wgconv.ops.sort import TopK
+
+_ON_BOOLEANS = {"add": "max", "mul": "min"}
+
+
+def scatter_elements(
+    g: Builder, data: Value, axis: int, indices: Value, updates: Value, reduction: str = "none"
+) -> Value:
+    """The inverse of `gather_elements`. The reduction is "none", "add", "mul", "max" or "min"."""
+    if indices.shape != updates.shape or len(updates.shape) != len(data.shape):
+        raise ValueError(
+            f"expected indices and updates of one shape, with the axes of {data.shape}, "
+            f"but got {indices.shape} and {updates.shape}"
+        )
+    full = replaced(data.shape, axis, updates.shape[axis])
+    lacking = tuple(size - given for size, given in zip(full, updates.shape, strict=True))
+    if min(lacking) < 0:
+        raise ValueError(f"expected updates within shape {data.shape}, got {updates.shape}")
+    if updates.size == 0:
+        return data
+    none = (0,) * len(full)
+    targets = g.pad(g.wrap_index(indices, data.shape[axis]), none, lacking, value=-1)
+    return scatter_along(g, data, axis, targets, g.pad(updates, none, lacking), reduction)
+
+
+def scatter_nd(
+    g: Builder, data: Value, indices: Value, updates: Value, reduction: str = "none"
+) -> Value:
+    """`data[tuple(index)] = update`, for each index along the last axis of `indices`."""
+    depth = indices.shape[-1] if indices.shape else 0
+    rest = data.shape[depth:]
+    if not 0 < depth <= len(data.shape) or updates.shape != indices.shape[:-1] + rest:
+        raise ValueError(
+            f"indices of shape {indices.shape} and updates of {updates.shape} "
+            f"do not suit shape {data.shape}"
+        )
+    if updates.size == 0:
+        return data
+    targets = flat_index(g, g.reshape(indices, (-1, depth)), data.shape[:depth])
+    rows = g.reshape(data, (math.prod(data.shape[:depth]), math.prod(rest)))
+    new_rows = g.reshape(updates, (-1, math.prod(rest)))
+    return g.reshape(scatter_along(g, rows, 0, targets, new_rows, reduction), data.shape)
+
+
+def scatter_along(
+    g: Builder, data: Value, axis: int, targets: Value, updates: Value, reduction: str = "none"
+) -> Value:
+    """Updates that differ from the data's shape only along `axis`, at int32 indices from 0.
+
+    The targets have the updates' shape, or 1 on all axes after `axis`. Those outside are ignored.
+    """
+
+    def lines(x: Value) -> Value:
+        outer, inner = math.prod(x.shape[:axis]), math.prod(x.shape[axis + 1 :])
+        return g.reshape(x, (outer, x.shape[axis], inner))
+
+    if updates.size == 0:
+        return data
+    if data.dtype == BOOL:
+        reduction = _ON_BOOLEANS.get(reduction, reduction)
+    ascending = g.add_all(TopK(1, updates.shape[axis], largest=False), lines(targets))
+    result = g.add(SortedScatter(reduction), lines(data), lines(updates), *ascending)
+    return g.reshape(result, data.shape)
+
+
+def flat_index(g: Builder, coordinates: Value, shape: Shape) -> Value:
+    """Row-major positions in `shape` from the coordinates along the last axis, which becomes 1.
+
+    The call raises if a coordinate is out of range.
+    """
+    parts = g.split(coordinates, len(coordinates.shape) - 1, [1] * len(shape))
+    position = g.wrap_index(parts[0], shape[0])
+    for size, part in zip(shape[1:], parts[1:], strict=True):
+        position = g.apply("add", g.apply("mul", position, size), g.wrap_index(part, size))
+    return position

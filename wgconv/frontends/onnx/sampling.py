@@ -1,0 +1,77 @@
+"""ONNX operators that read images between their pixels."""
+
+from typing import Literal
+
+from wgconv.builder import Builder
+from wgconv.builder.sampling import deformable_convolution
+from wgconv.builder.windows import Window
+from wgconv.frontends.onnx.table import Ints, operator
+from wgconv.ir import UnsupportedError, Value
+from wgconv.ops.sampling import GridSample, RoiAlign
+
+
+@operator("GridSample")
+def grid_sample(
+    g: Builder,
+    x: Value,
+    grid: Value,
+    *,
+    align_corners: bool = False,
+    mode: Literal["nearest", "linear", "cubic", "bilinear", "bicubic"] = "linear",
+    padding_mode: Literal["zeros", "border", "reflection"] = "zeros",
+) -> Value:
+    return g.add(GridSample(mode.removeprefix("bi"), padding_mode, align_corners), x, grid)
+
+
+def _roi_align(since: int, default: Literal["half_pixel", "output_half_pixel"]) -> None:
+    @operator("RoiAlign", since=since)
+    def roi_align(
+        g: Builder,
+        x: Value,
+        rois: Value,
+        batch_indices: Value,
+        *,
+        coordinate_transformation_mode: Literal["half_pixel", "output_half_pixel"] = default,
+        mode: Literal["avg", "max"] = "avg",
+        output_height: int = 1,
+        output_width: int = 1,
+        sampling_ratio: int = 0,
+        spatial_scale: float = 1.0,
+    ) -> Value:
+        op = RoiAlign(
+            (output_height, output_width),
+            spatial_scale,
+            max(sampling_ratio, 0),
+            half_pixel=coordinate_transformation_mode == "half_pixel",
+            maximum=mode == "max",
+        )
+        return g.add(op, x, rois, g.wrap_index(batch_indices, x.shape[0] if x.shape else 0))
+
+
+_roi_align(10, "output_half_pixel")
+_roi_align(16, "half_pixel")
+
+
+@operator("DeformConv")
+def deform_conv(
+    g: Builder,
+    x: Value,
+    weight: Value,
+    offset: Value,
+    bias: Value | None = None,
+    mask: Value | None = None,
+    *,
+    dilations: Ints = (),
+    group: int = 1,
+    kernel_shape: Ints = (),
+    offset_group: int = 1,
+    pads: Ints = (),
+    strides: Ints = (),
+) -> Value:
+    kernel = weight.shape[2:]
+    if kernel_shape and kernel_shape != kernel:
+        raise UnsupportedError(
+            f"kernel_shape={kernel_shape} contradicts its weight, {weight.shape}"
+        )
+    window = Window.of(kernel, strides, dilations, pads)
+    return deformable_convolution(g, x, weight, bias, offset, mask, window, group, offset_group)
