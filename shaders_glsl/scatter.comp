@@ -12,7 +12,7 @@
 #define BLOCKS 0
 #endif
 
-const int REPLACE = 0, ADD = 1, MULTIPLY = 2, MAXIMUM = 3, MINIMUM = 4;
+const int REPLACE = 0, ADD = 1, MULTIPLY = 2, MAXIMUM = 3, MINIMUM = 4, MEAN = 5;
 layout(constant_id = 0) const int REDUCTION = 0;
 
 layout(push_constant) uniform Sizes {
@@ -36,12 +36,22 @@ layout(binding = 5) readonly buffer Totals { VALUE totals[]; };
 #endif
 
 VALUE combine(VALUE a, VALUE b) {
-    if (REDUCTION == ADD) return a + b;
+    if (REDUCTION == ADD || REDUCTION == MEAN) return a + b;
     if (REDUCTION == MULTIPLY) return a * b;
 #if FLOATS
     return REDUCTION == MAXIMUM ? maximum(vec4(a), vec4(b)).x : minimum(vec4(a), vec4(b)).x;
 #else
     return REDUCTION == MAXIMUM ? max(a, b) : min(a, b);
+#endif
+}
+
+// Integers round down.
+VALUE mean(VALUE total, uint count) {
+#if FLOATS
+    return rounded_quotient(vec4(total), vec4(count)).x;
+#else
+    VALUE quotient = total / VALUE(count);
+    return quotient - VALUE(quotient * VALUE(count) > total);
 #endif
 }
 
@@ -82,6 +92,7 @@ void main() {
     int target = p.first + int(line.place);
     uint i = count_before(line, target);
     uint end = count_before(line, target + 1);
+    uint contributions = 1 + end - i;
     VALUE value = VALUE(data[gl_GlobalInvocationID.x]);
     if (REDUCTION == REPLACE && i < end) value = update_at(line, end - 1);
     while (REDUCTION != REPLACE && i < end) {
@@ -96,6 +107,6 @@ void main() {
         value = combine(value, update_at(line, i));
         i++;
     }
-    result[gl_GlobalInvocationID.x] = RESULT(value);
+    result[gl_GlobalInvocationID.x] = RESULT(REDUCTION == MEAN ? mean(value, contributions) : value);
 }
 #endif

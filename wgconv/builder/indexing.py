@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from wgconv.builder.builder import Builder
-from wgconv.ir import BOOL, Shape, Value
+from wgconv.ir import BOOL, INT64, Shape, Value
 from wgconv.ops.scatter import SortedScatter
 from wgconv.ops.shapes import replaced
 from wgconv.ops.sort import TopK
@@ -16,7 +16,7 @@ _ON_BOOLEANS = {"add": "max", "mul": "min"}
 def scatter_elements(
     g: Builder, data: Value, axis: int, indices: Value, updates: Value, reduction: str = "none"
 ) -> Value:
-    """The inverse of `gather_elements`. The reduction is "none", "add", "mul", "max" or "min"."""
+    """The inverse of `gather_elements`. The reductions are those of SortedScatter."""
     if indices.shape != updates.shape or len(updates.shape) != len(data.shape):
         raise ValueError(
             f"expected indices and updates of one shape, with the axes of {data.shape}, "
@@ -64,10 +64,15 @@ def scatter_along(
         outer, inner = math.prod(x.shape[:axis]), math.prod(x.shape[axis + 1 :])
         return g.reshape(x, (outer, x.shape[axis], inner))
 
+    if replaced(updates.shape, axis, 0) != replaced(data.shape, axis, 0):
+        raise ValueError(f"updates of shape {updates.shape} do not suit shape {data.shape}")
     if updates.size == 0:
         return data
     if data.dtype == BOOL:
         reduction = _ON_BOOLEANS.get(reduction, reduction)
+    if reduction == "mean" and data.dtype.kind in "iu" and data.dtype.itemsize < 8:
+        wide = scatter_along(g, g.cast(data, INT64), axis, targets, g.cast(updates, INT64), "mean")
+        return g.cast(wide, data.dtype)
     ascending = g.add_all(TopK(1, updates.shape[axis], largest=False), lines(targets))
     result = g.add(SortedScatter(reduction), lines(data), lines(updates), *ascending)
     return g.reshape(result, data.shape)

@@ -65,6 +65,7 @@ def load(
     autotune: bool = False,
     outputs: Sequence[str] | None = None,
     operators: Mapping[str, CustomOperator] | None = None,
+    seed: int | None = None,
 ) -> Model:
     """Read a model as a callable network. Raises ModelError, naming all that cannot be run.
 
@@ -73,17 +74,22 @@ def load(
     memory_budget  the device memory that it keeps within by tiling, in bytes or as in "2G"
     outputs        names of any values in the model; what they do not need is ignored
     operators      functions of device tensors to run in place of ONNX operators, by their names
+    seed           makes random operators give the same numbers, call by call, after each load
 
     Call the result with its inputs, by position or by name; several outputs come as a dict.
     """
     source = _path_or_bytes(path)
     with ModelFiles.recording() as files:
-        imported = read(source, outputs, operators)
+        imported = read(source, outputs, operators, seed)
     refuse(imported.path, imported.problems)
     return Model(
         imported,
         source if isinstance(source, bytes) else files,
-        {"outputs": outputs and list(outputs), "operators": operators and dict(operators)},
+        {
+            "outputs": outputs and list(outputs),
+            "operators": operators and dict(operators),
+            "seed": seed,
+        },
         {
             "precision": precision,
             "device": device,
@@ -97,13 +103,14 @@ def read(
     source: Path | bytes,
     outputs: Sequence[str] | None = None,
     operators: Mapping[str, CustomOperator] | None = None,
+    seed: int | None = None,
 ) -> ImportedModel:
     """A model's steps, with what is unsupported among its `problems`. It needs no device."""
     _check_arguments(outputs, operators)
     if isinstance(source, bytes) or source.suffix.lower() == ".onnx":
         from wgconv.frontends.onnx.model import read_onnx
 
-        return read_onnx(source, outputs, operators)
+        return read_onnx(source, outputs, operators, seed)
     if operators:
         raise ValueError(f"operators= is for ONNX models, and {source.name} is none")
     match source.suffix.lower():

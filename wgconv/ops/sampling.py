@@ -126,7 +126,7 @@ class RoiAlign(SingleResultOp):
     """Along each side of a bin, or 0 for one in each pixel."""
 
     half_pixel: bool = True
-    """Whether 0 is the edge of the first pixel. If not, it is its centre, and boxes are 1 or more."""
+    """Whether 0 is the first pixel's edge. If not, it is its centre, and no side is under 1."""
 
     maximum: bool = False
 

@@ -33,6 +33,7 @@ REDUCTIONS: dict[str, np.ufunc | None] = {
     "mul": np.multiply,
     "max": np.maximum,
     "min": np.minimum,
+    "mean": np.add,
 }
 
 _RUN = 1024
@@ -46,7 +47,7 @@ class SortedScatter(SingleResultOp):
     The inputs are the data, the updates, and what TopK makes of the updates' int32 indices along
     axis 1: those in ascending order, and their positions. These two may have an `inner` of 1.
     An index outside the data is ignored, and without a reduction the last of equal ones wins.
-    A tile takes all the updates of its lines.
+    A mean is of the data's element and its updates. A tile takes all the updates of its lines.
     """
 
     reduction: str = "none"
@@ -66,12 +67,14 @@ class SortedScatter(SingleResultOp):
 
     def dtype(self, *inputs: DType) -> DType:
         data = inputs[0]
-        is_arithmetic = self.reduction in ("add", "mul")
+        is_arithmetic = self.reduction in ("add", "mul", "mean")
         if inputs != (data, data, INT32, INT64) or (data == BOOL and is_arithmetic):
             raise UnsupportedError(f"a scatter does not take {', '.join(map(str, inputs))}")
         return data
 
-    def compute(self, *inputs: Array) -> Array:
+    def compute(self, *inputs: Array) -> Array | None:
+        if self.reduction == "mean":
+            return None
         data, updates, targets, order = inputs
         rows = np.broadcast_to(targets - self.first, updates.shape)
         inside = (rows >= 0) & (rows < data.shape[1])

@@ -1,51 +1,61 @@
-import functools
-
+import numpy as np
 import pytest
 
 import wgconv
 from tests.frontends.onnx import node_cases
 from tests.frontends.onnx.models import assert_agrees
+from wgconv.frontends.onnx.reader import EXPANSIONS
 from wgconv.frontends.onnx.table import operator_names
 
 LEAST_PASSED = 500
 """Of the ordinary cases. It may only rise."""
 
 
-@pytest.fixture(scope="module")
-def passed(device, tmp_path_factory):
-    """Runs an operator's cases, of which each must be right or refused, and gives the right."""
-
-    @functools.cache
-    def run(operator):
-        right, folder = [], tmp_path_factory.mktemp("cases")
-        for case in node_cases.cases_by_operator()[operator]:
-            try:
-                if case.name != node_cases.DISPUTED:
-                    node_cases.check_case(case, folder, device)
-                    right.append(case)
-            except wgconv.ModelError as error:
-                if not node_cases.is_refusal(error):
-                    raise
-        return right
-
-    return run
+def passes(case, folder, device):
+    """False if the case is refused or disputed. A wrong result raises."""
+    if case.name in node_cases.DISPUTED:
+        return False
+    try:
+        node_cases.check_case(case, folder, device)
+    except wgconv.ModelError as error:
+        if not node_cases.is_refusal(error):
+            raise
+        return False
+    return True
 
 
-@pytest.mark.parametrize("operator", operator_names())
-def test_an_operator_passes_some_of_its_cases_and_gets_none_wrong(operator, passed):
-    if not any(map(node_cases.is_ordinary, node_cases.cases_by_operator()[operator])):
+def case_named(operator, name):
+    (case,) = (case for case in node_cases.cases_by_operator()[operator] if case.name == name)
+    return case
+
+
+@pytest.mark.parametrize("operator", sorted({*operator_names(), *EXPANSIONS}))
+def test_an_operator_passes_one_of_its_cases(operator, tmp_path, device):
+    cases = list(filter(node_cases.is_ordinary, node_cases.cases_by_operator()[operator]))
+    if not cases:
         pytest.skip("the onnx package has no case of this operator on ordinary tensors")
-    assert passed(operator)
+    assert any(passes(case, tmp_path, device) for case in cases)
 
 
 @pytest.mark.slow
-def test_no_case_is_wrong_and_no_fewer_pass_than_before(passed):
-    right = [case for operator in list(node_cases.cases_by_operator()) for case in passed(operator)]
+def test_no_case_is_wrong_and_no_fewer_pass_than_before(tmp_path, device):
+    cases = [case for each in node_cases.cases_by_operator().values() for case in each]
+    right = [case for case in cases if passes(case, tmp_path, device)]
     assert sum(map(node_cases.is_ordinary, right)) >= LEAST_PASSED
 
 
-def test_the_disputed_case_gives_onnxruntimes_result(tmp_path, device):
-    cases = node_cases.cases_by_operator()["AveragePool"]
-    (case,) = (case for case in cases if case.name == node_cases.DISPUTED)
+def test_the_disputed_pooling_gives_onnxruntimes_result(tmp_path, device):
+    case = case_named("AveragePool", node_cases.DISPUTED_POOLING)
     model = node_cases.load_case(case, tmp_path, device)
     assert_agrees(model, tmp_path / f"{case.name}.onnx", *case.data_sets[0][0])
+
+
+@pytest.mark.parametrize("name", node_cases.DISPUTED_TRANSFORMS)
+def test_a_disputed_transform_is_within_its_tolerance_of_the_result_in_float64(
+    name, tmp_path, device
+):
+    case = case_named("DFT", name)
+    inputs = case.data_sets[0][0]
+    exact = np.fft.ifft(inputs[0].astype(float) @ [1, 1j], axis=1)
+    got = node_cases.load_case(case, tmp_path, device)(*inputs)
+    np.testing.assert_allclose(got, np.stack([exact.real, exact.imag], -1), case.rtol, case.atol)

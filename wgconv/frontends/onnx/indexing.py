@@ -10,11 +10,10 @@ from wgconv.builder.indexing import flat_index, scatter_along, scatter_elements,
 from wgconv.builder.masks import positions
 from wgconv.frontends.onnx.table import operator
 from wgconv.ir import INT32, Value
-from wgconv.ops.shapes import replaced
 
 _LONGEST_TABLE = 4096
 
-Reduction = Literal["none", "add", "mul", "max", "min"]
+Reduction = Literal["none", "add", "mul", "max", "min", "mean"]
 
 
 @operator("Gather")
@@ -87,10 +86,9 @@ def tensor_scatter(
     axis: int = -2,
     mode: Literal["linear", "circular"] = "linear",
 ) -> Value:
-    axis, after = axis_of(cache, axis), len(cache.shape) - axis_of(cache, axis) - 1
-    if len(update.shape) != len(cache.shape) or replaced(update.shape, axis, 0) != replaced(
-        cache.shape, axis, 0
-    ):
+    axis = axis_of(cache, axis)
+    after = len(cache.shape) - 1 - axis
+    if len(update.shape) != len(cache.shape):
         raise ValueError(f"an update of shape {update.shape} does not suit {cache.shape}")
     targets = positions(g, update.shape[axis], after, starts.dtype if starts else INT32)
     if starts:

@@ -27,12 +27,13 @@ def read_onnx(
     source: Path | bytes,
     outputs: Sequence[str] | None = None,
     operators: Mapping[str, CustomOperator] | None = None,
+    seed: int | None = None,
 ) -> ImportedModel:
     """Raises ModelError only if no graph can be read. Anything else is among the `problems`."""
     path = source if isinstance(source, Path) else None
     name = path or Path("<bytes>")
     model = parse(source if isinstance(source, bytes) else _contents(source), name)
-    graph, reader = model.graph, NodeReader(model, path, operators or {})
+    graph, reader = model.graph, NodeReader(model, path, operators or {}, seed)
     scope = Scope({"": OLDEST_OPSET} | opsets_of(model.opset_import))
     try:
         steps = reader.read_graph(graph, scope)

@@ -52,11 +52,18 @@ class NodeReader:
     """Reads one model's nodes. `path` is None if the model has no file."""
 
     def __init__(
-        self, model: ModelProto, path: Path | None, custom: Mapping[str, CustomOperator]
+        self,
+        model: ModelProto,
+        path: Path | None,
+        custom: Mapping[str, CustomOperator],
+        seed: int | None = None,
     ) -> None:
         self.path, self.types = path, DeclaredTypes(model)
         self.stored: dict[str, Callable[[], Array]] = {}
         """Initializers and Constant nodes, which are read only if they are needed."""
+
+        self.generator = np.random.default_rng(seed)
+        """For the random operators that have no seed of their own."""
 
         self._custom = custom
         self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
@@ -138,7 +145,7 @@ class NodeReader:
         if not node.domain and node.type in EXPANSIONS:
             return EXPANSIONS[node.type](self, node)
         if row := find_operator(node.type, node.opset, node.domain):
-            return self._bind(node, row)
+            return self.bind(node, row)
         if function := standard_function(node, self.types):
             return self._inline(node, function)
         raise ValueError(
@@ -161,7 +168,7 @@ class NodeReader:
         renamings = [node.renaming([inner], [outer]) for inner, outer in results if inner and outer]
         return self._read_nodes(function.node, scope) + renamings
 
-    def _bind(self, node: ScopedNode, row: Operator) -> list[Step]:
+    def bind(self, node: ScopedNode, row: Operator) -> list[Step]:
         problems, attributes = row.misfits(node.inputs, node.attributes), dict[str, Any]()
         for name, attribute in node.attributes.items():
             try:

@@ -56,14 +56,14 @@ class Operator:
     """One row of the table."""
 
     function: Callable[..., Any]
-    since: int
-    outputs: int | None
+    since: int = 1
+    outputs: int | None = 1
     """How many outputs it can give; None for any number."""
 
-    check: Check | None
+    check: Check | None = None
     """Says what is unsupported about the attributes, where their types cannot."""
 
-    on_host: bool
+    on_host: bool = False
     """Its results' sizes depend on data, so it works on NumPy arrays and takes no builder."""
 
     @cached_property

@@ -1,0 +1,282 @@
+// Generated from shaders_glsl/grid_sample.comp by `make regenerate`.
+
+// Images in `source`, read at the positions in `other`, whose coordinates lie `apart` elements from
+// each other. One invocation computes four channels at one position.
+
+// Strides and origins count elements, and their components are (result, source, other, extra).
+struct StridedIterator {
+    origin: vec4<i32>,
+    lane_strides: vec4<i32>,
+    strides: array<vec4<i32>, 6>, // of the axes that are in `sizes`, the fastest first
+    outer_strides: vec4<i32>, // of the slowest axis, whose size follows from `count`
+    sizes: array<vec3<u32>, 2>,
+    rank: u32, // how many of `sizes` are in use
+    lanes: i32, // the length of the lane axis
+    band: u32, // quads of lanes that neighbouring invocations take, before any other axis moves
+    bands: u32,
+    count: u32, // invocations in one band
+}
+
+// The offsets of four lanes in each tensor. Those past `lanes` repeat the last, so all can be read.
+struct Offsets {
+    result: vec4<i32>,
+    source: vec4<i32>,
+    other: vec4<i32>,
+    extra: vec4<i32>,
+    lanes: i32,
+}
+
+// Integer division is slow enough to limit a copy, and most iterators have a band or bands of 1.
+fn divide(value: u32, divisor: u32) -> u32 {
+    if divisor == 1u {
+        return value;
+    }
+    return value / divisor;
+}
+
+fn locate(iterator: StridedIterator, index: u32, band: u32) -> Offsets {
+    var rest = divide(index, iterator.band);
+    let first_lane = 4 * i32(band * iterator.band + index - rest * iterator.band);
+    var at = iterator.origin + first_lane * iterator.lane_strides;
+    if 0u < iterator.rank {
+        let size = iterator.sizes[0u][0u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[0u];
+        rest = above;
+    }
+    if 1u < iterator.rank {
+        let size = iterator.sizes[0u][1u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[1u];
+        rest = above;
+    }
+    if 2u < iterator.rank {
+        let size = iterator.sizes[0u][2u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[2u];
+        rest = above;
+    }
+    if 3u < iterator.rank {
+        let size = iterator.sizes[1u][0u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[3u];
+        rest = above;
+    }
+    if 4u < iterator.rank {
+        let size = iterator.sizes[1u][1u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[4u];
+        rest = above;
+    }
+    if 5u < iterator.rank {
+        let size = iterator.sizes[1u][2u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[5u];
+        rest = above;
+    }
+    at += i32(rest) * iterator.outer_strides;
+
+    let lanes = min(iterator.lanes - first_lane, 4);
+    let lane = vec4<i32>(0, min(vec3<i32>(1, 2, 3), vec3<i32>(lanes - 1)));
+    let apart = iterator.lane_strides;
+    return Offsets(at.x + lane * apart.x, at.y + lane * apart.y, at.z + lane * apart.z, at.w + lane * apart.w, lanes);
+}
+
+// This invocation's place in a launch by launch_strided(). It has no lanes if it is past the end.
+// Bands go round fastest, so that the cache still holds what the neighbouring band has touched.
+fn own_offsets(
+    iterator: StridedIterator,
+    gl_LocalInvocationID: vec3<u32>,
+    gl_WorkGroupID: vec3<u32>,
+) -> Offsets {
+    let group = gl_WorkGroupID.x;
+    let block = divide(group, iterator.bands);
+    let index = block * 256u + gl_LocalInvocationID.x;
+    var at = locate(iterator, index, group - block * iterator.bands);
+    if index >= iterator.count {
+        at.lanes = 0;
+    }
+    return at;
+}
+
+fn in_use(lanes: i32) -> vec4<bool> {
+    return vec4<i32>(0, 1, 2, 3) < vec4<i32>(lanes);
+}
+
+@group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
+
+fn store_result(at: Offsets, value: vec4<f32>) {
+    result[at.result.x >> 2u] = select(vec4<f32>(0.0), value, in_use(at.lanes));
+}
+
+@group(0) @binding(1) var<storage, read> source: array<vec4<f32>>;
+
+fn load_source(at: vec4<i32>) -> vec4<f32> {
+    return source[at.x >> 2u];
+}
+
+@group(0) @binding(2) var<storage, read> other: array<vec4<f32>>;
+
+fn load_other(at: vec4<i32>) -> vec4<f32> {
+    return other[at.x >> 2u];
+}
+
+// Reading four channels of `source` between its pixels. Positions are (x, y, z) in pixels, with the
+// centre of the first pixel at 0. The kernel first includes operands.glsl.
+
+const NEAREST = 0i;
+const LINEAR = 1i;
+const CUBIC = 2i;
+const ZEROS = 0i;
+const BORDER = 1i;
+const REFLECTION = 2i;
+@id(10) override RANK: i32 = 2;
+@id(11) override INTERPOLATION: i32 = 1;
+@id(12) override PADDING: i32 = 0;
+// Whether an image ends at the centres of its outer pixels, and not at their edges.
+@id(13) override ALIGN_CORNERS: bool = false;
+
+// The spatial axes of `source`. Those past RANK have a size of 1.
+struct Image {
+    size: vec3<i32>,
+    strides: vec3<i32>,
+}
+
+fn reflected(position: vec3<f32>, size: vec3<f32>) -> vec3<f32> {
+    let margin = select(0.5f, 0.0f, at_run_time_bool(ALIGN_CORNERS));
+    let span = size - 1.0 + 2.0 * margin;
+    let period = max(2.0 * span, vec3<f32>(1.0));
+    return span - abs(mod_vec3_f32(position + margin, period) - span) - margin;
+}
+
+// Where the padding takes a position from. Zeros lie around the image, however far away it is.
+fn padded(image: Image, position: vec3<f32>) -> vec3<f32> {
+    let size = vec3<f32>(image.size);
+    if PADDING == ZEROS {
+        return clamp(position, vec3<f32>(-4.0), size + 4.0);
+    }
+    var chosen: vec3<f32>;
+    if PADDING == REFLECTION {
+        chosen = reflected(position, size);
+    } else {
+        chosen = position;
+    }
+    return clamp(chosen, vec3<f32>(0.0), size - 1.0);
+}
+
+fn pixel_at(image: Image, origin: vec4<i32>, position: vec3<f32>) -> vec4<f32> {
+    var chosen: vec3<f32>;
+    if INTERPOLATION == CUBIC {
+        chosen = round(padded(image, position));
+    } else {
+        chosen = position;
+    }
+    let wanted = vec3<i32>(chosen);
+    let inside = clamp(wanted, vec3<i32>(0), image.size - 1);
+    let offset = inside * image.strides;
+    let value = load_source(origin + offset.x + offset.y + offset.z);
+    return select(value, vec4<f32>(0.0), PADDING == ZEROS && any(wanted != inside));
+}
+
+// Keys' kernel with a = -0.75 for a cubic, at distances of up to 2.
+fn weight_at(d: vec3<f32>) -> vec3<f32> {
+    if INTERPOLATION == LINEAR {
+        return 1.0 - d;
+    }
+    let near = (1.25 * d - 2.25) * d * d + 1.0;
+    let far = ((-0.75 * d + 3.75) * d - 6.0) * d + 3.0;
+    return select(far, near, d < vec3<f32>(1.0));
+}
+
+fn interpolate(image: Image, origin: vec4<i32>, position_in: vec3<f32>) -> vec4<f32> {
+    var position = position_in;
+    // A cubic's padding applies to each of its taps.
+    if INTERPOLATION != CUBIC || PADDING == ZEROS {
+        position = padded(image, position);
+    }
+    if INTERPOLATION == NEAREST {
+        return pixel_at(image, origin, round(position));
+    }
+    let bits = select(1i, 2i, at_run_time_bool(INTERPOLATION == CUBIC));
+    let in_rank = at_run_time_vec3_i32(vec3<i32>(0, 1, 2)) < vec3<i32>(RANK);
+    let first = select(vec3<f32>(0.0), floor(position) + 1.0 - f32(bits), in_rank);
+    var total = vec4<f32>(0.0);
+    for (var tap = 0i; tap < (1i << at_run_time_u32(u32(bits * RANK))); tap++) {
+        let at = first + vec3<f32>((vec3<i32>(tap) >> at_run_time_vec3_u32(vec3<u32>(bits * at_run_time_vec3_i32(vec3<i32>(0, 1, 2))))) & vec3<i32>((1i << at_run_time_u32(u32(bits))) - 1));
+        let weights = select(vec3<f32>(1.0), weight_at(abs(at - position)), in_rank);
+        total += weights.x * weights.y * weights.z * pixel_at(image, origin, at);
+    }
+    return total;
+}
+
+// With it, a position is so many pixels from its own origin. Without, the image spans -1 to 1.
+
+struct Sizes {
+    iterator: StridedIterator,
+    image: Image,
+    apart: i32,
+}
+
+@group(0) @binding(3) var<uniform> p: Sizes;
+
+fn coordinate(at: Offsets, axis: i32) -> f32 {
+    let given = precise_vec4(load_other(at.other + axis * p.apart)).x;
+    // Rounded as PyTorch does it, which decides the nearest pixel at a tie.
+    let size = f32(p.image.size[axis]);
+    let scaled = select(precise_float(precise_float(precise_float(given + 1.0) * size) - 1.0), precise_float(precise_float(given + 1.0) * precise_float(size - 1.0)), ALIGN_CORNERS);
+    return 0.5 * scaled;
+}
+
+// Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
+// invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
+
+@compute @workgroup_size(256)
+fn main(
+    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
+    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
+    @builtin(num_workgroups) gl_NumWorkGroups: vec3<u32>,
+) {
+    opaque_zero = gl_NumWorkGroups.z >> 31u;
+    let at = own_offsets(p.iterator, gl_LocalInvocationID, gl_WorkGroupID);
+    if at.lanes <= 0 {
+        return;
+    }
+    var position = vec3<f32>(coordinate(at, 0), 0.0, 0.0);
+    if RANK > 1 {
+        position.y = coordinate(at, 1);
+    }
+    if RANK > 2 {
+        position.z = coordinate(at, 2);
+    }
+    store_result(at, interpolate(p.image, at.source, position));
+}
+
+var<private> opaque_zero: u32;
+
+fn precise_vec4(value: vec4<f32>) -> vec4<f32> {
+    return bitcast<vec4<f32>>(bitcast<vec4<u32>>(value) ^ vec4<u32>(opaque_zero));
+}
+
+fn precise_float(value: f32) -> f32 {
+    return bitcast<f32>(bitcast<u32>(value) ^ opaque_zero);
+}
+
+fn at_run_time_bool(value: bool) -> bool {
+    return value;
+}
+
+fn mod_vec3_f32(x: vec3<f32>, y: vec3<f32>) -> vec3<f32> {
+    return x - y * floor(x / y);
+}
+
+fn at_run_time_vec3_i32(value: vec3<i32>) -> vec3<i32> {
+    return value;
+}
+
+fn at_run_time_u32(value: u32) -> u32 {
+    return value;
+}
+
+fn at_run_time_vec3_u32(value: vec3<u32>) -> vec3<u32> {
+    return value;
+}

@@ -1,0 +1,165 @@
+// Generated from shaders_glsl/random.comp by `make regenerate`.
+
+// Random numbers that follow from a key and from each element's number, which is the source offset.
+// One invocation computes four elements.
+
+// Strides and origins count elements, and their components are (result, source, other, extra).
+struct StridedIterator {
+    origin: vec4<i32>,
+    lane_strides: vec4<i32>,
+    strides: array<vec4<i32>, 6>, // of the axes that are in `sizes`, the fastest first
+    outer_strides: vec4<i32>, // of the slowest axis, whose size follows from `count`
+    sizes: array<vec3<u32>, 2>,
+    rank: u32, // how many of `sizes` are in use
+    lanes: i32, // the length of the lane axis
+    band: u32, // quads of lanes that neighbouring invocations take, before any other axis moves
+    bands: u32,
+    count: u32, // invocations in one band
+}
+
+// The offsets of four lanes in each tensor. Those past `lanes` repeat the last, so all can be read.
+struct Offsets {
+    result: vec4<i32>,
+    source: vec4<i32>,
+    other: vec4<i32>,
+    extra: vec4<i32>,
+    lanes: i32,
+}
+
+// Integer division is slow enough to limit a copy, and most iterators have a band or bands of 1.
+fn divide(value: u32, divisor: u32) -> u32 {
+    if divisor == 1u {
+        return value;
+    }
+    return value / divisor;
+}
+
+fn locate(iterator: StridedIterator, index: u32, band: u32) -> Offsets {
+    var rest = divide(index, iterator.band);
+    let first_lane = 4 * i32(band * iterator.band + index - rest * iterator.band);
+    var at = iterator.origin + first_lane * iterator.lane_strides;
+    if 0u < iterator.rank {
+        let size = iterator.sizes[0u][0u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[0u];
+        rest = above;
+    }
+    if 1u < iterator.rank {
+        let size = iterator.sizes[0u][1u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[1u];
+        rest = above;
+    }
+    if 2u < iterator.rank {
+        let size = iterator.sizes[0u][2u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[2u];
+        rest = above;
+    }
+    if 3u < iterator.rank {
+        let size = iterator.sizes[1u][0u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[3u];
+        rest = above;
+    }
+    if 4u < iterator.rank {
+        let size = iterator.sizes[1u][1u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[4u];
+        rest = above;
+    }
+    if 5u < iterator.rank {
+        let size = iterator.sizes[1u][2u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[5u];
+        rest = above;
+    }
+    at += i32(rest) * iterator.outer_strides;
+
+    let lanes = min(iterator.lanes - first_lane, 4);
+    let lane = vec4<i32>(0, min(vec3<i32>(1, 2, 3), vec3<i32>(lanes - 1)));
+    let apart = iterator.lane_strides;
+    return Offsets(at.x + lane * apart.x, at.y + lane * apart.y, at.z + lane * apart.z, at.w + lane * apart.w, lanes);
+}
+
+// This invocation's place in a launch by launch_strided(). It has no lanes if it is past the end.
+// Bands go round fastest, so that the cache still holds what the neighbouring band has touched.
+fn own_offsets(
+    iterator: StridedIterator,
+    gl_LocalInvocationID: vec3<u32>,
+    gl_WorkGroupID: vec3<u32>,
+) -> Offsets {
+    let group = gl_WorkGroupID.x;
+    let block = divide(group, iterator.bands);
+    let index = block * 256u + gl_LocalInvocationID.x;
+    var at = locate(iterator, index, group - block * iterator.bands);
+    if index >= iterator.count {
+        at.lanes = 0;
+    }
+    return at;
+}
+
+fn in_use(lanes: i32) -> vec4<bool> {
+    return vec4<i32>(0, 1, 2, 3) < vec4<i32>(lanes);
+}
+
+@group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
+
+fn store_result(at: Offsets, value: vec4<f32>) {
+    result[at.result.x >> 2u] = select(vec4<f32>(0.0), value, in_use(at.lanes));
+}
+
+@id(0) override NORMAL: bool = false;
+
+@group(0) @binding(1) var<storage, read> key: array<u32>;
+
+struct Sizes {
+    iterator: StridedIterator,
+    below_one: f32, // the largest such number that the result's type holds
+}
+
+@group(0) @binding(2) var<uniform> p: Sizes;
+
+const ROTATIONS = array<u32, 8>(13u, 15u, 26u, 6u, 17u, 29u, 16u, 24u);
+
+// Threefry-2x32 with 20 rounds (Salmon and others, "Parallel random numbers: as easy as 1, 2, 3").
+fn threefry(counter: vec4<u32>) -> array<vec4<u32>, 2> {
+    var keys = vec3<u32>(key[0], key[1], key[0] ^ key[1] ^ 0x1bd11bdau);
+    var a = counter + keys.x;
+    var b = vec4<u32>(keys.y);
+    for (var step = 1u; step <= 20u; step++) {
+        let rotation = ROTATIONS[(step - 1u) % 8u];
+        a += b;
+        b = ((b << vec4<u32>(rotation)) | (b >> vec4<u32>(32u - rotation))) ^ a;
+        if step % 4u == 0u {
+            keys = keys.yzx;
+            a += keys.x;
+            b += keys.y + step / 4u;
+        }
+    }
+    return array<vec4<u32>, 2>(a, b);
+}
+
+fn fraction(bits: vec4<u32>) -> vec4<f32> {
+    return vec4<f32>(bits >> vec4<u32>(8u)) * (1.0f / 16777216.0);
+}
+
+// Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
+// invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
+
+@compute @workgroup_size(256)
+fn main(
+    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
+    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
+) {
+    let at = own_offsets(p.iterator, gl_LocalInvocationID, gl_WorkGroupID);
+    if at.lanes <= 0 {
+        return;
+    }
+    let bits = threefry(vec4<u32>(at.source));
+    let first = fraction(bits[0]);
+    // Box and Muller's transform. A GPU's log() may be positive just below 1.
+    let radius = sqrt(max(-2.0 * log(1.0 - first), vec4<f32>(0.0)));
+    let normal = radius * cos(6.2831855 * (fraction(bits[1]) - 0.5));
+    store_result(at, select(min(first, vec4<f32>(p.below_one)), normal, NORMAL));
+}

@@ -1,0 +1,42 @@
+"""What the onnx package's own cases leave out of the operators that take positions as data."""
+
+import numpy as np
+import pytest
+
+import wgconv
+from tests.compare import assert_close, noise
+from tests.frontends.onnx.models import assert_agrees, save
+
+SCATTER = """(float[9, 50, 40] x, int64[7, 60, 30] at, float[7, 60, 30] new) => (float[] y) {
+    y = ScatterElements <axis = 1, reduction = "add"> (x, at, new)
+}"""
+
+
+def test_a_scatter_into_a_part_of_its_data_agrees_and_checks_its_indices(tmp_path, device):
+    path, at = save(tmp_path, SCATTER, 18), np.random.default_rng(0).integers(-50, 50, (7, 60, 30))
+    model = wgconv.load(path, device=device)
+    assert_agrees(model, path, noise(9, 50, 40), at, noise(7, 60, 30))
+    at[3, 3, 3] = 50
+    with pytest.raises(ValueError, match="out of range"):
+        model(noise(9, 50, 40), at, noise(7, 60, 30))
+
+
+def test_a_mean_of_bytes_does_not_wrap_and_rounds_down(tmp_path, device):
+    text = """(int8[3] x, int64[3, 1] at, int8[3] new) => (int8[3] y) {
+        y = ScatterND <reduction = "mean"> (x, at, new)
+    }"""
+    model = wgconv.load(save(tmp_path, text, 29), device=device)
+    got = model(np.int8([120, -3, 5]), np.int64([[0], [1], [0]]), np.int8([121, -4, 127]))
+    assert_close(got, np.int8([122, -4, 5]))
+
+
+@pytest.mark.parametrize("budget", [None, 150_000])
+def test_a_deformable_convolution_with_groups_agrees(tmp_path, device, budget):
+    text = """(float[2, 12, 19, 18] x, float[2, 36, 10, 15] offset, float[2, 18, 10, 15] mask)
+        => (float[] y) {
+        y = DeformConv <group = 2, offset_group = 3, strides = [2, 1], dilations = [1, 3],
+                        pads = [1, 0, 2, 0]> (x, w, offset, b, mask)
+    }"""
+    path = save(tmp_path, text, 19, w=noise(4, 6, 3, 2), b=noise(4))
+    model = wgconv.load(path, device=device, memory_budget=budget)
+    assert_agrees(model, path, noise(2, 12, 19, 18), 2 * noise(2, 36, 10, 15), noise(2, 18, 10, 15))
