@@ -9,7 +9,7 @@ from wgconv.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from wgconv import nn
-    from wgconv.frontends import Model, load
+    from wgconv.frontends import InferenceSession, Model, load
     from wgconv.runtime import Device, Image, Kernel, Tensor, image, tensor, zeros
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "DeviceError",
     "Error",
     "Image",
+    "InferenceSession",
     "Interface",
     "Kernel",
     "Model",
@@ -37,7 +38,7 @@ __all__ = [
 # These load NumPy and wgpu, which translating does without, so they are imported on first use.
 _LAZY = {
     **dict.fromkeys(["Device", "Image", "Kernel", "Tensor", "image", "tensor", "zeros"], "runtime"),
-    **dict.fromkeys(["Model", "load"], "frontends"),
+    **dict.fromkeys(["InferenceSession", "Model", "load"], "frontends"),
 }
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import pickle
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -13,6 +14,9 @@ from wgconv.compiler.frontends import spirv
 from wgconv.compiler.frontends.glsl.lexer import read_text
 from wgconv.compiler.interface import Interface, Source
 from wgconv.compiler.options import Options
+from wgconv.compiler.recursion import deep_recursion
+from wgconv.errors import Error
+from wgconv.version import __version__
 
 if TYPE_CHECKING:
     from wgconv.compiler.frontends.parsed import ParsedShader
@@ -46,6 +50,10 @@ class Shader:
     def __repr__(self) -> str:
         return f"<Shader {self.name!r}, {len(self.interface.bindings)} bindings>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        with deep_recursion():
+            return restore, (__version__, pickle.dumps(vars(self)))
+
     def specialize(
         self,
         *,
@@ -55,6 +63,15 @@ class Shader:
     ) -> Shader:
         """Translate again with more given, without parsing again. New values replace old ones."""
         return variant(self, constants=constants, local_size=local_size, formats=formats)
+
+
+def restore(version: str, state: bytes) -> Shader:
+    """Unpickle a shader. The pickle holds its syntax tree, which only the same version can read."""
+    if version != __version__:
+        raise Error(f"the shader was pickled by wgconv {version}: translate its source again")
+    shader = Shader.__new__(Shader)
+    vars(shader).update(pickle.loads(state))
+    return shader
 
 
 def variant(

@@ -6,11 +6,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from wgconv.execution.interpreter import Interpreter, Slot
-from wgconv.runtime import Tensor
+from wgconv.ir.types import element_type
+from wgconv.runtime import Tensor, tensor
 from wgconv.text import printable
 
 CustomOperator = Callable[..., Tensor | Sequence[Tensor]]
-"""Takes a node's inputs as tensors and its attributes by name, and gives new tensors."""
+"""Takes a node's inputs as tensors and its attributes by name, and gives new tensors.
+
+The inputs are copies, so it may also change them and give them back.
+"""
 
 
 def call_custom(
@@ -21,7 +25,7 @@ def call_custom(
     *inputs: Slot | None,
 ) -> list[Tensor]:
     """The `apply` of an eager step, once it has its first three arguments."""
-    result = function(*(None if slot is None else interpreter.tensor(slot) for slot in inputs))
+    result = function(*(None if slot is None else _own(slot, interpreter) for slot in inputs))
     results: list[Any] = list(result) if isinstance(result, list | tuple) else [result]
     fitting = (isinstance(each, Tensor) and each.device is interpreter.device for each in results)
     if len(results) != len(outputs) or not all(fitting):
@@ -30,4 +34,14 @@ def call_custom(
             f"from the function for {label}, got {[type(each).__name__ for each in results]}"
         )
         raise TypeError(printable(message))
-    return list(map(interpreter.tensor, results))
+    return [_in_graph_type(each) for each in results]
+
+
+def _own(slot: Slot, interpreter: Interpreter) -> Tensor:
+    return _in_graph_type(tensor(interpreter.data(slot), interpreter.device, narrow=False))
+
+
+def _in_graph_type(data: Tensor) -> Tensor:
+    """With its floats as float32."""
+    dtype = element_type(data.dtype)
+    return data if data.dtype == dtype else tensor(data.numpy().astype(dtype), data.device)

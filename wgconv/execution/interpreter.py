@@ -20,7 +20,6 @@ from wgconv.execution.tracing import Segment, named_results, trace
 from wgconv.ir import Array, Shape, Value
 from wgconv.ir.types import element_type
 from wgconv.planning.compiled import CompiledGraph
-from wgconv.runtime import Tensor, tensor
 
 Element = Data | Value
 """Data, of which a plan knows the shape and the type, or a constant, which it knows in full."""
@@ -70,13 +69,6 @@ class Interpreter:
         """A tensor on the host. If it is on the device, this waits for it."""
         array = np.asarray(self.data(slot))
         return array.astype(element_type(array.dtype), copy=False)
-
-    def tensor(self, slot: Slot) -> Tensor:
-        """A tensor on the device, with its floats as float32."""
-        data = self.data(slot)
-        if isinstance(data, Tensor) and data.dtype == element_type(data.dtype):
-            return data
-        return tensor(self.array(data), self.device, narrow=False)
 
     def _lookup(self, name: str, slots: Mapping[str, Slot]) -> Slot:
         return slots[name] if name in slots else self._program.constants[name]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from wgconv.execution.ports import Port
 from wgconv.execution.program import Program, describe_bug
@@ -37,7 +38,7 @@ class ImportedModel:
     metadata: Mapping[str, str] = field(default_factory=dict)
     """The pairs of texts that the model's author stored in it."""
 
-    description: Mapping[str, str | int] = field(default_factory=dict)
+    description: Mapping[str, Any] = field(default_factory=dict)
     """What the format itself records, such as the program that wrote the file."""
 
     problems: Sequence[str | Problem] = ()

@@ -28,7 +28,7 @@ from wgconv.nn.activation import (
     Tanh,
 )
 from wgconv.nn.conv import Conv1d, Conv2d, ConvTranspose2d, Linear
-from wgconv.nn.layer import Layer, Sequential
+from wgconv.nn.layer import Custom, Layer, Sequential
 from wgconv.nn.normalization import (
     BatchNorm2d,
     GroupNorm,
@@ -61,6 +61,7 @@ __all__ = [
     "Conv1d",
     "Conv2d",
     "ConvTranspose2d",
+    "Custom",
     "Dropout",
     "Flatten",
     "GroupNorm",

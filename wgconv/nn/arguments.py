@@ -86,8 +86,8 @@ def weights(name: str, given: Any) -> Array:
 
 
 def parameter(name: str, given: Any, shape: Sequence[int | str]) -> Constant:
-    """A float32 copy, so that the caller may change the original. A str stands for any size."""
-    array = np.array(weights(name, given), np.float32)
+    """An array of a layer's own, as float32. In `shape`, a str stands for any size."""
+    array = np.asarray(weights(name, given), np.float32)
     fits = (isinstance(a, str) or a == b for a, b in zip(shape, array.shape, strict=False))
     if array.ndim != len(shape) or not all(fits) or array.size == 0:
         shown = ", ".join(map(str, shape)) + "," * (len(shape) == 1)

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+import wgconv
+from tests.compare import assert_close, noise
+from tests.frontends.onnx.models import parse
+from tests.runtime.shaders import SCALE, kernel
+from wgconv import nn
+
+SCALED = """(float[n] x) => (float[n] y) {
+    a = Relu (x)
+    b = mine.Scale <factor = 3.0> (a)
+    y = Add (a, b)
+}"""
+
+
+def scale(x, factor=2.0):
+    y = wgconv.zeros(x.shape, device=x.device)
+    kernel(SCALE, x.device)(x, y, push={"n": x.size, "factor": factor}, threads=(x.size,))
+    return y
+
+
+def scale_in_place(x, factor):
+    x.write(scale(x, factor))
+    return x
+
+
+@pytest.mark.parametrize("function", [scale, scale_in_place])
+@pytest.mark.parametrize("name", ["Scale", "mine.Scale"])
+def test_a_kernel_stands_in_for_an_operator(device, function, name):
+    model, x = wgconv.load(parse(SCALED), device=device, operators={name: function}), noise(70)
+    assert_close(model(x), 4 * np.maximum(x, 0))
+
+
+def test_nothing_is_read_back_around_a_kernel(device, monkeypatch):
+    model, x = wgconv.load(parse(SCALED), operators={"Scale": scale}), noise(70)
+    given = wgconv.tensor(x, device)
+    with monkeypatch.context() as patch:
+        patch.delattr(wgconv.Tensor, "numpy")
+        y = model(given)
+    assert_close(y, 4 * np.maximum(x, 0))
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-6), ("fp16", 2e-3)])
+def test_a_kernel_is_a_layer_among_others(device, precision, tolerance):
+    inner = nn.Sequential(nn.Custom(scale), nn.Tanh())
+    net = nn.Sequential(nn.ReLU(), inner, nn.Custom(scale), precision=precision, device=device)
+    x = noise(3, 5)
+    assert_close(net(x), 2 * np.tanh(2 * np.maximum(x, 0)), tolerance)
+    assert_close(nn.Custom(scale, device=device)(x), 2 * x)
+
+
+def test_a_function_that_gives_no_tensor_is_named(device):
+    with pytest.raises(TypeError, match=r"layer 1, Custom\(function=asarray\), got \['ndarray'\]"):
+        nn.Sequential(nn.ReLU(), nn.Custom(np.asarray), device=device)(noise(3))

@@ -1,0 +1,137 @@
+"""Branches, loops and sizes that depend on data."""
+
+import _thread
+import threading
+
+import numpy as np
+import pytest
+
+import wgconv
+from tests.compare import assert_close, noise
+from tests.frontends.onnx.models import assert_agrees, parse, save
+from wgconv.execution import executor
+
+BRANCH = """(float[n] x) => (float[m] y) {
+    total = ReduceSum <keepdims = 0> (x)
+    positive = Greater (total, zero)
+    y = If (positive) <
+        then_branch = yes () => (float[m] a) { a = Concat <axis = 0> (x, x) },
+        else_branch = no () => (float[m] b) { b = Neg (x) }
+    >
+}"""
+HALVING = """(float[n] x, int64 most) => (float[n] last, float[t, n] all) {
+    last, all = Loop (most, yes, x) <
+        body = turn (int64 i, bool going, float[n] v) => (bool more, float[n] w, float[n] row) {
+            w = Mul (v, factor)
+            largest = ReduceMax <keepdims = 0> (w)
+            more = Greater (largest, one)
+            count = Cast <to = 1> (i)
+            row = Add (w, count)
+        }
+    >
+}"""
+SELECTION = """(float[n] x) => (float[m] y) {
+    positive = Greater (x, zero)
+    kept = Compress (x, positive)
+    y = Sqrt (kept)
+}"""
+
+
+@pytest.fixture
+def planned(monkeypatch):
+    """The graphs that have been planned."""
+    graphs, compile_graph = [], executor.compile_graph
+
+    def record(graph, config):
+        graphs.append(graph)
+        return compile_graph(graph, config)
+
+    monkeypatch.setattr(executor, "compile_graph", record)
+    return graphs
+
+
+def halving(folder, factor=0.5):
+    return save(folder, HALVING, yes=True, factor=np.float32(factor), one=np.float32(1))
+
+
+def test_data_chooses_a_branch_and_each_is_planned_once(tmp_path, device, planned):
+    path = save(tmp_path, BRANCH, zero=np.float32(0))
+    model = wgconv.load(path, device=device)
+    for shift in (3, -3, 4, -4):
+        assert_agrees(model, path, noise(5) + shift)
+    assert len(planned) == 3
+
+
+@pytest.mark.parametrize("most", [1, 3, 100])
+def test_a_loop_ends_on_its_count_or_its_condition(tmp_path, device, most):
+    path = halving(tmp_path)
+    assert_agrees(wgconv.load(path, device=device), path, np.float32([100, 3]), np.array(most))
+
+
+def test_a_loops_body_is_planned_once(tmp_path, device, planned):
+    result = wgconv.load(halving(tmp_path), device=device)(np.float32([2**20]), 100)
+    assert len(result["all"]) == 20
+    assert len(planned) <= 3
+
+
+def test_ctrl_c_stops_an_endless_loop_and_the_model_goes_on_working(tmp_path, device):
+    model = wgconv.load(halving(tmp_path, factor=1), device=device)
+    model(np.float32([2]), 2)
+    threading.Timer(0.1, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        model(np.float32([2]), 2**62)
+    assert_close(model(np.float32([2]), 2)["all"], np.float32([[2], [3]]))
+
+
+def test_a_scan_goes_along_any_axis_in_either_direction(tmp_path, device):
+    text = """(float[2] start, float[2, t] x) => (float[2] total, float[2, t] sums) {
+        total, sums = Scan (start, x) <
+            num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1],
+            scan_output_axes = [1], scan_output_directions = [1],
+            body = turn (float[2] s, float[2] v) => (float[2] next, float[2] out) {
+                next = Add (s, v)
+                out = Tanh (next)
+            }
+        >
+    }"""
+    path = save(tmp_path, text)
+    assert_agrees(wgconv.load(path, device=device), path, noise(2), noise(2, 5))
+
+
+def test_a_loop_may_grow_a_sequence(tmp_path, device):
+    text = """(float[n] x, int64 count) => (float[m] y) {
+        none = SequenceEmpty ()
+        parts = Loop (count, yes, none) <
+            body = turn (int64 i, bool going, seq(float[n]) s) => (bool more, seq(float[n]) t) {
+                more = Identity (going)
+                k = Cast <to = 1> (i)
+                part = Mul (x, k)
+                t = SequenceInsert (s, part)
+            }
+        >
+        y = ConcatFromSequence <axis = 0> (parts)
+    }"""
+    path = save(tmp_path, text, yes=True)
+    assert_agrees(wgconv.load(path, device=device), path, noise(3), np.array(4))
+
+
+@pytest.mark.parametrize("on_device", [False, True])
+def test_a_size_may_depend_on_data_and_be_zero(device, on_device):
+    model = wgconv.load(parse(SELECTION, zero=np.float32(0)), device=device)
+    for x in map(np.float32, ([4, -1, 9], [-1, -2, -3], [1, 4, 9])):
+        y = model(wgconv.tensor(x, device) if on_device else x)
+        assert isinstance(y, wgconv.Tensor) == on_device
+        assert_close(y, np.sqrt(x[x > 0]))
+
+
+def test_shapes_that_depend_on_data_cannot_be_told_beforehand():
+    with pytest.raises(ValueError, match="depend on the inputs' data, from Compress node"):
+        wgconv.load(parse(SELECTION, zero=np.float32(0))).output_shapes((3,))
+
+
+def test_a_profile_covers_every_segment_and_has_totals(device):
+    profile = wgconv.load(parse(SELECTION, zero=np.float32(0)), device=device).profile([4, -1])
+    assert {"positive", "y"} <= {row.name for row in profile}
+    totals = profile.totals().values()
+    assert sum(total.layers for total in totals) == len(profile)
+    assert sum(total.milliseconds for total in totals) == pytest.approx(profile.milliseconds)
