@@ -29,7 +29,8 @@ def members(label, owner):
 
 
 def exports(module):
-    made_by_functions = (wgconv.Image, wgconv.Interface, wgconv.Shader, wgconv.Tensor, nn.Layer)
+    made_by_functions = (wgconv.Image, wgconv.Interface, wgconv.Shader, wgconv.Tensor)
+    made_by_functions += (wgconv.Model, nn.Layer)
     for name in dir(module):
         item = getattr(module, name)
         is_error = isinstance(item, type) and issubclass(item, Exception)
@@ -55,6 +56,7 @@ def objects(device):
         "member": shader.interface.bindings[0].members[0],
         "network": nn.Sequential(),
         "port": layer.inputs[0],
+        "session": wgconv.InferenceSession,
         "profile row": layer.profile(x)[0],
     }
     for label, example in examples.items():

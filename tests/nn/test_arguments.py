@@ -57,9 +57,9 @@ WRONG_LAYERS = [
     (lambda: nn.Upsample(), ValueError, "either a size or a scale_factor"),
     (lambda: nn.Sequential(nn.ReLU), TypeError, "layer at position 0, got <class"),
     (lambda: nn.Sequential(precision="fp8"), ValueError, "('fp32', 'fp16'), got 'fp8'"),
-    (lambda: nn.Sequential(device="cuda"), TypeError, "Device for device, got 'cuda'"),
+    (lambda: nn.Sequential(device=1.5), TypeError, "or an index for device, got 1.5"),
     (lambda: nn.Sequential(memory_budget=0), ValueError, "positive memory_budget, got 0"),
-    (lambda: nn.Sequential(memory_budget="2G"), TypeError, "bytes for memory_budget, got '2G'"),
+    (lambda: nn.Sequential(memory_budget=2.5), TypeError, "for memory_budget, got 2.5"),
 ]
 
 

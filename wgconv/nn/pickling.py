@@ -51,7 +51,7 @@ def restore(version: int, kind: type, args: tuple[Any, ...], named: dict[str, An
 
 
 def _copied(name: str, given: Any) -> Any:
-    if isinstance(given, list | tuple):
+    if isinstance(given, list | tuple | array.array):
         return copy.deepcopy(given)
-    is_array = hasattr(given, "__array__") or isinstance(given, memoryview | array.array)
+    is_array = hasattr(given, "shape") or hasattr(given, "detach") or hasattr(given, "__array__")
     return np.array(weights(name, given)) if is_array and not np.isscalar(given) else given
