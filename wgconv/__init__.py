@@ -9,6 +9,7 @@ from wgconv.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from wgconv import nn
+    from wgconv.exporter import export
     from wgconv.frontends import InferenceSession, Model, load
     from wgconv.runtime import Device, Image, Kernel, Tensor, image, tensor, zeros
 
@@ -26,6 +27,7 @@ __all__ = [
     "Shader",
     "Tensor",
     "TranslationError",
+    "export",
     "image",
     "load",
     "nn",
@@ -37,6 +39,7 @@ __all__ = [
 
 # These load NumPy and wgpu, which translating does without, so they are imported on first use.
 _LAZY = {
+    "export": "exporter",
     **dict.fromkeys(["Device", "Image", "Kernel", "Tensor", "image", "tensor", "zeros"], "runtime"),
     **dict.fromkeys(["InferenceSession", "Model", "load"], "frontends"),
 }

@@ -15,23 +15,17 @@ EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 
 
 @pytest.fixture(scope="module")
-def page(tmp_path_factory):
+def page(chromium, tmp_path_factory):
     """The example, translated and opened as the docs say."""
-    playwright = pytest.importorskip("playwright.sync_api")
     folder = tmp_path_factory.mktemp("site")
     shutil.copy(EXAMPLES / "convolution.html", folder)
     options = ("--target", "browser", "--interface", "-o", folder)
     assert invoke("translate", EXAMPLES / "convolution.comp", *options).status == 0
-    with playwright.sync_playwright() as driver:
-        program = shutil.which("chromium") or driver.chromium.executable_path
-        if not Path(program).exists():
-            pytest.skip("needs Chromium")
-        browser = driver.chromium.launch(executable_path=program, args=["--enable-unsafe-webgpu"])
-        page = browser.new_page()
-        # Playwright answers every request from the folder, so nothing goes to a network.
-        page.route("**/*", lambda route: route.fulfill(path=folder / Path(route.request.url).name))
-        page.goto("http://localhost/convolution.html")
-        yield page
+    page = chromium.new_page()
+    # Playwright answers every request from the folder, so nothing goes to a network.
+    page.route("**/*", lambda route: route.fulfill(path=folder / Path(route.request.url).name))
+    page.goto("http://localhost/convolution.html")
+    return page
 
 
 def test_a_convolution_bound_from_its_interface_alone_is_right_in_chromium(page):

@@ -93,7 +93,7 @@ class Plans:
             for b in allocations
         }
         # NumPy packs the weights, without the interpreter's lock, while the pipelines are built.
-        packing = {weight: Task(_stored, weight) for weight in missing}
+        packing = {weight: Task(stored_array, weight) for weight in missing}
         commands = self._commands(schedule, {**memory, **placed})
         for weight in missing:
             array = packing.pop(weight).result()
@@ -167,7 +167,7 @@ def _bytes(tensors: Iterable[Tensor]) -> int:
     return sum(tensor.nbytes for tensor in _distinct(tensors).values())
 
 
-def _stored(stored: StoredConstant) -> Array:
+def stored_array(stored: StoredConstant) -> Array:
     """A weight's elements, as they lie on the device."""
     weight, dtype = stored
     array = weight.array()

@@ -3,7 +3,7 @@
 from wgconv.ir.constants import Constant
 from wgconv.ir.emitter import Buffer, Emitter, Operand, Target
 from wgconv.ir.graph import Graph, Node, ancestors, subgraph
-from wgconv.ir.op import GraphBuilder, Op, SingleResultOp, TileRule, UnsupportedError
+from wgconv.ir.op import Border, GraphBuilder, Op, SingleResultOp, TileRule, UnsupportedError
 from wgconv.ir.regions import Region
 from wgconv.ir.storage import Layout, StorageFormat, stored_elements
 from wgconv.ir.types import BOOL, FLOAT, HALF, INT32, INT64, Array, DType, Shape, TensorType
@@ -16,6 +16,7 @@ __all__ = [
     "INT32",
     "INT64",
     "Array",
+    "Border",
     "Buffer",
     "Constant",
     "DType",

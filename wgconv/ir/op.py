@@ -5,13 +5,16 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import ClassVar, Literal, Protocol
 
 from wgconv.ir.emitter import Emitter, Operand, Target
 from wgconv.ir.regions import Region
 from wgconv.ir.storage import Layout
 from wgconv.ir.types import FLOAT, Array, DType, Shape, TensorType
 from wgconv.ir.values import Value
+
+Border = Literal["zero", "edge", "reflect"]
+"""How a tensor goes on past its end: in zeros, by repeating its last element, or mirrored there."""
 
 
 class UnsupportedError(ValueError):
@@ -72,6 +75,10 @@ class Op(ABC):
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule | None:
         """How to compute `region` of results that have one shape, or None if it cannot."""
+        return None
+
+    def border(self) -> Border | None:
+        """What it takes to lie past the ends of its first input, if it is one of these."""
         return None
 
     def split_reduction(self, graph: GraphBuilder, *inputs: Value) -> Value | None:

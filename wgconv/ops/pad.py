@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wgconv.ir import Array, Shape
+from wgconv.ir import Array, Border, Shape
 from wgconv.ops.shapes import check_choice, check_rank
 from wgconv.ops.take import OUTSIDE, Take, TakingOp
 
@@ -37,6 +37,10 @@ class Pad(TakingOp):
                     f"tensor than one of shape {shape}"
                 )
         return tuple(sizes)
+
+    def border(self) -> Border | None:
+        borders: dict[str, Border] = {"edge": "edge", "reflect": "reflect"}
+        return "zero" if (self.mode, self.value) == ("constant", 0) else borders.get(self.mode)
 
     def take(self, shape: Shape) -> Take:
         positions = {

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wgconv.ir import Array, DType, Shape
+from wgconv.ir import Array, Border, DType, Shape
 from wgconv.ops.shapes import check_choice
 from wgconv.ops.window import Taps, WindowOp, Windows
 from wgconv.rounding import ceil_div
@@ -66,6 +66,11 @@ class Pool(WindowOp):
         # The kernel compares in float32, which holds every integer of up to 16 bits.
         short_integer = dtype.kind in "iu" and dtype.itemsize <= 2
         return dtype if self.kind == "max" and short_integer else super().dtype(dtype)
+
+    def border(self) -> Border | None:
+        if self.kind == "max":
+            return "edge" if max(self._dilation) == 1 else None
+        return "zero" if self.count_padding and not self.ceil_mode else None
 
     def windows(self, shape: Shape) -> Windows:
         lead = len(shape) - len(self.kernel)

@@ -11,6 +11,7 @@ import numpy as np
 
 from wgconv.ir import (
     Array,
+    Border,
     DType,
     Emitter,
     Layout,
@@ -89,6 +90,9 @@ class Resize(SingleResultOp):
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         _lowered(self, inputs[0].shape).emit(emitter, inputs, output)
+
+    def border(self) -> Border | None:
+        return None if self.exclude_outside or self.roi else "edge"
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule | None:
         return _lowered(self, shapes[0]).tile(shapes, region)

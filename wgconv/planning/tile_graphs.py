@@ -32,8 +32,8 @@ class TileGraph:
         )
 
 
-def tile_graph(graph: Graph, region: Region) -> TileGraph:
-    """Cut a graph with one output down to a region of that output."""
+def trace_region(graph: Graph, region: Region) -> tuple[dict[Value, Region], dict[Node, TileRule]]:
+    """What a region of a graph's one output needs of each value, and of each node from the last."""
     (result,) = graph.outputs.values()
     wanted = {result: region}
     rules: dict[Node, TileRule] = {}
@@ -43,7 +43,13 @@ def tile_graph(graph: Graph, region: Region) -> TileGraph:
             for value, read in zip(node.inputs, rules[node].inputs, strict=True):
                 if all(read):
                     wanted[value] = bounding_box(wanted.get(value, read), read)
+    return wanted, rules
 
+
+def tile_graph(graph: Graph, region: Region) -> TileGraph:
+    """Cut a graph with one output down to a region of that output."""
+    (result,) = graph.outputs.values()
+    wanted, rules = trace_region(graph, region)
     sources = {value: wanted[value] for value in graph.inputs.values() if value in wanted}
     held = {value: (Value(extents(read), value.dtype), read) for value, read in sources.items()}
     small = Graph({str(i): value for i, (value, _) in enumerate(held.values())})

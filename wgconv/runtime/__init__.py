@@ -15,7 +15,8 @@ from wgconv.runtime.engines.adapter import AdapterInfo, MatrixShape
 from wgconv.runtime.engines.registry import ENGINES, installed_engines
 from wgconv.runtime.kernels.command_list import Call, CommandList, Slot
 from wgconv.runtime.kernels.kernel import Kernel
-from wgconv.runtime.kernels.trusted import TrustedKernel, load_kernel
+from wgconv.runtime.kernels.signature import Signature
+from wgconv.runtime.kernels.trusted import TrustedKernel, load_kernel, translate_kernel
 from wgconv.runtime.resources.images import Image, image
 from wgconv.runtime.resources.regions import copy_region
 from wgconv.runtime.resources.tensors import Tensor, empty, overlap, tensor, zeros
@@ -34,6 +35,7 @@ __all__ = [
     "Image",
     "Kernel",
     "MatrixShape",
+    "Signature",
     "Slot",
     "Task",
     "Tensor",
@@ -54,5 +56,6 @@ __all__ = [
     "resolve_device",
     "tensor",
     "tensor_core_device",
+    "translate_kernel",
     "zeros",
 ]

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from wgconv.ir import (
+    Border,
     Constant,
     Emitter,
     GraphBuilder,
@@ -169,6 +170,9 @@ class Convolution(EpilogueOp):
         op = replace(op, padding=(top, left, bottom, right), algorithm=None)
         read, computed = (batch, sources, rows, columns), (batch, channels, *region[2:])
         return TileRule(op, (read, *self.operand_regions(shapes, computed)), computed)
+
+    def border(self) -> Border:
+        return "zero"
 
     def split_reduction(self, graph: GraphBuilder, *inputs: Value) -> Value | None:
         if self.groups > 1:

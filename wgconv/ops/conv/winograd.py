@@ -132,14 +132,15 @@ def sizes(problem: ConvProblem, operands: ConvOperands, out: int, run: range) ->
 def transformed(problem: ConvProblem, operands: ConvOperands, out: int) -> Constant:
     """A matrix of weights for each plane, and then one for each tap, for direct convolution."""
     shape = (_matrix_count(out), 4 * problem.in4, 4 * problem.out4)
-    return Constant(shape, _transformed, (weights.matrices(operands.filters, problem), out))
+    by_tap = weights.matrices(operands.filters, problem).reshaped((9, shape[1] * shape[2]))
+    mixing = Constant((shape[0], 9), _mixing, (out,))
+    # An export recognises a product, and leaves it to the device.
+    return Constant((shape[0], by_tap.shape[1]), np.matmul, (mixing, by_tap)).reshaped(shape)
 
 
-def _transformed(matrices: Array, out: int) -> Array:
-    """Evaluate each filter at every pair of points, divided by Lagrange's denominators."""
+def _mixing(out: int) -> Array:
+    """Evaluates a filter at every pair of points, divided by Lagrange's denominators."""
     points = [0.0, *(sign * point for point in POINTS[out] for sign in (1, -1))]
     rows = [np.array([1, p, p * p]) / math.prod(p - q for q in points if q != p) for p in points]
     along_axis = np.array([*rows, [0, 0, 1]])
-    mixing = np.vstack([np.kron(along_axis, along_axis), np.eye(9)])
-    planes = mixing.astype(np.float32) @ matrices.reshape(9, -1)
-    return np.asarray(planes).reshape(len(planes), -1, matrices.shape[-1])
+    return np.vstack([np.kron(along_axis, along_axis), np.eye(9)]).astype(np.float32)

@@ -120,6 +120,18 @@ def load_kernel(
     return kernel
 
 
+def translate_kernel(
+    path: Path,
+    capabilities: Capabilities,
+    defines: Mapping[str, Any],
+    constants: Mapping[str, Any],
+    partitioned: bool,
+) -> Translation:
+    """The WGSL of such a kernel for another host to run. It needs no device."""
+    source = _Source(path, _digest(path.parent), dict(defines), dict(constants))
+    return source.translate(VariantKey(partitioned=partitioned), capabilities)
+
+
 def _encode(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         fields = [_encode(getattr(value, field.name)) for field in dataclasses.fields(value)]

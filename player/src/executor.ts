@@ -1,0 +1,133 @@
+// Runs a plan's steps tile by tile, moving each tile between its value and the device.
+
+import type { Operand, Shape, Step } from "wgconv";
+import { type Box, type Copy, eachRun, overlap, type View } from "./boxes";
+import type { Gpu } from "./gpu";
+import { PictureConverter, type PictureSource, type PictureTarget } from "./pictures";
+import type { LoadedProgram } from "./program";
+import { byteLength, roundUp, sameShape } from "./shapes";
+
+/** A tensor that a plan reads or writes. It lies in one of the first four places. */
+export interface Value {
+  bytes?: Uint8Array<ArrayBuffer>;
+  buffer?: GPUBuffer;
+  source?: PictureSource;
+  target?: PictureTarget;
+  /** Without one, it has the shape that each step names. */
+  shape?: Shape;
+  view?: View;
+}
+
+export class Executor {
+  readonly #gpu: Gpu;
+  readonly #program: LoadedProgram;
+  readonly #pictures: PictureConverter;
+  #reading?: Promise<unknown>;
+
+  constructor(gpu: Gpu, program: LoadedProgram) {
+    this.#gpu = gpu;
+    this.#program = program;
+    this.#pictures = new PictureConverter(gpu);
+  }
+
+  /** Submit a plan's work. Its results are whole after `finish`. */
+  async run(plan: number, values: Value[], afterTile: () => void): Promise<void> {
+    const prepared = await this.#program.plan(plan);
+    for (const [index, step] of this.#program.source.plans[plan].entries()) {
+      if (index) await this.finish();
+      for (const starts of step.tiles) {
+        for (const [i, input] of step.inputs.entries()) {
+          this.#fill(input, starts[i], values[input.value]);
+        }
+        if (step.status) this.#gpu.write(this.#program.binding(step.status), new Uint32Array(1));
+        await this.#program.pacer.run(prepared[index]);
+        // One tile is read back while the next is computed.
+        const previous = this.#reading;
+        this.#reading = this.#readResults(step, starts.slice(step.inputs.length), values);
+        this.#reading.catch(() => {}); // It is awaited later, and must not count as unhandled.
+        await previous;
+        afterTile();
+      }
+      for (const { value, last } of step.inputs) if (last) delete values[value];
+    }
+  }
+
+  async finish(): Promise<void> {
+    const reading = this.#reading;
+    this.#reading = undefined;
+    await reading;
+  }
+
+  destroy(): void {
+    this.#pictures.destroy();
+  }
+
+  async #readResults({ outputs, status, failures }: Step, starts: Shape[], values: Value[]) {
+    const reads = outputs.map((output, i) => {
+      values[output.value] ??= { bytes: new Uint8Array(byteLength(output.dtype, output.shape)) };
+      return this.#drain(output, starts[i], values[output.value]);
+    });
+    let failure = 0;
+    const note = (word: Uint8Array) => {
+      [failure] = new Uint32Array(word.buffer);
+    };
+    await Promise.all([...reads, status && this.#gpu.read(this.#program.binding(status), 4, note)]);
+    if (failure) throw new RangeError(failures[failure - 1]);
+  }
+
+  #fill(operand: Operand, start: Shape, value: Value): void {
+    const { box, tile, length } = this.#locate(operand, start, value);
+    const runs = (copy: Copy) => eachRun(operand.dtype, box.inValue, box.inTile, box.size, copy);
+    const { bytes, buffer, source } = value;
+    if (box.size.includes(0)) return;
+    if (source) {
+      this.#pictures.read(source, box, tile);
+    } else if (buffer) {
+      this.#copyOnDevice({ buffer, offset: 0 }, tile, length, runs);
+    } else if (bytes && isWhole(box) && length % 4 === 0) {
+      this.#gpu.write(tile, bytes);
+    } else if (bytes) {
+      const gathered = new Uint8Array(roundUp(length, 4));
+      runs(copier(bytes, gathered));
+      this.#gpu.write(tile, gathered);
+    }
+  }
+
+  async #drain(operand: Operand, start: Shape, value: Value): Promise<void> {
+    const { box, tile, length } = this.#locate(operand, start, value);
+    const runs = (copy: Copy) => eachRun(operand.dtype, box.inTile, box.inValue, box.size, copy);
+    const { bytes, buffer, target } = value;
+    if (box.size.includes(0)) return;
+    if (target) await this.#pictures.draw(target, box, tile);
+    else if (buffer) this.#copyOnDevice(tile, { buffer, offset: 0 }, length, runs);
+    else if (bytes) await this.#gpu.read(tile, length, (data) => runs(copier(data, bytes)));
+  }
+
+  #locate(operand: Operand, start: Shape, { shape, view }: Value) {
+    return {
+      box: overlap(operand, start, shape ?? operand.shape, view),
+      tile: this.#program.binding(operand.range),
+      length: byteLength(operand.dtype, operand.tile),
+    };
+  }
+
+  /** A copy of all `length` bytes takes the rest of their last word too. */
+  #copyOnDevice(from: Place, to: Place, length: number, runs: (copy: Copy) => void): void {
+    this.#gpu.submit((encoder) =>
+      runs((source, target, count) => {
+        const size = count === length ? roundUp(count, 4) : count;
+        const [first, second] = [from.offset + source, to.offset + target];
+        encoder.copyBufferToBuffer(from.buffer, first, to.buffer, second, size);
+      }),
+    );
+  }
+}
+
+type Place = { buffer: GPUBuffer; offset: number };
+
+const isWhole = ({ size, inValue, inTile }: Box) =>
+  sameShape(size, inValue.shape) && sameShape(size, inTile.shape);
+
+function copier(from: Uint8Array, to: Uint8Array): Copy {
+  return (source, target, count) => to.set(from.subarray(source, source + count), target);
+}

@@ -1,0 +1,82 @@
+// A call's inputs: checked, and copied as they are at the call.
+
+import type { Input, Port, Shape } from "wgconv";
+import { COPY_SRC, type Gpu, isBuffer, TENSOR } from "./gpu";
+import { ARRAYS } from "./shapes";
+
+/** The player's own copy of an input. It has one of `bytes`, `buffer` and `image`. */
+export interface Snapshot {
+  bytes?: Uint8Array<ArrayBuffer>;
+  buffer?: GPUBuffer;
+  image?: ImageBitmap;
+  /** The shape, where the caller has named one. */
+  shape?: Shape;
+}
+
+export const wrongInput = (port: Port, expected: string) =>
+  new TypeError(`input "${port.name}": expected ${expected}`);
+
+export function checkNames(given: unknown, ports: Port[], kind: string): void {
+  const names = ports.map((port) => port.name);
+  const expected = `expected an object with the ${kind}s ${JSON.stringify(names)}`;
+  if (!given || Symbol.iterator in Object(given)) throw new TypeError(expected);
+  const unknown = Object.keys(given).find((name) => !names.includes(name));
+  if (unknown !== undefined) throw new TypeError(`${expected}, got "${unknown}"`);
+}
+
+export async function snapshot(
+  gpu: Gpu,
+  port: Port,
+  inputs: Record<string, Input>,
+): Promise<Snapshot> {
+  if (!Object.hasOwn(inputs, port.name)) throw new TypeError(`input "${port.name}" is missing`);
+  const given = inputs[port.name];
+  const { data, shape } = "shape" in Object(given) ? Object(given) : { data: given, shape: null };
+  if (isBuffer(data)) {
+    if (!(data.usage & COPY_SRC)) throw wrongInput(port, "a buffer with the usage COPY_SRC");
+    const buffer = gpu.borrow(data.size, TENSOR);
+    gpu.submit((encoder) => encoder.copyBufferToBuffer(data, 0, buffer, 0, buffer.size));
+    return { buffer, shape };
+  }
+  if (Array.isArray(data) || (ArrayBuffer.isView(data) && "length" in data)) {
+    return { bytes: new Uint8Array(converted(port, data as unknown[]).buffer), shape };
+  }
+  const kinds = `a ${ARRAYS[port.dtype].name}, { data, shape } or a GPUBuffer`;
+  if (!port.picture) throw wrongInput(port, kinds);
+  try {
+    return { image: await createImageBitmap(data, { premultiplyAlpha: "none" }) };
+  } catch (error) {
+    throw wrongInput(port, `${kinds}, or a picture that can be read (${error})`);
+  }
+}
+
+export function releaseSnapshot(gpu: Gpu, { buffer, image }: Snapshot): void {
+  if (buffer) gpu.release(buffer);
+  image?.close();
+}
+
+/** A new array of the port's type. Integers are converted only where that is exact. */
+function converted(port: Port, elements: unknown[]): { buffer: ArrayBuffer } {
+  const { dtype } = port;
+  const array = new ARRAYS[dtype](elements.length);
+  if (elements instanceof ARRAYS[dtype] && dtype !== "bool") {
+    array.set(elements as never);
+    return array;
+  }
+  const isFloat = dtype === "float32";
+  const kind = elements.constructor.name;
+  // An array of integers is more likely to hold pixels, or the bits of halves, than such floats.
+  if (isFloat && /int/i.test(kind)) throw wrongInput(port, `a Float32Array, got ${kind}`);
+  for (const [i, element] of elements.entries()) {
+    const item = (typeof element === "boolean" ? Number(element) : element) as number | bigint;
+    let fits = typeof item === "number" && isFloat;
+    if (fits) {
+      array[i] = item;
+    } else if (typeof item === "bigint" || Number.isInteger(item)) {
+      array[i] = array.BYTES_PER_ELEMENT === 8 ? BigInt(item) : Number(item);
+      fits = BigInt(array[i]) === BigInt(item) && (dtype !== "bool" || item <= 1);
+    }
+    if (!fits) throw wrongInput(port, `values that ${dtype} holds, got ${element} at index ${i}`);
+  }
+  return array;
+}

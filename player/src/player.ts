@@ -1,0 +1,128 @@
+// The model that `load` gives: it takes a call's inputs, and gives its results.
+
+import type { Destination, Input, Manifest, Model, Port, RunOptions, Shape } from "wgconv";
+import { Executor, type Value } from "./executor";
+import { COPY_DST, type Gpu, isBuffer, TENSOR } from "./gpu";
+import { checkNames, releaseSnapshot, type Snapshot, snapshot } from "./inputs";
+import type { Context } from "./pictures";
+import { route } from "./plans";
+import type { LoadedProgram } from "./program";
+import { ARRAYS, byteLength, sides } from "./shapes";
+import type { Route } from "./tiling";
+
+type Options = RunOptions & { to?: "gpu" | Record<string, Destination> };
+
+export class Player implements Model {
+  readonly manifest: Manifest;
+  readonly inputs: Port[];
+  readonly outputs: Port[];
+  readonly variant: string;
+  readonly device: GPUDevice;
+  readonly #gpu: Gpu;
+  readonly #program: LoadedProgram;
+  readonly #executor: Executor;
+  /** Calls share the working memory, so each waits for the one before. */
+  #turn: Promise<unknown> = Promise.resolve();
+
+  constructor(manifest: Manifest, variant: string, gpu: Gpu, program: LoadedProgram) {
+    this.manifest = manifest;
+    this.inputs = manifest.inputs;
+    this.outputs = manifest.outputs;
+    this.variant = variant;
+    this.device = gpu.device;
+    this.#gpu = gpu;
+    this.#program = program;
+    this.#executor = new Executor(gpu, program);
+  }
+
+  /** The type of the results follows from `to`, as Model's overloads say. */
+  async run(inputs: Record<string, Input>, options: Options = {}): Promise<never> {
+    checkNames(inputs, this.inputs, "input");
+    if (options.to && options.to !== "gpu") checkNames(options.to, this.outputs, "output");
+    const snapshots = this.inputs.map((port) => snapshot(this.#gpu, port, inputs));
+    const taken = Promise.allSettled(snapshots);
+    const results = this.#turn.then(async () => this.#call(await Promise.all(snapshots), options));
+    this.#turn = results
+      // What a failed call leaves behind must not fail the next.
+      .catch(() => this.#executor.finish().finally(() => this.#gpu.check()))
+      .catch(() => {})
+      .then(async () => {
+        for (const one of await taken) if ("value" in one) releaseSnapshot(this.#gpu, one.value);
+      });
+    return results as never;
+  }
+
+  destroy(): void {
+    this.#executor.destroy();
+    this.#gpu.destroy();
+  }
+
+  async #call(given: Snapshot[], options: Options) {
+    options.signal?.throwIfAborted();
+    const chosen = route(this.manifest, given);
+    const { to = {}, crop = this.manifest.task?.kind === "classes" } = options;
+    const destinations = this.outputs.map(({ name }) =>
+      to === "gpu" ? to : new Map(Object.entries(to)).get(name),
+    );
+    const values: Value[] = [];
+    for (const [i, { bytes, buffer, image }] of given.entries()) {
+      const source = image && { ...(await this.#picturePort(i)), image, crop };
+      values.push({ bytes, buffer, source, shape: chosen.shapes[i] });
+    }
+    for (const destination of destinations) {
+      const shape = chosen.shapes[values.length];
+      values.push({ ...(await this.#place(values.length, shape, destination)), shape });
+    }
+    await this.#compute(chosen, values, options);
+    const results = this.outputs.map(({ name, dtype }, i) => {
+      const { bytes, buffer, shape = [] } = values[given.length + i];
+      const data = bytes ? new ARRAYS[dtype](bytes.buffer) : (buffer ?? destinations[i]);
+      return [name, { data, shape: [...shape], dtype }];
+    });
+    return Object.fromEntries(results);
+  }
+
+  async #compute({ plan, windows }: Route, values: Value[], { signal, onProgress }: Options) {
+    const steps = this.#program.source.plans[plan];
+    const total = windows.length * steps.reduce((sum, step) => sum + step.tiles.length, 0);
+    let loaded = 0;
+    const afterTile = () => {
+      loaded += 1;
+      onProgress?.({ loaded, total });
+      signal?.throwIfAborted();
+    };
+    for (const { views, further } of windows) {
+      const viewed = values.map((value, i) => ({ ...value, view: views[i] }));
+      const numbers = further.map((n) => ({ bytes: new Uint8Array(Int32Array.of(n).buffer) }));
+      await this.#executor.run(plan, [...viewed, ...numbers], afterTile);
+    }
+    await this.#executor.finish();
+    await this.#gpu.check();
+  }
+
+  /** Where the output that is value number `index` is written. */
+  async #place(index: number, shape: Shape, to?: Destination): Promise<Value> {
+    const port = this.outputs[index - this.inputs.length];
+    const size = byteLength(port.dtype, shape);
+    if (to === undefined) return { bytes: new Uint8Array(size) };
+    if (to === "gpu") return { buffer: this.#gpu.create(size, TENSOR) };
+    if (isBuffer(to)) {
+      if (to.size >= size && to.usage & COPY_DST) return { buffer: to };
+      throw new TypeError(`output "${port.name}" needs ${size} bytes with the usage COPY_DST`);
+    }
+    const context = port.picture && (to.getContext?.("2d") as Context | null);
+    if (!context) {
+      const canvas = port.picture ? ", a 2D canvas" : "";
+      throw new TypeError(`output "${port.name}" can go to "gpu"${canvas} or a GPUBuffer`);
+    }
+    const [height, width] = sides(port, shape);
+    if (to.width !== width || to.height !== height) Object.assign(to, { width, height });
+    return { target: { ...(await this.#picturePort(index)), context } };
+  }
+
+  async #picturePort(index: number) {
+    const port = [...this.inputs, ...this.outputs][index];
+    const kernel = this.#program.source.pictures[index] as number;
+    return { port, pipeline: await this.#program.pipeline(kernel) };
+  }
+}

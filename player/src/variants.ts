@@ -1,0 +1,30 @@
+// The choice among an export's variants, and a device that can run the best of them.
+
+import type { Manifest, Variant } from "wgconv";
+
+export async function openDevice(manifest: Manifest, name?: string): Promise<GPUDevice> {
+  const adapter = await navigator.gpu.requestAdapter({ powerPreference: "high-performance" });
+  if (!adapter) throw new Error("WebGPU is not available: the browser offers no adapter");
+  const { features, limits } = chooseVariant(manifest, adapter, adapter.info, name);
+  const { maxTextureDimension2D, maxBufferSize } = adapter.limits;
+  const requiredLimits = { ...limits, maxTextureDimension2D, maxBufferSize };
+  return adapter.requestDevice({ requiredFeatures: features, requiredLimits });
+}
+
+export function chooseVariant(
+  manifest: Manifest,
+  { features, limits }: GPUAdapter | GPUDevice,
+  info: GPUAdapterInfo | undefined,
+  name?: string,
+): Variant {
+  const canRun = (variant: Variant) =>
+    variant.features.every((feature) => features.has(feature)) &&
+    Object.entries(variant.limits).every(([limit, value]) => Reflect.get(limits, limit) >= value);
+  const isWanted = (variant: Variant) =>
+    name
+      ? variant.name === name
+      : Object.entries(variant.adapter).every(([key, is]) => Reflect.get(info ?? {}, key) === is);
+  const chosen = manifest.variants.filter(canRun).find(isWanted);
+  if (!chosen) throw new Error(`the export has no variant "${name}" that this device can run`);
+  return chosen;
+}

@@ -1,0 +1,207 @@
+/** Types of wgconv.js, which plays a model that `wgconv export` wrote. */
+
+export type Shape = readonly number[];
+
+export type DType = "float32" | "bool" | `${"int" | "uint"}${8 | 16 | 32 | 64}`;
+
+/** Elements in row-major order. Booleans are a Uint8Array. */
+export type TypedArray =
+  | Float32Array
+  | Int8Array
+  | Uint8Array
+  | Int16Array
+  | Uint16Array
+  | Int32Array
+  | Uint32Array
+  | BigInt64Array
+  | BigUint64Array;
+
+/** A GPUBuffer holds the port's element type, and has the usage COPY_SRC. */
+export type Elements = ArrayLike<number | bigint | boolean> | GPUBuffer;
+
+export type Input = Elements | { data: Elements; shape: Shape } | ImageBitmapSource;
+
+export type Canvas = HTMLCanvasElement | OffscreenCanvas;
+
+/** "gpu" is a new buffer, which is the caller's to destroy. A canvas takes the picture's size. */
+export type Destination = "gpu" | GPUBuffer | Canvas;
+
+export interface Result<Data = TypedArray> {
+  data: Data;
+  shape: Shape;
+  dtype: DType;
+}
+
+export interface Progress {
+  loaded: number;
+  total: number;
+}
+
+export interface LoadOptions {
+  /** The page's own device. Without one, the player opens a device and `destroy` closes it. */
+  device?: GPUDevice;
+  /** Told how many bytes of the weights have arrived. */
+  onProgress?: (progress: Progress) => void;
+  signal?: AbortSignal;
+  /** The name of a variant to take, in place of the best that the device runs. */
+  variant?: string;
+}
+
+export interface RunOptions {
+  /** Whether a picture keeps its proportions and loses its sides. True for a classifier. */
+  crop?: boolean;
+  /** Told how many tiles are done. */
+  onProgress?: (progress: Progress) => void;
+  signal?: AbortSignal;
+}
+
+export interface Model {
+  readonly manifest: Manifest;
+  readonly inputs: readonly Port[];
+  readonly outputs: readonly Port[];
+  readonly device: GPUDevice;
+  /** The name of the variant that runs. */
+  readonly variant: string;
+
+  /** Inputs are read at the call, so they may change at once. Calls run in order. */
+  run(inputs: Record<string, Input>, options?: RunOptions): Promise<Record<string, Result>>;
+  run(
+    inputs: Record<string, Input>,
+    options: RunOptions & { to: "gpu" },
+  ): Promise<Record<string, Result<GPUBuffer>>>;
+  run(
+    inputs: Record<string, Input>,
+    options: RunOptions & { to: Record<string, Destination> },
+  ): Promise<Record<string, Result<TypedArray | GPUBuffer | Canvas>>>;
+
+  /** Free the model's memory. Calls that are not done fail. */
+  destroy(): void;
+}
+
+/** Fetch an export by the address of its model.json, and make it ready to run. */
+export function load(url: string | URL, options?: LoadOptions): Promise<Model>;
+
+// What follows is the format of an export, version 1.
+
+/** model.json. */
+export interface Manifest {
+  format: "wgconv";
+  version: number;
+  generator: string;
+  name: string;
+  precision: "fp32" | "fp16";
+  inputs: Port[];
+  outputs: Port[];
+  /** What the model makes of a picture, and in which of its outputs. */
+  task: { kind: "picture" | "mask" | "classes"; output: number } | null;
+  labels: string[] | null;
+  tiling: Tiling | null;
+  weights: WeightFile[];
+  /** The best first. The last runs on any device. */
+  variants: Variant[];
+  /** A digest of index.html, by which the next export knows whether it was edited. */
+  page: string;
+}
+
+export interface Port {
+  name: string;
+  dtype: DType;
+  /** Its shape in each of the exported plans. */
+  shapes: Shape[];
+  picture: Picture | null;
+}
+
+/** How a tensor holds a picture. */
+export interface Picture {
+  /** Those of its rows, its columns and its channels. */
+  axes: number[];
+  /** The columns of a 4×4 matrix, then an offset: RGBA to an input, or an output to RGBA. */
+  colours: number[];
+}
+
+/** How the first plan covers a picture of any size. */
+export interface Tiling {
+  /** For the rows, then the columns. */
+  axes: TileAxis[];
+  /** The plan for pictures under a tile's size. It is told the periods that each axis lacks. */
+  padded: { plan: number; sides: number[] } | null;
+}
+
+export interface TileAxis {
+  /** Each `period` more positions in the input give `step` more in the output. */
+  period: number;
+  step: number;
+  /** The start and the end of the outputs that a tile's edges do not reach. */
+  exact: [number, number];
+  /** The shortest input that can be run. */
+  least: number;
+}
+
+export interface SizedFile {
+  file: string;
+  size: number;
+}
+
+export interface WeightFile extends SizedFile {
+  buffer: string;
+  offset: number;
+}
+
+/** A file with a Program, and what a device needs to run it. */
+export interface Variant extends SizedFile {
+  name: string;
+  features: GPUFeatureName[];
+  limits: Record<string, number>;
+  /** What the adapter's info must say. */
+  adapter: Partial<Pick<GPUAdapterInfo, "vendor" | "isFallbackAdapter">>;
+}
+
+export interface Program {
+  /** The WGSL of each kernel. */
+  kernels: string[];
+  /** The size of each buffer that is not downloaded, by its name. */
+  buffers: Record<string, number>;
+  /** Run once: they compute the forms of the weights that are too large to download. */
+  setup: Dispatch[];
+  plans: Step[][];
+  /** For each input and then each output, the kernel that converts a picture. */
+  pictures: (number | null)[];
+}
+
+/** Dispatches that run once for each tile. */
+export interface Step {
+  inputs: Operand[];
+  outputs: Operand[];
+  /** For each tile, where it starts in each input and then in each output. */
+  tiles: Shape[][];
+  dispatches: Dispatch[];
+  /** A word in which a kernel leaves the number of one of `failures`, counted from 1. */
+  status: BufferRange | null;
+  failures: string[];
+}
+
+export interface Operand {
+  /** Values are numbered: the plan's inputs, its outputs, then those between its steps. */
+  value: number;
+  dtype: DType;
+  shape: Shape;
+  tile: Shape;
+  range: BufferRange;
+  /** Whether no later step needs the value. */
+  last: boolean;
+}
+
+/** The name of a buffer, an offset and a size. */
+export type BufferRange = [string, number, number];
+
+export interface Dispatch {
+  kernel: number;
+  /** By binding number: a range of a buffer, or the words of a uniform block. */
+  storage: [number, BufferRange][];
+  uniforms: [number, number[]][];
+  /** The binding of the uniform block whose first three words are the first workgroup. */
+  grid: number;
+  groups: [number, number, number];
+  /** An estimate of its arithmetic operations. */
+  work: number;
+}
