@@ -11,12 +11,14 @@ import typer
 import wgconv
 from wgconv.cli.devices import devices as devices_command
 from wgconv.cli.export import export as export_command
+from wgconv.cli.info import info as info_command
 from wgconv.cli.run.command import run as run_command
 from wgconv.cli.terminal import INPUT_ERRORS, note, report
 from wgconv.cli.translate.command import translate as translate_command
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(translate_command)
+app.command()(info_command)
 app.command()(run_command)
 app.command()(export_command)
 app.command()(devices_command)

@@ -92,6 +92,10 @@ class Op(ABC):
         """
         return None
 
+    def multiply_adds(self, shapes: Sequence[Shape]) -> int:
+        """The terms of a convolution or a matrix product as it is defined, whatever the kernel."""
+        return 0
+
     def variants(self, shapes: Sequence[Shape], target: Target) -> Sequence[Op]:
         """Copies of the operator, each tied to one choice of kernel, for the autotuner to time.
 

@@ -38,6 +38,9 @@ class IntegerMatMul(SingleResultOp):
     def shape(self, *inputs: Shape) -> Shape:
         return self._of_floats.shape(*inputs)
 
+    def multiply_adds(self, shapes: Sequence[Shape]) -> int:
+        return self._of_floats.multiply_adds(shapes)
+
     def dtype(self, *inputs: DType) -> DType:
         a, b = inputs
         if a != b or a.kind not in "iu":

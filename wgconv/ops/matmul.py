@@ -68,6 +68,9 @@ class MatMul(EpilogueOp):
             raise ValueError(f"expected operands that broadcast to {shape}, but got {operands}")
         return shape
 
+    def multiply_adds(self, shapes: Sequence[Shape]) -> int:
+        return math.prod(self.shape(*shapes)) * self._depth(shapes[0])
+
     def takes_operands(self, result: Shape, operands: Sequence[Shape]) -> bool:
         return len(operands) <= MAX_OPERANDS
 

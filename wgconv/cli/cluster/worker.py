@@ -10,24 +10,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import wgconv
 from wgconv.cli.files import FileSet, write_together
 from wgconv.cli.run.options import RunOptions
 from wgconv.cli.run.runner import Outcome, Runner
 from wgconv.cli.run.tasks import FileTask
 from wgconv.cli.terminal import describe
 from wgconv.errors import DeviceError, OutOfMemoryError
-from wgconv.runtime import AdapterInfo, adapters, choose_adapter, resolve_device
+from wgconv.execution.network import Network
+from wgconv.runtime import AdapterInfo, adapters, choose_adapter
 
 
 @dataclass(frozen=True)
 class WorkerSetup:
-    model_files: Mapping[str, bytes]
-    """By their names beside the model, which comes first."""
+    network: Network
+    """A loaded model, which pickles with its files and has no device yet."""
 
-    precision: str
     device: str | None
-    memory_budget: int | None
     options: RunOptions
 
 
@@ -38,22 +36,6 @@ class WorkerResult:
     """Of the file that the outcome names, which is still to be written."""
 
     notes: str = ""
-
-
-def read_model_files(model: Path) -> dict[str, bytes]:
-    """The model, and the files beside it that hold its weights."""
-    names = [model.name]
-    if model.suffix.lower() == ".param" and model.with_suffix(".bin").exists():
-        names.append(model.with_suffix(".bin").name)
-    if model.suffix.lower() == ".onnx":
-        import onnx
-
-        graph = onnx.load(model, load_external_data=False).graph
-        tensors = [*graph.initializer, *(a.t for node in graph.node for a in node.attribute)]
-        names += {e.value for t in tensors for e in t.external_data if e.key == "location"}
-    if any(Path(name).is_absolute() or ".." in Path(name).parts for name in names):
-        raise ValueError(f"{model}: its weights lie outside its folder")
-    return {name: (model.parent / name).read_bytes() for name in names}
 
 
 def gpus(device: str | None) -> list[AdapterInfo]:
@@ -82,16 +64,8 @@ class GpuWorker:
 
         os.environ.update(environment)
         adapter = assigned_adapter(gpus(setup.device), ray.get_gpu_ids())
-        # Ray ends a worker without warning, so nothing stays on the disk longer than it must.
-        with TemporaryDirectory(prefix="wgconv-") as folder:
-            write_together({Path(folder, name): data for name, data in setup.model_files.items()})
-            network = wgconv.load(
-                Path(folder, next(iter(setup.model_files))),
-                setup.precision,
-                resolve_device(adapter.index),
-                memory_budget=setup.memory_budget,
-            )
-        self._runner = Runner(network, setup.options, FileSet())
+        os.environ["WGCONV_DEVICE"] = str(adapter.index)  # This process is the worker's alone.
+        self._runner = Runner(setup.network, setup.options, FileSet())
 
     def run(self, task: FileTask, contents: Sequence[bytes]) -> WorkerResult:
         """Run a task on copies of its files. This raises only if the device is lost."""

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from wgconv.cli.files import replacing
+from wgconv.cli.shapes import describe_shapes
 from wgconv.execution.network import Port
-from wgconv.ir import Array, Shape
+from wgconv.ir import Array
 
 ARRAY_SUFFIXES = (".npy", ".npz")
 
@@ -72,11 +73,3 @@ def write_arrays(target: Path, arrays: Mapping[str, Array]) -> str:
             [array] = arrays.values()
             np.save(file, array)
     return describe_shapes({name: array.shape for name, array in arrays.items()})
-
-
-def describe_shapes(shapes: Mapping[str, Shape]) -> str:
-    return ", ".join(f"{name} {describe_shape(shape)}" for name, shape in shapes.items())
-
-
-def describe_shape(shape: Shape) -> str:
-    return "x".join(map(str, shape)) or "scalar"

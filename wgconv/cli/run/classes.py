@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wgconv.cli.run.arrays import describe_shapes
+from wgconv.cli.shapes import describe_shapes
 from wgconv.execution.network import Port
 from wgconv.ir import Array, Shape
 from wgconv.text import printable

@@ -19,7 +19,7 @@ _device_option: Any = partial(typer.Option, rich_help_panel="Device")
 
 def run(
     model: Annotated[
-        Path, typer.Argument(help="An .onnx file, or an ncnn .param with its .bin beside it.")
+        Path, typer.Argument(help="An .onnx or .mnn file, or an ncnn .param with its .bin.")
     ],
     inputs: Annotated[
         list[Path],
@@ -105,7 +105,7 @@ def run(
     from wgconv.cli.run.preprocessing import Preprocessing
     from wgconv.cli.run.runner import Runner
     from wgconv.cli.run.tasks import plan_tasks
-    from wgconv.runtime import resolve_device
+    from wgconv.runtime import choose_adapter
 
     preprocessing = Preprocessing(parse_numbers(mean, "--mean"), parse_scale(scale, std), bgr)
     picture_size, budget = parse_size(size), parse_budget(memory_budget)
@@ -113,9 +113,9 @@ def run(
         raise typer.BadParameter("it must not be empty", param_hint="-o")
     if white is not None and not 0 < white < float("inf"):
         raise typer.BadParameter("it must be a positive number", param_hint="--white")
-    # The lack of a device is not the fault of each file in turn, so it is opened here.
-    opened = None if ray else resolve_device(device)
-    network = wgconv.load(model, precision, opened, memory_budget=budget)
+    if not ray:
+        choose_adapter(device)  # The lack of one is not the fault of each file in turn.
+    network = wgconv.load(model, precision, None if ray else device, memory_budget=budget)
     tasks = plan_tasks(network.inputs, inputs, output, recursive=recursive)
 
     target = tasks[0].target
@@ -144,9 +144,9 @@ def run(
     if ray:
         extras.require("ray")
         from wgconv.cli.cluster.driver import run_on_ray
-        from wgconv.cli.cluster.worker import WorkerSetup, read_model_files
+        from wgconv.cli.cluster.worker import WorkerSetup
 
-        setup = WorkerSetup(read_model_files(model), precision, device, budget, options)
+        setup = WorkerSetup(network, device, options)
         run_tasks = partial(run_on_ray, ray, setup, protected)
     if not run_batch(tasks, run_tasks, protected, table=table, skip_existing=skip_existing):
         raise typer.Exit(1)

@@ -1,6 +1,6 @@
 """The table that `--profile` prints."""
 
-from wgconv.cli.run.arrays import describe_shape
+from wgconv.cli.shapes import describe_shape
 from wgconv.execution.profile import Profile
 from wgconv.text import printable
 

@@ -15,12 +15,13 @@ from wgconv.cli.files import FileSet
 from wgconv.cli.host_memory import check_fits
 from wgconv.cli.pictures.frames import Frame, Picture
 from wgconv.cli.run import classes
-from wgconv.cli.run.arrays import describe_shapes, is_archive_name, is_array_name, write_arrays
+from wgconv.cli.run.arrays import is_archive_name, is_array_name, write_arrays
 from wgconv.cli.run.inference import Inference
 from wgconv.cli.run.inputs import Arguments, Calls, open_calls
 from wgconv.cli.run.options import RunOptions
 from wgconv.cli.run.profile import profile_table
 from wgconv.cli.run.tasks import FileTask
+from wgconv.cli.shapes import describe_shapes
 from wgconv.cli.terminal import TaskProgress, describe, note
 from wgconv.cli.video.containers import container_for, result_suffix
 from wgconv.execution.network import Network, Progress

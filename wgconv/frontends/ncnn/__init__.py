@@ -58,12 +58,16 @@ def read_ncnn(path: Path, wanted: Sequence[str] | None = None) -> ImportedModel:
             f"{weights_path} does not match it, and may belong to another model: "
             f"{weights.remaining:,} bytes are left after the last layer's weights"
         )
-    refuse(path, [*filter(None, [weights_problem]), *problems])
+    if weights_problem:
+        refuse(path, [weights_problem, *problems])
 
     results = [Port(name) for name in wanted or _outputs(ordered)]
     program = ImportedModel(
         path, [], results, [steps[each.line] for each in ordered if each.line in steps]
     )
+    if problems:
+        inputs = [Port(name) for each in ordered if each.type == "Input" for name in each.outputs]
+        return replace(program, inputs=inputs, problems=problems)
     try:
         inputs, outputs = declare_ports(program, sorted(ordered, key=lambda each: each.line))
     except ValueError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -221,6 +222,9 @@ class Conv(Convolution):
     def filters(self) -> Constant:
         return self.weight
 
+    def multiply_adds(self, shapes: Sequence[Shape]) -> int:
+        return math.prod(self.shape(*shapes)) * math.prod(self.weight.shape[1:])
+
     def _with_filters(self, filters: Constant, groups: int, bias: Constant | None) -> Self:
         return replace(self, weight=filters, groups=groups, bias=bias)
 
@@ -252,6 +256,9 @@ class ConvTranspose(Convolution):
     @property
     def filters(self) -> Constant:
         return weights.swapped(self.weight, self.groups)
+
+    def multiply_adds(self, shapes: Sequence[Shape]) -> int:
+        return math.prod(shapes[0]) * math.prod(self.weight.shape[1:])
 
     def _with_filters(self, filters: Constant, groups: int, bias: Constant | None) -> Self:
         return replace(self, weight=weights.swapped(filters, groups), groups=groups, bias=bias)
