@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+import operator
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -19,6 +21,7 @@ _CODES = {
     **{"u8": "B", "u16": "H", "u32": "I", "u64": "Q"},
 }
 _LONGEST_LIST_OF_COUNTS = 16
+_LARGEST_STRUCT = 1024
 
 RAW = bytes | bytearray | memoryview
 """What stands for the bytes of a block."""
@@ -31,23 +34,19 @@ class Block:
         self._members = binding.members
         self._size = round_up(max(binding.min_size or 0, binding.size or 0, 1), 16)
         self._least = least_bytes(binding)
-        self._scalars = None
-        # Blocks of plain numbers, as most are, take one call of struct.
-        ordered = sorted(binding.members, key=lambda member: member.offset)
-        if ordered and all(not one.shape and one.scalar not in (None, "bool") for one in ordered):
-            layout = "<"
-            for member in ordered:
-                layout += f"{member.offset - struct.calcsize(layout)}x{_CODES[member.scalar or '']}"
-            self._scalars = struct.Struct(f"{layout}{self._size - struct.calcsize(layout)}x")
-            self._names = [member.name for member in ordered]
+        self._struct = _as_struct(binding.members, self._size)
+        self._names = [member.name for member in binding.members]
+        self._plain = not any(member.shape or member.members for member in binding.members)
 
     def pack(self, values: Any, name: str, complete: bool = True) -> bytes:
         """`values` maps each member to its value, or is raw bytes. Errors call it `name`."""
-        if self._scalars is not None and type(values) is dict and len(values) == len(self._names):
+        if self._struct is not None and type(values) is dict and len(values) == len(self._names):
             try:
-                return self._scalars.pack(*map(values.__getitem__, self._names))
+                if self._plain:
+                    return self._struct.pack(*map(values.__getitem__, self._names))
+                return self._struct.pack(*_flattened(self._members, values))
             except (KeyError, TypeError, OverflowError, struct.error):
-                pass  # The general way will say what is wrong.
+                pass  # The general way takes more forms, and will say what is wrong.
         if isinstance(values, RAW):
             return self._padded(bytes(values), name)
         data = bytearray(self._size)
@@ -63,8 +62,8 @@ class Block:
     def numbers(self, data: bytes) -> Sequence[float]:
         """The values in packed data that may set the length of a loop; zeros for no data."""
         data = data or bytes(self._size)
-        if self._scalars is not None:
-            return self._scalars.unpack(data)
+        if self._struct is not None and self._plain:
+            return self._struct.unpack(data)
         cells = (_cells(data, offset, member) for offset, member in _leaves(0, self._members))
         return [x for one in cells for x in one.ravel()[:_LONGEST_LIST_OF_COUNTS].tolist()]
 
@@ -83,6 +82,49 @@ def has_wide_members(members: Sequence[Member]) -> bool:
         member.scalar in ("f64", "i64", "u64") or has_wide_members(member.members)
         for member in members
     )
+
+
+def _as_struct(members: Sequence[Member], size: int) -> struct.Struct | None:
+    """The layout of a small block whose numbers lie in the order of its members, as most do."""
+    if size > _LARGEST_STRUCT:
+        return None
+    layout, end = "<", 0
+    for offset, scalar in _scalars(0, members):
+        if offset < end or scalar == "bool":
+            return None
+        layout += f"{offset - end}x{_CODES[scalar]}"
+        end = offset + struct.calcsize(f"<{_CODES[scalar]}")
+    return struct.Struct(f"{layout}{size - end}x")
+
+
+def _scalars(base: int, members: Sequence[Member]) -> Iterator[tuple[int, str]]:
+    """The offset and the type of each number."""
+    for member in members:
+        for index in itertools.product(*map(range, _shape(member))):
+            offset = base + member.offset + sum(map(operator.mul, index, member.strides))
+            if member.scalar is None:
+                yield from _scalars(offset, member.members)
+            else:
+                yield offset, member.scalar
+
+
+def _flattened(members: Sequence[Member], values: Any) -> list[Any]:
+    """The numbers in the order of `_scalars`. Raises TypeError unless each is in its own place."""
+    if type(values) is not dict or len(values) != len(members):
+        raise TypeError
+    numbers = []
+    for member in members:
+        items = [values[member.name]]
+        for length in member.shape:
+            rows, items = items, []
+            for row in rows:
+                if type(row) not in (list, tuple) or len(row) != length:
+                    raise TypeError
+                items += row
+        if member.scalar is None:
+            items = [number for item in items for number in _flattened(member.members, item)]
+        numbers += items
+    return numbers
 
 
 def _pack_members(
