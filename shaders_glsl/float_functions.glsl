@@ -50,6 +50,11 @@ vec4 signum(vec4 x) {
     return choose(isnan(x), x, sign(x));
 }
 
+// exp(x) for x <= 0. Just below zero a driver's may fall short of 1, and so split a tie of scores.
+vec4 decay(vec4 x) {
+    return choose(greaterThan(x, vec4(-2.9e-8)), vec4(1), exp(x));
+}
+
 // exp(x) - 1 for x <= 0, without the cancellation near zero.
 vec4 exp_minus_one(vec4 x) {
     vec4 series = x * (1 + x * (1 / 2.0 + x * (1 / 6.0 + x * (1 / 24.0 + x / 120))));

@@ -79,7 +79,7 @@ State merge(State a, State b) {
         State high = choose_state(b_wins, b, a);
         State low = choose_state(b_wins, a, b);
         merged.value = high.value;
-        merged.spread = high.spread + (1 + low.spread) * exp(low.value - high.value);
+        merged.spread = high.spread + (1 + low.spread) * decay(low.value - high.value);
     }
     merged = choose_state(equal(a.count, vec4(0)), b, merged);
     return choose_state(equal(b.count, vec4(0)), a, merged);

@@ -17,7 +17,7 @@ layout(push_constant) uniform Sizes { Reduction reduction; } p;
 vec4 rescaled(Offsets entry, vec4 x, State total) {
     vec4 below = x - total.value;
     if (LOGARITHM) return below - log_one_plus(total.spread);
-    return exp(below) / (1 + total.spread);
+    return decay(below) / (1 + total.spread);
 }
 
 void main() {

@@ -121,6 +121,11 @@ fn minimum(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
     return choose(is_nan_vec4_f32(a), a, choose(is_nan_vec4_f32(b), b, min(a, b)));
 }
 
+// exp(x) for x <= 0. Just below zero a driver's may fall short of 1, and so split a tie of scores.
+fn decay(x: vec4<f32>) -> vec4<f32> {
+    return choose(x > vec4<f32>(-2.9e-08), vec4<f32>(1.0), exp(x));
+}
+
 fn term(entry: Offsets) -> vec4<f32> {
     return load_source(entry.source) * load_other(entry.other);
 }
@@ -202,7 +207,7 @@ fn merge(a: State, b: State) -> State {
         let high = choose_state(b_wins, b, a);
         let low = choose_state(b_wins, a, b);
         merged.value = high.value;
-        merged.spread = high.spread + (1.0 + low.spread) * exp(low.value - high.value);
+        merged.spread = high.spread + (1.0 + low.spread) * decay(low.value - high.value);
     }
     merged = choose_state(a.count == vec4<f32>(0.0), b, merged);
     return choose_state(b.count == vec4<f32>(0.0), a, merged);

@@ -113,6 +113,11 @@ fn minimum(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
     return choose(is_nan_vec4_f32(a), a, choose(is_nan_vec4_f32(b), b, min(a, b)));
 }
 
+// exp(x) for x <= 0. Just below zero a driver's may fall short of 1, and so split a tie of scores.
+fn decay(x: vec4<f32>) -> vec4<f32> {
+    return choose(x > vec4<f32>(-2.9e-08), vec4<f32>(1.0), exp(x));
+}
+
 // log(1 + x) for x >= 0, without the rounding of 1 + x near zero.
 fn log_one_plus(x: vec4<f32>) -> vec4<f32> {
     let series = x * (1.0 - x * (1.0f / 2.0 - x * (1.0f / 3.0 - x * (1.0f / 4.0 - x / 5.0))));
@@ -202,7 +207,7 @@ fn merge(a: State, b: State) -> State {
         let high = choose_state(b_wins, b, a);
         let low = choose_state(b_wins, a, b);
         merged.value = high.value;
-        merged.spread = high.spread + (1.0 + low.spread) * exp(low.value - high.value);
+        merged.spread = high.spread + (1.0 + low.spread) * decay(low.value - high.value);
     }
     merged = choose_state(a.count == vec4<f32>(0.0), b, merged);
     return choose_state(b.count == vec4<f32>(0.0), a, merged);
@@ -383,7 +388,7 @@ fn rescaled(entry: Offsets, x: vec4<f32>, total: State) -> vec4<f32> {
     if LOGARITHM {
         return below - log_one_plus(total.spread);
     }
-    return exp(below) / (1.0 + total.spread);
+    return decay(below) / (1.0 + total.spread);
 }
 
 // Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an

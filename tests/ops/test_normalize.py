@@ -54,6 +54,11 @@ def test_softmax_takes_huge_and_masked_inputs_and_passes_nan_on(device):
     assert np.isnan(run(device, Softmax((0,)), np.array([1, np.nan, 2]))).all()
 
 
+def test_softmax_ties_where_float32_cannot_tell_the_exponentials_apart(device):
+    x = np.array([[0, 1e-15, -1e-9], [3e-12, 0, 0]])
+    assert len(np.unique(run(device, Softmax((1,)), x))) == 1
+
+
 def test_log_softmax_stays_finite_where_softmax_is_zero(device):
     x = np.array([[0.0, -500, 1]])
     assert_rounded(run(device, Softmax((1,), log=True), x), x - np.logaddexp.reduce(x, 1))
