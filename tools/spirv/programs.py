@@ -1,4 +1,4 @@
-"""Khronos's programs that make SPIR-V: glslang, spirv-opt and spirv-as."""
+"""Khronos's programs that make SPIR-V: glslang, slangc, spirv-opt and spirv-as."""
 
 import subprocess
 import tempfile
@@ -11,6 +11,12 @@ from tools.native.glslang import PROGRAM, RejectedError
 def compile_source(source: str, *flags: str, suffix: str = "comp") -> bytes:
     """With glslang's flags, such as -D for HLSL or --target-env."""
     return _convert([PROGRAM, "-V", *flags], source.encode(), suffix)
+
+
+def compile_slang(source: str, *flags: str) -> bytes:
+    """Its entry point is `main`."""
+    command = ["slangc", "-target", "spirv", "-entry", "main", "-stage", "compute", *flags]
+    return _convert(command, source.encode(), "slang")
 
 
 def optimize(binary: bytes, keep_interface: bool = True) -> bytes:

@@ -8,18 +8,27 @@ import pytest
 
 import wgconv
 from tests.conformance.harness import FOLDER, faults, job_for
+from tools.native.fuzz.check import program_faults
+from tools.native.fuzz.programs import random_program
 from tools.native.job import Picture
+from tools.spirv.branches import random_branches
 from tools.spirv.programs import compile_source, optimize
 
 CASES = sorted((Path(__file__).parents[1] / "cases").glob("*.comp"))
 PROGRAMS = sorted([*FOLDER.glob("builtins/*.comp"), *FOLDER.glob("language/*.comp")])
 
 
-def stem(path):
-    return path.stem
+def sample(cases, step):
+    """Only every so many are in the default run."""
+    return [
+        pytest.param(
+            case, id=getattr(case, "stem", None), marks=[pytest.mark.slow] * bool(n % step)
+        )
+        for n, case in enumerate(cases)
+    ]
 
 
-@pytest.mark.parametrize("path", CASES, ids=stem)
+@pytest.mark.parametrize("path", sample(CASES, 3))
 def test_a_case_gives_the_native_results(path, optimized, device):
     case = json.loads(path.with_suffix(".json").read_text())
     flags = [f"-D{name}={value}" for name, value in case["defines"].items()]
@@ -40,15 +49,29 @@ def test_a_case_gives_the_native_results(path, optimized, device):
         np.testing.assert_allclose(result, expected, rtol=tolerance, atol=tolerance)
 
 
-@pytest.mark.parametrize("path", PROGRAMS, ids=stem)
+@pytest.mark.parametrize("path", sample(PROGRAMS, 12))
 def test_a_written_program_gives_native_results(pair, path):
     assert faults(pair, job_for(path)) == []
+
+
+@pytest.mark.parametrize("seed", sample([0, 1, 2, *range(4, 12)], 11))
+def test_a_random_program_gives_native_results(pair, seed):
+    assert program_faults(pair, random_program(seed)) == []
+
+
+@pytest.mark.parametrize("seed", sample(range(100), 25))
+def test_control_flow_that_glsl_cannot_express_gives_native_results(
+    pair, optimized, needs_assembler, seed
+):
+    job, binary = random_branches(seed)
+    assert pair.compare_binary(job, optimize(binary) if optimized else binary).same_bits
 
 
 def texels(shape, dtype):
     return np.random.default_rng(1).integers(0, 64, shape).astype(dtype)
 
 
+@pytest.mark.slow
 def test_textures_are_sampled_as_natively(pair):
     shapes = (8, 4), (4, 8, 4), (2, 4, 8, 4)
     images = [Picture(texels(shape, np.float16), "linear", "repeat") for shape in shapes]

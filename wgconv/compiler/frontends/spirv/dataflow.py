@@ -82,7 +82,7 @@ def analyze(sections: Sections, routine: Routine) -> Dataflow:
             flow.counters.update(_counter(sections, block, tests))
     flow.uses.update(used)
     if flow.groups:
-        flow.choices.update(_choices(routine))
+        flow.choices.update(_choices(sections, routine))
         _Coalescer(sections, routine, flow).run()
     return flow
 
@@ -120,7 +120,7 @@ def _counter(sections: Sections, header: BasicBlock, tests: dict[int, int]) -> l
     return [min(found)[1]] if found else []
 
 
-def _choices(routine: Routine) -> Iterator[int]:
+def _choices(sections: Sections, routine: Routine) -> Iterator[int]:
     blocks = list(routine.blocks.values())
     numbers = {block.label: number for number, block in enumerate(blocks)}
     statements = list(accumulate(map(_needs_statements, blocks), initial=0))
@@ -129,8 +129,17 @@ def _choices(routine: Routine) -> Iterator[int]:
             end = numbers[header.merge.operands[0]]
             phis = blocks[end].phis
             is_plain = statements[end] == statements[number + 1] and not header.is_loop_header
-            if is_plain and len(phis) == 1 and len(phis[0].operands) == 4:
+            has_two_sides = is_plain and len(phis) == 1 and len(phis[0].operands) == 4
+            if has_two_sides and not _updates_a_variable(sections, phis[0], header.merge):
                 yield phis[0].result
+
+
+def _updates_a_variable(sections: Sections, phi: Instruction, start: Instruction) -> bool:
+    """Whether one side leaves an earlier phi as it is, as in `if (inside) sum += x`."""
+    type = sections.definitions.get(phi.type)
+    sides = (sections.definitions.get(id) for id in phi.operands[::2])
+    keeps = any(side and side.op == "Phi" and side.offset < start.offset for side in sides)
+    return keeps and type is not None and type.op != "TypeBool"
 
 
 def _needs_statements(block: BasicBlock) -> bool:

@@ -12,9 +12,10 @@ from wgconv.compiler.frontends.spirv.folding import Memory
 from wgconv.compiler.frontends.spirv.globals import Globals
 from wgconv.compiler.frontends.spirv.instructions import Body, Callee
 from wgconv.compiler.frontends.spirv.memory import Pointer
-from wgconv.compiler.frontends.spirv.scopes import declare_variables
+from wgconv.compiler.frontends.spirv.scopes import Names, declare_variables
 from wgconv.compiler.frontends.spirv.sections import Routine
 from wgconv.compiler.frontends.spirv.temporaries import Temporaries
+from wgconv.compiler.frontends.spirv.tidying import tidy
 from wgconv.compiler.ir import build, tree, types
 from wgconv.compiler.ir.module import IN_FUNCTION, Function, Space, Variable
 
@@ -35,6 +36,7 @@ class Functions:
         """Each after those that it calls."""
         self._callers: list[int] = []
         self._steps = 0
+        self._source_names = frozenset(self.sections.names.values())
 
     def spend(self, steps: int) -> None:
         self._steps += steps
@@ -90,11 +92,13 @@ class Functions:
         name, position = declarations.name(header.result, "function"), body.position(header)
         function = Function(name, result, [x for x in parameters if x], tree.Block([]), position)
         declarations.context.function = function
-        statements = read_body(body, routine, result)
+        statements, names = read_body(body, routine, result), Names()
         try:
-            function.body = declare_variables(statements, body.locals)
+            statements = declare_variables(statements, body.locals, names)
         except InvalidInstruction as problem:
             raise self.sections.error(header, str(problem)) from None
+        function.body = tidy(statements, names, self._source_names)
+        body.namer.name_variables(function.body, body.unnamed)
         function.has_effects = function in declarations.context.writers
         reads, writes = _outside(body.last_read), _outside(body.last_write)
         return Callee(function, parameters, reads, writes if writes or body.is_anchored else None)

@@ -70,6 +70,8 @@ class Accesses(Folder):
         self.sections, self.context = declarations.sections, declarations.context
         self.pointers: dict[int, Pointer] = {}
         """By id. An image or a sampler is here too, as the pointer that it was loaded from."""
+        self.unnamed: set[Variable] = set()
+        """The variables that are named at the end, when it is known what they are for."""
 
     def position(self, instruction: Instruction) -> Position:
         return self.sections.position(instruction)
@@ -92,8 +94,10 @@ class Accesses(Folder):
     def variable(self, instruction: Instruction) -> None:
         storage, pointee = self.declarations.pointee(instruction.type)
         require(storage == StorageClass.FUNCTION, "a function's variables must be its own")
-        name = self.sections.names.get(instruction.result) or self.namer.unique("temporary")
-        variable = self.local(name, self.declarations.value_type(pointee))
+        name = self.sections.names.get(instruction.result, "").removeprefix("param_var_")
+        variable = self.local(name or "temporary", self.declarations.value_type(pointee))
+        if not name:
+            self.unnamed.add(variable)
         place = build.name(variable)
         self.pointers[instruction.result] = Pointer(variable, place)
         for id in instruction.operands[1:2]:

@@ -7,7 +7,7 @@ from collections.abc import Set
 
 from wgconv.compiler.frontends.spirv.sections import Sections
 from wgconv.compiler.ir import tree, types, walk
-from wgconv.compiler.ir.module import Space
+from wgconv.compiler.ir.module import Space, Variable
 from wgconv.compiler.ir.tree import Expression
 from wgconv.compiler.ir.types import Type
 
@@ -58,14 +58,38 @@ class Namer:
             if name := self._sections.names.get(id):
                 return name
         if not counters.isdisjoint(ids):
-            # Loops that follow one another can share a name.
-            name = _COUNTERS[self.loop_depth] if self.loop_depth < len(_COUNTERS) else "i"
-            is_free = self.loop_depth < len(_COUNTERS) and name not in self._sections.outer_names
-            return name if is_free else self.unique("round")
+            return self._counter(self.loop_depth)
         if type is types.BOOL:
             return self.unique("flag")
         is_sum = any(self._sections.definitions[id].op in ("FAdd", "IAdd") for id in ids)
         return self.unique("total" if is_sum and len(ids) > 1 else "result")
+
+    def _counter(self, depth: int) -> str:
+        """Loops that follow one another can share a name."""
+        if depth < len(_COUNTERS) and _COUNTERS[depth] not in self._sections.outer_names:
+            return _COUNTERS[depth]
+        return self.unique("round")
+
+    def name_variables(self, node: tree.Node, unnamed: Set[Variable], depth: int = 0) -> None:
+        """Name variables for their place in a loop's head, or else for their first value."""
+        if isinstance(node, tree.Declare) and node.variable in unnamed:
+            node.variable.name = self.unique(self._for_variable(node))
+        elif isinstance(node, tree.Loop):
+            for start in node.start.statements:
+                if isinstance(start, tree.Declare) and start.variable in unnamed:
+                    start.variable.name = self._counter(depth)
+            self.name_variables(node.body, unnamed, depth + 1)
+        elif unnamed and isinstance(node, (tree.Block, tree.If, tree.Switch)):
+            for child in walk.children(node):
+                self.name_variables(child, unnamed, depth)
+
+    def _for_variable(self, declaration: tree.Declare) -> str:
+        type, value = declaration.variable.type, declaration.value
+        if value is not None and value.value is None:
+            return self.for_value(value)
+        if isinstance(type, types.Array):
+            return "values"
+        return "flag" if type is types.BOOL else "result"
 
     def for_value(self, expression: Expression) -> str:
         match expression:

@@ -1,8 +1,7 @@
 """SPIR-V declares every variable at the top of its function. This declares each where it is needed.
 
-    var i; var x;                           for (var i = 0; i < n; i++) {
-    i = 0;                                      let x = data[i];
-    for (; i < n; i++) { x = data[i]; ... }     ...
+    var x;                              while i < n {
+    while i < n { x = data[i]; ... }        let x = data[i]; ...
 
 A variable keeps its value from one round of a loop to the next, so it moves into a loop only if
 each round assigns it before reading it.
@@ -10,7 +9,6 @@ each round assigns it before reading it.
 
 from __future__ import annotations
 
-import functools
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -38,16 +36,35 @@ class _Scope:
 
 @dataclass(slots=True)
 class _Span:
-    """The statements of one scope that hold all the uses of a variable."""
+    """The innermost scope with all the uses of a variable, and the statement of the first."""
 
     scope: _Scope
     first: int
-    last: int
 
 
-def declare_variables(body: Block, writes: Mapping[Variable, int]) -> Block:
+class Names:
+    """Gives the variables in a node, in a fixed order so that the output is the same each time."""
+
+    def __init__(self) -> None:
+        self._known: dict[Node, dict[Variable, None]] = {}
+
+    def __call__(self, node: Node) -> dict[Variable, None]:
+        if node not in self._known:
+            found = self._known[node] = {}
+            if isinstance(node, tree.Expression):
+                inner = walk.find(node)
+                found.update((x.variable, None) for x in inner if isinstance(x, tree.Name))
+            else:
+                if isinstance(node, tree.Declare):
+                    found[node.variable] = None
+                for child in walk.children(node):
+                    found.update(self(child))
+        return self._known[node]
+
+
+def declare_variables(body: Block, writes: Mapping[Variable, int], names: Names) -> Block:
     """`writes` has the function's variables, with how many statements write each."""
-    placer = _Placer(writes)
+    placer = _Placer(writes, names)
     placer.collect(body, None, 0, is_loop=False)
     for variable, span in placer.spans.items():
         placer.place(variable, span)
@@ -55,11 +72,11 @@ def declare_variables(body: Block, writes: Mapping[Variable, int]) -> Block:
 
 
 class _Placer:
-    def __init__(self, writes: Mapping[Variable, int]) -> None:
+    def __init__(self, writes: Mapping[Variable, int], names: Names) -> None:
         self.writes = writes
         self.spans: dict[Variable, _Span] = {}
         self.scopes: dict[Block, _Scope] = {}
-        self.names = functools.cache(_names)
+        self.names = names
 
     def collect(self, block: Block, parent: _Scope | None, at: int, is_loop: bool) -> _Scope:
         scope = _Scope(block, parent, at, parent.depth + 1 if parent else 0, is_loop)
@@ -85,22 +102,21 @@ class _Placer:
         for variable in self.names(node) if node else ():
             if variable not in self.writes:
                 continue
-            span = self.spans.setdefault(variable, _Span(here, number, number))
-            scope, at = here, number
+            span = self.spans.setdefault(variable, _Span(here, number))
+            scope = here
             while scope is not span.scope:
                 if scope.depth > span.scope.depth:
                     assert scope.parent is not None
-                    scope, at = scope.parent, scope.at
+                    scope = scope.parent
                 else:
                     assert span.scope.parent is not None
                     span.scope, span.first = span.scope.parent, span.scope.at
-            span.last = at
 
     def place(self, variable: Variable, span: _Span) -> None:
         scope, outermost = span.scope, None
         while scope.parent is not None:
             if scope.is_loop:
-                outermost = _Span(scope.parent, scope.at, scope.at)
+                outermost = _Span(scope.parent, scope.at)
             scope = scope.parent
         first = span.scope.block.statements[span.first : span.first + 1]
         if outermost is not None and not self._is_assigned_first(first, variable):
@@ -131,13 +147,6 @@ class _Placer:
         for number, statement in enumerate(block.statements):
             if isinstance(statement, (tree.If, tree.Switch, tree.Loop)):
                 statement = statement.map(lambda x: self.rebuild(x) if x in self.scopes else x)
-            if (
-                isinstance(statement, tree.Loop)
-                and out
-                and self._starts(out[-1], statement, number)
-            ):
-                start, parts = Block([out.pop()]), (statement.body, statement.step)
-                statement = tree.Loop(start, statement.condition, *parts, None, statement.unroll)
             for variable in declared.get(number, ()):
                 if isinstance(statement, tree.Assign) and self._assigns(statement, variable):
                     variable.written = self.writes[variable] > 1
@@ -146,18 +155,3 @@ class _Placer:
                     out.append(tree.Declare(variable, None))
             out.append(statement)
         return Block(out)
-
-    def _starts(self, first: Statement, loop: tree.Loop, number: int) -> bool:
-        """Whether the statement before a loop belongs in the head of a `for`."""
-        steps = [walk.root(x.target) for x in loop.step.statements if isinstance(x, tree.Assign)]
-        if loop.until is not None or loop.condition is None:
-            return False
-        if isinstance(first, tree.Declare) and first.value and first.variable in steps:
-            span = self.spans.get(first.variable)
-            return span is not None and span.last == number
-        return isinstance(first, tree.Assign) and walk.root(first.target) in steps
-
-
-def _names(node: Node) -> dict[Variable, None]:
-    """The variables in it, in a fixed order so that the output is the same each time."""
-    return {inner.variable: None for inner in walk.find(node) if isinstance(inner, tree.Name)}

@@ -16,7 +16,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from wgconv.compiler.ir import build, tree, walk
+from wgconv.compiler.ir import build, tree
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.tree import Block, Expression, Literal, Statement
 from wgconv.compiler.ir.types import BOOL, INT
@@ -172,8 +172,7 @@ def loop(
         case [Branch(then=then, otherwise=[]) as test, *rest] if _is_jump(then, end):
             condition, body = build.negate(test.condition), rest
     if next_round not in exits_of(body):
-        kept = int(_counts(step, condition, body))
-        body, step = body + step[: len(step) - kept], step[len(step) - kept :]
+        body, step = body + step, []
     match step:
         case [*rest, Branch(then=then, otherwise=[]) as test] if _is_jump(then, end):
             if not exits_of(rest):
@@ -182,17 +181,6 @@ def loop(
         body, step = ending_at(body, next_round) + step, []
         next_round = Target(next_round.label)
     return [Loop(condition, body, step, until, end, next_round, unroll)]
-
-
-def _counts(step: list[Item], condition: Expression | None, body: list[Item]) -> bool:
-    """Whether the last statement can stand in the head of a `for`."""
-    last = step[-1] if step else None
-    if condition is None or not isinstance(last, tree.Assign):
-        return False
-    if not isinstance(last.target, tree.Name) or last.target.variable not in walk.named(condition):
-        return False
-    assigned = {walk.root(x.target) for x in (*body, *step[:-1]) if isinstance(x, tree.Assign)}
-    return assigned.isdisjoint(walk.named(last.value))
 
 
 @dataclass(frozen=True, slots=True)

@@ -208,11 +208,13 @@ class _Rewriter:
         count = pattern.count("Store")
         uses = self._uses[variable.result]
         stores, loads = uses[:count], uses[count:]
-        block = loads[0].block
-        if "Load" in pattern[:count] or any(load.block is not block for load in loads):
+        if "Load" in pattern[:count]:
             return
-        first = loads[0].instruction
-        if count == 1 and stores[0].block is block:
+        block, first = loads[0]
+        are_together = all(load.block is block for load in loads)
+        if count == 1 and (
+            self._holds_throughout(stores[0]) or (are_together and stores[0].block is block)
+        ):
             for _, load in loads:
                 load.op, load.operands = "CopyObject", stores[0].instruction.operands[1:2]
         elif len(loads) == 1 and self._are_in_each_predecessor(stores, block):
@@ -224,6 +226,11 @@ class _Rewriter:
         else:
             return
         self._removed |= {variable, *(store.instruction for store in stores)}
+
+    def _holds_throughout(self, store: _Use) -> bool:
+        """Whether a variable's only store gives it a constant, or runs once and before all else."""
+        is_first = store.block is next(iter(self.routine.blocks.values()))
+        return is_first or store.instruction.operands[1] in self.sections.globals
 
     def _are_in_each_predecessor(self, stores: list[_Use], block: BasicBlock) -> bool:
         labels = [store.block.label for store in stores]
