@@ -1,5 +1,5 @@
-// One pass of Stockham's FFT along lines, of any radix. Each element is SOURCE_PARTS or RESULT_PARTS
-// neighbouring numbers: a real one, or the real and the imaginary part.
+// One pass of Stockham's FFT along lines, of any radix. An element is one real number, or the real
+// and the imaginary part side by side.
 // One invocation computes one element, as a sum of `radix` others times roots of unity.
 #version 450
 #include "lines.glsl"

@@ -42,7 +42,8 @@ void main() {
     vec2 bin = vec2(at.extra.x - row * p.bins.x, row - box * p.bins.y);
     ivec4 origin = at.source + clamp(images[box], 0, p.batch - 1) * p.batch_stride;
 
-    precise vec4 edges = load_other(at.other + ivec4(0, 1, 2, 3)) * p.scale - (HALF_PIXEL ? 0.5 : 0);
+    vec4 given = load_other(at.other + ivec4(0, 1, 2, 3));
+    precise vec4 edges = given * p.scale - (HALF_PIXEL ? 0.5 : 0);
     precise vec2 extent = HALF_PIXEL ? edges.zw - edges.xy : max(edges.zw - edges.xy, 1);
     vec2 bin_size = rounded_quotient(extent.xyxy, vec4(p.bins.xyxy)).xy;
     vec2 samples = p.samples > 0 ? vec2(p.samples) : max(ceil(bin_size), 0);

@@ -107,6 +107,7 @@ void main() {
         value = combine(value, update_at(line, i));
         i++;
     }
-    result[gl_GlobalInvocationID.x] = RESULT(REDUCTION == MEAN ? mean(value, contributions) : value);
+    if (REDUCTION == MEAN) value = mean(value, contributions);
+    result[gl_GlobalInvocationID.x] = RESULT(value);
 }
 #endif

@@ -1,11 +1,12 @@
 """ONNX operators whose results' sizes depend on data.
 
-They run on the host, which is given only what decides the size. What they find is data to the
-graph that follows, so that is planned once for each count and not for each result.
+The host is given only what decides the size. What it makes of that is data to the graph that
+follows, so that is planned once for each count and not for each result.
 """
 
 from __future__ import annotations
 
+from copy import copy
 from functools import partial
 
 import numpy as np
@@ -14,11 +15,10 @@ from wgconv.builder import Builder, axis_of
 from wgconv.execution.steps import HostStep, Step
 from wgconv.frontends.onnx.nodes import ScopedNode
 from wgconv.frontends.onnx.reader import NodeReader, expansion
-from wgconv.frontends.onnx.table import operator
+from wgconv.frontends.onnx.table import Operator, operator
 from wgconv.ir import BOOL, INT64, Array, Value
-
-_BLOCK = 256
-"""How many boxes are compared with each other at once."""
+from wgconv.ops.sort import TopK
+from wgconv.ops.suppression import NONE, Suppress
 
 
 @expansion("NonZero")
@@ -69,59 +69,33 @@ def unique(x: Array, *, axis: int | None = None, sorted: bool = True) -> list[Ar
     return [values.take(order, axis or 0), *(each.astype(INT64) for each in numbers)]
 
 
-@operator("NonMaxSuppression", on_host=True)
-def non_max_suppression(
-    boxes: Array,
-    scores: Array,
+@expansion("NonMaxSuppression")
+def non_max_suppression(reader: NodeReader, node: ScopedNode) -> list[Step]:
+    """Only the numbers of the boxes that survive are read back."""
+    suppression = copy(node)
+    suppression.outputs = (reader.fresh_name(node.name),)
+    return [
+        *reader.bind(suppression, Operator(_survivors)),
+        node.step(suppression.outputs, node.outputs, _as_rows, HostStep),
+    ]
+
+
+def _survivors(
+    g: Builder,
+    boxes: Value,
+    scores: Value,
     max_output_boxes_per_class: int = 0,
     iou_threshold: float = 0.0,
     score_threshold: float | None = None,
     *,
     center_point_box: bool = False,
-) -> Array:
-    if scores.ndim != 3 or boxes.shape != (len(scores), scores.shape[2], 4):
-        raise ValueError(
-            "expected boxes of shape (batch, boxes, 4) and scores of (batch, classes, boxes), "
-            f"got {boxes.shape} and {scores.shape}"
-        )
-    first, second = boxes[..., :2], boxes[..., 2:]
-    if center_point_box:
-        first, second = first - second / 2, first + second / 2
-    corners = np.concatenate([np.minimum(first, second), np.maximum(first, second)], axis=-1)
-    eligible = np.ones(scores.shape, bool) if score_threshold is None else scores > score_threshold
-
-    rows = []
-    for image, label in np.argwhere(eligible.any(axis=2)):
-        (candidates,) = np.nonzero(eligible[image, label])
-        ranked = candidates[np.argsort(-scores[image, label, candidates], kind="stable")]
-        kept = _survivors(corners[image, ranked], iou_threshold, max_output_boxes_per_class)
-        rows += [(image, label, box) for box in ranked[kept]]
-    return np.array(rows, INT64).reshape(-1, 3)
+) -> Value:
+    op = Suppress(max_output_boxes_per_class, iou_threshold, score_threshold, center_point_box)
+    last = axis_of(scores, -1)
+    return g.add(op, boxes, *g.add_all(TopK(last, scores.shape[last]), scores))
 
 
-def _survivors(boxes: Array, threshold: float, most: int) -> list[int]:
-    """Greedy suppression among boxes that come best first."""
-    kept: list[int] = []
-    for start in range(0, len(boxes), _BLOCK):
-        if len(kept) >= most:
-            break
-        block = boxes[start : start + _BLOCK]
-        (left,) = np.nonzero(~_overlapping(boxes[kept], block, threshold).any(axis=0))
-        overlaps = _overlapping(block[left], block[left], threshold)
-        suppressed = np.zeros(len(left), bool)
-        for index, position in enumerate(left.tolist()):
-            if not suppressed[index]:
-                kept.append(start + position)
-                suppressed |= overlaps[index]
-    return kept[: max(most, 0)]
-
-
-def _overlapping(a: Array, b: Array, threshold: float) -> Array:
-    """For each pair, whether their intersection over union is above the threshold."""
-    (top, left, bottom, right), others = a.T[:, :, None], np.ascontiguousarray(b.T)
-    with np.errstate(all="ignore"):
-        height = np.minimum(bottom, others[2]) - np.maximum(top, others[0])
-        width = np.minimum(right, others[3]) - np.maximum(left, others[1])
-        shared = np.maximum(height, 0) * np.maximum(width, 0)
-        areas = (bottom - top) * (right - left) + (others[2] - others[0]) * (others[3] - others[1])
-        return np.asarray(shared / (areas - shared) > threshold)
+def _as_rows(kept: Array) -> Array:
+    """(image, class, box) for each survivor."""
+    image, label, rank = np.nonzero(kept != NONE)
+    return np.stack([image, label, kept[image, label, rank]], axis=1).astype(INT64)
