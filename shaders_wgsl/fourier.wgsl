@@ -1,7 +1,7 @@
 // Generated from shaders_glsl/fourier.comp by `make regenerate`.
 
-// One pass of Stockham's FFT along lines, of any radix. Each element is SOURCE_PARTS or RESULT_PARTS
-// neighbouring numbers: a real one, or the real and the imaginary part.
+// One pass of Stockham's FFT along lines, of any radix. An element is one real number, or the real
+// and the imaginary part side by side.
 // One invocation computes one element, as a sum of `radix` others times roots of unity.
 
 @group(0) @binding(0) var<storage, read_write> result: array<f32>;

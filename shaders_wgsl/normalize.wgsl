@@ -228,9 +228,14 @@ struct Share {
     item: Offsets,
 }
 
+// This invocation's number in its workgroup, such that neighbours share a subgroup.
+fn local_index(gl_LocalInvocationID: vec3<u32>) -> u32 {
+    return gl_LocalInvocationID.x;
+}
+
 fn own_share(r: Reduction, gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) -> Share {
     let width = 256u / r.depth;
-    let local = gl_LocalInvocationID.x;
+    let local = local_index(gl_LocalInvocationID);
     let index = gl_WorkGroupID.x * width + ((local / r.item_step) & (width - 1u));
     let slice = (local / r.slice_step) & (r.depth - 1u);
     return Share(index, slice, index >= r.items.count, locate(r.items, index, 0u));
@@ -302,7 +307,7 @@ fn merge_slices(
     gl_LocalInvocationID: vec3<u32>,
 ) -> State {
     var state = state_in;
-    let local = gl_LocalInvocationID.x;
+    let local = local_index(gl_LocalInvocationID);
     slices[local] = state;
     workgroupBarrier();
     for (var reach = r.depth / 2u; reach > 0u; reach /= 2u) {

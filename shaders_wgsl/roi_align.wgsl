@@ -298,7 +298,8 @@ fn main(
     let bin = vec2<f32>(f32(at.extra.x - row * p.bins.x), f32(row - box * p.bins.y));
     let origin = at.source + clamp(images[box], 0, p.batch - 1) * p.batch_stride;
 
-    let edges = precise_vec4(precise_vec4(precise_vec4(load_other(at.other + vec4<i32>(0, 1, 2, 3))) * p.scale) - select(0.0f, 0.5f, at_run_time_bool(HALF_PIXEL)));
+    let given = precise_vec4(load_other(at.other + vec4<i32>(0, 1, 2, 3)));
+    let edges = precise_vec4(precise_vec4(given * p.scale) - select(0.0f, 0.5f, at_run_time_bool(HALF_PIXEL)));
     let extent = select(precise_vec2(max(precise_vec2(edges.zw - edges.xy), vec2<f32>(1.0))), precise_vec2(edges.zw - edges.xy), HALF_PIXEL);
     let bin_size = rounded_quotient(extent.xyxy, vec4<f32>(p.bins.xyxy)).xy;
     let samples = select(max(ceil(bin_size), vec2<f32>(0.0)), vec2<f32>(f32(p.samples)), p.samples > 0);

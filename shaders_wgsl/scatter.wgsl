@@ -154,10 +154,9 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
         i++;
     }
     if REDUCTION == MEAN {
-        result[gl_GlobalInvocationID.x] = mean(value, contributions);
-    } else {
-        result[gl_GlobalInvocationID.x] = value;
+        value = mean(value, contributions);
     }
+    result[gl_GlobalInvocationID.x] = value;
 }
 
 fn load_p_Lines(at: u32) -> Lines {

@@ -40,6 +40,7 @@ both_layouts = pytest.mark.parametrize("storage", (ROW_MAJOR, NHWC4), ids=storag
 
 AS_GPU = {"cpu": False, "compute_units": 132}
 AS_CPU = {"cpu": True}
+NO_SUBGROUPS = {"features": frozenset()}
 SHORT_LOOPS = {"max_loop_iterations": 16}
 
 

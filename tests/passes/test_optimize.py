@@ -68,6 +68,11 @@ def layer_norm(add, x):
     return add("add", add("mul", y, COLUMNS), COLUMNS)
 
 
+def softmax(add, x):
+    powers = add("exp", add("sub", x, add(Reduce("max", (1,)), x)))
+    return add("div", powers, add(Reduce("sum", (1,)), powers))
+
+
 def between_reshapes(add, x):
     y = add("mul", add(Reshape((1, 8, 30)), add(CONV, x)), constant(noise(8, 1)))
     return add(OTHER, add(Reshape(SHAPE), add("relu", y)))
@@ -113,6 +118,7 @@ CASES = {
     "linear with GELU": (linear_with_gelu, "MatMul"),
     "linear with tanh GELU": (linear_with_tanh_gelu, "Reshape MatMul Reshape"),
     "layer norm": (layer_norm, "LayerNorm"),
+    "softmax": (softmax, "Softmax"),
     "chain of five": (chain_of_five, "Elementwise"),
     "broadcast": (
         lambda add, x: add("mul", x, add("exp", add(Reduce("max", (1,)), x))),

@@ -105,6 +105,7 @@ class Reduction:
                     **self.defines,
                     **(defines or {}),
                     "AHEAD": 1 if emitter.target.cpu else AHEAD,
+                    "SUBGROUPS": int(depth > 1 and _shuffles(emitter.target)),
                     "FROM_STATES": int(merged > 0),
                     "TO_STATES": int(not last),
                 },
@@ -143,6 +144,10 @@ class Reduction:
         if run > FEWEST_CHUNKED:
             run = min(run, 256, max(8, ceil_div(items * entries, busy)))
         return depth, longest_loop(target, max(run, 2))
+
+
+def _shuffles(target: Target) -> bool:
+    return "subgroups" in target.features
 
 
 def _iterator(lane: Dimension, others: Sequence[Dimension], reduced: bool) -> StridedIterator:

@@ -15,7 +15,7 @@ import numpy as np
 from wgconv.ir import FLOAT, Constant, Graph, Node, Value
 from wgconv.ops.conv import Conv
 from wgconv.ops.movement import Reshape, Transpose
-from wgconv.ops.normalize import LayerNorm
+from wgconv.ops.normalize import LayerNorm, Softmax
 from wgconv.ops.pad import Pad
 from wgconv.ops.reduce import Reduce
 from wgconv.ops.take import IndexSelect
@@ -128,6 +128,28 @@ def _layer_norm(
     return None if number is None or number < 0 else graph.add(LayerNorm(mean.op.axes, number), x)
 
 
+_SHIFTED = Pattern("sub", "x", Pattern(Reduce, "x", name="peak"))
+_TOTAL = Pattern(Reduce, Pattern("exp", _SHIFTED), name="total")
+
+
+@rule(Pattern("div", Pattern("exp", _SHIFTED), _TOTAL))
+def _softmax(graph: Rewriter, x: Value, peak: Node, total: Node) -> Value | None:
+    return _as_softmax(graph, x, peak, total, log=False)
+
+
+@rule(Pattern("sub", _SHIFTED, Pattern("log", _TOTAL)))
+def _log_softmax(graph: Rewriter, x: Value, peak: Node, total: Node) -> Value | None:
+    return _as_softmax(graph, x, peak, total, log=True)
+
+
+def _as_softmax(graph: Rewriter, x: Value, peak: Node, total: Node, log: bool) -> Value | None:
+    assert isinstance(peak.op, Reduce)
+    axes = peak.op.axes
+    if (peak.op, total.op) != (Reduce("max", axes), Reduce("sum", axes)):
+        return None
+    return graph.add(Softmax(axes, log), x)
+
+
 _RULES = (
     _idle_reshape,
     _two_reshapes,
@@ -139,4 +161,6 @@ _RULES = (
     _erf_of_gelu,
     _mish,
     _layer_norm,
+    _softmax,
+    _log_softmax,
 )

@@ -7,13 +7,13 @@ from tests.frontends.onnx.models import assert_agrees
 from wgconv.frontends.onnx.reader import EXPANSIONS
 from wgconv.frontends.onnx.table import operator_names
 
-LEAST_PASSED = 500
+LEAST_PASSED = 1784
 """Of the ordinary cases. It may only rise."""
 
 
 def passes(case, folder, device):
-    """False if the case is refused or disputed. A wrong result raises."""
-    if case.name in node_cases.DISPUTED:
+    """False if the case is refused or among the exceptions. A wrong result raises."""
+    if case.name in node_cases.EXCEPTIONS:
         return False
     try:
         node_cases.check_case(case, folder, device)
