@@ -53,3 +53,21 @@ bvec4 is_nonzero(vec4 x) {
 ivec4 wrap_index(ivec4 index, ivec4 size) {
     return mix(index, index + size, lessThan(index, ivec4(0)));
 }
+
+// The nearest whole number to the correctly rounded x / scale, and the even one at a tie. A GPU's
+// own quotient gives the same unless it is within a few units in its last place of a tie.
+vec4 nearest_step(vec4 x, vec4 scale) {
+    vec4 quotient = x / scale;
+    vec4 nearest = roundEven(quotient);
+    if (all(lessThan(abs(quotient - nearest) + 1e-6 * abs(quotient), vec4(0.5)))) return nearest;
+    return roundEven(rounded_quotient(x, scale));
+}
+
+#define QUANTIZE(T, lowest, highest) \
+    T quantize(vec4 x, vec4 scale, T zero) { \
+        return T(ivec4(clamp(nearest_step(x, scale) + vec4(zero), lowest, highest))); \
+    }
+QUANTIZE(i8vec4, -128, 127)
+QUANTIZE(u8vec4, 0, 255)
+QUANTIZE(i16vec4, -32768, 32767)
+QUANTIZE(u16vec4, 0, 65535)

@@ -10,7 +10,10 @@
 #define HALF 0
 #endif
 
-#if HALF
+#ifdef STORED4
+// The kernel stores nothing but its result, whose elements are of any type.
+#define stored4 STORED4
+#elif HALF
 #define stored float16_t
 #define stored4 f16vec4
 #else

@@ -25,7 +25,7 @@ def convolve(
     if window.rank == 3:
         return _volume(g, x, weight, bias, window, groups, transposed)
     if window.rank == 2:
-        return g.add(_planar(weight, bias, window, groups, transposed), x)
+        return g.add(planar(weight, bias, window, groups, transposed), x)
     pads = (0, *window.before, 0, *window.after)
     row = Window.of((1, *window.kernel), (1, *window.stride), (1, *window.dilation), pads)
     row_weight = weight.reshaped(weight.shape[:2] + row.kernel)
@@ -52,7 +52,7 @@ def convolve_values(
     return g.apply("add", y, g.reshape(bias, (y.shape[1],) + (1,) * window.rank))
 
 
-def _planar(
+def planar(
     weight: Constant, bias: Constant | None, window: Window, groups: int, transposed: bool = False
 ) -> Conv | ConvTranspose:
     """The operator for a window of two axes."""

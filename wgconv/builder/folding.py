@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from wgconv.ir import Array, Constant, Op, Shape, UnsupportedError, Value
+from wgconv.ir import Array, Constant, Op, QuantizedConstant, Shape, UnsupportedError, Value
 from wgconv.ir.types import element_type
 
 MAX_FOLDED_ELEMENTS = 1 << 28
@@ -34,7 +34,7 @@ def constant_of(value: Value) -> Constant:
 def floats(value: Value) -> Constant:
     """A constant as float32."""
     constant = constant_of(value)
-    if constant.array().dtype == np.float32:
+    if isinstance(constant, QuantizedConstant) or constant.array().dtype == np.float32:
         return constant
     return Constant(constant.shape, np.asarray, (constant, "float32"))
 

@@ -12,6 +12,7 @@ from wgconv.ir import (
     INT32,
     INT64,
     Array,
+    QuantizedConstant,
     Shape,
     UnsupportedError,
     Value,
@@ -36,6 +37,8 @@ class MovementBuilder(ElementwiseBuilder):
             raise ValueError(f"cannot reshape {x.shape} to {tuple(shape)}")
         if len(sizes) > MAX_RANK:
             raise UnsupportedError(f"rank {len(sizes)} is not supported, only up to {MAX_RANK}")
+        if isinstance(x.constant, QuantizedConstant):
+            return Value.of(x.constant.reshaped(sizes))
         return x if sizes == x.shape else self.add(Reshape(sizes), x)
 
     def unsqueeze(self, x: Value, axes: Sequence[int]) -> Value:
@@ -47,6 +50,9 @@ class MovementBuilder(ElementwiseBuilder):
         return self.reshape(x, [1 if axis in new else next(sizes) for axis in range(rank)])
 
     def transpose(self, x: Value, order: Sequence[int]) -> Value:
+        if isinstance(x.constant, QuantizedConstant):
+            Transpose(tuple(order)).shape(x.shape)  # It raises unless the order suits the shape.
+            return Value.of(x.constant.transposed(tuple(order)))
         unchanged = list(order) == list(range(len(x.shape)))
         return x if unchanged else self.add(Transpose(tuple(order)), x)
 

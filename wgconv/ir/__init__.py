@@ -4,6 +4,7 @@ from wgconv.ir.constants import Constant
 from wgconv.ir.emitter import Buffer, Emitter, Operand, Target
 from wgconv.ir.graph import Graph, Node, ancestors, subgraph
 from wgconv.ir.op import Border, GraphBuilder, Op, SingleResultOp, TileRule, UnsupportedError
+from wgconv.ir.quantized import QuantizedConstant
 from wgconv.ir.regions import Region
 from wgconv.ir.storage import Layout, StorageFormat, stored_elements
 from wgconv.ir.types import BOOL, FLOAT, HALF, INT32, INT64, Array, DType, Shape, TensorType
@@ -27,6 +28,7 @@ __all__ = [
     "Node",
     "Op",
     "Operand",
+    "QuantizedConstant",
     "Region",
     "Shape",
     "SingleResultOp",

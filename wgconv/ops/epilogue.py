@@ -36,6 +36,10 @@ class EpilogueOp(SingleResultOp):
         """Whether its kernels can read operands of these shapes, which broadcast to `result`."""
         return not operands
 
+    def can_give(self, dtype: DType) -> bool:
+        """Whether its kernels can store the result of an epilogue that has this type."""
+        return dtype == FLOAT
+
     def dtype(self, *inputs: DType) -> DType:
         super().dtype(*inputs[: self.own_inputs])
         return Elementwise(self.epilogue).dtype(FLOAT, *self.operands(inputs))

@@ -8,12 +8,14 @@ from wgconv.passes.elementwise_fusion import fuse_broadcasts, fuse_elementwise
 from wgconv.passes.epilogue_fusion import absorb_constants, fuse_epilogues
 from wgconv.passes.naming import name_nodes
 from wgconv.passes.outputs import copy_shared_outputs
+from wgconv.passes.quantization import use_quantized_operators
 from wgconv.passes.simplify import simplify
 
 PASSES: tuple[Callable[[Graph], Graph], ...] = (
     name_nodes,
     eliminate_common_subexpressions,
     simplify,
+    use_quantized_operators,
     absorb_constants,
     fuse_elementwise,
     fuse_epilogues,

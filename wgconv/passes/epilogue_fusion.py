@@ -67,13 +67,11 @@ def _absorbed(fusion: _Fusion, node: Node) -> Replacement | None:
 
 
 def _as_epilogue(fusion: _Fusion, node: Node) -> Replacement | None:
-    if not isinstance(node.op, Elementwise) or node.output.dtype != FLOAT:
-        return None
-    if preconditions(node.op.expression):
+    if not isinstance(node.op, Elementwise) or preconditions(node.op.expression):
         return None
     for x in reversed(node.inputs):
         producer = fusion.private_producer(x)
-        if producer is None or x.type != node.output.type:
+        if producer is None or x.type != (node.output.shape, FLOAT):
             continue
         # A 1D convolution or a Linear layer ends in a reshape, which the epilogue goes before.
         views = [producer] if producer.op.is_view else []
@@ -89,6 +87,8 @@ def _fused(producer: Node, node: Node, x: Value) -> list[Node] | None:
     assert isinstance(node.op, Elementwise)
     op, shape = producer.op, producer.output.shape
     if not isinstance(op, EpilogueOp) or op.epilogue != NO_EPILOGUE:
+        return None
+    if not op.can_give(node.output.dtype):
         return None
     others = [value for value in node.inputs if value is not x]
     shapes = [_reshaped_operand(value.shape, x.shape, shape) for value in others]

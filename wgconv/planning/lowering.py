@@ -120,7 +120,8 @@ class _Lowering:
         outputs = []
         for value in node.outputs:
             final = node.op.converts_result and value in self._only_outputs
-            storage = _outside(value) if final else StorageFormat(layout, self._inside(value))
+            own_layout = layout if len(value.shape) == 4 else Layout.ROW_MAJOR
+            storage = _outside(value) if final else StorageFormat(own_layout, self._inside(value))
             outputs.append(self._allocate(value.shape, storage))
             self._copies[value] = outputs[-1:]
         self._emit(node.op, inputs, outputs)

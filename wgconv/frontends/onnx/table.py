@@ -79,7 +79,11 @@ class Operator:
 
     @cached_property
     def _defaults(self) -> dict[str, Any]:
-        return {p.name: p.default for p in self.parameters.values() if p.default is not p.empty}
+        """An input of a type `| None` may be left out even where later ones may not."""
+        hints = typing.get_type_hints(self.function)
+        optional = {name for name, hint in hints.items() if NoneType in typing.get_args(hint)}
+        given = {p.name: p.default for p in self.parameters.values() if p.default is not p.empty}
+        return {name: None for name in self.parameters if name in optional} | given
 
     def parameter_at(self, position: int) -> inspect.Parameter | None:
         """The parameter that takes the node's input at this position."""

@@ -36,7 +36,7 @@ class ConvEpilogue:
         shader: str,
         *buffers: Buffer,
         constants: dict[str, Any],
-        defines: dict[str, int],
+        defines: dict[str, Any],
         wide: bool = True,
         **arguments: Any,
     ) -> None:

@@ -149,7 +149,7 @@ class Convolution(EpilogueOp):
         y, x = self._axis(0, shape[2]), self._axis(1, shape[3])
         return ConvProblem(shape[0], self.in_channels, self.out_channels, self.groups, y, x)
 
-    def _phase_filters(self) -> Constant:
+    def phase_filters(self) -> Constant:
         """The filters of each phase of the output: (phases, *filters.shape[:2], taps, taps)."""
         return weights.one_phase(self.filters)
 
@@ -157,7 +157,7 @@ class Convolution(EpilogueOp):
         problem = self.problem(inputs[0].shape)
         algorithm = self.algorithm or choice.ranked(problem, emitter.target)[0]
         epilogue = ConvEpilogue(self.scale, self.bias, self.epilogue, self.operands(inputs), output)
-        algorithm.emit(emitter, problem, ConvOperands(inputs[0], self._phase_filters(), epilogue))
+        algorithm.emit(emitter, problem, ConvOperands(inputs[0], self.phase_filters(), epilogue))
 
     def variants(self, shapes: Sequence[Shape], target: Target) -> Sequence[Op]:
         algorithms = choice.ranked(self.problem(shapes[0]), target)
@@ -280,7 +280,7 @@ class ConvTranspose(Convolution):
         positions = ceil_div(out + crop, stride)
         return ConvAxis(size, positions, out, taps, 1, dilation, pad, stride, crop, gaps)
 
-    def _phase_filters(self) -> Constant:
+    def phase_filters(self) -> Constant:
         return weights.phases(self.filters, self.stride, self.dilation)
 
     def _cut(self, axis: int, size: int, wanted: range) -> tuple[range, int, int]:

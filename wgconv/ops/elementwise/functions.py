@@ -71,6 +71,14 @@ def _selection(condition: DType, yes: DType, no: DType) -> DType | None:
     return yes if condition == BOOL and yes == no else None
 
 
+def _quantization(x: DType, scale: DType, zero: DType) -> DType | None:
+    return zero if x == scale == FLOAT and zero.itemsize <= 2 else None
+
+
+def _dequantization(x: DType, scale: DType, zero: DType) -> DType | None:
+    return FLOAT if x == zero and scale == FLOAT else None
+
+
 def _giving(result: DType) -> TypeRule:
     return lambda *operands: result if len(set(operands)) == 1 else None
 
@@ -112,6 +120,15 @@ def _round_to_bfloat16(x: Array) -> Array:
     bits = x.astype(FLOAT).view(np.uint32)
     rounded = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16 << 16
     return np.where(np.isnan(x), x, rounded.view(FLOAT))
+
+
+def _quantize(x: Array, scale: Array, zero: Array) -> Any:
+    steps, limits = np.round(x.astype(FLOAT) / scale.astype(FLOAT)), np.iinfo(zero.dtype)
+    return np.clip(steps + zero, limits.min, limits.max).astype(zero.dtype)
+
+
+def _dequantize(x: Array, scale: Array, zero: Array) -> Any:
+    return (x.astype(FLOAT) - zero.astype(FLOAT)) * scale
 
 
 def _sigmoid(x: Array) -> Any:
@@ -284,6 +301,10 @@ _row("to_bool", lambda x: x != 0, _giving(BOOL), f="is_nonzero({0})", iub="bvec4
 for _dtype in INTEGERS:
     _from_float = "{T}({0})" if _dtype.itemsize == 8 else "{T}(low_bits({0}))"
     _row(f"to_{_dtype}", partial(_convert, _dtype), _giving(_dtype), f=_from_float, iub="{T}({0})")
+
+# Quantisation. The operands after the first are the scale and the zero point.
+_row("quantize", _quantize, _quantization, iu="quantize({0}, {1}, {2})")
+_row("dequantize", _dequantize, _dequantization, iu="(vec4({0}) - vec4({2})) * {1}")
 
 # An index into an axis of the given size, where a negative one counts from the end.
 _row(

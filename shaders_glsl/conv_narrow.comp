@@ -1,0 +1,45 @@
+// Convolution of NHWC floats with narrow_weights.glsl's weights, which an invocation decodes as it
+// needs them; sliced_gemm.glsl shares out the work. An element of depth lies within one block.
+#version 450
+
+#ifndef QUADS
+#define QUADS 4
+#endif
+
+#define SUM vec4
+#include "sliced_gemm.glsl"
+#include "narrow_weights.glsl"
+
+layout(constant_id = 5) const uint BLOCK = 2;  // elements of a tap that share a scale; 0 for all
+
+layout(binding = 3) readonly buffer Source { stored4 source[]; };
+
+void start() {}
+
+void accumulate(uint k, uvec3 cursor, bool wanted) {
+    uint block = BLOCK == 0 || !wanted ? 0 : cursor.z / max(BLOCK, 1);
+    vec4 scale = scales_and_shifts[2 * (block * p.weight_row + weight_column)];
+    vec4 shift = scales_and_shifts[2 * (block * p.weight_row + weight_column) + 1];
+    uvec3 offset = displacement(cursor);
+    [[unroll]] for (uint q = 0; q < QUADS; q++) {
+        Codes rows = codes[(k * QUADS + q) * p.weight_row + weight_column];
+        mat4 w;
+        [[unroll]] for (uint row = 0; row < 4; row++) w[row] = decode(rows, row, scale, shift);
+        [[unroll]] for (uint i = 0; i < TM; i++) {
+            uvec3 element = windows[i] + offset;
+            bool present = wanted && inside(element);
+            vec4 loaded = vec4(source[(present ? element.z : 0) * QUADS + q]);
+            vec4 x = present ? loaded : vec4(0);
+            [[unroll]] for (uint row = 0; row < LANES; row++)
+                sums[i] = fma(vec4(x[row]), w[row], sums[i]);
+        }
+    }
+}
+
+vec4 share(uint i) {
+    return sums[i];
+}
+
+void store(uint row, Column column, vec4 sum) {
+    finish(row, column, sum);
+}

@@ -1,0 +1,24 @@
+// Weights of BITS bits, 4 or 8, that stand for `code * scale + shift`.
+//
+// `codes` is [four rows of depth][column]. A word has a byte for each of a column's four outputs,
+// which holds the code of one row, or those of two with the first in the low half.
+// `scales_and_shifts` is [block of input channels][column][scale, shift].
+
+#ifndef BITS
+#define BITS 4
+#endif
+
+#if BITS == 8
+#define Codes uvec4
+#else
+#define Codes uvec2
+#endif
+
+layout(binding = 4) readonly buffer Weights { Codes codes[]; };
+layout(binding = 5) readonly buffer ScalesAndShifts { vec4 scales_and_shifts[]; };
+
+// One of four rows.
+vec4 decode(Codes rows, uint row, vec4 scale, vec4 shift) {
+    uvec4 first_bits = uvec4(0, 8, 16, 24) + row * BITS % 8;
+    return fma(vec4(uvec4(rows[row * BITS / 8]) >> first_bits & (1u << BITS) - 1), scale, shift);
+}

@@ -1,0 +1,184 @@
+"""Whole models, quantised by onnxruntime's tools in each of their forms."""
+
+import numpy as np
+import onnxruntime
+import pytest
+from onnxruntime import quantization
+from onnxruntime.quantization import QuantFormat, QuantType
+
+import wgconv
+from tests.compare import assert_close, noise
+from tests.frontends.onnx.models import parse, save
+from tests.ops.test_quantized import integers
+
+slow = pytest.mark.slow
+
+
+def scaled(*shape, inputs):
+    return noise(*shape) / np.float32(inputs**0.5)
+
+
+CONVOLUTIONS = (
+    """(float[n, 3, 12, 12] x) => (float[n, 10] y) {
+        a = Conv<pads = [1, 1, 1, 1], strides = [2, 2]>(x, stem, bias)
+        b = Relu(a)
+        c = Conv<pads = [1, 1, 1, 1], group = 64>(b, depthwise)
+        d = Conv<pads = [1, 1, 1, 1]>(c, dense, bias)
+        e = Add(d, b)
+        f = GlobalAveragePool(e)
+        g = Flatten(f)
+        y = Gemm<transB = 1>(g, head)
+    }""",
+    {
+        "stem": scaled(64, 3, 3, 3, inputs=27),
+        "bias": noise(64),
+        "depthwise": scaled(64, 1, 3, 3, inputs=9),
+        "dense": scaled(64, 64, 3, 3, inputs=576),
+        "head": scaled(10, 64, inputs=64),
+    },
+    noise(2, 3, 12, 12),
+)
+PRODUCTS = (
+    """(int64[n, 7] x) => (float[n, 7, 128] y) {
+        a = Gather(table, x)
+        b = MatMul(a, up)
+        c = Add(b, bias)
+        d = Sigmoid(c)
+        e = MatMul(d, down)
+        y = Add(e, a)
+    }""",
+    {
+        "table": noise(50, 128),
+        "up": scaled(128, 256, inputs=128),
+        "bias": noise(256),
+        "down": scaled(256, 128, inputs=256),
+    },
+    np.int64([[3, 49, 0, 7, 7, 21, 30], [1, 2, 3, 5, 8, 13, 21]]),
+)
+
+
+def static(form, activations=QuantType.QUInt8, weights=QuantType.QUInt8, **options):
+    def quantize(source, target, x):
+        class Samples(quantization.CalibrationDataReader):
+            feeds = iter([{"x": x}])
+
+            def get_next(self):
+                return next(self.feeds, None)
+
+        quantization.quantize_static(
+            source,
+            target,
+            Samples(),
+            form,
+            activation_type=activations,
+            weight_type=weights,
+            **options,
+        )
+
+    return quantize
+
+
+def dynamic(source, target, x):
+    quantization.quantize_dynamic(source, target, weight_type=QuantType.QUInt8, per_channel=True)
+
+
+def quantized(folder, network, quantize):
+    text, weights, x = network
+    path = folder / "quantized.onnx"
+    quantize(save(folder, text, 21, **weights), path, x)
+    return path, x
+
+
+def as_written(path, feeds):
+    """Optimised, onnxruntime multiplies bytes with instructions that saturate on some CPUs."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"]).run(None, feeds)
+
+
+QDQ = static(QuantFormat.QDQ, QuantType.QInt8, QuantType.QInt8, per_channel=True)
+MODELS = [
+    pytest.param(CONVOLUTIONS, QDQ, id="convolutions, QDQ"),
+    pytest.param(PRODUCTS, dynamic, id="products, dynamic"),
+    pytest.param(PRODUCTS, QDQ, id="products, QDQ", marks=slow),
+    pytest.param(CONVOLUTIONS, dynamic, id="convolutions, dynamic", marks=slow),
+    pytest.param(
+        CONVOLUTIONS, static(QuantFormat.QOperator), id="convolutions, QOperator", marks=slow
+    ),
+    pytest.param(PRODUCTS, static(QuantFormat.QOperator), id="products, QOperator", marks=slow),
+    pytest.param(
+        CONVOLUTIONS,
+        static(QuantFormat.QDQ, QuantType.QUInt16),
+        id="16-bit activations",
+        marks=slow,
+    ),
+    pytest.param(
+        CONVOLUTIONS,
+        static(QuantFormat.QDQ, weights=QuantType.QInt4),
+        id="4-bit weights",
+        marks=slow,
+    ),
+]
+
+
+@pytest.mark.parametrize("precision", ["fp32", pytest.param("fp16", marks=slow)])
+@pytest.mark.parametrize(("network", "quantize"), MODELS)
+def test_a_quantised_model_agrees_with_onnxruntime(device, tmp_path, network, quantize, precision):
+    path, x = quantized(tmp_path, network, quantize)
+    model = wgconv.load(path, device=device, precision=precision)
+    (wanted,) = as_written(path, {"x": x})
+    one_step = np.ptp(wanted) / 255 / np.abs(wanted).max()
+    assert_close(model(x), wanted, 1.01 * one_step)
+    operators = model.profile(x).totals().keys()
+    assert ("IntegerConv" in operators) != ("NarrowConv" in operators)
+
+
+@slow
+@pytest.mark.parametrize(("network", "quantize"), MODELS)
+def test_a_browser_gets_under_a_third_of_the_floats_bytes(tmp_path, network, quantize):
+    path, x = quantized(tmp_path, network, quantize)
+    wgconv.export(wgconv.load(path), tmp_path / "web", shapes={"x": x.shape})
+    stored = sum(file.stat().st_size for file in (tmp_path / "web").glob("*.bin"))
+    assert 0 < 3 * stored < sum(array.nbytes for array in network[1].values())
+
+
+@slow
+def test_a_quantised_model_gives_the_same_in_tiles(device, tmp_path):
+    path, x = quantized(tmp_path, CONVOLUTIONS, QDQ)
+    x, tiles = np.concatenate([x] * 20), []
+    small = wgconv.load(path, device=device, memory_budget=150_000)
+    y = small(x, progress=lambda done, total: tiles.append(total))
+    assert tiles[-1] > 1
+    assert_close(y, wgconv.load(path, device=device)(x), 0)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        noise(3, 5, 31, 21),
+        pytest.param(np.abs(noise(7)) + 1, marks=slow),
+        pytest.param(np.zeros((2, 2), np.float32), marks=slow),
+    ],
+    ids=["many workgroups", "positive", "zeros"],
+)
+@pytest.mark.parametrize("largest_in_one_piece", [1 << 24, pytest.param(0, marks=slow)])
+def test_dynamic_quantisation_is_onnxruntimes_to_the_bit(
+    device, monkeypatch, x, largest_in_one_piece
+):
+    monkeypatch.setattr("wgconv.builder.quantization._LARGEST_IN_ONE_PIECE", largest_in_one_piece)
+    shape = list(x.shape)
+    model = parse(
+        f"(float{shape} x) => (uint8{shape} y, float scale, uint8 zero)"
+        "{ y, scale, zero = DynamicQuantizeLinear(x) }"
+    ).SerializeToString()
+    got = wgconv.load(model, device=device)(x)
+    for ours, theirs in zip(got.values(), as_written(model, {"x": x}), strict=True):
+        assert_close(ours, theirs, 0)
+
+
+@slow
+def test_integer_sums_are_exact_where_floats_are_not(device):
+    a, b = integers((2, 3001), "uint8") | 192, integers((3001, 3), "uint8", seed=1) | 192
+    model = parse("(uint8[2, 3001] a) => (int32[2, 3] y) { y = MatMulInteger(a, b) }", b=b)
+    got = wgconv.load(model.SerializeToString(), device=device)(a)
+    assert_close(got, a.astype(np.int32) @ b)

@@ -1,0 +1,132 @@
+"""The kernels that read narrow operands, against NumPy."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.nn import reference
+from tests.ops import rig
+from wgconv.ir import FLOAT, Constant, QuantizedConstant
+from wgconv.ops.conv import Conv, ConvTranspose
+from wgconv.ops.elementwise import Argument, Elementwise, Immediate, call
+from wgconv.ops.quantized import IntegerConv, NarrowConv
+from wgconv.ops.quantized.sliced import SlicedTile
+
+slow = pytest.mark.slow
+
+# The input's shape, the outputs, the kernel, and the rest of the geometry.
+GEOMETRIES = [
+    pytest.param((2, 32, 5, 4), 10, (3, 3), {"padding": (1, 2, 0, 1)}, id="wide"),
+    pytest.param((1, 6, 7, 6), 6, (3, 3), {"groups": 6, "padding": (1,) * 4}, id="depthwise"),
+    pytest.param((5, 24, 1, 1), 8, (1, 1), {}, id="product", marks=slow),
+    pytest.param((1, 3, 9, 8), 5, (3, 2), {"stride": (2, 1), "dilation": (1, 2)}, marks=slow),
+    pytest.param((1, 32, 4, 4), 8, (2, 2), {"groups": 2}, id="grouped", marks=slow),
+    pytest.param((1, 15, 4, 4), 10, (2, 2), {"groups": 5}, id="uneven groups", marks=slow),
+]
+TILES = [
+    pytest.param(None, id="by rule", marks=slow),
+    SlicedTile(nx=4, tm=2, slices=4, unroll=2),
+    pytest.param(SlicedTile(nx=8, tm=8, slices=1), marks=slow),
+]
+
+
+def integers(shape, dtype, bits=8, seed=0):
+    lowest = -(1 << bits - 1) if np.dtype(dtype).kind == "i" else 0
+    return np.random.default_rng(seed).integers(lowest, lowest + (1 << bits), shape).astype(dtype)
+
+
+def weight(shape, grid, dtype, bits=8, offset=False, symmetric=False):
+    zero = np.zeros(grid, dtype) if symmetric else integers(grid, dtype, bits, 2)
+    return QuantizedConstant.from_integers(
+        Constant.of(integers(shape, dtype, bits, 1)),
+        Constant.of(rig.values(grid, 3).astype(FLOAT) / 64),
+        Constant.of(zero),
+        rig.weight(grid, 4) if offset else None,
+        bits=bits,
+    )
+
+
+def convolved(conv, x, filters):
+    geometry = (conv.stride, conv.padding, conv.dilation, conv.groups)
+    return reference.conv(x.astype(float), filters.astype(float), None, *geometry)
+
+
+@pytest.mark.parametrize("tile", TILES)
+@pytest.mark.parametrize("dtype", ["uint8", pytest.param("int8", marks=slow)])
+@pytest.mark.parametrize(("shape", "outputs", "kernel", "geometry"), GEOMETRIES)
+def test_integer_sums_are_exact(device, shape, outputs, kernel, geometry, dtype, tile):
+    x, zero = integers(shape, dtype), integers((), dtype, seed=5)
+    w = weight((outputs, shape[1] // geometry.get("groups", 1), *kernel), (outputs, 1, 1, 1), dtype)
+    op = replace(IntegerConv.of(Conv(w, **geometry), w, exact=True), tiling=tile)
+    wanted = convolved(op.conv, x.astype(int) - zero, w.centered.array()).astype(np.int32)
+    got = rig.run(device, op, x, np.array(1.0), zero, **rig.AS_GPU)
+    np.testing.assert_array_equal(got, wanted, strict=True)
+
+
+def test_a_transposed_integer_convolution_quantises_in_its_epilogue_whole_and_in_parts(device):
+    x, zero = integers((1, 8, 4, 3), "int8"), np.array(-7, "int8")
+    w = weight((8, 6, 3, 3), (1, 6, 1, 1), "int8", symmetric=True)
+    bias, residual = rig.values(6, 6), integers((1, 6, 9, 7), "uint8", seed=7)
+    step, middle = Immediate.of(0.25), Immediate.of(128, residual.dtype)
+    total = call("add", Argument(0), call("dequantize", Argument(1, residual.dtype), step, middle))
+    op = IntegerConv.of(ConvTranspose(w, Constant.of(bias), stride=(2, 2)), w)
+    op = replace(op, epilogue=call("quantize", total, step, middle))
+    assert op.symmetric
+    real = (x - zero.astype(float)) / 32
+    y = reference.conv_transpose(real, w.array(), bias, (2, 2), (0, 0), (0, 0), (1, 1), 1)
+    wanted = np.clip(np.round(4 * y) + residual, 0, 255).astype(np.uint8)
+    assert 0 in wanted and 255 in wanted
+    rig.check(device, op, [x, np.array(1 / 32), zero, residual], wanted)
+
+
+@pytest.mark.parametrize("tile", TILES)
+@pytest.mark.parametrize("storage", [rig.NHWC4, pytest.param(rig.NHWC4_HALF, marks=slow)])
+@pytest.mark.parametrize(
+    ("shape", "filters", "grid", "bits", "groups"),
+    [
+        ((3, 48, 1, 1), (10, 48, 1, 1), (10, 3, 1, 1), 4, 1),
+        ((1, 3, 6, 5), (5, 3, 3, 3), (5, 1, 1, 1), 8, 1),
+        pytest.param((1, 24, 5, 5), (8, 12, 3, 2), (1, 3, 1, 1), 3, 2, marks=slow),
+        pytest.param((2, 20, 3, 3), (6, 20, 2, 2), (3, 3, 1, 1), 8, 1, marks=slow),
+        pytest.param((1, 6, 5, 5), (6, 1, 3, 3), (6, 1, 1, 1), 8, 6, marks=slow),
+    ],
+)
+def test_narrow_weights_give_what_their_floats_give(
+    device, shape, filters, grid, bits, groups, storage, tile
+):
+    x, w = rig.values(shape), weight(filters, grid, "int8", bits, offset=True)
+    op = NarrowConv(w, padding=(0, 1, 0, 0), groups=groups, tiling=tile)
+    wanted = convolved(op, x, w.array())
+    rig.assert_rounded(rig.run(device, op, x, storage=storage, **rig.AS_GPU), wanted)
+    if tile is None:
+        rig.assert_parts_agree(device, op, [x], wanted, storage)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", pytest.param("int8", marks=slow)])
+def test_quantising_rounds_the_nearest_quotient_to_even_and_saturates(device, dtype):
+    scale = np.geomspace(1e-4, 30, 64).astype(FLOAT)[:, None, None]
+    ties = (np.arange(-140, 140) + 0.5).astype(FLOAT) * scale
+    x = np.hstack([np.nextafter(ties, -np.inf), ties, np.nextafter(ties, np.inf)])
+    x[..., 0], x[..., 1] = -np.inf, 3e38
+    zero, limits = np.array(3, dtype), np.iinfo(dtype)
+    with np.errstate(over="ignore"):
+        wanted = np.clip(np.round(x / scale) + zero, limits.min, limits.max).astype(dtype)
+    got = rig.run(device, Elementwise.of("quantize", FLOAT, FLOAT, zero.dtype), x, scale, zero)
+    np.testing.assert_array_equal(got, wanted, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("change", "stays"),
+    [
+        (lambda w: w.reshaped((6, 1, 10, 1)), True),
+        (lambda w: w.reshaped((6, 2, 5)), False),
+        (lambda w: w.cropped((range(1, 4), range(4, 9))), True),
+        (lambda w: w.cropped((range(6), range(3, 9))), False),
+    ],
+)
+def test_a_quantised_constant_changes_as_its_floats_do(change, stays):
+    w = weight((6, 10), (6, 3), "uint8", offset=True)
+    assert isinstance(change(w), QuantizedConstant) == stays
+    np.testing.assert_array_equal(change(w).array(), change(Constant.of(w.array())).array())
+    np.testing.assert_array_equal(w.transposed((1, 0)).array(), w.array().T)

@@ -1,0 +1,314 @@
+"""The quantised operators of the domain com.microsoft, which onnxruntime's tools write."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from wgconv.builder import Builder, axis_of
+from wgconv.builder.folding import constant_of, floats
+from wgconv.builder.quantization import Quantization, dequantize, quantize, quantize_dynamically
+from wgconv.builder.windows import global_pool
+from wgconv.frontends.onnx.layers import AutoPad, too_many_axes
+from wgconv.frontends.onnx.pooling import average_pool
+from wgconv.frontends.onnx.quantized import (
+    MICROSOFT,
+    bits_of,
+    real_matrix,
+    scaled_bias,
+    to_channels_first,
+    to_channels_last,
+)
+from wgconv.frontends.onnx.table import Ints, operator
+from wgconv.ir import FLOAT, Array, Constant, QuantizedConstant, Shape, UnsupportedError, Value
+from wgconv.ops.matmul import MatMul
+from wgconv.ops.normalize import Softmax
+from wgconv.ops.shapes import replaced
+from wgconv.rounding import ceil_div
+
+Bits = Literal[2, 4, 8]
+
+
+def _real(g: Builder, x: Value, scale: Value, zero: Value | None) -> Value:
+    return dequantize(g, x, Quantization(scale, zero))
+
+
+def _like(g: Builder, x: Value, y: Value, scale: Value, zero: Value | None) -> Value:
+    """`y`, quantised to the type of `x`."""
+    return quantize(g, y, Quantization(scale, zero or Value.literal(0, x.dtype)))
+
+
+def _binary(name: str, function: str) -> None:
+    @operator(name, domain=MICROSOFT)
+    def binary(
+        g: Builder,
+        a: Value,
+        a_scale: Value,
+        a_zero: Value | None,
+        b: Value,
+        b_scale: Value,
+        b_zero: Value | None,
+        y_scale: Value,
+        y_zero: Value | None = None,
+    ) -> Value:
+        y = g.apply(function, _real(g, a, a_scale, a_zero), _real(g, b, b_scale, b_zero))
+        return _like(g, a, y, y_scale, y_zero)
+
+
+_binary("QLinearAdd", "add")
+_binary("QLinearMul", "mul")
+
+
+@operator("QLinearSigmoid", domain=MICROSOFT)
+def sigmoid(
+    g: Builder,
+    x: Value,
+    x_scale: Value,
+    x_zero: Value | None,
+    y_scale: Value,
+    y_zero: Value | None = None,
+) -> Value:
+    return _like(g, x, g.apply("sigmoid", _real(g, x, x_scale, x_zero)), y_scale, y_zero)
+
+
+@operator("QLinearLeakyRelu", domain=MICROSOFT)
+def leaky_relu(
+    g: Builder,
+    x: Value,
+    x_scale: Value,
+    x_zero: Value | None,
+    y_scale: Value,
+    y_zero: Value | None = None,
+    *,
+    alpha: float = 0.01,
+) -> Value:
+    return _like(g, x, g.apply("leaky_relu", _real(g, x, x_scale, x_zero), alpha), y_scale, y_zero)
+
+
+@operator("QLinearSoftmax", domain=MICROSOFT)
+def softmax(
+    g: Builder,
+    x: Value,
+    x_scale: Value,
+    x_zero: Value | None,
+    y_scale: Value,
+    y_zero: Value,
+    *,
+    axis: int = -1,
+    opset: int,
+) -> Value:
+    first = axis_of(x, axis)
+    axes = (first,) if opset >= 13 else tuple(range(first, len(x.shape)))
+    return _like(g, x, g.add(Softmax(axes), _real(g, x, x_scale, x_zero)), y_scale, y_zero)
+
+
+@operator("QLinearWhere", domain=MICROSOFT)
+def where(
+    g: Builder,
+    condition: Value,
+    a: Value,
+    a_scale: Value,
+    a_zero: Value,
+    b: Value,
+    b_scale: Value,
+    b_zero: Value,
+    y_scale: Value,
+    y_zero: Value,
+) -> Value:
+    y = g.apply("where", condition, _real(g, a, a_scale, a_zero), _real(g, b, b_scale, b_zero))
+    return _like(g, a, y, y_scale, y_zero)
+
+
+@operator("QLinearConcat", domain=MICROSOFT)
+def concat(g: Builder, *inputs: Value, axis: int) -> Value:
+    if len(inputs) < 5 or len(inputs) % 3 != 2:
+        raise ValueError("expected a scale and a zero point for the result and for each tensor")
+    y_scale, y_zero = inputs[:2]
+    reals = (_real(g, *inputs[first : first + 3]) for first in range(2, len(inputs), 3))
+    parts = [_like(g, y_zero, part, y_scale, y_zero) for part in reals]
+    return g.concat(parts, axis_of(parts[0], axis))
+
+
+@operator("QLinearGlobalAveragePool", domain=MICROSOFT)
+def global_average(
+    g: Builder,
+    x: Value,
+    x_scale: Value,
+    x_zero: Value,
+    y_scale: Value,
+    y_zero: Value,
+    *,
+    channels_last: bool = False,
+) -> Value:
+    y = global_pool(g, to_channels_first(g, _real(g, x, x_scale, x_zero), channels_last), "average")
+    return to_channels_last(g, _like(g, x, y, y_scale, y_zero), channels_last)
+
+
+@operator("QLinearAveragePool", domain=MICROSOFT, check=too_many_axes)
+def average(
+    g: Builder,
+    x: Value,
+    x_scale: Value,
+    x_zero: Value | None,
+    y_scale: Value,
+    y_zero: Value | None = None,
+    *,
+    kernel_shape: Ints,
+    auto_pad: AutoPad = "NOTSET",
+    ceil_mode: bool = False,
+    channels_last: bool = False,
+    count_include_pad: bool = False,
+    pads: Ints = (),
+    strides: Ints = (),
+) -> Value:
+    y = average_pool(
+        g,
+        to_channels_first(g, _real(g, x, x_scale, x_zero), channels_last),
+        kernel_shape=kernel_shape,
+        auto_pad=auto_pad,
+        ceil_mode=ceil_mode,
+        count_include_pad=count_include_pad,
+        pads=pads,
+        strides=strides,
+    )
+    return to_channels_last(g, _like(g, x, y, y_scale, y_zero), channels_last)
+
+
+@operator("QGemm", domain=MICROSOFT)
+def gemm(
+    g: Builder,
+    a: Value,
+    a_scale: Value,
+    a_zero: Value,
+    b: Value,
+    b_scale: Value,
+    b_zero: Value,
+    c: Value | None = None,
+    y_scale: Value | None = None,
+    y_zero: Value | None = None,
+    *,
+    alpha: float = 1.0,
+    transA: bool = False,
+    transB: bool = False,
+) -> Value:
+    rows = _real(g, g.transpose(a, (1, 0)) if transA else a, a_scale, a_zero)
+    columns = real_matrix(g, b, b_scale, b_zero, 0 if transB else 1)
+    bias = c and scaled_bias(g, c, a_scale, b_scale)
+    y = g.gemm(MatMul(transpose_b=transB), rows, columns, bias, alpha, alpha)
+    return _like(g, a, y, y_scale, y_zero) if y_scale else y
+
+
+@operator("MatMulIntegerToFloat", domain=MICROSOFT)
+def matmul_integer_to_float(
+    g: Builder,
+    a: Value,
+    b: Value,
+    a_scale: Value,
+    b_scale: Value,
+    a_zero: Value | None = None,
+    b_zero: Value | None = None,
+    bias: Value | None = None,
+) -> Value:
+    y = g.matmul(real_matrix(g, a, a_scale, a_zero, -2), real_matrix(g, b, b_scale, b_zero, -1))
+    return g.apply("add", y, bias) if bias else y
+
+
+@operator("DynamicQuantizeMatMul", domain=MICROSOFT)
+def dynamic_quantize_matmul(
+    g: Builder,
+    a: Value,
+    b: Value,
+    b_scale: Value,
+    b_zero: Value | None = None,
+    bias: Value | None = None,
+) -> Value:
+    rows, how = quantize_dynamically(g, a)
+    return matmul_integer_to_float(g, rows, b, how.scale, b_scale, how.zero, b_zero, bias)
+
+
+@operator("MatMulNBits", domain=MICROSOFT)
+def matmul_n_bits(
+    g: Builder,
+    a: Value,
+    b: Value,
+    scales: Constant,
+    zero: Value | None = None,
+    g_idx: Array | None = None,
+    bias: Value | None = None,
+    *,
+    K: int,
+    N: int,
+    block_size: int,
+    accuracy_level: int = 0,
+    bits: Bits = 4,
+    weight_prepacked: Literal[0] = 0,
+) -> Value:
+    """`accuracy_level` permits coarser activations, and asks for none."""
+    if min(K, N, block_size) < 1:
+        raise ValueError("K, N and block_size should be positive")
+    if g_idx is not None and not np.array_equal(g_idx, np.arange(len(g_idx)) // block_size):
+        raise UnsupportedError("blocks that g_idx reorders are not supported")
+    grid = (N, ceil_div(K, block_size))
+    if math.prod(scales.shape) != math.prod(grid):
+        raise ValueError(f"expected {grid} scales, got shape {scales.shape}")
+    weight = _packed_weight(b, (N, K), scales.reshaped(grid), zero, (1, block_size), bits)
+    y = g.matmul(a, Value.of(weight.transposed((1, 0))))
+    return g.apply("add", y, bias) if bias else y
+
+
+@operator("GatherBlockQuantized", domain=MICROSOFT)
+def gather_block_quantized(
+    g: Builder,
+    data: Value,
+    indices: Value,
+    scales: Value,
+    zero: Value | None = None,
+    *,
+    bits: Bits = 4,
+    block_size: int = 128,
+    gather_axis: int = 0,
+    quantize_axis: int = 1,
+    types: Ints,
+) -> Value:
+    axis = axis_of(data, quantize_axis)
+    if (width := bits_of(types[0])) < 8:
+        table = dequantize(g, data, Quantization(scales, zero, axis, block_size, width))
+    else:
+        shape = (*data.shape[:-1], data.shape[-1] * 8 // bits)
+        block = replaced((1,) * len(shape), axis, block_size)
+        table = Value.of(_packed_weight(data, shape, floats(scales), zero, block, bits))
+    return g.gather(table, axis_of(data, gather_axis), indices)
+
+
+def _packed_weight(
+    data: Value, shape: Shape, scale: Constant, zero: Value | None, block: Shape, bits: int
+) -> QuantizedConstant:
+    """Zero points are packed as the data is, or are floats. Without any, zero is in the middle."""
+    grid, offset = scale.shape, None
+    if zero is None:
+        zeros = Constant(grid, np.full, (grid, 1 << bits - 1, "uint8"))
+    elif zero.dtype == FLOAT:
+        zeros, offset = None, Constant(grid, _offsets, (floats(zero).reshaped(grid), scale))
+    else:
+        zeros = _unpacked(zero, grid, bits)
+    integers = _unpacked(data, shape, bits)
+    return QuantizedConstant.from_integers(
+        integers, scale, zeros, offset, bits=bits, block=block, signed=False
+    )
+
+
+def _offsets(zero: Array, scale: Array) -> Array:
+    return np.asarray(-zero * scale)
+
+
+def _unpacked(packed: Value, shape: Shape, bits: int) -> Constant:
+    """Each line along the last axis fills bytes from their low bits, and may be padded."""
+    per_line, rest = divmod(packed.size, max(math.prod(shape[:-1]), 1))
+    if packed.dtype != np.uint8 or rest or 8 * per_line < bits * shape[-1]:
+        raise ValueError(f"{packed.type} does not hold integers of {bits} bits in shape {shape}")
+    return Constant(shape, _unpack, (constant_of(packed), shape, bits))
+
+
+def _unpack(packed: Array, shape: Shape, bits: int) -> Array:
+    fields = np.stack([packed >> first & (1 << bits) - 1 for first in range(0, 8, bits)], -1)
+    return fields.reshape(*shape[:-1], -1)[..., : shape[-1]]
