@@ -12,7 +12,7 @@ import pytest
 from tools import bench
 from tools.benchmark import networks
 from tools.benchmark.cases import TWENTY, Geometry, LayerCase
-from tools.benchmark.measure import Job
+from tools.benchmark.measure import Measurement
 from tools.benchmark.ncnn_writer import write_ncnn
 from tools.benchmark.onnx_writer import to_onnx
 from tools.benchmark.ratios import outcomes
@@ -76,9 +76,8 @@ def test_a_wrong_output_of_ours_fails_the_measurement(device, monkeypatch):
         return lambda x: evaluate(model, x) * 1.0002
 
     monkeypatch.setattr(ours, "load", load_slightly_wrong)
-    monkeypatch.setattr(ours, "device", lambda _: device)
     case = LayerCase(section="six", name="", sides=(), geometry=Geometry(4, 4, 4, 3), counts=(2, 4))
-    _, result = Job(case, "wgconv", "default", device.name)()
+    _, result = Measurement(case, "wgconv", "default", device.name)()
     assert result["error"] == pytest.approx(2e-4)
     assert "wrong output" in result["failure"]
 
@@ -86,7 +85,7 @@ def test_a_wrong_output_of_ours_fails_the_measurement(device, monkeypatch):
 def test_a_crash_an_error_or_a_hang_loses_one_result(tmp_path):
     works = partial(iter, [{"prepared": 1}, {"measured": 2}])
     tasks = [partial(os._exit, 7), works, partial(int, "x"), partial(time.sleep, 600), works]
-    crash, first, error, hang, last = run_tasks(tasks, 2, patience=8, log=tmp_path / "log")
+    crash, first, error, hang, last = run_tasks(tasks, 2, timeout=8, log=tmp_path / "log")
     assert crash == {"failure": "crashed with status 7"}
     assert error["failure"].startswith("ValueError")
     assert hang == {"failure": "timed out"}
@@ -104,14 +103,12 @@ def test_a_ratio_is_to_the_better_peer_at_its_best_setting():
     first = [("wgconv", 1), ("ncnn", 5), ("ncnn", 2), ("onnxruntime", 3)]
     second = [("wgconv", 1), ("ncnn", 9), ("onnxruntime", 8)]
     [outcome] = outcomes(results_of(first, second))
-    assert (outcome.ratios, outcome.mean, outcome.verdict) == ([2, 8], pytest.approx(4), "met")
+    assert (outcome.ratios, outcome.mean) == ([2, 8], pytest.approx(4))
 
 
-def test_a_goal_is_not_met_with_one_case_too_slow_or_a_peer_missing():
-    fast = [("wgconv", 1), ("ncnn", 50), ("onnxruntime", 50)]
-    slow = [("wgconv", 1), ("ncnn", 1.9), ("onnxruntime", 50)]
-    assert outcomes(results_of(fast, slow))[0].verdict == "short"
-    assert outcomes(results_of(fast, fast[:2]))[0].verdict == "incomplete"
+def test_a_case_that_no_peer_ran_is_counted_as_missing():
+    [outcome] = outcomes(results_of([("wgconv", 1), ("ncnn", 5)], [("wgconv", 1)]))
+    assert (outcome.ratios, outcome.cases) == ([5], 2)
 
 
 def test_a_run_writes_results_that_give_the_same_report(device, tmp_path, monkeypatch, capsys):
@@ -119,6 +116,7 @@ def test_a_run_writes_results_that_give_the_same_report(device, tmp_path, monkey
     choice = ["--small", "--sections", "six", "--match", "depthwise", "--sides", "wgconv"]
     monkeypatch.setattr("sys.argv", ["bench", *choice, "-o", str(path)])
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert bench.main() == 0, path.read_text()
     report = capsys.readouterr().out
     [case] = json.loads(path.read_text())["cases"]

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from tools.benchmark import networks
+from tools.benchmark.exported import ExportedNetwork
 from tools.benchmark.model import Layer, Model
 
 # A call has fixed waits of a millisecond or two, behind which a short model's GPU time hides.
@@ -131,6 +132,25 @@ TWENTY = [
 ]
 
 
+SEVEN = [
+    ("ResNet-50", "resnet50", 1),
+    ("ResNet-50, batch 32", "resnet50", 32),
+    ("ConvNeXt-T", "convnext_tiny", 1),
+    ("DeepLabV3-ResNet50, 512×512", "deeplabv3", 1),
+    ("ViT-B/16", "vit_base", 1),
+    ("ViT-B/16, batch 16", "vit_base", 16),
+    ("BERT-base, 128 tokens", "bert_base", 1),
+]
+
+DEPLOYED = [
+    ("YOLOv8n with NMS, 640×640", "yolo", 1),
+    ("MiniLM-L6, 128 tokens, batch 32", "minilm", 32),
+]
+
+PARTLY_ON_ITS_CPU = ("bert_base", "minilm", "yolo")
+"""onnxruntime leaves some of their nodes to the CPU, and so cannot capture them."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Case:
     section: str
@@ -156,7 +176,15 @@ class NetworkCase(Case):
     build: Callable[[], Model]
 
 
-def all_cases(small: bool, upscaler: Path | None) -> list[Case]:
+@dataclass(frozen=True, kw_only=True)
+class ExportedCase(Case):
+    """A network of PyTorch's, timed whole from host arrays to a host array."""
+
+    network: ExportedNetwork
+    capturable: bool
+
+
+def all_cases(small: bool, upscaler: Path | None, exports: Path) -> list[Case]:
     """Every case. `small` shrinks them all, to try the benchmark itself on a slow adapter."""
     portable = ("wgconv", "ncnn", "onnxruntime")
 
@@ -201,6 +229,22 @@ def all_cases(small: bool, upscaler: Path | None) -> list[Case]:
             adapter="llvmpipe",
         )
     )
+    for section, table, precision, peers in [
+        ("seven-fp16", SEVEN, "fp16", ("pytorch", "onnxruntime")),
+        ("seven", SEVEN, "fp32", ("pytorch", "onnxruntime")),
+        ("deployed", DEPLOYED, "fp32", ("onnxruntime",)),
+    ]:
+        cases += [
+            ExportedCase(
+                section=section,
+                name=name,
+                sides=("wgconv", *peers),
+                precision=precision,
+                network=ExportedNetwork(function, batch, small, exports, function == "yolo"),
+                capturable=function not in PARTLY_ON_ITS_CPU,
+            )
+            for name, function, batch in table
+        ]
     return cases
 
 

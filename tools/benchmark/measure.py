@@ -7,14 +7,15 @@ from functools import partial
 from importlib import import_module
 from itertools import product
 from timeit import timeit
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
 from tools.benchmark import sides
-from tools.benchmark.cases import Case, LayerCase
+from tools.benchmark.cases import Case, ExportedCase, LayerCase
 from tools.benchmark.model import Model
 from tools.benchmark.reference import evaluate, relative_error
+from tools.benchmark.workers import Record
 
 # As shares of the largest output. A peer's check only shows that it did the work.
 LAYER_TOLERANCE = {"fp32": 1e-4, "fp16": 3e-3}
@@ -30,16 +31,39 @@ CORNER = 44
 
 
 @dataclass(frozen=True)
-class Job:
+class Measurement:
+    """A task that times one side on one case."""
+
     case: Case
     side: str
     setting: str
     adapter: str
 
-    def __call__(self) -> Iterator[dict[str, Any]]:
-        """Prepare, while other jobs do too; yield; then measure, alone on the machine."""
+    def __call__(self) -> Iterator[Record]:
+        """Prepare, while other tasks do too; yield; then measure, alone on the machine."""
         side = import_module(f"{sides.__name__}.{sides.MODULES[self.side]}")
         about = {"runtime": side.describe(self.adapter)}
+        steps = self._exported if isinstance(self.case, ExportedCase) else self._described
+        return steps(side, about)
+
+    @property
+    def _times_kernels(self) -> bool:
+        """Whether its first call chooses kernels by timing them, and needs the GPU to itself."""
+        return self.side in ("cudnn", "pytorch") or self.setting == "autotune"
+
+    def _exported(self, side: ModuleType, about: Record) -> Iterator[Record]:
+        network = self.case.network
+        run = side.load_exported(network, self.case.precision, self.setting, self.adapter)
+        if not self._times_kernels:
+            run()
+        yield about
+
+        first = run().copy()
+        [seconds] = _fastest([run], NETWORK_TIMING_SECONDS)
+        error = network.error(first)
+        yield {"seconds": seconds, "error": error} | self._failure(error, first, run())
+
+    def _described(self, side: ModuleType, about: Record) -> Iterator[Record]:
         timed, checked = self._models()
         if getattr(side, "WITHOUT_BIAS", False):
             for layer in (layer for model in [*timed, *checked] for layer in model.layers):
@@ -50,8 +74,7 @@ class Job:
             for model in dict.fromkeys([*timed, *checked])
         }
         checks = {model: _checker(model, x) for model in checked}
-        # A side that chooses its kernels by timing them must have the GPU to itself for that.
-        if self.side != "cudnn" and self.setting != "autotune":
+        if not self._times_kernels:
             for run in runs.values():
                 run(x)
         yield about
@@ -66,9 +89,7 @@ class Job:
             short, long = counts = self._counts()
             seconds = (totals[1] - totals[0]) / (long - short)
             result |= {"seconds": seconds, "counts": counts, "model_seconds": totals}
-        if fault := self._fault(error, first, runs[timed[-1]](x)):
-            result["failure"] = fault
-        yield result
+        yield result | self._failure(error, first, runs[timed[-1]](x))
 
     def _counts(self) -> tuple[int, int]:
         counts = self.case.counts
@@ -84,14 +105,14 @@ class Job:
         checked = [layer.repeated(2, 2), *([layer.alone()] if self.side == "wgconv" else [])]
         return [layer.repeated(count, max(counts)) for count in counts], checked
 
-    def _fault(self, error: float, first: np.ndarray, last: np.ndarray) -> str | None:
+    def _failure(self, error: float, first: np.ndarray, last: np.ndarray) -> Record:
         tolerance = PEER_TOLERANCE
         if self.side == "wgconv":
             ours = LAYER_TOLERANCE if isinstance(self.case, LayerCase) else NETWORK_TOLERANCE
             tolerance = ours[self.case.precision]
             if not (np.array_equal(first, last) and np.isfinite(last).all()):
-                return "two runs on one input differ, or are not finite"
-        return f"wrong output, by more than {tolerance}" if error > tolerance else None
+                return {"failure": "two runs on one input differ, or are not finite"}
+        return {"failure": f"wrong output, by more than {tolerance}"} if error > tolerance else {}
 
 
 def _checker(model: Model, x: np.ndarray) -> Callable[[np.ndarray], float]:

@@ -1,4 +1,4 @@
-"""From a run's measurements to speed ratios, and the goals that they are held against."""
+"""From a run's measurements to speed ratios."""
 
 from dataclasses import dataclass
 from statistics import geometric_mean
@@ -6,8 +6,8 @@ from statistics import geometric_mean
 from tools.benchmark.workers import Record
 
 PORTABLE = ("ncnn", "onnxruntime")
-UNCAPTURED = "onnxruntime, no capture"
-"""onnxruntime as most programs run it: graph capture needs fixed shapes and bound buffers."""
+CAPTURED, UNCAPTURED = "onnxruntime, graph capture", "onnxruntime, no capture"
+"""Most programs run without graph capture, which needs fixed shapes and bound buffers."""
 
 
 @dataclass(frozen=True)
@@ -29,45 +29,41 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Goal:
-    title: str
+class Comparison:
+    """A section's cases against the best of some peers."""
+
     section: str
     peers: tuple[str, ...]
-    mean: float
-    lowest: float = 0.0
 
 
-GOALS = [
-    Goal("Six layers, fp32", "six", PORTABLE, 2.0, lowest=1.0),
-    Goal("Six layers, fp32", "six", ("cudnn",), 1.3),
-    Goal("The five dense ones", "six", ("seed",), 10.0),
-    Goal("Six layers, fp16", "six-fp16", PORTABLE, 2.0),
-    Goal("Three networks, fp32", "networks", PORTABLE, 3.0, lowest=2.0),
-    Goal("Upscaler, fp16", "upscaler", ("ncnn",), 2.0),
-    Goal("Twenty other layers, fp32", "twenty", PORTABLE, 1.5, lowest=0.8),
-    Goal("Nine layers on lavapipe", "lavapipe", ("ncnn",), 1.0),
+COMPARISONS = [
+    Comparison("seven-fp16", ("pytorch",)),
+    Comparison("seven", ("pytorch",)),
+    Comparison("seven-fp16", (CAPTURED,)),
+    Comparison("seven", (CAPTURED,)),
+    Comparison("deployed", ("onnxruntime",)),
+    Comparison("six-fp16", PORTABLE),
+    Comparison("six", PORTABLE),
+    Comparison("six", ("cudnn",)),
+    Comparison("six", ("seed",)),
+    Comparison("twenty", PORTABLE),
+    Comparison("networks", PORTABLE),
+    Comparison("upscaler", ("ncnn",)),
+    Comparison("lavapipe", ("ncnn",)),
 ]
 
 
 @dataclass(frozen=True)
 class Outcome:
-    goal: Goal
+    comparison: Comparison
     ratios: list[float]
-    uncaptured_ratios: list[float]
-    """The same with onnxruntime's graph capture off. Empty where it is no peer."""
-    complete: bool
-    """Whether every case of the goal was measured for us, and for its peers at each setting."""
+    """For each case that both wgconv and a peer ran correctly."""
+
+    cases: int
 
     @property
     def mean(self) -> float:
         return geometric_mean(self.ratios)
-
-    @property
-    def verdict(self) -> str:
-        if not self.complete:
-            return "incomplete"
-        met = self.mean >= self.goal.mean and min(self.ratios) >= self.goal.lowest
-        return "met" if met else "short"
 
 
 def rows(results: Record, section: str) -> list[Row]:
@@ -78,30 +74,17 @@ def rows(results: Record, section: str) -> list[Row]:
             valid = [m for m in case["measurements"] if "failure" not in m and m["seconds"] > 0]
             for measurement in sorted(valid, key=lambda m: m["seconds"]):
                 best.setdefault(measurement["side"], measurement)
-                if measurement["side"] == "onnxruntime" and "capture" not in measurement["setting"]:
-                    best.setdefault(UNCAPTURED, measurement)
+                if measurement["side"] == "onnxruntime":
+                    captured = "capture" in measurement["setting"]
+                    best.setdefault(CAPTURED if captured else UNCAPTURED, measurement)
             found.append(Row(case["name"], case["flops"], best))
     return found
 
 
 def outcomes(results: Record) -> list[Outcome]:
     found = []
-    for goal in GOALS:
-        cases = [case for case in results["cases"] if case["section"] == goal.section]
-        pairs = zip(cases, rows(results, goal.section), strict=True)
-        wanted = [row for case, row in pairs if goal.peers[0] in case["sides"]]
-        ratios = [ratio for row in wanted if (ratio := row.ratio(goal.peers))]
-        tried = [m for case in cases for m in case["measurements"] if m["side"] in goal.peers]
-        complete = (
-            len(ratios) == len(wanted)
-            and all(peer in row.best for row in wanted for peer in goal.peers)
-            and all("seconds" in measurement for measurement in tried)
-        )
-        uncaptured = [
-            ratio
-            for row in wanted
-            if goal.peers == PORTABLE and (ratio := row.ratio(("ncnn", UNCAPTURED)))
-        ]
-        if ratios:
-            found.append(Outcome(goal, ratios, uncaptured, complete))
+    for comparison in COMPARISONS:
+        table = rows(results, comparison.section)
+        if ratios := [ratio for row in table if (ratio := row.ratio(comparison.peers))]:
+            found.append(Outcome(comparison, ratios, len(table)))
     return found

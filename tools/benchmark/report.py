@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from statistics import geometric_mean
 
 from tools.benchmark.ratios import PORTABLE, UNCAPTURED, Row, outcomes, rows
 from tools.benchmark.sides import MODULES
@@ -10,16 +9,18 @@ from tools.benchmark.workers import Record
 
 MICROSECONDS, MILLISECONDS = ("µs per layer", 1e6), ("ms", 1e3)
 SECTIONS = {
+    "seven-fp16": ("Seven networks, fp16", MILLISECONDS),
+    "seven": ("Seven networks, fp32", MILLISECONDS),
+    "deployed": ("Detection and embeddings, fp32", MILLISECONDS),
     "six": ("Six layers, fp32", MICROSECONDS),
     "six-fp16": ("Six layers, fp16", MICROSECONDS),
-    "networks": ("Networks, fp32", MILLISECONDS),
+    "networks": ("Three networks, fp32", MILLISECONDS),
     "upscaler": ("Upscaler, fp16", MILLISECONDS),
     "twenty": ("Twenty other layers, fp32", MICROSECONDS),
     "lavapipe": ("On lavapipe, fp32", MILLISECONDS),
 }
 PEAK_NOTE = "A share of the peak counts a direct convolution's arithmetic: Winograd can pass 100%."
 LARGE_LAYER_FLOPS = 2e8
-COLD_GOAL, WARM_GOAL, MEMORY_GOAL = 5.0, 2.0, 1.5
 MIB = 1 << 20
 
 
@@ -28,11 +29,9 @@ def report(results: Record) -> str:
     parts += [_section(results, section) for section in SECTIONS]
     if any("Of peak" in part for part in parts):
         parts.append(PEAK_NOTE)
-    parts += [_goals(results), _startup(results.get("startup", {}))]
+    parts += [_summary(results), _startup(results.get("startup", []))]
     if results["small"]:
-        parts.append(
-            "The inputs were shrunk (--small), so these figures and verdicts mean nothing."
-        )
+        parts.append("The inputs were shrunk (--small), so these figures mean nothing.")
     return "\n\n".join(part for part in parts if part)
 
 
@@ -57,10 +56,9 @@ def _failures(results: Record) -> str:
         for case, m in _measurements(results)
         if "failure" in m
     ]
+    others = [results["hardware"], *results.get("startup", []), *results.get("exports", [])]
     failed += [
-        ("wgconv", results[part]["failure"], part)
-        for part in ("hardware", "startup")
-        if "failure" in results.get(part, {})
+        ("set-up", each["failure"], each.get("name")) for each in others if "failure" in each
     ]
     counts = Counter(failure[:2] for failure in failed)
     example = {(side, why): where for side, why, where in failed}
@@ -91,6 +89,7 @@ def _section(results: Record, section: str) -> str:
         columns[side] = [_number(row.seconds(side), scale) for row in table]
     columns["Ratio"] = [_number(row.ratio(PORTABLE)) for row in table]
     columns["To cuDNN"] = [_number(row.ratio(("cudnn",))) for row in table]
+    columns["To PyTorch"] = [_number(row.ratio(("pytorch",))) for row in table]
     columns["Of peak"] = [_share(row, peak) for row in table]
     columns["Error"] = [
         f"{row.best['wgconv']['error']:.0e}" if "wgconv" in row.best else "" for row in table
@@ -106,40 +105,35 @@ def _share(row: Row, peak: float | None) -> str:
     return f"{row.flops / seconds / peak:.0%}"
 
 
-def _goals(results: Record) -> str:
+def _summary(results: Record) -> str:
     body = [
         [
-            o.goal.title,
-            "better of " + " and ".join(o.goal.peers) if o.goal.peers[1:] else o.goal.peers[0],
-            _number(o.mean),
-            _number(min(o.ratios)),
-            f"{o.goal.mean}, none under {o.goal.lowest}" if o.goal.lowest else str(o.goal.mean),
-            o.verdict,
-            _number(geometric_mean(o.uncaptured_ratios)) if o.uncaptured_ratios else "",
+            SECTIONS[outcome.comparison.section][0],
+            " or ".join(outcome.comparison.peers),
+            f"{len(outcome.ratios)} of {outcome.cases}",
+            _number(outcome.mean),
+            _number(min(outcome.ratios)),
         ]
-        for o in outcomes(results)
+        for outcome in outcomes(results)
     ]
-    head = ["Work", "Against", "Geometric mean", "Lowest", "Goal", "", "Without graph capture"]
-    return _table(head, body)
+    return _table(["Work", "Against", "Cases", "Geometric mean", "Lowest"], body)
 
 
-def _startup(startup: Record) -> str:
-    if "peak_bytes" not in startup:
-        return ""
-    weights, live, peak = (startup[f"{part}_bytes"] / MIB for part in ("weight", "live", "peak"))
-    memory = (
-        f"Device memory ({peak:.0f} MiB) over weights ({weights:.0f}) and activations ({live:.0f})"
-    )
-    figures = [
-        ("Seconds to the first result, empty caches", startup["cold_seconds"], COLD_GOAL),
-        ("Seconds to the first result, full caches", startup["warm_seconds"], WARM_GOAL),
-        (memory, peak / (weights + live), MEMORY_GOAL),
-    ]
+def _startup(records: Sequence[Record]) -> str:
     body = [
-        [title, _number(value), f"under {goal}", "met" if value < goal else "short"]
-        for title, value, goal in figures
+        [
+            record["name"],
+            _number(record["cold_seconds"]),
+            _number(record["warm_seconds"]),
+            _number(record["peak_bytes"] / MIB),
+            _number(record["needed_bytes"] / MIB),
+        ]
+        for record in records
+        if "failure" not in record
     ]
-    return _table(["ResNet-50", "Measured", "Goal", ""], body)
+    first = "s to the first result"
+    head = ["ResNet-50", f"{first}, empty caches", "Full caches", "Device MiB", "Of which needed"]
+    return _table(head, body)
 
 
 def _number(value: float | None, scale: float = 1.0) -> str:

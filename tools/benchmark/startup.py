@@ -20,6 +20,7 @@ from tools.benchmark.workers import Record
 
 ROOT = Path(__file__).resolve().parents[2]
 WARM_RUNS = 2
+SETTINGS = (("wgpu", "fp32"), ("dawn", "fp16"))
 
 # Ours, then those of NVIDIA's driver, of Mesa's and of the others.
 CACHES = ("WGCONV_CACHE_DIR", "__GL_SHADER_DISK_CACHE_PATH", "MESA_SHADER_CACHE_DIR")
@@ -27,20 +28,22 @@ CACHES += ("XDG_CACHE_HOME",)
 
 PROGRAM = """
 import sys, numpy, wgconv
-folder, adapter = sys.argv[1:]
-device = wgconv.Device(adapter)
-y = wgconv.load(f"{folder}/model.onnx", device=device)(numpy.load(f"{folder}/x.npy"))
+folder, adapter, engine, precision = sys.argv[1:]
+device = wgconv.Device(adapter, engine=engine)
+model = wgconv.load(f"{folder}/model.onnx", precision=precision, device=device)
+y = model(numpy.load(f"{folder}/x.npy"))
 print(device.stats.peak_bytes, flush=True)
 numpy.save(f"{folder}/y.npy", y)
 """
 
 
-def start_up(adapter: str, small: bool) -> Iterator[Record]:
+def start_up(adapter: str, small: bool, engine: str, precision: str) -> Iterator[Record]:
     from tools.benchmark.onnx_writer import to_onnx
 
     model = resnet50(classifier_shape(small))
     wanted = evaluate(model, model.sample())
-    yield {"weight_bytes": _weight_bytes(model), "live_bytes": _live_bytes(model)}
+    needed = (_weight_bytes(model) + _live_bytes(model)) // (2 if precision == "fp16" else 1)
+    yield {"name": f"{precision} on {engine}", "needed_bytes": needed}
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -48,14 +51,18 @@ def start_up(adapter: str, small: bool) -> Iterator[Record]:
         np.save(folder / "x.npy", model.sample())
         for cache in CACHES:
             (folder / cache).mkdir()
-        (cold, _), *warm = (_run(folder, adapter, wanted) for _ in range(1 + WARM_RUNS))
+        (cold, _), *warm = (
+            _run(folder, adapter, engine, precision, wanted) for _ in range(1 + WARM_RUNS)
+        )
     seconds, peak_bytes = min(warm)
     yield {"cold_seconds": cold, "warm_seconds": seconds, "peak_bytes": peak_bytes}
 
 
-def _run(folder: Path, adapter: str, wanted: np.ndarray) -> tuple[float, int]:
+def _run(
+    folder: Path, adapter: str, engine: str, precision: str, wanted: np.ndarray
+) -> tuple[float, int]:
     environment = os.environ | {cache: str(folder / cache) for cache in CACHES}
-    command = [sys.executable, "-c", PROGRAM, folder, adapter]
+    command = [sys.executable, "-c", PROGRAM, folder, adapter, engine, precision]
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment, cwd=ROOT) as process:
         line = process.stdout.readline()
@@ -63,7 +70,7 @@ def _run(folder: Path, adapter: str, wanted: np.ndarray) -> tuple[float, int]:
     if process.returncode:
         raise RuntimeError(f"the program ended with status {process.returncode}")
     error = relative_error(np.load(folder / "y.npy"), wanted)
-    if error > NETWORK_TOLERANCE["fp32"]:
+    if error > NETWORK_TOLERANCE[precision]:
         raise ArithmeticError(f"wrong output: an error of {error:.1e}")
     return seconds, int(line)
 

@@ -1,4 +1,4 @@
-"""Runs jobs in processes of their own, so that a crash or a hang loses one result and no more."""
+"""Runs tasks in processes of their own, so that a crash or a hang loses one result and no more."""
 
 import gc
 import multiprocessing
@@ -16,9 +16,7 @@ Task = Callable[[], Iterator[Record]]
 """Yields once when it is prepared, and again when it has measured."""
 
 
-def run_tasks(
-    tasks: Sequence[Task], processes: int, patience: float, log: Path
-) -> Iterator[Record]:
+def run_tasks(tasks: Sequence[Task], processes: int, timeout: float, log: Path) -> Iterator[Record]:
     """Prepare `processes` tasks at once, let them measure one at a time, and so on.
 
     Gives, in order, all that each task yielded, or its "failure". What the runtimes print goes
@@ -30,12 +28,12 @@ def run_tasks(
             wave = list(zip(workers, tasks[start : start + processes], strict=False))
             for worker, task in wave:
                 worker.send(task)
-            deadline = monotonic() + patience
+            deadline = monotonic() + timeout
             prepared = [worker.receive(deadline) for worker, _ in wave]
             for (worker, _), record in zip(wave, prepared, strict=True):
                 if "failure" not in record:
                     worker.send(None)
-                    record |= worker.receive(monotonic() + patience)
+                    record |= worker.receive(monotonic() + timeout)
                 yield record
     finally:
         for worker in workers:

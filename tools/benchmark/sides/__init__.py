@@ -1,15 +1,16 @@
 """The runtimes that are compared, and the settings that are tried for each.
 
-A side's module is imported only in a worker process, and has two functions:
+A side's module is imported only in a worker process, and has these functions:
 
     describe(adapter) -> str                    its version and its device
     load(model, precision, setting, adapter)    a function from the input array to the output array
+    load_exported(network, precision, ...)      a function of nothing that gives the output array
 """
 
 import os
 from itertools import product
 
-from tools.benchmark.cases import Case, LayerCase
+from tools.benchmark.cases import Case, ExportedCase, LayerCase
 
 # Importing onnxruntime otherwise reports to its makers.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -17,6 +18,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 MODULES = {
     "wgconv": "ours",
     "cudnn": "cudnn",
+    "pytorch": "pytorch",
     "seed": "seed",
     "ncnn": "ncnn_vulkan",
     "onnxruntime": "onnxruntime_webgpu",
@@ -31,10 +33,14 @@ def settings(side: str, case: Case, autotune: bool) -> list[str]:
         case "ncnn":
             sums = ["", "fp32-sums"] if case.precision == "fp16" else [""]
             return [" ".join(words).strip() for words in product(_ncnn_algorithms(case), sums)]
+        case "onnxruntime" if isinstance(case, ExportedCase):
+            return ["NHWC", *(["NHWC capture"] if case.capturable else [])]
         case "onnxruntime":
             return ["NHWC", "NHWC capture", *([] if _mostly_dense(case) else ["NCHW capture"])]
         case "cudnn":
             return ["NCHW", "NHWC"]
+        case "pytorch":
+            return ["NHWC" if case.precision == "fp16" else "NCHW"]
     return ["default"]
 
 

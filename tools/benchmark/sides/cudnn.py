@@ -1,5 +1,6 @@
 """cuDNN through PyTorch, without TF32, replayed as a CUDA graph. It runs chains of layers only."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -38,15 +39,7 @@ def load(model: Model, precision: str, setting: str, adapter: str):
             y = conv2d(y, weight, None, layer.stride, layer.padding, layer.dilation, layer.groups)
         return y.mean((2, 3))
 
-    @cache
-    def capture() -> tuple[torch.cuda.CUDAGraph, torch.Tensor]:
-        # The search for an algorithm, and all else that happens once, cannot be captured.
-        forward()
-        torch.cuda.synchronize()
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
-            y = forward()
-        return graph, y
+    capture = cache(lambda: captured(forward))
 
     def run(_: np.ndarray) -> np.ndarray:
         graph, y = capture()
@@ -54,3 +47,14 @@ def load(model: Model, precision: str, setting: str, adapter: str):
         return y.cpu().numpy()
 
     return run
+
+
+def captured(forward: Callable[[], torch.Tensor]) -> tuple[torch.cuda.CUDAGraph, torch.Tensor]:
+    """A graph of a function's kernels, and the tensor that each replay fills."""
+    # The search for an algorithm, and all else that happens once, cannot be captured.
+    forward()
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        y = forward()
+    return graph, y

@@ -3,15 +3,18 @@
 import os
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import onnxruntime_ep_webgpu as provider
 
+from tools.benchmark.exported import ExportedNetwork
 from tools.benchmark.model import Model
 from tools.benchmark.onnx_writer import to_onnx
 
 ERRORS_ONLY = 3
+FLOATS = {"fp32": np.float32, "fp16": np.float16}
 
 
 def describe(adapter: str) -> str:
@@ -20,8 +23,18 @@ def describe(adapter: str) -> str:
 
 
 def load(model: Model, precision: str, setting: str, adapter: str):
+    source = to_onnx(model, FLOATS[precision]).SerializeToString()
+    run = _prepared(source, {"input": model.sample()}, precision, setting)
+    return lambda _: run()
+
+
+def load_exported(network: ExportedNetwork, precision: str, setting: str, adapter: str):
+    return _prepared(network.onnx_path(precision), network.inputs(), precision, setting)
+
+
+def _prepared(source: bytes | Path, inputs: dict[str, np.ndarray], precision: str, setting: str):
     layout, *capture = setting.split()
-    dtype = np.float16 if precision == "fp16" else np.float32
+    dtype = FLOATS[precision]
     options = onnxruntime.SessionOptions()
     options.add_provider_for_devices(
         _devices(),
@@ -32,24 +45,27 @@ def load(model: Model, precision: str, setting: str, adapter: str):
             "enableRobustness": "0",
         },
     )
-    session = onnxruntime.InferenceSession(to_onnx(model, dtype).SerializeToString(), options)
+    session = onnxruntime.InferenceSession(source, options)
     session.disable_fallback()
     if session.get_providers()[0] != provider.get_ep_name():
         raise RuntimeError("onnxruntime fell back to the CPU")
     # A program that runs in fp16 would hold its data so: the conversion is not timed.
-    x = model.sample().astype(dtype)
+    inputs = {name: x.astype(dtype) if x.dtype.kind == "f" else x for name, x in inputs.items()}
     if not capture:
-        return lambda _: session.run(None, {"input": x})[0]
+        return lambda: session.run(None, inputs)[0]
 
     # A captured graph is replayed on the same device buffers.
-    source = session.create_ortvalue_from_shape_and_type(x.shape, dtype, "webgpu")
-    result = session.create_ortvalue_from_shape_and_type(model.output.shape, dtype, "webgpu")
+    allocate = session.create_ortvalue_from_shape_and_type
+    sources = {name: allocate(x.shape, x.dtype.type, "webgpu") for name, x in inputs.items()}
+    [output] = session.get_outputs()
     binding = session.io_binding()
-    binding.bind_ortvalue_input("input", source)
-    binding.bind_ortvalue_output("output", result)
+    for name, source in sources.items():
+        binding.bind_ortvalue_input(name, source)
+    binding.bind_ortvalue_output(output.name, allocate(output.shape, dtype, "webgpu"))
 
-    def run(_: np.ndarray) -> np.ndarray:
-        source.update_inplace(x)
+    def run() -> np.ndarray:
+        for name, source in sources.items():
+            source.update_inplace(inputs[name])
         session.run_with_iobinding(binding)
         return binding.copy_outputs_to_cpu()[0]
 

@@ -1,23 +1,25 @@
-"""wgconv, through its public API."""
+"""wgconv, through its public API. It is given the adapter's name, and chooses its engine."""
 
-import tempfile
-from functools import cache
-from pathlib import Path
+from functools import partial
 
 import wgconv
+from tools.benchmark.exported import ExportedNetwork
 from tools.benchmark.model import Model
 from tools.benchmark.onnx_writer import to_onnx
 
-device = cache(wgconv.Device)
-
 
 def describe(adapter: str) -> str:
-    return f"{wgconv.__version__} on {device(adapter).name}"
+    return f"{wgconv.__version__} on {adapter}"
 
 
 def load(model: Model, precision: str, setting: str, adapter: str):
-    options = {"autotune": True} if setting == "autotune" else {}
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.onnx")
-        path.write_bytes(to_onnx(model).SerializeToString())
-        return wgconv.load(path, precision=precision, device=device(adapter), **options)
+    return _load(to_onnx(model), precision, setting, adapter)
+
+
+def load_exported(network: ExportedNetwork, precision: str, setting: str, adapter: str):
+    model = _load(network.onnx_path("fp32"), precision, setting, adapter)
+    return partial(model, network.inputs())
+
+
+def _load(source, precision: str, setting: str, adapter: str):
+    return wgconv.load(source, precision=precision, device=adapter, autotune=setting == "autotune")
