@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy.typing as npt
@@ -30,6 +30,10 @@ class Operand:
     dtype: DType
     """As it is stored: the element type, or HALF."""
 
+    origin: int = 0
+    view_strides: Shape | None = None
+    """With `origin`, where the elements lie if it is a strided view of a tensor in `layout`."""
+
     @property
     def format(self) -> StorageFormat:
         return StorageFormat(self.layout, self.dtype)
@@ -40,7 +44,13 @@ class Operand:
 
     @property
     def strides(self) -> Shape:
-        return stored_strides(self.shape, self.layout)
+        if self.view_strides is None:
+            return stored_strides(self.shape, self.layout)
+        return self.view_strides
+
+    def viewed(self, shape: Shape, strides: Shape, offset: int = 0) -> Operand:
+        """Another tensor in the same memory, which begins `offset` elements further on."""
+        return replace(self, shape=shape, origin=self.origin + offset, view_strides=strides)
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,14 @@ class Op(ABC):
         """
         return False
 
+    def restride(self, x: Operand) -> Operand | None:
+        """The result as a strided view of the one input, if it is one. That needs no kernel."""
+        return None
+
+    def reads_views(self, position: int) -> bool:
+        """Whether that input may be a strided view. For other operators a view is copied."""
+        return False
+
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule | None:
         """How to compute `region` of results that have one shape, or None if it cannot."""
         return None

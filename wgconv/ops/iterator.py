@@ -50,7 +50,8 @@ class View:
             added = len(shape) - len(strides)
             sizes = zip(strides, operand.shape, shape[added:], strict=True)
             strides = (0,) * added + tuple(s if have == want else 0 for s, have, want in sizes)
-        return View(strides, 0, operand.buffer, operand.dtype, operand.layout is Layout.NHWC4)
+        padded = operand.layout is Layout.NHWC4
+        return View(strides, operand.origin, operand.buffer, operand.dtype, padded)
 
     @staticmethod
     def coordinate(rank: int, axis: int | None, origin: int = 0) -> View:

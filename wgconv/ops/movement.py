@@ -30,7 +30,7 @@ from wgconv.ops.shapes import (
     regrouped_axes,
     replaced,
 )
-from wgconv.ops.strided import MovementOp, clear_padding, copy
+from wgconv.ops.strided import MovementOp, ViewOp, clear_padding, copy
 from wgconv.rounding import round_up
 
 
@@ -51,6 +51,9 @@ class Concat(MovementOp):
 
     def compute(self, *inputs: Array) -> Array:
         return np.concatenate(inputs, self.axis)
+
+    def reads_views(self, position: int) -> bool:
+        return True
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         pieces = [operand for operand in inputs if operand.shape[self.axis]]
@@ -76,7 +79,7 @@ class Concat(MovementOp):
 
 
 @dataclass(frozen=True)
-class Slice(MovementOp):
+class Slice(ViewOp):
     """The positions in one range for each axis. Steps may be negative."""
 
     ranges: tuple[range, ...]
@@ -92,15 +95,12 @@ class Slice(MovementOp):
     def compute(self, *inputs: Array) -> Array:
         return np.asarray(inputs[0][np.ix_(*self.ranges)])
 
-    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
-        source = View.of(inputs[0])
-        pairs = list(zip(self.ranges, source.strides, strict=True))
+    def restride(self, x: Operand) -> Operand:
+        pairs = list(zip(self.ranges, x.strides, strict=True))
         # The step of a single position may be too large for the shader's integers.
         strides = tuple(stride * (span.step if len(span) > 1 else 1) for span, stride in pairs)
-        origin = sum(span.start * stride for span, stride in pairs)
-        copy(
-            emitter, output.shape, replace(source, strides=strides, origin=origin), View.of(output)
-        )
+        offset = sum(span.start * stride for span, stride in pairs)
+        return x.viewed(self.shape(x.shape), strides, offset)
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         ranges, needed = [], []
@@ -113,7 +113,7 @@ class Slice(MovementOp):
 
 
 @dataclass(frozen=True)
-class Transpose(MovementOp):
+class Transpose(ViewOp):
     """The output's axis i is the input's axis order[i]."""
 
     order: tuple[int, ...]
@@ -135,17 +135,16 @@ class Transpose(MovementOp):
             return current, Layout.NHWC4
         return current, current[0] if self.order[1:2] == (1,) else Layout.ROW_MAJOR
 
-    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
-        source = View.of(inputs[0])
-        strides = tuple(source.strides[axis] for axis in self.order)
-        copy(emitter, output.shape, replace(source, strides=strides), View.of(output))
+    def restride(self, x: Operand) -> Operand:
+        strides = x.strides
+        return x.viewed(self.shape(x.shape), tuple(strides[axis] for axis in self.order))
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         return TileRule(self, (tuple(region[self.order.index(a)] for a in range(len(region))),))
 
 
 @dataclass(frozen=True)
-class Expand(MovementOp):
+class Expand(ViewOp):
     """The input, broadcast against a tensor of shape `size`."""
 
     size: Shape
@@ -159,15 +158,16 @@ class Expand(MovementOp):
     def compute(self, *inputs: Array) -> Array:
         return np.broadcast_to(inputs[0], self.shape(inputs[0].shape))
 
-    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
-        copy(emitter, output.shape, View.of(inputs[0], output.shape), View.of(output))
+    def restride(self, x: Operand) -> Operand:
+        shape = self.shape(x.shape)
+        return x.viewed(shape, View.of(x, shape).strides)
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         return TileRule(Expand(tuple(map(len, region))), (broadcast_region(shapes[0], region),))
 
 
 @dataclass(frozen=True)
-class Reshape(MovementOp):
+class Reshape(ViewOp):
     """The same elements in row-major order."""
 
     size: Shape
@@ -188,9 +188,18 @@ class Reshape(MovementOp):
     ) -> tuple[Sequence[Layout], Layout]:
         return (Layout.ROW_MAJOR,), Layout.ROW_MAJOR
 
-    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
-        source = replace(inputs[0], shape=output.shape)
-        copy(emitter, output.shape, View.of(source), View.of(output))
+    def restride(self, x: Operand) -> Operand | None:
+        """None where axes are merged that do not continue each other in memory."""
+        old, new = x.strides, [0] * len(self.size)
+        for before, after in regrouped_axes(x.shape, self.size):
+            pairs = itertools.pairwise(before)
+            if any(old[outer] != old[inner] * x.shape[inner] for outer, inner in pairs):
+                return None
+            stride = old[before[-1]]
+            for axis in reversed(after):
+                new[axis] = stride
+                stride *= self.size[axis]
+        return x.viewed(self.size, tuple(new))
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         """Each run of axes that is regrouped can be cut along its outermost axis alone."""

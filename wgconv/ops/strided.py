@@ -42,6 +42,15 @@ class MovementOp(StridedOp):
         return inputs[0]
 
 
+class ViewOp(MovementOp):
+    """An operator whose result is its one input with other strides."""
+
+    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
+        view = self.restride(inputs[0])
+        assert view is not None
+        copy(emitter, output.shape, View.of(view), View.of(output))
+
+
 def copy(emitter: Emitter, shape: Shape, source: View, result: View) -> None:
     launch_strided(emitter, "copy", shape, (result, source))
 

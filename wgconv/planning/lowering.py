@@ -1,10 +1,13 @@
-"""From a graph to a schedule: choose each value's storage, and let each operator launch kernels."""
+"""From a graph to a schedule: choose each value's storage, and let each operator launch kernels.
+
+Transposes, slices, broadcasts and reshapes launch nothing. Their results are strided views, which
+are copied only for a reader that needs its input dense, and then once for a whole chain of them.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -20,7 +23,6 @@ from wgconv.ir import (
     Graph,
     Layout,
     Node,
-    Op,
     Operand,
     Shape,
     StorageFormat,
@@ -28,6 +30,7 @@ from wgconv.ir import (
     Value,
     stored_elements,
 )
+from wgconv.ir.storage import stored_strides
 from wgconv.ops.convert import Convert
 from wgconv.planning.schedule import Allocation, Launch, Schedule, StoredConstant
 from wgconv.rounding import round_up
@@ -62,7 +65,9 @@ class _Lowering:
         read = {value for node in graph.nodes for value in node.inputs}
         self._only_outputs = set(graph.outputs.values()) - read
         self._copies: dict[Value, list[Operand]] = {}  # As it was computed, then its conversions.
-        self._names: dict[Value, str] = {}
+        self._producers: dict[Value, Node] = {}
+        self._layouts: dict[Value, Layout] = {}  # Those in which views would best be copied.
+        self._sizes: dict[Buffer, int] = {}  # Elements, of the tensor that each was allocated for.
         self._constants: dict[StoredConstant, Allocation] = {}
         self._layer = self._operator = ""
 
@@ -102,21 +107,23 @@ class _Lowering:
 
     def add(self, node: Node) -> None:
         self._layer = node.name
-        self._names.update(dict.fromkeys(node.outputs, node.name))
-        if node.op.is_view:
-            (source,) = node.inputs
-            viewed = self._operand(
-                source, StorageFormat(Layout.ROW_MAJOR, self._format(source).dtype)
-            )
-            self._copies[node.output] = [replace(viewed, shape=node.output.shape)]
-            return
+        self._producers.update(dict.fromkeys(node.outputs, node))
         current = [self._format(value) for value in node.inputs]
         wanted, layout = node.op.layouts(node.shapes, [each.layout for each in current])
+        if view := self._view(node):
+            dense = (_as_dense(view, each) for each in (layout, *Layout))
+            self._copies[node.output] = [next(filter(None, dense), view)]
+            self._layouts[node.output] = layout
+            return
         inputs = []
         for position, value in enumerate(node.inputs):
             as_it_is = node.op.converts_input(position)
             dtype = current[position].dtype if as_it_is else self._inside(value)
-            inputs.append(self._operand(value, StorageFormat(wanted[position], dtype)))
+            view = self._pending_view(value)
+            if view and view.dtype == dtype and node.op.reads_views(position):
+                inputs.append(view)
+            else:
+                inputs.append(self._operand(value, StorageFormat(wanted[position], dtype)))
         outputs = []
         for value in node.outputs:
             final = node.op.converts_result and value in self._only_outputs
@@ -124,21 +131,48 @@ class _Lowering:
             storage = _outside(value) if final else StorageFormat(own_layout, self._inside(value))
             outputs.append(self._allocate(value.shape, storage))
             self._copies[value] = outputs[-1:]
-        self._emit(node.op, inputs, outputs)
+        self._operator = type(node.op).__name__
+        node.op.lower(self, inputs, outputs)
 
     def result(self, value: Value, taken: list[Operand]) -> Operand:
-        """An output, in memory that holds no constant and none of `taken`."""
-        self._layer = self._names[value]
+        """An output, in memory that holds nothing else: no constant, and none of `taken`."""
+        self._layer = self._producers[value].name
         operand = self._operand(value, _outside(value))
-        others = [*(other.buffer for other in taken), *self._constants.values()]
-        return self._converted(operand, operand.format) if operand.buffer in others else operand
+        alone = self._sizes.get(operand.buffer) == value.size
+        if alone and operand.buffer not in (other.buffer for other in taken):
+            return operand
+        return self._converted(operand, operand.format, self._layer)
+
+    def _view(self, node: Node) -> Operand | None:
+        """The node's result in the memory of its input, if it is a view."""
+        if len(node.inputs) != 1 or node.inputs[0].size == 0:
+            return None
+        (source,) = node.inputs
+        if source in self._copies:
+            stored = self._copies[source][0]
+            if view := node.op.restride(stored):
+                return view
+            if node.op.is_view:
+                dense = self._operand(source, StorageFormat(Layout.ROW_MAJOR, stored.dtype))
+                return node.op.restride(dense)
+        return None
+
+    def _pending_view(self, value: Value) -> Operand | None:
+        """The value as a strided view, if no dense copy of it has been made."""
+        latest = self._copies[value][-1] if value in self._copies else None
+        return latest if latest and latest.view_strides is not None else None
 
     def _inside(self, value: Value) -> DType:
         """How a value is stored between two operators."""
         return self._floats if value.dtype == FLOAT else value.dtype
 
     def _format(self, value: Value) -> StorageFormat:
-        return self._copies[value][0].format if value in self._copies else _outside(value)
+        if value not in self._copies:
+            return _outside(value)
+        first = self._copies[value][0]
+        if first.view_strides is None:
+            return first.format
+        return StorageFormat(self._layouts[value], first.dtype)
 
     def _operand(self, value: Value, storage: StorageFormat) -> Operand:
         """A value in the given format, converted on the device if it is not there yet."""
@@ -149,25 +183,30 @@ class _Lowering:
             return Operand(self.constant(in_order, storage.dtype), value.shape, *storage)
         copies = self._copies[value]
         for copy in copies:
-            if copy.dtype == storage.dtype and (
-                copy.layout is storage.layout or _same_in_both_layouts(copy.shape)
-            ):
-                return replace(copy, layout=storage.layout)
-        copies.append(self._converted(copies[0], storage))
+            if copy.dtype == storage.dtype and (dense := _as_dense(copy, storage.layout)):
+                return dense
+        if copies[0].view_strides is None:
+            copies.append(self._converted(copies[0], storage, self._layer))
+        else:
+            node = self._producers[value]
+            copies.append(self._converted(copies[0], storage, node.name, type(node.op).__name__))
         return copies[-1]
 
-    def _converted(self, source: Operand, storage: StorageFormat) -> Operand:
+    def _converted(
+        self, source: Operand, storage: StorageFormat, layer: str, operator: str = "Convert"
+    ) -> Operand:
+        """A dense copy, whose time a profile gives to `layer` and `operator`."""
         result = self._allocate(source.shape, storage)
-        self._emit(Convert(storage.layout), [source], [result])
+        reader, self._layer, self._operator = self._layer, layer, operator
+        Convert(storage.layout).lower(self, [source], [result])
+        self._layer = reader
         return result
 
-    def _emit(self, op: Op, inputs: list[Operand], outputs: list[Operand]) -> None:
-        self._operator = type(op).__name__
-        op.lower(self, inputs, outputs)
-
     def _allocate(self, shape: Shape, storage: StorageFormat) -> Operand:
-        nbytes = stored_elements(shape, storage.layout) * storage.dtype.itemsize
-        return Operand(self.scratch(nbytes), shape, *storage)
+        elements = stored_elements(shape, storage.layout)
+        buffer = self.scratch(elements * storage.dtype.itemsize)
+        self._sizes[buffer] = elements
+        return Operand(buffer, shape, *storage)
 
 
 def _outside(value: Value) -> StorageFormat:
@@ -180,8 +219,18 @@ def _padded(nbytes: int) -> int:
     return round_up(nbytes, 16) or 16
 
 
-def _same_in_both_layouts(shape: Shape) -> bool:
-    return shape[2:] == (1, 1) and shape[1] % 4 == 0
+def _as_dense(operand: Operand, layout: Layout) -> Operand | None:
+    """The operand as a dense tensor in `layout`, if that is how its elements lie already."""
+    shape = operand.shape
+    if operand.view_strides is None and operand.layout is layout:
+        return operand
+    # The lanes past the last channel would not hold zeros.
+    if operand.origin or (layout is Layout.NHWC4 and (len(shape) != 4 or shape[1] % 4)):
+        return None
+    axes = zip(shape, operand.strides, stored_strides(shape, layout), strict=True)
+    if any(size > 1 and stride != dense for size, stride, dense in axes):
+        return None
+    return Operand(operand.buffer, shape, layout, operand.dtype)
 
 
 def _nhwc4(constant: Constant) -> Constant:

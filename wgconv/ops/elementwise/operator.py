@@ -63,6 +63,9 @@ class Elementwise(StridedOp):
     def converts_input(self, position: int) -> bool:
         return True
 
+    def reads_views(self, position: int) -> bool:
+        return True
+
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         views = [View.of(operand, output.shape) for operand in (output, *inputs)]
         iterator = StridedIterator.over(output.shape, views)
