@@ -102,6 +102,14 @@ def dawn_device():
     return wgconv.Device(engine="dawn")
 
 
+@pytest.fixture(scope="session")
+def matrix_device(dawn_device):
+    """One device with cooperative matrices. Tests skip where the adapter has none."""
+    if not dawn_device.adapter.matrix_shapes:
+        pytest.skip(f"{dawn_device.name} has no cooperative matrices")
+    return dawn_device
+
+
 @pytest.fixture
 def limit_memory(monkeypatch):
     """`limit_memory(device, size)`: its driver has only so many more bytes of device memory."""

@@ -6,7 +6,7 @@ import pytest
 
 from tools.native import glslang
 from tools.pipelines import build_on_dawn
-from tools.regenerate import SOURCES, TRANSLATIONS, generate
+from tools.regenerate import SOURCES, TRANSLATIONS, generate, needs_matrices
 
 KERNELS = sorted(SOURCES.glob("*.comp"))
 STALE = "shaders_wgsl/ is out of date: run `make regenerate`"
@@ -28,7 +28,9 @@ def test_no_translation_outlives_its_kernel():
     assert {path.stem for path in TRANSLATIONS.iterdir()} == {path.stem for path in KERNELS}, STALE
 
 
-@each_kernel
+@pytest.mark.parametrize(
+    "kernel", [path for path in KERNELS if not needs_matrices(path)], ids=lambda path: path.stem
+)
 def test_the_translation_builds_a_pipeline_in_dawn(kernel):
     pytest.importorskip("wgpudawn")
     build_on_dawn(stored(f"{kernel.stem}.wgsl"), stored(f"{kernel.stem}.json"))

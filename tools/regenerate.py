@@ -1,4 +1,7 @@
-"""Write shaders_wgsl/: each kernel of shaders_glsl/ with its defaults, for the browser target."""
+"""Write shaders_wgsl/: each kernel of shaders_glsl/ with its defaults.
+
+They are translated for browsers, or for Dawn if they need cooperative matrices.
+"""
 
 from pathlib import Path
 
@@ -9,9 +12,13 @@ SOURCES = ROOT / "shaders_glsl"
 TRANSLATIONS = ROOT / "shaders_wgsl"
 
 
+def needs_matrices(source: Path) -> bool:
+    return "GL_KHR_cooperative_matrix" in source.read_text(encoding="utf-8")
+
+
 def generate(source: Path) -> dict[str, str]:
     """The texts that are made from one kernel, by file name."""
-    shader = wgconv.translate_file(source, target="browser")
+    shader = wgconv.translate_file(source, target="dawn" if needs_matrices(source) else "browser")
     notice = f"// Generated from {SOURCES.name}/{source.name} by `make regenerate`.\n\n"
     return {
         f"{source.stem}.wgsl": notice + shader.wgsl,

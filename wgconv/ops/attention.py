@@ -1,0 +1,250 @@
+"""Attention as one operator, which never holds the matrix of scores."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from wgconv.ir import (
+    FLOAT,
+    DType,
+    Emitter,
+    Layout,
+    Operand,
+    Region,
+    Shape,
+    SingleResultOp,
+    Target,
+    TileRule,
+)
+from wgconv.ops.elementwise import Argument, Elementwise, Expression
+from wgconv.ops.elementwise.codegen import Load, generate
+from wgconv.ops.iterator import View, longest_loop
+from wgconv.ops.shapes import broadcast, broadcast_region
+from wgconv.ops.strided import copy, fill
+from wgconv.rounding import ceil_div, round_up
+
+MAX_OPERANDS = 3
+"""Masks and biases that the scores may read."""
+
+_MERGE_THREADS = 128
+
+_FEWEST_SPLIT_KEYS = 256
+"""Merging splits costs a launch, which fewer keys than this do not repay."""
+
+
+@dataclass(frozen=True)
+class Attention(SingleResultOp):
+    """softmax(score(q @ k.T)) @ v, for each head.
+
+    q is (batch, heads, queries, depth), k is (batch, groups, keys, depth) and v is (batch, groups,
+    keys, width). Neighbouring heads share a group. The result is (batch, queries, heads, width),
+    as the product that follows wants it.
+
+    A tile has all the keys of its heads, since the softmax runs over them.
+    """
+
+    score: Expression = Argument(0)
+    """Of a product, as argument 0, and of the further inputs, which broadcast to the scores."""
+
+    causal_offset: int | None = None
+    """If it is given, query i sees only the keys up to i + causal_offset."""
+
+    zero_if_masked: bool = False
+    """Whether a query whose softmax is NaN, as when it sees no key, gives zeros."""
+
+    def shape(self, *inputs: Shape) -> Shape:
+        q, k, v, *operands = inputs
+        if not (
+            len(q) == len(k) == len(v) == 4
+            and k[:3] == v[:3]
+            and (q[0], q[3]) == (k[0], k[3])
+            and k[1] > 0
+            and q[1] % k[1] == 0
+        ):
+            raise ValueError(
+                "attention expects queries (batch, heads, length, depth), and keys and values "
+                f"whose heads divide those, but got {q}, {k} and {v}"
+            )
+        scores = (*q[:3], k[2])
+        if len(operands) > MAX_OPERANDS or broadcast(scores, *operands) != scores:
+            raise ValueError(f"expected masks that broadcast to {scores}, but got {operands}")
+        return q[0], q[2], q[1], v[3]
+
+    def dtype(self, *inputs: DType) -> DType:
+        super().dtype(*inputs[:3])
+        return Elementwise(self.score).dtype(FLOAT, *inputs[3:])
+
+    def converts_input(self, position: int) -> bool:
+        return position >= 3
+
+    def reads_views(self, position: int) -> bool:
+        return True
+
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+        q, k, _, *operands = shapes
+        batch, queries, heads, columns = region
+        size = q[1] // k[1]
+        groups = range(heads.start // size, ceil_div(heads.stop, size))
+        if len(groups) > 1:
+            heads = range(groups.start * size, groups.stop * size)
+        keys, depth = range(k[2]), range(k[3])
+        reads = [
+            (batch, heads, queries, depth),
+            *((batch, groups, keys, x) for x in (depth, columns)),
+        ]
+        reads += [broadcast_region(shape, (batch, heads, queries, keys)) for shape in operands]
+        offset = None if self.causal_offset is None else self.causal_offset + queries.start
+        op = replace(self, causal_offset=offset)
+        return TileRule(op, tuple(reads), (batch, queries, heads, columns))
+
+    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
+        batch, queries, heads, width = output.shape
+        _, groups, keys, depth = inputs[1].shape
+        target = emitter.target
+        kernel = _matrix_kernel(target, depth, width) if output.half else None
+        kernel = kernel or _portable_kernel(width)
+        q, k, v = (_in_vectors(emitter, each, kernel.vector) for each in inputs[:3])
+        scores = (batch, heads, queries, keys)
+        operands = [View.of(each, scores) for each in inputs[3:]]
+        loads = (Load(x.dtype, kernel.reads_quads and _aligned(x, scores, 4)) for x in operands)
+        code = generate(self.score, (None, *loads))
+
+        blocks = ceil_div(queries, kernel.queries)
+        keys_per_split = _keys_per_split(target, keys, depth, blocks * kernel.slabs * batch * heads)
+        splits = max(ceil_div(keys, keys_per_split), 1)
+        rows, quads = batch * queries * heads, ceil_div(width, 4)
+        partials = emitter.scratch(16 * splits * rows * (1 + quads)) if splits > 1 else None
+        result = {
+            "rows": rows,
+            "columns": width,
+            "zero_if_masked": int(self.zero_if_masked or keys == 0),
+        }
+        storage = {"HALF": int(output.half), "RESULT_WIDE": int(width % 4 == 0)}
+        offset = keys if self.causal_offset is None else self.causal_offset
+        emitter.launch(
+            kernel.shader,
+            partials or output.buffer,
+            *(each.buffer for each in (q, k, v, *inputs[3:])),
+            groups=(blocks, splits * kernel.slabs, batch * heads),
+            push={
+                "q_strides": _vector_strides(q, kernel.vector),
+                "k_strides": _vector_strides(k, kernel.vector),
+                "v_strides": _vector_strides(v, kernel.vector),
+                **_operand_push(operands),
+                "immediates": code.words,
+                "result": result,
+                "heads": heads,
+                "heads_per_group": heads // groups,
+                "queries": queries,
+                "keys": keys,
+                "depth": ceil_div(depth, kernel.vector),
+                "width": ceil_div(width, kernel.vector),
+                "causal_offset": min(max(offset, -queries), keys),
+                "keys_per_split": keys_per_split,
+            },
+            constants=kernel.constants,
+            defines={**kernel.defines, **code.defines, **storage, "TO_PARTIALS": int(splits > 1)},
+            flops=2 * rows * keys * (depth + width),
+        )
+        if partials:
+            emitter.launch(
+                "attention_merge",
+                output.buffer,
+                partials,
+                groups=(ceil_div(rows * quads, _MERGE_THREADS), 1, 1),
+                push={"result": result, "splits": splits},
+                defines={**storage, "TO_PARTIALS": 0},
+            )
+
+
+@dataclass(frozen=True)
+class _AttentionKernel:
+    """One of the two shaders, and how it divides the work."""
+
+    shader: str
+    queries: int
+    """In a workgroup."""
+
+    vector: int
+    """The elements that it loads at once from q, k and v."""
+
+    slabs: int = 1
+    """The workgroups that divide the values' width."""
+
+    reads_quads: bool = False
+    """Whether it scores four neighbouring keys together."""
+
+    constants: Mapping[str, int] = field(default_factory=dict)
+    defines: Mapping[str, int] = field(default_factory=dict)
+
+
+def _portable_kernel(width: int) -> _AttentionKernel:
+    quads = min(ceil_div(width, 64), 4)
+    slabs = ceil_div(width, 64 * quads)
+    return _AttentionKernel("attention", 32, 4, slabs, constants={"QUADS": quads})
+
+
+def _matrix_kernel(target: Target, depth: int, width: int) -> _AttentionKernel | None:
+    """None without cooperative matrices, or for heads too large for registers and shared memory."""
+    if not (target.matrix_shape and target.subgroup_size and 0 < depth <= 256 and width <= 256):
+        return None
+    m, n, k = target.matrix_shape
+    sharers, left_over = divmod(target.subgroup_size, m)
+    unit = math.lcm(m, n, k, 8 * sharers)
+    if left_over or n % 8 or k % 8:
+        return None
+    depth, width = round_up(depth, unit), round_up(width, unit)
+    for block in (4 * m, 2 * m):
+        vectors = max(depth, block) // 8 + width // 8 + block // 4 + 3
+        if block % unit == 0 and target.holds(block * sharers, 16 * block * vectors):
+            sizes = {"BLOCK": block, "SHARERS": sharers, "DEPTH": depth, "WIDTH": width}
+            defines = {"M": m, "N": n, "K": k, **sizes}
+            return _AttentionKernel(
+                "attention_cooperative", block, 8, reads_quads=True, defines=defines
+            )
+    return None
+
+
+def _keys_per_split(target: Target, keys: int, depth: int, workgroups: int) -> int:
+    """All the keys, unless that leaves most of a GPU idle or passes a driver's limit on loops."""
+    splits = (
+        1 if target.cpu else min(target.compute_units // workgroups, keys // _FEWEST_SPLIT_KEYS)
+    )
+    blocks = ceil_div(keys, 64 * max(splits, 1))
+    steps_of_a_block = 10 + ceil_div(depth, 32)
+    return 64 * max(longest_loop(target, blocks * steps_of_a_block) // steps_of_a_block, 1)
+
+
+def _in_vectors(emitter: Emitter, x: Operand, vector: int) -> Operand:
+    """The operand, or a copy of it, with rows that are whole aligned vectors."""
+    *outer, length = x.shape
+    if 0 in x.shape or _aligned(View.of(x), x.shape, vector):
+        return x
+    shape = (*outer, round_up(length, vector))
+    buffer = emitter.scratch(math.prod(shape) * x.dtype.itemsize)
+    padded = Operand(buffer, shape, Layout.ROW_MAJOR, x.dtype)
+    if shape != x.shape:
+        fill(emitter, shape, 0, View.of(padded))
+    copy(emitter, x.shape, View.of(x), View.of(padded))
+    return padded
+
+
+def _aligned(view: View, shape: Shape, vector: int) -> bool:
+    *outer, inner = view.strides
+    moves = (stride for stride, size in zip(outer, shape, strict=False) if size > 1)
+    return inner == 1 and all(each % vector == 0 for each in (view.origin, shape[-1], *moves))
+
+
+def _vector_strides(x: Operand, vector: int) -> list[int]:
+    return [each // vector for each in (x.origin, *x.strides[:3])]
+
+
+def _operand_push(operands: Sequence[View]) -> dict[str, Any]:
+    views = [*operands, *[View((0, 0, 0, 0))] * (MAX_OPERANDS - len(operands))]
+    return {
+        "operand_strides": [view.strides for view in views],
+        "operand_origins": [view.origin for view in views],
+    }
