@@ -83,3 +83,18 @@ def regrouped_axes(old: Shape, new: Shape) -> list[tuple[list[int], list[int]]]:
         (run(old, ends[0], low, high), run(new, ends[1], low, high))
         for low, high in itertools.pairwise(bounds)
     ]
+
+
+def regrouped_operand(operand: Shape, old: Shape, new: Shape) -> tuple[Shape, Shape]:
+    """How an operand that broadcasts to `old` follows a reshape to `new`.
+
+    It is expanded to the first of these shapes, often its own, and then reshaped to the second.
+    """
+    expanded, reshaped = list(aligned(operand, len(old))), [1] * len(new)
+    for before, after in regrouped_axes(old, new):
+        if any(expanded[axis] > 1 for axis in before):
+            for axis in before:
+                expanded[axis] = old[axis]
+            for axis in after:
+                reshaped[axis] = new[axis]
+    return tuple(expanded), tuple(reshaped)

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 
 from wgconv.ir import Graph
+from wgconv.passes.attention_fusion import fuse_attention
 from wgconv.passes.common_subexpressions import eliminate_common_subexpressions
 from wgconv.passes.elementwise_fusion import fuse_broadcasts, fuse_elementwise
 from wgconv.passes.epilogue_fusion import absorb_constants, fuse_epilogues
 from wgconv.passes.naming import name_nodes
 from wgconv.passes.outputs import copy_shared_outputs
 from wgconv.passes.quantization import use_quantized_operators
+from wgconv.passes.sibling_products import merge_sibling_products
 from wgconv.passes.simplify import simplify
 
 PASSES: tuple[Callable[[Graph], Graph], ...] = (
@@ -18,9 +20,11 @@ PASSES: tuple[Callable[[Graph], Graph], ...] = (
     use_quantized_operators,
     absorb_constants,
     fuse_elementwise,
+    fuse_attention,
     fuse_epilogues,
     fuse_broadcasts,
     simplify,  # Epilogues have moved past reshapes, of which more now cancel.
+    merge_sibling_products,
     copy_shared_outputs,
 )
 

@@ -13,7 +13,7 @@ from wgconv.ops.elementwise import Argument, Elementwise
 from wgconv.ops.elementwise.expression import preconditions, substitute
 from wgconv.ops.epilogue import NO_EPILOGUE, EpilogueOp
 from wgconv.ops.movement import Reshape
-from wgconv.ops.shapes import aligned, regrouped_axes
+from wgconv.ops.shapes import regrouped_operand
 
 
 class _Fusion:
@@ -113,13 +113,5 @@ def _fused(producer: Node, node: Node, x: Value) -> list[Node] | None:
 
 def _reshaped_operand(operand: Shape, old: Shape, new: Shape) -> Shape | None:
     """The shape that broadcasts to `new` as the operand does to `old`, if there is one."""
-    operand = aligned(operand, len(old))
-    sizes = [1] * len(new)
-    for before, after in regrouped_axes(old, new):
-        present = math.prod(operand[axis] for axis in before)
-        if present == math.prod(old[axis] for axis in before):
-            for axis in after:
-                sizes[axis] = new[axis]
-        elif present > 1:
-            return None
-    return tuple(sizes)
+    expanded, reshaped = regrouped_operand(operand, old, new)
+    return reshaped if math.prod(expanded) == math.prod(operand) else None

@@ -49,6 +49,15 @@ def _two_reshapes(graph: Rewriter, x: Value) -> Value:
     return x if x.shape == graph.root.output.shape else graph.add(graph.root.op, x)
 
 
+@rule(Pattern(Reshape, Pattern(Transpose, Pattern(Reshape, "x"), name="transpose")))
+def _batched_transpose(graph: Rewriter, x: Value, transpose: Node) -> Value | None:
+    """A batch need not be flattened to transpose its matrices. That would copy a strided one."""
+    *batch, rows, columns = range(max(len(x.shape), 2))
+    if transpose.op != Transpose((0, 2, 1)) or transpose.inputs[0].shape[1:] != x.shape[-2:]:
+        return None
+    return graph.add(Transpose((*batch, columns, rows)), x)
+
+
 @rule(Pattern(Conv, Pattern(Pad, "x", name="padding")))
 def _zero_padding(graph: Rewriter, x: Value, padding: Node) -> Value | None:
     """conv(pad(x)) is a convolution with more padding."""
@@ -153,6 +162,7 @@ def _as_softmax(graph: Rewriter, x: Value, peak: Node, total: Node, log: bool) -
 _RULES = (
     _idle_reshape,
     _two_reshapes,
+    _batched_transpose,
     _zero_padding,
     _channel_shuffle,
     _simple_power,

@@ -1,0 +1,84 @@
+"""Merge products of one value with several constant matrices, as of attention's Q, K and V.
+
+    q = x @ A + a; k = x @ B + b   becomes   y = x @ [A B] + [a b]; q = y[..., :n]; k = y[..., n:]
+
+One wide product fills a GPU better than several narrow ones. The slices must cost nothing, so it
+is done only where every reader takes a strided view.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from wgconv.ir import Array, Constant, Graph, Node, Value
+from wgconv.ir.regions import whole
+from wgconv.ops.matmul import MatMul
+from wgconv.ops.movement import Slice
+from wgconv.ops.shapes import replaced
+from wgconv.ops.strided import ViewOp
+
+
+def merge_sibling_products(graph: Graph) -> Graph:
+    dense = _needed_dense(graph)
+    families: defaultdict[Hashable, list[Node]] = defaultdict(list)
+    for node in graph.nodes:
+        if _is_projection(node) and node.output not in dense:
+            kinds = tuple((x.dtype, len(x.shape)) for x in node.inputs)
+            families[node.op, node.inputs[0], kinds].append(node)
+    replacements: dict[Node, list[Node]] = {}
+    for siblings in families.values():
+        if len(siblings) > 1:
+            replacements |= {node: [] for node in siblings} | {siblings[0]: _merged(siblings)}
+    nodes = [new for node in graph.nodes for new in replacements.get(node, [node])]
+    return replace(graph, nodes=nodes)
+
+
+def _needed_dense(graph: Graph) -> set[Value]:
+    """The values that would be copied, themselves or a view of them, if they were views."""
+    dense = set(graph.outputs.values())
+    for node in reversed(graph.nodes):
+        if not isinstance(node.op, ViewOp):
+            dense.update(x for at, x in enumerate(node.inputs) if not node.op.reads_views(at))
+        elif node.output in dense:
+            dense.update(node.inputs)
+    return dense
+
+
+def _is_projection(node: Node) -> bool:
+    """Whether it is a product with a constant matrix, and reads only constant rows besides."""
+    if not isinstance(node.op, MatMul) or any(x.constant is None for x in node.inputs[1:]):
+        return False
+    _, matrix, *rows = node.inputs
+    columns = node.output.shape[-1]
+    return len(matrix.shape) == 2 and all(x.shape[-1:] == (x.size,) == (columns,) for x in rows)
+
+
+def _merged(siblings: Sequence[Node]) -> list[Node]:
+    first = siblings[0]
+    assert isinstance(first.op, MatMul)
+    _, matrices, *rows = zip(*(node.inputs for node in siblings), strict=True)
+    matrix = _joined(matrices, 0 if first.op.transpose_b else 1)
+    joined_rows = (_joined(each, len(each[0].shape) - 1) for each in rows)
+    graph = Graph({})
+    y = graph.add(first.op, first.inputs[0], matrix, *joined_rows, name=first.name)
+    start = 0
+    for node in siblings:
+        columns = range(start, start + node.output.shape[-1])
+        part = Slice((*whole(y.shape[:-1]), columns))
+        graph.nodes.append(Node(part, (y,), node.outputs, f"{node.name}/slice"))
+        start = columns.stop
+    return graph.nodes
+
+
+def _joined(parts: Sequence[Value], axis: int) -> Value:
+    shape = replaced(parts[0].shape, axis, sum(part.shape[axis] for part in parts))
+    recipe = Constant(shape, _concatenated, (axis, *(part.constant for part in parts)))
+    return Value.of(recipe, parts[0].dtype)
+
+
+def _concatenated(axis: int, *parts: Array) -> Array:
+    return np.concatenate(parts, axis)
