@@ -11,10 +11,12 @@
 
 const float LOWEST = -3.4028234e38;
 
+const int NEVER = 0, MASKED = 1, UNDEFINED = 2;
+
 struct ResultSizes {
     int rows;
     int columns;
-    int zero_if_masked;
+    int zeroed;  // the rows that are 0 and not NaN
 };
 
 int partial_row(ResultSizes sizes, int split, int row) {
@@ -31,8 +33,8 @@ layout(binding = 0) writeonly buffer Result { stored result[]; };
 #endif
 
 void store_result(ResultSizes sizes, int row, int quad, vec4 sum, float total) {
-    bool masked = total == 0 || isnan(total);
-    vec4 value = masked && sizes.zero_if_masked == 1 ? vec4(0) : sum / total;
+    bool zero = total == 0 ? sizes.zeroed != NEVER : isnan(total) && sizes.zeroed == UNDEFINED;
+    vec4 value = zero ? vec4(0) : sum / total;
     int first = row * sizes.columns + 4 * quad;
 #if RESULT_WIDE
     result[first / 4] = stored4(value);

@@ -15,7 +15,7 @@ from tests.ops.rig import (
     values,
 )
 from wgconv.ir import BOOL
-from wgconv.ops.attention import Attention
+from wgconv.ops.attention import Attention, Zeroed
 from wgconv.ops.elementwise import Argument, Immediate, call
 
 SCALED = call("mul", Argument(0), Immediate.of(0.25))
@@ -81,14 +81,14 @@ def test_a_bias_broadcasts_over_the_scores(attend, shape):
     assert_rounded(attend(Attention(BIASED), *arrays, bias)[0], reference(*arrays, bias))
 
 
-@pytest.mark.parametrize("zero", [False, True])
-def test_a_query_that_sees_nothing_gives_nan_or_zero(attend, zero):
-    arrays = tensors(keys=70)
+@pytest.mark.parametrize("zeroed", Zeroed)
+def test_queries_without_a_softmax_give_nan_or_zero(attend, zeroed):
+    q, k, v = tensors(keys=70)
     mask = values((5, 70)) > 0
-    mask[1], mask[2, :64] = False, False
-    expected = reference(*arrays, np.where(mask, 0, -np.inf))
-    actual, _ = attend(Attention(MASKED, zero_if_masked=zero), *arrays, mask)
-    assert_rounded(actual, np.nan_to_num(expected) if zero else expected)
+    mask[1], mask[2, :64], q[:, :, 3] = False, False, np.nan
+    expected = reference(q, k, v, np.where(mask, 0, -np.inf))
+    expected[:, [1, 3][:zeroed]] = 0
+    assert_rounded(attend(Attention(MASKED, zeroed=zeroed), q, k, v, mask)[0], expected)
 
 
 def test_the_lowest_float_as_a_mask_leaves_the_mean_of_the_values(device):

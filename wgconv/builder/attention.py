@@ -3,52 +3,105 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from wgconv.builder.builder import Builder
-from wgconv.ir import BOOL, Value
-from wgconv.ops.attention import Attention
-from wgconv.ops.elementwise import Argument, Expression, Immediate, call
+from wgconv.builder.masks import positions
+from wgconv.ir import BOOL, INT32, Value
+from wgconv.ops.attention import Attention, Zeroed
+from wgconv.ops.elementwise import Argument, Elementwise, Expression, Immediate, call
+from wgconv.ops.matmul import MatMul
 
 HEADS_FIRST = (0, 2, 1, 3)
 """Between (batch, length, heads, size) and (batch, heads, length, size), either way."""
 
+_FAR = 1 << 29
+"""More than any sequence's length."""
+
+
+@dataclass(frozen=True)
+class Band:
+    """The keys that each query sees, by their positions. None is no limit.
+
+    Its values are int32, and broadcast to (batch, heads, queries, 1).
+    """
+
+    places: Value
+    """Of the queries, among the keys."""
+
+    before: int | None = None
+    after: int | None = None
+    lengths: Value | None = None
+    """How many of the keys are not padding."""
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """What happens between the product of queries and keys and the softmax, in this order."""
+
+    scale: float | None = None
+    """By default, 1 / sqrt(size)."""
+
+    softcap: float = 0.0
+    masks: Sequence[Value] = ()
+    """A boolean mask hides the keys where it is false, and one of floats is added."""
+
+    band: Band | None = None
+    causal_offset: int | None = None
+
 
 def attention(
-    g: Builder,
-    q: Value,
-    k: Value,
-    v: Value,
-    *,
-    scale: float | None = None,
-    masks: Sequence[Value] = (),
-    softcap: float = 0.0,
-    causal_offset: int | None = None,
-    zero_if_masked: bool = False,
+    g: Builder, q: Value, k: Value, v: Value, scoring: Scoring, zeroed: Zeroed = Zeroed.NEVER
 ) -> Value:
-    """Scaled dot-product attention. Inputs and result are (batch, heads, length, size).
-
-    `scale` defaults to 1 / sqrt(size). A boolean mask hides the keys where it is false, and one
-    of floats is added to the scores.
-    """
-    score = score_expression(q.shape[-1] ** -0.5 if scale is None else scale, softcap, masks)
-    y = g.add(Attention(score, causal_offset, zero_if_masked), q, k, v, *masks)
+    """Scaled dot-product attention. Inputs and result are (batch, heads, length, size)."""
+    score, operands = _score(g, q, k, scoring)
+    y = g.add(Attention(score, scoring.causal_offset, zeroed), q, k, v, *operands)
     return g.transpose(y, HEADS_FIRST)
 
 
-def score_expression(scale: float, softcap: float, masks: Sequence[Value]) -> Expression:
-    """What goes into the softmax, from the product as argument 0 and then the masks."""
+def scores(g: Builder, q: Value, k: Value, scoring: Scoring) -> Value:
+    """The matrix of scores, for a model that has it as an output."""
+    batch, heads, queries, size = q.shape
+    _, groups, keys, _ = k.shape
+    grouped = g.reshape(q, (batch, groups, heads // groups * queries, size))
+    products = g.reshape(g.add(MatMul(transpose_b=True), grouped, k), (*q.shape[:3], keys))
+    score, operands = _score(g, q, k, scoring)
+    result = g.add(Elementwise(score), products, *operands)
+    if scoring.causal_offset is None:
+        return result
+    last = g.apply("add", positions(g, queries, 1), scoring.causal_offset)
+    return g.apply("where", g.apply("less_equal", positions(g, keys), last), result, -np.inf)
+
+
+def _score(g: Builder, q: Value, k: Value, scoring: Scoring) -> tuple[Expression, list[Value]]:
+    """An expression of the product, and the further values that it reads."""
+    scale = max(q.shape[-1], 1) ** -0.5 if scoring.scale is None else scoring.scale
     score = call("mul", Argument(0), Immediate.of(scale))
-    if softcap:
-        cap = Immediate.of(softcap)
+    if scoring.softcap > 0:
+        cap = Immediate.of(scoring.softcap)
         score = call("mul", call("tanh", call("div", score, cap)), cap)
-    for index, mask in enumerate(masks, 1):
+    hidden, operands = Immediate.of(-np.inf), list(scoring.masks)
+    for index, mask in enumerate(operands, 1):
         if mask.dtype == BOOL:
-            score = call("where", Argument(index, BOOL), score, Immediate.of(-np.inf))
+            score = call("where", Argument(index, BOOL), score, hidden)
         else:
             score = call("add", score, Argument(index, mask.dtype))
-    return score
+    if band := scoring.band:
+        keys = positions(g, k.shape[2])
+        if band.lengths:  # Padding is put out of every query's reach.
+            keys = g.apply("where", g.apply("less", keys, band.lengths), keys, 2 * _FAR)
+        operands += [keys, band.places]
+        ahead = call("sub", Argument(len(operands) - 1, INT32), Argument(len(operands), INT32))
+        before, after = (_FAR if n is None else min(n, _FAR) for n in (band.before, band.after))
+        inside = call(
+            "and",
+            call("greater_equal", ahead, Immediate.of(-before, INT32)),
+            call("less_equal", ahead, Immediate.of(after, INT32)),
+        )
+        score = call("where", inside, score, hidden)
+    return score, operands
 
 
 def split_heads(g: Builder, x: Value, heads: int) -> Value:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from typing import Any
 
 from wgconv.ir import (
@@ -35,6 +36,20 @@ _FEWEST_SPLIT_KEYS = 256
 """Merging splits costs a launch, which fewer keys than this do not repay."""
 
 
+PRODUCT = Argument(0)
+
+
+class Zeroed(IntEnum):
+    """The queries that give zeros and not NaN; the same numbers as in attention_result.glsl."""
+
+    NEVER = 0
+    MASKED = 1
+    """Those that see no key."""
+
+    UNDEFINED = 2
+    """Those whose softmax is NaN for any reason."""
+
+
 @dataclass(frozen=True)
 class Attention(SingleResultOp):
     """softmax(score(q @ k.T)) @ v, for each head.
@@ -46,14 +61,13 @@ class Attention(SingleResultOp):
     A tile has all the keys of its heads, since the softmax runs over them.
     """
 
-    score: Expression = Argument(0)
+    score: Expression = PRODUCT
     """Of a product, as argument 0, and of the further inputs, which broadcast to the scores."""
 
     causal_offset: int | None = None
     """If it is given, query i sees only the keys up to i + causal_offset."""
 
-    zero_if_masked: bool = False
-    """Whether a query whose softmax is NaN, as when it sees no key, gives zeros."""
+    zeroed: Zeroed = Zeroed.NEVER
 
     def shape(self, *inputs: Shape) -> Shape:
         q, k, v, *operands = inputs
@@ -120,7 +134,7 @@ class Attention(SingleResultOp):
         result = {
             "rows": rows,
             "columns": width,
-            "zero_if_masked": int(self.zero_if_masked or keys == 0),
+            "zeroed": int(self.zeroed if keys else Zeroed.MASKED),
         }
         storage = {"HALF": int(output.half), "RESULT_WIDE": int(width % 4 == 0)}
         offset = keys if self.causal_offset is None else self.causal_offset

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wgconv.ir import Constant, Graph, Node, Shape, Value
-from wgconv.ops.attention import MAX_OPERANDS, Attention
+from wgconv.ops.attention import MAX_OPERANDS, Attention, Zeroed
 from wgconv.ops.elementwise import Argument, Elementwise, Expression, Immediate, call
 from wgconv.ops.elementwise.codegen import fits_one_kernel
 from wgconv.ops.elementwise.expression import Application, preconditions, substitute
@@ -88,7 +88,8 @@ def _attention(
     v = _by_heads(graph, v, last.op.transpose_b, last.output.shape, scores)
     if max(q.shape[3], v.shape[3]) > _LARGEST_HEAD:
         return None
-    y = graph.add(Attention(score, causal_offset, bool(guards)), q, k, v, *operands)
+    zeroed = Zeroed.UNDEFINED if guards else Zeroed.NEVER
+    y = graph.add(Attention(score, causal_offset, zeroed), q, k, v, *operands)
     return graph.add(Reshape(last.output.shape), graph.add(Transpose((0, 2, 1, 3)), y))
 
 

@@ -5,15 +5,17 @@ conv, mul, add, add(residual), relu   becomes   conv with a scale, a bias and re
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 
-from wgconv.ir import FLOAT, Graph, Node, Shape, Value
+import numpy as np
+
+from wgconv.ir import FLOAT, Constant, Graph, Node, Shape, Value
 from wgconv.ops.elementwise import Argument, Elementwise
+from wgconv.ops.elementwise.codegen import fits_one_kernel
 from wgconv.ops.elementwise.expression import preconditions, substitute
-from wgconv.ops.epilogue import NO_EPILOGUE, EpilogueOp
-from wgconv.ops.movement import Reshape
-from wgconv.ops.shapes import regrouped_operand
+from wgconv.ops.epilogue import EpilogueOp
+from wgconv.ops.movement import Reshape, Transpose
+from wgconv.ops.shapes import aligned, regrouped_operand
 
 
 class _Fusion:
@@ -70,48 +72,73 @@ def _as_epilogue(fusion: _Fusion, node: Node) -> Replacement | None:
     if not isinstance(node.op, Elementwise) or preconditions(node.op.expression):
         return None
     for x in reversed(node.inputs):
+        if x.type != (node.output.shape, FLOAT):
+            continue
+        # The epilogue goes before reshapes and transposes, as after a Linear layer or a 1D
+        # convolution, or where a network turns its channels last for a product and back.
+        views: list[Node] = []
         producer = fusion.private_producer(x)
-        if producer is None or x.type != (node.output.shape, FLOAT):
-            continue
-        # A 1D convolution or a Linear layer ends in a reshape, which the epilogue goes before.
-        views = [producer] if producer.op.is_view else []
-        if views and (producer := fusion.private_producer(producer.inputs[0])) is None:
-            continue
-        if nodes := _fused(producer, node, x):
+        while producer and isinstance(producer.op, Reshape | Transpose):
+            views.append(producer)
+            producer = fusion.private_producer(producer.inputs[0])
+        if producer and (nodes := _fused(producer, views, node, x)):
             return nodes, [producer, *views]
     return None
 
 
-def _fused(producer: Node, node: Node, x: Value) -> list[Node] | None:
-    """The nodes that give the result of `node`, whose input `x` has the producer's elements."""
+def _fused(producer: Node, views: list[Node], node: Node, x: Value) -> list[Node] | None:
+    """The nodes that give the result of `node`. Its input `x` is the producer's, through `views`.
+
+    `views` are listed from the last.
+    """
     assert isinstance(node.op, Elementwise)
     op, shape = producer.op, producer.output.shape
-    if not isinstance(op, EpilogueOp) or op.epilogue != NO_EPILOGUE:
+    if not (isinstance(op, EpilogueOp) and op.can_give(node.output.dtype)):
         return None
-    if not op.can_give(node.output.dtype):
-        return None
-    others = [value for value in node.inputs if value is not x]
-    shapes = [_reshaped_operand(value.shape, x.shape, shape) for value in others]
-    wanted = [each for each in shapes if each is not None]
-    if len(wanted) < len(others) or not op.takes_operands(shape, wanted):
-        return None
-
     graph = Graph({})
+    operands, arguments = list(op.operands(producer.inputs)), []
+    for value in node.inputs:
+        if value is x:
+            arguments.append(op.epilogue)
+        elif operand := _before_views(graph, value, views, len(x.shape), node.name):
+            operands.append(operand)
+            arguments.append(Argument(len(operands), operand.dtype))
+        else:
+            return None
+    epilogue = substitute(node.op.expression, arguments)
+    if not (fits_one_kernel(epilogue) and op.takes_operands(shape, [v.shape for v in operands])):
+        return None
 
-    def reshaped(value: Value, size: Shape) -> Value:
+    inputs = (*producer.inputs[: op.own_inputs], *operands)
+    fused = replace(producer, op=replace(op, epilogue=epilogue), inputs=inputs)
+    *earlier, last = [*graph.nodes, fused, *reversed(views)]
+    return [*earlier, replace(last, outputs=node.outputs)]
+
+
+def _before_views(
+    graph: Graph, operand: Value, views: list[Node], rank: int, name: str
+) -> Value | None:
+    """An operand that broadcasts to the views' input as this one does to their result."""
+
+    def reshaped(value: Value, shape: Shape) -> Value:
         if value.constant is not None:
-            return Value.of(value.constant.reshaped(size), value.dtype)
-        return value if value.shape == size else graph.add(Reshape(size), value, name=node.name)
+            return Value.of(value.constant.reshaped(shape), value.dtype)
+        return value if value.shape == shape else graph.add(Reshape(shape), value, name=name)
 
-    order = [x, *others]
-    renumbered = [Argument(order.index(value), value.dtype) for value in node.inputs]
-    op = replace(op, epilogue=substitute(node.op.expression, renumbered))
-    result = graph.add(op, *producer.inputs, *map(reshaped, others, wanted), name=producer.name)
-    reshaped(result, x.shape)
-    return [*graph.nodes[:-1], replace(graph.nodes[-1], outputs=node.outputs)]
+    def transposed(value: Value, op: Transpose) -> Value:
+        if value.constant is None:
+            return graph.add(op, value, name=name)
+        recipe = Constant(op.shape(value.shape), np.transpose, (value.constant, op.order))
+        return Value.of(recipe, value.dtype)
 
-
-def _reshaped_operand(operand: Shape, old: Shape, new: Shape) -> Shape | None:
-    """The shape that broadcasts to `new` as the operand does to `old`, if there is one."""
-    expanded, reshaped = regrouped_operand(operand, old, new)
-    return reshaped if math.prod(expanded) == math.prod(operand) else None
+    operand = reshaped(operand, aligned(operand.shape, rank))
+    for view in views:
+        if isinstance(view.op, Transpose):
+            inverse = tuple(map(view.op.order.index, range(len(operand.shape))))
+            operand = transposed(operand, Transpose(inverse))
+            continue
+        expanded, shape = regrouped_operand(operand.shape, view.output.shape, view.shapes[0])
+        if expanded != operand.shape:
+            return None
+        operand = reshaped(operand, shape)
+    return operand

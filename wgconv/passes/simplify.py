@@ -55,7 +55,7 @@ def _batched_transpose(graph: Rewriter, x: Value, transpose: Node) -> Value | No
     *batch, rows, columns = range(max(len(x.shape), 2))
     if transpose.op != Transpose((0, 2, 1)) or transpose.inputs[0].shape[1:] != x.shape[-2:]:
         return None
-    return graph.add(Transpose((*batch, columns, rows)), x)
+    return graph.add(graph.root.op, graph.add(Transpose((*batch, columns, rows)), x))
 
 
 @rule(Pattern(Conv, Pattern(Pad, "x", name="padding")))

@@ -1,0 +1,205 @@
+"""The attention operators of the domain com.microsoft, which onnxruntime's optimiser writes."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from wgconv.builder import Builder
+from wgconv.builder.attention import (
+    Band,
+    Scoring,
+    attention,
+    join_heads,
+    rotate,
+    split_heads,
+)
+from wgconv.builder.masks import positions
+from wgconv.frontends.onnx.attention import after_past, rotary_embedding
+from wgconv.frontends.onnx.table import Ints, operator
+from wgconv.ir import INT32, UnsupportedError, Value
+
+DOMAIN = "com.microsoft"
+
+
+@operator("Attention", domain=DOMAIN, outputs=2)
+def packed_attention(
+    g: Builder,
+    x: Value,
+    weights: Value,
+    bias: Value | None = None,
+    mask_index: Value | None = None,
+    past: Value | None = None,
+    attention_bias: Value | None = None,
+    *,
+    outputs: int,
+    num_heads: int,
+    unidirectional: bool = False,
+    qkv_hidden_sizes: Ints | None = None,
+    mask_filter_value: float = -10000.0,
+    scale: float = 0.0,
+    do_rotary: Literal[0] = 0,
+    past_present_share_buffer: Literal[0] = 0,
+) -> list[Value]:
+    """With its own projection. `past` and the second output stack keys and values."""
+    projected = g.matmul(x, weights)
+    projected = g.apply("add", projected, bias) if bias else projected
+    q, k, v = g.split(projected, 2, qkv_hidden_sizes or [weights.shape[-1] // 3] * 3)
+    cache = (g.pick(past, 0), g.pick(past, 1)) if past else (None, None)
+    y, *present = multi_head_attention(
+        *(g, q, k, v, None, mask_index, attention_bias, *cache),
+        outputs=3,
+        num_heads=num_heads,
+        unidirectional=unidirectional,
+        mask_filter_value=mask_filter_value,
+        scale=scale,
+    )
+    return [y] if outputs == 1 else [y, g.concat([g.unsqueeze(each, [0]) for each in present], 0)]
+
+
+@operator("MultiHeadAttention", domain=DOMAIN, outputs=3)
+def multi_head_attention(
+    g: Builder,
+    query: Value,
+    key: Value | None = None,
+    value: Value | None = None,
+    bias: Value | None = None,
+    key_padding_mask: Value | None = None,
+    attention_bias: Value | None = None,
+    past_key: Value | None = None,
+    past_value: Value | None = None,
+    *,
+    outputs: int,
+    num_heads: int,
+    unidirectional: bool = False,
+    mask_filter_value: float = -10000.0,
+    scale: float = 0.0,
+) -> list[Value]:
+    given = [part for x in (query, key, value) if x for part in _unpacked(g, x)]
+    if len(given) != 3:
+        raise ValueError("expected queries, keys and values")
+    # Keys and values that come by heads are a cache, to which the bias was added already.
+    sizes = [x.shape[-1] * (num_heads if len(x.shape) == 4 else 1) for x in given]
+    if bias:
+        pairs = zip(given, g.split(bias, 0, sizes), strict=True)
+        given = [x if len(x.shape) == 4 else g.apply("add", x, part) for x, part in pairs]
+    q, new_k, new_v = (x if len(x.shape) == 4 else split_heads(g, x, num_heads) for x in given)
+    k, v = after_past(g, past_key, new_k), after_past(g, past_value, new_v)
+
+    masks = [attention_bias] if attention_bias else []
+    if key_padding_mask:
+        kept = _kept_keys(g, key_padding_mask, q.shape[0], k.shape[2])
+        masks.append(g.apply("where", kept, Value.literal(0, "float32"), mask_filter_value))
+    offset = k.shape[2] - new_k.shape[2] if unidirectional else None
+    y = attention(g, q, k, v, Scoring(scale or None, masks=masks, causal_offset=offset))
+    return [join_heads(g, y), k, v][:outputs]
+
+
+def _unpacked(g: Builder, x: Value) -> list[Value]:
+    """The tensors that lie side by side in one of (batch, length, heads, count, size)."""
+    if len(x.shape) != 5:
+        return [x]
+    return [g.reshape(part, (*x.shape[:2], -1)) for part in g.split(x, 3, [1] * x.shape[3])]
+
+
+def _kept_keys(g: Builder, mask: Value, batch: int, keys: int) -> Value:
+    """From ones and zeros, from each sequence's end, or from the ends and then the starts."""
+    if len(mask.shape) in (2, 3):
+        return g.apply("greater", g.reshape(mask, (mask.shape[0], 1, -1, mask.shape[-1])), 0)
+    if mask.shape not in ((batch,), (2 * batch,)):
+        raise UnsupportedError(f"a mask of shape {mask.shape} is not supported")
+    bounds, places = g.reshape(g.cast(mask, INT32), (-1, batch, 1, 1, 1)), positions(g, keys)
+    kept = g.apply("less", places, g.pick(bounds, 0))
+    if bounds.shape[0] == 1:
+        return kept
+    return g.apply("and", kept, g.apply("greater_equal", places, g.pick(bounds, 1)))
+
+
+@operator("GroupQueryAttention", domain=DOMAIN, outputs=3)
+def group_query_attention(
+    g: Builder,
+    query: Value,
+    key: Value | None = None,
+    value: Value | None = None,
+    past_key: Value | None = None,
+    past_value: Value | None = None,
+    seqlens_k: Value | None = None,
+    total_sequence_length: int = 0,
+    cos_cache: Value | None = None,
+    sin_cache: Value | None = None,
+    position_ids: Value | None = None,
+    attention_bias: Value | None = None,
+    *,
+    outputs: int,
+    num_heads: int,
+    kv_num_heads: int,
+    scale: float = 0.0,
+    softcap: float = 0.0,
+    local_window_size: int = -1,
+    do_rotary: bool = False,
+    rotary_interleaved: bool = False,
+    smooth_softmax: Literal[0, -1] = 0,
+) -> list[Value]:
+    """Causal, on a cache that each sequence of the batch fills to a length of its own."""
+    if seqlens_k is None or (do_rotary and not (cos_cache and sin_cache)):
+        raise ValueError("it lacks seqlens_k, or the tables of its rotary embedding")
+    if key and value:
+        q = split_heads(g, query, num_heads)
+        k, v = split_heads(g, key, kv_num_heads), split_heads(g, value, kv_num_heads)
+    else:
+        heads = [num_heads, kv_num_heads, kv_num_heads]
+        q, k, v = g.split(split_heads(g, query, sum(heads)), 1, heads)
+    queries = q.shape[2]
+    ends = g.apply("add", g.reshape(g.cast(seqlens_k, INT32), (-1, 1, 1, 1)), 1)
+    # A prompt begins at 0, however much of it is padding.
+    starts = g.apply("max", g.apply("sub", ends, queries), 0)
+    places = g.apply("add", starts, positions(g, queries, 1))
+    if do_rotary and cos_cache and sin_cache:
+        ids = g.reshape(position_ids or places, (-1, 1, queries))
+        cos, sin = g.gather(cos_cache, 0, ids), g.gather(sin_cache, 0, ids)
+        q, k = (rotate(g, x, cos, sin, rotary_interleaved) for x in (q, k))
+    k = _written_at(g, past_key, k, starts, total_sequence_length)
+    v = _written_at(g, past_value, v, starts, total_sequence_length)
+
+    band = Band(places, local_window_size - 1 if local_window_size > 0 else None, 0, ends)
+    masks = [attention_bias] if attention_bias else []
+    used = (g.cut(x, {2: range(total_sequence_length)}) for x in (k, v))
+    y = attention(g, q, *used, Scoring(scale or None, softcap, masks, band))
+    return [join_heads(g, y), k, v][:outputs]
+
+
+def _written_at(g: Builder, past: Value | None, new: Value, starts: Value, least: int) -> Value:
+    """A cache of at least `least` entries: the past up to `starts`, the new ones, then zeros."""
+    batch, heads, count, size = new.shape
+    held = past.shape[2] if past else 0
+    places = positions(g, max(held, least), 1)
+    among_new = g.apply("add", g.apply("min", g.apply("sub", places, starts), count), held)
+    sources = g.apply("where", g.apply("less", places, starts), places, among_new)
+    entries = g.pad(after_past(g, past, new), (0, 0), (1, 0))
+    return g.gather_elements(entries, 2, g.expand(sources, (batch, heads, 1, size)))
+
+
+@operator("RotaryEmbedding", domain=DOMAIN)
+def microsoft_rotary_embedding(
+    g: Builder,
+    x: Value,
+    position_ids: Value,
+    cos_cache: Value,
+    sin_cache: Value,
+    *,
+    interleaved: bool = False,
+    num_heads: int = 0,
+    rotary_embedding_dim: int = 0,
+    scale: float = 1.0,
+    is_packed_batching: Literal[0] = 0,
+) -> Value:
+    if scale != 1:
+        raise UnsupportedError(f"the attribute scale={scale} is not supported")
+    if len(position_ids.shape) < 2:  # The position of the first token.
+        steps = positions(g, x.shape[-2], dtype=position_ids.dtype)
+        position_ids = g.reshape(g.apply("add", position_ids, steps), (1, -1))
+    return rotary_embedding(
+        *(g, x, cos_cache, sin_cache, position_ids),
+        interleaved=interleaved,
+        num_heads=num_heads or x.shape[-1] // max(2 * cos_cache.shape[-1], 1),
+        rotary_embedding_dim=rotary_embedding_dim,
+    )
