@@ -6,6 +6,8 @@
 #include "operands.glsl"
 #include "float_functions.glsl"
 
+layout(constant_id = 0) const bool CENTRED = true;  // whether the mean is subtracted
+
 vec4 term(Offsets entry) {
     return load_source(entry.source);
 }
@@ -22,7 +24,10 @@ layout(push_constant) uniform Sizes {
 #include "expression.glsl"
 
 vec4 rescaled(Offsets entry, vec4 x, State total) {
-    vec4 standard = (x - total.value) * inversesqrt(total.spread / total.count + p.epsilon);
+    vec4 variance = total.spread / total.count;
+    vec4 standard = CENTRED
+        ? (x - total.value) * inversesqrt(variance + p.epsilon)
+        : x * inversesqrt(variance + total.value * total.value + p.epsilon);
     vec4 value = standard * load_other(entry.other) + load_other(entry.other + p.to_shift);
     return evaluate(value, ivec4[SLOTS](ivec4(0), ivec4(0), ivec4(0)));
 }

@@ -15,3 +15,8 @@ def ceil_div(size: Whole, step: int) -> Whole:
 
 def round_up(size: int, step: int) -> int:
     return -(-size // step) * step
+
+
+def power_of_two(least: int) -> int:
+    """The smallest power of two that is `least` or more."""
+    return 1 << max(least - 1, 0).bit_length()

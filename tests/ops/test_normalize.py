@@ -111,3 +111,19 @@ def test_variance_survives_a_mean_far_larger_than_the_spread(device, target):
 def test_channels_that_do_not_divide_into_groups_are_named():
     with pytest.raises(ValueError, match=r"4 groups, but got shape \(1, 6, 2, 2\)"):
         GroupNorm(4, 1e-5).shape((1, 6, 2, 2))
+
+
+@pytest.mark.parametrize("target", [AS_GPU, AS_CPU], ids=["in registers", "in passes"])
+@pytest.mark.parametrize(
+    ("shape", "axis", "storage", "centred"),
+    [((3, 23, 200), 2, ROW_MAJOR, True), ((2, 7, 3, 5), 1, NHWC4_HALF, False)],
+    ids=["layer", "RMS of padded channels"],
+)
+def test_rows_are_normalised(device, target, shape, axis, storage, centred):
+    x, column = values(shape) + 8, (shape[axis], *(1,) * (len(shape) - axis - 1))
+    x = x.astype(np.float16).astype(float)
+    scale, shift = weight(column, 1), weight(column, 2)
+    rms = x / np.sqrt((x * x).mean(axis, keepdims=True) + 1e-5)
+    expected = (standardised(x, axis) if centred else rms) * scale.array() + shift.array()
+    op = LayerNorm((axis,), 1e-5, scale, shift, centred)
+    assert_rounded(run(device, op, x, storage=storage, **target), expected)

@@ -73,6 +73,17 @@ def softmax(add, x):
     return add("div", powers, add(Reduce("sum", (1,)), powers))
 
 
+def rms_norm(add, x):
+    root = add("sqrt", add("add", add(Reduce("mean", (3,)), add("pow", x, 2)), 1e-5))
+    return add("mul", COLUMNS, add("mul", x, add("reciprocal", root)))
+
+
+def between_transposes(add, x):
+    rows = add(MatMul(), add(Transpose((0, 2, 3, 1)), x), constant(noise(8, 8)))
+    y = add(Transpose((0, 3, 1, 2)), add("add", rows, constant(noise(8))))
+    return add("add", add("mul", y, CHANNELS), x)
+
+
 def between_reshapes(add, x):
     y = add("mul", add(Reshape((1, 8, 30)), add(CONV, x)), constant(noise(8, 1)))
     return add(OTHER, add(Reshape(SHAPE), add("relu", y)))
@@ -119,6 +130,8 @@ CASES = {
     "linear with tanh GELU": (linear_with_tanh_gelu, "Reshape MatMul Reshape"),
     "layer norm": (layer_norm, "LayerNorm"),
     "softmax": (softmax, "Softmax"),
+    "RMS norm": (rms_norm, "LayerNorm"),
+    "between transposes": (between_transposes, "Transpose Transpose MatMul Transpose"),
     "chain of five": (chain_of_five, "Elementwise"),
     "broadcast": (
         lambda add, x: add("mul", x, add("exp", add(Reduce("max", (1,)), x))),

@@ -14,6 +14,7 @@ from wgconv.ir import (
     Constant,
     Value,
 )
+from wgconv.ops.normalize import LayerNorm
 from wgconv.ops.pad import Pad
 from wgconv.ops.reduce import Reduce
 
@@ -36,8 +37,7 @@ class NormalizationBuilder(MovementBuilder):
         return self.reduce("l2", self.add(pad, self.reduce("l2", x, axes)), [axis])
 
     def rms_norm(self, x: Value, axes: Sequence[int], epsilon: float) -> Value:
-        count = math.prod(x.shape[axis] for axis in axes)
-        return self.linear(self.apply("div", x, self.norm(x, axes, count * epsilon)), count**0.5)
+        return self.add(LayerNorm(tuple(axes), epsilon, centred=False), x)
 
     def batch_norm(self, x: Value, statistics: Sequence[Constant], epsilon: float) -> Value:
         """`statistics` are the scale, bias, mean and variance of each channel."""

@@ -97,6 +97,10 @@ class Attention(SingleResultOp):
     def reads_views(self, position: int) -> bool:
         return True
 
+    def multiply_adds(self, shapes: Sequence[Shape]) -> int:
+        q, k, v = shapes[:3]
+        return math.prod(q[:3]) * k[2] * (k[3] + v[3])
+
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         q, k, _, *operands = shapes
         batch, queries, heads, columns = region

@@ -23,11 +23,14 @@ from wgconv.ir import (
 )
 from wgconv.ops.elementwise.codegen import generate
 from wgconv.ops.epilogue import NO_EPILOGUE, EpilogueOp
-from wgconv.ops.iterator import View
+from wgconv.ops.iterator import THREADS, View
 from wgconv.ops.reduction import Merge, Reduction
 from wgconv.ops.shapes import broadcast, broadcast_region, check_axes, whole_along
 from wgconv.ops.strided import StridedOp
-from wgconv.rounding import round_up
+from wgconv.rounding import ceil_div, power_of_two, round_up
+
+_LONGEST_ROW = 8 * 4 * THREADS
+"""Of those that normalize_rows.comp holds in registers."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,8 @@ class LayerNorm(EpilogueOp, StridedOp):
     epsilon: float
     scale: Constant | None = None
     shift: Constant | None = None
+    centred: bool = True
+    """Without it the mean is taken as 0, which is RMS normalisation."""
 
     def shape(self, *inputs: Shape) -> Shape:
         (shape,) = inputs
@@ -86,14 +91,38 @@ class LayerNorm(EpilogueOp, StridedOp):
     def emit_views(self, emitter: Emitter, shape: Shape, source: View, result: View) -> None:
         scales, distance = _scale_and_shift(emitter, self.scale, self.shift, shape)
         code = generate(self.epilogue, (None,))
-        Reduction(shape, self.axes, (result, source, scales)).launch(
-            emitter,
-            "normalize",
-            Merge.MOMENTS,
-            push={"immediates": code.words, "epsilon": self.epsilon, "to_shift": distance},
-            constants={},
-            defines=code.defines,
-            revisits=True,
+        reduction = Reduction(shape, self.axes, (result, source, scales))
+        push = {"immediates": code.words, "epsilon": self.epsilon, "to_shift": distance}
+        constants = {"CENTRED": self.centred}
+        rows, lane = reduction.items, reduction.entries.lane
+        in_lanes = reduction.fold and not reduction.entries.axes
+        if not in_lanes or lane.size > _LONGEST_ROW or emitter.target.cpu:
+            reduction.launch(
+                emitter,
+                "normalize",
+                Merge.MOMENTS,
+                push=push,
+                constants=constants,
+                defines=code.defines,
+                revisits=True,
+            )
+            return
+        quads = ceil_div(lane.size, 4)
+        sharers = min(max(power_of_two(ceil_div(quads, 4)), 4), THREADS)
+        spread = {"SHARERS": sharers, "QUADS": ceil_div(quads, sharers)}
+        emitter.launch(
+            "normalize_rows",
+            *reduction.buffers,
+            groups=(ceil_div(rows.count * sharers, THREADS), 1, 1),
+            push={
+                "rows": rows.push(),
+                "lane_strides": lane.strides[:4],
+                "length": lane.size,
+                **push,
+            },
+            constants=constants,
+            defines={**reduction.defines, **code.defines, **spread},
+            flops=2 * reduction.elements,
         )
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:

@@ -24,7 +24,7 @@ from wgconv.ops.iterator import (
     lane_axis,
     longest_loop,
 )
-from wgconv.rounding import ceil_div
+from wgconv.rounding import ceil_div, power_of_two
 
 STATE_BYTES = 48
 
@@ -134,12 +134,12 @@ class Reduction:
             return 1, longest_loop(target, 512)
         # Items side by side fill a cache line, or only a sector where that saves a launch.
         abreast = 2 if THREADS // 8 < entries / FEWEST_CHUNKED <= THREADS // 2 else 8
-        deepest = THREADS // (1 if self._along_entries else min(abreast, _power_of_two(items)))
+        deepest = THREADS // (1 if self._along_entries else min(abreast, power_of_two(items)))
         busy = BUSY_THREADS * target.compute_units
         wanted = min(entries // 2, ceil_div(busy, items))
         if self._along_entries:
             wanted = max(wanted, 8, entries // 16)
-        depth = min(_power_of_two(max(wanted, entries // 256)), deepest)
+        depth = min(power_of_two(max(wanted, entries // 256)), deepest)
         run = ceil_div(entries, depth)
         if run > FEWEST_CHUNKED:
             run = min(run, 256, max(8, ceil_div(items * entries, busy)))
@@ -154,7 +154,3 @@ def _iterator(lane: Dimension, others: Sequence[Dimension], reduced: bool) -> St
     own_lane = lane if lane.reduced == reduced else Dimension()
     axes = [axis for axis in others if axis.reduced == reduced]
     return StridedIterator(own_lane, axes, ceil_div(own_lane.size, 4))
-
-
-def _power_of_two(least: int) -> int:
-    return 1 << max(least - 1, 0).bit_length()

@@ -28,7 +28,8 @@ class _Fusion:
     def private_producer(self, value: Value) -> Node | None:
         """The node that gives just this value, if no more than one node reads it."""
         node = self.nodes.get(value)
-        return node if node and len(node.outputs) == self._readers[value] == 1 else None
+        # A value that fusion has made is not counted, and has one reader.
+        return node if node and len(node.outputs) == 1 and self._readers[value] <= 1 else None
 
     def put(self, new: list[Node], old: list[Node]) -> None:
         """New nodes go last, where all their inputs exist."""
@@ -110,9 +111,10 @@ def _fused(producer: Node, views: list[Node], node: Node, x: Value) -> list[Node
         return None
 
     inputs = (*producer.inputs[: op.own_inputs], *operands)
-    fused = replace(producer, op=replace(op, epilogue=epilogue), inputs=inputs)
-    *earlier, last = [*graph.nodes, fused, *reversed(views)]
-    return [*earlier, replace(last, outputs=node.outputs)]
+    result = graph.add(replace(op, epilogue=epilogue), *inputs, name=producer.name)
+    for view in reversed(views):
+        result = graph.add(view.op, result, name=view.name)
+    return [*graph.nodes[:-1], replace(graph.nodes[-1], outputs=node.outputs)]
 
 
 def _before_views(

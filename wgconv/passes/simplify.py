@@ -1,6 +1,6 @@
 """Replace the idioms in which exporters spell an operator with the operator itself.
 
-d = sub(x, mean(x)); div(d, sqrt(add(mean(pow(d, 2)), 1e-5)))   becomes   LayerNorm(x)
+mul(x, tanh(softplus(x)))   becomes   mish(x)
 
 Chains of element-wise functions need no rule here, since they are fused as they stand.
 """
@@ -15,10 +15,9 @@ import numpy as np
 from wgconv.ir import FLOAT, Constant, Graph, Node, Value
 from wgconv.ops.conv import Conv
 from wgconv.ops.movement import Reshape, Transpose
-from wgconv.ops.normalize import LayerNorm, Softmax
 from wgconv.ops.pad import Pad
-from wgconv.ops.reduce import Reduce
 from wgconv.ops.take import IndexSelect
+from wgconv.passes import normalization_idioms
 from wgconv.passes.patterns import Pattern, Rewriter, rewrite, rule
 
 _POWERS = {2: "square", 0.5: "sqrt", -0.5: "rsqrt", -1: "reciprocal"}
@@ -121,44 +120,6 @@ def _mish(graph: Rewriter, x: Value) -> Value:
     return graph.apply("mish", x)
 
 
-_CENTRED = Pattern("sub", "x", Pattern(Reduce, "x", name="mean"))
-_VARIANCE = Pattern(Reduce, Pattern("square", _CENTRED), name="variance")
-
-
-@rule(Pattern("div", _CENTRED, Pattern("sqrt", Pattern("add", _VARIANCE, "epsilon"))))
-def _layer_norm(
-    graph: Rewriter, x: Value, mean: Node, variance: Node, epsilon: Value
-) -> Value | None:
-    """Besides being one kernel, it stores no squares, which would overflow in float16."""
-    assert isinstance(mean.op, Reduce)
-    if not mean.op == variance.op == Reduce("mean", mean.op.axes):
-        return None
-    number = epsilon.scalar
-    return None if number is None or number < 0 else graph.add(LayerNorm(mean.op.axes, number), x)
-
-
-_SHIFTED = Pattern("sub", "x", Pattern(Reduce, "x", name="peak"))
-_TOTAL = Pattern(Reduce, Pattern("exp", _SHIFTED), name="total")
-
-
-@rule(Pattern("div", Pattern("exp", _SHIFTED), _TOTAL))
-def _softmax(graph: Rewriter, x: Value, peak: Node, total: Node) -> Value | None:
-    return _as_softmax(graph, x, peak, total, log=False)
-
-
-@rule(Pattern("sub", _SHIFTED, Pattern("log", _TOTAL)))
-def _log_softmax(graph: Rewriter, x: Value, peak: Node, total: Node) -> Value | None:
-    return _as_softmax(graph, x, peak, total, log=True)
-
-
-def _as_softmax(graph: Rewriter, x: Value, peak: Node, total: Node, log: bool) -> Value | None:
-    assert isinstance(peak.op, Reduce)
-    axes = peak.op.axes
-    if (peak.op, total.op) != (Reduce("max", axes), Reduce("sum", axes)):
-        return None
-    return graph.add(Softmax(axes, log), x)
-
-
 _RULES = (
     _idle_reshape,
     _two_reshapes,
@@ -170,7 +131,5 @@ _RULES = (
     _power_of_two_divisor,
     _erf_of_gelu,
     _mish,
-    _layer_norm,
-    _softmax,
-    _log_softmax,
+    *normalization_idioms.RULES,
 )
