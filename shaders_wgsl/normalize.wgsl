@@ -125,6 +125,8 @@ fn decay(x: vec4<f32>) -> vec4<f32> {
     return choose(x > vec4<f32>(-2.9e-08), vec4<f32>(1.0), exp(x));
 }
 
+@id(0) override CENTRED: bool = true; // whether the mean is subtracted
+
 fn term(entry: Offsets) -> vec4<f32> {
     return load_source(entry.source);
 }
@@ -401,7 +403,8 @@ fn evaluate(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {
 // Defined by the kernel: what to store for an entry whose term is `x`.
 
 fn rescaled(entry: Offsets, x: vec4<f32>, total: State) -> vec4<f32> {
-    let standard = (x - total.value) * inverseSqrt(total.spread / total.count + p.epsilon);
+    let variance = total.spread / total.count;
+    let standard = select(x * inverseSqrt(variance + total.value * total.value + p.epsilon), (x - total.value) * inverseSqrt(variance + p.epsilon), CENTRED);
     let value = standard * load_other(entry.other) + load_other(entry.other + p.to_shift);
     return evaluate(value, array<vec4<i32>, 3>(vec4<i32>(0), vec4<i32>(0), vec4<i32>(0)));
 }

@@ -109,10 +109,8 @@ class Attention(SingleResultOp):
         if len(groups) > 1:
             heads = range(groups.start * size, groups.stop * size)
         keys, depth = range(k[2]), range(k[3])
-        reads = [
-            (batch, heads, queries, depth),
-            *((batch, groups, keys, x) for x in (depth, columns)),
-        ]
+        reads: list[Region] = [(batch, heads, queries, depth)]
+        reads += [(batch, groups, keys, depth), (batch, groups, keys, columns)]
         reads += [broadcast_region(shape, (batch, heads, queries, keys)) for shape in operands]
         offset = None if self.causal_offset is None else self.causal_offset + queries.start
         op = replace(self, causal_offset=offset)

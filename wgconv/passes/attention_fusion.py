@@ -182,9 +182,9 @@ def _without_causal_mask(
         case Application("add", (before, added)) if added == argument:
             hides = triangle.below == 0 and triangle.above <= _HIDING
         case Application("where", (Argument(), before, Immediate() as fill)):
-            hides = triangle.below == 1 and fill.array <= _HIDING
+            hides = triangle.below == 1 and float(fill.array) <= _HIDING
         case Application("where", (Argument(), Immediate() as fill, before)):
-            hides = triangle.below == 0 and fill.array <= _HIDING
+            hides = triangle.below == 0 and float(fill.array) <= _HIDING
         case _:
             return None
     rest = substitute(before, [_X, Immediate.of(triangle.below, mask.dtype)])

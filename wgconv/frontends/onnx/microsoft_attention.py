@@ -44,9 +44,16 @@ def packed_attention(
     projected = g.matmul(x, weights)
     projected = g.apply("add", projected, bias) if bias else projected
     q, k, v = g.split(projected, 2, qkv_hidden_sizes or [weights.shape[-1] // 3] * 3)
-    cache = (g.pick(past, 0), g.pick(past, 1)) if past else (None, None)
+    past_key, past_value = (g.pick(past, 0), g.pick(past, 1)) if past else (None, None)
     y, *present = multi_head_attention(
-        *(g, q, k, v, None, mask_index, attention_bias, *cache),
+        g,
+        q,
+        k,
+        v,
+        key_padding_mask=mask_index,
+        attention_bias=attention_bias,
+        past_key=past_key,
+        past_value=past_value,
         outputs=3,
         num_heads=num_heads,
         unidirectional=unidirectional,
@@ -162,8 +169,8 @@ def group_query_attention(
 
     band = Band(places, local_window_size - 1 if local_window_size > 0 else None, 0, ends)
     masks = [attention_bias] if attention_bias else []
-    used = (g.cut(x, {2: range(total_sequence_length)}) for x in (k, v))
-    y = attention(g, q, *used, Scoring(scale or None, softcap, masks, band))
+    used_k, used_v = (g.cut(x, {2: range(total_sequence_length)}) for x in (k, v))
+    y = attention(g, q, used_k, used_v, Scoring(scale or None, softcap, masks, band))
     return [join_heads(g, y), k, v][:outputs]
 
 
@@ -198,7 +205,11 @@ def microsoft_rotary_embedding(
         steps = positions(g, x.shape[-2], dtype=position_ids.dtype)
         position_ids = g.reshape(g.apply("add", position_ids, steps), (1, -1))
     return rotary_embedding(
-        *(g, x, cos_cache, sin_cache, position_ids),
+        g,
+        x,
+        cos_cache,
+        sin_cache,
+        position_ids,
         interleaved=interleaved,
         num_heads=num_heads or x.shape[-1] // max(2 * cos_cache.shape[-1], 1),
         rotary_embedding_dim=rotary_embedding_dim,

@@ -1,0 +1,203 @@
+// Generated from shaders_glsl/normalize_rows.comp by `make regenerate`.
+
+// Normalisation along the lanes, for rows short enough to stay in registers: each is read once.
+// SHARERS invocations divide a row, and each holds QUADS vectors of it. `other` holds the scales,
+// then the shifts. normalize.comp takes all other cases.
+
+// Strides and origins count elements, and their components are (result, source, other, extra).
+struct StridedIterator {
+    origin: vec4<i32>,
+    lane_strides: vec4<i32>,
+    strides: array<vec4<i32>, 6>, // of the axes that are in `sizes`, the fastest first
+    outer_strides: vec4<i32>, // of the slowest axis, whose size follows from `count`
+    sizes: array<vec3<u32>, 2>,
+    rank: u32, // how many of `sizes` are in use
+    lanes: i32, // the length of the lane axis
+    band: u32, // quads of lanes that neighbouring invocations take, before any other axis moves
+    bands: u32,
+    count: u32, // invocations in one band
+}
+
+// The offsets of four lanes in each tensor. Those past `lanes` repeat the last, so all can be read.
+struct Offsets {
+    result: vec4<i32>,
+    source: vec4<i32>,
+    other: vec4<i32>,
+    extra: vec4<i32>,
+    lanes: i32,
+}
+
+// Integer division is slow enough to limit a copy, and most iterators have a band or bands of 1.
+fn divide(value: u32, divisor: u32) -> u32 {
+    if divisor == 1u {
+        return value;
+    }
+    return value / divisor;
+}
+
+fn locate(iterator: StridedIterator, index: u32, band: u32) -> Offsets {
+    var rest = divide(index, iterator.band);
+    let first_lane = 4 * i32(band * iterator.band + index - rest * iterator.band);
+    var at = iterator.origin + first_lane * iterator.lane_strides;
+    if 0u < iterator.rank {
+        let size = iterator.sizes[0u][0u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[0u];
+        rest = above;
+    }
+    if 1u < iterator.rank {
+        let size = iterator.sizes[0u][1u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[1u];
+        rest = above;
+    }
+    if 2u < iterator.rank {
+        let size = iterator.sizes[0u][2u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[2u];
+        rest = above;
+    }
+    if 3u < iterator.rank {
+        let size = iterator.sizes[1u][0u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[3u];
+        rest = above;
+    }
+    if 4u < iterator.rank {
+        let size = iterator.sizes[1u][1u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[4u];
+        rest = above;
+    }
+    if 5u < iterator.rank {
+        let size = iterator.sizes[1u][2u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[5u];
+        rest = above;
+    }
+    at += i32(rest) * iterator.outer_strides;
+
+    let lanes = min(iterator.lanes - first_lane, 4);
+    let lane = vec4<i32>(0, min(vec3<i32>(1, 2, 3), vec3<i32>(lanes - 1)));
+    let apart = iterator.lane_strides;
+    return Offsets(at.x + lane * apart.x, at.y + lane * apart.y, at.z + lane * apart.z, at.w + lane * apart.w, lanes);
+}
+
+fn in_use(lanes: i32) -> vec4<bool> {
+    return vec4<i32>(0, 1, 2, 3) < vec4<i32>(lanes);
+}
+
+@group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
+
+fn store_result(at: Offsets, value: vec4<f32>) {
+    result[at.result.x >> 2u] = select(vec4<f32>(0.0), value, in_use(at.lanes));
+}
+
+@group(0) @binding(1) var<storage, read> source: array<vec4<f32>>;
+
+fn load_source(at: vec4<i32>) -> vec4<f32> {
+    return source[at.x >> 2u];
+}
+
+@group(0) @binding(2) var<storage, read> other: array<vec4<f32>>;
+
+fn load_other(at: vec4<i32>) -> vec4<f32> {
+    return other[at.x >> 2u];
+}
+
+@id(0) override CENTRED: bool = true; // whether the mean is subtracted
+
+struct Sizes {
+    rows: StridedIterator,
+    lane_strides: vec4<i32>,
+    immediates: array<vec4<u32>, 4>,
+    length: i32,
+    epsilon: f32,
+    to_shift: i32,
+}
+
+@group(0) @binding(3) var<uniform> p: Sizes;
+
+// An expression over up to SLOTS operand tensors: all of an element-wise kernel, or the epilogue of
+// another. ops/elementwise/codegen.py gives the operands' buffers as OPERANDS, and the expression
+// as STEPS. The kernel first includes float_functions.glsl, and declares a push block `p` with
+// `uvec4 immediates[4]`.
+
+// `x` is the kernel's own result. `at` has the offsets of its four lanes in each operand.
+fn evaluate(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {
+    return x;
+}
+
+var<workgroup> shares: array<array<f32, 256>, 2>;
+
+// The mean over a row, from each sharer's part of the sum. Each `turn` has memory of its own.
+fn row_mean(turn: i32, part: vec4<f32>, gl_LocalInvocationID: vec3<u32>) -> f32 {
+    let thread = i32(gl_LocalInvocationID.x);
+    shares[turn][thread] = dot(part, vec4<f32>(1.0));
+    workgroupBarrier();
+    var sums = vec4<f32>(0.0);
+    for (var i = 0i; i < 32; i += 4) {
+        let at = thread / 32 * 32 + i;
+        sums += vec4<f32>(shares[turn][at], shares[turn][at + 1], shares[turn][at + 2], shares[turn][at + 3]);
+    }
+    return dot(sums, vec4<f32>(1.0)) / f32(p.length);
+}
+
+// This invocation's vector number `i` of a row. Past the row's end it has no lanes.
+fn own_quad(row: Offsets, i: i32, gl_LocalInvocationID: vec3<u32>) -> Offsets {
+    let first = 4 * (i32(gl_LocalInvocationID.x) % 32 + i * 32);
+    let lanes = min(first + vec4<i32>(0, 1, 2, 3), vec4<i32>(p.length - 1));
+    return Offsets(row.result + lanes * p.lane_strides.x, row.source + lanes * p.lane_strides.y, row.other + lanes * p.lane_strides.z, vec4<i32>(0), p.length - first);
+}
+
+// Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
+// invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
+
+@compute @workgroup_size(256)
+fn main(
+    @builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>,
+    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
+) {
+    let index = gl_GlobalInvocationID.x / 32u;
+    let row = locate(p.rows, min(index, p.rows.count - 1u), 0u);
+
+    var x: array<vec4<f32>, 2>;
+    var sum = vec4<f32>(0.0);
+    {
+        let at = own_quad(row, 0, gl_LocalInvocationID);
+        x[0] = select(vec4<f32>(0.0), load_source(at.source), in_use(at.lanes));
+        sum += x[0];
+    }
+    {
+        let at = own_quad(row, 1, gl_LocalInvocationID);
+        x[1] = select(vec4<f32>(0.0), load_source(at.source), in_use(at.lanes));
+        sum += x[1];
+    }
+    var mean = 0.0f;
+    if CENTRED {
+        mean = row_mean(0, sum, gl_LocalInvocationID);
+    }
+
+    var squares = vec4<f32>(0.0);
+    x[0] = select(vec4<f32>(0.0), x[0] - mean, in_use(own_quad(row, 0, gl_LocalInvocationID).lanes));
+    squares += x[0] * x[0];
+    x[1] = select(vec4<f32>(0.0), x[1] - mean, in_use(own_quad(row, 1, gl_LocalInvocationID).lanes));
+    squares += x[1] * x[1];
+    let row_mean_result = row_mean(1, squares, gl_LocalInvocationID);
+    let factor = inverseSqrt(row_mean_result + p.epsilon);
+
+    {
+        let at = own_quad(row, 0, gl_LocalInvocationID);
+        if index < p.rows.count && at.lanes > 0 {
+            let value = x[0] * factor * load_other(at.other) + load_other(at.other + p.to_shift);
+            store_result(at, evaluate(value, array<vec4<i32>, 3>(vec4<i32>(0), vec4<i32>(0), vec4<i32>(0))));
+        }
+    }
+    {
+        let at = own_quad(row, 1, gl_LocalInvocationID);
+        if index < p.rows.count && at.lanes > 0 {
+            let value = x[1] * factor * load_other(at.other) + load_other(at.other + p.to_shift);
+            store_result(at, evaluate(value, array<vec4<i32>, 3>(vec4<i32>(0), vec4<i32>(0), vec4<i32>(0))));
+        }
+    }
+}
