@@ -120,6 +120,22 @@ def _mish(graph: Rewriter, x: Value) -> Value:
     return graph.apply("mish", x)
 
 
+_SLOPE_ANGLE = Pattern("atan", Pattern("div", "y", "x"))
+_TURNED = (Pattern(turn, _SLOPE_ANGLE, math.pi) for turn in ("add", "sub"))
+_LEFT_ANGLE = Pattern("where", Pattern("greater", "y", 0), *_TURNED)
+
+
+@rule(Pattern("where", Pattern("less", "x", 0), _LEFT_ANGLE, _SLOPE_ANGLE))
+def _atan2(graph: Rewriter, y: Value, x: Value) -> Value:
+    """PyTorch's atan2 is 0 at the origin, where the quotient that it is exported as is NaN.
+
+    Speech models take the phase of silent bins, which rounding alone decides to be 0 or not.
+    """
+    zero = Value.literal(0, FLOAT)
+    at_origin = graph.apply("and", graph.apply("equal", x, zero), graph.apply("equal", y, zero))
+    return graph.apply("where", at_origin, zero, graph.root.output)
+
+
 _RULES = (
     _idle_reshape,
     _two_reshapes,
@@ -131,5 +147,6 @@ _RULES = (
     _power_of_two_divisor,
     _erf_of_gelu,
     _mish,
+    _atan2,
     *normalization_idioms.RULES,
 )

@@ -298,3 +298,19 @@ def test_a_spelled_out_layer_norm_is_one_in_fp16_too(square, axis, size, tmp_pat
     }}"""
     path = save(tmp_path, text, 13, two=np.float32(2), epsilon=np.float32(0.1))
     assert_agrees(wgconv.load(path, "fp16", device), path, size * noise(2, 3, 16), tolerance=2e-3)
+
+
+def test_an_exported_atan2_is_zero_at_the_origin_as_in_pytorch(tmp_path, device):
+    text = """(float[n] y, float[n] x) => (float[n] angle) {
+        slope = Div (y, x)
+        right = Atan (slope)
+        above = Greater (y, zero)
+        up = Add (right, pi)
+        down = Sub (right, pi)
+        left = Where (above, up, down)
+        behind = Less (x, zero)
+        angle = Where (behind, left, right)
+    }"""
+    path = save(tmp_path, text, zero=np.float32(0), pi=np.float32(np.pi))
+    y, x = np.float32([[0, 1, 1, -1, -2, 3], [0, 2, -2, -2, 1, 0]])
+    assert_close(wgconv.load(path, device=device)(y, x), np.arctan2(y, x))
