@@ -1,0 +1,97 @@
+"""Time exports beside onnxruntime's WebGPU provider, both with validation and robustness on.
+
+python -m tools.browser.speed [--small] [--precision fp16] [NETWORK...]
+
+A time is the least from an array on the host to an array on the host. onnxruntime has the best of
+its settings. An error is a share of the largest output of onnxruntime's CPU provider in fp32.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+import timeit
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from tools.benchmark.reference import relative_error
+from tools.benchmark.workers import Record, run_tasks
+from tools.browser import networks
+
+SETTINGS = ("NHWC", "NHWC capture", "NCHW capture")
+SECONDS = 0.25
+
+
+def measure(run: Callable[[], np.ndarray]) -> Iterator[Record]:
+    yield {"output": np.float32(run())}
+    end, times = time.perf_counter() + SECONDS, []
+    while len(times) < 4 or time.perf_counter() < end:
+        times.append(timeit.timeit(run, number=1))
+    yield {"ms": 1e3 * min(times)}
+
+
+def ours(name: str, precision: str, small: bool) -> Iterator[Record]:
+    import wgconv
+    from tools.browser.replay import Replay, open_adapter
+
+    model, x = networks.build(name, np.float32, small)
+    with tempfile.TemporaryDirectory() as folder:
+        manifest = wgconv.export(model, folder, x.shape, precision=precision)
+        replay = Replay(manifest, open_adapter())
+    for record in measure(lambda: replay(x)[0]):
+        yield record | {"setting": replay.variant["name"]}
+
+
+def theirs(name: str, precision: str, small: bool, setting: str) -> Iterator[Record]:
+    from tools.benchmark.sides.onnxruntime_webgpu import FLOATS, prepared
+
+    model, x = networks.build(name, FLOATS[precision], small)
+    run = prepared(model.SerializeToString(), {"input": x}, precision, setting, checked=True)
+    for record in measure(run):
+        yield record | {"setting": setting}
+
+
+def reference(name: str, small: bool) -> Iterator[Record]:
+    import onnxruntime
+
+    model, x = networks.build(name, np.float32, small)
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    yield {"output": session.run(None, {"input": x})[0]}
+    yield {}
+
+
+def describe(record: Record, wanted: np.ndarray) -> str:
+    if "failure" in record:
+        return record["failure"]
+    error = relative_error(record["output"], wanted)
+    return f"{record['ms']:.2f} ms ({record['setting']}, error {error:.0e})"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("networks", nargs="*", default=networks.NAMES)
+    parser.add_argument("--precision", choices=("fp32", "fp16"), default="fp32")
+    parser.add_argument("--small", action="store_true", help="sizes for a software adapter")
+    options = parser.parse_args()
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+    tasks = []
+    for name in options.networks:
+        case = name, options.precision, options.small
+        tasks += [partial(reference, name, options.small), partial(ours, *case)]
+        tasks += [partial(theirs, *case, setting) for setting in SETTINGS]
+    log = Path(tempfile.gettempdir(), "wgconv-browser-speed.log")
+    records = run_tasks(tasks, 1 if options.small else len(tasks), 300, log)
+    for name in options.networks:
+        right, own, *others = (next(records) for _ in range(2 + len(SETTINGS)))
+        best = min(others, key=lambda record: record.get("ms", np.inf))
+        ratio = best.get("ms", np.nan) / own.get("ms", np.nan)
+        own, best = (describe(record, right["output"]) for record in (own, best))
+        print(f"{name} {options.precision}: {ratio:.1f} times; wgconv {own}, onnxruntime {best}")
+
+
+if __name__ == "__main__":
+    main()
