@@ -45,11 +45,10 @@ def test_an_ncnn_model(site, tmp_path):
     assert_agrees(site, folder, wgconv.load(path), {"in": noise(1, 3, 19, 35)})
 
 
-@pytest.mark.parametrize("variant", ["software", "baseline"])
-def test_fp16_runs_without_the_feature(site, variant):
+def test_fp16_runs_without_the_feature(site):
     network, x = networks.classifier(), noise(1, 3, 24, 32)
     folder = site.export(network, x.shape, precision="fp16")
-    assert_agrees(site, folder, network, {"input": x}, variant=variant, tolerance=3e-3)
+    assert_agrees(site, folder, network, {"input": x}, tolerance=3e-3)
 
 
 def unet(folder):
@@ -150,3 +149,11 @@ def test_a_grid_beyond_the_limit_of_an_axis_is_cut(site, monkeypatch):
     folder = site.export(network, x.shape)
     assert max(max(one["groups"]) for one in steps(folder)[0]["dispatches"]) == 3
     assert_agrees(site, folder, network, {"input": x})
+
+
+def test_minilm_on_integers(site):
+    hub = pytest.importorskip("huggingface_hub")
+    model = wgconv.load(hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+    ids = np.int64([[101, 7592, 1010, 2088, 999, 102, 0, 0]])
+    inputs = {"input_ids": ids, "attention_mask": np.sign(ids), "token_type_ids": 0 * ids}
+    assert_agrees(site, site.export(model, ids.shape), model, inputs)

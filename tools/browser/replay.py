@@ -11,15 +11,13 @@ from pathlib import Path
 
 import numpy as np
 import wgpudawn
-from wgpudawn.backends.dawn import extras
 
 USAGE = wgpudawn.BufferUsage
 TENSOR = USAGE.STORAGE | USAGE.COPY_SRC | USAGE.COPY_DST
 
 
 def open_adapter():
-    # Chromium offers f16 on NVIDIA's GPUs under Direct3D, and under Vulkan only with this toggle.
-    extras.set_instance_extras(backends=["Vulkan"], enable_toggles=["vulkan_enable_f16_on_nvidia"])
+    """A new one, since an adapter gives one device."""
     return wgpudawn.gpu.request_adapter_sync(power_preference="high-performance")
 
 

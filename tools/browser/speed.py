@@ -34,9 +34,13 @@ def measure(run: Callable[[], np.ndarray]) -> Iterator[Record]:
 
 
 def ours(name: str, precision: str, small: bool) -> Iterator[Record]:
+    from wgpudawn.backends.dawn import extras
+
     import wgconv
     from tools.browser.replay import Replay, open_adapter
 
+    # Chromium offers f16 on NVIDIA's GPUs under Direct3D, and under Vulkan only with this toggle.
+    extras.set_instance_extras(backends=["Vulkan"], enable_toggles=["vulkan_enable_f16_on_nvidia"])
     model, x = networks.build(name, np.float32, small)
     with tempfile.TemporaryDirectory() as folder:
         manifest = wgconv.export(model, folder, x.shape, precision=precision)

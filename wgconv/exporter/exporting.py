@@ -6,15 +6,17 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from wgconv.errors import ModelError
 from wgconv.execution.network import PRECISIONS, Network
 from wgconv.exporter import pictures
 from wgconv.exporter.folder import ExportFolder
 from wgconv.exporter.graphs import InputShapes, shape_sets, static_graph
-from wgconv.exporter.program import ProgramWriter
+from wgconv.exporter.program import Json, ProgramWriter
 from wgconv.exporter.tiling import plan_tiles
-from wgconv.exporter.variants import VARIANTS, distinct
+from wgconv.exporter.variants import VARIANTS, WrittenProgram, distinct
 from wgconv.exporter.weights import WeightPacker
 from wgconv.frontends.loading import ModelSource, load
+from wgconv.ir import Graph
 from wgconv.version import __version__
 
 
@@ -63,12 +65,8 @@ def export(
     task = pictures.task(*ports, labels)
 
     with ExportFolder(Path(folder)) as target:
-        weights, programs = WeightPacker(target), []
-        for variant in VARIANTS[precision]:
-            writer = ProgramWriter(variant, precision == "fp16", weights, *ports)
-            for graph in [*graphs, *filter(None, [padded])]:
-                writer.add_plan(graph)
-            programs.append(writer.finish())
+        weights = WeightPacker(target)
+        programs = _programs([*graphs, *filter(None, [padded])], precision, weights, *ports)
         manifest = {
             "generator": f"wgconv {__version__}",
             "name": model._name,
@@ -80,8 +78,29 @@ def export(
             "tiling": tiling,
             "weights": weights.finish(),
             "variants": [
-                {**needs, **target.add(needs["name"], ".json", text)}
-                for needs, text in distinct(programs)
+                {**needs, **target.add(needs["name"], ".json", text)} for needs, text in programs
             ],
         }
         return target.commit(manifest)
+
+
+def _programs(
+    graphs: Sequence[Graph],
+    precision: str,
+    weights: WeightPacker,
+    inputs: Sequence[Json],
+    outputs: Sequence[Json],
+) -> list[WrittenProgram]:
+    """One for each variant that differs from the next."""
+    written = {}
+    # Those in float16 go first, so that the others find their weights.
+    for variant in sorted(VARIANTS[precision], key=lambda variant: not variant.half):
+        writer = ProgramWriter(variant, precision == "fp16", weights, inputs, outputs)
+        for graph in graphs:
+            writer.add_plan(graph)
+        written[variant.name] = writer.finish()
+    programs = distinct([written[variant.name] for variant in VARIANTS[precision]])
+    last, _ = programs[-1]
+    if needs := [*last["features"], *last["limits"]]:
+        raise ModelError(f"the model's kernels need more than WebGPU's defaults: {needs}")
+    return programs

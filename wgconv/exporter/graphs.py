@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, NoReturn
 
@@ -10,7 +12,7 @@ from wgconv.errors import ModelError
 from wgconv.execution.network import Network
 from wgconv.execution.ports import Port, check_shape
 from wgconv.execution.program import DataDependentError, Program
-from wgconv.execution.steps import Step
+from wgconv.execution.steps import EagerStep, Step
 from wgconv.ir import Graph, Shape, Value
 from wgconv.runtime import counts
 from wgconv.text import printable
@@ -67,23 +69,27 @@ def static_graph(network: Network, shapes: Mapping[str, Shape]) -> Graph:
 
 def _refuse(network: Network, program: Program, shapes: Mapping[str, Shape]) -> NoReturn:
     segment = program.first_segment(shapes, {})
-    waiting = {*segment.ready, *segment.rest}
-    step = next((one for one in program.steps if one in waiting), None) or waiting.pop()
-    message = f"{network._name} cannot be exported: {step.label} {_reason(step)}."
-    computed = {value for node in segment.nodes for value in node.outputs}
-    written = {name for one in program.steps for name in one.outputs}
-    cut = [
-        name
-        for name, item in segment.items.items()
-        if isinstance(item, Value) and item in computed and name in written
-    ]
-    if cut:
-        options = " ".join(f"--outputs {name}" for name in cut)
-        message += f" outputs={cut} ({options}) cuts that part off."
+    waiting = [*segment.ready, *segment.rest]
+    first = next((step for step in program.steps if step in waiting), waiting[0])
+    message = f"{network._name} cannot be exported: {first.label} {_reason(first)}."
+    if cut := _last_outputs(program, shapes, {step.label for step in waiting}):
+        options = " ".join(f"--outputs {shlex.quote(name)}" for name in cut)
+        message += f" To cut that part off, give outputs={cut}, or {options}"
     raise ModelError(printable(message))
 
 
 def _reason(step: Step) -> str:
-    if step.deciders:
-        return f"takes a size or a branch from the data in {step.deciders[0]!r}"
-    return "runs outside the device's plan, or has sizes that depend on data"
+    if isinstance(step, EagerStep) and not step.deciders:
+        return "runs between plans, as a loop or a function in Python does"
+    return "has sizes or a branch that depend on data"
+
+
+def _last_outputs(program: Program, shapes: Mapping[str, Shape], nodes: set[str]) -> list[str]:
+    """The computed tensors that these nodes read of the others, and the outputs of the others."""
+    read = [name for step in program.steps if step.label in nodes for name in step.inputs]
+    written = {name for step in program.steps if step.label not in nodes for name in step.outputs}
+    wanted = dict.fromkeys([*read, *(port.name for port in program.outputs)])
+    ports = [Port(name) for name in wanted if name in written]
+    items = replace(program, outputs=ports).first_segment(shapes, {}).items
+    tensors = {name: item for name, item in items.items() if isinstance(item, Value)}
+    return [p.name for p in ports if p.name in tensors and tensors[p.name].constant is None]

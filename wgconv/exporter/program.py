@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
 
 from wgconv.exporter.kernels import KernelTable
 from wgconv.exporter.steps import PlayedOperand, PlayedStep, played_steps
 from wgconv.exporter.variants import BINDING_BYTES, BUFFER_BYTES, Variant, WrittenProgram
-from wgconv.exporter.weights import BufferRange, WeightPacker
+from wgconv.exporter.weights import BufferRange, WeightPacker, unshaped
 from wgconv.ir import FLOAT, HALF, Constant, Graph, Value
 from wgconv.ops.matmul import MatMul
+from wgconv.ops.movement import Reshape
 from wgconv.planning.compiled import compile_graph
 from wgconv.planning.config import LoweringConfig
 from wgconv.planning.lowering import lower
@@ -28,12 +29,12 @@ class ProgramWriter:
     def __init__(
         self,
         variant: Variant,
-        half: bool,
+        half_weights: bool,
         weights: WeightPacker,
         inputs: Sequence[Json],
         outputs: Sequence[Json],
     ) -> None:
-        self._variant, self._half, self._weights = variant, half, weights
+        self._variant, self._half_weights, self._weights = variant, half_weights, weights
         self._kernels = KernelTable(variant.capabilities)
         self._pictures = [self._picture_kernel("picture_input", port) for port in inputs]
         self._pictures += [self._picture_kernel("picture_output", port) for port in outputs]
@@ -44,7 +45,7 @@ class ProgramWriter:
         self._plans: list[list[Json]] = []
 
     def add_plan(self, graph: Graph) -> None:
-        compiled = compile_graph(graph, LoweringConfig(self._variant.target, self._half))
+        compiled = compile_graph(graph, LoweringConfig(self._variant.target, self._variant.half))
         self._plans.append([self._step(one) for one in played_steps(compiled, self._input_count)])
 
     def finish(self) -> WrittenProgram:
@@ -127,25 +128,28 @@ class ProgramWriter:
         return BufferRange(buffer, 0, size)
 
     def _constant(self, stored: StoredConstant) -> BufferRange:
-        constant = stored.constant
-        while constant.make is np.reshape and isinstance(constant.arguments[0], Constant):
-            constant = constant.arguments[0]
-        if constant.make is not np.matmul or stored.dtype != FLOAT:
+        """Weights that follow from smaller ones are computed at load, and not downloaded."""
+        constant = unshaped(stored.constant)
+        halves = StoredConstant(constant, HALF)
+        if stored.dtype != FLOAT or stored in self._weights:
             return self._weights.place(stored)
-        if constant not in self._derived:
-            self._derived[constant] = self._multiply_at_load(*constant.arguments)
-        return self._derived[constant]
+        if constant.make is np.matmul:  # Such are Winograd's.
+            left, right = cast(tuple[Constant, Constant], constant.arguments)
+            factor = StoredConstant(right, HALF if self._half_weights else FLOAT)
+            return self._derive(constant, factor, lambda g, x: g.add(MatMul(), Value.of(left), x))
+        if halves in self._weights:
+            return self._derive(constant, halves, lambda g, x: g.add(Reshape((x.size,)), x))
+        return self._weights.place(stored)
 
-    def _multiply_at_load(self, left: Any, right: Any) -> BufferRange:
-        """Weights that are a product, as Winograd's are, are downloaded as its smaller factors."""
-        dtype = HALF if self._half else FLOAT
-        graph = Graph({"right": Value(right.shape)})
-        graph.outputs["product"] = graph.add(MatMul(), Value.of(left), *graph.inputs.values())
-        schedule = lower(graph, self._variant.target, half=False, stored=[dtype])
-        source, result = schedule.ends
-        ends = {
-            source: self._weights.place(StoredConstant(right, dtype)),
-            result: self._reserve(f"derived{len(self._derived)}", result.nbytes),
-        }
-        self._setup += self._dispatches(schedule, self._ranges(schedule, ends))
-        return ends[result]
+    def _derive(
+        self, constant: Constant, source: StoredConstant, function: Callable[[Graph, Value], Value]
+    ) -> BufferRange:
+        if constant not in self._derived:
+            graph = Graph({"source": Value(source.constant.shape)})
+            graph.outputs["result"] = function(graph, graph.inputs["source"])
+            schedule = lower(graph, self._variant.target, half=False, stored=[source.dtype])
+            read, written = schedule.ends
+            self._derived[constant] = self._reserve(f"derived{len(self._derived)}", written.nbytes)
+            ends = {read: self._weights.place(source), written: self._derived[constant]}
+            self._setup += self._dispatches(schedule, self._ranges(schedule, ends))
+        return self._derived[constant]

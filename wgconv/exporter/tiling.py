@@ -72,7 +72,9 @@ def _plan(network: Network, shapes: Any) -> TiledPlans:
         more = max(_TILE_PER_HALOS * halos - sides[0] // growth.period, 0)
         sides, exact = growth.longer(sides, more), [range(r.start, r.stop + more) for r in exact]
     elif not all(exact):
-        least = growth.longer(sides, 1 + max(r.start - r.stop for r in exact))
+        least = [
+            n + (1 + r.start - r.stop) * growth.period for n, r in zip(sides, exact, strict=True)
+        ]
         raise ValueError(
             f"tiles of {sides[0]}×{sides[1]} are all halo for this model: give a shape of at least "
             f"{least[0]}×{least[1]}, or none for a size that suits it"

@@ -50,6 +50,11 @@ class Variant:
     """What GPUAdapterInfo must say."""
 
     @property
+    def half(self) -> bool:
+        """Whether its tensors are float16. If not, it widens weights that are."""
+        return "shader-f16" in self.features
+
+    @property
     def target(self) -> Target:
         return Target(
             cpu="isFallbackAdapter" in self.adapter,
@@ -73,7 +78,8 @@ _SUBGROUPS = frozenset({"subgroups"})
 _SOFTWARE = Variant("software", _DEFAULT_LIMITS, 4, adapter={"isFallbackAdapter": True})
 _GPUS = (
     Variant("nvidia", _DESKTOP_LIMITS, 64, _SUBGROUPS, {"vendor": "nvidia"}),
-    Variant("desktop", _DESKTOP_LIMITS, 32, _SUBGROUPS),
+    Variant("desktop-subgroups", _DESKTOP_LIMITS, 32, _SUBGROUPS),
+    Variant("desktop", _DESKTOP_LIMITS, 32),
     Variant("baseline", _DEFAULT_LIMITS, 16),
 )
 

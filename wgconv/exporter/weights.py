@@ -5,8 +5,11 @@ from __future__ import annotations
 import hashlib
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from wgconv.execution.plan import stored_array
 from wgconv.exporter.folder import ExportFolder
+from wgconv.ir import Constant
 from wgconv.planning.schedule import StoredConstant
 from wgconv.rounding import round_up
 
@@ -21,6 +24,13 @@ class BufferRange(NamedTuple):
     size: int
 
 
+def unshaped(constant: Constant) -> Constant:
+    """The constant that this one is a reshape of, whose elements lie in the same order."""
+    while constant.make is np.reshape and isinstance(constant.arguments[0], Constant):
+        constant = constant.arguments[0]
+    return constant
+
+
 class WeightPacker:
     """Fills buffers of one file each. An array that is larger has a buffer of several files."""
 
@@ -31,7 +41,11 @@ class WeightPacker:
         self._by_recipe: dict[StoredConstant, BufferRange] = {}
         self._by_content: dict[bytes, BufferRange] = {}
 
+    def __contains__(self, stored: StoredConstant) -> bool:
+        return stored._replace(constant=unshaped(stored.constant)) in self._by_recipe
+
     def place(self, stored: StoredConstant) -> BufferRange:
+        stored = stored._replace(constant=unshaped(stored.constant))
         if stored not in self._by_recipe:
             data = stored_array(stored).tobytes()
             digest = hashlib.sha256(data).digest()
