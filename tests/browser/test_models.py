@@ -12,6 +12,7 @@ from tests.browser.networks import conv
 from tests.compare import assert_close, noise
 from tests.frontends.ncnn import models as ncnn
 from tests.frontends.onnx import models as onnx
+from tests.frontends.onnx.test_quantized import CONVOLUTIONS, QDQ, dynamic, quantized
 from tools.browser.networks import vit
 from wgconv import nn
 from wgconv.exporter.variants import VARIANTS
@@ -157,3 +158,10 @@ def test_minilm_on_integers(site):
     ids = np.int64([[101, 7592, 1010, 2088, 999, 102, 0, 0]])
     inputs = {"input_ids": ids, "attention_mask": np.sign(ids), "token_type_ids": 0 * ids}
     assert_agrees(site, site.export(model, ids.shape), model, inputs)
+
+
+@pytest.mark.parametrize("quantize", [QDQ, dynamic], ids=["QDQ", "dynamic"])
+def test_a_quantised_model(site, tmp_path, quantize):
+    path, x = quantized(tmp_path, CONVOLUTIONS, quantize)
+    model = wgconv.load(path)
+    assert_agrees(site, site.export(model, x.shape), model, {"x": x})

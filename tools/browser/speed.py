@@ -12,7 +12,7 @@ import tempfile
 import time
 import timeit
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -33,14 +33,19 @@ def measure(run: Callable[[], np.ndarray]) -> Iterator[Record]:
     yield {"ms": 1e3 * min(times)}
 
 
-def ours(name: str, precision: str, small: bool) -> Iterator[Record]:
+@cache
+def allow_f16() -> None:
+    """Chromium offers it on NVIDIA's GPUs under Direct3D, and under Vulkan only with a toggle."""
     from wgpudawn.backends.dawn import extras
 
+    extras.set_instance_extras(backends=["Vulkan"], enable_toggles=["vulkan_enable_f16_on_nvidia"])
+
+
+def ours(name: str, precision: str, small: bool) -> Iterator[Record]:
     import wgconv
     from tools.browser.replay import Replay, open_adapter
 
-    # Chromium offers f16 on NVIDIA's GPUs under Direct3D, and under Vulkan only with this toggle.
-    extras.set_instance_extras(backends=["Vulkan"], enable_toggles=["vulkan_enable_f16_on_nvidia"])
+    allow_f16()
     model, x = networks.build(name, np.float32, small)
     with tempfile.TemporaryDirectory() as folder:
         manifest = wgconv.export(model, folder, x.shape, precision=precision)
@@ -50,10 +55,10 @@ def ours(name: str, precision: str, small: bool) -> Iterator[Record]:
 
 
 def theirs(name: str, precision: str, small: bool, setting: str) -> Iterator[Record]:
-    from tools.benchmark.sides.onnxruntime_webgpu import FLOATS, prepared
+    from tools.benchmark.sides import onnxruntime_webgpu as side
 
-    model, x = networks.build(name, FLOATS[precision], small)
-    run = prepared(model.SerializeToString(), {"input": x}, precision, setting, checked=True)
+    model, x = networks.build(name, side.FLOATS[precision], small)
+    run = side.prepared(model.SerializeToString(), {"input": x}, precision, setting, checks=True)
     for record in measure(run):
         yield record | {"setting": setting}
 

@@ -1,7 +1,6 @@
 """`wgconv export`: its options, and what it reports."""
 
 import json
-import re
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,6 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from wgconv.cli.run.options import parse_numbers, parse_scale
+from wgconv.cli.shapes import parse_shape
 from wgconv.cli.terminal import printable
 
 _picture_option: Any = partial(typer.Option, rich_help_panel="Pictures")
@@ -76,12 +76,8 @@ def export(
 def _shape_sets(texts: list[str]) -> list[Shape | dict[str, Shape]]:
     """The first shapes of all names make one set, the second ones the next. One serves in all."""
     by_name: dict[str, list[Shape]] = {}
-    for text in texts:
-        name, _, sizes = text.rpartition("=")
-        if not re.fullmatch(r"[1-9]\d{0,9}([xX×,][1-9]\d{0,9})*", sizes):
-            message = f"expected a shape such as x=1x3x224x224, and got {text!r}"
-            raise typer.BadParameter(message, param_hint="--shape")
-        by_name.setdefault(name, []).append(tuple(map(int, re.findall(r"\d+", sizes))))
+    for name, shape in map(parse_shape, texts):
+        by_name.setdefault(name, []).append(shape)
     count = max(map(len, by_name.values()), default=0)
     if "" in by_name and len(by_name) > 1:
         raise typer.BadParameter("name the input in all of them or in none", param_hint="--shape")

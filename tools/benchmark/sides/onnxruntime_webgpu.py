@@ -24,15 +24,22 @@ def describe(adapter: str) -> str:
 
 def load(model: Model, precision: str, setting: str, adapter: str):
     source = to_onnx(model, FLOATS[precision]).SerializeToString()
-    run = _prepared(source, {"input": model.sample()}, precision, setting)
+    run = prepared(source, {"input": model.sample()}, precision, setting)
     return lambda _: run()
 
 
 def load_exported(network: ExportedNetwork, precision: str, setting: str, adapter: str):
-    return _prepared(network.onnx_path(precision), network.inputs(), precision, setting)
+    return prepared(network.onnx_path(precision), network.inputs(), precision, setting)
 
 
-def _prepared(source: bytes | Path, inputs: dict[str, np.ndarray], precision: str, setting: str):
+def prepared(
+    source: bytes | Path,
+    inputs: dict[str, np.ndarray],
+    precision: str,
+    setting: str,
+    checks: bool = False,
+):
+    """A function that runs the model. `checks` are a browser's: validation and robustness."""
     layout, *capture = setting.split()
     dtype = FLOATS[precision]
     options = onnxruntime.SessionOptions()
@@ -41,8 +48,8 @@ def _prepared(source: bytes | Path, inputs: dict[str, np.ndarray], precision: st
         {
             "preferredLayout": layout,
             "enableGraphCapture": "1" if capture else "0",
-            "validationMode": "disabled",
-            "enableRobustness": "0",
+            "validationMode": "wgpuOnly" if checks else "disabled",
+            "enableRobustness": "1" if checks else "0",
         },
     )
     session = onnxruntime.InferenceSession(source, options)
