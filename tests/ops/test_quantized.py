@@ -8,7 +8,8 @@ import pytest
 from tests.nn import reference
 from tests.ops import rig
 from wgconv.ir import FLOAT, Constant, QuantizedConstant
-from wgconv.ops.conv import Conv, ConvTranspose
+from wgconv.ops.conv import Conv, ConvTranspose, choice
+from wgconv.ops.conv.implicit_gemm import ImplicitGemm
 from wgconv.ops.elementwise import Argument, Elementwise, Immediate, call
 from wgconv.ops.quantized import IntegerConv, NarrowConv
 from wgconv.ops.quantized.sliced import SlicedTile
@@ -80,7 +81,7 @@ def test_a_transposed_integer_convolution_quantises_in_its_epilogue_whole_and_in
     rig.check(device, op, [x, np.array(1 / 32), zero, residual], wanted)
 
 
-@pytest.mark.parametrize("tile", TILES)
+@pytest.mark.parametrize("tile", [*TILES, ImplicitGemm(choice.NARROW_GROUP_TILE)])
 @pytest.mark.parametrize("storage", [rig.NHWC4, pytest.param(rig.NHWC4_HALF, marks=slow)])
 @pytest.mark.parametrize(
     ("shape", "filters", "grid", "bits", "groups"),
@@ -96,7 +97,7 @@ def test_narrow_weights_give_what_their_floats_give(
     device, shape, filters, grid, bits, groups, storage, tile
 ):
     x, w = rig.values(shape), weight(filters, grid, "int8", bits, offset=True)
-    op = NarrowConv(w, padding=(0, 1, 0, 0), groups=groups, tiling=tile)
+    op = NarrowConv(w, padding=(0, 1, 0, 0), groups=groups, kernel=tile)
     wanted = convolved(op, x, w.array())
     rig.assert_rounded(rig.run(device, op, x, storage=storage, **rig.AS_GPU), wanted)
     if tile is None:

@@ -205,7 +205,7 @@ class ImplicitGemm:
     ) -> list[Buffer]:
         matrices = weights.matrices(operands.filters, problem)
         if not self.paired:
-            return [emitter.constant(matrices, operands.source.dtype)]
+            return [operands.matrices or emitter.constant(matrices, operands.source.dtype)]
         scales = weights.pair_scales(matrices)
         return [
             emitter.constant(weights.in_pairs(matrices), "float16"),

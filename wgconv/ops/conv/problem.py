@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
-from wgconv.ir import Constant, Emitter, Operand, Target
+from wgconv.ir import Buffer, Constant, Emitter, Operand, Target
 from wgconv.ops.conv.epilogue import ConvEpilogue
 from wgconv.rounding import ceil_div
 
@@ -135,6 +135,8 @@ class ConvOperands:
     filters: Constant
     """(phases, output channels, input channels of a group, taps down, taps across)."""
     epilogue: ConvEpilogue
+    matrices: Buffer | None = None
+    """The filters as `weights.matrices` lays them out, if a kernel has put them on the device."""
 
 
 class ConvAlgorithm(Protocol):

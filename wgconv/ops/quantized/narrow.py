@@ -1,4 +1,4 @@
-"""Convolution of floats with weights that stay quantised on the device, by conv_narrow.comp."""
+"""Convolution of floats with weights that stay quantised on the device."""
 
 from __future__ import annotations
 
@@ -7,20 +7,38 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wgconv.ir import FLOAT, Array, Constant, Emitter, Op, Operand, QuantizedConstant, Shape, Target
+from wgconv.ir import (
+    FLOAT,
+    Array,
+    Constant,
+    Emitter,
+    Op,
+    Operand,
+    QuantizedConstant,
+    Region,
+    Shape,
+    Target,
+    TileRule,
+)
 from wgconv.ir.quantized import spread
-from wgconv.ops.conv import Conv, weights
+from wgconv.ops.conv import Conv, choice, weights
 from wgconv.ops.conv.epilogue import ConvEpilogue
+from wgconv.ops.conv.implicit_gemm import ImplicitGemm
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.ops.quantized.sliced import SlicedTile, ranked_tiles, widened
+from wgconv.rounding import ceil_div
+
+# With less, a dispatch that decodes the weights once takes longer than it saves.
+_LEAST_ROWS_TO_DECODE = 32
+_LEAST_FLOPS_TO_DECODE = 1 << 21  # for each compute unit
 
 
 @dataclass(frozen=True)
 class NarrowConv(Conv):
-    """A Conv whose kernel decodes its weight, wherever `stays_narrow` holds."""
+    """A Conv whose weight is decoded on the device, wherever `stays_narrow` holds."""
 
-    tiling: SlicedTile | None = None
-    """None leaves the choice to the rule."""
+    kernel: SlicedTile | ImplicitGemm | None = None
+    """The first decodes as it goes, the second into scratch memory. None leaves it to the rule."""
 
     @property
     def stays_narrow(self) -> bool:
@@ -33,32 +51,66 @@ class NarrowConv(Conv):
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         if not self.stays_narrow:
-            return super().emit(emitter, inputs, output)
+            super().emit(emitter, inputs, output)
+            return
         weight, source = self.weight, inputs[0]
         assert isinstance(weight, QuantizedConstant)
-        problem = self.problem(source.shape)
+        problem, block = self.problem(source.shape), _block(weight)
         bits = 4 if weight.bits <= 4 else 8
         codes = emitter.constant(_codes(weight, problem, bits), np.uint8)
         table = emitter.constant(_scales_and_shifts(weight, problem), FLOAT)
+        defines = {"HALF": int(source.half), "BITS": bits}
         epilogue = ConvEpilogue(self.scale, self.bias, self.epilogue, self.operands(inputs), output)
-        problem = widened(problem, _block(weight))
-        return (self.tiling or ranked_tiles(problem, emitter.target)[0]).launch(
-            emitter,
-            "conv_narrow",
-            problem,
-            ConvOperands(source, self.phase_filters(), epilogue),
-            codes,
-            table,
-            constants={"BLOCK": _block(weight) // (4 * problem.packing), "LANES": problem.lanes},
-            defines={"HALF": int(source.half), "BITS": bits},
+        operands = ConvOperands(source, self.phase_filters(), epilogue)
+
+        kernel = self.kernel or _ranked(problem, block, emitter.target)[0]
+        if isinstance(kernel, SlicedTile):
+            problem = widened(problem, block)
+            constants = {"BLOCK": block // (4 * problem.packing), "LANES": problem.lanes}
+            kernel.launch(
+                emitter,
+                "conv_narrow",
+                problem,
+                operands,
+                codes,
+                table,
+                constants=constants,
+                defines=defines,
+            )
+            return
+        depth, columns, tap = problem.depth, problem.blocks * problem.columns, problem.block_in4
+        matrices = emitter.scratch(16 * depth * columns * source.dtype.itemsize)
+        emitter.launch(
+            "decode_weights",
+            *(matrices, codes, table),
+            groups=(ceil_div(depth * columns, 256), 1, 1),
+            push={"depth": depth, "columns": columns, "tap": tap, "block": block // 4 or tap},
+            defines=defines,
         )
+        kernel.emit(emitter, problem, replace(operands, matrices=matrices))
 
     def variants(self, shapes: Sequence[Shape], target: Target) -> Sequence[Op]:
         if not self.stays_narrow:
             return super().variants(shapes, target)
         assert isinstance(self.weight, QuantizedConstant)
-        tiles = ranked_tiles(widened(self.problem(shapes[0]), _block(self.weight)), target)
-        return [replace(self, tiling=tile) for tile in tiles]
+        kernels = _ranked(self.problem(shapes[0]), _block(self.weight), target)
+        return [replace(self, kernel=kernel) for kernel in kernels]
+
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+        return Conv.tile(replace(self, kernel=None), shapes, region)
+
+
+def _ranked(problem: ConvProblem, block: int, target: Target) -> list[SlicedTile | ImplicitGemm]:
+    """The kernels that suit a problem, the likely fastest first."""
+    sliced = ranked_tiles(widened(problem, block), target)
+    decoded_bytes = 64 * problem.depth * problem.blocks * problem.columns
+    if problem.rows < _LEAST_ROWS_TO_DECODE or decoded_bytes > target.max_buffer_bytes:
+        return [*sliced]
+    of_floats = choice.ranked(problem, replace(target, half_products=False, matrix_shape=None))
+    decoding = [each for each in of_floats if isinstance(each, ImplicitGemm)][:4]
+    if problem.flops < _LEAST_FLOPS_TO_DECODE * target.compute_units:
+        return [*sliced[:4], *decoding, *sliced[4:]]
+    return [*decoding, *sliced]
 
 
 def _block(weight: QuantizedConstant) -> int:

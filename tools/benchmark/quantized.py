@@ -1,0 +1,170 @@
+"""Quantised networks beside their float32 forms: their time, and how far their results differ.
+
+python -m tools.benchmark.quantized [--profile] [NETWORK-BATCH...]
+"""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+import onnx
+import onnx.parser
+from onnx import helper, numpy_helper
+from onnxruntime import quantization
+
+import wgconv
+from tools.benchmark import networks
+from tools.benchmark.onnx_writer import to_onnx
+from tools.benchmark.workers import Record, run_tasks
+
+CASES = ("resnet50-1", "resnet50-32", "mobilenet_v2-1", "mobilenet_v2-32", "bert-1", "bert-16")
+FORMS = ("fp32", "QDQ", "dynamic", "weights only")
+LAYERS, TOKENS, WIDTH, HEADS = 4, 128, 768, 12
+
+_ENCODER_LAYER = """
+    q# = MatMul(x#, wq#)  qb# = Add(q#, bq#)  qs# = Reshape(qb#, by_head)
+    k# = MatMul(x#, wk#)  kb# = Add(k#, bk#)  ks# = Reshape(kb#, by_head)
+    v# = MatMul(x#, wv#)  vb# = Add(v#, bv#)  vs# = Reshape(vb#, by_head)
+    qt# = Transpose<perm = [0, 2, 1, 3]>(qs#)  kt# = Transpose<perm = [0, 2, 3, 1]>(ks#)
+    vt# = Transpose<perm = [0, 2, 1, 3]>(vs#)
+    s# = MatMul(qt#, kt#)  ss# = Mul(s#, eighth)  p# = Softmax(ss#)  m# = MatMul(p#, vt#)
+    mt# = Transpose<perm = [0, 2, 1, 3]>(m#)  ms# = Reshape(mt#, by_token)
+    o# = MatMul(ms#, wo#)  ob# = Add(o#, bo#)  or# = Add(ob#, x#)
+    n# = LayerNormalization(or#, ones)
+    u# = MatMul(n#, wu#)  ub# = Add(u#, bu#)  g# = Gelu(ub#)
+    d# = MatMul(g#, wd#)  db# = Add(d#, bd#)  dr# = Add(db#, n#)
+    x@ = LayerNormalization(dr#, ones)
+"""
+
+
+def bert(tokens: int) -> onnx.ModelProto:
+    """Some of BERT-base's encoder layers."""
+    random = np.random.default_rng(0)
+    arrays = {
+        "by_head": np.int64([0, 0, HEADS, -1]),
+        "by_token": np.int64([0, 0, -1]),
+        "eighth": np.float32(0.125),
+        "ones": np.ones(WIDTH, np.float32),
+    }
+    shapes = dict.fromkeys("qkvo", (WIDTH, WIDTH)) | {
+        "u": (WIDTH, 4 * WIDTH),
+        "d": (4 * WIDTH, WIDTH),
+    }
+    body = "x0 = Identity(input)"
+    for layer in range(LAYERS):
+        body += _ENCODER_LAYER.replace("#", str(layer)).replace("@", str(layer + 1))
+        for name, shape in shapes.items():
+            arrays[f"w{name}{layer}"] = random.standard_normal(shape, np.float32) / shape[0] ** 0.5
+            arrays[f"b{name}{layer}"] = random.standard_normal(shape[1], np.float32) / 10
+    port = f"float[1, {tokens}, {WIDTH}]"
+    graph = f"bert ({port} input) => ({port} x{LAYERS}) {{{body}}}"
+    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> {graph}')
+    model.graph.initializer.extend(numpy_helper.from_array(a, name) for name, a in arrays.items())
+    return model
+
+
+def float_model(name: str) -> onnx.ModelProto:
+    """With batch norms folded, as exporters leave them, and for one item."""
+    if name in ("bert", "token"):
+        return bert(TOKENS if name == "bert" else 1)
+    network = getattr(networks, name)()
+    for layer in network.layers:
+        if layer.norm:
+            (layer.weight, layer.bias), layer.norm = layer.folded(), {}
+    return to_onnx(network)
+
+
+def quantize_weights(model: onnx.ModelProto) -> None:
+    """Matrices get 4 bits in blocks of 32, as for MatMulNBits, and filters a byte each."""
+    stored = {tensor.name: tensor for tensor in model.graph.initializer}
+    for node in list(model.graph.node):
+        if node.op_type not in ("Conv", "Gemm", "MatMul") or node.input[1] not in stored:
+            continue
+        name = node.input[1]
+        weight = numpy_helper.to_array(stored[name])
+        if node.op_type == "MatMul":
+            blocks, axis, largest = weight.reshape(-1, 32, weight.shape[1]), 1, 7
+            dtype, attributes = onnx.TensorProto.INT4, {"block_size": 32}
+        else:
+            blocks, axis, largest = weight.reshape(len(weight), -1), 1, 127
+            dtype, attributes = onnx.TensorProto.INT8, {}
+        scale = np.abs(blocks).max(axis) / largest
+        integers = np.round(blocks / np.expand_dims(scale, axis)).astype(np.int8)
+        integers = integers.reshape(weight.shape).astype(helper.tensor_dtype_to_np_dtype(dtype))
+        stored[name].CopyFrom(numpy_helper.from_array(integers, f"{name}/q"))
+        model.graph.initializer.append(numpy_helper.from_array(scale, f"{name}/s"))
+        inputs = [f"{name}/q", f"{name}/s"]
+        decode = helper.make_node("DequantizeLinear", inputs, [name], axis=0, **attributes)
+        model.graph.node.insert(0, decode)
+
+
+def in_form(model: onnx.ModelProto, form: str, sample: np.ndarray) -> onnx.ModelProto:
+    class Samples(quantization.CalibrationDataReader):
+        feeds = iter([{"input": sample}])
+
+        def get_next(self):
+            return next(self.feeds, None)
+
+    if form == "weights only":
+        quantize_weights(model)
+    if form not in ("QDQ", "dynamic"):
+        return model
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.onnx")
+        if form == "QDQ":
+            quantization.quantize_static(model, path, Samples())
+        else:
+            quantization.quantize_dynamic(model, path)
+        return onnx.load(path)
+
+
+def measure(case: str, form: str) -> Iterator[Record]:
+    name, batch = case.split("-")
+    model = float_model(name)
+    shape = [size.dim_value for size in model.graph.input[0].type.tensor_type.shape.dim]
+    x = np.random.default_rng(1).standard_normal((int(batch), *shape[1:]), np.float32)
+    model = in_form(model, form, x[:1])
+    del model.graph.value_info[:]
+    for port in (*model.graph.input, *model.graph.output):
+        port.type.tensor_type.shape.dim[0].dim_param = "batch"
+    device = wgconv.Device()
+    network, on_device = wgconv.load(model, device=device), wgconv.tensor(x, device)
+    yield {"result": network(on_device).numpy()}
+    times = []
+    for _ in range(20):
+        start = perf_counter()
+        network(on_device)
+        device.wait()
+        times.append(perf_counter() - start)
+    yield {"milliseconds": 1000 * min(times), "profile": network.profile(on_device)}
+
+
+def main(*arguments: str) -> None:
+    cases = [argument for argument in arguments if argument != "--profile"] or CASES
+    runs = [(case, form) for case in cases for form in FORMS]
+    log = Path(tempfile.gettempdir(), "quantized.log")
+    records = run_tasks([partial(measure, *run) for run in runs], os.cpu_count(), 600, log)
+    for (case, form), record in zip(runs, records, strict=True):
+        if form == "fp32":
+            floats = record
+        if failure := record.get("failure") or floats.get("failure"):
+            print(case, form, failure)
+            continue
+        time, wanted = record["milliseconds"], floats["result"]
+        error = np.linalg.norm(record["result"] - wanted) / np.linalg.norm(wanted)
+        ratio = time / floats["milliseconds"]
+        print(f"{case:16} {form:12} {time:7.3f} ms, {ratio:.2f} of fp32's, off by {error:.1%}")
+        if "--profile" in arguments:
+            for row in record["profile"]:
+                print(
+                    f"    {1000 * row.milliseconds:7.1f} us {row.operator} {row.shape} {row.name}"
+                )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
