@@ -23,7 +23,7 @@ layout(push_constant) uniform Sizes {
 
 #include "expression.glsl"
 
-vec4 rescaled(Offsets entry, vec4 x, State total) {
+RESULT_VALUE rescaled(Offsets entry, vec4 x, State total) {
     vec4 variance = total.spread / total.count;
     vec4 standard = CENTRED
         ? (x - total.value) * inversesqrt(variance + p.epsilon)

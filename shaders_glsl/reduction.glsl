@@ -220,7 +220,7 @@ bool reduce(Reduction r, Share share, out State state) {
 
 #ifdef REVISITS
 // Defined by the kernel: what to store for an entry whose term is `x`.
-vec4 rescaled(Offsets entry, vec4 x, State total);
+RESULT_VALUE rescaled(Offsets entry, vec4 x, State total);
 
 // Reduces, and in the last launch goes over this workgroup's chunk again to store each entry.
 void reduce_and_rescale(Reduction r) {

@@ -13,6 +13,7 @@ from wgconv.ir import (
     FLOAT,
     Array,
     Constant,
+    DType,
     Emitter,
     Layout,
     Operand,
@@ -87,6 +88,9 @@ class LayerNorm(EpilogueOp, StridedOp):
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         self.emit_views(emitter, output.shape, View.of(inputs[0]), View.of(output))
+
+    def can_give(self, dtype: DType) -> bool:
+        return dtype == FLOAT or dtype.itemsize == 1
 
     def emit_views(self, emitter: Emitter, shape: Shape, source: View, result: View) -> None:
         scales, distance = _scale_and_shift(emitter, self.scale, self.shift, shape)

@@ -11,16 +11,18 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from types import UnionType
+from typing import TypeGuard
 
 import numpy as np
 
-from wgconv.ir import FLOAT, Constant, Graph, Node, QuantizedConstant, Value
+from wgconv.ir import FLOAT, Constant, Graph, Node, Op, QuantizedConstant, Value
 from wgconv.ops.conv import Conv, ConvTranspose
 from wgconv.ops.conv.operators import Convolution
 from wgconv.ops.elementwise import Elementwise
 from wgconv.ops.gather import Gather
 from wgconv.ops.matmul import MatMul
-from wgconv.ops.movement import Reshape
+from wgconv.ops.movement import Reshape, Slice, Transpose
 from wgconv.ops.quantized import IntegerConv, NarrowConv
 from wgconv.ops.quantized.integer import BYTES
 from wgconv.ops.quantized.products import as_filters, convolve_rows
@@ -30,19 +32,30 @@ from wgconv.passes.patterns import Pattern, Rewriter, rewrite, rule
 
 
 def use_quantized_operators(graph: Graph) -> Graph:
-    return rewrite(graph, _RULES)
+    graph = rewrite(graph, _RULES)
+    # Only now, since the products need the integers that this does away with.
+    quantizes = any(_applies(node, "quantize") for node in graph.nodes)
+    return rewrite(graph, [_round_trip]) if quantizes else graph
 
 
-def _source(graph: Rewriter, x: Value) -> Node | None:
-    """The node that computes a value, but for reshapes."""
+def _source(graph: Rewriter, x: Value, past: type[Op] | UnionType = Reshape) -> Node | None:
+    """The node that computes a value, but for reshapes or other operators."""
     node = graph.producers.get(x)
-    while node and node.op.is_view:
+    while node and isinstance(node.op, past):
         node = graph.producers.get(node.inputs[0])
     return node
 
 
 def _applies(node: Node, function: str) -> bool:
     return isinstance(node.op, Elementwise) and node.op.function == function
+
+
+def _undoes(node: Node | None, function: str, other: Node) -> TypeGuard[Node]:
+    """Whether a node applies a function with the one scale and zero point that `other` has."""
+    if node is None or not _applies(node, function):
+        return False
+    pairs = zip(node.inputs[1:], other.inputs[1:], strict=True)
+    return all(a.dtype == b.dtype and a.scalar == b.scalar is not None for a, b in pairs)
 
 
 def _reshaped(graph: Rewriter, x: Value, shape: tuple[int, ...]) -> Value:
@@ -59,6 +72,10 @@ def _bytes_of(graph: Rewriter, x: Value) -> tuple[Value, Value, Value] | None:
     integers, scale, zero = node.inputs
     if integers.dtype not in BYTES or scale.size > 1 or zero.size > 1:
         return None
+    while _undoes(quantizing := _source(graph, integers), "quantize", node):
+        if not _undoes(earlier := _source(graph, quantizing.inputs[0]), "dequantize", node):
+            break
+        integers = earlier.inputs[0]
     return (
         _reshaped(graph, integers, x.shape),
         _reshaped(graph, scale, ()),
@@ -135,9 +152,12 @@ def _by_channel(factor: Value, sums: Value, conv: Node) -> bool:
     )
 
 
-@rule(Pattern("quantize", Pattern("dequantize", "x", "scale", "zero"), "scale", "zero"))
-def _same_steps(graph: Rewriter, x: Value, scale: Value, zero: Value) -> Value | None:
-    return x if scale.scalar else None
+@rule(Pattern("dequantize", Pattern("quantize", "x", "scale", "zero", name="inner"), "s", "z"))
+def _round_trip(graph: Rewriter, x: Value, inner: Node, **parameters: Value) -> Value | None:
+    """Quantisers wrap each move in a pair of steps that change nothing."""
+    earlier = _source(graph, x, Reshape | Transpose | Slice)
+    idle = _undoes(inner, "quantize", graph.root) and _undoes(earlier, "dequantize", inner)
+    return x if idle else None
 
 
 _ONE = Value.literal(1, FLOAT)
@@ -146,5 +166,4 @@ _RULES = (
     _product,
     _embedding,
     _scaled_sums,
-    _same_steps,
 )

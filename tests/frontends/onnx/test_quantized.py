@@ -41,7 +41,10 @@ CONVOLUTIONS = (
 PRODUCTS = (
     """(int64[n, 7] x) => (float[n, 7, 128] y) {
         a = Gather(table, x)
-        b = MatMul(a, up)
+        n = LayerNormalization(a, gain)
+        t = Transpose<perm = [1, 0, 2]>(n)
+        u = Transpose<perm = [1, 0, 2]>(t)
+        b = MatMul(u, up)
         c = Add(b, bias)
         d = Sigmoid(c)
         e = MatMul(d, down)
@@ -49,6 +52,7 @@ PRODUCTS = (
     }""",
     {
         "table": noise(50, 128),
+        "gain": noise(128),
         "up": scaled(128, 256, inputs=128),
         "bias": noise(256),
         "down": scaled(256, 128, inputs=256),
@@ -128,7 +132,8 @@ def test_a_quantised_model_agrees_with_onnxruntime(device, tmp_path, network, qu
     model = wgconv.load(path, device=device, precision=precision)
     (wanted,) = as_written(path, {"x": x})
     one_step = np.ptp(wanted) / 255 / np.abs(wanted).max()
-    assert_close(model(x), wanted, 1.01 * one_step)
+    stored_rounding = 2**-11 if precision == "fp16" else 0
+    assert_close(model(x), wanted, 1.01 * one_step + stored_rounding)
     operators = model.profile(x).totals().keys()
     assert ("IntegerConv" in operators) != ("NarrowConv" in operators)
 
