@@ -33,6 +33,8 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run_in_order_in_an_empty_folder(page, device, tmp_path, monkeypatch):
+    if page.name == "pytorch.md":
+        pytest.importorskip("torch", reason="PyTorch comes with the group pytorch")
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
     for example in examples(page):

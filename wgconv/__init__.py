@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from wgconv import nn
     from wgconv.exporter import export
     from wgconv.frontends import InferenceSession, Model, load
+    from wgconv.frontends.torch import from_torch
     from wgconv.runtime import Device, Image, Kernel, Tensor, image, tensor, zeros
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "Tensor",
     "TranslationError",
     "export",
+    "from_torch",
     "image",
     "load",
     "nn",
@@ -40,6 +42,7 @@ __all__ = [
 # These load NumPy and wgpu, which translating does without, so they are imported on first use.
 _LAZY = {
     "export": "exporter",
+    "from_torch": "frontends.torch",
     **dict.fromkeys(["Device", "Image", "Kernel", "Tensor", "image", "tensor", "zeros"], "runtime"),
     **dict.fromkeys(["InferenceSession", "Model", "load"], "frontends"),
 }

@@ -14,7 +14,16 @@ from wgconv.execution.budget import parse_bytes
 from wgconv.execution.executor import Data, Executor, TileCallback, copied, signature
 from wgconv.execution.half_range import HalfRangeCheck
 from wgconv.execution.interpreter import Interpreter, Slot
-from wgconv.execution.ports import Dims, Port, accept, check_place, check_shape, in_order, places
+from wgconv.execution.ports import (
+    Dims,
+    Port,
+    accept,
+    as_place,
+    by_output,
+    check_place,
+    check_shape,
+    in_order,
+)
 from wgconv.execution.profile import LayerTime, Profile, Profiler
 from wgconv.execution.program import DataDependentError, Program
 from wgconv.ir import Array, Graph, Shape, Value
@@ -107,7 +116,8 @@ class Network:
         """
         if progress is not None and not callable(progress):
             raise TypeError(f"expected a function of (done, total) for progress, got {progress!r}")
-        arguments, targets = in_order(self.inputs, args, named), places(self.outputs, out)
+        arguments, wanted = in_order(self.inputs, args, named), by_output(self.outputs, out)
+        targets = {name: as_place(item) for name, item in wanted.items()}
         given = list(map(accept, self.inputs, arguments))
         pairs = zip(self.inputs, arguments, strict=True)
         placed = (*(item for port, item in pairs if not port.on_host), *targets.values())
@@ -139,6 +149,7 @@ class Network:
             results = _delivered(computed, targets, executor.device if tensors else None)
         if check:
             check.warn()
+        results.update(wanted)
         return results if len(results) != 1 else results.popitem()[1]
 
     def profile(self, /, *args: Any, **named: Any) -> Profile:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -101,23 +102,33 @@ def in_order(ports: Sequence[Port], args: Sequence[Any], named: Mapping[str, Any
     return [*args, *(named[name] for name in names[len(args) :])]
 
 
-def places(ports: Sequence[Port], out: Any) -> Mapping[str, Data]:
-    """Where `out=` asks for outputs to be written, by their names."""
+def by_output(ports: Sequence[Port], out: Any) -> Mapping[str, Any]:
+    """What `out=` asks for outputs to be written to, by their names."""
     if out is None:
         return {}
     names = [port.name for port in ports]
     if not isinstance(out, dict):
         if len(names) != 1:
             raise TypeError(f"expected a dict by the names {names} for out")
-        out = {names[0]: out}
-    for name, place in out.items():
+        return {names[0]: out}
+    for name in out:
         if name not in names:
             raise ValueError(f"expected one of the outputs {names} in out, got {name!r}")
-        if not isinstance(place, Tensor | np.ndarray):
-            raise TypeError(f"expected an array or a tensor for out, got {type(place).__name__}")
-        if isinstance(place, np.ndarray) and not place.flags.writeable:
-            raise ValueError("expected a writable array for out, got a read-only one")
     return dict(out)
+
+
+def as_place(given: Any) -> Data:
+    """The memory behind an item of `out=`."""
+    torch = sys.modules.get("torch")  # Whoever has its tensors has imported it.
+    if torch and isinstance(given, torch.Tensor):
+        if given.requires_grad or not given.is_cpu or given.dtype == torch.bfloat16:
+            raise TypeError("expected a torch tensor for out that its .numpy() can view")
+        given = given.numpy()
+    if not isinstance(given, Tensor | np.ndarray):
+        raise TypeError(f"expected an array or a tensor for out, got {type(given).__name__}")
+    if isinstance(given, np.ndarray) and not given.flags.writeable:
+        raise ValueError("expected a writable array for out, got a read-only one")
+    return given
 
 
 def check_place(place: Data, result: Value) -> None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import itertools
 import re
+import sys
 import time
 import weakref
 from collections.abc import Callable, Collection, Sequence
@@ -315,7 +316,11 @@ def _submitted_flag(command_buffer: Handle) -> Any:
     return ffi.cast("uint8_t *", command_buffer) + 16
 
 
-def _release_unsubmitted(command_buffer: Handle) -> None:
+def _release_unsubmitted(
+    command_buffer: Handle, is_exiting: Callable[[], bool] = sys.is_finalizing
+) -> None:
+    if is_exiting():  # By then cffi's globals, and this module's, may be gone.
+        return
     _submitted_flag(command_buffer)[0] = 1
     lib.wgpuCommandBufferRelease(command_buffer)
 
