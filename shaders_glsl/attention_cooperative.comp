@@ -1,15 +1,16 @@
 // Attention on cooperative matrices, as attention_common.glsl describes: float16 factors and
-// float32 sums. A workgroup takes BLOCK queries and blocks of as many keys, and a subgroup
-// multiplies a strip of M queries. A matrix's elements can be reached only in memory, so both
-// products pass through `products`, where SHARERS invocations divide each query's row.
+// float32 sums. A workgroup takes QUERIES queries and blocks of KEYS keys, and a subgroup multiplies
+// a strip of M queries. A matrix's elements can be reached only in memory, so both products pass
+// through `rows`, where SHARERS invocations divide each query's row.
 #version 450
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_shuffle : require
 #include "attention_common.glsl"
 
-#ifndef BLOCK
-#define BLOCK 64
+#ifndef QUERIES
+#define QUERIES 64
+#define KEYS 32
 #define M 16
 #define N 16
 #define K 16
@@ -18,7 +19,7 @@
 #define WIDTH 64  // of the values, likewise
 #endif
 
-const int THREADS = BLOCK * SHARERS;
+const int THREADS = QUERIES * SHARERS;
 layout(local_size_x = THREADS) in;
 
 // Eight halves at a time: an octet.
@@ -27,13 +28,12 @@ layout(binding = 2) readonly buffer Keys { uvec4 k[]; };
 layout(binding = 3) readonly buffer Values { uvec4 v[]; };
 
 // One more than a row holds puts neighbouring rows into different banks.
-const int K_PITCH = max(DEPTH, BLOCK) / 8 + 1;
-const int V_PITCH = WIDTH / 8 + 1;
-const int PRODUCT_PITCH = BLOCK / 4 + 1;
+const int ROW_PITCH = KEYS / 4 + 1;
+const int TILE_PITCH = max(DEPTH, WIDTH) / 8 + 1;
 
-shared uvec4 k_tile[BLOCK * K_PITCH];  // at first the queries; after each block's keys, its weights
-shared uvec4 v_tile[BLOCK * V_PITCH];
-shared vec4 products[BLOCK * PRODUCT_PITCH];
+// Shared memory limits how many workgroups run at once, so each array has several uses in turn.
+shared uvec4 rows[QUERIES * ROW_PITCH];  // for each query: itself, its scores, weights and sums
+shared uvec4 tile[KEYS * TILE_PITCH];  // a block's keys, then its values
 
 #define LEFT coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA>
 #define RIGHT coopmat<float16_t, gl_ScopeSubgroup, K, N, gl_MatrixUseB>
@@ -42,55 +42,46 @@ shared vec4 products[BLOCK * PRODUCT_PITCH];
 #define COLUMN_MAJOR gl_CooperativeMatrixLayoutColumnMajor
 
 // The octets that each invocation copies of a block, and the quads that it has of a row.
-const int K_LOADS = DEPTH / 8 / SHARERS;
-const int V_LOADS = WIDTH / 8 / SHARERS;
-const int SCORE_QUADS = BLOCK / 4 / SHARERS;
+const int OCTETS = TILE_PITCH - 1;
+const int LOADS = (KEYS * OCTETS + THREADS - 1) / THREADS;
+const int SCORE_QUADS = KEYS / 4 / SHARERS;
 const int SUM_QUADS = WIDTH / 4 / SHARERS;
 
 int thread;
+uvec4 fetched[LOADS];
 
-// The (row, octet) of this invocation's copy number `i`, in rows of so many octets.
-ivec2 copied(int i, int octets) {
+// The (key, octet) of a block that is this invocation's copy number `i`.
+ivec2 copied(int i) {
     int index = thread + i * THREADS;
-    return ivec2(index / octets, index % octets);
+    return ivec2(index / OCTETS, index % OCTETS);
+}
+
+void fetch_keys(Head head, int first_key, int end) {
+    [[unroll]] for (int i = 0; i < LOADS; i++) {
+        ivec2 at = copied(i) + ivec2(first_key, 0);
+        bool inside = at.x < end && at.y < p.depth;
+        fetched[i] = inside ? k[head.k + at.x * p.k_strides.w + at.y] : uvec4(0);
+    }
+}
+
+void fetch_values(Head head, int first_key, int end) {
+    [[unroll]] for (int i = 0; i < LOADS; i++) {
+        ivec2 at = copied(i) + ivec2(first_key, 0);
+        bool inside = at.x < end && at.y < p.width;
+        fetched[i] = inside ? v[head.v + at.x * p.v_strides.w + at.y] : uvec4(0);
+    }
+}
+
+void stage_fetched() {
+    [[unroll]] for (int i = 0; i < LOADS; i++) {
+        ivec2 at = copied(i);
+        if (at.x < KEYS) tile[at.x * TILE_PITCH + at.y] = fetched[i];
+    }
 }
 
 // Which quad of its row is this invocation's number `i`. They come in pairs, which make octets.
 int own_quad(int i) {
     return 2 * (i / 2 * SHARERS + thread % SHARERS) + i % 2;
-}
-
-uvec4 next_k[K_LOADS];
-uvec4 next_v[V_LOADS];
-
-void fetch(Head head, int first_key, int end) {
-    [[unroll]] for (int i = 0; i < K_LOADS; i++) {
-        ivec2 at = copied(i, DEPTH / 8) + ivec2(first_key, 0);
-        next_k[i] = at.x < end && at.y < p.depth ? k[head.k + at.x * p.k_strides.w + at.y] : uvec4(0);
-    }
-    [[unroll]] for (int i = 0; i < V_LOADS; i++) {
-        ivec2 at = copied(i, WIDTH / 8) + ivec2(first_key, 0);
-        next_v[i] = at.x < end && at.y < p.width ? v[head.v + at.x * p.v_strides.w + at.y] : uvec4(0);
-    }
-}
-
-void stage_fetched() {
-    [[unroll]] for (int i = 0; i < K_LOADS; i++) {
-        ivec2 at = copied(i, DEPTH / 8);
-        k_tile[at.x * K_PITCH + at.y] = next_k[i];
-    }
-    [[unroll]] for (int i = 0; i < V_LOADS; i++) {
-        ivec2 at = copied(i, WIDTH / 8);
-        v_tile[at.x * V_PITCH + at.y] = next_v[i];
-    }
-}
-
-void stage_queries(Head head, int first_query) {
-    [[unroll]] for (int i = 0; i < K_LOADS; i++) {
-        ivec2 at = copied(i, DEPTH / 8);
-        int row = head.q + min(first_query + at.x, p.queries - 1) * p.q_strides.w;
-        k_tile[at.x * K_PITCH + at.y] = at.y < p.depth ? q[row + at.y] : uvec4(0);
-    }
 }
 
 uvec2 as_halves(vec4 x) {
@@ -101,40 +92,49 @@ void main() {
     // Numbered by subgroup, so that a row's sharers are in one. If the driver has chosen smaller
     // subgroups than the host expects, the further ones repeat a strip.
     thread = int(gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID);
-    int strip = int(gl_SubgroupID) % (BLOCK / M) * M;
-    int row = thread / SHARERS;
+    int strip = int(gl_SubgroupID) % (QUERIES / M) * M * ROW_PITCH;
+    int row = thread / SHARERS * ROW_PITCH;
     int split = int(gl_WorkGroupID.y);
-    int first_query = int(gl_WorkGroupID.x) * BLOCK;
-    int query = first_query + row;
+    int first_query = int(gl_WorkGroupID.x) * QUERIES;
+    int query = first_query + thread / SHARERS;
     Head head = own_head();
-    ivec2 range = key_range(split, first_query + BLOCK - 1);
+    ivec2 range = key_range(split, first_query + QUERIES - 1);
+    fetch_keys(head, range.x, range.y);
 
-    fetch(head, range.x, range.y);
-    stage_queries(head, first_query);
-    barrier();
+    // `rows` holds 2 * KEYS halves of each query at a time.
     LEFT queries[DEPTH / K];
-    [[unroll]] for (int i = 0; i < DEPTH / K; i++) {
-        coopMatLoad(queries[i], k_tile, strip * K_PITCH + i * K / 8, K_PITCH, ROW_MAJOR);
+    int own_q = head.q + min(query, p.queries - 1) * p.q_strides.w;
+    [[unroll]] for (int first = 0; first < DEPTH; first += 2 * KEYS) {
+        [[unroll]] for (int i = 0; i < SCORE_QUADS; i++) {
+            int octet = first / 8 + own_quad(i);
+            rows[row + own_quad(i)] = octet < p.depth ? q[own_q + octet] : uvec4(0);
+        }
+        barrier();
+        [[unroll]] for (int i = 0; i < DEPTH; i += K) {
+            if (i >= first && i < first + 2 * KEYS) {
+                coopMatLoad(queries[i / K], rows, strip + (i - first) / 8, ROW_PITCH, ROW_MAJOR);
+            }
+        }
+        barrier();
     }
-    barrier();
 
     float highest = LOWEST;
     float total = 0;
     vec4 sums[SUM_QUADS];
     [[unroll]] for (int i = 0; i < SUM_QUADS; i++) sums[i] = vec4(0);
 
-    for (int first_key = range.x; first_key < range.y; first_key += BLOCK) {
+    for (int first_key = range.x; first_key < range.y; first_key += KEYS) {
         stage_fetched();
         barrier();
-        fetch(head, first_key + BLOCK, range.y);
-        [[unroll]] for (int key = 0; key < BLOCK; key += N) {
+        fetch_values(head, first_key, range.y);
+        [[unroll]] for (int key = 0; key < KEYS; key += N) {
             SUM product = SUM(0);
-            [[unroll]] for (int i = 0; i < DEPTH / K; i++) {
+            [[unroll]] for (int i = 0; i < DEPTH; i += K) {
                 RIGHT keys;
-                coopMatLoad(keys, k_tile, key * K_PITCH + i * K / 8, K_PITCH, COLUMN_MAJOR);
-                product = coopMatMulAdd(queries[i], keys, product);
+                coopMatLoad(keys, tile, key * TILE_PITCH + i / 8, TILE_PITCH, COLUMN_MAJOR);
+                product = coopMatMulAdd(queries[i / K], keys, product);
             }
-            coopMatStore(product, products, strip * PRODUCT_PITCH + key / 4, PRODUCT_PITCH, ROW_MAJOR);
+            coopMatStore(product, rows, strip + key / 4, ROW_PITCH, ROW_MAJOR);
         }
         barrier();
 
@@ -142,7 +142,7 @@ void main() {
         float higher = highest;
         [[unroll]] for (int i = 0; i < SCORE_QUADS; i++) {
             ivec4 keys = first_key + 4 * own_quad(i) + ivec4(0, 1, 2, 3);
-            scores[i] = scores_of(products[row * PRODUCT_PITCH + own_quad(i)], head, query, keys);
+            scores[i] = scores_of(uintBitsToFloat(rows[row + own_quad(i)]), head, query, keys);
             higher = max(higher, largest(scores[i]));
         }
         [[unroll]] for (uint other = 1; other < SHARERS; other *= 2) {
@@ -151,43 +151,50 @@ void main() {
         float decay = exp(highest - higher);
         highest = higher;
         total *= decay;
+        barrier();
         [[unroll]] for (int i = 0; i < SCORE_QUADS; i += 2) {
             ivec4 keys = first_key + 4 * own_quad(i) + ivec4(0, 1, 2, 3);
             vec4 low = weights_of(scores[i], highest, query, keys);
             vec4 high = weights_of(scores[i + 1], highest, query, keys + 4);
             total += dot(low + high, vec4(1));
-            k_tile[row * K_PITCH + own_quad(i) / 2] = uvec4(as_halves(low), as_halves(high));
+            rows[row + own_quad(i) / 2] = uvec4(as_halves(low), as_halves(high));
         }
+        stage_fetched();
         barrier();
+        fetch_keys(head, first_key + KEYS, range.y);
 
-        LEFT weights[BLOCK / K];
-        [[unroll]] for (int i = 0; i < BLOCK / K; i++) {
-            coopMatLoad(weights[i], k_tile, strip * K_PITCH + i * K / 8, K_PITCH, ROW_MAJOR);
+        LEFT weights[KEYS / K];
+        [[unroll]] for (int key = 0; key < KEYS; key += K) {
+            coopMatLoad(weights[key / K], rows, strip + key / 8, ROW_PITCH, ROW_MAJOR);
         }
-        // `products` holds BLOCK columns at a time.
-        [[unroll]] for (int first = 0; first < WIDTH; first += BLOCK) {
-            if (first > 0) barrier();
-            [[unroll]] for (int column = 0; column < BLOCK; column += N) {
+        // `rows` holds KEYS columns of the sums at a time.
+        [[unroll]] for (int first = 0; first < WIDTH; first += KEYS) {
+            barrier();
+            [[unroll]] for (int column = 0; column < KEYS; column += N) {
                 if (first + column < WIDTH) {
                     SUM product = SUM(0);
-                    [[unroll]] for (int i = 0; i < BLOCK / K; i++) {
+                    [[unroll]] for (int key = 0; key < KEYS; key += K) {
                         RIGHT values;
-                        coopMatLoad(values, v_tile, i * K * V_PITCH + (first + column) / 8, V_PITCH, ROW_MAJOR);
-                        product = coopMatMulAdd(weights[i], values, product);
+                        int at = key * TILE_PITCH + (first + column) / 8;
+                        coopMatLoad(values, tile, at, TILE_PITCH, ROW_MAJOR);
+                        product = coopMatMulAdd(weights[key / K], values, product);
                     }
-                    coopMatStore(product, products, strip * PRODUCT_PITCH + column / 4, PRODUCT_PITCH, ROW_MAJOR);
+                    coopMatStore(product, rows, strip + column / 4, ROW_PITCH, ROW_MAJOR);
                 }
             }
             barrier();
             [[unroll]] for (int i = 0; i < SUM_QUADS; i++) {
-                if (i / SCORE_QUADS == first / BLOCK) {
-                    sums[i] = sums[i] * decay + products[row * PRODUCT_PITCH + own_quad(i % SCORE_QUADS)];
+                if (i / SCORE_QUADS == first / KEYS) {
+                    vec4 part = uintBitsToFloat(rows[row + own_quad(i % SCORE_QUADS)]);
+                    sums[i] = sums[i] * decay + part;
                 }
             }
         }
     }
 
-    [[unroll]] for (uint other = 1; other < SHARERS; other *= 2) total += subgroupShuffleXor(total, other);
+    [[unroll]] for (uint other = 1; other < SHARERS; other *= 2) {
+        total += subgroupShuffleXor(total, other);
+    }
     [[unroll]] for (int i = 0; i < SUM_QUADS; i++) {
         store_sum(head, split, query, own_quad(i), sums[i], highest, total);
     }

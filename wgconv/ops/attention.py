@@ -31,6 +31,7 @@ MAX_OPERANDS = 3
 """Masks and biases that the scores may read."""
 
 _MERGE_THREADS = 128
+_TILE = (4, 2)
 
 _FEWEST_SPLIT_KEYS = 256
 """Merging splits costs a launch, which fewer keys than this do not repay."""
@@ -213,15 +214,13 @@ def _matrix_kernel(target: Target, depth: int, width: int) -> _AttentionKernel |
     if left_over or n % 8 or k % 8:
         return None
     depth, width = round_up(depth, unit), round_up(width, unit)
-    for block in (4 * m, 2 * m):
-        vectors = max(depth, block) // 8 + width // 8 + block // 4 + 3
-        if block % unit == 0 and target.holds(block * sharers, 16 * block * vectors):
-            sizes = {"BLOCK": block, "SHARERS": sharers, "DEPTH": depth, "WIDTH": width}
-            defines = {"M": m, "N": n, "K": k, **sizes}
-            return _AttentionKernel(
-                "attention_cooperative", block, 8, reads_quads=True, defines=defines
-            )
-    return None
+    queries, keys = _TILE[0] * m, _TILE[1] * unit
+    vectors = queries * (keys // 4 + 1) + keys * (max(depth, width) // 8 + 1)
+    if not target.holds(queries * sharers, 16 * vectors):
+        return None
+    sizes = {"QUERIES": queries, "KEYS": keys, "SHARERS": sharers, "DEPTH": depth, "WIDTH": width}
+    defines = {"M": m, "N": n, "K": k, **sizes}
+    return _AttentionKernel("attention_cooperative", queries, 8, reads_quads=True, defines=defines)
 
 
 def _keys_per_split(target: Target, keys: int, depth: int, workgroups: int) -> int:
