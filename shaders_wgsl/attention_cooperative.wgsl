@@ -1,9 +1,9 @@
 // Generated from shaders_glsl/attention_cooperative.comp by `make regenerate`.
 
 // Attention on cooperative matrices, as attention_common.glsl describes: float16 factors and
-// float32 sums. A workgroup takes BLOCK queries and blocks of as many keys, and a subgroup
-// multiplies a strip of M queries. A matrix's elements can be reached only in memory, so both
-// products pass through `products`, where SHARERS invocations divide each query's row.
+// float32 sums. A workgroup takes QUERIES queries and blocks of KEYS keys, and a subgroup multiplies
+// a strip of M queries. A matrix's elements can be reached only in memory, so both products pass
+// through `rows`, where SHARERS invocations divide each query's row.
 
 enable f16;
 enable chromium_disable_uniformity_analysis;
@@ -146,148 +146,88 @@ const THREADS = 128i;
 @group(0) @binding(3) var<storage, read> v: array<vec4<u32>>;
 
 // One more than a row holds puts neighbouring rows into different banks.
-const K_PITCH = 9i;
-const V_PITCH = 9i;
-const PRODUCT_PITCH = 17i;
+const ROW_PITCH = 9i;
+const TILE_PITCH = 9i;
 
-var<workgroup> k_tile: array<vec4<u32>, 64 * K_PITCH>; // at first the queries; after each block's keys, its weights
-var<workgroup> v_tile: array<vec4<u32>, 64 * V_PITCH>;
-var<workgroup> products: array<vec4<f32>, 64 * PRODUCT_PITCH>;
+// Shared memory limits how many workgroups run at once, so each array has several uses in turn.
+var<workgroup> rows: array<vec4<u32>, 64 * ROW_PITCH>; // for each query: itself, its scores, weights and sums
+var<workgroup> tile: array<vec4<u32>, 32 * TILE_PITCH>; // a block's keys, then its values
 
 // The octets that each invocation copies of a block, and the quads that it has of a row.
-const K_LOADS = 4i;
-const V_LOADS = 4i;
-const SCORE_QUADS = 8i;
+const OCTETS = TILE_PITCH - 1;
+const LOADS = (32 * OCTETS + THREADS - 1) / THREADS;
+const SCORE_QUADS = 4i;
 const SUM_QUADS = 8i;
 
 var<private> thread: i32;
+var<private> fetched: array<vec4<u32>, 2>;
 
-// The (row, octet) of this invocation's copy number `i`, in rows of so many octets.
-fn copied(i: i32, octets: i32) -> vec2<i32> {
+// The (key, octet) of a block that is this invocation's copy number `i`.
+fn copied(i: i32) -> vec2<i32> {
     let index = thread + i * THREADS;
-    return vec2<i32>(index / octets, mod_i32(index, octets));
+    return vec2<i32>(index / OCTETS, mod_i32(index, OCTETS));
 }
 
-// Which quad of its row is this invocation's number `i`. They come in pairs, which make octets.
-fn own_quad(i: i32) -> i32 {
-    return 2 * (i / 2 * 2 + mod_i32(thread, 2)) + mod_i32(i, 2);
+fn fetch_keys(head: Head, first_key: i32, end: i32) {
+    {
+        let at = copied(0) + vec2<i32>(first_key, 0);
+        let inside = at.x < end && at.y < p.depth;
+        if inside {
+            fetched[0] = k[head.k + at.x * p.k_strides.w + at.y];
+        } else {
+            fetched[0] = vec4<u32>(0u);
+        }
+    }
+    {
+        let at = copied(1) + vec2<i32>(first_key, 0);
+        let inside = at.x < end && at.y < p.depth;
+        if inside {
+            fetched[1] = k[head.k + at.x * p.k_strides.w + at.y];
+        } else {
+            fetched[1] = vec4<u32>(0u);
+        }
+    }
 }
 
-var<private> next_k: array<vec4<u32>, 4>;
-var<private> next_v: array<vec4<u32>, 4>;
-
-fn fetch(head: Head, first_key: i32, end: i32) {
+fn fetch_values(head: Head, first_key: i32, end: i32) {
     {
-        let at = copied(0, 8) + vec2<i32>(first_key, 0);
-        if at.x < end && at.y < p.depth {
-            next_k[0] = k[head.k + at.x * p.k_strides.w + at.y];
+        let at = copied(0) + vec2<i32>(first_key, 0);
+        let inside = at.x < end && at.y < p.width;
+        if inside {
+            fetched[0] = v[head.v + at.x * p.v_strides.w + at.y];
         } else {
-            next_k[0] = vec4<u32>(0u);
+            fetched[0] = vec4<u32>(0u);
         }
     }
     {
-        let at = copied(1, 8) + vec2<i32>(first_key, 0);
-        if at.x < end && at.y < p.depth {
-            next_k[1] = k[head.k + at.x * p.k_strides.w + at.y];
+        let at = copied(1) + vec2<i32>(first_key, 0);
+        let inside = at.x < end && at.y < p.width;
+        if inside {
+            fetched[1] = v[head.v + at.x * p.v_strides.w + at.y];
         } else {
-            next_k[1] = vec4<u32>(0u);
-        }
-    }
-    {
-        let at = copied(2, 8) + vec2<i32>(first_key, 0);
-        if at.x < end && at.y < p.depth {
-            next_k[2] = k[head.k + at.x * p.k_strides.w + at.y];
-        } else {
-            next_k[2] = vec4<u32>(0u);
-        }
-    }
-    {
-        let at = copied(3, 8) + vec2<i32>(first_key, 0);
-        if at.x < end && at.y < p.depth {
-            next_k[3] = k[head.k + at.x * p.k_strides.w + at.y];
-        } else {
-            next_k[3] = vec4<u32>(0u);
-        }
-    }
-    {
-        let at = copied(0, 8) + vec2<i32>(first_key, 0);
-        if at.x < end && at.y < p.width {
-            next_v[0] = v[head.v + at.x * p.v_strides.w + at.y];
-        } else {
-            next_v[0] = vec4<u32>(0u);
-        }
-    }
-    {
-        let at = copied(1, 8) + vec2<i32>(first_key, 0);
-        if at.x < end && at.y < p.width {
-            next_v[1] = v[head.v + at.x * p.v_strides.w + at.y];
-        } else {
-            next_v[1] = vec4<u32>(0u);
-        }
-    }
-    {
-        let at = copied(2, 8) + vec2<i32>(first_key, 0);
-        if at.x < end && at.y < p.width {
-            next_v[2] = v[head.v + at.x * p.v_strides.w + at.y];
-        } else {
-            next_v[2] = vec4<u32>(0u);
-        }
-    }
-    {
-        let at = copied(3, 8) + vec2<i32>(first_key, 0);
-        if at.x < end && at.y < p.width {
-            next_v[3] = v[head.v + at.x * p.v_strides.w + at.y];
-        } else {
-            next_v[3] = vec4<u32>(0u);
+            fetched[1] = vec4<u32>(0u);
         }
     }
 }
 
 fn stage_fetched() {
     {
-        let at = copied(0, 8);
-        k_tile[at.x * K_PITCH + at.y] = next_k[0];
+        let at = copied(0);
+        if at.x < 32 {
+            tile[at.x * TILE_PITCH + at.y] = fetched[0];
+        }
     }
     {
-        let at = copied(1, 8);
-        k_tile[at.x * K_PITCH + at.y] = next_k[1];
-    }
-    {
-        let at = copied(2, 8);
-        k_tile[at.x * K_PITCH + at.y] = next_k[2];
-    }
-    {
-        let at = copied(3, 8);
-        k_tile[at.x * K_PITCH + at.y] = next_k[3];
-    }
-    {
-        let at = copied(0, 8);
-        v_tile[at.x * V_PITCH + at.y] = next_v[0];
-    }
-    {
-        let at = copied(1, 8);
-        v_tile[at.x * V_PITCH + at.y] = next_v[1];
-    }
-    {
-        let at = copied(2, 8);
-        v_tile[at.x * V_PITCH + at.y] = next_v[2];
-    }
-    {
-        let at = copied(3, 8);
-        v_tile[at.x * V_PITCH + at.y] = next_v[3];
+        let at = copied(1);
+        if at.x < 32 {
+            tile[at.x * TILE_PITCH + at.y] = fetched[1];
+        }
     }
 }
 
-fn stage_queries(head: Head, first_query: i32) {
-    for (var i = 0i; i < K_LOADS; i++) {
-        let at = copied(i, 8);
-        let row = head.q + min(first_query + at.x, p.queries - 1) * p.q_strides.w;
-        if at.y < p.depth {
-            k_tile[at.x * K_PITCH + at.y] = q[row + at.y];
-        } else {
-            k_tile[at.x * K_PITCH + at.y] = vec4<u32>(0u);
-        }
-    }
+// Which quad of its row is this invocation's number `i`. They come in pairs, which make octets.
+fn own_quad(i: i32) -> i32 {
+    return 2 * (i / 2 * 2 + mod_i32(thread, 2)) + mod_i32(i, 2);
 }
 
 fn as_halves(x: vec4<f32>) -> vec2<u32> {
@@ -304,23 +244,42 @@ fn main(
     // Numbered by subgroup, so that a row's sharers are in one. If the driver has chosen smaller
     // subgroups than the host expects, the further ones repeat a strip.
     thread = i32(gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID);
-    let strip = i32(gl_SubgroupID) % 4 * 16;
-    let row = thread / 2;
+    let strip = i32(gl_SubgroupID) % 4 * 16 * ROW_PITCH;
+    let row = thread / 2 * ROW_PITCH;
     let split = i32(gl_WorkGroupID.y);
     let first_query = i32(gl_WorkGroupID.x) * 64;
-    let query = first_query + row;
+    let query = first_query + thread / 2;
     let head = own_head(gl_WorkGroupID);
     let range = key_range(split, first_query + 64 - 1);
+    fetch_keys(head, range.x, range.y);
 
-    fetch(head, range.x, range.y);
-    stage_queries(head, first_query);
-    workgroupBarrier();
+    // `rows` holds 2 * KEYS halves of each query at a time.
     var queries: array<subgroup_matrix_left<f16, 16, 16>, 4>;
-    queries[0] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&k_tile, u32(strip * K_PITCH), 9u);
-    queries[1] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&k_tile, u32(strip * K_PITCH + 2), 9u);
-    queries[2] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&k_tile, u32(strip * K_PITCH + 4), 9u);
-    queries[3] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&k_tile, u32(strip * K_PITCH + 6), 9u);
-    workgroupBarrier();
+    let own_q = head.q + min(query, p.queries - 1) * p.q_strides.w;
+    for (var first = 0i; first < 64; first += 64) {
+        for (var i = 0i; i < SCORE_QUADS; i++) {
+            let octet = first / 8 + own_quad(i);
+            if octet < p.depth {
+                rows[row + own_quad(i)] = q[own_q + octet];
+            } else {
+                rows[row + own_quad(i)] = vec4<u32>(0u);
+            }
+        }
+        workgroupBarrier();
+        if 0 >= first && 0 < first + 64 {
+            queries[0] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&rows, u32(strip + (0 - first) / 8), 9u);
+        }
+        if 16 >= first && 16 < first + 64 {
+            queries[1] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&rows, u32(strip + (16 - first) / 8), 9u);
+        }
+        if 32 >= first && 32 < first + 64 {
+            queries[2] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&rows, u32(strip + (32 - first) / 8), 9u);
+        }
+        if 48 >= first && 48 < first + 64 {
+            queries[3] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&rows, u32(strip + (48 - first) / 8), 9u);
+        }
+        workgroupBarrier();
+    }
 
     var highest = LOWEST;
     var total = 0.0f;
@@ -334,77 +293,57 @@ fn main(
     sums[6] = vec4<f32>(0.0);
     sums[7] = vec4<f32>(0.0);
 
-    for (var first_key = range.x; first_key < range.y; first_key += 64) {
+    for (var first_key = range.x; first_key < range.y; first_key += 32) {
         stage_fetched();
         workgroupBarrier();
-        fetch(head, first_key + 64, range.y);
-        for (var key = 0i; key < 64; key += 16) {
+        fetch_values(head, first_key, range.y);
+        for (var key = 0i; key < 32; key += 16) {
             var product = subgroup_matrix_result<f32, 16, 16>(0.0);
             {
                 var keys: subgroup_matrix_right<f16, 16, 16>;
-                keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&k_tile, u32(key * K_PITCH), 9u);
+                keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&tile, u32(key * TILE_PITCH), 9u);
                 product = subgroupMatrixMultiplyAccumulate(queries[0], keys, product);
             }
             {
                 var keys: subgroup_matrix_right<f16, 16, 16>;
-                keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&k_tile, u32(key * K_PITCH + 2), 9u);
+                keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&tile, u32(key * TILE_PITCH + 2), 9u);
                 product = subgroupMatrixMultiplyAccumulate(queries[1], keys, product);
             }
             {
                 var keys: subgroup_matrix_right<f16, 16, 16>;
-                keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&k_tile, u32(key * K_PITCH + 4), 9u);
+                keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&tile, u32(key * TILE_PITCH + 4), 9u);
                 product = subgroupMatrixMultiplyAccumulate(queries[2], keys, product);
             }
             {
                 var keys: subgroup_matrix_right<f16, 16, 16>;
-                keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&k_tile, u32(key * K_PITCH + 6), 9u);
+                keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&tile, u32(key * TILE_PITCH + 6), 9u);
                 product = subgroupMatrixMultiplyAccumulate(queries[3], keys, product);
             }
-            subgroupMatrixStore<row_major>(&products, u32(strip * PRODUCT_PITCH + key / 4), product, u32(PRODUCT_PITCH));
+            subgroupMatrixStore<row_major>(&rows, u32(strip + key / 4), product, u32(ROW_PITCH));
         }
         workgroupBarrier();
 
-        var scores: array<vec4<f32>, 8>;
+        var scores: array<vec4<f32>, 4>;
         var higher = highest;
         {
             let keys = first_key + 4 * own_quad(0) + vec4<i32>(0, 1, 2, 3);
-            scores[0] = scores_of(products[row * PRODUCT_PITCH + own_quad(0)], head, query, keys);
+            scores[0] = scores_of(bitcast<vec4<f32>>(rows[row + own_quad(0)]), head, query, keys);
             higher = max(higher, largest(scores[0]));
         }
         {
             let keys = first_key + 4 * own_quad(1) + vec4<i32>(0, 1, 2, 3);
-            scores[1] = scores_of(products[row * PRODUCT_PITCH + own_quad(1)], head, query, keys);
+            scores[1] = scores_of(bitcast<vec4<f32>>(rows[row + own_quad(1)]), head, query, keys);
             higher = max(higher, largest(scores[1]));
         }
         {
             let keys = first_key + 4 * own_quad(2) + vec4<i32>(0, 1, 2, 3);
-            scores[2] = scores_of(products[row * PRODUCT_PITCH + own_quad(2)], head, query, keys);
+            scores[2] = scores_of(bitcast<vec4<f32>>(rows[row + own_quad(2)]), head, query, keys);
             higher = max(higher, largest(scores[2]));
         }
         {
             let keys = first_key + 4 * own_quad(3) + vec4<i32>(0, 1, 2, 3);
-            scores[3] = scores_of(products[row * PRODUCT_PITCH + own_quad(3)], head, query, keys);
+            scores[3] = scores_of(bitcast<vec4<f32>>(rows[row + own_quad(3)]), head, query, keys);
             higher = max(higher, largest(scores[3]));
-        }
-        {
-            let keys = first_key + 4 * own_quad(4) + vec4<i32>(0, 1, 2, 3);
-            scores[4] = scores_of(products[row * PRODUCT_PITCH + own_quad(4)], head, query, keys);
-            higher = max(higher, largest(scores[4]));
-        }
-        {
-            let keys = first_key + 4 * own_quad(5) + vec4<i32>(0, 1, 2, 3);
-            scores[5] = scores_of(products[row * PRODUCT_PITCH + own_quad(5)], head, query, keys);
-            higher = max(higher, largest(scores[5]));
-        }
-        {
-            let keys = first_key + 4 * own_quad(6) + vec4<i32>(0, 1, 2, 3);
-            scores[6] = scores_of(products[row * PRODUCT_PITCH + own_quad(6)], head, query, keys);
-            higher = max(higher, largest(scores[6]));
-        }
-        {
-            let keys = first_key + 4 * own_quad(7) + vec4<i32>(0, 1, 2, 3);
-            scores[7] = scores_of(products[row * PRODUCT_PITCH + own_quad(7)], head, query, keys);
-            higher = max(higher, largest(scores[7]));
         }
         for (var other = 1u; other < 2u; other *= 2u) {
             higher = max(higher, subgroupShuffle(higher, gl_SubgroupInvocationID ^ other));
@@ -412,96 +351,81 @@ fn main(
         let decay = exp(highest - higher);
         highest = higher;
         total *= decay;
+        workgroupBarrier();
         {
             let keys = first_key + 4 * own_quad(0) + vec4<i32>(0, 1, 2, 3);
             let low = weights_of(scores[0], highest, query, keys);
             let high = weights_of(scores[1], highest, query, keys + 4);
             total += dot(low + high, vec4<f32>(1.0));
-            k_tile[row * K_PITCH + own_quad(0) / 2] = vec4<u32>(as_halves(low), as_halves(high));
+            rows[row + own_quad(0) / 2] = vec4<u32>(as_halves(low), as_halves(high));
         }
         {
             let keys = first_key + 4 * own_quad(2) + vec4<i32>(0, 1, 2, 3);
             let low = weights_of(scores[2], highest, query, keys);
             let high = weights_of(scores[3], highest, query, keys + 4);
             total += dot(low + high, vec4<f32>(1.0));
-            k_tile[row * K_PITCH + own_quad(2) / 2] = vec4<u32>(as_halves(low), as_halves(high));
+            rows[row + own_quad(2) / 2] = vec4<u32>(as_halves(low), as_halves(high));
         }
-        {
-            let keys = first_key + 4 * own_quad(4) + vec4<i32>(0, 1, 2, 3);
-            let low = weights_of(scores[4], highest, query, keys);
-            let high = weights_of(scores[5], highest, query, keys + 4);
-            total += dot(low + high, vec4<f32>(1.0));
-            k_tile[row * K_PITCH + own_quad(4) / 2] = vec4<u32>(as_halves(low), as_halves(high));
-        }
-        {
-            let keys = first_key + 4 * own_quad(6) + vec4<i32>(0, 1, 2, 3);
-            let low = weights_of(scores[6], highest, query, keys);
-            let high = weights_of(scores[7], highest, query, keys + 4);
-            total += dot(low + high, vec4<f32>(1.0));
-            k_tile[row * K_PITCH + own_quad(6) / 2] = vec4<u32>(as_halves(low), as_halves(high));
-        }
+        stage_fetched();
         workgroupBarrier();
+        fetch_keys(head, first_key + 32, range.y);
 
-        var weights: array<subgroup_matrix_left<f16, 16, 16>, 4>;
-        weights[0] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&k_tile, u32(strip * K_PITCH), 9u);
-        weights[1] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&k_tile, u32(strip * K_PITCH + 2), 9u);
-        weights[2] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&k_tile, u32(strip * K_PITCH + 4), 9u);
-        weights[3] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&k_tile, u32(strip * K_PITCH + 6), 9u);
-        // `products` holds BLOCK columns at a time.
-        for (var first = 0i; first < 64; first += 64) {
-            if first > 0 {
-                workgroupBarrier();
-            }
-            for (var column = 0i; column < 64; column += 16) {
+        var weights: array<subgroup_matrix_left<f16, 16, 16>, 2>;
+        weights[0] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&rows, u32(strip), 9u);
+        weights[1] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&rows, u32(strip + 2), 9u);
+        // `rows` holds KEYS columns of the sums at a time.
+        for (var first = 0i; first < 64; first += 32) {
+            workgroupBarrier();
+            for (var column = 0i; column < 32; column += 16) {
                 if first + column < 64 {
                     var product = subgroup_matrix_result<f32, 16, 16>(0.0);
                     {
                         var values: subgroup_matrix_right<f16, 16, 16>;
-                        values = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, row_major>(&v_tile, u32((first + column) / 8), 9u);
+                        let at = (first + column) / 8;
+                        values = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, row_major>(&tile, u32(at), 9u);
                         product = subgroupMatrixMultiplyAccumulate(weights[0], values, product);
                     }
                     {
                         var values: subgroup_matrix_right<f16, 16, 16>;
-                        values = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, row_major>(&v_tile, u32(144 + (first + column) / 8), 9u);
+                        let at = 144 + (first + column) / 8;
+                        values = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, row_major>(&tile, u32(at), 9u);
                         product = subgroupMatrixMultiplyAccumulate(weights[1], values, product);
                     }
-                    {
-                        var values: subgroup_matrix_right<f16, 16, 16>;
-                        values = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, row_major>(&v_tile, u32(288 + (first + column) / 8), 9u);
-                        product = subgroupMatrixMultiplyAccumulate(weights[2], values, product);
-                    }
-                    {
-                        var values: subgroup_matrix_right<f16, 16, 16>;
-                        values = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, row_major>(&v_tile, u32(432 + (first + column) / 8), 9u);
-                        product = subgroupMatrixMultiplyAccumulate(weights[3], values, product);
-                    }
-                    subgroupMatrixStore<row_major>(&products, u32(strip * PRODUCT_PITCH + column / 4), product, u32(PRODUCT_PITCH));
+                    subgroupMatrixStore<row_major>(&rows, u32(strip + column / 4), product, u32(ROW_PITCH));
                 }
             }
             workgroupBarrier();
-            if 0 == first / 64 {
-                sums[0] = sums[0] * decay + products[row * PRODUCT_PITCH + own_quad(0)];
+            if 0 == first / 32 {
+                let part = bitcast<vec4<f32>>(rows[row + own_quad(0)]);
+                sums[0] = sums[0] * decay + part;
             }
-            if 0 == first / 64 {
-                sums[1] = sums[1] * decay + products[row * PRODUCT_PITCH + own_quad(1)];
+            if 0 == first / 32 {
+                let part = bitcast<vec4<f32>>(rows[row + own_quad(1)]);
+                sums[1] = sums[1] * decay + part;
             }
-            if 0 == first / 64 {
-                sums[2] = sums[2] * decay + products[row * PRODUCT_PITCH + own_quad(2)];
+            if 0 == first / 32 {
+                let part = bitcast<vec4<f32>>(rows[row + own_quad(2)]);
+                sums[2] = sums[2] * decay + part;
             }
-            if 0 == first / 64 {
-                sums[3] = sums[3] * decay + products[row * PRODUCT_PITCH + own_quad(3)];
+            if 0 == first / 32 {
+                let part = bitcast<vec4<f32>>(rows[row + own_quad(3)]);
+                sums[3] = sums[3] * decay + part;
             }
-            if 0 == first / 64 {
-                sums[4] = sums[4] * decay + products[row * PRODUCT_PITCH + own_quad(4)];
+            if 1 == first / 32 {
+                let part = bitcast<vec4<f32>>(rows[row + own_quad(0)]);
+                sums[4] = sums[4] * decay + part;
             }
-            if 0 == first / 64 {
-                sums[5] = sums[5] * decay + products[row * PRODUCT_PITCH + own_quad(5)];
+            if 1 == first / 32 {
+                let part = bitcast<vec4<f32>>(rows[row + own_quad(1)]);
+                sums[5] = sums[5] * decay + part;
             }
-            if 0 == first / 64 {
-                sums[6] = sums[6] * decay + products[row * PRODUCT_PITCH + own_quad(6)];
+            if 1 == first / 32 {
+                let part = bitcast<vec4<f32>>(rows[row + own_quad(2)]);
+                sums[6] = sums[6] * decay + part;
             }
-            if 0 == first / 64 {
-                sums[7] = sums[7] * decay + products[row * PRODUCT_PITCH + own_quad(7)];
+            if 1 == first / 32 {
+                let part = bitcast<vec4<f32>>(rows[row + own_quad(3)]);
+                sums[7] = sums[7] * decay + part;
             }
         }
     }

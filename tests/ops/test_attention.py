@@ -59,9 +59,10 @@ def attend(request, device):
     [
         {"batch": 2, "heads": 4, "queries": 70, "keys": 131},
         {"groups": 1, "queries": 1, "keys": 1},
-        {"depth": 37, "width": 70},
+        pytest.param({"depth": 37, "width": 70}, marks=pytest.mark.slow),
+        {"depth": 5, "width": 7},
     ],
-    ids=["blocks and groups", "one of each", "odd rows"],
+    ids=["blocks and groups", "one of each", "long odd rows", "odd rows"],
 )
 def test_any_sizes_give_the_definition(attend, sizes):
     arrays = tensors(**sizes)
@@ -75,7 +76,7 @@ def test_a_causal_query_sees_no_later_key(attend, offset):
     assert_rounded(actual, reference(*arrays, offset=offset))
 
 
-@pytest.mark.parametrize("shape", [(2, 1, 1, 72), (2, 5, 72)])
+@pytest.mark.parametrize("shape", [(2, 1, 1, 72), (2, 5, 72)], ids=["by key", "by head"])
 def test_a_bias_broadcasts_over_the_scores(attend, shape):
     arrays, bias = tensors(batch=2, keys=72), 4 * values(shape, 5)
     assert_rounded(attend(Attention(BIASED), *arrays, bias)[0], reference(*arrays, bias))

@@ -31,7 +31,6 @@ MAX_OPERANDS = 3
 """Masks and biases that the scores may read."""
 
 _MERGE_THREADS = 128
-_TILE = (4, 2)
 
 _FEWEST_SPLIT_KEYS = 256
 """Merging splits costs a launch, which fewer keys than this do not repay."""
@@ -214,7 +213,8 @@ def _matrix_kernel(target: Target, depth: int, width: int) -> _AttentionKernel |
     if left_over or n % 8 or k % 8:
         return None
     depth, width = round_up(depth, unit), round_up(width, unit)
-    queries, keys = _TILE[0] * m, _TILE[1] * unit
+    # Longer blocks of keys take shared memory that lets fewer workgroups run at once.
+    queries, keys = 4 * m, 2 * unit
     vectors = queries * (keys // 4 + 1) + keys * (max(depth, width) // 8 + 1)
     if not target.holds(queries * sharers, 16 * vectors):
         return None
