@@ -71,3 +71,8 @@ QUANTIZE(i8vec4, -128, 127)
 QUANTIZE(u8vec4, 0, 255)
 QUANTIZE(i16vec4, -32768, 32767)
 QUANTIZE(u16vec4, 0, 65535)
+
+i8vec4 quantize_symmetric(vec4 steps) {
+    ivec4 halves = ivec4(2 * clamp(steps, -127, 127));
+    return i8vec4((halves + sign(halves)) / 2);
+}

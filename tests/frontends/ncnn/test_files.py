@@ -62,7 +62,7 @@ def test_everything_unsupported_is_named_at_once_with_its_layer(tmp_path):
         *LINES,
         "GridSample warp 2 1 out out b",
         "UnaryOp angle 1 1 b c 0=14",
-        "Convolution small 1 1 c d 0=1 1=1 6=5 8=2",
+        "Convolution small 1 1 c d 0=1 1=1 6=5 19=1",
         "ReLU novel 1 1 d e 7=1",
         "Softmax old 1 1 e f 0=1",
         "BinaryOp lonely 1 1 f g",
@@ -72,7 +72,7 @@ def test_everything_unsupported_is_named_at_once_with_its_layer(tmp_path):
     for expected in (
         "GridSample layer 'warp' (line 6): this type of layer is not supported",
         "'angle' (line 7): the operation 14",
-        "'small' (line 8): int8 quantisation",
+        "'small' (line 8): a weight that is computed at run time",
         "'novel' (line 9): parameter 7 is not supported",
         "'old' (line 10): it was converted when",
         "'lonely' (line 11): it cannot take 1 inputs",

@@ -8,6 +8,7 @@ from wgconv.builder import Builder
 from wgconv.builder.convolution import convolve
 from wgconv.builder.windows import Window
 from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.quantized import with_scales
 from wgconv.frontends.ncnn.table import Apply, forbid, fused_activation, layer, with_channels
 from wgconv.frontends.ncnn.weights import Weights
 from wgconv.frontends.ncnn.windows import (
@@ -48,17 +49,21 @@ class Filters:
         self.shape = (outputs, inputs, *kernel)
         self.in_channels = inputs * self.groups
 
-    def read(self, weights: Weights) -> tuple[Constant, Constant | None]:
-        return weights.tagged(*self.shape), weights.plain(self.shape[0]) if self._has_bias else None
+    def read(self, weights: Weights, integers: bool = False) -> tuple[Constant, Constant | None]:
+        weight = weights.tagged(*self.shape, integers=integers)
+        return weight, weights.plain(self.shape[0]) if self._has_bias else None
 
 
 @layer(*in_every_rank(*_CONVOLUTIONS))
 def convolution(layer: Layer, weights: Weights) -> Apply:
-    forbid(layer.settings, {8: "int8 quantisation", 19: "a weight that is computed at run time"})
+    forbid(layer.settings, {19: "a weight that is computed at run time"})
     f, fill = Filters(layer), layer.settings.number(18)
-    weight, bias = f.read(weights)
+    stored, bias = f.read(weights, integers=bool(layer.settings.integer(8)))
+    weight, scales = with_scales(layer, weights, stored)
+    if fill and scales.input:
+        raise ValueError("int8 with a padding value (parameter 18) is not supported")
 
-    def apply(g: Builder, x: Value) -> Value:
+    def on_floats(g: Builder, x: Value) -> Value:
         if x.shape[1:] == (f.in_channels,) and f.window.kernel == (1, 1):
             # Converters put 1x1 convolutions after global pooling, which gives a vector.
             y = convolve(g, g.unsqueeze(x, [2, 3]), weight, bias, Window.of((1, 1)), f.groups)
@@ -70,7 +75,7 @@ def convolution(layer: Layer, weights: Weights) -> Apply:
             x, window = g.pad(x, window.before, window.after, value=fill), window.unpadded()
         return f.activate(g, convolve(g, x, weight, bias, window, f.groups))
 
-    return apply
+    return lambda g, x: scales.leaving(g, on_floats(g, scales.entering(g, x)))
 
 
 @layer(*in_every_rank(*_DECONVOLUTIONS))

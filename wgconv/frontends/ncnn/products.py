@@ -6,6 +6,7 @@ import math
 
 from wgconv.builder import Builder
 from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.quantized import has_int8_weights, scaled, with_scales
 from wgconv.frontends.ncnn.table import (
     Apply,
     choose,
@@ -23,16 +24,16 @@ from wgconv.ops.normalize import Softmax
 @layer("InnerProduct")
 def inner_product(layer: Layer, weights: Weights) -> Apply:
     p = layer.settings
-    forbid(p, {8: "int8 quantisation"})
     outputs, activate = p.size(0), fused_activation(p)
     inputs = columns_of(p.size(2), outputs)
-    weight = weights.tagged(outputs, inputs)
+    stored = weights.tagged(outputs, inputs, integers=bool(p.integer(8)))
     bias = Value.of(weights.plain(outputs)) if p.integer(1) else None
+    weight, scales = with_scales(layer, weights, stored)
 
     def apply(g: Builder, x: Value) -> Value:
         if not (len(x.shape) == 3 and x.shape[2] == inputs):
             x = g.reshape(x, (x.shape[0], math.prod(x.shape[1:])))
-        return activate(g, g.dense(x, weight, bias))
+        return activate(g, g.dense(scales.entering(g, x), weight, bias))
 
     return apply
 
@@ -58,7 +59,6 @@ def matmul(layer: Layer, weights: Weights) -> Apply:
 @layer("Gemm")
 def gemm(layer: Layer, weights: Weights) -> Apply:
     p = layer.settings
-    forbid(p, {18: "quantisation"})
     alpha, beta = p.number(0, 1), p.number(1, 1)
     op = MatMul(bool(p.integer(2)), bool(p.integer(3)))
     m, n, k, c_form = p.integer(7), p.integer(8), p.integer(9), p.integer(10)
@@ -66,12 +66,18 @@ def gemm(layer: Layer, weights: Weights) -> Apply:
     p.ignore(12, 13, 20, 21, 22)
 
     a_shape, b_shape = (k, m) if op.transpose_a else (m, k), (n, k) if op.transpose_b else (k, n)
-    stored_a = Value.of(weights.tagged(*a_shape)) if p.integer(4) else None
-    stored_b = Value.of(weights.tagged(*b_shape)) if p.integer(5) else None
+    int8 = has_int8_weights(layer, 18)
+    matrix_a = weights.tagged(*a_shape, integers=int8) if p.integer(4) else None
+    matrix_b = weights.tagged(*b_shape, integers=int8) if p.integer(5) else None
     stored_c = None
     if p.integer(6) and c_form != -1:
         shape = choose(p, 10, "the form of C", ((1, 1), (m, 1), (m, 1), (m, n), (1, n)))
         stored_c = Value.of(weights.tagged(*shape))
+    if int8 and matrix_a:
+        matrix_a = scaled(matrix_a, weights.plain(1, m) if op.transpose_a else weights.plain(m))
+    if int8 and matrix_b:
+        matrix_b = scaled(matrix_b, weights.plain(1))
+    stored_a, stored_b = (Value.of(matrix) if matrix else None for matrix in (matrix_a, matrix_b))
 
     def apply(g: Builder, *blobs: Value) -> Value:
         given = list(blobs)
@@ -97,12 +103,17 @@ def _matrix(g: Builder, x: Value) -> Value:
 @layer("MultiHeadAttention")
 def attention(layer: Layer, weights: Weights) -> Apply:
     p = layer.settings
-    forbid(p, {7: "a key-value cache", 18: "quantisation"})
+    forbid(p, {7: "a key-value cache"})
     size, heads, masked = p.size(0), p.size(1, 1), p.integer(5)
     features, per_head = columns_of(p.size(2), size), columns_of(size, heads)
     scale = p.number(6, per_head**-0.5)
     shapes = [(size, features), (size, p.size(3, size)), (size, p.size(4, size)), (features, size)]
-    *projections, last = [(weights.tagged(*s), Value.of(weights.plain(s[0]))) for s in shapes]
+    int8 = has_int8_weights(layer, 18)
+    stored = [(weights.tagged(*s, integers=int8), Value.of(weights.plain(s[0]))) for s in shapes]
+    if int8:
+        counts = zip(stored, (size, size, size, 1), strict=True)
+        stored = [(scaled(matrix, weights.plain(count)), bias) for (matrix, bias), count in counts]
+    *projections, last = stored
 
     def apply(g: Builder, *blobs: Value) -> Value:
         sources = blobs[:-1] if masked else blobs

@@ -5,7 +5,8 @@ from __future__ import annotations
 from wgconv.builder import Builder
 from wgconv.builder.recurrent import RecurrentWeights, recur
 from wgconv.frontends.ncnn.param import Layer
-from wgconv.frontends.ncnn.table import Apply, choose, forbid, layer
+from wgconv.frontends.ncnn.quantized import has_int8_weights, scaled
+from wgconv.frontends.ncnn.table import Apply, choose, layer
 from wgconv.frontends.ncnn.weights import Weights, columns_of
 from wgconv.ir import Value
 from wgconv.ops.recurrent import Cell
@@ -16,7 +17,7 @@ _GATES = {"RNN": "c", "GRU": "ruc", "LSTM": "ifoc"}
 @layer("RNN", "GRU", "LSTM", outputs=3)
 def recurrent(layer: Layer, weights: Weights) -> Apply:
     p, cell = layer.settings, Cell(layer.type.lower())
-    forbid(p, {8: "int8 quantisation"})
+    int8 = has_int8_weights(layer, 8)
     if not {len(layer.inputs), len(layer.outputs)} <= {1, 1 + cell.states}:
         raise ValueError("it takes and gives either all of its states or none")
     size = p.size(0)
@@ -27,10 +28,14 @@ def recurrent(layer: Layer, weights: Weights) -> Apply:
     def read(*shape: int) -> Value:
         return Value.of(weights.tagged(directions, *shape))
 
-    inward = read(width, columns_of(p.size(1), directions * width))
+    features = columns_of(p.size(1), directions * width)
+    matrices = [weights.tagged(directions, width, features, integers=int8)]
     biases = read(width + units * (layer.type == "GRU"))
-    onward = read(width, size)
+    matrices.append(weights.tagged(directions, width, size, integers=int8))
     projection = read(size, units) if size != units else None
+    if int8:
+        matrices = [scaled(matrix, weights.plain(directions, width)) for matrix in matrices]
+    inward, onward = map(Value.of, matrices)
 
     def apply(g: Builder, x: Value, *states: Value) -> list[Value]:
         bias, reset_bias = g.split(biases, 1, [width, biases.shape[1] - width])

@@ -36,8 +36,8 @@ class Weights:
         """The next array, of float32 with no tag."""
         return self._weight(shape, self._take("<f4", _count(shape)))
 
-    def tagged(self, *shape: int) -> Constant:
-        """The next array, in whichever encoding its tag names."""
+    def tagged(self, *shape: int, integers: bool = False) -> Constant:
+        """The next array, in whichever encoding its tag names. With `integers` it may be int8."""
         count = _count(shape)
         tag = int(self._take("<u4", 1)[0])
         if tag in _FLOAT32_TAGS:
@@ -45,7 +45,9 @@ class Weights:
         if tag == _FLOAT16_TAG:
             return self._weight(shape, self._take("<f2", count))
         if tag == _INT8_TAG:
-            self.fault = self.fault or "holds int8 weights, which are not supported"
+            if not integers:
+                self.fault = self.fault or "holds int8 weights where there are no scales"
+            return self._weight(shape, self._take("i1", count), "i1")
         # Any other tag announces a palette of 256 values, and a byte for each weight.
         palette, indices = self._take("<f4", 256), self._take("u1", count)
         return self._weight(shape, indices if self.fault else palette[indices])
@@ -63,10 +65,10 @@ class Weights:
         self._offset = min(self._offset + size + -size % 4, len(self._data))
         return array
 
-    def _weight(self, shape: tuple[int, ...], values: Array) -> Constant:
+    def _weight(self, shape: tuple[int, ...], values: Array, dtype: str = "f4") -> Constant:
         if self.fault:
             return Constant(shape, np.zeros, (shape,))
-        return Constant.of(values.astype(np.float32, copy=False).reshape(shape))
+        return Constant.of(values.astype(dtype, copy=False).reshape(shape))
 
 
 def columns_of(count: int, rows: int) -> int:

@@ -127,6 +127,11 @@ def _quantize(x: Array, scale: Array, zero: Array) -> Any:
     return np.clip(steps + zero, limits.min, limits.max).astype(zero.dtype)
 
 
+def _quantize_symmetric(x: Array, factor: Array) -> Any:
+    steps = np.clip(x.astype(FLOAT) * factor.astype(FLOAT), -127, 127).astype(float)
+    return np.trunc(steps + np.copysign(0.5, steps)).astype(np.int8)
+
+
 def _dequantize(x: Array, scale: Array, zero: Array) -> Any:
     return (x.astype(FLOAT) - zero.astype(FLOAT)) * scale
 
@@ -305,6 +310,13 @@ for _dtype in INTEGERS:
 # Quantisation. The operands after the first are the scale and the zero point.
 _row("quantize", _quantize, _quantization, iu="quantize({0}, {1}, {2})")
 _row("dequantize", _dequantize, _dequantization, iu="(vec4({0}) - vec4({2})) * {1}")
+# x times a factor as an int8 within 127 of zero, where a tie rounds away from zero.
+_row(
+    "quantize_symmetric",
+    _quantize_symmetric,
+    _giving(np.dtype("int8")),
+    f="quantize_symmetric({0} * {1})",
+)
 
 # An index into an axis of the given size, where a negative one counts from the end.
 _row(

@@ -1,0 +1,98 @@
+"""ncnn's int8 layers, against ncnn."""
+
+import numpy as np
+import pytest
+
+import wgconv
+from tests.compare import assert_close, noise
+from tests.frontends.ncnn.models import plain, run_ncnn, save, tagged
+from tests.ops.test_quantized import integers
+
+slow = pytest.mark.slow
+
+
+def as_bytes(array):
+    data = (0x000D4B38).to_bytes(4, "little") + array.astype(np.int8).tobytes()
+    return data + bytes(-len(data) % 4)
+
+
+def int8(*shape):
+    return as_bytes(integers(shape, "int8", seed=sum(shape)).clip(-127))
+
+
+def scales(*shape):
+    return plain(300 + 100 * np.abs(noise(*shape)))
+
+
+def bias(count):
+    return plain(noise(count))
+
+
+def run_both(device, folder, lines, weights, x):
+    path = save(folder, ["Input x 0 1 x", *lines], b"".join(weights))
+    return wgconv.load(path, device=device)(x), run_ncnn(path, x)["y"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "weights"),
+    [
+        pytest.param(
+            [
+                "Convolution a 1 1 x a 0=8 1=3 4=1 5=1 6=432 8=102 9=1",
+                "ConvolutionDepthWise y 1 1 a y 0=8 1=3 3=2 6=72 7=8 8=1",
+            ],
+            [int8(432), bias(8), scales(8), plain([40, 25]), int8(72), scales(8), plain([25])],
+            id="bytes between two layers",
+        ),
+        pytest.param(
+            ["ConvolutionDepthWise y 1 1 x y 0=4 1=2 6=48 7=2 8=1"],
+            [tagged(noise(48) / 4), scales(2), plain([40])],
+            id="groups, stored as floats",
+            marks=slow,
+        ),
+        pytest.param(
+            ["ConvolutionDepthWise y 1 1 x y 0=6 1=3 4=-233 6=54 7=6 8=2"],
+            [int8(54), scales(1), plain([40])],
+            id="one scale",
+            marks=slow,
+        ),
+        pytest.param(
+            ["Quantize q 1 1 x q 0=1", "InnerProduct y 1 1 q y 0=3 1=1 2=540 8=2"],
+            [plain([40]), int8(540), bias(3), plain([300, 0, 200]), plain([40])],
+            id="a dead output",
+            marks=slow,
+        ),
+    ],
+)
+def test_layers_with_a_scale_for_their_input_agree_with_ncnn(device, tmp_path, lines, weights):
+    # On x86, ncnn inverts a depthwise layer's scales with an instruction that gives 11 bits.
+    tolerance = 2**-11 if "7=8" in lines[-1] else 1e-6
+    assert_close(*run_both(device, tmp_path, lines, weights, noise(2, 6, 5, 6)), tolerance)
+
+
+def test_a_tie_rounds_away_from_zero_and_minus_128_is_not_used(device, tmp_path):
+    x = np.float32([[0.25, -0.25, 1.25, -0.75, 0.24999999, 900, -900, 0]])
+    path = save(tmp_path, ["Input x 0 1 x", "Quantize y 1 1 x y"], plain([2]))
+    assert_close(wgconv.load(path, device=device)(x), np.int8([[1, -1, 3, -2, 0, 127, -127, 0]]))
+
+
+@slow
+@pytest.mark.parametrize(
+    ("line", "weights", "products"),
+    [
+        ("Gemm 3=1 5=1 6=1 8=5 9=40 10=4 18=2", [int8(200), tagged(noise(5)), scales(1)], 1),
+        ("Gemm 2=1 4=1 6=1 7=5 9=3 10=-1 18=2", [int8(15), scales(5)], 1),
+        (
+            "MultiHeadAttention 0=40 1=2 2=1600 18=2",
+            [int8(1600), bias(40)] * 4 + [plain([900] * 121)],
+            4,
+        ),
+        ("LSTM 0=4 1=640 8=2", [int8(640), tagged(noise(16)), int8(64), scales(32)], 2),
+    ],
+    ids=["Gemm, B", "Gemm, A", "MultiHeadAttention", "LSTM"],
+)
+def test_other_layers_are_within_a_step_of_ncnn_for_each_product_in_a_row(
+    device, tmp_path, line, weights, products
+):
+    lines = [line.replace(" ", " y 1 1 x y ", 1)]
+    assert_close(*run_both(device, tmp_path, lines, weights, noise(2, 3, 40)), products / 127)
