@@ -32,6 +32,13 @@ vec4 rounded_quotient(vec4 a, vec4 b) {
     return choose(all_normal, intBitsToFloat(bits), a / b);
 }
 
+// A GPU's root of a whole number's square may fall just short of that number.
+vec4 square_root(vec4 x) {
+    vec4 root = sqrt(x);
+    vec4 whole = round(root);
+    return choose(equal(whole * whole, x), whole, root);
+}
+
 // max(), min(), clamp() and sign() may each drop a NaN.
 vec4 maximum(vec4 a, vec4 b) {
     return choose(isnan(a), a, choose(isnan(b), b, max(a, b)));

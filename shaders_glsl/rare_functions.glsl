@@ -63,12 +63,22 @@ vec4 nearest_remainder(vec4 a, vec4 b) {
     return sign(a) * (rest - times * divisor);
 }
 
+// By squaring, which is exact wherever a float holds the result.
+float whole_power(float base, int exponent) {
+    precise float power = 1;
+    for (int rest = abs(exponent); rest > 0; rest >>= 1) {
+        if ((rest & 1) == 1) power *= base;
+        base *= base;
+    }
+    return exponent < 0 ? rounded_quotient(vec4(1), vec4(power)).x : power;
+}
+
 // pow() is undefined for bases of zero and below, and rounds even a square.
 float power(float base, float exponent) {
-    if (exponent == 2) return base * base;
-    if (exponent == 1) return base;
-    if (exponent == 0 || base == 1) return 1.0;
+    if (abs(exponent) < 128 && exponent == floor(exponent)) return whole_power(base, int(exponent));
+    if (base == 1) return 1.0;
     if (base == 0) return exponent > 0 ? 0.0 : uintBitsToFloat(0x7f800000u);
+    if (exponent == 0.5) return square_root(vec4(base)).x;
     float size = pow(abs(base), exponent);
     if (base > 0) return size;
     if (exponent != floor(exponent)) return uintBitsToFloat(0x7fc00000u);

@@ -23,7 +23,7 @@ layout(push_constant) uniform Sizes {
 
 vec4 finish(State total) {
     if (KIND == MEAN) return rounded_quotient(total.value, total.count);
-    if (KIND == L2) return sqrt(total.value);
+    if (KIND == L2) return square_root(total.value);
     if (KIND == LOG_SUM) return log(total.value);
     if (KIND == LOG_SUM_EXP) return total.value + log_one_plus(total.spread);
     return total.value * p.scale;

@@ -153,6 +153,13 @@ def test_an_infinite_divisor_leaves_a_remainder(device, name):
     np.testing.assert_array_equal(rig.run(device, binary(name), a, b), BINARY[name](a, b))
 
 
+def test_whole_powers_and_roots_are_exact(device):
+    base, exponent = (each.ravel() for each in np.meshgrid(np.arange(-12.0, 13), np.arange(7.0)))
+    base = np.concatenate([base, np.full(200, 2), np.arange(4000) ** 2])
+    exponent = np.concatenate([exponent, np.arange(-100, 100), np.full(4000, 0.5)])
+    np.testing.assert_array_equal(rig.run(device, binary("pow"), base, exponent), base**exponent)
+
+
 def test_pow_is_right_for_negative_bases_and_zero(device):
     a, b = np.meshgrid([-3, -1, -0.5, 0, 1, 2], [-3, -2, -0.5, 0, 0.5, 1, 2, 3, 4])
     with np.errstate(all="ignore"):

@@ -217,7 +217,7 @@ _row("round_to_float16", _round_to_float16, rare=True, f="round_to_half({0})")
 _row("round_to_bfloat16", _round_to_bfloat16, rare=True, f="drop_bits({0}, 16)")
 
 # Elementary functions.
-_row("sqrt", np.sqrt, f="sqrt({0})")
+_row("sqrt", np.sqrt, f="square_root({0})")
 _row("rsqrt", lambda x: 1 / np.sqrt(x), f="inversesqrt({0})")
 _row("exp", np.exp, f="exp({0})")
 _row("log", np.log, f="log({0})")
