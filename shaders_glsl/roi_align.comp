@@ -11,6 +11,7 @@ layout(constant_id = 0) const bool MAXIMUM = false;
 layout(constant_id = 1) const bool HALF_PIXEL = true;
 
 layout(binding = 3) readonly buffer Images { int images[]; };  // which one each box is in
+layout(binding = 4) buffer Status { uint failure; };
 
 layout(push_constant) uniform Sizes {
     StridedIterator iterator;
@@ -20,6 +21,8 @@ layout(push_constant) uniform Sizes {
     int batch_stride;
     int samples;  // along each side of a bin, or 0 for one in each pixel
     float scale;
+    float most_visited;  // the driver abandons an invocation that loops for longer
+    uint failure_code;
 } p;
 
 // ONNX's maximum is over the four terms of the bilinear interpolation, and not over their sum.
@@ -60,6 +63,10 @@ void main() {
         vec2 end = min(ceil((size - first) / spacing) + 1, samples);
         visited = min(ivec2(max(end - skipped, 0)), 2 * p.image.size.xy + 4);
         visited = mix(visited, ivec2(0), equal(samples, vec2(0)));
+    }
+    if (float(visited.x) * float(visited.y) > p.most_visited) {
+        atomicMax(failure, p.failure_code);
+        return;
     }
     bool all_visited = vec2(visited) == samples && visited.x * visited.y > 0;
     vec4 total = vec4(MAXIMUM && all_visited ? -3.4028234e38 : 0);

@@ -77,3 +77,9 @@ def test_a_box_of_any_size_ends_and_spoils_no_other(device):
     images = np.int32([9, -9] + [0] * 7)
     got = run(device, RoiAlign((3, 2)), np.ones((1, 6, 9, 11)), boxes, images, storage=NHWC4)
     assert_rounded(got[-1], np.ones((6, 3, 2)))
+
+
+def test_a_bin_with_more_samples_than_the_driver_allows_raises(device):
+    inputs = np.ones((1, 1, 9, 9)), np.float32([[0, 0, 9, 9]]), np.int32([0])
+    with pytest.raises(ValueError, match="more samples"):
+        run(device, RoiAlign((1, 1)), *inputs, max_loop_iterations=100)

@@ -110,7 +110,8 @@ def _is_data(item: Item) -> bool:
 def _array(item: Item) -> Array:
     if not isinstance(item, Value):
         raise ValueError("it needs a tensor where it is given a sequence")
-    return np.asarray(constant_of(item).array(), item.dtype)
+    array = constant_of(item).array()
+    return np.asarray(array, np.result_type(array, item.dtype))  # A double stays one.
 
 
 def _read_by(steps: Iterable[Step]) -> set[str]:

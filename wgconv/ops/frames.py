@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from wgconv.ir import Emitter, Layout, Operand, Region, Shape, SingleResultOp, TileRule
 from wgconv.ops.iterator import View, launch_strided
 from wgconv.ops.shapes import check_axes, replaced
-from wgconv.ops.strided import MovementOp, copy
+from wgconv.ops.strided import ViewOp
 from wgconv.rounding import ceil_div
 
 MAX_OVERLAP = 1 << 14
@@ -16,7 +16,7 @@ MAX_OVERLAP = 1 << 14
 
 
 @dataclass(frozen=True)
-class Frames(MovementOp):
+class Frames(ViewOp):
     """In place of `axis`, one axis for the frames that fit on it, and one for their elements."""
 
     axis: int
@@ -39,11 +39,10 @@ class Frames(MovementOp):
     ) -> tuple[Sequence[Layout], Layout]:
         return (Layout.ROW_MAJOR,), Layout.ROW_MAJOR
 
-    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
-        (x,) = inputs
+    def restride(self, x: Operand) -> Operand:
         hop = min(self.step, x.shape[self.axis]) * x.strides[self.axis]
         strides = (*x.strides[: self.axis], hop, *x.strides[self.axis :])
-        copy(emitter, output.shape, replace(View.of(x), strides=strides), View.of(output))
+        return x.viewed(self.shape(x.shape), strides)
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         frames, taps = region[self.axis : self.axis + 2]

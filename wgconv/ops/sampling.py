@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -30,6 +31,9 @@ PADDINGS = ("zeros", "border", "reflection")
 
 MAX_SAMPLES = 64
 """The most that a model may ask for along each side of a bin."""
+
+_LOOPS_A_SAMPLE = 8
+"""At most so many iterations, with those over its four taps."""
 
 
 @dataclass(frozen=True)
@@ -159,6 +163,7 @@ class RoiAlign(SingleResultOp):
         images, boxes, indices = inputs
         (rows, columns), (batch, _, height, width) = self.size, images.shape
         samples = self.samples**2 or ceil_div(height, rows) * ceil_div(width, columns)
+        status, code = emitter.check("a bin of RoiAlign has more samples than this adapter can sum")
         views = (
             View.of(output),
             View.of(images).without([0, 2, 3]),
@@ -171,6 +176,7 @@ class RoiAlign(SingleResultOp):
             output.shape,
             views,
             indices.buffer,
+            status,
             push={
                 "image": _image(images),
                 "bins": (columns, rows),
@@ -178,6 +184,8 @@ class RoiAlign(SingleResultOp):
                 "batch_stride": images.strides[0],
                 "samples": self.samples,
                 "scale": self.scale,
+                "most_visited": (emitter.target.max_loop_iterations or math.inf) / _LOOPS_A_SAMPLE,
+                "failure_code": code,
             },
             constants={
                 "MAXIMUM": self.maximum,

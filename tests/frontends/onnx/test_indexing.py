@@ -40,3 +40,21 @@ def test_a_deformable_convolution_with_groups_agrees(tmp_path, device, budget):
     path = save(tmp_path, text, 19, w=noise(4, 6, 3, 2), b=noise(4))
     model = wgconv.load(path, device=device, memory_budget=budget)
     assert_agrees(model, path, noise(2, 12, 19, 18), 2 * noise(2, 36, 10, 15), noise(2, 18, 10, 15))
+
+
+def test_a_range_that_starts_elsewhere_in_each_call_is_planned_once(tmp_path, device, monkeypatch):
+    text = """(int64 start) => (float[3, 4] y) <int64 three = {3}, int64 one = {1}> {
+        end = Add (start, three)
+        at = Range (start, end, one)
+        y = Gather (table, at)
+    }"""
+    model = wgconv.load(save(tmp_path, text, table=noise(50, 4)), device=device)
+    assert_close(model(0), noise(50, 4)[:3])
+    monkeypatch.delattr("wgconv.execution.interpreter.trace")
+    assert_close(model(20), noise(50, 4)[20:23])
+
+
+def test_a_range_of_constant_doubles_has_the_length_that_doubles_give(tmp_path, device):
+    text = "() => (double[n] y) { y = Range (start, limit, step) }"
+    path = save(tmp_path, text, start=0.0, limit=0.3, step=0.1)
+    assert_agrees(wgconv.load(path, device=device), path)

@@ -26,12 +26,13 @@ def constant_of_shape(g: Builder, shape: Ints, *, value: Array | None = None) ->
     return g.expand(Value.literal(np.float32(0) if value is None else value.reshape(())), shape)
 
 
-@operator("Range")
-def range_(g: Builder, start: Array, limit: Array, delta: Array, *, stash_type: int = 1) -> Value:
+@operator("Range", on_host=True)
+def range_(start: Array, limit: Array, delta: Array, *, stash_type: int = 1) -> Array:
+    """A range of run-time values is data to what follows, which is planned once for each count."""
     first, last, step = start.item(), limit.item(), delta.item()
     if step == 0 or not math.isfinite((last - first) / step):
         raise ValueError(f"there is no range from {first} to {last} in steps of {step}")
     whole = start.dtype.kind != "f"
     count = max(0, -((first - last) // step) if whole else math.ceil((last - first) / step))
     check_size((count,))
-    return Value.literal(first + np.arange(count) * step, start.dtype)
+    return np.asarray(first + np.arange(count) * step, start.dtype)

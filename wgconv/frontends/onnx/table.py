@@ -204,3 +204,7 @@ def find_operator(name: str, opset: int, domain: str = "") -> Operator | None:
 
 def operator_names(domain: str = "") -> list[str]:
     return sorted(name for each, name in _OPERATORS if each == domain)
+
+
+def domains() -> list[str]:
+    return sorted({domain for domain, _ in _OPERATORS})
