@@ -36,6 +36,7 @@ bench: .venv/tools
 
 regenerate: .venv/library player/node_modules
 	$(BIN)/python tools/regenerate.py
+	$(BIN)/python tools/supported.py
 	$(NPM) run build
 
 setup: .venv/tools

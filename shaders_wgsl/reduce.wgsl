@@ -131,6 +131,13 @@ fn rounded_quotient(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
     return choose(all_normal, bitcast<vec4<f32>>(bits), a / b);
 }
 
+// A GPU's root of a whole number's square may fall just short of that number.
+fn square_root(x: vec4<f32>) -> vec4<f32> {
+    let root = sqrt(x);
+    let whole = round(root);
+    return choose(whole * whole == x, whole, root);
+}
+
 // max(), min(), clamp() and sign() may each drop a NaN.
 fn maximum(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
     return choose(is_nan_vec4_f32(a), a, choose(is_nan_vec4_f32(b), b, max(a, b)));
@@ -391,7 +398,7 @@ fn finish(total: State) -> vec4<f32> {
         return rounded_quotient(total.value, total.count);
     }
     if KIND == L2 {
-        return sqrt(total.value);
+        return square_root(total.value);
     }
     if KIND == LOG_SUM {
         return log(total.value);

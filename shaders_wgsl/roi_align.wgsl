@@ -253,6 +253,7 @@ fn maximum(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
 @id(1) override HALF_PIXEL: bool = true;
 
 @group(0) @binding(3) var<storage, read> images: array<i32>; // which one each box is in
+@group(0) @binding(4) var<storage, read_write> failure: atomic<u32>;
 
 struct Sizes {
     iterator: StridedIterator,
@@ -262,9 +263,11 @@ struct Sizes {
     batch_stride: i32,
     samples: i32, // along each side of a bin, or 0 for one in each pixel
     scale: f32,
+    most_visited: f32, // the driver abandons an invocation that loops for longer
+    failure_code: u32,
 }
 
-@group(0) @binding(4) var<uniform> p: Sizes;
+@group(0) @binding(5) var<uniform> p: Sizes;
 
 // ONNX's maximum is over the four terms of the bilinear interpolation, and not over their sum.
 fn largest_term(origin: vec4<i32>, position_in: vec3<f32>) -> vec4<f32> {
@@ -316,6 +319,10 @@ fn main(
         let end = min(ceil((size - first) / spacing) + 1.0, samples);
         visited = min(vec2<i32>(max(end - skipped, vec2<f32>(0.0))), 2 * p.image.size.xy + 4);
         visited = select(visited, vec2<i32>(0), samples == vec2<f32>(0.0));
+    }
+    if f32(visited.x) * f32(visited.y) > p.most_visited {
+        atomicMax(&failure, p.failure_code);
+        return;
     }
     let all_visited = all(vec2<f32>(visited) == samples) && visited.x * visited.y > 0;
     var total = vec4<f32>(select(0.0f, -3.402823466e+38f, MAXIMUM && all_visited));
