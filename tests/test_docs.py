@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import wgconv
+
 ROOT = Path(__file__).resolve().parent.parent
 README = ROOT / "README.md"
 PAGES = [README, *sorted(ROOT.glob("docs/*.md"))]
@@ -52,3 +54,14 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert {f"docs/{page.name}" for page in PAGES[1:]} <= set(links(README))
+
+
+def test_the_readmes_shader_translates_and_runs_as_shown(device, tmp_path, monkeypatch):
+    blocks = re.findall(
+        r"^```(\w+)\n(.*?)^```", README.read_text("utf-8"), re.MULTILINE | re.DOTALL
+    )
+    first = dict(reversed(blocks))
+    monkeypatch.chdir(tmp_path)
+    Path("relu.comp").write_text(first["glsl"])
+    assert wgconv.translate_file("relu.comp").wgsl == first["wgsl"]
+    exec(first["python"], {})
