@@ -69,12 +69,7 @@ class Plans:
             for allocation in schedule.allocations
             if allocation.constant
         }
-        weights = {
-            weight: tensor
-            for plan in self._plans.values()
-            for weight, tensor in plan.weights.items()
-            if weight in constants
-        }
+        weights = {weight: held for weight in constants if (held := self._held(weight)) is not None}
         missing = [weight for weight in constants if weight not in weights]
         shared = self._spare(sizes, schedule.weight_bytes)
         self._evict(
@@ -110,6 +105,11 @@ class Plans:
         status = weights[word].view((1,), word.dtype) if word else None
         ends = views(schedule.inputs), views(schedule.outputs)
         return Plan(commands, weights, workspace, *ends, status)
+
+    def _held(self, weight: StoredConstant) -> Tensor | None:
+        """The weight on the device, if a plan has it."""
+        tensors = (plan.weights.get(weight) for plan in reversed(self._plans.values()))
+        return next((tensor for tensor in tensors if tensor is not None), None)
 
     def _allocate(self, nbytes: int) -> Tensor:
         return empty((nbytes // 4,), "float32", self._device)

@@ -7,7 +7,7 @@ one of its deciders is computed on the device, or if it reads the result of a st
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -53,6 +53,7 @@ def trace(
     segment = Segment(dict(inputs))
     builder, known = Builder(segment), {**constants, **items}
     pending, rest = deque(steps), []
+    folded: dict[Hashable, Any] = {}
     while pending:
         step = pending.popleft()
         if step.problems or not all(name in known for name in step.inputs if name):
@@ -64,7 +65,7 @@ def trace(
             segment.ready.append(step)
         else:
             try:
-                pending.extendleft(reversed(_add(step, builder, known)))
+                pending.extendleft(reversed(_add(step, builder, known, folded)))
             except Exception as error:
                 segment.failures.append((step, error))
 
@@ -80,7 +81,9 @@ def named_results(step: Step, result: Any) -> dict[str, Any]:
     return {name: item for name, item in zip(step.outputs, results, strict=False) if name}
 
 
-def _add(step: Step, builder: Builder, known: dict[str, Item]) -> Sequence[Step]:
+def _add(
+    step: Step, builder: Builder, known: dict[str, Item], folded: dict[Hashable, Any]
+) -> Sequence[Step]:
     """Add a step's results to `known`, or give the steps that stand in for it."""
     if isinstance(step, Branch):
         taken: Sequence[Step] = step.apply(bool(_array(known[step.deciders[0]]).item()))
@@ -90,11 +93,24 @@ def _add(step: Step, builder: Builder, known: dict[str, Item]) -> Sequence[Step]
         known.update((name, Value.literal(a)) for name, a in named_results(step, arrays).items())
     else:
         builder.name = step.name
-        result = step.apply(builder, *(known[name] if name else None for name in step.inputs))
-        known.update(named_results(step, result))
+        inputs = [known[name] if name else None for name in step.inputs]
+        known.update(named_results(step, _apply(step, builder, inputs, folded)))
     if missing := [name for name in step.outputs if name and name not in known]:
         raise ValueError(f"it gives no value for its output {missing[0]!r}")
     return ()
+
+
+def _apply(
+    step: Step, builder: Builder, inputs: Sequence[Item | None], folded: dict[Hashable, Any]
+) -> Any:
+    """A step's result. Each layer of a transformer repeats the same arithmetic on shapes."""
+    constants = [item.constant for item in inputs if isinstance(item, Value)]
+    if not inputs or len(constants) < len(inputs) or not all(constants):
+        return step.apply(builder, *inputs)
+    key = step.apply, *constants
+    if (result := folded.get(key)) is None:
+        result = folded[key] = step.apply(builder, *inputs)
+    return result
 
 
 def _needs_data(step: Step, known: Mapping[str, Item]) -> bool:

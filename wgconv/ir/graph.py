@@ -31,6 +31,11 @@ class Node:
         """The shapes of the inputs."""
         return [value.shape for value in self.inputs]
 
+    def reading(self, inputs: Iterable[Value]) -> Node:
+        """The same node with other inputs."""
+        inputs = tuple(inputs)
+        return self if inputs == self.inputs else Node(self.op, inputs, self.outputs, self.name)
+
 
 @dataclass
 class Graph:

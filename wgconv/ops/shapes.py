@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import TypeVar
 
 from wgconv.ir import Layout, Region, Shape
@@ -13,6 +14,7 @@ from wgconv.rounding import ceil_div
 Item = TypeVar("Item")
 
 
+@lru_cache(maxsize=256)
 def broadcast(*shapes: Shape) -> Shape:
     """The shape to which NumPy's rule broadcasts all of `shapes`."""
     rank = max(map(len, shapes))

@@ -6,7 +6,6 @@ a = exp(x); b = exp(x); add(a, b)   becomes   a = exp(x); add(a, a)
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import replace
 
 from wgconv.ir import Graph, Node, Value
 
@@ -23,7 +22,7 @@ def eliminate_common_subexpressions(graph: Graph) -> Graph:
 
     for node in graph.nodes:
         inputs = tuple(map(canonical, node.inputs))
-        first = firsts.setdefault((node.op, inputs), replace(node, inputs=inputs))
+        first = firsts.setdefault((node.op, inputs), node.reading(inputs))
         same.update(zip(node.outputs, first.outputs, strict=True))
     outputs = {name: canonical(value) for name, value in graph.outputs.items()}
     return Graph(graph.inputs, list(firsts.values()), outputs)

@@ -35,7 +35,8 @@ def _fuse(graph: Graph, broadcasts: bool) -> Graph:
         readers[value].add(len(nodes))
     for place, node in reversed(list(nodes.items())):
         if isinstance(node.op, Elementwise):
-            nodes[place] = _merged(node, {}) or node
+            if _has_numbers_or_repeats(node):
+                nodes[place] = _merged(node, {}) or node
             later = nodes.get(min(readers[node.output])) if len(readers[node.output]) == 1 else None
             if (
                 later
@@ -49,6 +50,10 @@ def _fuse(graph: Graph, broadcasts: bool) -> Graph:
         for value in node.inputs:
             readers[value].add(place)
     return replace(graph, nodes=list(nodes.values()))
+
+
+def _has_numbers_or_repeats(node: Node) -> bool:
+    return len({value for value in node.inputs if value.scalar is None}) < len(node.inputs)
 
 
 def _merged(last: Node, earlier: Mapping[Value, Node]) -> Node | None:
@@ -72,4 +77,4 @@ def _merged(last: Node, earlier: Mapping[Value, Node]) -> Node | None:
     # A number may have had axes that no input has.
     if op.shape(*(value.shape for value in inputs)) != last.output.shape:
         return None
-    return replace(last, op=op, inputs=tuple(inputs))
+    return Node(op, tuple(inputs), last.outputs, last.name)

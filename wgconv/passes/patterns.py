@@ -13,7 +13,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from wgconv.ir import Graph, Node, Op, Value, ancestors
 from wgconv.ops.elementwise import Elementwise
@@ -28,6 +28,8 @@ class Pattern:
 
     def __init__(self, kind: Kind, *inputs: Pattern | str | float, name: str = "") -> None:
         self.kind, self.inputs, self.name = kind, inputs, name
+        # Most matches fail on these, which are quick to compare.
+        self._input_kinds = [(at, p.kind) for at, p in enumerate(inputs) if isinstance(p, Pattern)]
 
     def matches(
         self, value: Value, producers: Mapping[Value, Node], bound: Bindings
@@ -42,14 +44,18 @@ class Pattern:
             bound = {**bound, self.name: node}
         commutes = isinstance(self.kind, str) and FUNCTIONS[self.kind].commutative
         for inputs in (node.inputs, node.inputs[::-1]) if commutes else (node.inputs,):
+            if any(_kind(producers.get(inputs[at])) != kind for at, kind in self._input_kinds):
+                continue
             ways = [bound]
             for pattern, given in zip(self.inputs, inputs, strict=True):
                 ways = [way for b in ways for way in _matches(pattern, given, producers, b)]
             yield from ways
 
 
-def _kind(node: Node) -> Kind | None:
-    return node.op.function if isinstance(node.op, Elementwise) else type(node.op)
+def _kind(node: Node | None) -> Kind | None:
+    if node is None:
+        return None
+    return node.op.function if type(node.op) is Elementwise else type(node.op)
 
 
 def _matches(
@@ -115,8 +121,8 @@ def rewrite(graph: Graph, rules: Iterable[Rule]) -> Graph:
     rewriter = Rewriter(graph)
     replaced: dict[Value, Value] = {}
     for node in graph.nodes:
-        inputs = tuple(replaced.get(value, value) for value in node.inputs)
-        if value := rewriter.visit(replace(node, inputs=inputs), by_kind[_kind(node)]):
+        inputs = map(replaced.get, node.inputs, node.inputs)
+        if value := rewriter.visit(node.reading(inputs), by_kind[_kind(node)]):
             replaced[node.output] = value
     outputs = {name: replaced.get(value, value) for name, value in graph.outputs.items()}
     return Graph(graph.inputs, ancestors(rewriter.result.nodes, outputs.values()), outputs)

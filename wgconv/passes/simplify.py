@@ -30,11 +30,11 @@ def simplify(graph: Graph) -> Graph:
 
 def _with_empty_constants(graph: Graph) -> Graph:
     def resolved(value: Value) -> Value:
-        if value.size > 0 or value.constant is not None:
+        if 0 not in value.shape or value.constant is not None:
             return value
         return Value.of(Constant(value.shape, np.zeros, (value.shape, value.dtype)), value.dtype)
 
-    nodes = [replace(node, inputs=tuple(map(resolved, node.inputs))) for node in graph.nodes]
+    nodes = [node.reading(map(resolved, node.inputs)) for node in graph.nodes]
     return Graph(graph.inputs, nodes, {name: resolved(v) for name, v in graph.outputs.items()})
 
 

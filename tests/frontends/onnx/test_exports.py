@@ -7,6 +7,7 @@ import pytest
 import wgconv
 from tests.compare import assert_close, noise
 from tests.frontends.onnx.models import assert_agrees, parse, run_onnxruntime, save
+from wgconv.execution import kernels
 
 
 def ints(*values):
@@ -314,3 +315,31 @@ def test_an_exported_atan2_is_zero_at_the_origin_as_in_pytorch(tmp_path, device)
     path = save(tmp_path, text, zero=np.float32(0), pi=np.float32(np.pi))
     y, x = np.float32([[0, 1, 1, -1, -2, 3], [0, 2, -2, -2, 1, 0]])
     assert_close(wgconv.load(path, device=device)(y, x), np.arctan2(y, x))
+
+
+def test_a_new_length_of_tokens_needs_no_new_kernel(tmp_path, device, monkeypatch):
+    text = """(int64[1, n] ids, int64[1, n] mask) => (float[1, n, 8] y, float[1, n] bias) {
+        y = Gather (table, ids)
+        seen = Cast <to = 1> (mask)
+        bias = Log (seen)
+    }"""
+    path = save(tmp_path, text, table=noise(50, 8))
+    model, variants, kernel = wgconv.load(path, device=device), set(), kernels.kernel
+    monkeypatch.setattr(kernels, "kernel", lambda *key: variants.add(str(key)) or kernel(*key))
+    counts = set()
+    for length in (8, 9, 32, 3):
+        assert_agrees(model, path, np.arange(length)[None], np.ones((1, length), np.int64))
+        counts.add(len(variants))
+    assert len(counts) == 1
+
+
+def test_like_nodes_on_constants_are_folded_by_their_own_attributes(tmp_path, device):
+    text = """(float[a, b] x) => (int64[1] rows, int64[1] columns, int64[1] again) {
+        size = Shape (x)
+        rows = ReduceMin (size)
+        columns = ReduceMax (size)
+        scalar = ReduceMin <keepdims = 0> (size)
+        again = Unsqueeze (scalar, first)
+    }"""
+    path = save(tmp_path, text, first=ints(0))
+    assert_agrees(wgconv.load(path, device=device), path, noise(2, 5))

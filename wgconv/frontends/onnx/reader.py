@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -26,6 +26,9 @@ from wgconv.ir.types import element_type
 MAX_DEPTH = 32
 MAX_NODES = 500_000
 """With functions expanded. A few functions that call each other can ask for any number."""
+
+_LONGEST_LITERAL = 8
+"""Exporters repeat axes and sizes in every layer, so short constants are compared by content."""
 
 Expansion = Callable[["NodeReader", ScopedNode], list[Step]]
 
@@ -68,6 +71,8 @@ class NodeReader:
         self._custom = custom
         self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
         self._numbers = itertools.count()
+        self._functions_of_nodes: dict[Hashable, Callable[..., Any]] = {}
+        """Like nodes share their `apply`, so that tracing folds the same arithmetic once."""
 
     def read_graph(self, graph: GraphProto, scope: Scope) -> list[Step]:
         for tensor in graph.initializer:
@@ -109,7 +114,8 @@ class NodeReader:
         for name in filter(self.stored.__contains__, dict.fromkeys(names)):
             try:
                 array = self.stored[name]()
-                values[name] = Value.of(Constant.of(array), element_type(array.dtype))
+                make = Constant.by_content if array.size <= _LONGEST_LITERAL else Constant.of
+                values[name] = Value.of(make(array), element_type(array.dtype))
             except ModelError as error:
                 problems.append(str(error))
             except ValueError as error:
@@ -182,11 +188,14 @@ class NodeReader:
         if row.check and (problem := row.check(attributes)):
             problems.append(problem)
 
+        apply = partial(row.compute if row.on_host else row.call, attributes)
+        settings = ((name, each.SerializeToString()) for name, each in node.attributes.items())
+        key = row, attributes.get("outputs"), attributes.get("types"), *settings
         given = node.outputs[: row.outputs]
         step = node.step(
             node.inputs,
             given,
-            partial(row.compute if row.on_host else row.call, attributes),
+            self._functions_of_nodes.setdefault(key, apply),
             HostStep if row.on_host else Step,
             deciders=row.deciders(node.inputs),
             problems=tuple(problems),

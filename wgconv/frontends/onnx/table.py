@@ -43,7 +43,7 @@ _SUPPLIED = ("outputs", "types")
 _FROM_ARRAY: dict[Any, Callable[[Array], Any]] = {
     Value: Value.literal,
     Array: lambda array: array,
-    Ints: lambda array: tuple(int(item) for item in array.flat),
+    Ints: lambda array: tuple(map(int, array.ravel().tolist())),
     Floats: lambda array: tuple(float(item) for item in array.flat),
     int: lambda array: int(array.item()),
     float: lambda array: float(array.item()),
@@ -161,11 +161,13 @@ def _required(annotation: Any) -> Any:
 
 def _from_item(item: Item, parameter: inspect.Parameter) -> Any:
     kind = parameter.annotation
+    if kind is Value and isinstance(item, Value):
+        return item
     if isinstance(item, tuple) or kind == Values:
         if kind != Item and isinstance(item, tuple) != (kind == Values):
             raise UnsupportedError(f"its input {parameter.name} mixes up a tensor and a sequence")
         return item
-    if kind is Value or kind == Item:
+    if kind == Item:
         return item
     if kind is Constant:
         return floats(item)

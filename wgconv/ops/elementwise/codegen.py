@@ -53,6 +53,7 @@ class ExpressionCode:
     """What has gone wrong where the kernel reports each of its preconditions."""
 
 
+@lru_cache(maxsize=1024)
 def fits_one_kernel(expression: Expression) -> bool:
     parts = list(subexpressions(expression))
     numbers = {part for part in parts if isinstance(part, Immediate)}

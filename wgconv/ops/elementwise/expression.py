@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -91,10 +91,9 @@ def substitute(expression: Expression, replacements: Sequence[Expression]) -> Ex
     match expression:
         case Argument(index):
             return replacements[index]
-        case Application(operands=operands):
-            return replace(
-                expression, operands=tuple(substitute(o, replacements) for o in operands)
-            )
+        case Application(function, operands, dtype):
+            substituted = tuple(substitute(operand, replacements) for operand in operands)
+            return Application(function, substituted, dtype)
     return expression
 
 

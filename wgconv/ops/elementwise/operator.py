@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -24,6 +25,9 @@ from wgconv.ops.strided import StridedOp
 MAX_INPUTS = 6
 """With the result and the word for failures, these are the 8 buffers that any device can bind."""
 
+_SHORT = 1 << 16
+"""With fewer elements, a dispatch takes as long whether or not it reads whole vectors."""
+
 
 @dataclass(frozen=True)
 class Elementwise(StridedOp):
@@ -34,11 +38,12 @@ class Elementwise(StridedOp):
     converts_result = True
 
     @staticmethod
+    @cache
     def of(function: str, *dtypes: DType) -> Elementwise:
         """One function of inputs with these types."""
         return Elementwise(call(function, *map(Argument, range(len(dtypes)), dtypes)))
 
-    @property
+    @cached_property
     def function(self) -> str | None:
         """The function's name, if the operator applies just one to its inputs in their order."""
         if not isinstance(self.expression, Application):
@@ -47,11 +52,18 @@ class Elementwise(StridedOp):
         plain = all(isinstance(each, Argument) and each.index == i for i, each in pairs)
         return self.expression.function if plain else None
 
+    @cached_property
+    def _input_types(self) -> tuple[DType, ...] | None:
+        """None if the expression leaves out an input."""
+        read = arguments(self.expression)
+        complete = [argument.index for argument in read] == list(range(len(read)))
+        return tuple(argument.dtype for argument in read) if complete else None
+
     def shape(self, *inputs: Shape) -> Shape:
         return broadcast(*inputs)
 
     def dtype(self, *inputs: DType) -> DType:
-        if arguments(self.expression) != list(map(Argument, range(len(inputs)), inputs)):
+        if inputs != self._input_types:
             given = ", ".join(map(str, inputs))
             raise UnsupportedError(f"{self.expression} does not take {given}")
         return self.expression.dtype
@@ -69,7 +81,12 @@ class Elementwise(StridedOp):
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         views = [View.of(operand, output.shape) for operand in (output, *inputs)]
         iterator = StridedIterator.over(output.shape, views)
-        loads = (Load(view.dtype, iterator.wide(role, view)) for role, view in enumerate(views))
+        # Token ids and masks come in every length, which should not each choose another kernel.
+        short = iterator.elements < _SHORT and any(view.dtype.kind != "f" for view in views)
+        loads = (
+            Load(view.dtype, iterator.wide(role, view) and (view.padded or not short))
+            for role, view in enumerate(views)
+        )
         result, *operands = loads
         code = generate(self.expression, tuple(operands))
         checks = [emitter.check(failure) for failure in code.failures]
