@@ -6,7 +6,7 @@ import pytest
 import wgconv
 from tests.compare import assert_close, noise
 from tests.execution.networks import conv, network
-from wgconv.ops.movement import Expand, Reshape, Slice, Transpose
+from wgconv.ops.movement import Concat, Expand, Reshape, Slice, Transpose
 
 X = noise(2, 4, 3, 6)
 
@@ -67,3 +67,12 @@ def test_an_output_that_begins_a_larger_tensor_gets_memory_of_its_own(device):
     assert np.array_equal(
         network(first_row, device=device)(wgconv.tensor(x, device)).numpy(), -x[:1]
     )
+
+
+def test_results_that_are_only_concatenated_are_written_in_place(device):
+    def joined(add, x):
+        return add(Concat(2), add("neg", x), x, add("abs", x))
+
+    count, result = dispatches_and_result(device, joined)
+    assert count == 3
+    assert np.array_equal(result, np.concatenate([-X, X, abs(X)], 2))

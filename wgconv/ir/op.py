@@ -46,6 +46,9 @@ class Op(ABC):
     converts_result: ClassVar[bool] = False
     """Whether it can write its result in any storage format, and so spare a conversion."""
 
+    writes_views: ClassVar[bool] = False
+    """Whether its one result may be a part of a larger tensor: see `parts`."""
+
     @abstractmethod
     def infer(self, *inputs: TensorType) -> tuple[TensorType, ...]:
         """The results' types. Raises ValueError, saying what was expected and what came."""
@@ -80,6 +83,21 @@ class Op(ABC):
     def reads_views(self, position: int) -> bool:
         """Whether that input may be a strided view. For other operators a view is copied."""
         return False
+
+    def parts(self, shapes: Sequence[Shape], result: Operand) -> Sequence[Operand] | None:
+        """Views of the result that hold just its inputs, for their producers to write directly.
+
+        The operator must leave alone an input that is there already. In NHWC4, a part is a run
+        of whole vectors of channels.
+        """
+        return None
+
+    def inverse(self, shape: Shape, operand: Shape) -> Op | None:
+        """For an operator that only reorders an input of `shape`: what undoes that.
+
+        It is to be applied to an `operand` that has the result's rank and broadcasts to it.
+        """
+        return None
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule | None:
         """How to compute `region` of results that have one shape, or None if it cannot."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -28,6 +28,7 @@ from wgconv.ops.shapes import (
     check_axes,
     check_rank,
     regrouped_axes,
+    regrouped_operand,
     replaced,
 )
 from wgconv.ops.strided import MovementOp, ViewOp, clear_padding, copy
@@ -55,15 +56,26 @@ class Concat(MovementOp):
     def reads_views(self, position: int) -> bool:
         return True
 
+    def parts(self, shapes: Sequence[Shape], result: Operand) -> Sequence[Operand] | None:
+        whole_vectors = self.axis == 1 and not any(shape[1] % 4 for shape in shapes)
+        if result.layout is Layout.NHWC4 and not whole_vectors:
+            return None
+        return self._views(shapes, result)
+
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         pieces = [operand for operand in inputs if operand.shape[self.axis]]
-        starts = self._starts([piece.shape for piece in pieces])
+        views = self._views([piece.shape for piece in pieces], output)
         # A piece may spill zeros into the lanes of the next, which is therefore copied after it.
-        for piece, start in zip(pieces, starts, strict=True):
-            result = replace(View.of(output), origin=start * output.strides[self.axis])
-            copy(emitter, piece.shape, View.of(piece), result)
-        if self.axis == 1 and starts[-1] % 4:
+        for piece, view in zip(pieces, views, strict=True):
+            if piece.buffer is not output.buffer:
+                copy(emitter, piece.shape, View.of(piece), View.of(view))
+        if self.axis == 1 and views[-1].origin % 4:
             clear_padding(emitter, output)
+
+    def _views(self, shapes: Sequence[Shape], result: Operand) -> list[Operand]:
+        strides = result.strides
+        pairs = zip(shapes, self._starts(shapes), strict=True)
+        return [result.viewed(shape, strides, start * strides[self.axis]) for shape, start in pairs]
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         wanted = region[self.axis]
@@ -139,6 +151,9 @@ class Transpose(ViewOp):
         strides = x.strides
         return x.viewed(self.shape(x.shape), tuple(strides[axis] for axis in self.order))
 
+    def inverse(self, shape: Shape, operand: Shape) -> Transpose:
+        return Transpose(tuple(map(self.order.index, range(len(shape)))))
+
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         return TileRule(self, (tuple(region[self.order.index(a)] for a in range(len(region))),))
 
@@ -200,6 +215,11 @@ class Reshape(ViewOp):
                 new[axis] = stride
                 stride *= self.size[axis]
         return x.viewed(self.size, tuple(new))
+
+    def inverse(self, shape: Shape, operand: Shape) -> Reshape | None:
+        """None where the operand has only some of the axes that were split from one."""
+        expanded, size = regrouped_operand(operand, self.size, shape)
+        return Reshape(size) if expanded == operand else None
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         """Each run of axes that is regrouped can be cut along its outermost axis alone."""

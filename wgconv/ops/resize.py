@@ -58,6 +58,8 @@ class Resize(SingleResultOp):
     fill: float = 0.0
     """For tf_crop_and_resize, the value outside the input."""
 
+    writes_views = True
+
     def __post_init__(self) -> None:
         check_choice("the mode of resizing", self.mode, ("nearest", "linear", "cubic"))
         check_choice("the coordinate transform", self.transform, TRANSFORMS)

@@ -99,6 +99,8 @@ class Take(MovementOp):
 class TakingOp(MovementOp):
     """An operator that is a Take once its input's shape is known."""
 
+    writes_views = True
+
     @abstractmethod
     def take(self, shape: Shape) -> Take: ...
 

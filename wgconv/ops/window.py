@@ -193,6 +193,8 @@ class Windows:
 class WindowOp(SingleResultOp):
     """An operator that is a set of windows once its input's shape is known."""
 
+    writes_views = True
+
     @abstractmethod
     def windows(self, shape: Shape) -> Windows: ...
 

@@ -7,15 +7,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
-
-from wgconv.ir import FLOAT, Constant, Graph, Node, Shape, Value
+from wgconv.ir import FLOAT, Array, Constant, Graph, Node, Op, Value
 from wgconv.ops.elementwise import Argument, Elementwise
 from wgconv.ops.elementwise.codegen import fits_one_kernel
 from wgconv.ops.elementwise.expression import preconditions, substitute
 from wgconv.ops.epilogue import EpilogueOp
-from wgconv.ops.movement import Reshape, Transpose
-from wgconv.ops.shapes import aligned, regrouped_operand
+from wgconv.ops.movement import Reshape
+from wgconv.ops.shapes import aligned
 
 
 class _Fusion:
@@ -79,12 +77,16 @@ def _as_epilogue(fusion: _Fusion, node: Node) -> Replacement | None:
         # convolution, or where a network turns its channels last for a product and back.
         views: list[Node] = []
         producer = fusion.private_producer(x)
-        while producer and isinstance(producer.op, Reshape | Transpose):
+        while producer and _only_reorders(producer):
             views.append(producer)
             producer = fusion.private_producer(producer.inputs[0])
         if producer and (nodes := _fused(producer, views, node, x)):
             return nodes, [producer, *views]
     return None
+
+
+def _only_reorders(node: Node) -> bool:
+    return len(node.inputs) == 1 and node.op.inverse(node.shapes[0], node.output.shape) is not None
 
 
 def _fused(producer: Node, views: list[Node], node: Node, x: Value) -> list[Node] | None:
@@ -122,25 +124,23 @@ def _before_views(
 ) -> Value | None:
     """An operand that broadcasts to the views' input as this one does to their result."""
 
-    def reshaped(value: Value, shape: Shape) -> Value:
-        if value.constant is not None:
-            return Value.of(value.constant.reshaped(shape), value.dtype)
-        return value if value.shape == shape else graph.add(Reshape(shape), value, name=name)
-
-    def transposed(value: Value, op: Transpose) -> Value:
+    def moved(op: Op, value: Value) -> Value:
         if value.constant is None:
             return graph.add(op, value, name=name)
-        recipe = Constant(op.shape(value.shape), np.transpose, (value.constant, op.order))
-        return Value.of(recipe, value.dtype)
+        ((shape, dtype),) = op.infer(value.type)
+        return Value.of(Constant(shape, _evaluated, (op, value.constant)), dtype)
 
-    operand = reshaped(operand, aligned(operand.shape, rank))
+    if len(operand.shape) < rank:
+        operand = moved(Reshape(aligned(operand.shape, rank)), operand)
     for view in views:
-        if isinstance(view.op, Transpose):
-            inverse = tuple(map(view.op.order.index, range(len(operand.shape))))
-            operand = transposed(operand, Transpose(inverse))
-            continue
-        expanded, shape = regrouped_operand(operand.shape, view.output.shape, view.shapes[0])
-        if expanded != operand.shape:
+        inverse = view.op.inverse(view.shapes[0], operand.shape)
+        if inverse is None:
             return None
-        operand = reshaped(operand, shape)
+        operand = moved(inverse, operand)
     return operand
+
+
+def _evaluated(op: Op, x: Array) -> Array:
+    results = op.evaluate(x)
+    assert results is not None
+    return results[0]

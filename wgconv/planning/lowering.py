@@ -2,11 +2,13 @@
 
 Transposes, slices, broadcasts and reshapes launch nothing. Their results are strided views, which
 are copied only for a reader that needs its input dense, and then once for a whole chain of them.
+A result that is only concatenated is written straight to its place.
 """
 
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
@@ -23,6 +25,7 @@ from wgconv.ir import (
     Graph,
     Layout,
     Node,
+    Op,
     Operand,
     Shape,
     StorageFormat,
@@ -62,8 +65,11 @@ class _Lowering:
         self.status: Allocation | None = None
         self.failures: list[str] = []
         self._floats = HALF if half else FLOAT
-        read = {value for node in graph.nodes for value in node.inputs}
-        self._only_outputs = set(graph.outputs.values()) - read
+        self._outputs = set(graph.outputs.values())
+        self._readers: defaultdict[Value, list[Node]] = defaultdict(list)
+        for node in graph.nodes:
+            for value in node.inputs:
+                self._readers[value].append(node)
         self._copies: dict[Value, list[Operand]] = {}  # As it was computed, then its conversions.
         self._producers: dict[Value, Node] = {}
         self._layouts: dict[Value, Layout] = {}  # Those in which views would best be copied.
@@ -124,13 +130,10 @@ class _Lowering:
                 inputs.append(view)
             else:
                 inputs.append(self._operand(value, StorageFormat(wanted[position], dtype)))
-        outputs = []
         for value in node.outputs:
-            final = node.op.converts_result and value in self._only_outputs
-            own_layout = layout if len(value.shape) == 4 else Layout.ROW_MAJOR
-            storage = _outside(value) if final else StorageFormat(own_layout, self._inside(value))
-            outputs.append(self._allocate(value.shape, storage))
-            self._copies[value] = outputs[-1:]
+            if value not in self._copies:  # Else some of the inputs were written into it.
+                self._copies[value] = [self._place(node.op, value, layout)]
+        outputs = [self._copies[value][0] for value in node.outputs]
         self._operator = type(node.op).__name__
         node.op.lower(self, inputs, outputs)
 
@@ -142,6 +145,30 @@ class _Lowering:
         if alone and operand.buffer not in (other.buffer for other in taken):
             return operand
         return self._converted(operand, operand.format, self._layer)
+
+    def _place(self, op: Op, value: Value, layout: Layout) -> Operand:
+        """The memory for a result of an operator that would have it in `layout`."""
+        readers = self._readers[value]
+        if op.converts_result and value in self._outputs and not readers:
+            return self._allocate(value.shape, _outside(value))
+        layout = layout if len(value.shape) == 4 else Layout.ROW_MAJOR
+        storage = StorageFormat(layout, self._inside(value))
+        private = len(readers) == 1 and value not in self._outputs
+        part = self._part_of(readers[0], value, storage) if op.writes_views and private else None
+        return part or self._allocate(value.shape, storage)
+
+    def _part_of(self, reader: Node, value: Value, storage: StorageFormat) -> Operand | None:
+        """Where a value belongs in its reader's result, as in a concatenation."""
+        result = reader.outputs[0]
+        if len(result.shape) != len(value.shape):
+            return None
+        (whole,) = self._copies.get(result) or [self._allocate(result.shape, storage)]
+        parts = reader.op.parts(reader.shapes, whole) if whole.format == storage else None
+        if parts is None:
+            return None
+        self._copies[result] = [whole]
+        self._layouts[value] = storage.layout
+        return parts[reader.inputs.index(value)]
 
     def _view(self, node: Node) -> Operand | None:
         """The node's result in the memory of its input, if it is a view."""

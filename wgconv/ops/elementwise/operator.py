@@ -36,6 +36,7 @@ class Elementwise(StridedOp):
     expression: Expression
 
     converts_result = True
+    writes_views = True
 
     @staticmethod
     @cache
