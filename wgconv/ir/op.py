@@ -92,7 +92,7 @@ class Op(ABC):
         """
         return None
 
-    def inverse(self, shape: Shape, operand: Shape) -> Op | None:
+    def undoing(self, shape: Shape, operand: Shape) -> Op | None:
         """For an operator that only reorders an input of `shape`: what undoes that.
 
         It is to be applied to an `operand` that has the result's rank and broadcasts to it.

@@ -151,7 +151,7 @@ class Transpose(ViewOp):
         strides = x.strides
         return x.viewed(self.shape(x.shape), tuple(strides[axis] for axis in self.order))
 
-    def inverse(self, shape: Shape, operand: Shape) -> Transpose:
+    def undoing(self, shape: Shape, operand: Shape) -> Transpose:
         return Transpose(tuple(map(self.order.index, range(len(shape)))))
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
@@ -216,7 +216,7 @@ class Reshape(ViewOp):
                 stride *= self.size[axis]
         return x.viewed(self.size, tuple(new))
 
-    def inverse(self, shape: Shape, operand: Shape) -> Reshape | None:
+    def undoing(self, shape: Shape, operand: Shape) -> Reshape | None:
         """None where the operand has only some of the axes that were split from one."""
         expanded, size = regrouped_operand(operand, self.size, shape)
         return Reshape(size) if expanded == operand else None

@@ -86,7 +86,7 @@ def _as_epilogue(fusion: _Fusion, node: Node) -> Replacement | None:
 
 
 def _only_reorders(node: Node) -> bool:
-    return len(node.inputs) == 1 and node.op.inverse(node.shapes[0], node.output.shape) is not None
+    return len(node.inputs) == 1 and node.op.undoing(node.shapes[0], node.output.shape) is not None
 
 
 def _fused(producer: Node, views: list[Node], node: Node, x: Value) -> list[Node] | None:
@@ -133,7 +133,7 @@ def _before_views(
     if len(operand.shape) < rank:
         operand = moved(Reshape(aligned(operand.shape, rank)), operand)
     for view in views:
-        inverse = view.op.inverse(view.shapes[0], operand.shape)
+        inverse = view.op.undoing(view.shapes[0], operand.shape)
         if inverse is None:
             return None
         operand = moved(inverse, operand)
