@@ -3,7 +3,7 @@ import pytest
 
 from tests.frontends.onnx.models import parse, run_onnxruntime
 from tests.ops.rig import NHWC4, NHWC4_HALF, ROW_MAJOR, assert_rounded, check, run, values
-from wgconv.ops.sampling import GridSample, RoiAlign
+from wgconv.ops.sampling import GridSample, RoiAlign, RoiPool
 
 WILD = [np.nan, np.inf, -np.inf, 3e38, -3e38, 1e9, -1e9, 0]
 
@@ -72,10 +72,21 @@ def test_boxes_are_resampled_as_in_onnxruntime(device, op, storage):
     check(device, op, [x, boxes, images], peer(f"RoiAlign <{options}>", x, boxes, images), storage)
 
 
-def test_a_box_of_any_size_ends_and_spoils_no_other(device):
+def test_boxes_are_pooled_as_in_onnxruntime(device):
+    x, images = values((2, 6, 9, 11)), np.int32([0, 1, 1, 0, 1])
+    boxes = np.float32(
+        [[1, 3, 13, 14], [-9, -7, 40, 30], [5, 5, 5, 5], [9, 1, 4, 9], [50, 0, 70, 9]]
+    )
+    node = "MaxRoiPool <pooled_shape = [3, 2], spatial_scale = 0.5>"
+    wanted = peer(node, x, np.column_stack([images, boxes]))
+    check(device, RoiPool((3, 2), 0.5), [x, boxes, images], wanted, NHWC4)
+
+
+@pytest.mark.parametrize("kind", [RoiAlign, RoiPool])
+def test_a_box_of_any_size_ends_and_spoils_no_other(device, kind):
     boxes = np.float32([[-w, -w, w, w] for w in WILD] + [[1, 1, 3, 3]])
     images = np.int32([9, -9] + [0] * 7)
-    got = run(device, RoiAlign((3, 2)), np.ones((1, 6, 9, 11)), boxes, images, storage=NHWC4)
+    got = run(device, kind((3, 2)), np.ones((1, 6, 9, 11)), boxes, images, storage=NHWC4)
     assert_rounded(got[-1], np.ones((6, 3, 2)))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -115,41 +115,30 @@ class GridSample(SingleResultOp):
 
 
 @dataclass(frozen=True)
-class RoiAlign(SingleResultOp):
+class _BoxOp(SingleResultOp):
     """Boxes in images (n, c, h, w), each resampled to `size`, as (boxes, c, *size).
 
     The further inputs are the boxes as rows of (left, top, right, bottom), and the int32 index of
     each one's image. A tile takes all the pixels of its channels, and gives whole boxes.
     """
 
-    size: tuple[int, int]
+    size: Shape
     scale: float = 1.0
     """Pixels in a unit of the boxes."""
 
-    samples: int = 0
-    """Along each side of a bin, or 0 for one in each pixel."""
-
-    half_pixel: bool = True
-    """Whether 0 is the first pixel's edge. If not, it is its centre, and no side is under 1."""
-
-    maximum: bool = False
-
     def shape(self, *inputs: Shape) -> Shape:
         images, boxes, indices = inputs
+        if len(self.size) != 2 or min(self.size) < 1:
+            raise UnsupportedError(f"boxes cannot be resampled to the size {self.size}")
         if len(images) != 4 or 0 in images[2:] or len(indices) != 1 or boxes != (*indices, 4):
             raise ValueError(
-                "RoiAlign expects images (n, c, h, w), boxes (k, 4) and indices (k,), "
+                "expected images (n, c, h, w), boxes (k, 4) and indices (k,), "
                 f"but got {images}, {boxes} and {indices}"
-            )
-        if min(self.size) < 1 or not 0 <= self.samples <= MAX_SAMPLES:
-            raise UnsupportedError(
-                f"RoiAlign needs a positive size and from 0 to {MAX_SAMPLES} samples, "
-                f"and is given {self.size} and {self.samples}"
             )
         return (boxes[0], images[1], *self.size)
 
     def dtype(self, *inputs: DType) -> DType:
-        return _floats_then_indices("RoiAlign", inputs)
+        return _floats_then_indices(type(self).__name__, inputs)
 
     def layouts(
         self, shapes: Sequence[Shape], current: Sequence[Layout]
@@ -159,48 +148,87 @@ class RoiAlign(SingleResultOp):
     def converts_input(self, position: int) -> bool:
         return position == 1
 
-    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
+    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
+        boxes, channels, *_ = region
+        images = (range(shapes[0][0]), channels, *whole(shapes[0][2:]))
+        computed = (boxes, channels, *whole(self.size))
+        return TileRule(self, (images, (boxes, range(4)), (boxes,)), computed)
+
+    def _launch(
+        self,
+        emitter: Emitter,
+        shader: str,
+        inputs: Sequence[Operand],
+        output: Operand,
+        push: Mapping[str, int],
+        constants: Mapping[str, int],
+    ) -> None:
+        """Run a kernel that includes boxes.glsl."""
         images, boxes, indices = inputs
         (rows, columns), (batch, _, height, width) = self.size, images.shape
-        samples = self.samples**2 or ceil_div(height, rows) * ceil_div(width, columns)
-        status, code = emitter.check("a bin of RoiAlign has more samples than this adapter can sum")
+        status, code = emitter.check("a bin has more samples than this adapter can go through")
         views = (
             View.of(output),
             View.of(images).without([0, 2, 3]),
             View((4, 0, 0, 0), 0, boxes.buffer, boxes.dtype),
             View((rows * columns, 0, columns, 1)),
         )
+        geometry = {
+            "image": _image(images),
+            "bins": (columns, rows),
+            "batch": batch,
+            "batch_stride": images.strides[0],
+            "scale": self.scale,
+            "most_samples": (emitter.target.max_loop_iterations or math.inf) / _LOOPS_A_SAMPLE,
+            "failure_code": code,
+        }
         launch_strided(
             emitter,
-            "roi_align",
+            shader,
             output.shape,
             views,
             indices.buffer,
             status,
-            push={
-                "image": _image(images),
-                "bins": (columns, rows),
-                "batch": batch,
-                "batch_stride": images.strides[0],
-                "samples": self.samples,
-                "scale": self.scale,
-                "most_visited": (emitter.target.max_loop_iterations or math.inf) / _LOOPS_A_SAMPLE,
-                "failure_code": code,
-            },
-            constants={
-                "MAXIMUM": self.maximum,
-                "HALF_PIXEL": self.half_pixel,
-                "PADDING": PADDINGS.index("border"),
-            },
+            push={"boxes": geometry, **push},
+            constants=constants,
             avoid=[0, 2, 3],
-            work=8 * samples,
+            work=ceil_div(height, rows) * ceil_div(width, columns),
         )
 
-    def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
-        boxes, channels, *_ = region
-        images = (range(shapes[0][0]), channels, *whole(shapes[0][2:]))
-        computed = (boxes, channels, *whole(self.size))
-        return TileRule(self, (images, (boxes, range(4)), (boxes,)), computed)
+
+@dataclass(frozen=True)
+class RoiPool(_BoxOp):
+    """The largest pixel in each bin of a box, whose corners are rounded and belong to it."""
+
+    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
+        self._launch(emitter, "roi_pool", inputs, output, {}, {})
+
+
+@dataclass(frozen=True)
+class RoiAlign(_BoxOp):
+    """The mean of bilinear samples in each bin of a box."""
+
+    samples: int = 0
+    """Along each side of a bin, or 0 for one in each pixel."""
+
+    half_pixel: bool = True
+    """Whether 0 is the first pixel's edge. If not, it is its centre, and no side is under 1."""
+
+    maximum: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.samples <= MAX_SAMPLES:
+            raise UnsupportedError(
+                f"a bin has up to {MAX_SAMPLES} samples a side, not {self.samples}"
+            )
+
+    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
+        constants = {
+            "MAXIMUM": self.maximum,
+            "HALF_PIXEL": self.half_pixel,
+            "PADDING": PADDINGS.index("border"),
+        }
+        self._launch(emitter, "roi_align", inputs, output, {"samples": self.samples}, constants)
 
 
 def _image(images: Operand) -> dict[str, Any]:

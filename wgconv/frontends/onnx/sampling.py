@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from wgconv.builder import Builder
+from wgconv.builder import Builder, axis_of
 from wgconv.builder.sampling import deformable_convolution
 from wgconv.builder.windows import Window
 from wgconv.frontends.onnx.table import Ints, operator
-from wgconv.ir import UnsupportedError, Value
-from wgconv.ops.sampling import GridSample, RoiAlign
+from wgconv.ir import INT32, UnsupportedError, Value
+from wgconv.ops.sampling import GridSample, RoiAlign, RoiPool
 
 
 @operator("GridSample")
@@ -45,11 +45,22 @@ def _roi_align(since: int, default: Literal["half_pixel", "output_half_pixel"]) 
             half_pixel=coordinate_transformation_mode == "half_pixel",
             maximum=mode == "max",
         )
-        return g.add(op, x, rois, g.wrap_index(batch_indices, x.shape[0] if x.shape else 0))
+        return g.add(op, x, rois, g.wrap_index(batch_indices, x.shape[axis_of(x, 0)]))
 
 
 _roi_align(10, "output_half_pixel")
 _roi_align(16, "half_pixel")
+
+
+@operator("MaxRoiPool")
+def max_roi_pool(
+    g: Builder, x: Value, rois: Value, *, pooled_shape: Ints, spatial_scale: float = 1.0
+) -> Value:
+    if rois.shape[1:] != (5,):
+        raise ValueError(f"expected rows of an image's index and a box, got shape {rois.shape}")
+    images, boxes = g.split(rois, 1, [1, 4])
+    indices = g.wrap_index(g.cast(g.reshape(images, [-1]), INT32), x.shape[axis_of(x, 0)])
+    return g.add(RoiPool(pooled_shape, spatial_scale), x, boxes, indices)
 
 
 @operator("DeformConv")
