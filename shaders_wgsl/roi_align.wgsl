@@ -1,7 +1,6 @@
 // Generated from shaders_glsl/roi_align.comp by `make regenerate`.
 
-// RoiAlign: the mean of samples on a grid in each bin of a box. `source` holds the images and
-// `other` the boxes, as (left, top, right, bottom). The extra offset counts the bins of all boxes.
+// RoiAlign: the mean of samples on a grid in each bin of a box.
 // One invocation computes four channels of one bin.
 
 // Strides and origins count elements, and their components are (result, source, other, extra).
@@ -249,35 +248,67 @@ fn maximum(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
     return choose(is_nan_vec4_f32(a), a, choose(is_nan_vec4_f32(b), b, max(a, b)));
 }
 
-@id(0) override MAXIMUM: bool = false;
-@id(1) override HALF_PIXEL: bool = true;
-
 @group(0) @binding(3) var<storage, read> images: array<i32>; // which one each box is in
 @group(0) @binding(4) var<storage, read_write> failure: atomic<u32>;
 
-struct Sizes {
-    iterator: StridedIterator,
+struct Boxes {
     image: Image,
     bins: vec2<i32>,
     batch: i32,
     batch_stride: i32,
-    samples: i32, // along each side of a bin, or 0 for one in each pixel
     scale: f32,
-    most_visited: f32, // the driver abandons an invocation that loops for longer
+    most_samples: f32, // the driver abandons an invocation that loops for longer
     failure_code: u32,
+}
+
+struct Bin {
+    place: vec2<f32>, // in its box
+    edges: vec4<f32>, // of that box, in pixels
+    origin: vec4<i32>, // of the lanes' channels in `source`
+}
+
+fn own_bin(boxes: Boxes, at: Offsets) -> Bin {
+    let row = at.extra.x / boxes.bins.x;
+    let box = row / boxes.bins.y;
+    let edges = precise_vec4(precise_vec4(load_other(at.other + vec4<i32>(0, 1, 2, 3))) * precise_float(boxes.scale));
+    let image = clamp(images[box], 0, boxes.batch - 1);
+    let place = vec2<f32>(f32(at.extra.x - row * boxes.bins.x), f32(row - box * boxes.bins.y));
+    return Bin(place, edges, at.source + image * boxes.batch_stride);
+}
+
+fn size_of_bins(boxes: Boxes, extent: vec2<f32>) -> vec2<f32> {
+    return rounded_quotient(extent.xyxy, vec4<f32>(boxes.bins.xyxy)).xy;
+}
+
+// Reports it if not.
+fn can_visit(boxes: Boxes, samples: vec2<i32>) -> bool {
+    let few = f32(samples.x) * f32(samples.y) <= boxes.most_samples;
+    if !few {
+        atomicMax(&failure, boxes.failure_code);
+    }
+    return few;
+}
+
+@id(0) override MAXIMUM: bool = false;
+@id(1) override HALF_PIXEL: bool = true;
+
+struct Sizes {
+    iterator: StridedIterator,
+    boxes: Boxes,
+    samples: i32, // along each side of a bin, or 0 for one in each pixel
 }
 
 @group(0) @binding(5) var<uniform> p: Sizes;
 
 // ONNX's maximum is over the four terms of the bilinear interpolation, and not over their sum.
-fn largest_term(origin: vec4<i32>, position_in: vec3<f32>) -> vec4<f32> {
+fn largest_term(image: Image, origin: vec4<i32>, position_in: vec3<f32>) -> vec4<f32> {
     var position = position_in;
-    position = padded(p.image, position);
+    position = padded(image, position);
     var largest = vec4<f32>(-3.402823466e+38);
     for (var tap = 0i; tap < 4; tap++) {
         let at = floor(position) + vec3<f32>(f32(tap & 1), f32(tap >> 1u), 0.0);
         let weights = weight_at(abs(at - position));
-        largest = maximum(largest, weights.x * weights.y * pixel_at(p.image, origin, at));
+        largest = maximum(largest, weights.x * weights.y * pixel_at(image, origin, at));
     }
     return largest;
 }
@@ -296,50 +327,47 @@ fn main(
     if at.lanes <= 0 {
         return;
     }
-    let row = at.extra.x / p.bins.x;
-    let box = row / p.bins.y;
-    let bin = vec2<f32>(f32(at.extra.x - row * p.bins.x), f32(row - box * p.bins.y));
-    let origin = at.source + clamp(images[box], 0, p.batch - 1) * p.batch_stride;
-
-    let given = precise_vec4(load_other(at.other + vec4<i32>(0, 1, 2, 3)));
-    let edges = precise_vec4(precise_vec4(given * p.scale) - select(0.0f, 0.5f, at_run_time_bool(HALF_PIXEL)));
+    let bin = own_bin(p.boxes, at);
+    let image = p.boxes.image;
+    let edges = precise_vec4(bin.edges - select(0.0f, 0.5f, at_run_time_bool(HALF_PIXEL)));
     let extent = select(precise_vec2(max(precise_vec2(edges.zw - edges.xy), vec2<f32>(1.0))), precise_vec2(edges.zw - edges.xy), HALF_PIXEL);
-    let bin_size = rounded_quotient(extent.xyxy, vec4<f32>(p.bins.xyxy)).xy;
+    let bin_size = size_of_bins(p.boxes, extent);
     let samples = select(max(ceil(bin_size), vec2<f32>(0.0)), vec2<f32>(f32(p.samples)), p.samples > 0);
     let spacing = bin_size / samples;
-    let first = edges.xy + bin * bin_size + 0.5 * spacing;
+    let first = edges.xy + bin.place * bin_size + 0.5 * spacing;
 
     // Samples more than a pixel outside count as zero. Leaving them out bounds the loops by the
     // image's size, whatever the box is.
-    let size = vec2<f32>(p.image.size.xy);
+    let size = vec2<f32>(image.size.xy);
     var skipped = vec2<f32>(0.0);
     var visited = vec2<i32>(p.samples);
     if p.samples == 0 {
         skipped = max(floor((-1.0 - first) / spacing), vec2<f32>(0.0));
         let end = min(ceil((size - first) / spacing) + 1.0, samples);
-        visited = min(vec2<i32>(max(end - skipped, vec2<f32>(0.0))), 2 * p.image.size.xy + 4);
+        visited = min(vec2<i32>(max(end - skipped, vec2<f32>(0.0))), 2 * image.size.xy + 4);
         visited = select(visited, vec2<i32>(0), samples == vec2<f32>(0.0));
     }
-    if f32(visited.x) * f32(visited.y) > p.most_visited {
-        atomicMax(&failure, p.failure_code);
+    let can_visit_result = can_visit(p.boxes, visited);
+    if !can_visit_result {
         return;
     }
+
     let all_visited = all(vec2<f32>(visited) == samples) && visited.x * visited.y > 0;
     var total = vec4<f32>(select(0.0f, -3.402823466e+38f, MAXIMUM && all_visited));
     for (var y = 0i; y < visited.y; y++) {
         for (var x = 0i; x < visited.x; x++) {
             let position = vec3<f32>(first + (skipped + vec2<f32>(f32(x), f32(y))) * spacing, 0.0);
             let outside = min(position.x, position.y) < -1.0 || any(position.xy > size);
-            if MAXIMUM {
-                var chosen: vec4<f32>;
-                if outside {
-                    chosen = vec4<f32>(0.0);
-                } else {
-                    chosen = largest_term(origin, position);
-                }
-                total = maximum(total, chosen);
+            var value = vec4<f32>(0.0);
+            if !outside && MAXIMUM {
+                value = largest_term(image, bin.origin, position);
             } else if !outside {
-                total += interpolate(p.image, origin, position);
+                value = interpolate(image, bin.origin, position);
+            }
+            if MAXIMUM {
+                total = maximum(total, value);
+            } else {
+                total = total + value;
             }
         }
     }
@@ -357,6 +385,10 @@ var<private> opaque_zero: u32;
 
 fn precise_vec4(value: vec4<f32>) -> vec4<f32> {
     return bitcast<vec4<f32>>(bitcast<vec4<u32>>(value) ^ vec4<u32>(opaque_zero));
+}
+
+fn precise_float(value: f32) -> f32 {
+    return bitcast<f32>(bitcast<u32>(value) ^ opaque_zero);
 }
 
 fn precise_vec2(value: vec2<f32>) -> vec2<f32> {

@@ -22,7 +22,7 @@ def test_a_real_signal_has_half_a_spectrum(device, length):
     x, bins = values((3, length, 1)), values((3, 100, 2))
     check(device, Dft(1, length, one_sided=True), [x], as_parts(np.fft.rfft(x[..., 0])))
     wanted = np.fft.irfft(bins @ [1, 1j], length)[..., None]
-    check(device, Dft(1, length, inverse=True, one_sided=True), [bins], wanted)
+    check(device, Dft(1, length, is_inverse=True, one_sided=True), [bins], wanted)
 
 
 def test_a_long_prime_length_is_right(device):
@@ -32,5 +32,5 @@ def test_a_long_prime_length_is_right(device):
 
 def test_partial_sums_may_pass_the_range_of_float16(device):
     bins = np.full((512, 2), 60_000.0)
-    got = run(device, Dft(0, 512, inverse=True), bins, storage=ROW_MAJOR_HALF)
+    got = run(device, Dft(0, 512, is_inverse=True), bins, storage=ROW_MAJOR_HALF)
     assert_rounded(got, as_parts(np.fft.ifft(bins @ [1, 1j])))

@@ -40,7 +40,7 @@ class Dft(SingleResultOp):
 
     axis: int
     length: int
-    inverse: bool = False
+    is_inverse: bool = False
     one_sided: bool = False
     """Whether the signal is real, and its spectrum has only the first `length // 2 + 1` bins."""
 
@@ -51,15 +51,15 @@ class Dft(SingleResultOp):
         check_axes("a Fourier transform", (self.axis,), shape[:-1])
         if not 0 < self.length <= MAX_LENGTH:
             raise ValueError(f"expected a length from 1 to {MAX_LENGTH:,}, but got {self.length}")
-        if self.one_sided and self.inverse:
+        if self.one_sided and self.is_inverse:
             return (*replaced(shape[:-1], self.axis, self.length), 1)
         bins = self.length // 2 + 1 if self.one_sided else self.length
         return (*replaced(shape[:-1], self.axis, bins), 2)
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         (source,) = inputs
-        n, sign = self.length, 1 if self.inverse else -1
-        mirrored, scale = self.one_sided and self.inverse, 1 / n if self.inverse else 1
+        n, sign = self.length, 1 if self.is_inverse else -1
+        mirrored, scale = self.one_sided and self.is_inverse, 1 / n if self.is_inverse else 1
         if max(_radices(n)) <= _LARGEST_RADIX:
             _Fft(self.axis, n, sign, n, mirrored, scale).emit(emitter, source, output)
             return

@@ -1,0 +1,322 @@
+// Generated from shaders_glsl/roi_pool.comp by `make regenerate`.
+
+// RoI pooling: the largest pixel in each bin of a box whose corners are rounded to pixels.
+// One invocation computes four channels of one bin.
+
+// Strides and origins count elements, and their components are (result, source, other, extra).
+struct StridedIterator {
+    origin: vec4<i32>,
+    lane_strides: vec4<i32>,
+    strides: array<vec4<i32>, 6>, // of the axes that are in `sizes`, the fastest first
+    outer_strides: vec4<i32>, // of the slowest axis, whose size follows from `count`
+    sizes: array<vec3<u32>, 2>,
+    rank: u32, // how many of `sizes` are in use
+    lanes: i32, // the length of the lane axis
+    band: u32, // quads of lanes that neighbouring invocations take, before any other axis moves
+    bands: u32,
+    count: u32, // invocations in one band
+}
+
+// The offsets of four lanes in each tensor. Those past `lanes` repeat the last, so all can be read.
+struct Offsets {
+    result: vec4<i32>,
+    source: vec4<i32>,
+    other: vec4<i32>,
+    extra: vec4<i32>,
+    lanes: i32,
+}
+
+// Integer division is slow enough to limit a copy, and most iterators have a band or bands of 1.
+fn divide(value: u32, divisor: u32) -> u32 {
+    if divisor == 1u {
+        return value;
+    }
+    return value / divisor;
+}
+
+fn locate(iterator: StridedIterator, index: u32, band: u32) -> Offsets {
+    var rest = divide(index, iterator.band);
+    let first_lane = 4 * i32(band * iterator.band + index - rest * iterator.band);
+    var at = iterator.origin + first_lane * iterator.lane_strides;
+    if 0u < iterator.rank {
+        let size = iterator.sizes[0u][0u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[0u];
+        rest = above;
+    }
+    if 1u < iterator.rank {
+        let size = iterator.sizes[0u][1u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[1u];
+        rest = above;
+    }
+    if 2u < iterator.rank {
+        let size = iterator.sizes[0u][2u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[2u];
+        rest = above;
+    }
+    if 3u < iterator.rank {
+        let size = iterator.sizes[1u][0u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[3u];
+        rest = above;
+    }
+    if 4u < iterator.rank {
+        let size = iterator.sizes[1u][1u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[4u];
+        rest = above;
+    }
+    if 5u < iterator.rank {
+        let size = iterator.sizes[1u][2u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[5u];
+        rest = above;
+    }
+    at += i32(rest) * iterator.outer_strides;
+
+    let lanes = min(iterator.lanes - first_lane, 4);
+    let lane = vec4<i32>(0, min(vec3<i32>(1, 2, 3), vec3<i32>(lanes - 1)));
+    let apart = iterator.lane_strides;
+    return Offsets(at.x + lane * apart.x, at.y + lane * apart.y, at.z + lane * apart.z, at.w + lane * apart.w, lanes);
+}
+
+// This invocation's place in a launch by launch_strided(). It has no lanes if it is past the end.
+// Bands go round fastest, so that the cache still holds what the neighbouring band has touched.
+fn own_offsets(
+    iterator: StridedIterator,
+    gl_LocalInvocationID: vec3<u32>,
+    gl_WorkGroupID: vec3<u32>,
+) -> Offsets {
+    let group = gl_WorkGroupID.x;
+    let block = divide(group, iterator.bands);
+    let index = block * 256u + gl_LocalInvocationID.x;
+    var at = locate(iterator, index, group - block * iterator.bands);
+    if index >= iterator.count {
+        at.lanes = 0;
+    }
+    return at;
+}
+
+fn in_use(lanes: i32) -> vec4<bool> {
+    return vec4<i32>(0, 1, 2, 3) < vec4<i32>(lanes);
+}
+
+@group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
+
+fn store_result(at: Offsets, value: vec4<f32>) {
+    result[at.result.x >> 2u] = select(vec4<f32>(0.0), value, in_use(at.lanes));
+}
+
+@group(0) @binding(1) var<storage, read> source: array<vec4<f32>>;
+
+fn load_source(at: vec4<i32>) -> vec4<f32> {
+    return source[at.x >> 2u];
+}
+
+@group(0) @binding(2) var<storage, read> other: array<vec4<f32>>;
+
+fn load_other(at: vec4<i32>) -> vec4<f32> {
+    return other[at.x >> 2u];
+}
+
+// Reading four channels of `source` between its pixels. Positions are (x, y, z) in pixels, with the
+// centre of the first pixel at 0. The kernel first includes operands.glsl.
+
+const NEAREST = 0i;
+const LINEAR = 1i;
+const CUBIC = 2i;
+const ZEROS = 0i;
+const BORDER = 1i;
+const REFLECTION = 2i;
+@id(10) override RANK: i32 = 2;
+@id(11) override INTERPOLATION: i32 = 1;
+@id(12) override PADDING: i32 = 0;
+// Whether an image ends at the centres of its outer pixels, and not at their edges.
+@id(13) override ALIGN_CORNERS: bool = false;
+
+// The spatial axes of `source`. Those past RANK have a size of 1.
+struct Image {
+    size: vec3<i32>,
+    strides: vec3<i32>,
+}
+
+fn reflected(position: vec3<f32>, size: vec3<f32>) -> vec3<f32> {
+    let margin = select(0.5f, 0.0f, at_run_time_bool(ALIGN_CORNERS));
+    let span = size - 1.0 + 2.0 * margin;
+    let period = max(2.0 * span, vec3<f32>(1.0));
+    return span - abs(mod_vec3_f32(position + margin, period) - span) - margin;
+}
+
+// Where the padding takes a position from. Zeros lie around the image, however far away it is.
+fn padded(image: Image, position: vec3<f32>) -> vec3<f32> {
+    let size = vec3<f32>(image.size);
+    if PADDING == ZEROS {
+        return clamp(position, vec3<f32>(-4.0), size + 4.0);
+    }
+    var chosen: vec3<f32>;
+    if PADDING == REFLECTION {
+        chosen = reflected(position, size);
+    } else {
+        chosen = position;
+    }
+    return clamp(chosen, vec3<f32>(0.0), size - 1.0);
+}
+
+fn pixel_at(image: Image, origin: vec4<i32>, position: vec3<f32>) -> vec4<f32> {
+    var chosen: vec3<f32>;
+    if INTERPOLATION == CUBIC {
+        chosen = round(padded(image, position));
+    } else {
+        chosen = position;
+    }
+    let wanted = vec3<i32>(chosen);
+    let inside = clamp(wanted, vec3<i32>(0), image.size - 1);
+    let offset = inside * image.strides;
+    let value = load_source(origin + offset.x + offset.y + offset.z);
+    return select(value, vec4<f32>(0.0), PADDING == ZEROS && any(wanted != inside));
+}
+
+// The functions of floats that ops/elementwise/functions.py refers to, on four lanes at once.
+// No exponential here can overflow unless the true result does, and NaN is passed on.
+
+fn choose(condition: vec4<bool>, yes: vec4<f32>, no: vec4<f32>) -> vec4<f32> {
+    return select(no, yes, condition);
+}
+
+// A GPU's quotient may be two units off in the last place, which makes floor(6.0 / 3.0) 1. This
+// one is the nearest float. It divides the significands as integers, where no driver rounds.
+fn rounded_quotient(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
+    let a_bits = bitcast<vec4<i32>>(a);
+    let b_bits = bitcast<vec4<i32>>(b);
+    let a_exponent = (a_bits >> vec4<u32>(23u)) & vec4<i32>(255);
+    let b_exponent = (b_bits >> vec4<u32>(23u)) & vec4<i32>(255);
+    var dividend = (a_bits & vec4<i32>(8388607)) | vec4<i32>(8388608);
+    let divisor = (b_bits & vec4<i32>(8388607)) | vec4<i32>(8388608);
+    let shift = vec4<i32>(dividend < divisor);
+    dividend <<= vec4<u32>(shift);
+
+    // The products wrap, but what is left of them is a few divisors at most.
+    let inverse = 1.0 / vec4<f32>(divisor);
+    let estimate = vec4<i32>(vec4<f32>(dividend) * inverse * 8388608.0);
+    var rest = (dividend << vec4<u32>(23u)) - estimate * divisor;
+    let correction = vec4<i32>(floor(vec4<f32>(rest) * inverse));
+    rest -= correction * divisor;
+    let significand = estimate + correction + vec4<i32>(2 * rest > divisor);
+
+    let exponent = a_exponent - b_exponent - shift + 127;
+    let bits = (((a_bits ^ b_bits) >> vec4<u32>(31u)) << vec4<u32>(31u)) | (((exponent - 1) << vec4<u32>(23u)) + significand);
+    let largest = max(vec4<u32>(exponent - 1), max(vec4<u32>(a_exponent - 1), vec4<u32>(b_exponent - 1)));
+    let all_normal = largest < vec4<u32>(254u);
+    return choose(all_normal, bitcast<vec4<f32>>(bits), a / b);
+}
+
+// max(), min(), clamp() and sign() may each drop a NaN.
+fn maximum(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
+    return choose(is_nan_vec4_f32(a), a, choose(is_nan_vec4_f32(b), b, max(a, b)));
+}
+
+@group(0) @binding(3) var<storage, read> images: array<i32>; // which one each box is in
+@group(0) @binding(4) var<storage, read_write> failure: atomic<u32>;
+
+struct Boxes {
+    image: Image,
+    bins: vec2<i32>,
+    batch: i32,
+    batch_stride: i32,
+    scale: f32,
+    most_samples: f32, // the driver abandons an invocation that loops for longer
+    failure_code: u32,
+}
+
+struct Bin {
+    place: vec2<f32>, // in its box
+    edges: vec4<f32>, // of that box, in pixels
+    origin: vec4<i32>, // of the lanes' channels in `source`
+}
+
+fn own_bin(boxes: Boxes, at: Offsets) -> Bin {
+    let row = at.extra.x / boxes.bins.x;
+    let box = row / boxes.bins.y;
+    let edges = precise_vec4(precise_vec4(load_other(at.other + vec4<i32>(0, 1, 2, 3))) * precise_float(boxes.scale));
+    let image = clamp(images[box], 0, boxes.batch - 1);
+    let place = vec2<f32>(f32(at.extra.x - row * boxes.bins.x), f32(row - box * boxes.bins.y));
+    return Bin(place, edges, at.source + image * boxes.batch_stride);
+}
+
+fn size_of_bins(boxes: Boxes, extent: vec2<f32>) -> vec2<f32> {
+    return rounded_quotient(extent.xyxy, vec4<f32>(boxes.bins.xyxy)).xy;
+}
+
+// Reports it if not.
+fn can_visit(boxes: Boxes, samples: vec2<i32>) -> bool {
+    let few = f32(samples.x) * f32(samples.y) <= boxes.most_samples;
+    if !few {
+        atomicMax(&failure, boxes.failure_code);
+    }
+    return few;
+}
+
+struct Sizes {
+    iterator: StridedIterator,
+    boxes: Boxes,
+}
+
+@group(0) @binding(5) var<uniform> p: Sizes;
+
+// Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
+// invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
+
+@compute @workgroup_size(256)
+fn main(
+    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
+    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
+    @builtin(num_workgroups) gl_NumWorkGroups: vec3<u32>,
+) {
+    opaque_zero = gl_NumWorkGroups.z >> 31u;
+    let at = own_offsets(p.iterator, gl_LocalInvocationID, gl_WorkGroupID);
+    if at.lanes <= 0 {
+        return;
+    }
+    let bin = own_bin(p.boxes, at);
+    let image = p.boxes.image;
+    let edges = sign(bin.edges) * floor(abs(bin.edges) + 0.5);
+    let bin_size = size_of_bins(p.boxes, max(edges.zw - edges.xy + 1.0, vec2<f32>(1.0)));
+    let first = clamp(vec2<i32>(edges.xy + floor(bin.place * bin_size)), vec2<i32>(0), image.size.xy);
+    let end = clamp(vec2<i32>(edges.xy + ceil((bin.place + 1.0) * bin_size)), first, image.size.xy);
+    let can_visit_result = can_visit(p.boxes, end - first);
+    if !can_visit_result {
+        return;
+    }
+
+    var largest = vec4<f32>(select(-3.402823466e+38f, 0.0f, any(first == end)));
+    for (var y = first.y; y < end.y; y++) {
+        for (var x = first.x; x < end.x; x++) {
+            largest = maximum(largest, pixel_at(image, bin.origin, vec3<f32>(f32(x), f32(y), 0.0)));
+        }
+    }
+    store_result(at, largest);
+}
+
+var<private> opaque_zero: u32;
+
+fn precise_vec4(value: vec4<f32>) -> vec4<f32> {
+    return bitcast<vec4<f32>>(bitcast<vec4<u32>>(value) ^ vec4<u32>(opaque_zero));
+}
+
+fn precise_float(value: f32) -> f32 {
+    return bitcast<f32>(bitcast<u32>(value) ^ opaque_zero);
+}
+
+fn at_run_time_bool(value: bool) -> bool {
+    return value;
+}
+
+fn mod_vec3_f32(x: vec3<f32>, y: vec3<f32>) -> vec3<f32> {
+    return x - y * floor(x / y);
+}
+
+fn is_nan_vec4_f32(x: vec4<f32>) -> vec4<bool> {
+    return (bitcast<vec4<u32>>(x) & vec4<u32>(0x7fffffffu)) > vec4<u32>(0x7f800000u);
+}
