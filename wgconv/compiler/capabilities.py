@@ -30,6 +30,8 @@ class Capabilities:
     """The least and the most that a subgroup may have, where there are subgroup matrices."""
     checks_bounds: bool = True
     """Whether it keeps a shader inside its arrays and images. If not, the WGSL does."""
+    robust_buffers: bool = False
+    """Whether the driver keeps a shader inside its buffers even with those checks turned off."""
 
     # What follows from the WGSL compiler.
     subgroup_directive: bool = True

@@ -63,6 +63,7 @@ def describe(module: Module, output: Output) -> Interface:
         workgroup_bytes=shared_bytes,
         has_loops=any(function.body.traits & has.LOOP for function in module.functions),
         _grid=grid,
+        _checks_own_bounds=module.checks_own_bounds,
     )
 
 
@@ -116,6 +117,7 @@ def _binding(variable: Variable, resource: Resource, module: Module, output: Out
         sampler_type=sampler_type if kind == "sampler" else None,
         multisampled=isinstance(image, Image) and image.multisampled,
         written=variable.written or (kind == "storage-texture" and resource.access != "read"),
+        reads_length=kind == "storage" and resource.source in module.lengths_read,
     )
 
 

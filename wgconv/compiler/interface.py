@@ -93,6 +93,8 @@ class Binding:
     multisampled: bool = False
     written: bool = False
     """Whether the shader may store to it, whatever access it declares."""
+    reads_length: bool = False
+    """Whether the shader calls `length()` on its array of open length."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +119,8 @@ class Interface:
     _grid: Binding | None = field(default=None, repr=False)
     """Only in a partitioned variant: a uniform of two uvec3, at bytes 0 and 16. They hold the
     first group of this part, and the group count of the whole grid."""
+    _checks_own_bounds: bool = field(default=False, repr=False)
+    """Whether the runtime may turn off the engine's bounds checks."""
     entry_point: str = "main"
     version: int = VERSION
 

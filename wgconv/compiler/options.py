@@ -29,7 +29,7 @@ class Options:
     writable: frozenset[tuple[int, ...]] = frozenset()
     """The sets and bindings to declare read_write, whatever the source says."""
     padding: frozenset[tuple[tuple[int, ...], int]] = frozenset()
-    """Sets and bindings, with the bytes that were added to make their buffers whole words."""
+    """Sets and bindings, with the bytes that are bound beyond the end of their data."""
 
     def extended(
         self,

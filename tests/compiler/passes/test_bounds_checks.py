@@ -1,9 +1,12 @@
-"""Dawn runs without robustness here, so only the pass keeps these shaders inside their memory."""
+"""The engine's checks are off here, so only the pass keeps these shaders inside their memory."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import wgconv
+from wgconv.compiler import Capabilities, variant
 
 HEAD = """#version 450
 #extension GL_EXT_shader_explicit_arithmetic_types : require
@@ -63,6 +66,69 @@ def test_an_index_stays_inside_an_array_of_fixed_length(dawn_device):
     y = wgconv.zeros(256, "int32", dawn_device)
     run(dawn_device, text, y.view(5))
     assert y.numpy().tolist() == [0, 0, 0, 21] + [0] * 252
+
+
+def test_shared_and_local_arrays_are_still_checked_on_wgpu(device):
+    text = """
+        layout(binding = 0) buffer Y { int y; };
+        shared int tile[4];
+        void main() {
+            int own[4];
+            own[3] = tile[3] = 0;
+            tile[i] = own[i] = 7;
+            y += tile[3] + own[3];
+        }"""
+    y = wgconv.zeros(1, "int32", device)
+    run(device, text, y)
+    assert y.numpy()[0] == 14 * len(FAR)
+
+
+def is_clamped(statement, declarations=""):
+    shader = wgconv.translate(f"""#version 450
+        layout(local_size_x = 64, local_size_y = 2) in;
+        layout(binding = 0) buffer Y {{ int n; uint u; int y[]; }};
+        shared int tile[16]; {declarations}
+        void main() {{ uint x = gl_LocalInvocationID.x; {statement} y[n] = tile[0]; }}""")
+    capabilities = replace(Capabilities.preset("wgpu"), robust_buffers=True)
+    shader = variant(shader, capabilities=capabilities, fold_defaults=True)
+    assert shader.interface._checks_own_bounds == (not declarations)
+    return "min(" in shader.wgsl
+
+
+@pytest.mark.parametrize(
+    ("inside", "outside"),
+    [
+        ("tile[x / 4] = 1;", "tile[x / 3] = 1;"),
+        ("tile[x >> 2] = 1;", "tile[(x >> 2) + 1] = 1;"),
+        ("tile[gl_LocalInvocationID.y * 15] = 1;", "tile[gl_LocalInvocationID.y << 4] = 1;"),
+        ("tile[gl_LocalInvocationIndex / 8] = 1;", "tile[gl_LocalInvocationIndex / 7] = 1;"),
+        ("tile[u % 16] = 1;", "tile[u % 17] = 1;"),
+        ("tile[n & 7 | 8] = 1;", "tile[n & 7 | 16] = 1;"),
+        ("tile[x % 8 + 8] = 1;", "tile[x % 8 - 1] = 1;"),
+        ("tile[gl_WorkGroupID.x % 16] = 1;", "tile[gl_WorkGroupID.x >> 27] = 1;"),
+        ("if (x < 16 && n > 0) tile[x] = 1;", "if (x < 16 || n > 0) tile[x] = 1;"),
+        ("uint k = u; if (k < 16) tile[k] = 1;", "int k = n; if (k < 16) tile[k] = 1;"),
+        ("uint k = x; if (x < 16) tile[k]++;", "uint k = x; if (x < 16) tile[k]++; tile[k]++;"),
+        ("uint k = x / 4; tile[k] = 1;", "uint k = x / 4; k += u; tile[k] = 1;"),
+        ("for (uint k = u; k < 16; k += u) tile[k]++;", "for (int k = n; k < 16; k++) tile[k]++;"),
+        (
+            "for (int k = n & 3; k < 16; k += 4) tile[k] = 1;",
+            "for (int k = n & 3; k < 16; k += n) tile[k] = 1;",
+        ),
+        (
+            "for (uint k = x; k < 16; k++) tile[k] = 1;",
+            "for (uint k = x; k < 16; k++) { k += u; tile[k] = 1; }",
+        ),
+    ],
+)
+def test_only_an_index_that_is_sure_to_be_in_range_loses_its_clamp(inside, outside):
+    assert not is_clamped(inside)
+    assert is_clamped(outside)
+
+
+def test_a_shader_with_images_keeps_wgpus_checks():
+    image = "layout(binding = 1) uniform isampler2D image;"
+    assert not is_clamped("tile[n] = texelFetch(image, ivec2(n), 0).x;", image)
 
 
 def test_outside_an_image_a_load_is_zero_and_a_store_is_dropped(dawn_device):

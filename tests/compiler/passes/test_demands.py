@@ -117,14 +117,3 @@ def test_a_binding_tells_whether_it_is_really_written():
         layout(binding = 1) buffer B {{ float b[]; }}; layout(binding = 1) buffer C {{ int c[]; }};
         void main() {{ c[0] = int(a[0] + b[1]); }}"""
     assert [each.written for each in wgconv.translate(source).interface.bindings] == [False, True]
-
-
-@pytest.mark.parametrize(("kind", "size"), [("uint8_t", 1), ("float16_t", 2), ("float", 4)])
-def test_a_length_leaves_out_the_padding_that_a_host_tells_of(device, kind, size):
-    source = f"""{HEAD} layout(binding = 0) readonly buffer A {{ {kind} a[]; }};
-        layout(binding = 1) buffer B {{ int count; }}; void main() {{ count = a.length(); }}"""
-    padding = -5 * size % 4
-    shader = variant(wgconv.translate(source), padding=[((0, 0), padding)])
-    count = wgconv.zeros(1, "int32", device)
-    wgconv.Kernel(shader, device=device)(np.zeros(5 * size + padding, np.uint8), count, groups=1)
-    assert count.numpy() == 5

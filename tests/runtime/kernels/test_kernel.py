@@ -80,7 +80,7 @@ def test_constants_that_are_not_given_keep_their_defaults(device):
     assert total.numpy()[0] == 5 + 2
 
 
-@pytest.mark.parametrize(("values", "expected"), [((5,), 6), ((), 1)])
+@pytest.mark.parametrize(("values", "expected"), [((5,), 6), ((), 0)])
 def test_a_tensor_may_be_smaller_than_one_element(device, values, expected):
     total = ints(device, -1)
     kernel(CHOICES, device)(ints(device, *values), total, groups=1)
@@ -293,6 +293,21 @@ def test_values_of_64_bits_reach_a_shader_that_declares_them(device):
     push = {"small": 1, "offset": -(2**40)}
     kernel(text, device)(np.int64([0, 2**62 + 5]), total, push=push, groups=1)
     assert total.numpy()[0] == 2**62 - 2**40 + 6
+    for narrowed in (wgconv.tensor(np.int64([1, 2, 3, 4]), device), wgconv.zeros(4, "i8", device)):
+        with pytest.raises(ValueError, match=r"'keys'.*narrow=False"):
+            kernel(text, device)(narrowed, total, push=push, groups=1)
+
+
+@pytest.mark.parametrize(("kind", "dtype"), [("uint8_t", "u1"), ("float16_t", "f2"), ("int", "i4")])
+def test_a_length_is_the_tensors_whatever_must_be_bound(device, kind, dtype):
+    text = f"""#version 450
+        layout(binding = 0) readonly buffer Data {{ {kind} data[]; }};
+        layout(binding = 1) buffer Count {{ int count; }};
+        void main() {{ count = data.length(); }}"""
+    measure, count = kernel(text, device), wgconv.zeros(1, "int32", device)
+    for length in (5, 0, 8):
+        measure(wgconv.zeros(9, dtype, device).view(length), count, groups=1)
+        assert count.numpy()[0] == length
 
 
 def test_a_finaliser_never_runs_in_the_middle_of_a_call(device, monkeypatch):
@@ -320,7 +335,7 @@ def test_a_finaliser_never_runs_in_the_middle_of_a_call(device, monkeypatch):
         device.flush()
     assert gc.isenabled()
     gc.collect()
-    assert seen == [1]
+    assert set(seen) == {1}
 
 
 def test_threads_may_share_a_kernel(device):

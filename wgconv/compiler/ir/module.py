@@ -140,6 +140,8 @@ class Module:
     binding_arrays: tuple[Variable, ...] = ()
     used: set[Variable] = field(default_factory=set)
     """The globals that main reaches, once `passes.unreachable` has run."""
+    lengths_read: set[Source | None] = field(default_factory=set)
+    """The buffers whose `length()` it calls, once `passes.lowering.buffers` has run."""
     grid: Variable | None = None
     matrix_scratch: tuple[Variable, int] | None = None
     """Shared memory for taking cooperative matrices apart, and each subgroup's words of it."""
@@ -147,6 +149,8 @@ class Module:
     """A zero that the driver cannot know, which main sets: see `passes.lowering.precise`."""
     widens_halves: bool = False
     """Whether halves lie in words and travel as floats, so that no f16 is needed."""
+    checks_own_bounds: bool = False
+    """Whether the WGSL needs no bounds checks from its compiler."""
     flattened: bool = False
     """Whether the WGSL has all of a workgroup on its x axis, and computes the ids."""
 

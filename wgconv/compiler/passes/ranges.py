@@ -1,44 +1,64 @@
-"""Which integers cannot be negative. It spares the common `%` its correction of sign."""
+"""Range analysis of integers. It spares `%` its correction of sign, and an index its clamp."""
 
 from __future__ import annotations
 
+import math
+from collections import ChainMap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
 from wgconv.compiler.ir import build, tree, types, values, walk
 from wgconv.compiler.ir import traits as has
-from wgconv.compiler.ir.module import Function, Space, Variable
+from wgconv.compiler.ir.module import Function, Module, Space, Variable
 from wgconv.compiler.ir.tree import Expression
 
 _LARGEST = (1 << 31) - 1
+"""As a bound, it says only that a value is taken not to be negative, as a global id is."""
 _LOCAL_IDS = 1 << 16
-_MAX_DEPTH = 12
+_MAX_DEPTH = 24
 
 
 class Ranges:
-    def __init__(self, function: Function) -> None:
-        self._body = function.body
-        self._bounds: dict[Variable, int | None] = {}
+    """The bounds of one function's integers."""
+
+    def __init__(self, module: Module, function: Function) -> None:
+        self._capabilities, self._body = module.capabilities, function.body
+        self._local_size = [int(build.known(size) or _LOCAL_IDS) for size in module.local_size]
+        self._bounds: ChainMap[Variable, int | None] = ChainMap()
 
     def is_natural(self, node: Expression) -> bool:
-        return self._bound(node, _MAX_DEPTH) is not None
+        return self.bound(node) is not None
 
-    @cached_property
-    def _sources(self) -> dict[Variable, Expression]:
-        """For each local, an expression that is negative if the local ever is."""
-        sources: dict[Variable, Expression] = {}
-        for node in walk.find(self._body):
-            if isinstance(node, tree.Declare) and node.value and not node.variable.written:
-                sources[node.variable] = node.value
-            elif isinstance(node, tree.Loop) and (counter := _rising_counter(node)):
-                assert counter.value is not None
-                largest = build.number(counter.value.type, _LARGEST)
-                sources[counter.variable] = build.binary("|", counter.value, largest)
-        return sources
+    def is_below(self, node: Expression, limit: int) -> bool:
+        """Whether it is sure to lie from 0 to `limit - 1`."""
+        bound = self.bound(node)
+        return bound is not None and bound < min(limit, _LARGEST)
 
-    def _bound(self, node: Expression, depth_left: int) -> int | None:
-        """The most that it can be, or None if it may be negative as an int."""
+    @contextmanager
+    def given(self, condition: Expression) -> Iterator[None]:
+        """The bounds in a branch that runs only if the condition holds."""
+        outer, self._bounds = self._bounds, self._bounds.new_child()
+        self._assume(condition)
+        yield
+        self._bounds = outer
+
+    def _assume(self, condition: Expression) -> None:
+        match condition:
+            case tree.Binary(operator="&&", left=left, right=right):
+                self._assume(left)
+                self._assume(right)
+            case tree.Binary(operator="<", left=tree.Name(variable=variable) as name, right=end):
+                if variable not in self._sources or not self.is_below(end, _LARGEST):
+                    return
+                bound, limit = self.bound(name), self.bound(end) or 1
+                if bound is not None or name.type is types.UINT:
+                    self._bounds[variable] = limit - 1 if bound is None else min(bound, limit - 1)
+
+    def bound(self, node: Expression, depth: int = 0) -> int | None:
+        """The most that any component can be, or None if it may be negative as an int."""
         scalar = types.scalar_of(node.type)
-        if scalar is None or not scalar.is_integer or not depth_left:
+        if scalar is None or not scalar.is_integer or depth > _MAX_DEPTH:
             return None
         if (value := build.known(node)) is not None:
             numbers = values.flatten(value)
@@ -47,40 +67,100 @@ class Ranges:
             return None
         match node:
             case tree.Name(variable=variable) if variable.space is Space.INPUT:
-                if variable.name.endswith("Mask"):
-                    return None
-                return _LOCAL_IDS if "Local" in variable.name else _LARGEST
+                return self._input(variable.name, (0, 1, 2))
+            case tree.Swizzle(base=tree.Name(variable=variable)) if variable.space is Space.INPUT:
+                return self._input(variable.name, node.components)
             case tree.Name(variable=variable) if variable in self._sources:
                 if variable not in self._bounds:
-                    self._bounds[variable] = self._bound(self._sources[variable], depth_left - 1)
+                    self._bounds[variable] = self._variable(self._sources[variable], depth + 1)
                 return self._bounds[variable]
             case tree.Swizzle(base=inner) | tree.Construct(arguments=[inner]):
-                return self._bound(inner, depth_left - 1)
-            case tree.Binary(operator=operator, left=left, right=right):
-                a, b = self._bound(left, depth_left - 1), self._bound(right, depth_left - 1)
-                return _combine(operator, a, b)
+                return self.bound(inner, depth + 1)
+            case tree.Binary():
+                return _binary(node, *(self.bound(x, depth + 1) for x in (node.left, node.right)))
+        return None
+
+    def _input(self, name: str, axes: tuple[int, ...]) -> int | None:
+        invocations = min(math.prod(self._local_size), _LOCAL_IDS)
+        least, most = self._capabilities.subgroup_sizes
+        match name:
+            case "gl_LocalInvocationID":
+                return max(self._local_size[axis] for axis in axes) - 1
+            case "gl_LocalInvocationIndex":
+                return invocations - 1
+            case "gl_SubgroupInvocationID":
+                return most - 1
+            case "gl_SubgroupID":  # Only with matrices are subgroups known to be full.
+                return (invocations - 1) // (least if self._capabilities.subgroup_matrices else 1)
+        return None if name.endswith("Mask") else _LARGEST
+
+    @cached_property
+    def _sources(self) -> dict[Variable, Expression | tree.Loop]:
+        """The value of each local that has only one, and the loop of each rising counter."""
+        sources: dict[Variable, Expression | tree.Loop] = {}
+        for node in walk.find(self._body):
+            if isinstance(node, tree.Declare) and node.value and not node.variable.written:
+                sources[node.variable] = node.value
+            elif isinstance(node, tree.Loop) and (counter := _rising_counter(node)):
+                sources[counter] = node
+        return sources
+
+    def _variable(self, source: Expression | tree.Loop, depth: int) -> int | None:
+        """That of a counter holds in its loop's body."""
+        match source:
+            case tree.Loop(
+                tree.Block([tree.Declare(counter, Expression() as start)]),
+                tree.Binary(right=end),
+                step=tree.Block([tree.Assign(value=stride)]),
+            ):
+                first, limit, step = (self.bound(x, depth) for x in (start, end, stride))
+                if counter.type is types.UINT:
+                    return limit if limit in (None, 0, _LARGEST) else limit - 1
+                limit = _LARGEST if limit is None else limit
+                if first is None or step is None or limit - 1 + step > _LARGEST:
+                    return None
+                return limit if limit in (0, _LARGEST) else limit - 1
+            case Expression():
+                return self.bound(source, depth)
         return None
 
 
-def _combine(operator: str, a: int | None, b: int | None) -> int | None:
+def _binary(node: tree.Binary, a: int | None, b: int | None) -> int | None:
+    operator, constant = node.operator, build.known(node.right)
+    if not isinstance(constant, int) or constant <= 0:
+        constant = None
     if operator == "&":
-        return a if b is None else b
-    if a is None or b is None:
-        return a if operator == ">>" else None
-    bounds = {"+": a + b, "*": a * b, "/": a, "%": b, ">>": a, "|": _LARGEST, "^": _LARGEST}
-    bound = bounds.get(operator)
-    return bound if bound is not None and bound <= _LARGEST else None
+        return min((bound for bound in (a, b) if bound is not None), default=None)
+    if operator == "%" and constant and b and (a is not None or node.type is types.UINT):
+        return b - 1
+    if a is None:
+        return None
+    if operator == ">>":
+        return a >> (constant % 32) if constant and a < _LARGEST else a
+    if b is None:
+        return None
+    bounds = {
+        "+": a + b,
+        "*": a * b,
+        "/": a // constant if constant and a < _LARGEST else a,
+        "%": b,
+        "<<": a << b if b < 32 else math.inf,
+        **dict.fromkeys("|^", (1 << max(a, b).bit_length()) - 1),
+    }
+    bound = bounds.get(operator, math.inf)
+    return int(bound) if bound <= _LARGEST else None
 
 
-def _rising_counter(loop: tree.Loop) -> tree.Declare | None:
-    """The `int i = start` of `for (int i = start; i < end; i++)`, if nothing else writes i."""
+def _rising_counter(loop: tree.Loop) -> Variable | None:
+    """The `i` of `for (int i = start; i < end; i += stride)`, if nothing else writes it."""
     match loop.start.statements, loop.condition, loop.step.statements:
         case (
-            [tree.Declare(variable=counter, value=Expression()) as start],
-            tree.Binary(operator="<", left=tree.Name(variable=tested)),
-            [tree.Assign(target=tree.Name(variable=stepped), operator="+", increment=True)],
-        ) if counter is tested is stepped and counter.type is types.INT:
+            [tree.Declare(variable=counter, value=Expression())],
+            tree.Binary(operator="<", left=tree.Name(variable=tested), right=end),
+            [tree.Assign(target=tree.Name(variable=stepped), operator="+")],
+        ) if counter is tested is stepped and counter.type in (types.INT, types.UINT):
             places = walk.written_places(loop.body) if loop.body.traits & has.EFFECT else []
-            if all(walk.root(place) is not counter for place in places):
-                return start
+            is_written = any(walk.root(place) is counter for place in places)
+            if not is_written and counter not in walk.named(end):
+                return counter
     return None

@@ -201,7 +201,7 @@ fn lane_mask(first: u32, end: u32) -> vec4<u32> {
 }
 
 fn ballot_bit(ballot: vec4<u32>, lane: u32) -> bool {
-    return extractBits(ballot[lane / 32u], lane % 32u, 1u) != 0u;
+    return extractBits(ballot[lane / 32u % 4u], lane % 32u, 1u) != 0u;
 }
 
 fn ballot_count(ballot: vec4<u32>) -> u32 {

@@ -6,6 +6,7 @@ fails when one has moved. wgpu-native aborts the process on an invalid submissio
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import itertools
 import re
@@ -19,6 +20,7 @@ import wgpu
 from wgpu.backends.wgpu_native import _api, _helpers, _mappings, lib_version_info
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
+from wgconv.compiler import Capabilities
 from wgconv.errors import DeviceError
 from wgconv.runtime.engines import forks
 from wgconv.runtime.engines.adapter import AdapterInfo, describe
@@ -137,6 +139,11 @@ class WgpuEngine(Engine):
     def check(self) -> None:
         if self.failure is not None or self.wrapper._poller is None:  # `lost`, but sooner.
             super().check()
+
+    def capabilities(self, trusted: bool) -> Capabilities:
+        # wgpu turns on Vulkan's robustBufferAccess, which every Vulkan driver has.
+        robust = not trusted and self.adapter.backend == "Vulkan"
+        return dataclasses.replace(super().capabilities(trusted), robust_buffers=robust)
 
     def _call(self, action: str, function: str, *arguments: Any) -> Any:
         self.check()

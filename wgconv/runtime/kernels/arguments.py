@@ -40,6 +40,7 @@ class Arguments:
         self.formats: dict[str, str] = {}
         self.writable: list[Source] = []
         self.unfiltered: list[Source] = []
+        self.padding: list[tuple[Source, int]] = []
         self.owners: list[Owner] = []
         self.shared = False
         """Whether to submit at once: a wgpu-py program holds one, or they may be refused."""
@@ -86,6 +87,11 @@ class Arguments:
         tensor: Tensor = value
         if tensor.device is not self._device:
             raise ValueError(f"{name} is a tensor of another device")
+        if parameter.wide and tensor._narrowed:
+            raise ValueError(
+                f"{name}: the shader declares 64-bit values, and the tensor's were narrowed to "
+                f"{tensor.dtype}. Make it with narrow=False"
+            )
         if tensor.nbytes < parameter.least_bytes:
             raise ValueError(
                 f"{name}: the shader declares {parameter.least_bytes} bytes, "
@@ -133,9 +139,11 @@ class Arguments:
         writes = {
             one._buffer.handle for (p, _), one in zip(tensors, bound, strict=True) if p.written
         }
-        for (parameter, _), tensor in zip(tensors, bound, strict=True):
+        for (parameter, given), tensor in zip(tensors, bound, strict=True):
             size = parameter.bound_bytes if parameter.block else round_up(tensor.nbytes, 4)
             self._bind(parameter, BufferRange(tensor._buffer.handle, tensor.offset, size))
+            if size > given.nbytes and any(one.reads_length for one in parameter.bindings):
+                self.padding.append((parameter.source, size - given.nbytes))
             if tensor._buffer.handle in writes and any(
                 b.access == "read" for b in parameter.bindings
             ):

@@ -47,9 +47,12 @@ class PreparedDispatch:
         self._variants = variants
         self._resources = arguments.resources
         self._temporaries = arguments.temporaries
-        formats = tuple(arguments.formats.items())
         self._key = VariantKey(
-            local_size, formats, tuple(arguments.writable), unfiltered=tuple(arguments.unfiltered)
+            local_size,
+            tuple(arguments.formats.items()),
+            tuple(arguments.writable),
+            unfiltered=tuple(arguments.unfiltered),
+            padding=tuple(arguments.padding),
         )
         self._indirect = indirect
         self._whole: Dispatch | None = None

@@ -245,5 +245,6 @@ def _translate(
         fold_defaults=True,
         partitioned=key.partitioned,
         writable=key.writable,
+        padding=key.padding,
     )
     return Translation(result.wgsl, result.interface)

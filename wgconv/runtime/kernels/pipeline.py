@@ -35,6 +35,8 @@ class VariantKey(NamedTuple):
     partitioned: bool = False
     unfiltered: tuple[Source, ...] = ()
     """Textures that the device cannot filter, and the samplers that do not ask it to."""
+    padding: tuple[tuple[Source, int], ...] = ()
+    """The bytes that are bound beyond a tensor's end, and that `length()` must not count."""
 
 
 class Translation(NamedTuple):
@@ -64,8 +66,9 @@ class Pipeline:
         dynamic = None if trusted or not groups else dict(groups[0]).get(PUSH)
         self._dynamic_push = dynamic is not None
         bindings = [[binding for _, binding in group] for group in groups]
+        is_safe = trusted or interface._checks_own_bounds
         self._pipeline = engine.create_pipeline(
-            name, translation.wgsl, interface.entry_point, bindings, dynamic, trusted
+            name, translation.wgsl, interface.entry_point, bindings, dynamic, is_safe
         )
         self._groups = [
             (layout, [(binding.binding, key) for key, binding in group])

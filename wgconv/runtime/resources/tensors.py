@@ -36,7 +36,7 @@ _DLPACK_CPU = 1
 class Tensor(BufferView):
     """A row-major array on a device. `wgconv.tensor` and `wgconv.zeros` make one."""
 
-    __slots__ = ("__weakref__", "_key", "_lease", "device")
+    __slots__ = ("__weakref__", "_key", "_lease", "_narrowed", "device")
 
     def __init__(
         self,
@@ -50,6 +50,8 @@ class Tensor(BufferView):
         BufferView.__init__(self, buffer, shape, dtype, offset)
         self.device = device
         self._lease = lease
+        self._narrowed = False
+        """Whether it was asked for with 64-bit values, and holds 32-bit ones."""
         self._key = (buffer.serial, offset, self.nbytes)
         """Equal for tensors that one bind group serves."""
 
@@ -225,6 +227,7 @@ def upload(array: npt.ArrayLike | Tensor, device: DeviceLike, name: str, narrow:
     dtype = stored_dtype(values.dtype, name, narrow)
     check_convertible(values, dtype, name)
     result = _allocate(values.shape, dtype, resolve_device(device), True, name)
+    result._narrowed = dtype.itemsize < values.dtype.itemsize
     result._fill(values)
     return result
 
@@ -241,7 +244,9 @@ def zeros(
     if isinstance(dtype, np.dtype) and dtype.subdtype:  # That of a vector, as NumPy takes it.
         sides, dtype = sides + dtype.shape, dtype.base
     kind = stored_dtype(dtype, narrow=narrow)
-    return _allocate(sides, kind, resolve_device(device), True, "shape")
+    result = _allocate(sides, kind, resolve_device(device), True, "shape")
+    result._narrowed = kind.itemsize < np.dtype(dtype).itemsize
+    return result
 
 
 def empty(shape: Sequence[int], dtype: npt.DTypeLike, device: Device) -> Tensor:

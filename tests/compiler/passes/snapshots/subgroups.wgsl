@@ -25,5 +25,5 @@ fn subgroup_scan_max_int(value: i32, first: u32, end: u32, size: u32) -> i32 {
 }
 
 fn ballot_bit(ballot: vec4<u32>, lane: u32) -> bool {
-    return extractBits(ballot[lane / 32u], lane % 32u, 1u) != 0u;
+    return extractBits(ballot[lane / 32u % 4u], lane % 32u, 1u) != 0u;
 }

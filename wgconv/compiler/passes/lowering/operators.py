@@ -27,7 +27,7 @@ def lower_operators(module: Module) -> None:
             if (value := getattr(variable, field)) is not None:
                 setattr(variable, field, walk.rewrite(value, has.OPERATOR, _outside_functions))
     for function in module.functions:
-        operators.ranges = Ranges(function)
+        operators.ranges = Ranges(module, function)
         function.body = walk.rewrite(function.body, has.OPERATOR, operators.rule)
 
 

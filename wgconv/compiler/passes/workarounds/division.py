@@ -25,7 +25,8 @@ _HELPERS = {"/": "quotient", "%": "modulus"}
 
 def divide_magnitudes(module: Module) -> None:
     for function in module.functions if module.options.fold_defaults else []:
-        function.body = walk.rewrite(function.body, has.OPERATOR, partial(_rule, Ranges(function)))
+        rule = partial(_rule, Ranges(module, function))
+        function.body = walk.rewrite(function.body, has.OPERATOR, rule)
         function.body = walk.rewrite(function.body, has.BUILTIN, _absolute)
 
 

@@ -85,5 +85,6 @@ def _without_padding(
     """WebGPU binds whole words, which may hold more of an array's elements than were given."""
     buffer = walk.root(array)
     assert buffer is not None and buffer.resource is not None
+    module.lengths_read.add(buffer.resource.source)
     extra = dict(module.options.padding).get(buffer.resource.source or (), 0) // stride
     return build.convert(build.binary("-", length, extra) if extra else length, INT)
