@@ -111,6 +111,18 @@ FUSED = [
 ]
 FLOAT_RESULTS = [
     case(
+        "QAttention",
+        integers((2, 3, 8), u8),
+        integers((8, 24), u8),
+        noise(24),
+        f32(0.01),
+        steps(24) / 2,
+        MASK,
+        u8(120),
+        u8([130] * 24),
+        num_heads=2,
+    ),
+    case(
         "MatMulNBits",
         noise(1, 2, 40),
         integers((6, 3, 8), u8),
@@ -275,6 +287,16 @@ def test_rows_of_a_quantised_table_agree_with_onnxruntime(device, table, scales,
     proto.graph.input.append(helper.make_tensor_value_info("x1", onnx.TensorProto.INT32, (2, 3)))
     model = proto.SerializeToString()
     assert_close(*results(model, [IDS], device), *run_onnxruntime(model, IDS), 1e-6)
+
+
+@slow
+def test_an_lstm_with_quantised_weights_is_within_a_step_of_onnxruntime(device):
+    weights = integers((2, 8, 12), u8), integers((2, 3, 12), u8), noise(2, 24), *[None] * 4
+    scales = steps(2, 12) / 8, np.full((2, 12), 128, u8), f32([0.004, 0.002]), u8([128, 100])
+    options = {"outputs": ("y", "h", "c"), "direction": "bidirectional", "hidden_size": 3}
+    model, fed = one_node("DynamicQuantizeLSTM", X, *weights, *scales, **options)
+    for ours, theirs in zip(results(model, fed, device), run_onnxruntime(model, *fed), strict=True):
+        assert_close(ours, theirs, 2 / 255)
 
 
 def gelu(x):

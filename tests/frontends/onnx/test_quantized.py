@@ -1,6 +1,7 @@
 """Whole models, quantised by onnxruntime's tools in each of their forms."""
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from onnxruntime import quantization
@@ -145,6 +146,36 @@ def test_a_browser_gets_under_a_third_of_the_floats_bytes(tmp_path, network, qua
     wgconv.export(wgconv.load(path), tmp_path / "web", shapes={"x": x.shape})
     stored = sum(file.stat().st_size for file in (tmp_path / "web").glob("*.bin"))
     assert 0 < 3 * stored < sum(array.nbytes for array in network[1].values())
+
+
+def steps_off_by_layer(path, feeds, device):
+    """For each quantised tensor, how far it is from onnxruntime's when both start from theirs."""
+    model = onnx.load(path)
+    graph = model.graph
+    names = [node.output[0] for node in graph.node if node.op_type == "QuantizeLinear"]
+    graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, names))
+    theirs = dict(
+        zip(names, as_written(model.SerializeToString(), feeds)[-len(names) :], strict=True)
+    )
+    given = {f"{name} given": array for name, array in theirs.items()}
+    for name, array in given.items():
+        kind = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
+        graph.input.append(onnx.helper.make_tensor_value_info(name, kind, array.shape))
+    for node in graph.node:
+        if node.input[0] in theirs:
+            node.input[0] += " given"
+    ours = wgconv.load(model, device=device)(feeds | given)
+    return {name: np.abs(ours[name].astype(int) - theirs[name]) for name in names}
+
+
+@slow
+@pytest.mark.parametrize("network", [CONVOLUTIONS, PRODUCTS], ids=["convolutions", "products"])
+def test_each_layer_is_within_one_step_and_nearly_always_equal(device, tmp_path, network):
+    path, x = quantized(tmp_path, network, QDQ)
+    layers = steps_off_by_layer(path, {"x": x}, device)
+    assert len(layers) > 5
+    for name, steps in layers.items():
+        assert steps.max() <= 1 and steps.mean() < 0.002, name
 
 
 @slow

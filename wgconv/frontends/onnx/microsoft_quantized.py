@@ -10,6 +10,7 @@ from wgconv.builder.folding import constant_of, floats
 from wgconv.builder.quantization import Quantization, dequantize, quantize, quantize_dynamically
 from wgconv.builder.windows import global_pool
 from wgconv.frontends.onnx.layers import AutoPad, too_many_axes
+from wgconv.frontends.onnx.microsoft_attention import packed_attention
 from wgconv.frontends.onnx.pooling import average_pool
 from wgconv.frontends.onnx.quantized import (
     MICROSOFT,
@@ -19,7 +20,8 @@ from wgconv.frontends.onnx.quantized import (
     to_channels_first,
     to_channels_last,
 )
-from wgconv.frontends.onnx.table import Ints, operator
+from wgconv.frontends.onnx.recurrent import Direction
+from wgconv.frontends.onnx.table import Ints, find_operator, operator
 from wgconv.ir import FLOAT, Array, Constant, QuantizedConstant, Shape, UnsupportedError, Value
 from wgconv.ops.matmul import MatMul
 from wgconv.ops.normalize import Softmax
@@ -224,6 +226,87 @@ def dynamic_quantize_matmul(
 ) -> Value:
     rows, how = quantize_dynamically(g, a)
     return matmul_integer_to_float(g, rows, b, how.scale, b_scale, how.zero, b_zero, bias)
+
+
+@operator("QAttention", domain=MICROSOFT, outputs=2)
+def attention(
+    g: Builder,
+    x: Value,
+    weights: Value,
+    bias: Value,
+    x_scale: Value,
+    weight_scale: Value,
+    mask_index: Value | None = None,
+    x_zero: Value | None = None,
+    weight_zero: Value | None = None,
+    past: Value | None = None,
+    *,
+    outputs: int,
+    num_heads: int,
+    unidirectional: bool = False,
+    mask_filter_value: float = -10000.0,
+    scale: float = 0.0,
+    do_rotary: Literal[0] = 0,
+    past_present_share_buffer: Literal[0] = 0,
+) -> list[Value]:
+    return packed_attention(
+        g,
+        _real(g, x, x_scale, x_zero),
+        real_matrix(g, weights, weight_scale, weight_zero, -1),
+        bias,
+        mask_index,
+        past,
+        outputs=outputs,
+        num_heads=num_heads,
+        unidirectional=unidirectional,
+        mask_filter_value=mask_filter_value,
+        scale=scale,
+    )
+
+
+@operator("DynamicQuantizeLSTM", domain=MICROSOFT, outputs=3)
+def lstm(
+    g: Builder,
+    x: Value,
+    weight: Value,
+    recurrence: Value,
+    bias: Value | None,
+    sequence_lens: Value | None,
+    initial_h: Value | None,
+    initial_c: Value | None,
+    peepholes: Value | None,
+    weight_scale: Value,
+    weight_zero: Value,
+    recurrence_scale: Value,
+    recurrence_zero: Value,
+    *,
+    clip: float = math.inf,
+    direction: Direction = "forward",
+    hidden_size: int = 0,
+    input_forget: bool = False,
+    activations: Literal["", "Sigmoid,Tanh,Tanh", "Sigmoid,Tanh,Tanh,Sigmoid,Tanh,Tanh"] = "",
+) -> list[Value]:
+    """It runs on floats. Scales are for each direction, or for each direction and column."""
+
+    def real(matrices: Value, *parameters: Value) -> Value:
+        columns = (
+            g.reshape(each, (each.shape[0], 1, -1)) if each.shape else each for each in parameters
+        )
+        return g.transpose(g.apply("dequantize", matrices, *columns), (0, 2, 1))
+
+    row = find_operator("LSTM", 14)
+    assert row is not None
+    results: list[Value] = row.function(
+        g,
+        x,
+        real(weight, weight_scale, weight_zero),
+        real(recurrence, recurrence_scale, recurrence_zero),
+        *(bias, sequence_lens, initial_h, initial_c, peepholes),
+        clip=clip,
+        direction=direction,
+        input_forget=input_forget,
+    )
+    return results
 
 
 @operator("MatMulNBits", domain=MICROSOFT)
