@@ -54,23 +54,31 @@ ivec4 wrap_index(ivec4 index, ivec4 size) {
     return mix(index, index + size, lessThan(index, ivec4(0)));
 }
 
-// The nearest whole number to the correctly rounded x / scale, and the even one at a tie. A GPU's
-// own quotient gives the same unless it is within a few units in its last place of a tie.
-vec4 nearest_step(vec4 x, vec4 scale) {
-    vec4 quotient = x / scale;
-    vec4 nearest = roundEven(quotient);
-    if (all(lessThan(abs(quotient - nearest) + 1e-6 * abs(quotient), vec4(0.5)))) return nearest;
-    return roundEven(rounded_quotient(x, scale));
+// The correctly rounded x / scale as the nearest whole number, the even one at a tie, plus `zero`,
+// within the range of a type of `bits` bits.
+//
+// Conversions and exact quotients are slow. Added to a float whose last place is worth a small
+// fraction, a GPU's own quotient leaves its whole part in the bits, and is wrong by less than two
+// such places. That matters only so close to a tie.
+ivec4 saturated_steps(vec4 x, vec4 scale, ivec4 zero, int lowest, int bits) {
+    int fraction = 21 - bits;
+    float origin = float(6 << bits);
+    vec2 limits = vec2(lowest, lowest + (1 << bits) - 1);
+    vec4 shifted = fma(x, 1 / scale, vec4(zero) + (origin + 0.5));
+    shifted = clamp(shifted, limits.x + (origin + 0.5), limits.y + (origin + 0.5));
+    ivec4 places = floatBitsToInt(shifted) - floatBitsToInt(origin);
+    if (all(greaterThan(places + 1 & (1 << fraction) - 1, ivec4(2)))) return places >> fraction;
+    return ivec4(clamp(roundEven(rounded_quotient(x, scale)) + vec4(zero), limits.x, limits.y));
 }
 
-#define QUANTIZE(T, lowest, highest) \
+#define QUANTIZE(T, lowest, bits) \
     T quantize(vec4 x, vec4 scale, T zero) { \
-        return T(ivec4(clamp(nearest_step(x, scale) + vec4(zero), lowest, highest))); \
+        return T(saturated_steps(x, scale, ivec4(zero), lowest, bits)); \
     }
-QUANTIZE(i8vec4, -128, 127)
-QUANTIZE(u8vec4, 0, 255)
-QUANTIZE(i16vec4, -32768, 32767)
-QUANTIZE(u16vec4, 0, 65535)
+QUANTIZE(i8vec4, -128, 8)
+QUANTIZE(u8vec4, 0, 8)
+QUANTIZE(i16vec4, -32768, 16)
+QUANTIZE(u16vec4, 0, 16)
 
 i8vec4 quantize_symmetric(vec4 steps) {
     ivec4 halves = ivec4(2 * clamp(steps, -127, 127));

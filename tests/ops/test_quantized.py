@@ -106,9 +106,12 @@ def test_narrow_weights_give_what_their_floats_give(
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16", pytest.param("int8", marks=slow)])
 def test_quantising_rounds_the_nearest_quotient_to_even_and_saturates(device, dtype):
-    scale = np.geomspace(1e-4, 30, 64).astype(FLOAT)[:, None, None]
-    ties = (np.arange(-140, 140) + 0.5).astype(FLOAT) * scale
-    x = np.hstack([np.nextafter(ties, -np.inf), ties, np.nextafter(ties, np.inf)])
+    scale = np.geomspace(1e-4, 30, 16).astype(FLOAT)[:, None, None]
+    ties = (np.arange(-280, 280) * (121 if dtype == "int16" else 1) + 0.5).astype(FLOAT) * scale
+    # Each vector has one value near a tie, so that no neighbour makes it look again.
+    near = ties + np.spacing(ties) * np.arange(-12, 13, dtype=FLOAT)[:, None]
+    x = np.tile((ties + scale * np.float32(0.3)).repeat(4, -1), (1, 25, 1))
+    x[..., 2::4] = near
     x[..., 0], x[..., 1] = -np.inf, 3e38
     zero, limits = np.array(3, dtype), np.iinfo(dtype)
     with np.errstate(over="ignore"):
