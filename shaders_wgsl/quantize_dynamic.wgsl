@@ -49,19 +49,33 @@ fn rounded_quotient(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
     return choose(all_normal, bitcast<vec4<f32>>(bits), a / b);
 }
 
-// The nearest whole number to the correctly rounded x / scale, and the even one at a tie. A GPU's
-// own quotient gives the same unless it is within a few units in its last place of a tie.
-fn nearest_step(x: vec4<f32>, scale: vec4<f32>) -> vec4<f32> {
-    let quotient = x / scale;
-    let nearest = round(quotient);
-    if all(abs(quotient - nearest) + 1e-06 * abs(quotient) < vec4<f32>(0.5)) {
-        return nearest;
+// The correctly rounded x / scale as the nearest whole number, the even one at a tie, plus `zero`,
+// within the range of a type of `bits` bits.
+//
+// Conversions and exact quotients are slow. Added to a float whose last place is worth a small
+// fraction, a GPU's own quotient leaves its whole part in the bits, and is wrong by less than two
+// such places. That matters only so close to a tie.
+fn saturated_steps(
+    x: vec4<f32>,
+    scale: vec4<f32>,
+    zero: vec4<i32>,
+    lowest: i32,
+    bits: i32,
+) -> vec4<i32> {
+    let fraction = 21 - bits;
+    let origin = f32(6i << u32(bits));
+    let limits = vec2<f32>(f32(lowest), f32(lowest + (1i << u32(bits)) - 1));
+    var shifted = fma(x, 1.0 / scale, vec4<f32>(zero) + (origin + 0.5));
+    shifted = clamp(shifted, vec4<f32>(limits.x + (origin + 0.5)), vec4<f32>(limits.y + (origin + 0.5)));
+    let places = bitcast<vec4<i32>>(shifted) - bitcast<i32>(origin);
+    if all(((places + 1) & vec4<i32>((1i << u32(fraction)) - 1)) > vec4<i32>(2)) {
+        return places >> vec4<u32>(u32(fraction));
     }
-    return round(rounded_quotient(x, scale));
+    return vec4<i32>(clamp(round(rounded_quotient(x, scale)) + vec4<f32>(zero), vec4<f32>(limits.x), vec4<f32>(limits.y)));
 }
 
 fn quantize(x: vec4<f32>, scale: vec4<f32>, zero: vec4<u32>) -> vec4<u32> {
-    return vec4<u32>(vec4<i32>(clamp(nearest_step(x, scale) + vec4<f32>(zero), vec4<f32>(0.0), vec4<f32>(255.0)))) & vec4<u32>(255u);
+    return vec4<u32>(saturated_steps(x, scale, vec4<i32>(zero), 0, 8)) & vec4<u32>(255u);
 }
 
 @id(0) override MEASURE: bool = false;

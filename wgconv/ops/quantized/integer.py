@@ -33,9 +33,11 @@ from wgconv.ops.conv.problem import ConvOperands
 from wgconv.ops.elementwise import Elementwise
 from wgconv.ops.epilogue import NO_EPILOGUE, EpilogueOp
 from wgconv.ops.glsl_types import buffer_element
-from wgconv.ops.quantized.sliced import SlicedTile, ranked_tiles, widened
+from wgconv.ops.quantized.sliced import QuadCosts, SlicedTile, ranked_tiles, widened
 
 BYTES = (np.dtype("int8"), np.dtype("uint8"))
+
+_COSTS = QuadCosts(weights=6.3, row=1.2)
 
 _MAX_OPERANDS = 2
 """The buffers that conv_integer.comp leaves of 8."""
@@ -117,7 +119,7 @@ class IntegerConv(EpilogueOp):
         )
         epilogue = ConvEpilogue(conv.scale, conv.bias, self.epilogue, others, output)
         problem = widened(problem)
-        (self.tiling or ranked_tiles(problem, emitter.target)[0]).launch(
+        (self.tiling or ranked_tiles(problem, emitter.target, _COSTS)[0]).launch(
             emitter,
             "conv_integer",
             problem,
@@ -132,7 +134,7 @@ class IntegerConv(EpilogueOp):
         )
 
     def variants(self, shapes: Sequence[Shape], target: Target) -> Sequence[Op]:
-        tiles = ranked_tiles(widened(self.conv.problem(shapes[0])), target)
+        tiles = ranked_tiles(widened(self.conv.problem(shapes[0])), target, _COSTS)
         return [replace(self, tiling=tile) for tile in tiles]
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:

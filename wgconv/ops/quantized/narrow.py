@@ -25,8 +25,10 @@ from wgconv.ops.conv import Conv, choice, weights
 from wgconv.ops.conv.epilogue import ConvEpilogue
 from wgconv.ops.conv.implicit_gemm import ImplicitGemm
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
-from wgconv.ops.quantized.sliced import SlicedTile, ranked_tiles, widened
+from wgconv.ops.quantized.sliced import QuadCosts, SlicedTile, ranked_tiles, widened
 from wgconv.rounding import ceil_div
+
+_COSTS = QuadCosts(weights=35, row=14)
 
 # With less, a dispatch that decodes the weights once takes longer than it saves.
 _LEAST_ROWS_TO_DECODE = 32
@@ -102,7 +104,7 @@ class NarrowConv(Conv):
 
 def _ranked(problem: ConvProblem, block: int, target: Target) -> list[SlicedTile | ImplicitGemm]:
     """The kernels that suit a problem, the likely fastest first."""
-    sliced = ranked_tiles(widened(problem, block), target)
+    sliced = ranked_tiles(widened(problem, block), target, _COSTS)
     decoded_bytes = 64 * problem.depth * problem.blocks * problem.columns
     if problem.rows < _LEAST_ROWS_TO_DECODE or decoded_bytes > target.max_buffer_bytes:
         return [*sliced]

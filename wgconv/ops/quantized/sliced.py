@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from wgconv.ir import Buffer, Emitter, Target
 from wgconv.ops.conv.implicit_gemm import sizes
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.rounding import ceil_div
+
+
+class QuadCosts(NamedTuple):
+    """Nanoseconds that a compute unit takes for four channels of depth in one workgroup."""
+
+    weights: float
+    row: float
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,17 @@ class SlicedTile:
     def groups(self, problem: ConvProblem) -> tuple[int, int, int]:
         rows = self.threads // self.nx // self.slices * self.tm
         return ceil_div(problem.blocks * problem.columns, self.nx), ceil_div(problem.rows, rows), 1
+
+    def nanoseconds(self, problem: ConvProblem, target: Target, costs: QuadCosts) -> float:
+        """An estimate for ranking: the busiest unit is held up by its work, or by waiting."""
+        workgroups = ceil_div(math.prod(self.groups(problem)), target.compute_units)
+        steps = ceil_div(problem.depth, self.slices * self.unroll)
+        per_row = problem.packing * costs.row + (19 if problem.pointwise else 24)
+        per_element = problem.packing * costs.weights + self.tm * per_row
+        work = steps * self.unroll * per_element + 70 * ceil_div(self.tm, self.slices) + 30
+        resident = 9 if self.slices == 1 else min(9, 24 // self.tm)
+        waiting = ceil_div(workgroups, resident) * (320 * (steps + 2) + work)
+        return math.cbrt((workgroups * work) ** 3 + waiting**3)
 
     def launch(
         self,
@@ -67,24 +85,29 @@ def widened(problem: ConvProblem, block: int = 0) -> ConvProblem:
     return replace(problem, in_channels=4 * problem.in4 // quads, packing=quads)
 
 
+# Between them, these come close to the fastest for each kind of layer that was timed.
+_GPU_TILES = (
+    SlicedTile(8, 8, slices=1),
+    SlicedTile(8, 8, slices=4),
+    SlicedTile(8, 8, slices=8),
+    SlicedTile(8, 4, slices=1),
+    SlicedTile(8, 4, slices=4, unroll=2),
+    SlicedTile(8, 4, slices=8, unroll=2),
+    SlicedTile(8, 4, slices=16, unroll=2),
+    SlicedTile(8, 2, slices=1, unroll=3),
+    SlicedTile(8, 1, slices=16, unroll=2),
+    SlicedTile(4, 1, slices=32, unroll=2),
+)
+
+
 @functools.lru_cache(maxsize=256)
-def ranked_tiles(problem: ConvProblem, target: Target) -> tuple[SlicedTile, ...]:
+def ranked_tiles(problem: ConvProblem, target: Target, costs: QuadCosts) -> tuple[SlicedTile, ...]:
     """The tiles that suit a problem, the likely fastest first."""
     limit = target.max_loop_iterations
     if target.cpu and (limit is None or problem.depth < limit // 2):
-        return (SlicedTile(nx=1, tm=min(problem.rows, 2), slices=1, threads=16),)
-    tiles = [
-        SlicedTile(min(8, 128 // slices), tm, slices, unroll)
-        for tm, slices, unroll in itertools.product((8, 4, 2, 1), (1, 2, 4, 8, 16, 32), (1, 3))
-        if tm < 2 * problem.rows and slices * unroll <= problem.depth and tm * unroll <= 12
-    ]
-    return tuple(sorted(tiles, key=lambda tile: _estimate(tile, problem, target)))
-
-
-def _estimate(tile: SlicedTile, problem: ConvProblem, target: Target) -> float:
-    """In cycles: the instructions of the busiest compute unit, and one workgroup's waits."""
-    workgroups = ceil_div(math.prod(tile.groups(problem)), target.compute_units)
-    steps = ceil_div(problem.depth, tile.slices * tile.unroll)
-    per_element = problem.packing * (8 * tile.tm + 16) + 12 * tile.tm + 10
-    work = steps * tile.unroll * per_element + 40 * tile.tm + 200 * ceil_div(tile.tm, tile.slices)
-    return workgroups * (work + 100) + 500 * steps * ceil_div(workgroups, 8)
+        return (SlicedTile(1, min(problem.rows, 2), slices=1, threads=16),)
+    tiles = (
+        tile for tile in _GPU_TILES if limit is None or problem.depth < limit * tile.slices // 2
+    )
+    ranked = sorted(tiles, key=lambda tile: tile.nanoseconds(problem, target, costs))
+    return (*ranked,) or _GPU_TILES[-1:]
