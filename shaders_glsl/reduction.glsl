@@ -4,12 +4,7 @@
 // The kernel first includes float_functions.glsl, and defines `vec4 term(Offsets)`, the value that
 // an entry contributes.
 
-#ifndef SUBGROUPS
-#define SUBGROUPS 0
-#endif
-#if SUBGROUPS
-#extension GL_KHR_shader_subgroup_shuffle : require
-#endif
+#include "subgroups.glsl"
 
 #ifndef FROM_STATES
 #define FROM_STATES 0
@@ -107,15 +102,6 @@ struct Share {
     Offsets item;
 };
 
-// This invocation's number in its workgroup, such that neighbours share a subgroup.
-uint local_index() {
-#if SUBGROUPS
-    return gl_SubgroupID * (THREADS / gl_NumSubgroups) + gl_SubgroupInvocationID;
-#else
-    return gl_LocalInvocationID.x;
-#endif
-}
-
 Share own_share(Reduction r) {
     uint width = THREADS / r.depth;
     uint local = local_index();
@@ -170,7 +156,7 @@ State merge_own(Reduction r, Share share, uint chunk) {
 #if SUBGROUPS
 // The sharers of an item that are in one subgroup merge by shuffles, which need no barrier.
 State merge_slices(Reduction r, uint slice, State state) {
-    uint together = clamp(THREADS / gl_NumSubgroups / r.slice_step, 1, r.depth);
+    uint together = clamp(subgroup_size() / r.slice_step, 1, r.depth);
     for (uint reach = 1; reach < together; reach *= 2) {
         uint apart = reach * r.slice_step;
         state = merge(state, State(

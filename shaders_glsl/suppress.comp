@@ -12,6 +12,7 @@
 #endif
 
 const uint BLOCK = 128;
+const uint AHEAD = 4;  // survivors that an invocation loads at once
 layout(local_size_x = 256) in;
 
 layout(constant_id = 0) const bool CENTRES = false;  // whether a box is a centre and a size
@@ -51,6 +52,9 @@ bool overlaps(vec4 a, vec4 b) {
     if (!(sides.x > 0 && sides.y > 0)) return false;
     precise float both = sides.x * sides.y;
     precise float either = (a.z - a.x) * (a.w - a.y) + (b.z - b.x) * (b.w - b.y) - both;
+    // Only a near tie needs the slow division.
+    float excess = both - p.overlap * either;
+    if (abs(excess) > 1e-5 * both) return excess > 0;
     return rounded_quotient(vec4(both), vec4(either)).x > p.overlap;
 }
 
@@ -96,8 +100,14 @@ void main() {
         barrier();
 
         vec4 box = block[own];
-        for (uint i = part; eligible && i < count; i += 2) {
-            eligible = !overlaps(box, survivors[line * p.most + i]);
+        for (uint i = part * AHEAD; eligible && i < count; i += 2 * AHEAD) {
+            vec4 others[AHEAD];
+            [[unroll]] for (uint j = 0; j < AHEAD; j++) {
+                others[j] = survivors[line * p.most + min(i + j, count - 1)];
+            }
+            [[unroll]] for (uint j = 0; j < AHEAD; j++) {
+                if (overlaps(box, others[j])) eligible = false;
+            }
         }
         uvec2 bits = uvec2(0);
         for (uint i = 0; eligible && i < BLOCK / 2 && part * BLOCK / 2 + i < own; i++) {

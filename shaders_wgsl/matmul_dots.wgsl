@@ -130,11 +130,9 @@ fn term(entry: Offsets) -> vec4<f32> {
     return load_source(entry.source) * load_other(entry.other);
 }
 
-// Merging the entries of each item into one state; ops/reduction.py is the host's half.
-// A workgroup takes THREADS / depth items and one chunk of their entries, and `depth` invocations
-// share an item. A launch may start FROM_STATES of earlier chunks, and may stop at TO_STATES.
-// The kernel first includes float_functions.glsl, and defines `vec4 term(Offsets)`, the value that
-// an entry contributes.
+fn local_index(gl_LocalInvocationID: vec3<u32>) -> u32 {
+    return gl_LocalInvocationID.x;
+}
 
 const SUM = 0i;
 const MAXIMUM = 1i;
@@ -227,11 +225,6 @@ struct Share {
     slice: u32,
     spare: bool, // past the last item: it has nothing to do but to meet the barriers
     item: Offsets,
-}
-
-// This invocation's number in its workgroup, such that neighbours share a subgroup.
-fn local_index(gl_LocalInvocationID: vec3<u32>) -> u32 {
-    return gl_LocalInvocationID.x;
 }
 
 fn own_share(r: Reduction, gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) -> Share {

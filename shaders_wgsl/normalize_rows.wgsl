@@ -1,8 +1,7 @@
 // Generated from shaders_glsl/normalize_rows.comp by `make regenerate`.
 
-// Normalisation along the lanes, for rows short enough to stay in registers: each is read once.
-// SHARERS invocations divide a row, and each holds QUADS vectors of it. `other` holds the scales,
-// then the shifts. normalize.comp takes all other cases.
+// Normalisation of rows, spread as rows.glsl describes. `other` holds the scales, then the shifts.
+// normalize.comp takes all other cases.
 
 // Strides and origins count elements, and their components are (result, source, other, extra).
 struct StridedIterator {
@@ -105,13 +104,69 @@ fn load_other(at: vec4<i32>) -> vec4<f32> {
     return other[at.x >> 2u];
 }
 
+// Rows along the lanes that are short enough to stay in registers, so that each is read once.
+// SHARERS invocations divide a row, and each holds QUADS vectors of it. The host's half is
+// Reduction.launch_rows. The kernel first includes operands.glsl.
+
+// Numbering a workgroup's THREADS invocations by subgroups, if SUBGROUPS is 1. If not, each counts
+// as a subgroup of its own.
+
+fn subgroup_size() -> u32 {
+    return 1u;
+}
+
+fn local_index(gl_LocalInvocationID: vec3<u32>) -> u32 {
+    return gl_LocalInvocationID.x;
+}
+
+struct Rows {
+    starts: StridedIterator,
+    lane_strides: vec4<i32>,
+    length: i32,
+}
+
+// Each `turn` of merge_row() has memory of its own.
+var<workgroup> shares: array<array<f32, 256>, 3>;
+
+// The sum or the largest of the parts that the sharers of a row have.
+fn merge_row(turn: i32, largest: bool, part: f32, gl_LocalInvocationID: vec3<u32>) -> f32 {
+    let local = local_index(gl_LocalInvocationID);
+    let together = min(32u, subgroup_size());
+    shares[turn][local] = part;
+    workgroupBarrier();
+    let first = local / 32u * 32u;
+    var total = shares[turn][first];
+    for (var i = together; i < 32u; i += together) {
+        let other = shares[turn][first + i];
+        total = select(total + other, max(total, other), largest);
+    }
+    return total;
+}
+
+fn row_sum(turn: i32, parts: vec4<f32>, gl_LocalInvocationID: vec3<u32>) -> f32 {
+    return merge_row(turn, false, dot(parts, vec4<f32>(1.0)), gl_LocalInvocationID);
+}
+
+// The start of this invocation's row. One past the last reads that again, and has no lanes.
+fn own_row(rows: Rows, gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) -> Offsets {
+    let index = (gl_WorkGroupID.x * 256u + local_index(gl_LocalInvocationID)) / 32u;
+    var row = locate(rows.starts, min(index, rows.starts.count - 1u), 0u);
+    row.lanes = select(0, rows.length, index < rows.starts.count);
+    return row;
+}
+
+// This invocation's vector number `i` of a row. Past the row's end it has no lanes.
+fn own_quad(rows: Rows, row: Offsets, i: i32, gl_LocalInvocationID: vec3<u32>) -> Offsets {
+    let first = 4 * (i32(local_index(gl_LocalInvocationID) % 32u) + i * 32);
+    let lanes = min(first + vec4<i32>(0, 1, 2, 3), vec4<i32>(rows.length - 1));
+    return Offsets(row.result + lanes * rows.lane_strides.x, row.source + lanes * rows.lane_strides.y, row.other + lanes * rows.lane_strides.z, vec4<i32>(0), row.lanes - first);
+}
+
 @id(0) override CENTRED: bool = true; // whether the mean is subtracted
 
 struct Sizes {
-    rows: StridedIterator,
-    lane_strides: vec4<i32>,
+    rows: Rows,
     immediates: array<vec4<u32>, 4>,
-    length: i32,
     epsilon: f32,
     to_shift: i32,
 }
@@ -128,74 +183,52 @@ fn evaluate(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {
     return x;
 }
 
-var<workgroup> shares: array<array<f32, 256>, 2>;
-
-// The mean over a row, from each sharer's part of the sum. Each `turn` has memory of its own.
-fn row_mean(turn: i32, part: vec4<f32>, gl_LocalInvocationID: vec3<u32>) -> f32 {
-    let thread = i32(gl_LocalInvocationID.x);
-    shares[turn][thread] = dot(part, vec4<f32>(1.0));
-    workgroupBarrier();
-    var sums = vec4<f32>(0.0);
-    for (var i = 0i; i < 32; i += 4) {
-        let at = thread / 32 * 32 + i;
-        sums += vec4<f32>(shares[turn][at], shares[turn][at + 1], shares[turn][at + 2], shares[turn][at + 3]);
-    }
-    return dot(sums, vec4<f32>(1.0)) / f32(p.length);
-}
-
-// This invocation's vector number `i` of a row. Past the row's end it has no lanes.
-fn own_quad(row: Offsets, i: i32, gl_LocalInvocationID: vec3<u32>) -> Offsets {
-    let first = 4 * (i32(gl_LocalInvocationID.x) % 32 + i * 32);
-    let lanes = min(first + vec4<i32>(0, 1, 2, 3), vec4<i32>(p.length - 1));
-    return Offsets(row.result + lanes * p.lane_strides.x, row.source + lanes * p.lane_strides.y, row.other + lanes * p.lane_strides.z, vec4<i32>(0), p.length - first);
-}
-
 // Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
 // invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
 
 @compute @workgroup_size(256)
 fn main(
-    @builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>,
     @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
+    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
 ) {
-    let index = gl_GlobalInvocationID.x / 32u;
-    let row = locate(p.rows, min(index, p.rows.count - 1u), 0u);
+    let row = own_row(p.rows, gl_LocalInvocationID, gl_WorkGroupID);
 
     var x: array<vec4<f32>, 2>;
     var sum = vec4<f32>(0.0);
     {
-        let at = own_quad(row, 0, gl_LocalInvocationID);
+        let at = own_quad(p.rows, row, 0, gl_LocalInvocationID);
         x[0] = select(vec4<f32>(0.0), load_source(at.source), in_use(at.lanes));
         sum += x[0];
     }
     {
-        let at = own_quad(row, 1, gl_LocalInvocationID);
+        let at = own_quad(p.rows, row, 1, gl_LocalInvocationID);
         x[1] = select(vec4<f32>(0.0), load_source(at.source), in_use(at.lanes));
         sum += x[1];
     }
     var mean = 0.0f;
     if CENTRED {
-        mean = row_mean(0, sum, gl_LocalInvocationID);
+        let row_sum_result = row_sum(0, sum, gl_LocalInvocationID);
+        mean = row_sum_result / f32(p.rows.length);
     }
 
     var squares = vec4<f32>(0.0);
-    x[0] = select(vec4<f32>(0.0), x[0] - mean, in_use(own_quad(row, 0, gl_LocalInvocationID).lanes));
+    x[0] = select(vec4<f32>(0.0), x[0] - mean, in_use(own_quad(p.rows, row, 0, gl_LocalInvocationID).lanes));
     squares += x[0] * x[0];
-    x[1] = select(vec4<f32>(0.0), x[1] - mean, in_use(own_quad(row, 1, gl_LocalInvocationID).lanes));
+    x[1] = select(vec4<f32>(0.0), x[1] - mean, in_use(own_quad(p.rows, row, 1, gl_LocalInvocationID).lanes));
     squares += x[1] * x[1];
-    let row_mean_result = row_mean(1, squares, gl_LocalInvocationID);
-    let factor = inverseSqrt(row_mean_result + p.epsilon);
+    let row_sum_result = row_sum(1, squares, gl_LocalInvocationID);
+    let factor = inverseSqrt(row_sum_result / f32(p.rows.length) + p.epsilon);
 
     {
-        let at = own_quad(row, 0, gl_LocalInvocationID);
-        if index < p.rows.count && at.lanes > 0 {
+        let at = own_quad(p.rows, row, 0, gl_LocalInvocationID);
+        if at.lanes > 0 {
             let value = x[0] * factor * load_other(at.other) + load_other(at.other + p.to_shift);
             store_result(at, evaluate(value, array<vec4<i32>, 3>(vec4<i32>(0), vec4<i32>(0), vec4<i32>(0))));
         }
     }
     {
-        let at = own_quad(row, 1, gl_LocalInvocationID);
-        if index < p.rows.count && at.lanes > 0 {
+        let at = own_quad(p.rows, row, 1, gl_LocalInvocationID);
+        if at.lanes > 0 {
             let value = x[1] * factor * load_other(at.other) + load_other(at.other + p.to_shift);
             store_result(at, evaluate(value, array<vec4<i32>, 3>(vec4<i32>(0), vec4<i32>(0), vec4<i32>(0))));
         }

@@ -43,6 +43,7 @@ fn rounded_quotient(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
 }
 
 const BLOCK = 128u;
+const AHEAD = 4u; // survivors that an invocation loads at once
 
 @id(0) override CENTRES: bool = false; // whether a box is a centre and a size
 @id(1) override HAS_LEAST_SCORE: bool = false;
@@ -88,6 +89,11 @@ fn overlaps(a: vec4<f32>, b: vec4<f32>) -> bool {
     }
     let both = precise_float(sides.x * sides.y);
     let either = precise_float(precise_float(precise_float(precise_float(precise_float(a.z) - precise_float(a.x)) * precise_float(precise_float(a.w) - precise_float(a.y))) + precise_float(precise_float(precise_float(b.z) - precise_float(b.x)) * precise_float(precise_float(b.w) - precise_float(b.y)))) - both);
+    // Only a near tie needs the slow division.
+    let excess = both - p.overlap * either;
+    if abs(excess) > 1e-05 * both {
+        return excess > 0.0;
+    }
     return rounded_quotient(vec4<f32>(both), vec4<f32>(either)).x > p.overlap;
 }
 
@@ -161,8 +167,24 @@ fn main(
         workgroupBarrier();
 
         let box = block[own];
-        for (var i = part; eligible && i < count; i += 2u) {
-            eligible = !overlaps(box, survivors[line * p.most + i]);
+        for (var i = part * AHEAD; eligible && i < count; i += 2u * AHEAD) {
+            var others: array<vec4<f32>, 4>;
+            others[0u] = survivors[line * p.most + min(i, count - 1u)];
+            others[1u] = survivors[line * p.most + min(i + 1u, count - 1u)];
+            others[2u] = survivors[line * p.most + min(i + 2u, count - 1u)];
+            others[3u] = survivors[line * p.most + min(i + 3u, count - 1u)];
+            if overlaps(box, others[0u]) {
+                eligible = false;
+            }
+            if overlaps(box, others[1u]) {
+                eligible = false;
+            }
+            if overlaps(box, others[2u]) {
+                eligible = false;
+            }
+            if overlaps(box, others[3u]) {
+                eligible = false;
+            }
         }
         var bits = vec2<u32>(0u);
         for (var i = 0u; eligible && i < BLOCK / 2u && part * BLOCK / 2u + i < own; i++) {

@@ -49,6 +49,21 @@ def test_softmax_is_whole_across_workgroups_and_chunks(device, target):
         assert_rounded(run(device, Softmax(axes), x, storage=NHWC4, **target), softmax(x, axes))
 
 
+@pytest.mark.parametrize(
+    ("length", "storage", "target"),
+    [(7, NHWC4_HALF, AS_GPU), (197, ROW_MAJOR, AS_GPU), (600, NHWC4, AS_GPU | NO_SUBGROUPS)],
+    ids=["7", "197", "600"],
+)
+@pytest.mark.parametrize("log", [False, True])
+def test_softmax_of_rows_in_registers_is_that_of_any_other(device, length, storage, target, log):
+    x = values((9, length)) * 4 - 30
+    x[0], x[1, 1:], x[2, 3], x[3, :2], x[4, 0] = -np.inf, -np.inf, np.nan, 50, 0
+    x = x.astype(np.float16).reshape(9, length, 1, 1)
+    op = Softmax((1,), log)
+    got, wanted = (run(device, op, x, storage=storage, **t) for t in (target, AS_CPU))
+    np.testing.assert_allclose(got, wanted, 2e-3 if got.dtype == np.float16 else 1e-5)
+
+
 def test_softmax_takes_huge_and_masked_inputs_and_passes_nan_on(device):
     x = np.array([[1e4, 1e4 + 1, -1e4, 0, 5], [-np.inf, -np.inf, -1e4, -np.inf, -1e4]])
     assert_rounded(run(device, Softmax((1,)), x), softmax(x, 1))

@@ -24,14 +24,11 @@ from wgconv.ir import (
 )
 from wgconv.ops.elementwise.codegen import generate
 from wgconv.ops.epilogue import NO_EPILOGUE, EpilogueOp
-from wgconv.ops.iterator import THREADS, View
+from wgconv.ops.iterator import View
 from wgconv.ops.reduction import Merge, Reduction
 from wgconv.ops.shapes import broadcast, broadcast_region, check_axes, whole_along
 from wgconv.ops.strided import StridedOp
-from wgconv.rounding import ceil_div, power_of_two, round_up
-
-_LONGEST_ROW = 8 * 4 * THREADS
-"""Of those that normalize_rows.comp holds in registers."""
+from wgconv.rounding import round_up
 
 
 @dataclass(frozen=True)
@@ -47,13 +44,13 @@ class Softmax(StridedOp):
         return shape
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
-        Reduction(output.shape, self.axes, (View.of(output), View.of(inputs[0]))).launch(
-            emitter,
-            "softmax",
-            Merge.EXPONENTIALS,
-            push={},
-            constants={"LOGARITHM": self.log},
-            revisits=True,
+        reduction = Reduction(output.shape, self.axes, (View.of(output), View.of(inputs[0])))
+        constants = {"LOGARITHM": self.log}
+        if reduction.has_short_rows(emitter.target):
+            reduction.launch_rows(emitter, "softmax_rows", {}, constants, {})
+            return
+        reduction.launch(
+            emitter, "softmax", Merge.EXPONENTIALS, push={}, constants=constants, revisits=True
         )
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
@@ -98,35 +95,17 @@ class LayerNorm(EpilogueOp, StridedOp):
         reduction = Reduction(shape, self.axes, (result, source, scales))
         push = {"immediates": code.words, "epsilon": self.epsilon, "to_shift": distance}
         constants = {"CENTRED": self.centred}
-        rows, lane = reduction.items, reduction.entries.lane
-        in_lanes = reduction.fold and not reduction.entries.axes
-        if not in_lanes or lane.size > _LONGEST_ROW or emitter.target.cpu:
-            reduction.launch(
-                emitter,
-                "normalize",
-                Merge.MOMENTS,
-                push=push,
-                constants=constants,
-                defines=code.defines,
-                revisits=True,
-            )
+        if reduction.has_short_rows(emitter.target):
+            reduction.launch_rows(emitter, "normalize_rows", push, constants, code.defines)
             return
-        quads = ceil_div(lane.size, 4)
-        sharers = min(max(power_of_two(ceil_div(quads, 4)), 4), THREADS)
-        spread = {"SHARERS": sharers, "QUADS": ceil_div(quads, sharers)}
-        emitter.launch(
-            "normalize_rows",
-            *reduction.buffers,
-            groups=(ceil_div(rows.count * sharers, THREADS), 1, 1),
-            push={
-                "rows": rows.push(),
-                "lane_strides": lane.strides[:4],
-                "length": lane.size,
-                **push,
-            },
+        reduction.launch(
+            emitter,
+            "normalize",
+            Merge.MOMENTS,
+            push=push,
             constants=constants,
-            defines={**reduction.defines, **code.defines, **spread},
-            flops=2 * reduction.elements,
+            defines=code.defines,
+            revisits=True,
         )
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:

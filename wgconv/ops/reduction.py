@@ -37,6 +37,9 @@ AHEAD = 4
 FEWEST_CHUNKED = 32
 """An invocation's loop must be longer than this for a further launch to pay."""
 
+LONGEST_ROW = 8 * 4 * THREADS
+"""Of those that rows.glsl holds in registers."""
+
 
 class Merge(IntEnum):
     """How two states become one; the same numbers as in reduction.glsl."""
@@ -122,6 +125,40 @@ class Reduction:
             stage([*earlier, states], merged, left, last=False)
             earlier, merged = [states], left
         stage(earlier, merged, chunks if revisits else 1, last=True)
+
+    def has_short_rows(self, target: Target) -> bool:
+        """Whether each item's entries are one run of lanes, which suits a kernel of rows.glsl."""
+        in_lanes = self.fold and not self.entries.axes
+        return in_lanes and self.entries.lane.size <= LONGEST_ROW and not target.cpu
+
+    def launch_rows(
+        self,
+        emitter: Emitter,
+        shader: str,
+        push: Mapping[str, Any],
+        constants: Mapping[str, int | float | bool],
+        defines: Mapping[str, int | str],
+    ) -> None:
+        """Run a kernel that includes rows.glsl."""
+        lane = self.entries.lane
+        quads = ceil_div(lane.size, 4)
+        sharers = min(max(power_of_two(ceil_div(quads, 4)), 4), THREADS)
+        rows = {"starts": self.items.push(), "lane_strides": lane.strides[:VIEWS]}
+        emitter.launch(
+            shader,
+            *self.buffers,
+            groups=(ceil_div(self.items.count * sharers, THREADS), 1, 1),
+            push={"rows": {**rows, "length": lane.size}, **push},
+            constants=constants,
+            defines={
+                **self.defines,
+                **defines,
+                "SHARERS": sharers,
+                "QUADS": ceil_div(quads, sharers),
+                "SUBGROUPS": int(_shuffles(emitter.target)),
+            },
+            flops=2 * self.elements,
+        )
 
     @property
     def _along_entries(self) -> bool:

@@ -1,0 +1,259 @@
+// Generated from shaders_glsl/softmax_rows.comp by `make regenerate`.
+
+// Softmax of rows, spread as rows.glsl describes. softmax.comp takes all other cases.
+
+// Strides and origins count elements, and their components are (result, source, other, extra).
+struct StridedIterator {
+    origin: vec4<i32>,
+    lane_strides: vec4<i32>,
+    strides: array<vec4<i32>, 6>, // of the axes that are in `sizes`, the fastest first
+    outer_strides: vec4<i32>, // of the slowest axis, whose size follows from `count`
+    sizes: array<vec3<u32>, 2>,
+    rank: u32, // how many of `sizes` are in use
+    lanes: i32, // the length of the lane axis
+    band: u32, // quads of lanes that neighbouring invocations take, before any other axis moves
+    bands: u32,
+    count: u32, // invocations in one band
+}
+
+// The offsets of four lanes in each tensor. Those past `lanes` repeat the last, so all can be read.
+struct Offsets {
+    result: vec4<i32>,
+    source: vec4<i32>,
+    other: vec4<i32>,
+    extra: vec4<i32>,
+    lanes: i32,
+}
+
+// Integer division is slow enough to limit a copy, and most iterators have a band or bands of 1.
+fn divide(value: u32, divisor: u32) -> u32 {
+    if divisor == 1u {
+        return value;
+    }
+    return value / divisor;
+}
+
+fn locate(iterator: StridedIterator, index: u32, band: u32) -> Offsets {
+    var rest = divide(index, iterator.band);
+    let first_lane = 4 * i32(band * iterator.band + index - rest * iterator.band);
+    var at = iterator.origin + first_lane * iterator.lane_strides;
+    if 0u < iterator.rank {
+        let size = iterator.sizes[0u][0u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[0u];
+        rest = above;
+    }
+    if 1u < iterator.rank {
+        let size = iterator.sizes[0u][1u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[1u];
+        rest = above;
+    }
+    if 2u < iterator.rank {
+        let size = iterator.sizes[0u][2u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[2u];
+        rest = above;
+    }
+    if 3u < iterator.rank {
+        let size = iterator.sizes[1u][0u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[3u];
+        rest = above;
+    }
+    if 4u < iterator.rank {
+        let size = iterator.sizes[1u][1u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[4u];
+        rest = above;
+    }
+    if 5u < iterator.rank {
+        let size = iterator.sizes[1u][2u];
+        let above = rest / size;
+        at += i32(rest - above * size) * iterator.strides[5u];
+        rest = above;
+    }
+    at += i32(rest) * iterator.outer_strides;
+
+    let lanes = min(iterator.lanes - first_lane, 4);
+    let lane = vec4<i32>(0, min(vec3<i32>(1, 2, 3), vec3<i32>(lanes - 1)));
+    let apart = iterator.lane_strides;
+    return Offsets(at.x + lane * apart.x, at.y + lane * apart.y, at.z + lane * apart.z, at.w + lane * apart.w, lanes);
+}
+
+fn in_use(lanes: i32) -> vec4<bool> {
+    return vec4<i32>(0, 1, 2, 3) < vec4<i32>(lanes);
+}
+
+@group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
+
+fn store_result(at: Offsets, value: vec4<f32>) {
+    result[at.result.x >> 2u] = select(vec4<f32>(0.0), value, in_use(at.lanes));
+}
+
+@group(0) @binding(1) var<storage, read> source: array<vec4<f32>>;
+
+fn load_source(at: vec4<i32>) -> vec4<f32> {
+    return source[at.x >> 2u];
+}
+
+// The functions of floats that ops/elementwise/functions.py refers to, on four lanes at once.
+// No exponential here can overflow unless the true result does, and NaN is passed on.
+
+fn choose(condition: vec4<bool>, yes: vec4<f32>, no: vec4<f32>) -> vec4<f32> {
+    return select(no, yes, condition);
+}
+
+// exp(x) for x <= 0. Just below zero a driver's may fall short of 1, and so split a tie of scores.
+fn decay(x: vec4<f32>) -> vec4<f32> {
+    return choose(x > vec4<f32>(-2.9e-08), vec4<f32>(1.0), exp(x));
+}
+
+// log(1 + x) for x >= 0, without the rounding of 1 + x near zero.
+fn log_one_plus(x: vec4<f32>) -> vec4<f32> {
+    let series = x * (1.0 - x * (1.0f / 2.0 - x * (1.0f / 3.0 - x * (1.0f / 4.0 - x / 5.0))));
+    return choose(x < vec4<f32>(0.0625), series, log(1.0 + x));
+}
+
+// Rows along the lanes that are short enough to stay in registers, so that each is read once.
+// SHARERS invocations divide a row, and each holds QUADS vectors of it. The host's half is
+// Reduction.launch_rows. The kernel first includes operands.glsl.
+
+// Numbering a workgroup's THREADS invocations by subgroups, if SUBGROUPS is 1. If not, each counts
+// as a subgroup of its own.
+
+fn subgroup_size() -> u32 {
+    return 1u;
+}
+
+fn local_index(gl_LocalInvocationID: vec3<u32>) -> u32 {
+    return gl_LocalInvocationID.x;
+}
+
+struct Rows {
+    starts: StridedIterator,
+    lane_strides: vec4<i32>,
+    length: i32,
+}
+
+// Each `turn` of merge_row() has memory of its own.
+var<workgroup> shares: array<array<f32, 256>, 3>;
+
+// The sum or the largest of the parts that the sharers of a row have.
+fn merge_row(turn: i32, largest: bool, part: f32, gl_LocalInvocationID: vec3<u32>) -> f32 {
+    let local = local_index(gl_LocalInvocationID);
+    let together = min(32u, subgroup_size());
+    shares[turn][local] = part;
+    workgroupBarrier();
+    let first = local / 32u * 32u;
+    var total = shares[turn][first];
+    for (var i = together; i < 32u; i += together) {
+        let other = shares[turn][first + i];
+        total = select(total + other, max(total, other), largest);
+    }
+    return total;
+}
+
+fn row_sum(turn: i32, parts: vec4<f32>, gl_LocalInvocationID: vec3<u32>) -> f32 {
+    return merge_row(turn, false, dot(parts, vec4<f32>(1.0)), gl_LocalInvocationID);
+}
+
+// The start of this invocation's row. One past the last reads that again, and has no lanes.
+fn own_row(rows: Rows, gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) -> Offsets {
+    let index = (gl_WorkGroupID.x * 256u + local_index(gl_LocalInvocationID)) / 32u;
+    var row = locate(rows.starts, min(index, rows.starts.count - 1u), 0u);
+    row.lanes = select(0, rows.length, index < rows.starts.count);
+    return row;
+}
+
+// This invocation's vector number `i` of a row. Past the row's end it has no lanes.
+fn own_quad(rows: Rows, row: Offsets, i: i32, gl_LocalInvocationID: vec3<u32>) -> Offsets {
+    let first = 4 * (i32(local_index(gl_LocalInvocationID) % 32u) + i * 32);
+    let lanes = min(first + vec4<i32>(0, 1, 2, 3), vec4<i32>(rows.length - 1));
+    return Offsets(row.result + lanes * rows.lane_strides.x, row.source + lanes * rows.lane_strides.y, row.other + lanes * rows.lane_strides.z, vec4<i32>(0), row.lanes - first);
+}
+
+@id(0) override LOGARITHM: bool = false;
+
+struct Sizes {
+    rows: Rows,
+}
+
+@group(0) @binding(2) var<uniform> p: Sizes;
+
+// Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
+// invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
+
+@compute @workgroup_size(256)
+fn main(
+    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
+    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
+) {
+    let row = own_row(p.rows, gl_LocalInvocationID, gl_WorkGroupID);
+
+    var x: array<vec4<f32>, 2>;
+    var peaks = vec4<f32>(-3.402823466e+38);
+    {
+        let at = own_quad(p.rows, row, 0, gl_LocalInvocationID);
+        x[0] = load_source(at.source);
+        peaks = choose(in_use(at.lanes), max(peaks, x[0]), peaks);
+    }
+    {
+        let at = own_quad(p.rows, row, 1, gl_LocalInvocationID);
+        x[1] = load_source(at.source);
+        peaks = choose(in_use(at.lanes), max(peaks, x[1]), peaks);
+    }
+    let peak = merge_row(0, true, max(max(peaks.x, peaks.y), max(peaks.z, peaks.w)), gl_LocalInvocationID);
+
+    // For a logarithm the largest entries are counted apart, or the others would be lost beside 1.
+    var sums = vec4<f32>(0.0);
+    var counts = vec4<f32>(0.0);
+    {
+        let used = in_use(own_quad(p.rows, row, 0, gl_LocalInvocationID).lanes);
+        let below = x[0] - peak;
+        let power = choose(used, decay(below), vec4<f32>(0.0));
+        var ones: vec4<f32>;
+        if LOGARITHM {
+            ones = choose(below == vec4<f32>(0.0), power, vec4<f32>(0.0));
+        } else {
+            ones = vec4<f32>(0.0);
+        }
+        counts += ones;
+        sums += power - ones;
+        x[0] = select(power, below, LOGARITHM);
+    }
+    {
+        let used = in_use(own_quad(p.rows, row, 1, gl_LocalInvocationID).lanes);
+        let below = x[1] - peak;
+        let power = choose(used, decay(below), vec4<f32>(0.0));
+        var ones: vec4<f32>;
+        if LOGARITHM {
+            ones = choose(below == vec4<f32>(0.0), power, vec4<f32>(0.0));
+        } else {
+            ones = vec4<f32>(0.0);
+        }
+        counts += ones;
+        sums += power - ones;
+        x[1] = select(power, below, LOGARITHM);
+    }
+    // A row of minus infinities, whose sum is 0, gives zeros as in softmax.comp.
+    let sum = row_sum(1, sums, gl_LocalInvocationID);
+    var term = 1.0 / select(sum, 1.0, sum < 1.0);
+    if LOGARITHM {
+        let row_sum_result = row_sum(2, counts, gl_LocalInvocationID);
+        term = log_one_plus(vec4<f32>(max(row_sum_result - 1.0, 0.0) + sum)).x;
+    }
+
+    {
+        let at = own_quad(p.rows, row, 0, gl_LocalInvocationID);
+        if at.lanes > 0 {
+            store_result(at, select(x[0] * term, x[0] - term, LOGARITHM));
+        }
+    }
+    {
+        let at = own_quad(p.rows, row, 1, gl_LocalInvocationID);
+        if at.lanes > 0 {
+            store_result(at, select(x[1] * term, x[1] - term, LOGARITHM));
+        }
+    }
+}
