@@ -1,4 +1,4 @@
-"""Networks that wrap another, so that what comes before and after it runs on the device too."""
+"""Networks made from another, such as one that also converts its ports on the device."""
 
 from __future__ import annotations
 
@@ -10,13 +10,7 @@ from wgconv.execution.network import Build, Network
 from wgconv.execution.ports import Port
 from wgconv.execution.program import Program
 from wgconv.execution.steps import Step
-from wgconv.ir import Array, DType, Graph, Shape, Value
-from wgconv.ir.types import element_type
-
-Values = Mapping[str, Value]
-
-Body = Callable[[Values], Values]
-"""Adds the wrapped network to the graph: from its inputs to its outputs, by their names."""
+from wgconv.ir import DType, Value
 
 
 @dataclass(frozen=True)
@@ -56,36 +50,16 @@ def with_conversions(
     return _like(network, program.inputs, program.outputs, program)
 
 
+def without_declared_shapes(network: Network) -> Network:
+    """A network that takes whatever shapes its layers fit."""
+    inputs = [replace(port, shape=None) for port in network.inputs]
+    return _like(network, inputs, network.outputs, network._build)
+
+
 def _step(name: str, conversion: Conversion, source: str, result: str) -> Step:
     return Step(
         "Conversion", name, name.replace("_", " "), (source,), (result,), conversion.convert
     )
-
-
-def graph_of(network: Network, shapes: Mapping[str, Shape]) -> Graph:
-    """A network's graph for inputs of these shapes, before any pass. It needs no device."""
-    return network._graph(shapes, {})
-
-
-def derive(
-    network: Network,
-    inputs: Sequence[Port],
-    outputs: Sequence[Port],
-    function: Callable[[Builder, Values, Body], Values],
-) -> Network:
-    """A network with the same options, whose graph `function` builds around that of `network`."""
-
-    def build(shapes: Mapping[str, Shape], on_host: Mapping[str, Array]) -> Graph:
-        graph = Graph({p.name: Value(shapes[p.name], element_type(p.dtype)) for p in inputs})
-
-        def body(given: Values) -> Values:
-            inner = graph_of(network, {name: value.shape for name, value in given.items()})
-            return _inline(inner, given, graph)
-
-        graph.outputs = dict(function(Builder(graph), graph.inputs, body))
-        return graph
-
-    return _like(network, inputs, outputs, build)
 
 
 def _like(
@@ -102,13 +76,3 @@ def _like(
         memory_budget=network._budget,
         autotune=network._autotune,
     )
-
-
-def _inline(inner: Graph, given: Values, outer: Graph) -> Values:
-    same = {value: given[name] for name, value in inner.inputs.items()}
-    for declared, value in same.items():
-        if value.dtype != declared.dtype:
-            raise TypeError(f"expected {declared.type} for the wrapped network, got {value.type}")
-    for node in inner.nodes:
-        outer.nodes.append(replace(node, inputs=tuple(same.get(v, v) for v in node.inputs)))
-    return {name: same.get(value, value) for name, value in inner.outputs.items()}

@@ -5,7 +5,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from tests.cli.samples import COLOURS, doubled, pixels_of, refusal, run, unchanged
+from tests.cli.samples import COLOURS, RANDOM, doubled, pixels_of, refusal, run, unchanged
 
 SHADES = COLOURS / 255
 
@@ -141,3 +141,10 @@ def test_a_file_that_is_cut_short_anywhere_loses_no_page_unseen(doubler):
     for length in range(4, len(whole) - 20, 37):
         Path("in.tif").write_bytes(whole[:length])
         assert "in.tif" in refusal(doubler, "in.tif", "-o", "out.tif")
+
+
+def test_a_stack_that_describes_only_its_first_page_keeps_the_rest(models):
+    stack = RANDOM.integers(0, 65536, (5, 6, 8), np.uint16)
+    tifffile.imwrite("in.tif", stack, imagej=True, truncate=True)
+    run(unchanged(models, 1), "in.tif", "-o", "out.tif")
+    np.testing.assert_array_equal(tifffile.imread("out.tif"), stack)

@@ -2,6 +2,7 @@ import struct
 import zlib
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image, PngImagePlugin
@@ -46,6 +47,14 @@ def test_sixteen_bits_are_scaled_and_kept(name, doubler, tmp_path):
     grey = onnx.save(tmp_path, "(float[1, 1, h, w] x) => (float[] y) { y = Relu (x) }")
     run(grey, name, "-o", "out.png")
     np.testing.assert_array_equal(pixels_of("out.png", None), levels)
+
+
+@pytest.mark.parametrize("bits", [12, 16])
+def test_deep_jpeg_2000_keeps_its_bits_and_its_white(bits, doubler):
+    levels = (COLOURS / COLOURS.max() * (2**bits - 1)).astype(np.uint16)
+    Path("in.jp2").write_bytes(imagecodecs.jpeg2k_encode(levels, bitspersample=bits))
+    run(doubler, "in.jp2", "-o", "out.npy")
+    assert_close(np.load("out.npy")[0].transpose(1, 2, 0), doubled(levels) / (2**bits - 1), 1e-5)
 
 
 def save_deep_png(name, levels):

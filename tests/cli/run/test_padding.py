@@ -70,3 +70,13 @@ def test_a_model_that_takes_only_multiples_gives_the_pictures_own_size(models):
     Image.fromarray(pixels).save("in.png")
     run(onnx.save(models, text), "in.png", "-o", "out/")
     np.testing.assert_array_equal(pixels_of("out/in.png", "RGBA"), pixels)
+
+
+def test_a_model_that_was_exported_at_one_size_is_padded_too(models):
+    text = "(float[1, 3, 9, 12] x) => (float[] y) { y = MaxPool <kernel_shape = [3, 3]> (x) }"
+    pixels = RANDOM.integers(0, 256, (9, 12, 3), np.uint8)
+    Image.fromarray(pixels).save("in.png")
+    run(onnx.save(models, text), "in.png", "-o", "out.png")
+    padded = np.pad(pixels, ((1, 1), (1, 1), (0, 0)), "edge")
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (0, 1))
+    np.testing.assert_array_equal(pixels_of("out.png"), windows.max((3, 4)))

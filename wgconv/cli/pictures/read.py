@@ -31,6 +31,10 @@ _PNG_BIT_DEPTH = 24
 _DDS_FACES = slice(112, 116)
 """Where a DDS says that it is a cube map or a volume, of which Pillow reads the first face."""
 
+_JPEG2000_START = b"\xff\x4f\xff\x51"
+_JPEG2000_PRECISION = 42
+"""From the start of a code stream to the first channel's number of bits, less one."""
+
 _BYTES_TO_DECODE_A_PIXEL = 8
 
 
@@ -45,7 +49,7 @@ def open_picture(path: Path, white: float | None = None) -> Iterator[Picture]:
                 header = file.read(_DDS_FACES.stop)
             if header.startswith(tiff.SIGNATURES):
                 pages = stack.enter_context(tiff.open_pages(path))
-                picture = Picture((_page(path, page, white) for page in pages), len(pages))
+                picture = _pages(path, pages, white)
             else:
                 image = stack.enter_context(Image.open(path, formats=readable_formats()))
                 if image.format == "DDS" and any(header[_DDS_FACES]):
@@ -78,6 +82,12 @@ def _decoded(picture: Picture) -> Iterator[Frame]:
         yield frame
 
 
+def _pages(path: Path, pages: list[tiff.Page], white: float | None) -> Picture:
+    if (planes := tiff.stacked_planes(pages[0])) is not None:
+        return Picture((tiff.read_page(pages[0], white, plane) for plane in planes), len(planes))
+    return Picture((_page(path, page, white) for page in pages), len(pages))
+
+
 def _page(path: Path, page: tiff.Page, white: float | None) -> Frame:
     if tiff.has_plain_samples(page):
         return tiff.read_page(page, white)
@@ -99,6 +109,8 @@ def _picture(path: Path, image: Image.Image, is_deep_png: bool, white: float | N
                 image.seek(index)
             if is_deep_png and count == 1:
                 frame = _frame(image, imagecodecs.png_decode(path.read_bytes()), white)
+            elif image.format == "JPEG2000" and image.mode in ("LA", "RGB", "RGBA"):
+                frame = _frame(image, _jpeg2000_samples(image, path.read_bytes()), white)
             else:
                 frame = _frame(image, _samples(image), white)
             if count > 1 and image.format != "DCX":
@@ -133,6 +145,14 @@ def _samples(image: Image.Image) -> Array:
         strip = image.crop((0, rows.start, image.width, min(rows.stop, image.height)))
         samples[rows] = np.atleast_3d(np.asarray(strip.convert(mode)))
     return samples
+
+
+def _jpeg2000_samples(image: Image.Image, data: bytes) -> Array:
+    """Pillow rounds deep colour to 8 bits, and its brightest levels wrap round to black."""
+    precision = data[data.index(_JPEG2000_START) + _JPEG2000_PRECISION]
+    if not 8 < precision + 1 <= 16:
+        return _samples(image)
+    return normalise(imagecodecs.jpeg2k_decode(data), precision + 1, None, False)[0]
 
 
 def _frame(image: Image.Image, stored: Array, white: float | None) -> Frame:

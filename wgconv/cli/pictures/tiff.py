@@ -21,7 +21,15 @@ from wgconv.cli.pictures.samples import normalise, restore
 from wgconv.cli.terminal import note
 from wgconv.ir import Array
 
-__all__ = ["SIGNATURES", "Page", "has_plain_samples", "open_pages", "read_page", "write_pages"]
+__all__ = [
+    "SIGNATURES",
+    "Page",
+    "has_plain_samples",
+    "open_pages",
+    "read_page",
+    "stacked_planes",
+    "write_pages",
+]
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
@@ -55,16 +63,25 @@ def open_pages(path: Path) -> Iterator[list[Page]]:
         yield [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]
 
 
+def stacked_planes(page: Page) -> Array | None:
+    """The samples of all pages, where only the first is described, as in ImageJ's large stacks."""
+    series = page.parent.series[0]
+    if len(page.parent.pages) > 1 or not series.is_truncated:
+        return None
+    return series.asarray(out="memmap").reshape(-1, *page.shaped)
+
+
 def has_plain_samples(page: Page) -> bool:
     """Whether a page holds grey, RGB or CMYK. Palettes, YCbCr and Lab are left to Pillow."""
     return page.photometric in _COLOUR_CHANNELS and isinstance(page.bitspersample, int)
 
 
-def read_page(page: Page, white: float | None) -> Frame:
+def read_page(page: Page, white: float | None, plane: Array | None = None) -> Frame:
+    """A page, or one of its `stacked_planes`."""
     check_fits(2 * page.nbytes, f"decoding {page.imagewidth}x{page.imagelength}")
     if page.imagedepth > 1:
         raise ValueError("its page is a volume")
-    [planes] = np.moveaxis(page.asarray(squeeze=False), 1, 0)
+    [planes] = np.moveaxis(page.asarray(squeeze=False) if plane is None else np.array(plane), 1, 0)
     stored = planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, 2)
     stored = upright(stored, page.tags.valueof("Orientation"))
 

@@ -32,7 +32,7 @@ def read_array(path: Path, port: Port, *, by_name: bool) -> Array:
     else:
         with _parsing(".npy"):
             # Mapping compares the declared size with the file's before any memory is taken.
-            array = np.lib.format.open_memmap(path, "r")
+            array = np.asarray(np.lib.format.open_memmap(path, "r"))
     lacks_batch = port.shape is not None and len(port.shape) == 4 and array.ndim == 3
     return array[None] if lacks_batch else array
 

@@ -61,24 +61,19 @@ class Inference:
                 sizes[index] = self.options.size or (width or usual[0], height or usual[1])
         return sizes
 
-    def input_shapes(self, arguments: Arguments, size: Size | None = None) -> tuple[Shape, ...]:
-        """The shapes of the model's inputs, with the frames at `size` if that is given."""
+    def input_shapes(self, arguments: Arguments) -> tuple[Shape, ...]:
         sizes = self.sizes(arguments)
         return tuple(
-            self._layout(index).shape(size or sizes[index])
-            if isinstance(item, Frame)
-            else item.shape
+            self._layout(index).shape(sizes[index]) if isinstance(item, Frame) else item.shape
             for index, item in enumerate(arguments)
         )
 
-    def output_shapes(
-        self, arguments: Arguments, size: Size | None = None
-    ) -> Mapping[str, Shape] | None:
+    def output_shapes(self, arguments: Arguments) -> Mapping[str, Shape] | None:
         """The shapes of the outputs, or None if only running the model can tell."""
         if any(port.on_host for port in self.network.inputs):
             return None
         try:
-            return self.network.output_shapes(*self.input_shapes(arguments, size))
+            return self.network.output_shapes(*self.input_shapes(arguments))
         except DataDependentError:
             return None
         except ValueError as error:

@@ -18,6 +18,7 @@ from wgconv.cli.run.layout import ANY_SIZE, PICTURE_CHANNELS, PictureLayout
 from wgconv.cli.run.padding import Padding, find_padding, find_scaling
 from wgconv.cli.run.preprocessing import PixelOutput
 from wgconv.errors import ModelError
+from wgconv.execution.composition import without_declared_shapes
 from wgconv.execution.network import Progress
 from wgconv.ir import FLOAT, Array, DType, Shape
 from wgconv.ir.types import element_type
@@ -30,6 +31,9 @@ _GREY = 192
 
 _MOST_SHADE = 8
 """A mean that no result in 0..1 comes near, however it overshoots."""
+
+_LARGER = 64
+"""A step in size that the strides of most models divide."""
 
 _Shapes = tuple[Shape | PictureLayout, ...]
 """For each input, the shape of its array or the layout of its picture."""
@@ -68,6 +72,7 @@ class Renderer:
         self.inference, self.options = inference, inference.options
         self._scaling = cache(lambda inputs: find_scaling(partial(self._output_size, inputs)))
         self._padding = cache(self._find_padding)
+        self._of_any_size = without_declared_shapes(inference.network)
         self._levels: dict[str, DType] = {}
 
     def plan(self, arguments: Arguments) -> RenderPlan:
@@ -75,13 +80,17 @@ class Renderer:
         inference.check_memory(arguments, {})
         sizes = set(inference.sizes(arguments).values())
         padding = None
-        if len(sizes) == 1 and not any(layout.fixed_size):
-            inputs = tuple(
-                PictureLayout.of(port) or () if isinstance(item, Frame) else item.shape
-                for port, item in zip(inference.network.inputs, arguments, strict=True)
-            )
+        inputs = tuple(
+            PictureLayout.of(port) or () if isinstance(item, Frame) else item.shape
+            for port, item in zip(inference.network.inputs, arguments, strict=True)
+        )
+        if len(sizes) == 1 and (not any(layout.fixed_size) or self._crops(arguments, inputs)):
             padding = self._padding(inputs, *sizes)
-        shapes = inference.output_shapes(arguments, padding.padded_size if padding else None)
+        shapes = (
+            self._shapes_at(inputs, padding.padded_size)
+            if padding and padding.columns
+            else inference.output_shapes(arguments)
+        )
         if shapes is None:
             shapes = {name: array.shape for name, array in inference.run(arguments).items()}
         output, pixels = self._image_output(shapes, layout), None
@@ -171,6 +180,18 @@ class Renderer:
                 outputs.append(ImageOutput(name, found, is_mask))
         return min(outputs, key=lambda output: output.is_mask, default=None)
 
+    def _crops(self, arguments: Arguments, inputs: _Shapes) -> bool:
+        """Whether a model of fixed size gives no whole multiple of it, and also fits a larger one.
+
+        Exporters fix the size of models that would take any, and these can still be padded.
+        """
+        shapes = self.inference.output_shapes(arguments) or {}
+        output = self._image_output(shapes, self.inference.layout(arguments))
+        [(width, height)] = set(self.inference.sizes(arguments).values())
+        if output is None or output.is_mask or output.layout.size[0] % width == 0:
+            return False
+        return self._output_size(inputs, (width + _LARGER, height + _LARGER)) is not None
+
     def _find_padding(self, inputs: _Shapes, size: Size) -> Padding | None:
         if self._shapes_at(inputs, size) and not self._output_size(inputs, size):
             return None  # The size fits, and the model makes no picture.
@@ -185,7 +206,7 @@ class Renderer:
     def _shapes_at(self, inputs: _Shapes, size: Size) -> Mapping[str, Shape]:
         shapes = [item.shape(size) if isinstance(item, PictureLayout) else item for item in inputs]
         try:
-            return self.inference.network.output_shapes(*shapes)
+            return self._of_any_size.output_shapes(*shapes)
         except (ValueError, ModelError):
             return {}
 
