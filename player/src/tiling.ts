@@ -6,7 +6,7 @@
 import type { Manifest, Shape, TileAxis, Tiling } from "wgconv";
 import type { View } from "./boxes";
 import { wrongInput } from "./inputs";
-import { clamp, sides, withSides } from "./shapes";
+import { clamp, sameShape, sides, withSides } from "./shapes";
 
 /** How a call is computed. */
 export interface Route {
@@ -35,8 +35,12 @@ export function coverWithWindows(manifest: Manifest, tiling: Tiling, shape: Shap
   }
   const [rows, columns] = tiling.axes.map((axis, i) => spans(axis, tile[i], result[i], picture[i]));
   const filled = [rows, columns].map(([first]) => first.input.to);
-  const padded = filled.some((side, axis) => side < tile[axis]) ? tiling.padded : null;
-  const further = padded?.sides.map((n, axis) => (n - filled[axis]) / tiling.axes[axis].period);
+  const padded = sameShape(filled, tile)
+    ? undefined
+    : tiling.padded.find((plan) => plan.sides.every((most, axis) => most >= filled[axis]));
+  const further = padded?.sides.map(
+    (most, axis) => (most - filled[axis]) / tiling.axes[axis].period + padded.room,
+  );
 
   const windows = rows.flatMap((y) =>
     columns.map((x) => {

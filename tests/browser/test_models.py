@@ -83,6 +83,14 @@ def test_a_unet_in_tiles_is_exact_and_pads_odd_sizes_with_their_edges(site, tmp_
         assert_close(result["y"], model(padded)[..., :height, :width])
 
 
+def test_without_a_shape_small_pictures_have_a_plan_of_their_own(site):
+    network = networks.upscaler()
+    folder = site.export(network, tiled=True)
+    calls = [{"input": noise(1, 3, *sides)} for sides in [(64, 63), (65, 30), (300, 257)]]
+    assert len(json.loads((folder / "model.json").read_text())["tiling"]["padded"]) == 2
+    assert_agrees(site, folder, network, *calls)
+
+
 def test_tiles_of_convolutions_without_padding_lose_the_same_margin(site):
     network = nn.Sequential(conv(4, 3, 5, padding=0), conv(12, 4, padding=0), nn.PixelShuffle(2))
     folder = site.export(network, (1, 3, 16, 16), tiled=True)

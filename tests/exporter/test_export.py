@@ -65,6 +65,11 @@ def test_sizes_that_depend_on_data_are_refused_with_outputs_that_cut_them_off(tm
     assert invoke("export", path, "-o", folder, "--outputs", "scores").status == 0
 
 
+def test_a_layer_in_python_is_refused(folder):
+    with pytest.raises(wgconv.ModelError, match=r"layer 1, Custom.* needs the host"):
+        wgconv.export(nn.Sequential(nn.ReLU(), nn.Custom(abs)), folder, (1, 4))
+
+
 @pytest.mark.parametrize(
     ("layer", "message"),
     [

@@ -60,13 +60,13 @@ def export(
         graphs, padded, tiling = tiles.graphs, tiles.padded, tiles.description
     else:
         graphs = [static_graph(model, one) for one in shape_sets(model.inputs, shapes)]
-        padded, tiling = None, None
+        padded, tiling = [], None
     ports = pictures.describe_ports(graphs, colours)
     task = pictures.task(*ports, labels)
 
     with ExportFolder(Path(folder)) as target:
         weights = WeightPacker(target)
-        programs = _programs([*graphs, *filter(None, [padded])], precision, weights, *ports)
+        programs = _programs(graphs + padded, precision, weights, *ports)
         manifest = {
             "generator": f"wgconv {__version__}",
             "name": model._name,

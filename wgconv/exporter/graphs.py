@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -13,6 +12,7 @@ from wgconv.execution.network import Network
 from wgconv.execution.ports import Port, check_shape
 from wgconv.execution.program import DataDependentError, Program
 from wgconv.execution.steps import EagerStep, Step
+from wgconv.frontends import Model
 from wgconv.ir import Graph, Shape, Value
 from wgconv.runtime import counts
 from wgconv.text import printable
@@ -72,15 +72,15 @@ def _refuse(network: Network, program: Program, shapes: Mapping[str, Shape]) -> 
     waiting = [*segment.ready, *segment.rest]
     first = next((step for step in program.steps if step in waiting), waiting[0])
     message = f"{network._name} cannot be exported: {first.label} {_reason(first)}."
-    if cut := _last_outputs(program, shapes, {step.label for step in waiting}):
-        options = " ".join(f"--outputs {shlex.quote(name)}" for name in cut)
-        message += f" To cut that part off, give outputs={cut}, or {options}"
+    cut = _last_outputs(program, shapes, {step.label for step in waiting})
+    if cut and isinstance(network, Model):
+        message += f" To cut that part off, give outputs={cut}, or --outputs for each of those"
     raise ModelError(printable(message))
 
 
 def _reason(step: Step) -> str:
     if isinstance(step, EagerStep) and not step.deciders:
-        return "runs between plans, as a loop or a function in Python does"
+        return "needs the host between plans, as loops, random numbers and custom operators do"
     return "has sizes or a branch that depend on data"
 
 

@@ -69,6 +69,8 @@ def picture_axes(shape: Shape, last: bool | None = None) -> tuple[int, int, int]
     if len(shape) not in (3, 4) or shape[:-3] not in ((), (1,)):
         return None
     first, middle, final = range(len(shape) - 3, len(shape))
+    if last is None and len(shape) == 3 and shape[0] == 1 and shape[1] != shape[2]:
+        return None  # More likely one sequence, such as a spectrogram, than a grey picture.
     if not last and shape[first] in _CHANNELS:
         return middle, final, first
     return (first, middle, final) if last is not False and shape[final] in _CHANNELS else None

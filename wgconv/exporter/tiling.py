@@ -23,6 +23,7 @@ from wgconv.text import printable
 _USUAL_SIDE = 256
 # Unless its size is given, a tile is at least so many times what its halos take of it.
 _TILE_PER_HALOS = 3
+_LEAST_PADDED_SIDE = 32
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,8 @@ class TiledPlans:
     graphs: list[Graph]
     """The tile's, then those of any further shapes."""
 
-    padded: Graph | None
-    """For pictures that do not fill a tile."""
+    padded: list[Graph]
+    """For pictures that do not fill a tile, from the smallest."""
 
     description: dict[str, Any]
     """The Tiling of static/wgconv.d.ts."""
@@ -108,9 +109,10 @@ def _described(
     halos: int,
     further: list[Graph],
 ) -> TiledPlans:
-    tile, room = graph_at(sides), max(halos, 0)
-    roomy = growth.longer(sides, room)
-    padded = with_borders(graph_at(roomy), growth, room)
+    tile = graph_at(sides)
+    # A mirror image needs room for all of it. Other borders go on as they began.
+    room = max(halos, 1) if any(node.op.border() == "reflect" for node in tile.nodes) else 1
+    padded = _padded_graphs(graph_at, growth, sides, room)
     stretches = growth.of(tile)
     (result,) = tile.outputs.values()
     axes = []
@@ -126,5 +128,26 @@ def _described(
                 "least": max(shortest - growth.period + 1, 1),
             }
         )
-    plan = padded and {"plan": 1 + len(further), "sides": roomy}
-    return TiledPlans([tile, *further], padded, {"axes": axes, "padded": plan})
+    plans = [
+        {"plan": number, "sides": most, "room": room}
+        for number, most in enumerate(padded, 1 + len(further))
+    ]
+    return TiledPlans([tile, *further], list(padded.values()), {"axes": axes, "padded": plans})
+
+
+def _padded_graphs(graph_at: GraphAt, growth: Growth, tile: Sides, room: int) -> dict[Sides, Graph]:
+    """By the largest picture that each takes: a quarter of a large tile's side, and a tile."""
+    periods = min(tile) // growth.period
+    small = growth.longer(tile, periods // 4 - periods)
+    graphs = {}
+    for sides in [small, tile] if min(small) >= _LEAST_PADDED_SIDE else [tile]:
+        try:
+            graph = with_borders(graph_at(growth.longer(sides, room)), growth, room)
+        except ValueError:
+            if sides == tile:
+                raise
+            continue  # Layers without padding leave nothing of so small a picture.
+        if graph is None:
+            return {}
+        graphs[sides] = graph
+    return graphs

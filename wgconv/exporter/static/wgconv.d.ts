@@ -123,8 +123,11 @@ export interface Picture {
 export interface Tiling {
   /** For the rows, then the columns. */
   axes: TileAxis[];
-  /** The plan for pictures under a tile's size. It is told the periods that each axis lacks. */
-  padded: { plan: number; sides: number[] } | null;
+  /**
+   * Plans for pictures that do not fill a tile, from the smallest. Each takes up to `sides`, has
+   * `room` for so many more periods, and is told how many each axis lacks.
+   */
+  padded: { plan: number; sides: number[]; room: number }[];
 }
 
 export interface TileAxis {
