@@ -35,6 +35,12 @@ def test_a_vision_transformer(site, variant):
     assert_agrees(site, site.export(model), model, {"input": noise(1, 3, 48, 48)}, variant=variant)
 
 
+@pytest.mark.parametrize("variant", ["software", "baseline"])
+def test_a_classifier(site, variant):
+    network, x = networks.classifier(), noise(1, 3, 24, 32)
+    assert_agrees(site, site.export(network, x.shape), network, {"input": x}, variant=variant)
+
+
 def test_an_ncnn_model(site, tmp_path):
     lines = [
         "Input in 0 1 in",

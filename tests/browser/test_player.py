@@ -12,10 +12,11 @@ import wgconv
 from tests.browser import networks
 from tests.compare import assert_close, noise
 from tests.frontends.onnx import models as onnx
+from wgconv import nn
 
 SHAPES = [(1, 3, 24, 32), (1, 3, 32, 24)]
 X = noise(*SHAPES[0])
-NETWORK = networks.classifier()
+NETWORK = nn.Sequential(nn.Flatten(), nn.Linear(noise(10, X.size)))
 UPSCALER = networks.upscaler()
 
 _PICTURE = """
@@ -64,7 +65,6 @@ def test_each_shape_agrees_with_python(site, classifier):
         assert_close(result["output"], NETWORK(x))
 
 
-@pytest.mark.slow
 def test_the_baseline_runs_on_a_device_with_default_limits_and_no_features(site, classifier):
     script = """
     const model = await load(url, { device, variant: "baseline" });
@@ -174,7 +174,6 @@ def test_it_runs_in_a_worker_and_reports_progress(site, classifier):
     assert_close(result["output"], NETWORK(X))
 
 
-@pytest.mark.slow
 def test_later_calls_make_no_buffers_and_no_pipelines(site, classifier):
     script = """
     const model = await load(url, { device });
@@ -235,6 +234,7 @@ def test_a_picture_is_cropped_and_resized_as_pillow_does_it(site, classifier):
     assert_close(site.script(classifier, _PICTURE + script, pixels=pixels)["output"], NETWORK(x))
 
 
+@pytest.mark.slow
 def test_integers_constants_and_failures_pass_as_in_python(site, tmp_path):
     text = """
     (int64[1, 3] ids, bool[3] keep) => (float[] rows, int64[] more, bool[] gone, int64[] size) {
