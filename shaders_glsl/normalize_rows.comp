@@ -28,14 +28,14 @@ void main() {
         sum += x[i];
     }
     float mean = 0;
-    if (CENTRED) mean = row_sum(0, sum) / p.rows.length;
+    if (CENTRED) mean = row_sum(0, sum) / p.rows.size;
 
     vec4 squares = vec4(0);
     [[unroll]] for (int i = 0; i < QUADS; i++) {
         x[i] = mix(vec4(0), x[i] - mean, in_use(own_quad(p.rows, row, i).lanes));
         squares += x[i] * x[i];
     }
-    float factor = inversesqrt(row_sum(1, squares) / p.rows.length + p.epsilon);
+    float factor = inversesqrt(row_sum(1, squares) / p.rows.size + p.epsilon);
 
     [[unroll]] for (int i = 0; i < QUADS; i++) {
         Offsets at = own_quad(p.rows, row, i);

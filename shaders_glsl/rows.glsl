@@ -12,7 +12,7 @@
 struct Rows {
     StridedIterator starts;
     ivec4 lane_strides;
-    int length;
+    int size;
 };
 
 // Each `turn` of merge_row() has memory of its own.
@@ -50,14 +50,14 @@ float row_sum(int turn, vec4 parts) {
 Offsets own_row(Rows rows) {
     uint index = (gl_WorkGroupID.x * THREADS + local_index()) / SHARERS;
     Offsets row = locate(rows.starts, min(index, rows.starts.count - 1), 0);
-    row.lanes = index < rows.starts.count ? rows.length : 0;
+    row.lanes = index < rows.starts.count ? rows.size : 0;
     return row;
 }
 
 // This invocation's vector number `i` of a row. Past the row's end it has no lanes.
 Offsets own_quad(Rows rows, Offsets row, int i) {
     int first = 4 * (int(local_index() % SHARERS) + i * SHARERS);
-    ivec4 lanes = min(first + ivec4(0, 1, 2, 3), rows.length - 1);
+    ivec4 lanes = min(first + ivec4(0, 1, 2, 3), rows.size - 1);
     return Offsets(
         row.result + lanes * rows.lane_strides.x, row.source + lanes * rows.lane_strides.y,
         row.other + lanes * rows.lane_strides.z, ivec4(0), row.lanes - first);

@@ -122,7 +122,7 @@ fn local_index(gl_LocalInvocationID: vec3<u32>) -> u32 {
 struct Rows {
     starts: StridedIterator,
     lane_strides: vec4<i32>,
-    length: i32,
+    size: i32,
 }
 
 // Each `turn` of merge_row() has memory of its own.
@@ -151,14 +151,14 @@ fn row_sum(turn: i32, parts: vec4<f32>, gl_LocalInvocationID: vec3<u32>) -> f32 
 fn own_row(rows: Rows, gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) -> Offsets {
     let index = (gl_WorkGroupID.x * 256u + local_index(gl_LocalInvocationID)) / 32u;
     var row = locate(rows.starts, min(index, rows.starts.count - 1u), 0u);
-    row.lanes = select(0, rows.length, index < rows.starts.count);
+    row.lanes = select(0, rows.size, index < rows.starts.count);
     return row;
 }
 
 // This invocation's vector number `i` of a row. Past the row's end it has no lanes.
 fn own_quad(rows: Rows, row: Offsets, i: i32, gl_LocalInvocationID: vec3<u32>) -> Offsets {
     let first = 4 * (i32(local_index(gl_LocalInvocationID) % 32u) + i * 32);
-    let lanes = min(first + vec4<i32>(0, 1, 2, 3), vec4<i32>(rows.length - 1));
+    let lanes = min(first + vec4<i32>(0, 1, 2, 3), vec4<i32>(rows.size - 1));
     return Offsets(row.result + lanes * rows.lane_strides.x, row.source + lanes * rows.lane_strides.y, row.other + lanes * rows.lane_strides.z, vec4<i32>(0), row.lanes - first);
 }
 
@@ -208,7 +208,7 @@ fn main(
     var mean = 0.0f;
     if CENTRED {
         let row_sum_result = row_sum(0, sum, gl_LocalInvocationID);
-        mean = row_sum_result / f32(p.rows.length);
+        mean = row_sum_result / f32(p.rows.size);
     }
 
     var squares = vec4<f32>(0.0);
@@ -217,7 +217,7 @@ fn main(
     x[1] = select(vec4<f32>(0.0), x[1] - mean, in_use(own_quad(p.rows, row, 1, gl_LocalInvocationID).lanes));
     squares += x[1] * x[1];
     let row_sum_result = row_sum(1, squares, gl_LocalInvocationID);
-    let factor = inverseSqrt(row_sum_result / f32(p.rows.length) + p.epsilon);
+    let factor = inverseSqrt(row_sum_result / f32(p.rows.size) + p.epsilon);
 
     {
         let at = own_quad(p.rows, row, 0, gl_LocalInvocationID);

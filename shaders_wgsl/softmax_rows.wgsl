@@ -133,7 +133,7 @@ fn local_index(gl_LocalInvocationID: vec3<u32>) -> u32 {
 struct Rows {
     starts: StridedIterator,
     lane_strides: vec4<i32>,
-    length: i32,
+    size: i32,
 }
 
 // Each `turn` of merge_row() has memory of its own.
@@ -162,14 +162,14 @@ fn row_sum(turn: i32, parts: vec4<f32>, gl_LocalInvocationID: vec3<u32>) -> f32 
 fn own_row(rows: Rows, gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) -> Offsets {
     let index = (gl_WorkGroupID.x * 256u + local_index(gl_LocalInvocationID)) / 32u;
     var row = locate(rows.starts, min(index, rows.starts.count - 1u), 0u);
-    row.lanes = select(0, rows.length, index < rows.starts.count);
+    row.lanes = select(0, rows.size, index < rows.starts.count);
     return row;
 }
 
 // This invocation's vector number `i` of a row. Past the row's end it has no lanes.
 fn own_quad(rows: Rows, row: Offsets, i: i32, gl_LocalInvocationID: vec3<u32>) -> Offsets {
     let first = 4 * (i32(local_index(gl_LocalInvocationID) % 32u) + i * 32);
-    let lanes = min(first + vec4<i32>(0, 1, 2, 3), vec4<i32>(rows.length - 1));
+    let lanes = min(first + vec4<i32>(0, 1, 2, 3), vec4<i32>(rows.size - 1));
     return Offsets(row.result + lanes * rows.lane_strides.x, row.source + lanes * rows.lane_strides.y, row.other + lanes * rows.lane_strides.z, vec4<i32>(0), row.lanes - first);
 }
 

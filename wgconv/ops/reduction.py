@@ -148,7 +148,7 @@ class Reduction:
             shader,
             *self.buffers,
             groups=(ceil_div(self.items.count * sharers, THREADS), 1, 1),
-            push={"rows": {**rows, "length": lane.size}, **push},
+            push={"rows": {**rows, "size": lane.size}, **push},
             constants=constants,
             defines={
                 **self.defines,
