@@ -25,6 +25,17 @@ export interface PictureTarget extends PicturePort {
   context: Context;
 }
 
+export function resizeCanvas(context: Context, width: number, height: number): void {
+  const { canvas } = context;
+  if (canvas.width === width && canvas.height === height) return;
+  Object.assign(canvas, { width, height });
+  // A canvas beyond the browser's limits stays blank, and raises no error.
+  context.fillRect(0, 0, 1, 1);
+  if (context.getImageData(0, 0, 1, 1).data[3]) return;
+  canvas.width = 0;
+  throw new RangeError(`a canvas of ${width}×${height} is too large for this browser`);
+}
+
 export class PictureConverter {
   readonly #gpu: Gpu;
   #texture?: GPUTexture;

@@ -4,7 +4,7 @@ import type { Destination, Input, Manifest, Model, Port, RunOptions, Shape } fro
 import { Executor, type Value } from "./executor";
 import { COPY_DST, type Gpu, isBuffer, TENSOR } from "./gpu";
 import { checkNames, releaseSnapshot, type Snapshot, snapshot } from "./inputs";
-import type { Context } from "./pictures";
+import { type Context, resizeCanvas } from "./pictures";
 import { route } from "./plans";
 import type { LoadedProgram } from "./program";
 import { ARRAYS, byteLength, sides } from "./shapes";
@@ -116,7 +116,7 @@ export class Player implements Model {
       throw new TypeError(`output "${port.name}" can go to "gpu"${canvas} or a GPUBuffer`);
     }
     const [height, width] = sides(port, shape);
-    if (to.width !== width || to.height !== height) Object.assign(to, { width, height });
+    resizeCanvas(context, width, height);
     return { target: { ...(await this.#picturePort(index)), context } };
   }
 

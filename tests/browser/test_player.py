@@ -225,6 +225,14 @@ def test_a_canvas_and_a_video_frame_are_normalised_and_drawn_back(site, upscaler
         assert (drawn[..., 3] == 255).all()
 
 
+def test_a_result_too_wide_for_a_canvas_is_refused(site, upscaler):
+    script = """
+    const to = { output: document.createElement("canvas") };
+    return failure((await load(url)).run({ input: new ImageData(40000, 1) }, { to }));
+    """
+    assert "80000×2 is too large" in site.script(upscaler, script)
+
+
 @pytest.mark.slow
 def test_a_picture_is_cropped_and_resized_as_pillow_does_it(site, classifier):
     script = "return (await load(url)).run({ input: picture(given.pixels) });"

@@ -33,14 +33,19 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-def test_the_command_needs_no_driver_and_writes_a_small_player(tmp_path, folder):
+def test_the_player_is_under_10_kb_gzipped(folder):
+    wgconv.export(nn.ReLU(), folder, (1, 4))
+    assert len(gzip.compress((folder / "wgconv.js").read_bytes())) < 10_000
+
+
+@pytest.mark.slow
+def test_the_command_needs_no_driver(tmp_path, folder):
     command = [sys.executable, "-m", "wgconv", "export", onnx.save(tmp_path, SUM), "-o", folder]
     shapes = ["--shape", "a=2x3", "--shape", "a=2x5", "--shape", "b=2x1"]
     no_driver = {"VK_DRIVER_FILES": str(tmp_path / "none.json"), "WGCONV_DEVICE": "no such GPU"}
     subprocess.run([*command, *shapes], env=os.environ | no_driver, check=True)
     assert manifest(folder)["outputs"][0]["shapes"] == [[2, 3], [2, 5]]
     assert {"index.html", "wgconv.d.ts"} < contents(folder).keys()
-    assert len(gzip.compress((folder / "wgconv.js").read_bytes())) < 10_000
 
 
 @pytest.mark.slow

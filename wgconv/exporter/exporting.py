@@ -74,7 +74,7 @@ def export(
             "inputs": ports[0],
             "outputs": ports[1],
             "task": task,
-            "labels": labels and [str(label) for label in labels],
+            "labels": None if labels is None else [str(label) for label in labels],
             "tiling": tiling,
             "weights": weights.finish(),
             "variants": [
