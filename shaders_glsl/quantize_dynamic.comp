@@ -19,7 +19,7 @@ layout(binding = 0) writeonly buffer Result { u8vec4 result[]; };
 layout(binding = 1) writeonly buffer Scale { stored result_scale[]; };
 layout(binding = 2) writeonly buffer Zero { u8vec4 result_zero[]; };
 layout(binding = 3) readonly buffer Source { stored4 source[]; };
-layout(binding = 4) buffer Ranges { vec2 ranges[]; };
+layout(binding = 4) buffer Ranges { uvec2 ranges[]; };
 
 layout(push_constant) uniform Sizes {
     uint lines;
@@ -27,10 +27,10 @@ layout(push_constant) uniform Sizes {
     uint groups;
 } p;
 
-shared vec2 extremes[THREADS];
+shared uvec2 extremes[THREADS];
 
-// A range is held as (-least, largest), so that max() combines two.
-vec2 combined(vec2 own) {
+// A range is held as the bits of (-least, largest), so that max() combines two and keeps a NaN.
+uvec2 combined(uvec2 own) {
     uint id = gl_LocalInvocationID.x;
     extremes[id] = own;
     barrier();
@@ -56,16 +56,18 @@ float rounded_up_to_half(float x) {
 void main() {
     uint count = p.lines * ((p.length + 3) / 4);
     uint first = gl_GlobalInvocationID.x;
-    vec2 range = vec2(0);
+    uvec2 range = uvec2(0);
     if (MEASURE || p.groups == 1) {
-        vec4 least = vec4(0);
-        vec4 largest = vec4(0);
+        const uint SIGN = 0x80000000u;
+        uvec4 below = uvec4(SIGN);
+        ivec4 above = ivec4(0);
         for (uint i = first; i < count; i += p.groups * THREADS) {
-            vec4 value = without_padding(vec4(source[i]), i);
-            least = min(least, value);
-            largest = max(largest, value);
+            uvec4 bits = floatBitsToUint(without_padding(vec4(source[i]), i));
+            below = max(below, bits);
+            above = max(above, ivec4(bits));
         }
-        [[unroll]] for (uint c = 0; c < 4; c++) range = max(range, vec2(-least[c], largest[c]));
+        [[unroll]] for (uint c = 0; c < 4; c++)
+            range = max(range, uvec2(below[c] - SIGN, above[c]));
     } else {
         for (uint i = gl_LocalInvocationID.x; i < p.groups; i += THREADS)
             range = max(range, ranges[i]);
@@ -76,10 +78,11 @@ void main() {
         return;
     }
 
-    float width = range.x + range.y;
+    vec2 sides = uintBitsToFloat(range);
+    float width = sides.x + sides.y;
     float scale = width == 0 ? 1.0 : rounded_quotient(vec4(width), vec4(255)).x;
-    if (HALF == 1) scale = rounded_up_to_half(scale);
-    u8vec4 zero = quantize(vec4(range.x), vec4(scale), u8vec4(0));
+    if (HALF == 1 && !isnan(scale)) scale = rounded_up_to_half(scale);
+    u8vec4 zero = quantize(vec4(sides.x), vec4(scale), u8vec4(0));
     if (first == 0) {
         result_scale[0] = stored(scale);
         result_zero[0] = zero;

@@ -213,6 +213,16 @@ def test_dynamic_quantisation_is_onnxruntimes_to_the_bit(
 
 
 @slow
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_a_nan_is_not_lost_in_dynamic_quantisation(device, precision):
+    model = parse(
+        "(float[3] x) => (float[3] y) {"
+        "q, scale, zero = DynamicQuantizeLinear(x) y = DequantizeLinear(q, scale, zero) }"
+    )
+    assert np.isnan(wgconv.load(model, device=device, precision=precision)([1, np.nan, -2])).all()
+
+
+@slow
 def test_integer_sums_are_exact_where_floats_are_not(device):
     a, b = integers((2, 3001), "uint8") | 192, integers((3001, 3), "uint8", seed=1) | 192
     model = parse("(uint8[2, 3001] a) => (int32[2, 3] y) { y = MatMulInteger(a, b) }", b=b)
