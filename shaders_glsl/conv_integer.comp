@@ -39,6 +39,8 @@ const uint TO_SIGNED = UNSIGNED ? 0x80808080u : 0u;
 
 int row_sums[TM];
 uint zero_word;  // the source's zero point in each byte
+ivec4 weight_zeros;
+ivec4 zero_sums;  // x0 * sum(w - w0)
 
 ivec4 dots(int x, ivec4 w) {
     return ivec4(
@@ -50,8 +52,11 @@ ivec4 weight_row(uint row) {
     return weights[row * p.weight_row + weight_column];
 }
 
-void start() {
+void start(inout Column column) {
+    column.scale *= float(source_scale[0]);
     zero_word = uint(source_zero[0]) * 0x01010101u;
+    weight_zeros = weight_row(p.depth * QUADS);
+    zero_sums = (int(zero_word ^ TO_SIGNED) >> 24) * weight_row(p.depth * QUADS + 1);
     [[unroll]] for (uint i = 0; i < TM; i++) row_sums[i] = 0;
 }
 
@@ -78,15 +83,14 @@ void accumulate(uint k, uvec3 cursor, bool wanted) {
 }
 
 ivec4 share(uint i) {
-    return SYMMETRIC ? sums[i] : sums[i] - row_sums[i] * weight_row(p.depth * QUADS);
+    return SYMMETRIC ? sums[i] : sums[i] - row_sums[i] * weight_zeros;
 }
 
 void store(uint row, Column column, ivec4 sum) {
-    sum -= (int(zero_word ^ TO_SIGNED) >> 24) * weight_row(p.depth * QUADS + 1);
+    sum -= zero_sums;
 #if EXACT
     if (column.wanted && row < p.rows) result[row * p.out4 + column.first] = sum;
 #else
-    column.scale *= float(source_scale[0]);
     finish(row, column, vec4(sum));
 #endif
 }

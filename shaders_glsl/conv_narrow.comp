@@ -14,7 +14,7 @@ layout(constant_id = 5) const uint BLOCK = 2;  // elements of a tap that share a
 
 layout(binding = 3) readonly buffer Source { stored4 source[]; };
 
-void start() {}
+void start(inout Column column) {}
 
 void accumulate(uint k, uvec3 cursor, bool wanted) {
     uint block = BLOCK == 0 || !wanted ? 0 : cursor.z / max(BLOCK, 1);

@@ -21,8 +21,8 @@ uint weight_column;
 
 shared SUM shares[SLICES > 1 ? TM * THREADS : 1];
 
-// Called before the first element.
-void start();
+// Called before the first element, so that what it loads costs no wait at the end.
+void start(inout Column column);
 
 // Adds element k of the depth to `sums`, or nothing unless it is `wanted`.
 void accumulate(uint k, uvec3 cursor, bool wanted);
@@ -44,7 +44,7 @@ void main() {
         sums[i] = SUM(0);
     }
     Column column = column_at(0, block, strip - block * p.columns);
-    start();
+    start(column);
 
     uint channels = block_channels(block);
     uvec3 cursor = cursor_at(slice);

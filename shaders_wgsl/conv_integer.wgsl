@@ -237,8 +237,8 @@ fn main(
     sums[0u] = vec4<i32>(0);
     windows[1u] = window(first_row + 1u, block);
     sums[1u] = vec4<i32>(0);
-    let column = column_at(0u, block, strip - block * p.columns);
-    start();
+    var column = column_at(0u, block, strip - block * p.columns);
+    start(&column);
 
     let channels = block_channels(block);
     var cursor = cursor_at(slice);
@@ -284,6 +284,8 @@ override TO_SIGNED: u32 = select(0u, 0x80808080u, UNSIGNED);
 
 var<private> row_sums: array<i32, 2>;
 var<private> zero_word: u32; // the source's zero point in each byte
+var<private> weight_zeros: vec4<i32>;
+var<private> zero_sums: vec4<i32>; // x0 * sum(w - w0)
 
 fn dots(x: i32, w: vec4<i32>) -> vec4<i32> {
     return vec4<i32>(dot4I8Packed(u32(x), u32(w.x)), dot4I8Packed(u32(x), u32(w.y)), dot4I8Packed(u32(x), u32(w.z)), dot4I8Packed(u32(x), u32(w.w)));
@@ -293,10 +295,13 @@ fn weight_row(row: u32) -> vec4<i32> {
     return weights[row * p.weight_row + weight_column];
 }
 
-// Called before the first element.
+// Called before the first element, so that what it loads costs no wait at the end.
 
-fn start() {
+fn start(column: ptr<function, Column>) {
+    (*column).scale *= source_scale[0];
     zero_word = extractBits(source_zero[0u], 0u, 8u) * 0x1010101u;
+    weight_zeros = weight_row(p.depth * 4u);
+    zero_sums = (i32(zero_word ^ TO_SIGNED) >> 24u) * weight_row(p.depth * 4u + 1u);
     row_sums[0u] = 0;
     row_sums[1u] = 0;
 }
@@ -387,15 +392,13 @@ fn share(i: u32) -> vec4<i32> {
     if SYMMETRIC {
         return sums[i];
     } else {
-        return sums[i] - row_sums[i] * weight_row(p.depth * 4u);
+        return sums[i] - row_sums[i] * weight_zeros;
     }
 }
 
-fn store(row: u32, column_in: Column, sum_in: vec4<i32>) {
-    var column = column_in;
+fn store(row: u32, column: Column, sum_in: vec4<i32>) {
     var sum = sum_in;
-    sum -= (i32(zero_word ^ TO_SIGNED) >> 24u) * weight_row(p.depth * 4u + 1u);
-    column.scale *= source_scale[0];
+    sum -= zero_sums;
     finish(row, column, vec4<f32>(sum));
 }
 

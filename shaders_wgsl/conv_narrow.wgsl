@@ -230,7 +230,7 @@ fn main(
     sums[0u] = vec4<f32>(0.0);
     windows[1u] = window(first_row + 1u, block);
     sums[1u] = vec4<f32>(0.0);
-    let column = column_at(0u, block, strip - block * p.columns);
+    var column = column_at(0u, block, strip - block * p.columns);
 
     let channels = block_channels(block);
     var cursor = cursor_at(slice);

@@ -84,7 +84,7 @@ fn quantize(x: vec4<f32>, scale: vec4<f32>, zero: vec4<u32>) -> vec4<u32> {
 @group(0) @binding(1) var<storage, read_write> result_scale: array<f32>;
 @group(0) @binding(2) var<storage, read_write> result_zero: array<u32>;
 @group(0) @binding(3) var<storage, read> source: array<vec4<f32>>;
-@group(0) @binding(4) var<storage, read_write> ranges: array<vec2<f32>>;
+@group(0) @binding(4) var<storage, read_write> ranges: array<vec2<u32>>;
 
 struct Sizes {
     lines: u32,
@@ -94,10 +94,10 @@ struct Sizes {
 
 @group(0) @binding(5) var<uniform> p: Sizes;
 
-var<workgroup> extremes: array<vec2<f32>, 256>;
+var<workgroup> extremes: array<vec2<u32>, 256>;
 
-// A range is held as (-least, largest), so that max() combines two.
-fn combined(own_in: vec2<f32>, gl_LocalInvocationID: vec3<u32>) -> vec2<f32> {
+// A range is held as the bits of (-least, largest), so that max() combines two and keeps a NaN.
+fn combined(own_in: vec2<u32>, gl_LocalInvocationID: vec3<u32>) -> vec2<u32> {
     var own = own_in;
     let id = gl_LocalInvocationID.x;
     extremes[id] = own;
@@ -131,19 +131,20 @@ fn main(
 ) {
     let count = p.lines * ((p.length + 3u) / 4u);
     let first = gl_GlobalInvocationID.x;
-    var range = vec2<f32>(0.0);
+    var range = vec2<u32>(0u);
     if MEASURE || p.groups == 1u {
-        var least = vec4<f32>(0.0);
-        var largest = vec4<f32>(0.0);
+        const SIGN = 0x80000000u;
+        var below = vec4<u32>(SIGN);
+        var above = vec4<i32>(0);
         for (var i = first; i < count; i += p.groups * 256u) {
-            let value = without_padding(source[i], i);
-            least = min(least, value);
-            largest = max(largest, value);
+            let bits = bitcast<vec4<u32>>(without_padding(source[i], i));
+            below = max(below, bits);
+            above = max(above, vec4<i32>(bits));
         }
-        range = max(range, vec2<f32>(-least[0u], largest[0u]));
-        range = max(range, vec2<f32>(-least[1u], largest[1u]));
-        range = max(range, vec2<f32>(-least[2u], largest[2u]));
-        range = max(range, vec2<f32>(-least[3u], largest[3u]));
+        range = max(range, vec2<u32>(below[0u] - SIGN, u32(above[0u])));
+        range = max(range, vec2<u32>(below[1u] - SIGN, u32(above[1u])));
+        range = max(range, vec2<u32>(below[2u] - SIGN, u32(above[2u])));
+        range = max(range, vec2<u32>(below[3u] - SIGN, u32(above[3u])));
     } else {
         for (var i = gl_LocalInvocationID.x; i < p.groups; i += 256u) {
             range = max(range, ranges[i]);
@@ -157,14 +158,15 @@ fn main(
         return;
     }
 
-    let width = range.x + range.y;
+    let sides = bitcast<vec2<f32>>(range);
+    let width = sides.x + sides.y;
     var scale: f32;
     if width == 0.0 {
         scale = 1.0;
     } else {
         scale = rounded_quotient(vec4<f32>(width), vec4<f32>(255.0)).x;
     }
-    let zero = quantize(vec4<f32>(range.x), vec4<f32>(scale), vec4<u32>(0u));
+    let zero = quantize(vec4<f32>(sides.x), vec4<f32>(scale), vec4<u32>(0u));
     if first == 0u {
         result_scale[0] = scale;
         store_result_zero_u8vec4(0u, zero);
