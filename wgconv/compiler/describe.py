@@ -9,9 +9,9 @@ from wgconv.compiler.capabilities import Capabilities
 from wgconv.compiler.interface import Binding, Constant, Interface, Kind, Member
 from wgconv.compiler.ir import formats, layout, tree, types
 from wgconv.compiler.ir import traits as has
-from wgconv.compiler.ir.layout import Layout
+from wgconv.compiler.ir.layout import MemoryLayout
 from wgconv.compiler.ir.module import Module, Resource, Space, Variable
-from wgconv.compiler.ir.types import Array, Field, Image, Matrix, Struct, Type
+from wgconv.compiler.ir.types import Array, Field, ImageType, Matrix, Struct, Type
 from wgconv.compiler.wgsl.spelling import shaped
 from wgconv.compiler.wgsl.writer import Output
 from wgconv.rounding import round_up
@@ -90,12 +90,12 @@ def _binding(variable: Variable, resource: Resource, module: Module, output: Out
         kind = "storage"
     elif variable.space is Space.UNIFORM:
         kind = "uniform" if resource.source or variable is module.grid else "push"
-    elif isinstance(image, Image):
+    elif isinstance(image, ImageType):
         kind = "storage-texture" if resource.format else "texture"
     sampler_type = "non-filtering" if resource.on_integers else "filtering"
     sampler_type = "comparison" if resource.compares else sampler_type
     sample_type = None
-    if kind == "texture" and isinstance(image, Image):
+    if kind == "texture" and isinstance(image, ImageType):
         floats = "float" if resource.filtered else "unfilterable-float"
         floats = "depth" if image.shadow else floats
         sample_type = {"f": floats, "i": "sint", "u": "uint"}[image.scalar.kind]
@@ -110,18 +110,18 @@ def _binding(variable: Variable, resource: Resource, module: Module, output: Out
         size=_size(variable, block) if block else None,
         min_size=_min_size(variable.type, resource.matrix_bytes) if block else None,
         members=_members(block) if block else (),
-        dimension=image.dimension if isinstance(image, Image) else None,
+        dimension=image.dimension if isinstance(image, ImageType) else None,
         format=resource.format,
         formatless=resource.formatless,
         sample_type=sample_type,
         sampler_type=sampler_type if kind == "sampler" else None,
-        multisampled=isinstance(image, Image) and image.multisampled,
+        multisampled=isinstance(image, ImageType) and image.multisampled,
         written=variable.written or (kind == "storage-texture" and resource.access != "read"),
         reads_length=kind == "storage" and resource.source in module.lengths_read,
     )
 
 
-def _size(variable: Variable, block: Layout) -> int:
+def _size(variable: Variable, block: MemoryLayout) -> int:
     """A buffer of this size can be bound, unless the block ends in an array of open length."""
     if any(types.is_open(member.type) for _, member in block.members.values()):
         return layout.extent(block)
@@ -141,12 +141,12 @@ def _min_size(type: Type, matrix_bytes: int = 0) -> int:
     return round_up(found.size, 4)
 
 
-def _members(struct: Layout) -> tuple[Member, ...]:
+def _members(struct: MemoryLayout) -> tuple[Member, ...]:
     fields = struct.type.fields if isinstance(struct.type, Struct) else {}
     return tuple(_member(fields[name], *placed) for name, placed in struct.members.items())
 
 
-def _member(field: Field, offset: int, whole: Layout) -> Member:
+def _member(field: Field, offset: int, whole: MemoryLayout) -> Member:
     levels = [whole]
     while levels[-1].element is not None:
         levels.append(levels[-1].element)

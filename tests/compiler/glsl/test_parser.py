@@ -19,24 +19,28 @@ def expression(text):
 
 def bracketed(node):
     match node:
-        case syntax.Name(name=text) | syntax.Literal(text=text):
+        case syntax.Identifier(name=text) | syntax.LiteralExpression(text=text):
             return text
-        case syntax.Binary(_, symbol, left, right) | syntax.Assign(_, symbol, left, right):
+        case syntax.BinaryExpression(_, symbol, left, right) | syntax.Assignment(
+            _, symbol, left, right
+        ):
             return f"({bracketed(left)} {symbol} {bracketed(right)})"
-        case syntax.Unary(_, symbol, operand) | syntax.Increment(_, symbol, operand, True):
+        case syntax.UnaryExpression(_, symbol, operand) | syntax.Increment(
+            _, symbol, operand, True
+        ):
             return f"({symbol}{bracketed(operand)})"
         case syntax.Increment(_, symbol, operand):
             return f"({bracketed(operand)}{symbol})"
-        case syntax.Conditional(_, test, then, otherwise):
+        case syntax.ConditionalExpression(_, test, then, otherwise):
             return f"({bracketed(test)} ? {bracketed(then)} : {bracketed(otherwise)})"
         case syntax.Comma(_, items):
             return f"({', '.join(map(bracketed, items))})"
-        case syntax.Call(_, callee, arguments):
+        case syntax.CallExpression(_, callee, arguments):
             sizes = "".join(f"<{bracketed(n) if n else ''}>" for n in callee.dimensions)
             return f"{callee.name}{sizes}({', '.join(map(bracketed, arguments))})"
-        case syntax.Member(_, base, name):
+        case syntax.FieldSelection(_, base, name):
             return f"{bracketed(base)}.{name}"
-        case syntax.Index(_, base, index):
+        case syntax.Subscript(_, base, index):
             return f"{bracketed(base)}[{bracketed(index)}]"
         case syntax.Length(_, base):
             return f"length of {bracketed(base)}"
@@ -85,7 +89,7 @@ def test_literals_keep_their_value_and_type(text, value, type):
 
 def test_declarations_are_told_from_expressions_without_knowing_the_types():
     found = statements("S[2] a; a[2] = b; S(1); const S c = {1, {2},}; float sample; sample = 1;")
-    assert [isinstance(node, syntax.Variables) for node in found] == [1, 0, 0, 1, 1, 0]
+    assert [isinstance(node, syntax.VariableDeclaration) for node in found] == [1, 0, 0, 1, 1, 0]
 
 
 def test_every_form_of_global_declaration_is_read():
@@ -110,7 +114,7 @@ def test_what_wgsl_lacks_is_read_so_that_it_can_go_unused():
     (prototype,) = declarations('spirv_instruction(extensions = ["SPV_x"], id = 5) int f(int a);')
     assert prototype.body is None
     made, declared = statements("coopmat<float, 3, 8, 8, 0>(1); coopmat<float, 3, 8, 8, 0> m;")
-    assert (type(made), type(declared)) == (syntax.ExpressionStatement, syntax.Variables)
+    assert (type(made), type(declared)) == (syntax.ExpressionStatement, syntax.VariableDeclaration)
 
 
 def test_an_else_belongs_to_the_nearest_if():
@@ -123,7 +127,7 @@ def test_long_chains_need_no_recursion():
     (chain,) = statements(" else ".join(f"if (a == {n}) b = {n};" for n in range(3000)))
     assert len(chain.branches) == 3000
     assert expression(" + ".join(["a"] * 1500)).operator == "+"
-    assert isinstance(expression("a ? b : " * 1500 + "c"), syntax.Conditional)
+    assert isinstance(expression("a ? b : " * 1500 + "c"), syntax.ConditionalExpression)
 
 
 @pytest.mark.parametrize(
@@ -175,7 +179,7 @@ def test_braces_that_only_hold_a_macro_together_leave_no_block():
     store, swap = statements(macros + "// above\nSET(a);  // beside\nSWAP(a)")
     assert isinstance(store, syntax.ExpressionStatement)
     assert store.comments == syntax.Comments(("// above",), "// beside")
-    assert isinstance(swap, syntax.Block)
+    assert isinstance(swap, syntax.CompoundStatement)
 
 
 @pytest.mark.parametrize(

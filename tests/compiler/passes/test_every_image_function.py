@@ -7,7 +7,7 @@ from tools.pipelines import build_on_dawn, build_on_wgpu
 from wgconv.compiler.frontends.semantics import images
 from wgconv.compiler.ir import image_functions, types
 
-IMAGES = [type for type in types.BY_NAME.values() if isinstance(type, types.Image)]
+IMAGES = [type for type in types.BY_NAME.values() if isinstance(type, types.ImageType)]
 FORMATS = {"f": "r32f", "i": "r32i", "u": "r32ui"}
 
 

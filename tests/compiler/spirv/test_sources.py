@@ -77,6 +77,12 @@ def test_a_wrong_entry_point_or_stage_is_named(binary):
         wgconv.translate(compile_source("#version 450\nvoid main() {}", suffix="frag"))
 
 
+def test_a_module_is_not_preprocessed(binary, tmp_path):
+    (path := tmp_path / "scale.spv").write_bytes(binary)
+    with pytest.raises(wgconv.TranslationError, match="this is SPIR-V"):
+        wgconv.compiler.preprocess(path)
+
+
 def assert_native_results(pair, binary):
     random = np.random.default_rng(0)
     particles = random.integers(1, 64, (32, 8)).astype(np.float32)

@@ -257,7 +257,7 @@ CONSTANTS: dict[str, int | tuple[int, int, int]] = {
 }
 
 
-class Signature(NamedTuple):
+class Overload(NamedTuple):
     result: Type
     parameters: tuple[Type, ...]
     directions: tuple[str, ...]
@@ -265,9 +265,9 @@ class Signature(NamedTuple):
 
 
 @functools.cache
-def signatures(name: str, wide: bool = True) -> tuple[Signature, ...]:
+def signatures(name: str, wide: bool = True) -> tuple[Overload, ...]:
     """Every overload of a function in FUNCTIONS. Unless `wide`, S is no 64-bit type."""
-    found: dict[Signature, None] = {}
+    found: dict[Overload, None] = {}
     for group in FUNCTIONS[name].split(";"):
         codes, forms = group.split(":")
         for code in codes.split() or ["f32"]:
@@ -280,14 +280,14 @@ def signatures(name: str, wide: bool = True) -> tuple[Signature, ...]:
     return tuple(found)
 
 
-def _instance(form: str, meanings: dict[str, Type]) -> Signature | None:
+def _instance(form: str, meanings: dict[str, Type]) -> Overload | None:
     result, *parameters = form.rstrip(")").replace("(", ",").rstrip(",").split(",")
     names = [result, *(parameter.lstrip(">&") for parameter in parameters)]
     if not all(name in meanings or name in types.BY_NAME for name in names):
         return None
     first, *rest = (meanings.get(name) or types.BY_NAME[name] for name in names)
     directions = ({">": "out", "&": "atomic"}.get(parameter[0], "in") for parameter in parameters)
-    return Signature(first, tuple(rest), tuple(directions))
+    return Overload(first, tuple(rest), tuple(directions))
 
 
 @functools.cache

@@ -1,6 +1,6 @@
 """The built-in functions on images and samplers, and the roles of their parameters."""
 
-from wgconv.compiler.ir.types import Image
+from wgconv.compiler.ir.types import ImageType
 
 FUNCTIONS = {
     "imageSize": ("image", "size"),
@@ -37,12 +37,12 @@ FUNCTIONS = {
 """For each, the kinds that it takes first, then its result and its other parameters."""
 
 
-def roles(name: str, image: Image) -> list[str]:
+def roles(name: str, image: ImageType) -> list[str]:
     """Those of a function's result, and of its parameters after the image."""
     return _adapted(name, FUNCTIONS[name][1], image).split()
 
 
-def _adapted(name: str, form: str, image: Image) -> str:
+def _adapted(name: str, form: str, image: ImageType) -> str:
     """A shadow sampler takes a depth to compare with, and some textures have no levels."""
     if image.is_buffer or (image.multisampled and name == "textureSize"):
         return form.removesuffix(" int")

@@ -16,21 +16,21 @@ WIDENED = "widened"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Layout:
+class MemoryLayout:
     """A type as it lies in memory. An array of open length has a size of 0."""
 
     type: Type
     size: int
     alignment: int
-    element: Layout | None = None
+    element: MemoryLayout | None = None
     """An array's element, a matrix's column or a vector's component."""
     stride: int = 0
     """The bytes between two of those. A row-major matrix has close columns with a wide stride."""
-    members: dict[str, tuple[int, Layout]] = field(default_factory=dict)
+    members: dict[str, tuple[int, MemoryLayout]] = field(default_factory=dict)
     """A struct's, each with its offset."""
 
 
-def layout_of(type: Type, rule: str = "std430", row_major: bool = False) -> Layout:
+def layout_of(type: Type, rule: str = "std430", row_major: bool = False) -> MemoryLayout:
     """Lay a type out. WGSL's own rule is std430."""
     if isinstance(type, (Scalar, Vector)):
         return _number_layout(type, rule)
@@ -38,43 +38,47 @@ def layout_of(type: Type, rule: str = "std430", row_major: bool = False) -> Layo
 
 
 @functools.cache
-def _number_layout(type: Scalar | Vector, rule: str) -> Layout:
+def _number_layout(type: Scalar | Vector, rule: str) -> MemoryLayout:
     if isinstance(type, Scalar):
         size = 4 if type.is_narrow and rule == WIDENED else type.bits // 8
-        return Layout(type, size, size)
+        return MemoryLayout(type, size, size)
     part = _number_layout(type.scalar, rule)
     alignment = part.size * (1 if rule == "scalar" else round_up(type.size, 2))
-    return Layout(type, part.size * type.size, alignment, part, part.size)
+    return MemoryLayout(type, part.size * type.size, alignment, part, part.size)
 
 
-def struct_layout(type: Struct, members: Iterable[tuple[str, int, Layout]], rule: str) -> Layout:
+def struct_layout(
+    type: Struct, members: Iterable[tuple[str, int, MemoryLayout]], rule: str
+) -> MemoryLayout:
     placed = {name: (offset, layout) for name, offset, layout in members}
     alignment = _aggregate(max(layout.alignment for _, layout in placed.values()), rule)
     end = max(offset + layout.size for offset, layout in placed.values())
     size = end if rule == "scalar" else round_up(end, alignment)
-    return Layout(type, size, alignment, members=placed)
+    return MemoryLayout(type, size, alignment, members=placed)
 
 
-def repeated(block: Layout, type: Type) -> Layout:
+def repeated(block: MemoryLayout, type: Type) -> MemoryLayout:
     """A block, or the array of any depth of it that `type` is."""
     if not isinstance(type, Array):
         return block
     element = repeated(block, type.element)
     stride = round_up(element.size, element.alignment)
-    return Layout(type, stride * (type.length or 0), element.alignment, element, stride)
+    return MemoryLayout(type, stride * (type.length or 0), element.alignment, element, stride)
 
 
-def _layout(type: Type, rule: str, row_major: bool, known: dict[Struct, Layout]) -> Layout:
+def _layout(
+    type: Type, rule: str, row_major: bool, known: dict[Struct, MemoryLayout]
+) -> MemoryLayout:
     match type:
         case Scalar() | Vector():
             return _number_layout(type, rule)
         case Atomic():
-            return Layout(type, type.scalar.bits // 8, type.scalar.bits // 8)
+            return MemoryLayout(type, type.scalar.bits // 8, type.scalar.bits // 8)
         case Matrix() if row_major:
             rows = layout_of(types.matrix(type.scalar, type.rows, type.columns), rule)
             part = layout_of(type.scalar)
-            column = Layout(types.element_of(type), rows.size, part.size, part, rows.stride)
-            return Layout(type, rows.size, rows.alignment, column, part.size)
+            column = MemoryLayout(types.element_of(type), rows.size, part.size, part, rows.stride)
+            return MemoryLayout(type, rows.size, rows.alignment, column, part.size)
         case Matrix() | Array():
             element = _layout(types.element_of(type), rule, row_major, known)
             alignment = _aggregate(element.alignment, rule)
@@ -82,7 +86,7 @@ def _layout(type: Type, rule: str, row_major: bool, known: dict[Struct, Layout])
             size = stride * (types.length_of(type) or 0)
             if rule == "scalar" and size:
                 size -= stride - element.size
-            return Layout(type, size, alignment, element, stride)
+            return MemoryLayout(type, size, alignment, element, stride)
         case Struct():
             if type not in known:
                 members, end = [], 0
@@ -93,7 +97,7 @@ def _layout(type: Type, rule: str, row_major: bool, known: dict[Struct, Layout])
                     end = offset + max(layout.size, member.size or 0)
                 known[type] = struct_layout(type, members, rule)
             return known[type]
-    return Layout(type, 8, 8)  # A buffer reference.
+    return MemoryLayout(type, 8, 8)  # A buffer reference.
 
 
 def _aggregate(alignment: int, rule: str) -> int:
@@ -105,7 +109,7 @@ def workgroup_bytes(variables: Iterable[Type]) -> int:
     return sum(round_up(layout_of(type, WIDENED).size, 16) for type in variables)
 
 
-def extent(layout: Layout) -> int:
+def extent(layout: MemoryLayout) -> int:
     """The bytes up to the end of the last member, without the padding that follows it."""
     if not layout.members:
         return layout.size

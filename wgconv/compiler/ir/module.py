@@ -8,11 +8,11 @@ from enum import Enum
 from wgconv.compiler.capabilities import Capabilities
 from wgconv.compiler.interface import Access, Source
 from wgconv.compiler.ir.comments import NO_COMMENTS, Comments
-from wgconv.compiler.ir.layout import Layout
+from wgconv.compiler.ir.layout import MemoryLayout
 from wgconv.compiler.ir.nodes import Block, Expression
 from wgconv.compiler.ir.positions import NOWHERE, Position
 from wgconv.compiler.ir.traits import RUNTIME
-from wgconv.compiler.ir.types import Image, Struct, Type
+from wgconv.compiler.ir.types import ImageType, Struct, Type
 from wgconv.compiler.ir.values import Value
 from wgconv.compiler.options import Options
 
@@ -44,9 +44,9 @@ class Resource:
     """None for the push block and the grid."""
     names: tuple[str, ...]
     access: Access
-    block: Layout | None = None
+    block: MemoryLayout | None = None
     """A buffer's members, as the GLSL lays them out."""
-    image: Image | None = None
+    image: ImageType | None = None
     """The image that a buffer stands for."""
     format: str | None = None
     formatless: bool = False
@@ -88,7 +88,7 @@ class Variable:
     """An array's outer length as the source computes it, where that says more than a number."""
     id: int | None = None
     resource: Resource | None = None
-    overlay: Layout | None = None
+    overlay: MemoryLayout | None = None
     """For a block in shared memory, its members. All such blocks lie over one another."""
     elements: tuple[Variable, ...] = ()
     """For an array of bindings, the variables that stand for it in the module."""

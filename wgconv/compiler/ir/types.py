@@ -112,7 +112,7 @@ class Struct(_Named):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Image(_Named):
+class ImageType(_Named):
     name: str
     kind: Literal["sampler", "texture", "image"]
     """A texture with its sampler, a texture alone, or a storage image."""
@@ -161,7 +161,9 @@ class Atomic:
     traits: ClassVar[int] = 0
 
 
-Type: TypeAlias = Scalar | Vector | Matrix | Cooperative | Array | Struct | Image | Opaque | Atomic
+Type: TypeAlias = (
+    Scalar | Vector | Matrix | Cooperative | Array | Struct | ImageType | Opaque | Atomic
+)
 
 VOID = Opaque("void")
 SAMPLER = Opaque("sampler")
@@ -208,12 +210,12 @@ def _define_images(scalar: Scalar, prefix: str) -> None:
             BY_NAME[name] = Opaque(name, f"the type {name}")
         if kind != "image":
             name = f"{prefix}{kind}2DMS"
-            BY_NAME[name] = Image(name, kind, "2d", scalar, multisampled=True)
+            BY_NAME[name] = ImageType(name, kind, "2d", scalar, multisampled=True)
         # A cube's faces can be stored to only as layers.
         faces = dict.fromkeys(cubes, "2d-array") if kind == "image" else cubes
         for suffix, dimension in (dimensions | faces).items():
             name = prefix + kind + suffix
-            BY_NAME[name] = Image(name, kind, dimension, scalar)
+            BY_NAME[name] = ImageType(name, kind, dimension, scalar)
 
 
 def _define() -> None:
@@ -234,7 +236,7 @@ def _define() -> None:
     for shape in ("1D", "2D", "Cube", "2DRect", "1DArray", "2DArray", "CubeArray"):
         name, plain = f"sampler{shape}Shadow", BY_NAME[f"sampler{shape}"]
         BY_NAME[name] = Opaque(name, f"the type {name}")
-        if isinstance(plain, Image) and plain.axes > 1:
+        if isinstance(plain, ImageType) and plain.axes > 1:
             BY_NAME[name] = replace(plain, name=name, shadow=True)
     unsupported = {
         "NVIDIA's own cooperative matrices": "fcoopmatNV icoopmatNV ucoopmatNV tensorLayoutNV "
@@ -348,7 +350,7 @@ def word(type: Type) -> str:
 
 
 def is_handle(type: Type) -> bool:
-    return isinstance(type, Image) or type is SAMPLER
+    return isinstance(type, ImageType) or type is SAMPLER
 
 
 def is_array_of_handles(type: Type) -> bool:

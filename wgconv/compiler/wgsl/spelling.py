@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 
 from wgconv.compiler.ir import types, values
-from wgconv.compiler.ir.types import Image, Matrix, Scalar, Type, Vector
+from wgconv.compiler.ir.types import ImageType, Matrix, Scalar, Type, Vector
 from wgconv.compiler.ir.values import Value
 
 RESERVED = frozenset(
@@ -54,7 +54,7 @@ PAIR_ALIASES = {
 """The 64-bit integers and their vectors, on a target that has none."""
 
 
-def texture_shape(image: Image) -> str:
+def texture_shape(image: ImageType) -> str:
     """As the names of texture types end."""
     return "multisampled_2d" if image.multisampled else image.dimension.replace("-", "_")
 

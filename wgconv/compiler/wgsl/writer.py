@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from wgconv.compiler.capabilities import FEATURES
 from wgconv.compiler.ir import tree, types
 from wgconv.compiler.ir.module import POINTERS, Function, Module, Resource, Space, Variable
-from wgconv.compiler.ir.types import Array, Image, Struct
+from wgconv.compiler.ir.types import Array, ImageType, Struct
 from wgconv.compiler.wgsl.expressions import words
 from wgconv.compiler.wgsl.names import Named, Names
 from wgconv.compiler.wgsl.spelling import PAIR_ALIASES, texture_shape
@@ -176,7 +176,7 @@ class _ModuleWriter(StatementWriter):
     def _handle_type(self, variable: Variable) -> str:
         image, resource = variable.type, variable.resource
         assert resource is not None
-        if not isinstance(image, Image):
+        if not isinstance(image, ImageType):
             return self.own("sampler_comparison" if resource.compares else "sampler")
         shape = texture_shape(image)
         if image.shadow:

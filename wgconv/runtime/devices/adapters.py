@@ -11,7 +11,7 @@ from numbers import Integral
 from wgconv.errors import DeviceError
 from wgconv.runtime.engines.adapter import AdapterInfo
 from wgconv.runtime.engines.registry import engine_class
-from wgconv.runtime.support.checks import UnsupportedError
+from wgconv.runtime.support.checks import UnsupportedOnDeviceError
 
 NO_DRIVER = (
     "no Vulkan adapter was found. Install your GPU's Vulkan driver, or lavapipe, which runs on the "
@@ -66,7 +66,9 @@ def choose_adapter(name: str | int | None = None, engine: str = "wgpu") -> Adapt
     for adapter in adapters(engine=engine):
         if adapter.index == chosen.index:
             return adapter
-    raise UnsupportedError(f"the engine {engine} cannot drive {chosen}, with {chosen.driver}")
+    raise UnsupportedOnDeviceError(
+        f"the engine {engine} cannot drive {chosen}, with {chosen.driver}"
+    )
 
 
 def _choose(name: str | int | None) -> AdapterInfo:
@@ -88,4 +90,4 @@ def _choose(name: str | int | None) -> AdapterInfo:
         raise DeviceError(NO_DRIVER)
     argument = "name" if given else "WGCONV_DEVICE"
     listed = "; ".join(f"{adapter.index}: {adapter}" for adapter in present)
-    raise UnsupportedError(f"{argument}: no adapter matches {wanted!r}. Present: {listed}")
+    raise UnsupportedOnDeviceError(f"{argument}: no adapter matches {wanted!r}. Present: {listed}")

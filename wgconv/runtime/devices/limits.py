@@ -9,7 +9,7 @@ from numbers import Integral
 
 from wgconv.compiler import Interface
 from wgconv.errors import DeviceError
-from wgconv.runtime.support.checks import UnsupportedError, unknown
+from wgconv.runtime.support.checks import UnsupportedOnDeviceError, unknown
 
 _COUNTED = {
     ("storage",): "storage-buffers",
@@ -51,7 +51,7 @@ def _checked(name: str, value: int, best: int) -> int:
     if value < least:
         raise ValueError(f"limits: {name} must be at least {least}, got {value}")
     if value > best:
-        raise UnsupportedError(
+        raise UnsupportedOnDeviceError(
             f"limits: {name} can only be lowered: the adapter has {best}, got {value}"
         )
     return value
@@ -94,7 +94,7 @@ def check_shader(
             needs.append((f"{binding.name!r}", block, "max-uniform-buffer-binding-size"))
     for what, needed, limit in needs:
         if needed > limits[limit]:
-            raise UnsupportedError(
+            raise UnsupportedOnDeviceError(
                 f"{name} is beyond the device's limits: {what} needs {needed}, "
                 f"and {limit} is {limits[limit]}"
             )

@@ -30,7 +30,7 @@ from wgconv.runtime.engines.commands import (
     Triple,
 )
 from wgconv.runtime.engines.encoding import copy_info, encode
-from wgconv.runtime.support.checks import UnsupportedError
+from wgconv.runtime.support.checks import UnsupportedOnDeviceError
 
 _STORAGE_ACCESS = {"read": "read-only", "write": "write-only", "read_write": "read-write"}
 _COMPUTE_STAGE = 4
@@ -139,7 +139,7 @@ class Engine(abc.ABC):
         self.check()
         if out_of_memory:
             return OutOfMemoryError(f"cannot {action}: the device is out of memory")
-        return UnsupportedError(f"cannot {action}: {cause}")
+        return UnsupportedOnDeviceError(f"cannot {action}: {cause}")
 
     # Resources.
 

@@ -26,7 +26,7 @@ from wgconv.runtime.engines import forks
 from wgconv.runtime.engines.adapter import AdapterInfo, describe
 from wgconv.runtime.engines.base import Engine, interruptions, keep_interruption
 from wgconv.runtime.engines.commands import Command, Handle, Recording, TextureDescriptor
-from wgconv.runtime.support.checks import UnsupportedError
+from wgconv.runtime.support.checks import UnsupportedOnDeviceError
 
 GPUBuffer: TypeAlias = wgpu.GPUBuffer
 GPUDevice: TypeAlias = wgpu.GPUDevice
@@ -263,7 +263,7 @@ class WgpuEngine(Engine):
 def as_wgpu(engine: Engine) -> WgpuEngine:
     """For what shares objects with wgpu-py, which no other engine can."""
     if not isinstance(engine, WgpuEngine):
-        raise UnsupportedError(
+        raise UnsupportedOnDeviceError(
             f'wgpu-py\'s objects need a Device(engine="wgpu"), and this one is on {engine.name}'
         )
     return engine

@@ -21,7 +21,7 @@ from wgconv.runtime.kernels.structs import mismatch
 from wgconv.runtime.resources.images import Image, blank
 from wgconv.runtime.resources.tensors import Tensor, overlap, upload, zeros
 from wgconv.runtime.resources.texel_buffers import TexelCopy, buffer_for
-from wgconv.runtime.support.checks import UnsupportedError
+from wgconv.runtime.support.checks import UnsupportedOnDeviceError
 from wgconv.runtime.support.lifetimes import Owner
 
 _LAYERED = ("2d-array", "cube", "cube-array")
@@ -99,7 +99,7 @@ class Arguments:
             )
         if parameter.block is None and tensor.nbytes > self._device.max_binding_bytes:
             limit = "max-storage-buffer-binding-size"
-            raise UnsupportedError(
+            raise UnsupportedOnDeviceError(
                 f"{name} has {tensor.nbytes} bytes, and the device's {limit} is "
                 f"{self._device.limits[limit]}. Pass it in parts, as views"
             )
@@ -166,7 +166,7 @@ class Arguments:
             if parameter.stores:
                 for other in others:
                     if other.stores:
-                        raise UnsupportedError(
+                        raise UnsupportedOnDeviceError(
                             f"arguments {parameter.name!r} and {other.name!r} overlap and may "
                             f"both be written, which the engine {self._device.engine} forbids"
                         )
@@ -267,7 +267,7 @@ class Arguments:
         for parameter, image in unfilterable:
             has_sampler = any(binding.kind == "sampler" for binding in parameter.bindings)
             if has_sampler and image.filter != "nearest":
-                raise UnsupportedError(
+                raise UnsupportedOnDeviceError(
                     f"argument {parameter.name!r}: linear sampling of {image.format} needs a "
                     "device with float32-filterable"
                 )

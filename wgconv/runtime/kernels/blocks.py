@@ -27,7 +27,7 @@ RAW = bytes | bytearray | memoryview
 """What stands for the bytes of a block."""
 
 
-class Block:
+class BlockPacker:
     """The layout of one block."""
 
     def __init__(self, binding: Binding) -> None:

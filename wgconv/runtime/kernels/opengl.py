@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from wgconv.compiler import Interface, Member
 from wgconv.rounding import round_up
 from wgconv.runtime.kernels.blocks import scalar_dtype
-from wgconv.runtime.support.checks import UnsupportedError
+from wgconv.runtime.support.checks import UnsupportedOnDeviceError
 
 
 def check_opengl(name: str, wgsl: str, interface: Interface) -> None:
@@ -23,7 +23,7 @@ def check_opengl(name: str, wgsl: str, interface: Interface) -> None:
                 problem = f"is not laid out as plain {'std140' if std140 else 'std430'}"
         if problem and binding.used:
             label = (binding.source_names or (binding.name,))[0]
-            raise UnsupportedError(
+            raise UnsupportedOnDeviceError(
                 f"{name} cannot run on an OpenGL adapter: {label!r} {problem}. Use a Vulkan one"
             )
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from wgconv.compiler import Binding, Interface
-from wgconv.runtime.kernels.blocks import Block, has_wide_members, least_bytes
+from wgconv.runtime.kernels.blocks import BlockPacker, has_wide_members, least_bytes
 from wgconv.runtime.kernels.pipeline import Source
 from wgconv.runtime.support.checks import unknown
 
@@ -25,7 +25,7 @@ class Parameter:
     """Whether it is bound for writing."""
     stores: bool
     """Whether the shader ever does write it."""
-    block: Block | None
+    block: BlockPacker | None
     """For a uniform block."""
     wide: bool
     """Whether it holds 64-bit values, so that an array for it is not narrowed."""
@@ -41,7 +41,7 @@ class Signature:
     def __init__(self, interface: Interface, name: str) -> None:
         self._name = name
         self.push = next((one for one in interface.bindings if _is_push(one)), None)
-        self._push_block = Block(self.push) if self.push else None
+        self._push_block = BlockPacker(self.push) if self.push else None
         self._groups = _parameters(interface)
         """Each is one parameter, or all of an array of bindings."""
         self._all = [parameter for group in self._groups for parameter in group]
@@ -157,7 +157,7 @@ def _parameter(source: Source, declared: Sequence[Binding]) -> Parameter:
         bindings=used,
         written=any(one.access != "read" for one in used if one.kind.startswith("storage")),
         stores=any(binding.written for binding in used),
-        block=Block(first) if first.kind == "uniform" else None,
+        block=BlockPacker(first) if first.kind == "uniform" else None,
         wide=any(has_wide_members(binding.members) for binding in used),
         least_bytes=max(map(least_bytes, used), default=0),
         bound_bytes=max((binding.min_size or 4 for binding in used), default=4),

@@ -12,7 +12,7 @@ from wgconv.runtime.devices.device import Device
 from wgconv.runtime.engines.commands import BufferUsage, TimedDispatches
 from wgconv.runtime.kernels import pacing
 from wgconv.runtime.kernels.dispatch import PreparedDispatch
-from wgconv.runtime.memory.buffers import Buffer, BufferView
+from wgconv.runtime.memory.buffers import BufferView, DeviceBuffer
 
 _MAX_QUERIES = 4096
 
@@ -47,7 +47,9 @@ def by_host_clock(device: Device, run: Callable[[], None]) -> float:
 def _by_timestamps(device: Device, dispatches: Sequence[PreparedDispatch]) -> list[float]:
     engine, ticks = device._engine, np.empty(len(dispatches) + 1, np.int64)
     usage = BufferUsage.QUERY_RESOLVE | BufferUsage.COPY_SRC
-    resolved = Buffer(device._allocator.create_buffer(ticks.nbytes, usage), ticks.nbytes, usage)
+    resolved = DeviceBuffer(
+        device._allocator.create_buffer(ticks.nbytes, usage), ticks.nbytes, usage
+    )
     queries = engine.create_queries(len(ticks))
     device._queue.time(
         [TimedDispatches([dispatch.whole for dispatch in dispatches], queries, resolved.handle)]

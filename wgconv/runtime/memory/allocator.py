@@ -11,7 +11,7 @@ from typing import Any
 from wgconv.errors import OutOfMemoryError
 from wgconv.runtime.engines.base import Engine
 from wgconv.runtime.engines.commands import BufferUsage, Handle, TextureDescriptor
-from wgconv.runtime.memory.buffers import Buffer
+from wgconv.runtime.memory.buffers import DeviceBuffer
 from wgconv.runtime.scheduling.queue import Queue
 from wgconv.runtime.scheduling.stats import Stats
 from wgconv.runtime.support.locks import locked
@@ -28,7 +28,7 @@ class Lease:
 
     __slots__ = ("allocator", "buffer")
 
-    def __init__(self, allocator: Allocator, buffer: Buffer) -> None:
+    def __init__(self, allocator: Allocator, buffer: DeviceBuffer) -> None:
         self.allocator = allocator
         self.buffer = buffer
 
@@ -52,8 +52,8 @@ class Allocator:
         self._lock = lock
         # A collection of cycles would release a buffer that only its garbage holds, and then run
         # the lease, which would put the dead handle among the spares.
-        self._owned: set[Buffer] = set()
-        self._spare: defaultdict[int, list[Buffer]] = defaultdict(list)
+        self._owned: set[DeviceBuffer] = set()
+        self._spare: defaultdict[int, list[DeviceBuffer]] = defaultdict(list)
         self._spare_limit = spare_limit
         self._spare_bytes = 0
         self._made_since_drop = 0
@@ -67,7 +67,7 @@ class Allocator:
             self._drop_spares()
         if self._dropped_bytes > self._spare_limit:
             self._reclaim()
-        buffer = Buffer(self.create_buffer(size, _USAGE), size, _USAGE)
+        buffer = DeviceBuffer(self.create_buffer(size, _USAGE), size, _USAGE)
         self._owned.add(buffer)
         self._stats._allocate(size)
         return Lease(self, buffer)
@@ -101,7 +101,7 @@ class Allocator:
         self._stats._allocate(size)
         return Lease(self, buffer)
 
-    def give_back(self, buffer: Buffer) -> None:
+    def give_back(self, buffer: DeviceBuffer) -> None:
         size = buffer.size
         self._stats.bytes_allocated -= size
         if buffer.wrapper is not None or 2 * size > self._spare_limit:
@@ -123,7 +123,7 @@ class Allocator:
                     self._spare_bytes -= size
                     self._stats.bytes_cached -= size
 
-    def _drop(self, buffer: Buffer) -> None:
+    def _drop(self, buffer: DeviceBuffer) -> None:
         self._owned.discard(buffer)
         self._dropped_bytes += buffer.size
 

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 
 from wgconv.runtime.engines.commands import BufferUsage, Handle
 from wgconv.runtime.engines.wgpu_native import GPUBuffer, is_destroyed
-from wgconv.runtime.support.checks import DType, UnsupportedError
+from wgconv.runtime.support.checks import DType, UnsupportedOnDeviceError
 from wgconv.runtime.support.lifetimes import Owner
 
 serial_numbers = itertools.count()
 
 
 @dataclass(eq=False, slots=True)
-class Buffer:
+class DeviceBuffer:
     """One allocation of the engine."""
 
     handle: Handle
@@ -37,7 +37,7 @@ class Buffer:
         if self.wrapper.map_state != "unmapped":
             raise ValueError(f"{name}: its wgpu buffer is mapped; unmap it first")
         if is_destroyed(self.wrapper):
-            raise UnsupportedError(f"{name}: its wgpu buffer was destroyed")
+            raise UnsupportedOnDeviceError(f"{name}: its wgpu buffer was destroyed")
 
 
 class BufferView:
@@ -45,7 +45,9 @@ class BufferView:
 
     __slots__ = ("_buffer", "dtype", "nbytes", "offset", "shape", "size")
 
-    def __init__(self, buffer: Buffer, shape: tuple[int, ...], dtype: DType, offset: int) -> None:
+    def __init__(
+        self, buffer: DeviceBuffer, shape: tuple[int, ...], dtype: DType, offset: int
+    ) -> None:
         self._buffer = buffer
         self.shape = shape
         self.dtype = dtype

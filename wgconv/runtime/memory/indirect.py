@@ -12,11 +12,11 @@ import numpy as np
 
 from wgconv.runtime.engines.commands import BufferUsage, Copy, Handle
 from wgconv.runtime.memory.allocator import Allocator
-from wgconv.runtime.memory.buffers import Buffer, BufferView
+from wgconv.runtime.memory.buffers import BufferView, DeviceBuffer
 from wgconv.runtime.memory.transfers import Transfers
 from wgconv.runtime.scheduling.costs import Cost
 from wgconv.runtime.scheduling.queue import Queue
-from wgconv.runtime.support.checks import UnsupportedError
+from wgconv.runtime.support.checks import UnsupportedOnDeviceError
 
 _GRID_BYTES = 12
 _LOGGED_GRIDS = 1024
@@ -42,9 +42,9 @@ class IndirectGrids:
         return self._allocator.create_buffer(_GRID_BYTES, usage)
 
     @cached_property
-    def _log(self) -> Buffer:
+    def _log(self) -> DeviceBuffer:
         size, usage = _GRID_BYTES * _LOGGED_GRIDS, BufferUsage.COPY_SRC | BufferUsage.COPY_DST
-        return Buffer(self._allocator.create_buffer(size, usage), size, usage)
+        return DeviceBuffer(self._allocator.create_buffer(size, usage), size, usage)
 
     def load(self, grid: BufferView, shader: str) -> None:
         """Queue a copy of three counts into `buffer`."""
@@ -66,7 +66,7 @@ class IndirectGrids:
         shaders, self.unchecked = self.unchecked, []
         for shader, grid in zip(shaders, grids.tolist(), strict=True):
             if max(grid) > self._limit and min(grid):
-                raise UnsupportedError(
+                raise UnsupportedOnDeviceError(
                     f"an earlier call of {shader} may not have run: its groups were {tuple(grid)}, "
                     f"and max-compute-workgroups-per-dimension is {self._limit}"
                 )

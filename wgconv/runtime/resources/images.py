@@ -32,7 +32,7 @@ from wgconv.runtime.scheduling.costs import Cost, estimate
 from wgconv.runtime.scheduling.stats import Stats
 from wgconv.runtime.support.checks import (
     Array,
-    UnsupportedError,
+    UnsupportedOnDeviceError,
     as_array,
     counts,
     stored_dtype,
@@ -228,7 +228,7 @@ class Image:
         if not self._texture.descriptor.usage & TextureUsage[usage]:
             raise ValueError(f"{name}: this texture of {self.format} lacks the usage {usage}")
         if self._texture.wrapper is not None and is_destroyed(self._texture.wrapper):
-            raise UnsupportedError(f"{name}: its wgpu texture was destroyed")
+            raise UnsupportedOnDeviceError(f"{name}: its wgpu texture was destroyed")
 
     def _binding(self, dimension: str, storage: bool) -> ImageResource:
         levels = self._levels[:1] if storage else self._levels
@@ -300,7 +300,7 @@ def blank(
     rank = int(dimension[0])
     limit = f"max-texture-dimension-{rank}d"
     if max(extent[:rank]) > device.limits[limit]:
-        raise UnsupportedError(
+        raise UnsupportedOnDeviceError(
             f"array: an image of {' x '.join(map(str, extent))} texels is beyond the device's "
             f"{limit} of {device.limits[limit]}"
         )
@@ -312,7 +312,7 @@ def blank(
     create = device._allocator.create_texture
     try:
         handle, descriptor = create(writable), writable
-    except UnsupportedError:  # Shaders cannot write every format on every device.
+    except UnsupportedOnDeviceError:  # Shaders cannot write every format on every device.
         handle = create(descriptor)
     texture = Texture(handle, descriptor, dimension == "2d-array", stats=device.stats)
     device.stats._allocate(texture.nbytes)

@@ -16,12 +16,12 @@ from wgconv.runtime.engines.commands import Copy
 from wgconv.runtime.engines.wgpu_native import GPUBuffer, as_wgpu
 from wgconv.runtime.memory import host
 from wgconv.runtime.memory.allocator import Lease
-from wgconv.runtime.memory.buffers import Buffer, BufferView
+from wgconv.runtime.memory.buffers import BufferView, DeviceBuffer
 from wgconv.runtime.scheduling.costs import Cost, estimate
 from wgconv.runtime.support.checks import (
     Array,
     DType,
-    UnsupportedError,
+    UnsupportedOnDeviceError,
     as_array,
     check_convertible,
     counts,
@@ -41,7 +41,7 @@ class Tensor(BufferView):
     def __init__(
         self,
         device: Device,
-        buffer: Buffer,
+        buffer: DeviceBuffer,
         lease: Lease | None,
         shape: tuple[int, ...],
         dtype: DType,
@@ -66,7 +66,7 @@ class Tensor(BufferView):
         """Adopt the buffer of a wgpu-py program, with no copy."""
         device = resolve_device(device)
         handle = as_wgpu(device._engine).adopt_buffer(buffer)
-        adopted = Buffer(handle, buffer.size, buffer.usage, buffer)
+        adopted = DeviceBuffer(handle, buffer.size, buffer.usage, buffer)
         return cls(device, adopted, None, (buffer.size // 4 * 4,), _BYTE).view(shape, dtype)
 
     @property
@@ -260,7 +260,7 @@ def _allocate(
 ) -> Tensor:
     nbytes = math.prod(shape) * dtype.itemsize
     if nbytes > device._max_buffer_bytes:
-        raise UnsupportedError(
+        raise UnsupportedOnDeviceError(
             f"{name}: a tensor of shape {shape} and {dtype} takes {nbytes} bytes, "
             f"and the device's max-buffer-size is {device.limits['max-buffer-size']}"
         )

@@ -24,7 +24,7 @@ _DTYPES: dict[Any, DType] = {
 }
 
 
-class UnsupportedError(DeviceError, ValueError):
+class UnsupportedOnDeviceError(DeviceError, ValueError):
     """The device is sound, but cannot do what an argument asks of it."""
 
 

@@ -37,13 +37,13 @@ def evaluate_condition(tokens: list[Token]) -> int:
 
 def _value(node: syntax.Expression) -> int:
     chain = []
-    while isinstance(node, syntax.Binary):
+    while isinstance(node, syntax.BinaryExpression):
         chain.append(node)
         node = node.left
     match node:
-        case syntax.Literal(value=int(number)):
+        case syntax.LiteralExpression(value=int(number)):
             value = _wrap(number)
-        case syntax.Unary():
+        case syntax.UnaryExpression():
             value = _wrap(_UNARY[node.operator](_value(node.operand)))
         case _:
             raise error(node.position, "an #if takes only integers and their operators")

@@ -37,7 +37,9 @@ def read_text(path: Path) -> str:
 def make_source(name: str, text: str, included_from: Position | None = None) -> Source:
     """Check that a text can be GLSL, and take off its byte-order mark and carriage returns."""
     cause = None
-    if "\0" in text[:64]:
+    if text.startswith("\x03\x02#\x07"):
+        cause = "this is SPIR-V, which cannot be preprocessed or included"
+    elif "\0" in text[:64]:
         cause = "this is a binary file or UTF-16 text; save the shader as UTF-8"
     elif len(text) > MAX_SOURCE:
         cause = f"the shader is longer than the limit of {MAX_SOURCE:,} characters"

@@ -69,7 +69,7 @@ def refuse_stage_variables(unit: syntax.Unit, path: Path | None) -> None:
     named = [STAGE_SUFFIXES.get(suffix) for suffix in path.suffixes] if path else []
     stage = next(filter(None, named), "vertex or fragment")
     for node in unit.declarations:
-        if isinstance(node, syntax.Variables | syntax.InterfaceBlock):
+        if isinstance(node, syntax.VariableDeclaration | syntax.InterfaceBlock):
             for word, place in node.qualifiers.words.items():
                 if word in ("in", "out", "varying"):
                     reason = f"it declares a global '{word}' variable"

@@ -1,7 +1,8 @@
 """The syntax tree of GLSL as it was written: no name is resolved and nothing has a type yet.
 
 Parentheses leave no node. A chain of operators is a left-deep tree, as deep as the chain is long
-(see `limits`). A chain of `else if` is one flat node. Every body is a `Block`, braces or not.
+(see `limits`). A chain of `else if` is one flat node. Every body is a compound statement,
+braces or not.
 """
 
 from __future__ import annotations
@@ -15,12 +16,12 @@ from wgconv.compiler.ir.positions import Position
 
 
 @dataclass(slots=True)
-class Node:
+class SyntaxNode:
     position: Position
 
 
 @dataclass(slots=True)
-class Commented(Node):
+class Commented(SyntaxNode):
     comments: Comments = field(default=NO_COMMENTS, kw_only=True)
 
 
@@ -28,7 +29,7 @@ class Commented(Node):
 
 
 @dataclass(slots=True)
-class Literal(Node):
+class LiteralExpression(SyntaxNode):
     value: bool | int | float
     """Not negative, and not rounded. An integer fits its type's bits: 0xFFFFFFFF is an int."""
     type: str
@@ -38,26 +39,26 @@ class Literal(Node):
 
 
 @dataclass(slots=True)
-class String(Node):
+class String(SyntaxNode):
     """Only extensions such as debugPrintfEXT take one."""
 
     text: str
 
 
 @dataclass(slots=True)
-class Name(Node):
+class Identifier(SyntaxNode):
     name: str
 
 
 @dataclass(slots=True)
-class Unary(Node):
+class UnaryExpression(SyntaxNode):
     operator: str
     """One of + - ! ~"""
     operand: Expression
 
 
 @dataclass(slots=True)
-class Increment(Node):
+class Increment(SyntaxNode):
     operator: str
     """++ or --"""
     target: Expression
@@ -65,14 +66,14 @@ class Increment(Node):
 
 
 @dataclass(slots=True)
-class Binary(Node):
+class BinaryExpression(SyntaxNode):
     operator: str
     left: Expression
     right: Expression
 
 
 @dataclass(slots=True)
-class Assign(Node):
+class Assignment(SyntaxNode):
     operator: str
     """As written: = += <<= and so on."""
     target: Expression
@@ -80,19 +81,19 @@ class Assign(Node):
 
 
 @dataclass(slots=True)
-class Conditional(Node):
+class ConditionalExpression(SyntaxNode):
     condition: Expression
     then: Expression
     otherwise: Expression
 
 
 @dataclass(slots=True)
-class Comma(Node):
+class Comma(SyntaxNode):
     items: list[Expression]
 
 
 @dataclass(slots=True)
-class Call(Node):
+class CallExpression(SyntaxNode):
     """A call or a constructor, as the name decides: `f(x)`, `vec2(0)`, `float[](1, 2)`."""
 
     callee: TypeName
@@ -100,7 +101,7 @@ class Call(Node):
 
 
 @dataclass(slots=True)
-class Member(Node):
+class FieldSelection(SyntaxNode):
     """A member or a swizzle. The position is the name's."""
 
     base: Expression
@@ -108,38 +109,38 @@ class Member(Node):
 
 
 @dataclass(slots=True)
-class Index(Node):
+class Subscript(SyntaxNode):
     base: Expression
     index: Expression
 
 
 @dataclass(slots=True)
-class Length(Node):
+class Length(SyntaxNode):
     """`base.length()`"""
 
     base: Expression
 
 
 @dataclass(slots=True)
-class InitializerList(Node):
+class InitializerList(SyntaxNode):
     """`{a, b}`: only as a variable's initializer, or inside another list."""
 
     items: list[Expression]
 
 
 Expression: TypeAlias = (
-    Literal
+    LiteralExpression
     | String
-    | Name
-    | Unary
+    | Identifier
+    | UnaryExpression
     | Increment
-    | Binary
-    | Assign
-    | Conditional
+    | BinaryExpression
+    | Assignment
+    | ConditionalExpression
     | Comma
-    | Call
-    | Member
-    | Index
+    | CallExpression
+    | FieldSelection
+    | Subscript
     | Length
     | InitializerList
 )
@@ -152,18 +153,18 @@ Dimensions: TypeAlias = list[Expression | None]
 
 
 @dataclass(slots=True)
-class TypeName(Node):
+class TypeName(SyntaxNode):
     name: str
     """Empty for a struct that has none."""
     dimensions: Dimensions = field(default_factory=list)
-    struct: list[Variables] | None = None
+    struct: list[VariableDeclaration] | None = None
     """The members, where a struct is defined right here."""
     parameters: list[Expression] = field(default_factory=list)
     """What stands between the angle brackets of `coopmat<...>` and its like."""
 
 
 @dataclass(slots=True)
-class Layout(Node):
+class LayoutQualifier(SyntaxNode):
     """One item of `layout(...)`. Its name is in lower case, as glslang ignores the case."""
 
     name: str
@@ -174,12 +175,12 @@ class Layout(Node):
 class Qualifiers:
     words: dict[str, Position] = field(default_factory=dict)
     """const, in, shared, readonly, highp and the rest, each with its place."""
-    layout: list[Layout] = field(default_factory=list)
+    layout: list[LayoutQualifier] = field(default_factory=list)
     """The items of all its `layout(...)`, in order: a later one overrides an earlier one."""
 
 
 @dataclass(slots=True)
-class Attribute(Node):
+class Attribute(SyntaxNode):
     """One item of `[[unroll, dependency_length(4)]]`."""
 
     name: str
@@ -190,14 +191,14 @@ class Attribute(Node):
 
 
 @dataclass(slots=True)
-class Declarator(Node):
+class Declarator(SyntaxNode):
     name: str
     dimensions: Dimensions
     initializer: Expression | None
 
 
 @dataclass(slots=True)
-class Variables(Commented):
+class VariableDeclaration(Commented):
     """Globals, locals or members of one type. `struct S {...};` is one with no declarators."""
 
     qualifiers: Qualifiers
@@ -211,7 +212,7 @@ class InterfaceBlock(Commented):
 
     qualifiers: Qualifiers
     name: str
-    members: list[Variables]
+    members: list[VariableDeclaration]
     instance: Declarator | None
 
 
@@ -220,11 +221,11 @@ class QualifierDeclaration(Commented):
     """`layout(local_size_x = 8) in;`, `layout(std430) buffer;`, or with names, `precise a, b;`."""
 
     qualifiers: Qualifiers
-    names: list[Name]
+    names: list[Identifier]
 
 
 @dataclass(slots=True)
-class Parameter(Node):
+class ParameterDeclaration(SyntaxNode):
     qualifiers: Qualifiers
     type: TypeName
     name: str
@@ -233,25 +234,27 @@ class Parameter(Node):
 
 
 @dataclass(slots=True)
-class Function(Commented):
+class FunctionDefinition(Commented):
     """A definition, or with no body a prototype. `f(void)` has no parameters."""
 
     qualifiers: Qualifiers
     result: TypeName
     name: str
-    parameters: list[Parameter]
-    body: Block | None
+    parameters: list[ParameterDeclaration]
+    body: CompoundStatement | None
     attributes: list[Attribute] = field(default_factory=list)
 
 
-Declaration: TypeAlias = Variables | InterfaceBlock | QualifierDeclaration | Function
+Declaration: TypeAlias = (
+    VariableDeclaration | InterfaceBlock | QualifierDeclaration | FunctionDefinition
+)
 
 
 # Statements. Empty statements and `precision highp float;` leave no node.
 
 
 @dataclass(slots=True)
-class Block(Commented):
+class CompoundStatement(Commented):
     statements: list[Statement]
     closing: tuple[str, ...] = ()
     """The comment lines between the last statement and the closing brace."""
@@ -263,17 +266,17 @@ class ExpressionStatement(Commented):
 
 
 @dataclass(slots=True)
-class Branch(Node):
+class IfClause(SyntaxNode):
     condition: Expression
-    body: Block
+    body: CompoundStatement
 
 
 @dataclass(slots=True)
-class If(Commented):
+class IfStatement(Commented):
     """`if` and each `else if` are the branches. Comments before an `else` open its body."""
 
-    branches: list[Branch]
-    otherwise: Block | None
+    branches: list[IfClause]
+    otherwise: CompoundStatement | None
     attributes: list[Attribute] = field(default_factory=list)
 
 
@@ -287,7 +290,7 @@ class Case(Commented):
 
 
 @dataclass(slots=True)
-class Switch(Commented):
+class SwitchStatement(Commented):
     selector: Expression
     cases: list[Case]
     attributes: list[Attribute] = field(default_factory=list)
@@ -295,24 +298,24 @@ class Switch(Commented):
 
 @dataclass(slots=True)
 class For(Commented):
-    start: Variables | ExpressionStatement | None
-    condition: Expression | Variables | None
+    start: VariableDeclaration | ExpressionStatement | None
+    condition: Expression | VariableDeclaration | None
     """Variables is the rare `bool more = f()`: one declarator, with an initializer."""
     step: Expression | None
-    body: Block
+    body: CompoundStatement
     attributes: list[Attribute] = field(default_factory=list)
 
 
 @dataclass(slots=True)
 class While(Commented):
-    condition: Expression | Variables
-    body: Block
+    condition: Expression | VariableDeclaration
+    body: CompoundStatement
     attributes: list[Attribute] = field(default_factory=list)
 
 
 @dataclass(slots=True)
 class DoWhile(Commented):
-    body: Block
+    body: CompoundStatement
     condition: Expression
     attributes: list[Attribute] = field(default_factory=list)
 
@@ -333,12 +336,12 @@ class Return(Commented):
 
 
 Statement: TypeAlias = (
-    Block
-    | Variables
+    CompoundStatement
+    | VariableDeclaration
     | QualifierDeclaration
     | ExpressionStatement
-    | If
-    | Switch
+    | IfStatement
+    | SwitchStatement
     | For
     | While
     | DoWhile

@@ -9,7 +9,7 @@ from wgconv.compiler.ir import formats
 from wgconv.compiler.ir.comments import Comments
 from wgconv.compiler.ir.module import Resource, Variable
 from wgconv.compiler.ir.positions import error
-from wgconv.compiler.ir.types import Array, Image, Type
+from wgconv.compiler.ir.types import Array, ImageType, Type
 
 MAX_SLOT = {"set": 255, "binding": 65535}
 MAX_ELEMENTS = 64
@@ -43,7 +43,7 @@ def beyond_splitting(type: Type) -> str:
     return ""
 
 
-def choose_format(context: Context, variable: Variable, image: Image, own: str) -> None:
+def choose_format(context: Context, variable: Variable, image: ImageType, own: str) -> None:
     """Give a storage image the format that it declares, the caller's, or a default."""
     resource, options = variable.resource, context.options
     assert resource is not None

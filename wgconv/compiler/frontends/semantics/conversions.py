@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from wgconv.compiler.ir import build, types
-from wgconv.compiler.ir.builtins import Signature
+from wgconv.compiler.ir.builtins import Overload
 from wgconv.compiler.ir.positions import Position, error
 from wgconv.compiler.ir.tree import Expression
 from wgconv.compiler.ir.types import FLOAT, INT, Matrix, Scalar, Type
@@ -52,7 +52,7 @@ def coerce(value: Expression, type: Type, position: Position, purpose: str) -> E
     return build.convert(value, types.component(type))
 
 
-def best_overloads(candidates: Sequence[Signature], given: Sequence[Type]) -> list[int]:
+def best_overloads(candidates: Sequence[Overload], given: Sequence[Type]) -> list[int]:
     """The indices of the overloads that need the least conversion."""
     totals = {}
     for number, signature in enumerate(candidates):
@@ -64,7 +64,7 @@ def best_overloads(candidates: Sequence[Signature], given: Sequence[Type]) -> li
     return [number for number, total in totals.items() if total == least]
 
 
-def _total_cost(signature: Signature, given: Sequence[Type]) -> int | None:
+def _total_cost(signature: Overload, given: Sequence[Type]) -> int | None:
     total = 0
     for have, want, direction in zip(
         given, signature.parameters, signature.directions, strict=True

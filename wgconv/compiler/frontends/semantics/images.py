@@ -10,7 +10,7 @@ from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.image_functions import FUNCTIONS, roles
 from wgconv.compiler.ir.positions import Position, error
 from wgconv.compiler.ir.tree import Expression
-from wgconv.compiler.ir.types import FLOAT, INT, Image, Type
+from wgconv.compiler.ir.types import FLOAT, INT, ImageType, Type
 
 
 def call(
@@ -18,7 +18,7 @@ def call(
 ) -> Expression:
     kinds, _ = FUNCTIONS[name]
     image = arguments[0].type if arguments else types.VOID
-    if not isinstance(image, Image) or image.kind not in kinds or not _takes(name, image):
+    if not isinstance(image, ImageType) or image.kind not in kinds or not _takes(name, image):
         raise error(position, f"{name} does not take {image} as its first argument")
     result, *wanted = roles(name, image)
     handle, *rest = arguments
@@ -58,7 +58,7 @@ def _level(name: str, arguments: list[Expression]) -> object:
     return build.known(arguments[-2 if "Offset" in name else -1])
 
 
-def _takes(name: str, image: Image) -> bool:
+def _takes(name: str, image: ImageType) -> bool:
     if image.multisampled or name == "textureSamples":
         return image.multisampled and name in ("texelFetch", "textureSize", "textureSamples")
     if image.is_buffer and image.kind != "image":
@@ -74,7 +74,7 @@ def _takes(name: str, image: Image) -> bool:
     return not (image.arrayed and "Proj" in name)
 
 
-def _meanings(image: Image) -> dict[str, Type]:
+def _meanings(image: ImageType) -> dict[str, Type]:
     axes, layer = image.axes, image.arrayed
     return {
         "void": types.VOID,

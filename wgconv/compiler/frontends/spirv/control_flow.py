@@ -14,11 +14,11 @@ from typing import TypeAlias
 from wgconv.compiler.frontends.spirv import structure
 from wgconv.compiler.frontends.spirv.binary import Instruction
 from wgconv.compiler.frontends.spirv.errors import InvalidInstruction, require
-from wgconv.compiler.frontends.spirv.folding import Region, Value
+from wgconv.compiler.frontends.spirv.folding import PendingValue, Region
 from wgconv.compiler.frontends.spirv.instructions import Body
 from wgconv.compiler.frontends.spirv.memory import compound
 from wgconv.compiler.frontends.spirv.sections import BasicBlock, Routine
-from wgconv.compiler.frontends.spirv.structure import RETURN, Exit, Item, Target
+from wgconv.compiler.frontends.spirv.structure import RETURN, Exit, Item, JumpTarget
 from wgconv.compiler.frontends.spirv.typing_rules import as_type, scalar_in
 from wgconv.compiler.ir import build, tree, types, values
 from wgconv.compiler.ir.tree import Block, Expression, Literal
@@ -44,7 +44,7 @@ def _items(region: Region) -> list[Item]:
     for item in region.items:
         if isinstance(item, (tree.Statement, Exit)):
             items.append(item)
-        elif not isinstance(item, Value):
+        elif not isinstance(item, PendingValue):
             assert callable(item)
             items += item()
         elif item.variable is not None:
@@ -55,7 +55,7 @@ def _items(region: Region) -> list[Item]:
 
 
 def _is_statement(item: object) -> bool:
-    if not isinstance(item, Value):
+    if not isinstance(item, PendingValue):
         return True
     return item.variable is not None or (item.writes is not None and not item.folded)
 
@@ -64,9 +64,9 @@ class _Reader:
     def __init__(self, body: Body, routine: Routine, result: Type) -> None:
         self.body, self.blocks, self.result = body, routine.blocks, result
         self.sections = body.sections
-        self.targets: dict[int, Target] = {}
+        self.targets: dict[int, JumpTarget] = {}
         """The labels that leave a construct which is being read."""
-        self.going_on: set[Target] = set()
+        self.going_on: set[JumpTarget] = set()
         """Those of the targets that lead to a loop's next round."""
         self.visited: set[int] = set()
         self.depth = 0
@@ -131,9 +131,9 @@ class _Reader:
         return None
 
     @contextmanager
-    def _leaving_at(self, label: int, target: Target | None = None) -> Iterator[Target]:
+    def _leaving_at(self, label: int, target: JumpTarget | None = None) -> Iterator[JumpTarget]:
         """A label that already leaves an outer construct goes on doing so."""
-        target = target or Target(label)
+        target = target or JumpTarget(label)
         is_new = self.targets.setdefault(label, target) is target
         yield target
         if is_new:
@@ -147,7 +147,7 @@ class _Reader:
     def _assign_phis(self, block: BasicBlock, label: int) -> None:
         """All at once: each reads the values from before any is assigned."""
         body = self.body
-        copies: list[tuple[tree.Name, Value]] = []
+        copies: list[tuple[tree.Name, PendingValue]] = []
         for phi in sorted(self.blocks[label].phis, key=lambda x: x.result in body.flow.counters):
             id = body.flow.incoming[phi.result][block.label]
             target = body.phi_variable(phi)
@@ -172,7 +172,7 @@ class _Reader:
         self.body.emit(lambda: structure.branch(condition, _items(arm), []))
         return self._edge(block, second)
 
-    def _selection(self, block: BasicBlock, condition: Value, merge: int) -> int | None:
+    def _selection(self, block: BasicBlock, condition: PendingValue, merge: int) -> int | None:
         with self._leaving_at(merge) as end:
             then, otherwise = (self._arm(block, label) for label in block.successors)
         if not self._choose(condition, then, otherwise, end):
@@ -181,7 +181,9 @@ class _Reader:
             then.closed = otherwise.closed = True
         return merge if end.is_reached else None
 
-    def _choose(self, condition: Value, then: Region, otherwise: Region, end: Target) -> bool:
+    def _choose(
+        self, condition: PendingValue, then: Region, otherwise: Region, end: JumpTarget
+    ) -> bool:
         """Make an expression of an `if` whose sides each only assign the one phi that follows."""
         body, phis = self.body, self.blocks[end.label].phis
         if len(phis) != 1 or phis[0].result not in body.flow.choices:
@@ -189,7 +191,7 @@ class _Reader:
         target, sides = body.values.get(phis[0].result), []
         for arm in (then, otherwise):
             match [item for item in arm.items if _is_statement(item)]:
-                case [Value() as side, Exit()] if isinstance(target, tree.Name):
+                case [PendingValue() as side, Exit()] if isinstance(target, tree.Name):
                     if side.variable is target.variable and _ends_at(arm, end):
                         sides.append(side)
         if len(sides) < 2 or not isinstance(target, tree.Name):
@@ -231,7 +233,7 @@ class _Reader:
         require(isinstance(selector.type, Scalar), "its selector must be a scalar")
         scalar = scalar_in(selector.type, "iu")
         if scalar.bits > 32:
-            raise self.sections.refusal(switch, f"a switch on {scalar}")
+            raise self.sections.unsupported(switch, f"a switch on {scalar}")
         cases = [(values.fit(x, scalar), label) for x, label in self.sections.cases(switch)]
         require(len(dict(cases)) == len(cases), "two cases have one value")
         labels: dict[int, list[Expression | None]] = {}
@@ -275,7 +277,7 @@ class _Reader:
             self.going_on.add(next_round)
             with body.inside(loop=header) as rounds:
                 self.follow(self._block(header))
-        step, back = Region(header), Target(header.label)
+        step, back = Region(header), JumpTarget(header.label)
         if next_round.is_reached and continuing != header.label:
             self.going_on.add(back)
             with (
@@ -296,7 +298,7 @@ class _Reader:
         return merge if end.is_reached else None
 
 
-def _ends_at(region: Region, end: Target) -> bool:
+def _ends_at(region: Region, end: JumpTarget) -> bool:
     last = region.items[-1] if region.items else None
     return isinstance(last, Exit) and last.target is end
 
@@ -305,13 +307,15 @@ def _only_returns(block: BasicBlock) -> bool:
     return block.terminator.op == "Return" and not block.body and not block.phis
 
 
-def _if(condition: Expression, then: Region, otherwise: Region, end: Target) -> list[Item]:
+def _if(condition: Expression, then: Region, otherwise: Region, end: JumpTarget) -> list[Item]:
     arms = (structure.without_last_exits(_items(arm), end) for arm in (then, otherwise))
     return structure.ending_at(structure.branch(condition, *arms), end)
 
 
 def _switch(
-    selector: Expression, cases: list[tuple[list[Expression | None], Region, Target]], end: Target
+    selector: Expression,
+    cases: list[tuple[list[Expression | None], Region, JumpTarget]],
+    end: JumpTarget,
 ) -> list[Item]:
     bodies = [(x, structure.ending_at(_items(region), following)) for x, region, following in cases]
     if len(bodies) == 1:
@@ -320,7 +324,7 @@ def _switch(
         scalar = INT if types.component(selector.type).kind == "i" else UINT
         selector = build.convert(selector, scalar)
         bodies = [([x and build.convert(x, scalar) for x in labels], b) for labels, b in bodies]
-    return [structure.Switch(selector, bodies, end)]
+    return [structure.SwitchConstruct(selector, bodies, end)]
 
 
 def _choice(condition: Expression, then: Expression, otherwise: Expression) -> Expression:

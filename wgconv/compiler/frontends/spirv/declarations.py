@@ -19,7 +19,7 @@ from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.module import Variable
 from wgconv.compiler.ir.positions import NOWHERE
 from wgconv.compiler.ir.tree import Expression, Literal
-from wgconv.compiler.ir.types import BOOL, Array, Field, Image, Scalar, Struct, Type, Vector
+from wgconv.compiler.ir.types import BOOL, Array, Field, ImageType, Scalar, Struct, Type, Vector
 
 T = TypeVar("T")
 
@@ -318,9 +318,9 @@ class Declarations:
         return build.name(variable)
 
 
-def image_type(name: str) -> Image:
+def image_type(name: str) -> ImageType:
     type = types.BY_NAME.get(name)
-    if not isinstance(type, Image):
+    if not isinstance(type, ImageType):
         raise Unsupported(NOWHERE, f"the type {name}")
     return type
 

@@ -52,7 +52,7 @@ class Region:
 
 
 @dataclass(slots=True, eq=False)
-class Value:
+class PendingValue:
     expression: Expression
     region: Region
     time: int
@@ -68,12 +68,12 @@ class Value:
     folded: bool = False
 
 
-class Folder:
+class ValueFolder:
     def __init__(self, declarations: Globals, flow: Dataflow) -> None:
         self.declarations, self.flow = declarations, flow
         self.namer = Namer(declarations.sections)
         self.region = Region(None)
-        self.values: dict[int, Value | tree.Name] = {}
+        self.values: dict[int, PendingValue | tree.Name] = {}
         """By id. A name is that of the variable that a phi or its operand lives in."""
         self.locals: Counter[Variable] = Counter()
         """With how often each is written."""
@@ -101,12 +101,12 @@ class Folder:
         value = self.values.get(id)
         if value is None:
             return self.declarations.constant(id)
-        if isinstance(value, Value):
+        if isinstance(value, PendingValue):
             return self.use(value, lazily, whole)
         self.read(value.variable)
         return value
 
-    def use(self, value: Value, lazily: bool = False, whole: bool = False) -> Expression:
+    def use(self, value: PendingValue, lazily: bool = False, whole: bool = False) -> Expression:
         if value.region.closed:
             raise InvalidInstruction("it uses a value that is not computed on every path to it")
         if value.variable is None:
@@ -119,7 +119,7 @@ class Folder:
             self.locals[value.variable] = 1
         return build.name(value.variable)
 
-    def _can_move(self, value: Value, lazily: bool) -> bool:
+    def _can_move(self, value: PendingValue, lazily: bool) -> bool:
         time = value.time
         if value.is_named:
             return False
@@ -136,7 +136,7 @@ class Folder:
         may_repeat = value.reads.isdisjoint(_SHARED) and (in_same_loop or not value.reads)
         return may_repeat and is_trivial(value.expression)
 
-    def gather(self, value: Value) -> None:
+    def gather(self, value: PendingValue) -> None:
         """Make a value a part of the expression that is being put together."""
         self._reads |= value.reads
         self._size += value.size
@@ -152,7 +152,7 @@ class Folder:
         self._writes = frozenset(writes) | (self._writes or _NOTHING)
         self.is_anchored = True
 
-    def capture(self, expression: Expression) -> Value:
+    def capture(self, expression: Expression) -> PendingValue:
         """Finish the expression that is being put together, without giving it a place."""
         self._time += 1
         reads, writes, size = self._reads, self._writes, self._size + 1
@@ -161,9 +161,9 @@ class Folder:
             self._last_statement = self._time
             for memory in writes:
                 self.last_write[memory] = self._time
-        return Value(expression, self.region, self._time, size, reads, writes)
+        return PendingValue(expression, self.region, self._time, size, reads, writes)
 
-    def place(self, expression: Expression, wish: str = "") -> Value:
+    def place(self, expression: Expression, wish: str = "") -> PendingValue:
         """Let an expression wait here."""
         value = self.capture(expression)
         value.wish = wish

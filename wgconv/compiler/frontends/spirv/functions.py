@@ -12,7 +12,7 @@ from wgconv.compiler.frontends.spirv.folding import Memory
 from wgconv.compiler.frontends.spirv.globals import Globals
 from wgconv.compiler.frontends.spirv.instructions import Body, Callee
 from wgconv.compiler.frontends.spirv.memory import Pointer
-from wgconv.compiler.frontends.spirv.scopes import Names, declare_variables
+from wgconv.compiler.frontends.spirv.scopes import VariableFinder, declare_variables
 from wgconv.compiler.frontends.spirv.sections import Routine
 from wgconv.compiler.frontends.spirv.temporaries import Temporaries
 from wgconv.compiler.frontends.spirv.tidying import tidy
@@ -92,7 +92,7 @@ class Functions:
         name, position = declarations.name(header.result, "function"), body.position(header)
         function = Function(name, result, [x for x in parameters if x], tree.Block([]), position)
         declarations.context.function = function
-        statements, names = read_body(body, routine, result), Names()
+        statements, names = read_body(body, routine, result), VariableFinder()
         try:
             statements = declare_variables(statements, body.locals, names)
         except InvalidInstruction as problem:

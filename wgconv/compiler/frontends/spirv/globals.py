@@ -20,7 +20,7 @@ from wgconv.compiler.ir import build, formats, layout, tree, types
 from wgconv.compiler.ir.module import Resource, Space, Variable
 from wgconv.compiler.ir.positions import NOWHERE
 from wgconv.compiler.ir.tree import Expression
-from wgconv.compiler.ir.types import Array, Image, Type
+from wgconv.compiler.ir.types import Array, ImageType, Type
 
 BOUND = (
     StorageClass.UNIFORM_CONSTANT,
@@ -224,7 +224,7 @@ class Globals(Declarations):
         variable.resource = Resource(source, (variable.name,), "read")
         variable.readonly = True
         bound = bindings.split(self.context, variable, type)
-        if isinstance(leaf, Image) and leaf.kind == "image":
+        if isinstance(leaf, ImageType) and leaf.kind == "image":
             number = self._innermost(pointee).operands[6]
             if number >= len(enumerants.IMAGE_FORMATS):
                 raise Unsupported(NOWHERE, f"the image format {number}")

@@ -14,7 +14,7 @@ from wgconv.compiler.frontends.spirv.typing_rules import as_int32, as_kind, as_t
 from wgconv.compiler.ir import build, tree, types
 from wgconv.compiler.ir.module import Space
 from wgconv.compiler.ir.tree import Expression, Statement
-from wgconv.compiler.ir.types import FLOAT, INT, Image
+from wgconv.compiler.ir.types import FLOAT, INT, ImageType
 
 _OPERANDS = {
     0x1: ("Bias", 1),
@@ -38,8 +38,8 @@ _OPERANDS = {
 _QUERIES = {"ImageQueryLevels": "textureQueryLevels", "ImageQuerySamples": "textureSamples"}
 
 
-def image_in(handle: Expression) -> Image:
-    if not isinstance(handle.type, Image):
+def image_in(handle: Expression) -> ImageType:
+    if not isinstance(handle.type, ImageType):
         raise InvalidInstruction(f"it takes an image, not {handle.type}")
     return handle.type
 
@@ -75,12 +75,12 @@ def _leading(vector: Expression, count: int) -> Expression:
     return build.swizzle(vector, range(count))
 
 
-def _at(image: Image, coordinates: Expression) -> Expression:
+def _at(image: ImageType, coordinates: Expression) -> Expression:
     return as_int32(_leading(coordinates, image.axes + image.arrayed))
 
 
 def _options(
-    body: Accesses, instruction: Instruction, start: int, image: Image, allowed: tuple[str, ...]
+    body: Accesses, instruction: Instruction, start: int, image: ImageType, allowed: tuple[str, ...]
 ) -> dict[str, list[Expression]]:
     """The optional operands, whose mask is at `start`."""
     mask, *ids = instruction.operands[start:] or [0]

@@ -40,10 +40,10 @@ class Callee:
     """For each of SPIR-V's. None for a pointer to a global, which the function names itself."""
     reads: frozenset[Memory]
     writes: frozenset[Memory] | None
-    """As for a `Value`."""
+    """As for a `PendingValue`."""
 
 
-class Program(Protocol):
+class ModuleContext(Protocol):
     """What a function's body needs of the whole module."""
 
     tables: dict[int, int]
@@ -54,7 +54,7 @@ class Program(Protocol):
 
 
 class Body(Accesses):
-    def __init__(self, program: Program, declarations: Globals, flow: Dataflow) -> None:
+    def __init__(self, program: ModuleContext, declarations: Globals, flow: Dataflow) -> None:
         super().__init__(declarations, flow)
         self.program = program
         self._refused: dict[int, Unsupported] = {}

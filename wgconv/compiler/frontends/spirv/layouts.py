@@ -13,12 +13,12 @@ from wgconv.compiler.frontends.spirv.enumerants import Decoration
 from wgconv.compiler.frontends.spirv.errors import InvalidInstruction, require
 from wgconv.compiler.frontends.spirv.sections import Sections
 from wgconv.compiler.ir import types
-from wgconv.compiler.ir.layout import Layout, layout_of
+from wgconv.compiler.ir.layout import MemoryLayout, layout_of
 from wgconv.compiler.ir.types import Array, Matrix, Struct, Type, Vector
 from wgconv.rounding import round_up
 
 
-def block_layout(sections: Sections, id: int, struct: Struct) -> Layout:
+def block_layout(sections: Sections, id: int, struct: Struct) -> MemoryLayout:
     """With its members in the order of their offsets."""
     layout = _layout(sections, id, struct, {}, 0)
     require(_end(layout) <= MAX_BYTES, f"{struct} takes more than {MAX_BYTES} bytes")
@@ -27,7 +27,7 @@ def block_layout(sections: Sections, id: int, struct: Struct) -> Layout:
 
 def _layout(
     sections: Sections, id: int, type: Type, member: Mapping[int, int], grain: int
-) -> Layout:
+) -> MemoryLayout:
     """`member` has the decorations of the member that it lies in. `grain` divides its offset."""
     if isinstance(type, Struct):
         return _struct(sections, id, type, grain)
@@ -45,12 +45,12 @@ def _layout(
         row = _leaf(types.vector(type.scalar, type.columns), grain)
         rows = _repeated(types.matrix(type.scalar, type.rows, type.columns), row, stride)
         part = layout_of(type.scalar)
-        column = Layout(types.element_of(type), rows.size, part.size, part, stride)
-        return Layout(type, rows.size, rows.alignment, column, part.size)
+        column = MemoryLayout(types.element_of(type), rows.size, part.size, part, stride)
+        return MemoryLayout(type, rows.size, rows.alignment, column, part.size)
     return _leaf(type, grain)
 
 
-def _leaf(type: Type, grain: int) -> Layout:
+def _leaf(type: Type, grain: int) -> MemoryLayout:
     require(not types.is_handle(type), f"a block cannot hold {type}")
     layout = layout_of(type)
     if isinstance(type, Vector) and grain % layout.alignment:
@@ -59,12 +59,14 @@ def _leaf(type: Type, grain: int) -> Layout:
     return layout
 
 
-def _repeated(type: Type, element: Layout, stride: int) -> Layout:
+def _repeated(type: Type, element: MemoryLayout, stride: int) -> MemoryLayout:
     require(stride >= _end(element), f"the elements of {type} overlap")
-    return Layout(type, stride * (types.length_of(type) or 0), element.alignment, element, stride)
+    return MemoryLayout(
+        type, stride * (types.length_of(type) or 0), element.alignment, element, stride
+    )
 
 
-def _struct(sections: Sections, id: int, struct: Struct, grain: int) -> Layout:
+def _struct(sections: Sections, id: int, struct: Struct, grain: int) -> MemoryLayout:
     members = {}
     for number, (part, field) in enumerate(
         zip(sections.globals[id].operands, struct.fields.values(), strict=True)
@@ -82,14 +84,16 @@ def _struct(sections: Sections, id: int, struct: Struct, grain: int) -> Layout:
             raise InvalidInstruction(f"the members {before} and {after} overlap")
     alignment = max(layout.alignment for _, layout in members.values())
     end = max(offset + layout.size for offset, layout in members.values())
-    return Layout(struct, round_up(end, alignment), alignment, members=members)
+    return MemoryLayout(struct, round_up(end, alignment), alignment, members=members)
 
 
-def _by_offset(members: dict[str, tuple[int, Layout]]) -> list[tuple[str, tuple[int, Layout]]]:
+def _by_offset(
+    members: dict[str, tuple[int, MemoryLayout]],
+) -> list[tuple[str, tuple[int, MemoryLayout]]]:
     return sorted(members.items(), key=lambda member: member[1][0])
 
 
-def _end(layout: Layout) -> int:
+def _end(layout: MemoryLayout) -> int:
     """The bytes up to its last one, without any padding after that."""
     if layout.members:
         return max(offset + _end(member) for offset, member in layout.members.values())

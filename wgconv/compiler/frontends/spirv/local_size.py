@@ -32,7 +32,7 @@ def find(sections: Sections, entry: EntryPoint) -> LocalSize:
             continue
         if mode not in (enumerants.LOCAL_SIZE, enumerants.LOCAL_SIZE_ID):
             name = enumerants.REFUSED_MODES.get(mode, mode)
-            raise sections.refusal(instruction, f"the execution mode {name}")
+            raise sections.unsupported(instruction, f"the execution mode {name}")
         size, source = LocalSize(operands, mode == enumerants.LOCAL_SIZE_ID), instruction
     for id, instruction in sections.globals.items():
         built_in = sections.decorations(id).get(Decoration.BUILT_IN)

@@ -11,7 +11,7 @@ from wgconv.compiler.frontends.spirv.binary import Instruction
 from wgconv.compiler.frontends.spirv.dataflow import Dataflow
 from wgconv.compiler.frontends.spirv.enumerants import StorageClass
 from wgconv.compiler.frontends.spirv.errors import InvalidInstruction, require
-from wgconv.compiler.frontends.spirv.folding import Folder, Memory, Value
+from wgconv.compiler.frontends.spirv.folding import Memory, PendingValue, ValueFolder
 from wgconv.compiler.frontends.spirv.globals import Globals
 from wgconv.compiler.frontends.spirv.operations import index_into
 from wgconv.compiler.frontends.spirv.typing_rules import as_type
@@ -34,13 +34,13 @@ class Pointer:
     variable: Variable | None
     base: Expression
     """The place, as far as its first index that is not a constant."""
-    steps: tuple[Value | Expression, ...] = ()
+    steps: tuple[PendingValue | Expression, ...] = ()
     """The indices from there on."""
     is_lone_member: bool = False
     """Whether it points at a block, of which the IR has only the one member."""
     sampler: Pointer | None = None
     """What a texture has been joined with."""
-    texel: Value | None = None
+    texel: PendingValue | None = None
     """The coordinates in an image, for an atomic instruction."""
 
     @property
@@ -64,7 +64,7 @@ class Pointer:
         return Space.WORKGROUP if variable.space is Space.WORKGROUP else variable
 
 
-class Accesses(Folder):
+class Accesses(ValueFolder):
     def __init__(self, declarations: Globals, flow: Dataflow) -> None:
         super().__init__(declarations, flow)
         self.sections, self.context = declarations.sections, declarations.context
@@ -88,7 +88,9 @@ class Accesses(Folder):
         require(pointer.texel is None, "only an atomic instruction can use a pointer to a texel")
         place = pointer.base
         for step in pointer.steps:
-            place = _step(place, self.use(step, lazily=True) if isinstance(step, Value) else step)
+            place = _step(
+                place, self.use(step, lazily=True) if isinstance(step, PendingValue) else step
+            )
         return place
 
     def variable(self, instruction: Instruction) -> None:

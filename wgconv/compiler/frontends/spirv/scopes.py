@@ -23,9 +23,9 @@ MAX_NESTING = 50
 
 
 @dataclass(slots=True, eq=False)
-class _Scope:
+class _BlockScope:
     block: Block
-    parent: _Scope | None
+    parent: _BlockScope | None
     at: int
     """The number of the statement that it belongs to, in its parent."""
     depth: int
@@ -38,11 +38,11 @@ class _Scope:
 class _Span:
     """The innermost scope with all the uses of a variable, and the statement of the first."""
 
-    scope: _Scope
+    scope: _BlockScope
     first: int
 
 
-class Names:
+class VariableFinder:
     """Gives the variables in a node, in a fixed order so that the output is the same each time."""
 
     def __init__(self) -> None:
@@ -62,7 +62,7 @@ class Names:
         return self._known[node]
 
 
-def declare_variables(body: Block, writes: Mapping[Variable, int], names: Names) -> Block:
+def declare_variables(body: Block, writes: Mapping[Variable, int], names: VariableFinder) -> Block:
     """`writes` has the function's variables, with how many statements write each."""
     placer = _Placer(writes, names)
     placer.collect(body, None, 0, is_loop=False)
@@ -72,14 +72,16 @@ def declare_variables(body: Block, writes: Mapping[Variable, int], names: Names)
 
 
 class _Placer:
-    def __init__(self, writes: Mapping[Variable, int], names: Names) -> None:
+    def __init__(self, writes: Mapping[Variable, int], names: VariableFinder) -> None:
         self.writes = writes
         self.spans: dict[Variable, _Span] = {}
-        self.scopes: dict[Block, _Scope] = {}
+        self.scopes: dict[Block, _BlockScope] = {}
         self.names = names
 
-    def collect(self, block: Block, parent: _Scope | None, at: int, is_loop: bool) -> _Scope:
-        scope = _Scope(block, parent, at, parent.depth + 1 if parent else 0, is_loop)
+    def collect(
+        self, block: Block, parent: _BlockScope | None, at: int, is_loop: bool
+    ) -> _BlockScope:
+        scope = _BlockScope(block, parent, at, parent.depth + 1 if parent else 0, is_loop)
         require(scope.depth <= MAX_NESTING, f"its statements nest more than {MAX_NESTING} deep")
         self.scopes[block] = scope
         for number, statement in enumerate(block.statements):
@@ -98,7 +100,7 @@ class _Placer:
                 self._note(statement, scope, number)
         return scope
 
-    def _note(self, node: Node | None, here: _Scope, number: int) -> None:
+    def _note(self, node: Node | None, here: _BlockScope, number: int) -> None:
         for variable in self.names(node) if node else ():
             if variable not in self.writes:
                 continue

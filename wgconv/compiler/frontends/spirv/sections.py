@@ -103,7 +103,7 @@ class Sections:
     def error(self, instruction: Instruction, cause: str) -> TranslationError:
         return error(self.position(instruction), f"Op{instruction.op}: {cause}")
 
-    def refusal(self, instruction: Instruction, feature: str) -> TranslationError:
+    def unsupported(self, instruction: Instruction, feature: str) -> TranslationError:
         return error(self.position(instruction), f"wgconv does not translate {feature}")
 
     def decorations(self, target: int | tuple[int, int]) -> Mapping[int, int]:
@@ -130,7 +130,7 @@ class Sections:
                 if self.extended_sets.get(instruction.operands[0], "").startswith("NonSemantic."):
                     continue
             elif op.startswith("code "):
-                raise self.refusal(instruction, f"the instruction with the op{op}")
+                raise self.unsupported(instruction, f"the instruction with the op{op}")
             if instruction.result in self.definitions:
                 raise self.error(instruction, f"%{instruction.result} is already defined")
             if instruction.result:
@@ -175,7 +175,7 @@ class Sections:
             return
         if decoration not in _KNOWN_DECORATIONS:
             name = enumerants.REFUSED_DECORATIONS.get(decoration, decoration)
-            raise self.refusal(instruction, f"the decoration {name}")
+            raise self.unsupported(instruction, f"the decoration {name}")
         if len(numbers) != (decoration in enumerants.DECORATIONS_WITH_A_NUMBER):
             raise self.error(instruction, f"it has {len(numbers)} values")
         self._decorations[target][decoration] = numbers[0] if numbers else 1

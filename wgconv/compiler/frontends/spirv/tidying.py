@@ -15,20 +15,20 @@ from __future__ import annotations
 from collections.abc import Set
 
 from wgconv.compiler.frontends.spirv.memory import compound
-from wgconv.compiler.frontends.spirv.scopes import Names
+from wgconv.compiler.frontends.spirv.scopes import VariableFinder
 from wgconv.compiler.ir import build, tree, walk
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.module import Space, Variable
 from wgconv.compiler.ir.tree import Block, Node, Statement
 
 
-def tidy(body: Block, names: Names, source_names: Set[str]) -> Block:
+def tidy(body: Block, names: VariableFinder, source_names: Set[str]) -> Block:
     """Variables with one of the `source_names` stay, since they say something to the reader."""
     return _Tidier(names, source_names).block(body)
 
 
 class _Tidier:
-    def __init__(self, names: Names, source_names: Set[str]) -> None:
+    def __init__(self, names: VariableFinder, source_names: Set[str]) -> None:
         self.names, self.source_names = names, source_names
 
     def _visit(self, node: Node) -> Node:

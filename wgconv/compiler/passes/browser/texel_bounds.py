@@ -6,7 +6,7 @@ textureLoad(photo, at, 0)       texel_or_zero(photo, at, 0)
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir import tree, types, walk
 from wgconv.compiler.ir.module import Helper, Module, Resource, Space
-from wgconv.compiler.ir.types import UINT, Image
+from wgconv.compiler.ir.types import UINT, ImageType
 from wgconv.compiler.wgsl.spelling import numeric_type, texture_shape
 
 
@@ -19,12 +19,12 @@ def _rule(node: tree.Node) -> tree.Node:
     if not isinstance(node, tree.Native) or node.function != "textureLoad":
         return node
     texture = walk.root(node.arguments[0])
-    assert texture and texture.resource and isinstance(texture.type, Image)
+    assert texture and texture.resource and isinstance(texture.type, ImageType)
     helper = _helper(texture.type, texture.resource)
     return tree.Native(node.type, helper, node.arguments, node.own_traits)
 
 
-def _helper(image: Image, resource: Resource) -> Helper:
+def _helper(image: ImageType, resource: Resource) -> Helper:
     shape, scalar = texture_shape(image), image.scalar.code
     parameters = {"image": "", "at": numeric_type(types.vector(types.INT, image.axes))}
     outside = []

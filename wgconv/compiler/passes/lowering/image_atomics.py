@@ -19,7 +19,7 @@ from wgconv.compiler.ir.layout import layout_of
 from wgconv.compiler.ir.module import Function, Module, Space, Variable
 from wgconv.compiler.ir.positions import error
 from wgconv.compiler.ir.tree import Builtin, Expression, Statement
-from wgconv.compiler.ir.types import BOOL, INT, UINT, VOID, Array, Field, Image, Struct
+from wgconv.compiler.ir.types import BOOL, INT, UINT, VOID, Array, Field, ImageType, Struct
 from wgconv.compiler.passes.lowering.bindings import by_source
 
 _IVEC3, _UVEC3 = types.vector(INT, 3), types.vector(UINT, 3)
@@ -45,7 +45,7 @@ def lower_image_atomics(module: Module) -> None:
             return node
         handle, *rest = node.arguments
         buffer, image = walk.root(handle), handle.type
-        if buffer is None or buffer.space is not Space.STORAGE or not isinstance(image, Image):
+        if buffer is None or buffer.space is not Space.STORAGE or not isinstance(image, ImageType):
             return node
         if node.name == "imageSize":
             return _size(buffer, image)
@@ -64,7 +64,7 @@ def lower_image_atomics(module: Module) -> None:
 def _make_buffer(module: Module, variable: Variable) -> None:
     image, resource = variable.type, variable.resource
     assert resource is not None
-    if not isinstance(image, Image) or not (resource.format or "").startswith("r32"):
+    if not isinstance(image, ImageType) or not (resource.format or "").startswith("r32"):
         needed = "the format r32i, r32ui or r32f"
         raise error(variable.position, f"{variable.name} needs {needed} for atomic functions")
     members = {"size": _UVEC3, "row_length": UINT, "texels": Array(image.scalar, None)}
@@ -75,7 +75,7 @@ def _make_buffer(module: Module, variable: Variable) -> None:
     resource.block, resource.image, resource.access = layout_of(struct), image, "read_write"
 
 
-def _size(buffer: Variable, image: Image) -> Expression:
+def _size(buffer: Variable, image: ImageType) -> Expression:
     size = build.swizzle(build.member(build.name(buffer), "size"), range(image.size_axes))
     if image.is_cube and image.size_axes == 3:
         size = build.binary("/", size, tree.Literal(_UVEC3, (1, 1, 6)))

@@ -13,7 +13,7 @@ from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.image_functions import FUNCTIONS, roles
 from wgconv.compiler.ir.module import Module
 from wgconv.compiler.ir.tree import Builtin, Expression
-from wgconv.compiler.ir.types import INT, Image, Type
+from wgconv.compiler.ir.types import INT, ImageType, Type
 from wgconv.compiler.wgsl import helpers
 
 _SECOND_AXIS = {"at": 0, "point": 0.5, "offset": 0, "slope": 0}
@@ -28,7 +28,7 @@ def reshape_images(module: Module) -> None:
 
 
 def _wide(type: Type) -> Type:
-    if not isinstance(type, Image) or type.axes > 1:
+    if not isinstance(type, ImageType) or type.axes > 1:
         return type
     return types.BY_NAME[type.name.replace("1DArray", "2DArray").replace("Buffer", "2D")]
 
@@ -37,7 +37,7 @@ def _rule(node: tree.Node) -> tree.Node:
     if not isinstance(node, Builtin) or node.name not in FUNCTIONS:
         return node
     image = node.arguments[0].type
-    if not isinstance(image, Image) or _wide(image) is image:
+    if not isinstance(image, ImageType) or _wide(image) is image:
         return node
     handle, rest = _retyped(node.arguments[0]), node.arguments[1:]
     if image.is_buffer:
@@ -67,7 +67,7 @@ def _with_second_axis(value: Expression, y: float) -> Expression:
     )
 
 
-def _on_buffer(node: Builtin, image: Image, handle: Expression) -> Expression:
+def _on_buffer(node: Builtin, image: ImageType, handle: Expression) -> Expression:
     pair, stored = types.vector(INT, 2), image.kind == "image"
     level = [] if stored else [build.number(INT, 0)]
     size = Builtin(pair, "imageSize" if stored else "textureSize", [handle, *level], has.RUNTIME)

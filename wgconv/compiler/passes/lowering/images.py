@@ -16,7 +16,7 @@ from wgconv.compiler.ir.image_functions import FUNCTIONS
 from wgconv.compiler.ir.module import Module, Resource, Space, Variable
 from wgconv.compiler.ir.positions import error
 from wgconv.compiler.ir.tree import Expression, Native
-from wgconv.compiler.ir.types import FLOAT, INT, SAMPLER, UINT, Image
+from wgconv.compiler.ir.types import FLOAT, INT, SAMPLER, UINT, ImageType
 
 _COUNTS = {"textureQueryLevels": "textureNumLevels", "textureSamples": "textureNumSamples"}
 
@@ -56,7 +56,7 @@ class _Images:
         handle, *rest = node.arguments
         texture = handle.arguments[0] if isinstance(handle, tree.Construct) else handle
         image = handle.type
-        assert isinstance(image, Image)
+        assert isinstance(image, ImageType)
         if node.name.endswith("Size"):
             return _size(texture, image, rest)
         if node.name in _COUNTS:
@@ -75,7 +75,7 @@ class _Images:
         return Native(node.type, function, arguments, node.own_traits)
 
     def _sample(
-        self, node: tree.Builtin, texture: Expression, sampler: Expression, image: Image
+        self, node: tree.Builtin, texture: Expression, sampler: Expression, image: ImageType
     ) -> Expression:
         name, (_, point, *rest) = node.name, node.arguments
         _resource(texture).filtered = True
@@ -179,7 +179,7 @@ def _nearest(node: tree.Builtin, arguments: list[Expression]) -> Expression:
     return tree.Construct(node.type, [build.swizzle(each, [3]) for each in gathered])
 
 
-def _coordinates(point: Expression, image: Image) -> list[Expression]:
+def _coordinates(point: Expression, image: ImageType) -> list[Expression]:
     """WGSL takes the layer of an array as an integer of its own."""
     if not image.arrayed:
         return [build.swizzle(point, range(image.axes))]
@@ -189,7 +189,7 @@ def _coordinates(point: Expression, image: Image) -> list[Expression]:
     return [build.swizzle(point, range(image.axes)), layer]
 
 
-def _size(texture: Expression, image: Image, level: list[Expression]) -> Expression:
+def _size(texture: Expression, image: ImageType, level: list[Expression]) -> Expression:
     axes = 2 if image.is_cube else image.axes
     size: Expression = Native(types.vector(UINT, axes), "textureDimensions", [texture, *level])
     if image.size_axes > axes:

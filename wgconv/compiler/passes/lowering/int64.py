@@ -34,7 +34,7 @@ def split(module: Module, value: Expression) -> Expression:
 
 
 def lower_int64_functions(module: Module) -> None:
-    walk.rewrite_functions(module, has.INT64 | has.DOUBLE, _Lowering(module).rule)
+    walk.rewrite_functions(module, has.INT64 | has.DOUBLE, _Int64Lowering(module).rule)
 
 
 def _widened(node: tree.Construct) -> Expression:
@@ -48,7 +48,7 @@ def _widened(node: tree.Construct) -> Expression:
     return build.convert(extended, types.component(node.type))
 
 
-class _Lowering:
+class _Int64Lowering:
     def __init__(self, module: Module) -> None:
         self._module = module
         self._functions = GeneratedFunctions(module)

@@ -14,13 +14,13 @@ from dataclasses import replace
 from wgconv.compiler.ir import build, tree, walk
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.module import Module, Variable
-from wgconv.compiler.ir.types import SAMPLER, Image
+from wgconv.compiler.ir.types import SAMPLER, ImageType
 
 
 def declare_shadow_samplers(module: Module) -> None:
     twins: dict[Variable, Variable] = {}
 
-    def twin(handle: tree.Expression, joined: Image) -> tree.Name:
+    def twin(handle: tree.Expression, joined: ImageType) -> tree.Name:
         variable = walk.root(handle)
         assert variable is not None and variable.resource is not None
         if variable not in twins:
@@ -30,7 +30,11 @@ def declare_shadow_samplers(module: Module) -> None:
         return build.name(twins[variable])
 
     def rule(node: tree.Node) -> tree.Node:
-        if isinstance(node, tree.Construct) and isinstance(node.type, Image) and node.type.shadow:
+        if (
+            isinstance(node, tree.Construct)
+            and isinstance(node.type, ImageType)
+            and node.type.shadow
+        ):
             return tree.Construct(node.type, [twin(part, node.type) for part in node.arguments])
         return node
 

@@ -21,7 +21,7 @@ from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.build import binary
 from wgconv.compiler.ir.module import Module, Space
 from wgconv.compiler.ir.tree import Expression, Native, Statement
-from wgconv.compiler.ir.types import BOOL, INT, UINT, Array, Cooperative, Image, Scalar, Vector
+from wgconv.compiler.ir.types import BOOL, INT, UINT, Array, Cooperative, ImageType, Scalar, Vector
 from wgconv.compiler.passes.ranges import Ranges
 from wgconv.rounding import ceil_div
 
@@ -30,16 +30,16 @@ _PLACES = (tree.Index, tree.Member, tree.Swizzle)
 
 def check_bounds(module: Module) -> None:
     capabilities = module.capabilities
-    has_images = any(isinstance(variable.type, Image) for variable in module.used)
+    has_images = any(isinstance(variable.type, ImageType) for variable in module.used)
     if capabilities.checks_bounds and (has_images or not capabilities.robust_buffers):
         return
     module.checks_own_bounds = True
     for function in module.functions:
-        checker = _Checker(Ranges(module, function), capabilities.robust_buffers)
+        checker = _BoundsChecker(Ranges(module, function), capabilities.robust_buffers)
         function.body = checker.visit(function.body)
 
 
-class _Checker:
+class _BoundsChecker:
     """`inside` gains the conditions under which an access lies within its buffer or image."""
 
     def __init__(self, ranges: Ranges, robust_buffers: bool) -> None:
@@ -148,7 +148,7 @@ def _below(value: Expression, limit: Expression) -> Expression:
 def _clamp_texel(arguments: list[Expression], inside: list[Expression]) -> None:
     """The arguments are a texture, a point, and perhaps a layer and a level or a sample."""
     texture, variable = arguments[0], walk.root(arguments[0])
-    assert isinstance(texture.type, Image) and variable and variable.resource
+    assert isinstance(texture.type, ImageType) and variable and variable.resource
     level = []
     if texture.type.arrayed:
         arguments[2] = _clamp(arguments[2], _query("textureNumLayers", texture), inside)

@@ -19,7 +19,7 @@ from wgconv.compiler.frontends.semantics.conversions import best_overloads
 from wgconv.compiler.frontends.semantics.places import note_copy, note_write
 from wgconv.compiler.ir import build, builtins, image_functions, tree, types, walk
 from wgconv.compiler.ir import traits as has
-from wgconv.compiler.ir.builtins import Signature
+from wgconv.compiler.ir.builtins import Overload
 from wgconv.compiler.ir.module import POINTERS, Function, Space
 from wgconv.compiler.ir.positions import Position, error
 from wgconv.compiler.ir.tree import Expression
@@ -35,10 +35,10 @@ _ON_COUNTERS = frozenset(
 )
 
 
-def signature_of(function: Function) -> Signature:
+def signature_of(function: Function) -> Overload:
     parameters = function.parameters
     directions = (each.space.value if each.space in POINTERS else "in" for each in parameters)
-    return Signature(function.result, tuple(each.type for each in parameters), tuple(directions))
+    return Overload(function.result, tuple(each.type for each in parameters), tuple(directions))
 
 
 def call(
@@ -93,7 +93,7 @@ def _on_counter(
 
 
 @functools.lru_cache(maxsize=4096)
-def _builtin_overload(name: str, given: tuple[Type, ...]) -> Signature | None:
+def _builtin_overload(name: str, given: tuple[Type, ...]) -> Overload | None:
     # Only a 64-bit argument chooses a 64-bit overload: abs(1u) is a float, not an int64_t.
     wide = any((scalar := types.scalar_of(type)) and scalar.bits == 64 for type in given)
     candidates = builtins.signatures(name, wide)
@@ -104,7 +104,7 @@ def _builtin_overload(name: str, given: tuple[Type, ...]) -> Signature | None:
 def _builtin(
     context: Context,
     name: str,
-    signature: Signature,
+    signature: Overload,
     arguments: list[Expression],
     position: Position,
 ) -> Expression:
@@ -123,7 +123,7 @@ def _builtin(
 
 
 def _pass(
-    context: Context, signature: Signature, arguments: list[Expression], position: Position
+    context: Context, signature: Overload, arguments: list[Expression], position: Position
 ) -> list[Expression]:
     passed = []
     for argument, type, direction in zip(arguments, *signature[1:], strict=True):
@@ -145,7 +145,7 @@ def _pass(
 def _failure(
     context: Context,
     name: str,
-    candidates: Sequence[Signature],
+    candidates: Sequence[Overload],
     ambiguous: bool,
     given: Sequence[Type],
     position: Position,

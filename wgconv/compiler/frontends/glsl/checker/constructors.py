@@ -7,7 +7,16 @@ from wgconv.compiler.frontends.semantics.conversions import coerce
 from wgconv.compiler.ir import build, tree, types
 from wgconv.compiler.ir.positions import Position, error
 from wgconv.compiler.ir.tree import Expression, Statement
-from wgconv.compiler.ir.types import Array, Cooperative, Image, Matrix, Scalar, Struct, Type, Vector
+from wgconv.compiler.ir.types import (
+    Array,
+    Cooperative,
+    ImageType,
+    Matrix,
+    Scalar,
+    Struct,
+    Type,
+    Vector,
+)
 
 
 def construct(type: Type, arguments: list[Expression], position: Position) -> Expression:
@@ -17,7 +26,7 @@ def construct(type: Type, arguments: list[Expression], position: Position) -> Ex
         return from_parts(type, arguments, position)
     if isinstance(type, Cooperative):
         return cooperative.construct(type, arguments, position)
-    if isinstance(type, Image) and type.kind == "sampler":
+    if isinstance(type, ImageType) and type.kind == "sampler":
         return _combine(type, arguments, position)
     if not isinstance(type, (Scalar, Vector, Matrix)):
         raise error(position, f"{type} has no constructor")
@@ -71,7 +80,7 @@ def complete(type: Type, example: Type) -> Type:
     return type
 
 
-def _combine(type: Image, arguments: list[Expression], position: Position) -> Expression:
+def _combine(type: ImageType, arguments: list[Expression], position: Position) -> Expression:
     texture = types.BY_NAME[type.name.replace("sampler", "texture").removesuffix("Shadow")]
     if [argument.type for argument in arguments] != [texture, types.SAMPLER]:
         raise error(position, f"{type} is made from a {texture} and a sampler")

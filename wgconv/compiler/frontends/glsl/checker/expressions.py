@@ -66,7 +66,7 @@ class Expressions:
 
     def if_reached(self, node: syntax.Expression, type: Type | None = None) -> Expression:
         """An operand that a constant may rule out. Its error can wait if its type is certain."""
-        if type is None and isinstance(node, syntax.Call) and not node.callee.dimensions:
+        if type is None and isinstance(node, syntax.CallExpression) and not node.callee.dimensions:
             type = self.named_type(node.callee)
         try:
             return self.value(node)
@@ -97,11 +97,11 @@ class Expressions:
 
     def effects(self, node: syntax.Expression) -> tree.Statement:
         """An expression whose value is not used."""
-        if isinstance(node, (syntax.Assign, syntax.Increment)):
+        if isinstance(node, (syntax.Assignment, syntax.Increment)):
             return self._assignment(node)
         if isinstance(node, syntax.Comma):
             return build.splice([self.effects(item) for item in node.items])
-        if isinstance(node, syntax.Call) and node.callee.name == "debugPrintfEXT":
+        if isinstance(node, syntax.CallExpression) and node.callee.name == "debugPrintfEXT":
             # It prints only under a validation layer, and its first argument is the text.
             return build.splice([self.effects(argument) for argument in node.arguments[1:]])
         return tree.Evaluate(self.value(node))
@@ -117,7 +117,9 @@ class Expressions:
 
     def _cooperative_type(self, node: syntax.TypeName) -> Type:
         match node.parameters:
-            case [syntax.Name(name=name), *numbers] if name in types.BY_NAME and len(numbers) == 4:
+            case [syntax.Identifier(name=name), *numbers] if (
+                name in types.BY_NAME and len(numbers) == 4
+            ):
                 given = [self.value(number) for number in numbers]
                 return cooperative.matrix_type(
                     self.context, types.BY_NAME[name], given, node.position
@@ -149,28 +151,28 @@ class Expressions:
     def _expression(self, node: syntax.Expression) -> Expression:
         position = node.position
         match node:
-            case syntax.Name():
+            case syntax.Identifier():
                 return self._name(node.name, position)
-            case syntax.Binary():
+            case syntax.BinaryExpression():
                 left = self.value(node.left)
                 lazy = node.operator in ("&&", "||")
                 right = self.if_reached(node.right, BOOL) if lazy else self.value(node.right)
                 return operators.binary(node.operator, left, right, position)
-            case syntax.Member():
+            case syntax.FieldSelection():
                 return self._member(node)
-            case syntax.Literal():
+            case syntax.LiteralExpression():
                 scalar = types.component(types.BY_NAME[node.type])
                 hexadecimal = node.text[:2] in ("0x", "0X")
                 return tree.Literal(scalar, values.fit(node.value, scalar), hexadecimal)
-            case syntax.Call():
+            case syntax.CallExpression():
                 return self._call(node)
-            case syntax.Index():
+            case syntax.Subscript():
                 return self._index(node)
-            case syntax.Conditional():
+            case syntax.ConditionalExpression():
                 return self._conditional(node)
-            case syntax.Unary():
+            case syntax.UnaryExpression():
                 return operators.unary(node.operator, self.value(node.operand), position)
-            case syntax.Assign() | syntax.Increment():
+            case syntax.Assignment() | syntax.Increment():
                 assignment = self._assignment(node)
                 postfix = isinstance(node, syntax.Increment) and not node.prefix
                 return tree.Update(assignment.target.type, assignment, postfix)
@@ -210,7 +212,7 @@ class Expressions:
             require_expressible(base.type, node.position)
         return base
 
-    def _member(self, node: syntax.Member) -> Expression:
+    def _member(self, node: syntax.FieldSelection) -> Expression:
         base = self._base(node.base)
         if isinstance(base.type, Struct):
             if node.name not in base.type.fields:
@@ -224,7 +226,7 @@ class Expressions:
                     return build.swizzle(base, components, letters.replace("stpq", "xyzw"))
         raise error(node.position, f"{base.type} has no member {node.name}")
 
-    def _index(self, node: syntax.Index) -> Expression:
+    def _index(self, node: syntax.Subscript) -> Expression:
         base, index = self._base(node.base), self.value(node.index)
         if not isinstance(base.type, (Array, Vector, Matrix, Cooperative)):
             raise error(node.position, f"{base.type} cannot be indexed")
@@ -272,7 +274,7 @@ class Expressions:
             raise error(node.position, "the length of this array is not known")
         return tree.Builtin(INT, "arrayLength", [base], has.RUNTIME)
 
-    def _conditional(self, node: syntax.Conditional) -> Expression:
+    def _conditional(self, node: syntax.ConditionalExpression) -> Expression:
         condition = self.condition(node.condition)
         then, otherwise = operators.balance(*map(self.if_reached, (node.then, node.otherwise)))
         if then.type != otherwise.type or not (
@@ -281,7 +283,7 @@ class Expressions:
             raise error(node.position, f"?: cannot choose between {then.type} and {otherwise.type}")
         return tree.Conditional(then.type, condition, then, otherwise)
 
-    def _assignment(self, node: syntax.Assign | syntax.Increment) -> tree.Assign:
+    def _assignment(self, node: syntax.Assignment | syntax.Increment) -> tree.Assign:
         position = node.position
         target = self.place(node.target)
         # As in glslang, a compound assignment may read what is writeonly.
@@ -302,7 +304,7 @@ class Expressions:
             raise error(position, f"the operator {node.operator} does not take {operands}")
         return tree.Assign(target, result.right, result.operator)
 
-    def _call(self, node: syntax.Call) -> Expression:
+    def _call(self, node: syntax.CallExpression) -> Expression:
         callee = node.callee
         type = self.named_type(callee)
         if type is not None:
@@ -326,9 +328,9 @@ _ORDINARY = frozenset(
 
 
 def _is_variable(node: syntax.Expression) -> bool:
-    while isinstance(node, (syntax.Index, syntax.Member)):
+    while isinstance(node, (syntax.Subscript, syntax.FieldSelection)):
         node = node.base
-    return isinstance(node, syntax.Name)
+    return isinstance(node, syntax.Identifier)
 
 
 def _is_integer(type: Type) -> bool:

@@ -19,7 +19,7 @@ _OPEN_RULES = ("shared", "packed")
 
 
 @dataclass
-class Settings:
+class LayoutSettings:
     """What a list of layout qualifiers comes to."""
 
     rule: str = ""
@@ -30,8 +30,8 @@ class Settings:
 
 
 class Layouts(Variables):
-    def settings(self, qualifiers: syntax.Qualifiers) -> Settings:
-        settings = Settings()
+    def settings(self, qualifiers: syntax.Qualifiers) -> LayoutSettings:
+        settings = LayoutSettings()
         for item in qualifiers.layout:
             name = item.name
             if name in _NUMBERS:

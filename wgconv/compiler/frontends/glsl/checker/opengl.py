@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from wgconv.compiler.frontends.glsl import syntax
-from wgconv.compiler.frontends.glsl.checker.layouts import Layouts, Settings
+from wgconv.compiler.frontends.glsl.checker.layouts import Layouts, LayoutSettings
 from wgconv.compiler.frontends.glsl.checker.variables import comments_for
 from wgconv.compiler.frontends.semantics import bindings
 from wgconv.compiler.frontends.semantics.context import BlockMember, Context, is_plain_constant
@@ -38,7 +38,7 @@ class OpenGlUniforms(Layouts):
         self._counters: dict[int, _Block] = {}
 
     def loose_uniform(
-        self, node: syntax.Variables, number: int, type: Type, settings: Settings
+        self, node: syntax.VariableDeclaration, number: int, type: Type, settings: LayoutSettings
     ) -> None:
         """`uniform float gain = 1.0;`"""
         declarator = node.declarators[number]
@@ -59,7 +59,7 @@ class OpenGlUniforms(Layouts):
         member = Field(name, type, comments, default=default, location=location)
         self._add(self._uniforms, member, position)
 
-    def atomic_counters(self, node: syntax.Variables, settings: Settings) -> None:
+    def atomic_counters(self, node: syntax.VariableDeclaration, settings: LayoutSettings) -> None:
         """`layout(binding = 0, offset = 4) uniform atomic_uint hits;`"""
         binding = settings.numbers.get("binding", 0)
         if binding not in self._counters:

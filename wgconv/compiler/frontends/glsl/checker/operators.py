@@ -61,7 +61,7 @@ def is_value(type: Type) -> bool:
     """Whether it can be copied and compared."""
     if isinstance(type, Array):
         return type.length is not None and is_value(type.element)
-    return not isinstance(type, (types.Image, types.Opaque))
+    return not isinstance(type, (types.ImageType, types.Opaque))
 
 
 def _result(operator: str, left: Type, right: Type) -> Type | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from wgconv.compiler.frontends.glsl import syntax
-from wgconv.compiler.frontends.glsl.checker.layouts import Settings
+from wgconv.compiler.frontends.glsl.checker.layouts import LayoutSettings
 from wgconv.compiler.frontends.glsl.checker.opengl import OpenGlUniforms
 from wgconv.compiler.frontends.glsl.checker.variables import (
     COHERENCE,
@@ -23,10 +23,10 @@ from wgconv.compiler.frontends.semantics.variables import MAX_BYTES
 from wgconv.compiler.interface import Access
 from wgconv.compiler.ir import layout, types
 from wgconv.compiler.ir.comments import Comments
-from wgconv.compiler.ir.layout import Layout
+from wgconv.compiler.ir.layout import MemoryLayout
 from wgconv.compiler.ir.module import Resource, Space, Variable
 from wgconv.compiler.ir.positions import error
-from wgconv.compiler.ir.types import Image, Opaque, Struct
+from wgconv.compiler.ir.types import ImageType, Opaque, Struct
 from wgconv.rounding import round_up
 
 _RULES = {"buffer": "std430", "uniform": "std140", "shared": "std430"}
@@ -35,7 +35,7 @@ _RULES = {"buffer": "std430", "uniform": "std140", "shared": "std430"}
 class Resources(OpenGlUniforms):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._defaults = {storage: Settings(rule) for storage, rule in _RULES.items()}
+        self._defaults = {storage: LayoutSettings(rule) for storage, rule in _RULES.items()}
         self._unnumbered = 0
 
     def set_defaults(self, qualifiers: syntax.Qualifiers, storage: str) -> None:
@@ -62,7 +62,7 @@ class Resources(OpenGlUniforms):
         has_push = any(each.source is None for each in bindings.declared(self.context))
         if push and (storage != "uniform" or has_push):
             raise error(position, "a shader may have one push_constant block, which is uniform")
-        defaults = Settings("std430") if push else self._defaults[storage]
+        defaults = LayoutSettings("std430") if push else self._defaults[storage]
         settings.rule = settings.rule or defaults.rule
         settings.major = settings.major or defaults.major
         block = self._lay_out(node, struct, settings, may_be_open=storage == "buffer")
@@ -90,7 +90,7 @@ class Resources(OpenGlUniforms):
         type = self.context.scopes[0][name] = Opaque(name, f"buffer references ({name})")
         return type
 
-    def uniforms(self, node: syntax.Variables) -> None:
+    def uniforms(self, node: syntax.VariableDeclaration) -> None:
         """`uniform sampler2D a;`, and whatever else OpenGL lets be uniform outside a block."""
         allow_only(node.qualifiers, {"uniform"} | MEMORY, "a uniform")
         settings, base = self.settings(node.qualifiers), self.type(node.type)
@@ -101,7 +101,7 @@ class Resources(OpenGlUniforms):
             name, position = declarator.name, declarator.position
             type = self.array_of(base, declarator.dimensions)
             leaf = next(types.leaves(type))
-            if not isinstance(leaf, (Image, Opaque)) or leaf is types.VOID:
+            if not isinstance(leaf, (ImageType, Opaque)) or leaf is types.VOID:
                 self.loose_uniform(node, number, type, settings)
                 continue
             feature = types.unsupported_feature(type) or bindings.beyond_splitting(type)
@@ -113,7 +113,7 @@ class Resources(OpenGlUniforms):
             variable.readonly = True
             variable.comments = comments_for(node.comments, number, len(node.declarators))
             bound = bindings.split(self.context, variable, type)
-            if isinstance(leaf, Image) and leaf.kind == "image":
+            if isinstance(leaf, ImageType) and leaf.kind == "image":
                 self._restrict(variable, "", node.qualifiers)
                 for each in bound:
                     bindings.choose_format(self.context, each, leaf, settings.format)
@@ -124,7 +124,7 @@ class Resources(OpenGlUniforms):
             self.context.items += bound
 
     def _declare_block(
-        self, node: syntax.InterfaceBlock, variable: Variable, struct: Struct, block: Layout
+        self, node: syntax.InterfaceBlock, variable: Variable, struct: Struct, block: MemoryLayout
     ) -> None:
         context, position = self.context, node.position
         first = next(iter(struct.fields.values()))
@@ -156,7 +156,9 @@ class Resources(OpenGlUniforms):
             context.items.append(struct)
         context.items += bindings.split(self.context, variable, type)
 
-    def _declare_overlay(self, node: syntax.InterfaceBlock, struct: Struct, block: Layout) -> None:
+    def _declare_overlay(
+        self, node: syntax.InterfaceBlock, struct: Struct, block: MemoryLayout
+    ) -> None:
         context, instance = self.context, node.instance
         type = self.array_of(struct, instance.dimensions if instance else [])
         self.require_complete(type, node.name, node.position)
@@ -176,9 +178,9 @@ class Resources(OpenGlUniforms):
                 self.context.restrictions[variable, member] = word
 
     def _lay_out(
-        self, node: syntax.InterfaceBlock, struct: Struct, block: Settings, may_be_open: bool
-    ) -> Layout:
-        placed: list[tuple[str, int, Layout]] = []
+        self, node: syntax.InterfaceBlock, struct: Struct, block: LayoutSettings, may_be_open: bool
+    ) -> MemoryLayout:
+        placed: list[tuple[str, int, MemoryLayout]] = []
         end = 0
         for member in node.members:
             allow_only(member.qualifiers, MEMORY.union(_RULES), "a block's member")
@@ -207,7 +209,7 @@ class Resources(OpenGlUniforms):
                 raise error(node.position, f"the members {before} and {after} overlap")
         return layout.struct_layout(struct, placed, block.rule)
 
-    def _source(self, settings: Settings) -> tuple[int, int]:
+    def _source(self, settings: LayoutSettings) -> tuple[int, int]:
         """A binding that the source leaves open is negative, until `number_bindings`."""
         if "binding" not in settings.numbers:
             self._unnumbered += 1

@@ -24,14 +24,14 @@ class Statements(Variables):
         super().__init__(context)
         self._enclosing: list[str] = []
 
-    def body(self, node: syntax.Block) -> Block:
+    def body(self, node: syntax.CompoundStatement) -> Block:
         """A block's statements, in the current scope."""
         statements = self._statements(node.statements)
         if node.closing:
             statements.append(Comment(node.closing))
         return Block(statements)
 
-    def _block(self, node: syntax.Block) -> Block:
+    def _block(self, node: syntax.CompoundStatement) -> Block:
         with self.context.scope():
             return self.body(node)
 
@@ -58,14 +58,14 @@ class Statements(Variables):
         match node:
             case syntax.ExpressionStatement():
                 return self.effects(node.expression)
-            case syntax.Variables():
+            case syntax.VariableDeclaration():
                 return self.locals(node)
             case syntax.QualifierDeclaration():
                 self.requalify(node)
                 return build.splice([])
-            case syntax.Block():
+            case syntax.CompoundStatement():
                 return self._block(node)
-            case syntax.If():
+            case syntax.IfStatement():
                 return self._if(node)
             case syntax.For() | syntax.While():
                 return self._loop(node)
@@ -74,7 +74,7 @@ class Statements(Variables):
                     body = self.body(node.body)
                 until = build.negate(self.condition(node.condition))
                 return tree.Loop(Block([]), None, body, Block([]), until)
-            case syntax.Switch():
+            case syntax.SwitchStatement():
                 return self._switch(node)
             case syntax.Break():
                 if not self._enclosing:
@@ -96,7 +96,7 @@ class Statements(Variables):
         finally:
             self._enclosing.pop()
 
-    def _if(self, node: syntax.If) -> Statement:
+    def _if(self, node: syntax.IfStatement) -> Statement:
         branches = []
         for branch in node.branches:
             test = self.if_reached(branch.condition, types.BOOL)
@@ -112,10 +112,10 @@ class Statements(Variables):
                 start.append(self._statement(node.start))
             condition = None
             first: list[Statement] = []
-            if isinstance(node.condition, syntax.Variables):
+            if isinstance(node.condition, syntax.VariableDeclaration):
                 declarator = node.condition.declarators[0]
                 first.append(self.locals(node.condition))
-                more = self.condition(syntax.Name(declarator.position, declarator.name))
+                more = self.condition(syntax.Identifier(declarator.position, declarator.name))
                 first.append(build.when(build.negate(more), tree.Jump("break")))
             elif node.condition is not None:
                 condition = self.condition(node.condition)
@@ -126,7 +126,7 @@ class Statements(Variables):
         unroll = wishes[-1] if wishes else None
         return tree.Loop(Block(start), condition, body, Block(step), unroll=unroll)
 
-    def _switch(self, node: syntax.Switch) -> Statement:
+    def _switch(self, node: syntax.SwitchStatement) -> Statement:
         selector = self.value(node.selector)
         if not (isinstance(selector.type, Scalar) and selector.type.is_integer):
             raise error(node.position, f"switch needs an integer, not {selector.type}")

@@ -48,14 +48,14 @@ class _Checker(Resources, Statements):
         comments: list[str] = []
         for node in unit.declarations:
             match node:
-                case syntax.Function():
+                case syntax.FunctionDefinition():
                     self._function(node)
                 case syntax.InterfaceBlock():
                     self.block(node)
                 case syntax.QualifierDeclaration():
                     self._qualifiers(node)
                     comments += filter(None, (*node.comments.leading, node.comments.trailing))
-                case syntax.Variables():
+                case syntax.VariableDeclaration():
                     try:
                         if "uniform" in node.qualifiers.words:
                             self.uniforms(node)
@@ -79,7 +79,7 @@ class _Checker(Resources, Statements):
         else:
             self.requalify(node)
 
-    def _local_size(self, item: syntax.Layout) -> None:
+    def _local_size(self, item: syntax.LayoutQualifier) -> None:
         letter = item.name.removeprefix("local_size_").removesuffix("_id")
         if letter not in ("x", "y", "z") or letter == item.name or item.value is None:
             raise error(item.position, f"{item.name} is not a layout of a compute shader's input")
@@ -96,7 +96,7 @@ class _Checker(Resources, Statements):
             raise error(item.position, f"{item.name} is already {axis.size.value}")
         axis.size = size
 
-    def _function(self, node: syntax.Function) -> None:
+    def _function(self, node: syntax.FunctionDefinition) -> None:
         context = self.context
         if "spirv_instruction" in node.qualifiers.words:
             context.scopes[0][node.name] = UnsupportedSymbol(f"SPIR-V instructions ({node.name})")
@@ -126,7 +126,7 @@ class _Checker(Resources, Statements):
         context.function = None
         context.items.append(function)
 
-    def _declared(self, function: Function, node: syntax.Function) -> Function:
+    def _declared(self, function: Function, node: syntax.FunctionDefinition) -> Function:
         """The function itself, or the one that an earlier prototype made."""
         overloads = self.context.scopes[0].get(node.name)
         if not isinstance(overloads, list):
@@ -141,7 +141,7 @@ class _Checker(Resources, Statements):
         overloads.append(function)
         return function
 
-    def _parameter(self, node: syntax.Parameter) -> Variable:
+    def _parameter(self, node: syntax.ParameterDeclaration) -> Variable:
         words = node.qualifiers.words
         allow_only(node.qualifiers, {"in", "out", "inout", "const"} | MEMORY, "a parameter")
         type = self.array_of(self.type(node.type), node.dimensions)

@@ -58,7 +58,7 @@ class Variables(Expressions):
             raise error(node.position, f"{node.name} is not a type{hint}")
         return type
 
-    def fields(self, members: list[syntax.Variables], owner: str) -> dict[str, Field]:
+    def fields(self, members: list[syntax.VariableDeclaration], owner: str) -> dict[str, Field]:
         fields: dict[str, Field] = {}
         for member in members:
             base = self.type(member.type)
@@ -81,7 +81,7 @@ class Variables(Expressions):
         if not operators.is_value(type) and not types.unsupported_feature(type):
             raise error(position, f"{name} cannot be {type}")
 
-    def layout_number(self, item: syntax.Layout) -> int:
+    def layout_number(self, item: syntax.LayoutQualifier) -> int:
         if item.value is None:
             raise error(item.position, f"{item.name} needs a value")
         number = self.integer(item.value, item.name)
@@ -90,14 +90,14 @@ class Variables(Expressions):
             raise error(item.position, f"{item.name} must be a constant that is not negative")
         return value
 
-    def recover(self, problem: TranslationError, node: syntax.Node) -> None:
+    def recover(self, problem: TranslationError, node: syntax.SyntaxNode) -> None:
         """Note a mistake and go on. What it kept from being declared gives no further errors."""
         context = self.context
-        defines_type = isinstance(node, syntax.Variables) and node.type.struct is not None
+        defines_type = isinstance(node, syntax.VariableDeclaration) and node.type.struct is not None
         if defines_type or len(context.errors) >= MAX_ERRORS:
             raise problem
         context.errors.append(problem)
-        for declarator in node.declarators if isinstance(node, syntax.Variables) else ():
+        for declarator in node.declarators if isinstance(node, syntax.VariableDeclaration) else ():
             context.scopes[-1].setdefault(declarator.name, UnsupportedSymbol("a faulty variable"))
 
     def requalify(self, node: syntax.QualifierDeclaration) -> None:
@@ -108,7 +108,7 @@ class Variables(Expressions):
             if variable is not None:
                 variable.precise |= "precise" in node.qualifiers.words
 
-    def locals(self, node: syntax.Variables) -> tree.Statement:
+    def locals(self, node: syntax.VariableDeclaration) -> tree.Statement:
         for item in node.qualifiers.layout:
             raise error(item.position, "a local variable cannot have a layout")
         base = self.type(node.type)
@@ -134,7 +134,7 @@ class Variables(Expressions):
             statements.append(tree.Declare(variable, value))
         return build.splice(statements)
 
-    def globals(self, node: syntax.Variables) -> None:
+    def globals(self, node: syntax.VariableDeclaration) -> None:
         allow_only(node.qualifiers, {"const", "shared"} | MEMORY, "a variable of a compute shader")
         own_comments = node.type.struct is None
         base = self.type(node.type, NO_COMMENTS if own_comments else node.comments)
@@ -153,7 +153,7 @@ class Variables(Expressions):
             self.context.items.append(variable)
 
     def _global(
-        self, node: syntax.Variables, declarator: syntax.Declarator, base: Type
+        self, node: syntax.VariableDeclaration, declarator: syntax.Declarator, base: Type
     ) -> Variable:
         variable, value = self._variable(node, declarator, base)
         position = declarator.position
@@ -179,7 +179,7 @@ class Variables(Expressions):
         return variable
 
     def _variable(
-        self, node: syntax.Variables, declarator: syntax.Declarator, base: Type
+        self, node: syntax.VariableDeclaration, declarator: syntax.Declarator, base: Type
     ) -> tuple[Variable, tree.Expression | None]:
         name, position, dimensions = declarator.name, declarator.position, declarator.dimensions
         shared = "shared" in node.qualifiers.words
@@ -230,7 +230,7 @@ class Variables(Expressions):
         return True
 
     def _struct(
-        self, node: syntax.TypeName, members: list[syntax.Variables], comments: Comments
+        self, node: syntax.TypeName, members: list[syntax.VariableDeclaration], comments: Comments
     ) -> Struct:
         for member in members:
             allow_only(member.qualifiers, set(), "a struct's member")
@@ -248,16 +248,19 @@ class Variables(Expressions):
 def _may_write(node: syntax.Expression | None) -> bool:
     """Whether evaluating an initializer might do more than give a value."""
     match node:
-        case syntax.Assign() | syntax.Increment():
+        case syntax.Assignment() | syntax.Increment():
             return True
-        case syntax.Call(callee=callee, arguments=parts):
+        case syntax.CallExpression(callee=callee, arguments=parts):
             return callee.name not in types.BY_NAME or any(_may_write(part) for part in parts)
         case syntax.Comma(items=parts) | syntax.InitializerList(items=parts):
             return any(_may_write(part) for part in parts)
-        case syntax.Binary(left=first, right=second) | syntax.Index(base=first, index=second):
+        case (
+            syntax.BinaryExpression(left=first, right=second)
+            | syntax.Subscript(base=first, index=second)
+        ):
             return _may_write(first) or _may_write(second)
-        case syntax.Conditional(condition=condition, then=first, otherwise=second):
+        case syntax.ConditionalExpression(condition=condition, then=first, otherwise=second):
             return _may_write(condition) or _may_write(first) or _may_write(second)
-        case syntax.Unary(operand=first) | syntax.Member(base=first):
+        case syntax.UnaryExpression(operand=first) | syntax.FieldSelection(base=first):
             return _may_write(first)
     return False

@@ -49,7 +49,11 @@ class Prelude:
 
     def _redeclares_type(self, node: syntax.Declaration) -> bool:
         """ncnn's shaders declare `struct sfpvec8` even where it is a macro for a matrix."""
-        if not isinstance(node, syntax.Variables) or node.declarators or not node.type.struct:
+        if (
+            not isinstance(node, syntax.VariableDeclaration)
+            or node.declarators
+            or not node.type.struct
+        ):
             return False
         name = node.type.position
         return name.source.builtin and name.expansion is not None
@@ -100,8 +104,8 @@ def _macros(defines: Iterable[tuple[str, str]]) -> dict[str, Macro]:
 
 def _name(node: syntax.Declaration) -> str:
     match node:
-        case syntax.Function(name=name):
+        case syntax.FunctionDefinition(name=name):
             return name
-        case syntax.Variables(type=syntax.TypeName(name=name, struct=list())):
+        case syntax.VariableDeclaration(type=syntax.TypeName(name=name, struct=list())):
             return name
     return ""

@@ -49,11 +49,11 @@ class DeclarationParser(ExpressionParser):
             else:
                 return qualifiers
 
-    def _layout_item(self) -> syntax.Layout:
+    def _layout_item(self) -> syntax.LayoutQualifier:
         """layout_item: name ('=' assignment)?"""
         name = self.advance() if self.token.text == "shared" else self.name("a layout qualifier")
         value = self.assignment() if self.accept("=") else None
-        return syntax.Layout(name, name.text.lower(), value)
+        return syntax.LayoutQualifier(name, name.text.lower(), value)
 
     def type_specifier(self) -> syntax.TypeName:
         """type_specifier: type_name | 'struct' name? members dimensions"""
@@ -66,11 +66,11 @@ class DeclarationParser(ExpressionParser):
         members = self.members()
         return syntax.TypeName(start, name, self.dimensions(), members)
 
-    def members(self) -> list[syntax.Variables]:
+    def members(self) -> list[syntax.VariableDeclaration]:
         """members: '{' (variables ';')+ '}'"""
         self.enter()
         self.expect("{")
-        members: list[syntax.Variables] = []
+        members: list[syntax.VariableDeclaration] = []
         while not members or not self.accept("}"):
             leading = self.comments_above()
             member = self.variables()
@@ -84,25 +84,25 @@ class DeclarationParser(ExpressionParser):
         self.leave()
         return members
 
-    def variables(self) -> syntax.Variables:
+    def variables(self) -> syntax.VariableDeclaration:
         """variables: qualifiers type_specifier declarators"""
         return self.declarators(self.token, self.qualifiers(), self.type_specifier())
 
     def declarators(
         self, start: Position, qualifiers: syntax.Qualifiers, type_name: syntax.TypeName
-    ) -> syntax.Variables:
+    ) -> syntax.VariableDeclaration:
         """declarators: (declarator (',' declarator)*)?"""
         declarators = [] if self.token.text == ";" else [self.declarator()]
         while self.accept(","):
             declarators.append(self.declarator())
-        return syntax.Variables(start, qualifiers, type_name, declarators)
+        return syntax.VariableDeclaration(start, qualifiers, type_name, declarators)
 
-    def names(self) -> list[syntax.Name]:
+    def names(self) -> list[syntax.Identifier]:
         """names: (name (',' name)*)?"""
         names = [] if self.token.text == ";" else [self.name()]
         while self.accept(","):
             names.append(self.name())
-        return [syntax.Name(name, name.text) for name in names]
+        return [syntax.Identifier(name, name.text) for name in names]
 
     def declarator(self) -> syntax.Declarator:
         """declarator: name dimensions ('=' initializer)?"""

@@ -45,9 +45,9 @@ class ExpressionParser(Cursor):
         for symbol, left, then, height in reversed(waiting):
             self._grow(height)
             if then is None:
-                node = syntax.Assign(symbol, symbol.text, left, node)
+                node = syntax.Assignment(symbol, symbol.text, left, node)
             else:
-                node = syntax.Conditional(symbol, left, then, node)
+                node = syntax.ConditionalExpression(symbol, left, then, node)
         self.leave()
         return node
 
@@ -60,7 +60,7 @@ class ExpressionParser(Cursor):
             while waiting and waiting[-1][3] >= level:
                 left, height, symbol, _ = waiting.pop()
                 self._grow(height)
-                node = syntax.Binary(symbol, symbol.text, left, node)
+                node = syntax.BinaryExpression(symbol, symbol.text, left, node)
             if level < weakest:
                 return node
             waiting.append((node, self._height, self.advance(), level))
@@ -81,7 +81,7 @@ class ExpressionParser(Cursor):
             if symbol.text in ("++", "--"):
                 node = syntax.Increment(symbol, symbol.text, node, prefix=True)
             else:
-                node = syntax.Unary(symbol, symbol.text, node)
+                node = syntax.UnaryExpression(symbol, symbol.text, node)
         return node
 
     def _suffix(self, base: Expression) -> Expression:
@@ -89,7 +89,7 @@ class ExpressionParser(Cursor):
         symbol, height = self.advance(), self._height
         node: Expression
         if symbol.text == "[":
-            node = syntax.Index(symbol, base, self.expression())
+            node = syntax.Subscript(symbol, base, self.expression())
             self.expect("]")
         elif symbol.text == ".":
             name = self.name("a member or a swizzle")
@@ -97,7 +97,7 @@ class ExpressionParser(Cursor):
                 self.expect(")")
                 node = syntax.Length(name, base)
             else:
-                node = syntax.Member(name, base, name.text)
+                node = syntax.FieldSelection(name, base, name.text)
         else:
             node = syntax.Increment(symbol, symbol.text, base, prefix=False)
         self._grow(height)
@@ -112,8 +112,8 @@ class ExpressionParser(Cursor):
             if following == "[":
                 following = self.past_brackets(1).text
             if following == "(" or token.text in GENERIC_TYPES:
-                return syntax.Call(token, self.type_name(), self.arguments())
-            return syntax.Name(self.advance(), token.text)
+                return syntax.CallExpression(token, self.type_name(), self.arguments())
+            return syntax.Identifier(self.advance(), token.text)
         if token.kind is Kind.NUMBER:
             return parse_number(self.advance())
         if self.accept("("):
@@ -121,7 +121,9 @@ class ExpressionParser(Cursor):
             self.expect(")")
             return node
         if token.text in ("true", "false"):
-            return syntax.Literal(self.advance(), token.text == "true", "bool", token.text)
+            return syntax.LiteralExpression(
+                self.advance(), token.text == "true", "bool", token.text
+            )
         if token.kind is Kind.STRING:
             return syntax.String(self.advance(), token.text)
         raise self.unexpected("an expression")

@@ -2,7 +2,7 @@
 
 import re
 
-from wgconv.compiler.frontends.glsl.syntax import Literal
+from wgconv.compiler.frontends.glsl.syntax import LiteralExpression
 from wgconv.compiler.frontends.glsl.tokens import Token
 from wgconv.compiler.ir.positions import error
 
@@ -21,17 +21,17 @@ _FLOAT_TYPES = {"": "float", "f": "float", "hf": "float16_t", "lf": "double"}
 _MOST_DIGITS = 100
 
 
-def parse_number(token: Token) -> Literal:
+def parse_number(token: Token) -> LiteralExpression:
     if match := _INTEGER.fullmatch(token.text):
         digits, suffix = match.groups()
         type_name, bits = _INTEGER_TYPES[suffix.lower()]
         base = 16 if "x" in digits.lower() else 8 if digits[0] == "0" else 10
         if len(digits) > _MOST_DIGITS or (value := int(digits, base)) >> bits:
             raise error(token, f"this number does not fit the {bits} bits of {type_name}")
-        return Literal(token, value, type_name, digits)
+        return LiteralExpression(token, value, type_name, digits)
     if match := _FLOAT.fullmatch(token.text):
         digits, suffix = match.groups()
-        return Literal(token, float(digits), _FLOAT_TYPES[suffix.lower()], digits)
+        return LiteralExpression(token, float(digits), _FLOAT_TYPES[suffix.lower()], digits)
     hint = ""
     if token.text.isdecimal():
         hint = ": a leading 0 makes it octal"

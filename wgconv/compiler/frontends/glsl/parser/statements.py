@@ -11,13 +11,13 @@ from wgconv.compiler.ir.positions import error
 
 
 class StatementParser(DeclarationParser):
-    def block(self) -> syntax.Block:
+    def block(self) -> syntax.CompoundStatement:
         """block: '{' statement* '}'"""
         brace = self.expect("{")
         statements = self._statements_until(("}",), brace)
         closing = self.comments_at_end()
         self.advance()
-        return syntax.Block(brace, statements, closing)
+        return syntax.CompoundStatement(brace, statements, closing)
 
     def _statements_until(self, stops: tuple[str, ...], brace: Token) -> list[Statement]:
         statements: list[Statement] = []
@@ -32,10 +32,12 @@ class StatementParser(DeclarationParser):
     def _statements(self) -> list[Statement]:
         """One statement, or those that a macro put in braces only to hold them together."""
         node = self._statement()
-        if not isinstance(node, syntax.Block) or not node.position.expansion:
+        if not isinstance(node, syntax.CompoundStatement) or not node.position.expansion:
             return [node]
         inner = node.statements
-        if not inner or any(isinstance(statement, syntax.Variables) for statement in inner):
+        if not inner or any(
+            isinstance(statement, syntax.VariableDeclaration) for statement in inner
+        ):
             return [node]
         first, last = inner[0], inner[-1]
         first.comments = replace(
@@ -44,13 +46,13 @@ class StatementParser(DeclarationParser):
         last.comments = replace(last.comments, trailing=node.comments.trailing)
         return inner
 
-    def _body(self) -> syntax.Block:
+    def _body(self) -> syntax.CompoundStatement:
         """What a condition or a loop governs, as a block."""
         start = self.token
         if start.text == "{" and not start.expansion:
             return self.block()
         statements = [] if self.accept(";") else self._statements()
-        return syntax.Block(start, statements)
+        return syntax.CompoundStatement(start, statements)
 
     def _statement(self) -> Statement:
         self.enter(MAX_STATEMENT_NESTING)
@@ -95,7 +97,7 @@ class StatementParser(DeclarationParser):
                 raise error(self.token, "a label must stand directly inside a switch")
         return self._variables_or_expression()
 
-    def _variables_or_expression(self) -> syntax.Variables | syntax.ExpressionStatement:
+    def _variables_or_expression(self) -> syntax.VariableDeclaration | syntax.ExpressionStatement:
         if not self.at_declaration():
             return syntax.ExpressionStatement(self.token, self.expression())
         variables = self.variables()
@@ -110,12 +112,12 @@ class StatementParser(DeclarationParser):
         self.expect(")")
         return expression
 
-    def _if(self, attributes: list[Attribute]) -> syntax.If:
+    def _if(self, attributes: list[Attribute]) -> syntax.IfStatement:
         """if: 'if' '(' expression ')' body ('else' (if | body))?"""
-        node = syntax.If(self.token, [], None, attributes)
+        node = syntax.IfStatement(self.token, [], None, attributes)
         while True:
             start = self.advance()
-            node.branches.append(syntax.Branch(start, self._in_parentheses(), self._body()))
+            node.branches.append(syntax.IfClause(start, self._in_parentheses(), self._body()))
             if not self.accept("else"):
                 return node
             if self.token.text == "[" and self.past_brackets(0).text == "if":
@@ -124,9 +126,9 @@ class StatementParser(DeclarationParser):
                 node.otherwise = self._body()
                 return node
 
-    def _switch(self, attributes: list[Attribute]) -> syntax.Switch:
+    def _switch(self, attributes: list[Attribute]) -> syntax.SwitchStatement:
         """switch: 'switch' '(' expression ')' '{' (label ':' statement*)* '}'"""
-        node = syntax.Switch(self.advance(), self._in_parentheses(), [], attributes)
+        node = syntax.SwitchStatement(self.advance(), self._in_parentheses(), [], attributes)
         brace = self.expect("{")
         while not self.accept("}"):
             leading = self.comments_above()
@@ -169,7 +171,7 @@ class StatementParser(DeclarationParser):
         self.expect(";")
         return syntax.DoWhile(keyword, body, condition, attributes)
 
-    def _condition(self) -> syntax.Expression | syntax.Variables:
+    def _condition(self) -> syntax.Expression | syntax.VariableDeclaration:
         """condition: expression | qualifiers type_specifier name '=' initializer"""
         if not self.at_declaration():
             return self.expression()

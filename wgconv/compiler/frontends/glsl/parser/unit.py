@@ -55,7 +55,7 @@ class _UnitParser(StatementParser):
         qualifiers: syntax.Qualifiers,
         result: syntax.TypeName,
         attributes: list[syntax.Attribute],
-    ) -> syntax.Function:
+    ) -> syntax.FunctionDefinition:
         """function: qualifiers type_specifier name '(' parameters ')' attributes (block | ';')"""
         name = self.name("the function's name")
         self.expect("(")
@@ -67,13 +67,17 @@ class _UnitParser(StatementParser):
         self.expect(")")
         attributes = attributes + self.attributes()
         body = None if self.accept(";") else self.block()
-        return syntax.Function(name, qualifiers, result, name.text, parameters, body, attributes)
+        return syntax.FunctionDefinition(
+            name, qualifiers, result, name.text, parameters, body, attributes
+        )
 
-    def _parameter(self) -> syntax.Parameter:
+    def _parameter(self) -> syntax.ParameterDeclaration:
         """parameter: qualifiers type_name (name dimensions)?"""
         qualifiers = self.qualifiers()
         type_name = self.type_name()
         if self.token.kind is not Kind.NAME:
-            return syntax.Parameter(type_name.position, qualifiers, type_name, "", [])
+            return syntax.ParameterDeclaration(type_name.position, qualifiers, type_name, "", [])
         name = self.name()
-        return syntax.Parameter(name, qualifiers, type_name, name.text, self.dimensions())
+        return syntax.ParameterDeclaration(
+            name, qualifiers, type_name, name.text, self.dimensions()
+        )

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from wgconv.compiler.ir import build, tree, types
 from wgconv.compiler.ir import traits as has
-from wgconv.compiler.ir.layout import Layout, layout_of
+from wgconv.compiler.ir.layout import MemoryLayout, layout_of
 from wgconv.compiler.ir.module import Function, Module, Space, Variable
 from wgconv.compiler.ir.tree import Block, Expression, Native, Statement
 from wgconv.compiler.ir.types import (
@@ -53,7 +53,7 @@ def call(
     return tree.Call(result, region.functions[key], [steps, *values.values()])
 
 
-def _shape(layout: Layout) -> object:
+def _shape(layout: MemoryLayout) -> object:
     """Equal for layouts that the same function can serve."""
     if layout.members:
         return layout

@@ -12,7 +12,7 @@ from typing import TypeAlias
 from wgconv.compiler.capabilities import FEATURES
 from wgconv.compiler.ir import build, tree, types, walk
 from wgconv.compiler.ir import traits as has
-from wgconv.compiler.ir.layout import Layout, extent, layout_of, workgroup_bytes
+from wgconv.compiler.ir.layout import MemoryLayout, extent, layout_of, workgroup_bytes
 from wgconv.compiler.ir.module import Module, Space, Variable
 from wgconv.compiler.ir.positions import Position, error
 from wgconv.compiler.ir.types import (
@@ -34,7 +34,7 @@ from wgconv.compiler.ir.types import (
     Vector,
 )
 from wgconv.compiler.passes.lowering.bindings import by_source
-from wgconv.compiler.passes.lowering.buffers.region import Address, Region
+from wgconv.compiler.passes.lowering.buffers.region import Address, FlatMemory
 from wgconv.rounding import ceil_div, round_up
 
 Key: TypeAlias = tuple[Variable, str]
@@ -175,7 +175,7 @@ def _fills_words(place: tree.Expression) -> bool:
     return is_whole_words(layout_of(place.type)) and _aligns_vectors(block)
 
 
-def is_whole_words(layout: Layout) -> bool:
+def is_whole_words(layout: MemoryLayout) -> bool:
     """Whether it is a vector of narrow components that starts and ends with a word."""
     packed = layout.element is not None and layout.stride == layout.element.size
     return (
@@ -183,7 +183,7 @@ def is_whole_words(layout: Layout) -> bool:
     )
 
 
-def _aligns_vectors(layout: Layout | None) -> bool:
+def _aligns_vectors(layout: MemoryLayout | None) -> bool:
     """Whether its vectors lie as std430 would have them: not so under scalar or row_major."""
     if layout is None:
         return True
@@ -194,23 +194,23 @@ def _aligns_vectors(layout: Layout | None) -> bool:
     return all(_aligns_vectors(part) for part in (layout.element, *parts))
 
 
-def _block(variable: Variable) -> Layout:
+def _block(variable: Variable) -> MemoryLayout:
     assert variable.resource is not None and variable.resource.block is not None
     return variable.resource.block
 
 
-def _whole(variable: Variable) -> Layout:
+def _whole(variable: Variable) -> MemoryLayout:
     """The layout of a variable's own type, which is that of a lone member."""
     block = _block(variable)
     return block if block.type is variable.type else next(iter(block.members.values()))[1]
 
 
-def _is_open(layout: Layout) -> bool:
+def _is_open(layout: MemoryLayout) -> bool:
     parts = [layout, *(member for _, member in layout.members.values())]
     return any(types.is_open(part.type) for part in parts)
 
 
-def _is_native(layout: Layout, uniform: bool, usage: _Usage) -> bool:
+def _is_native(layout: MemoryLayout, uniform: bool, usage: _Usage) -> bool:
     """Whether WGSL would put everything inside it in the same place."""
     type, natural = layout.type, layout_of(layout.type)
     if isinstance(type, (Scalar, Vector)) and type not in usage.native:
@@ -243,7 +243,9 @@ def _fits(type: Type, offset: int, end: int | None, uniform: bool) -> bool:
     return offset % alignment == 0 and (end is None or offset + size <= end)
 
 
-def _region(name: str, layouts: list[Layout], keys: Iterable[Key], usage: _Usage) -> Region:
+def _region(
+    name: str, layouts: list[MemoryLayout], keys: Iterable[Key], usage: _Usage
+) -> FlatMemory:
     """One region that can hold any of the layouts."""
     keys = set(keys)
     uniform = any(variable.space is Space.UNIFORM for variable, _ in keys)
@@ -272,10 +274,10 @@ def _region(name: str, layouts: list[Layout], keys: Iterable[Key], usage: _Usage
         )
     elif count == 1 and not isinstance(layouts[0].type, Array):
         type = cell
-    return Region(name, unit, atomic, type)
+    return FlatMemory(name, unit, atomic, type)
 
 
-def _occupy(variable: Variable, region: Region) -> None:
+def _occupy(variable: Variable, region: FlatMemory) -> None:
     variable.type = region.type
     region.place = build.name(variable)
 
@@ -306,7 +308,9 @@ def _merge(module: Module, buffers: list[Variable], usage: _Usage) -> dict[Key, 
     return _overlay(module, {variable: _whole(variable) for variable in buffers}, usage)
 
 
-def _overlay(module: Module, views: dict[Variable, Layout], usage: _Usage) -> dict[Key, Address]:
+def _overlay(
+    module: Module, views: dict[Variable, MemoryLayout], usage: _Usage
+) -> dict[Key, Address]:
     """The first of several views of the same memory becomes a region for them all."""
     first, *others = views
     region = _region(first.name, list(views.values()), [(each, "") for each in views], usage)
@@ -330,12 +334,14 @@ def _plan_block(variable: Variable, usage: _Usage) -> dict[Key, Address]:
     return {(variable, ""): Address(region, layout)}
 
 
-def _plan_members(variable: Variable, block: Layout, usage: _Usage) -> dict[Key, Address] | None:
+def _plan_members(
+    variable: Variable, block: MemoryLayout, usage: _Usage
+) -> dict[Key, Address] | None:
     """Keep the block a struct, if each member can stand by itself at its offset."""
     struct, uniform = block.type, variable.space is Space.UNIFORM
     assert isinstance(struct, Struct)
     fields: dict[str, Field] = {}
-    regions: dict[str, Region] = {}
+    regions: dict[str, FlatMemory] = {}
     offsets = [offset for offset, _ in block.members.values()]
     if offsets[0]:
         if offsets[0] < 4 or "padding" in struct.fields:

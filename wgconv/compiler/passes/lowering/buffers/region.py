@@ -6,14 +6,14 @@ import math
 from dataclasses import dataclass, field, replace
 
 from wgconv.compiler.ir import build, tree, types
-from wgconv.compiler.ir.layout import Layout
+from wgconv.compiler.ir.layout import MemoryLayout
 from wgconv.compiler.ir.module import Function
 from wgconv.compiler.ir.tree import Expression
 from wgconv.compiler.ir.types import UINT, Array, Scalar, Type, Vector
 
 
 @dataclass(slots=True, eq=False)
-class Region:
+class FlatMemory:
     name: str
     unit: Scalar
     atomic: bool
@@ -38,8 +38,8 @@ class Region:
 class Address:
     """A place in a region: `offset` bytes, plus each index times its stride."""
 
-    region: Region
-    layout: Layout
+    region: FlatMemory
+    layout: MemoryLayout
     offset: int = 0
     terms: tuple[tuple[Expression, int], ...] = ()
 
