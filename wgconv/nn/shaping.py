@@ -6,7 +6,9 @@ import math
 from collections.abc import Sequence
 from typing import ClassVar, Unpack
 
-from wgconv.builder import Builder
+import numpy as np
+
+from wgconv.builder import Builder, check_indices
 from wgconv.builder.resize import interpolate, nearest_sources, resize_nearest
 from wgconv.ir import Array, Shape, Value
 from wgconv.nn.arguments import (
@@ -32,7 +34,7 @@ _MODES = {
 }
 
 _SMALL_RESULT = 128
-"""PyTorch has another kernel for "nearest" where height and width add up to no more than this."""
+"""PyTorch has another kernel for the nearest pixel where height and width add up to no more than this."""
 
 
 class Upsample(Layer):
@@ -80,10 +82,21 @@ def _nearest_sources(mode: str, old: Shape, new: Shape, factors: Sequence[float]
     steps: Sequence[float | None] = [1 / factor for factor in factors]
     sources = []
     for before, after, step in zip(old, new, steps or (None, None), strict=True):
+        if mode == "nearest-exact" and sum(new) > _SMALL_RESULT:
+            sources.append(_rounded_centres(before, after, step))
+            continue
         by_sizes = mode == "nearest" and sum(new) <= _SMALL_RESULT and after in (before, 2 * before)
         centre = 0.5 if mode == "nearest-exact" else 0
         sources.append(nearest_sources(before, after, None if by_sizes else step, centre))
     return sources
+
+
+def _rounded_centres(old: int, new: int, step: float | None) -> Array:
+    """Each centre is found with one rounding to float32, and then the pixel nearest to it."""
+    check_indices(new)
+    single = np.float32(old) / np.float32(new) if step is None else np.float32(step)
+    centres = ((np.arange(new) + 0.5) * float(single) - 0.5).astype(np.float32)
+    return (centres + np.float32(0.5)).clip(0, old - 1).astype(int)
 
 
 class PixelShuffle(Layer):
