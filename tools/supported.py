@@ -7,6 +7,7 @@ from pathlib import Path
 import onnx
 from onnx import defs
 
+from wgconv.frontends.mnn.table import OPERATORS
 from wgconv.frontends.ncnn.table import LAYERS
 from wgconv.frontends.onnx.reader import EXPANSIONS
 from wgconv.frontends.onnx.table import domains, operator_names
@@ -35,6 +36,7 @@ def generate() -> str:
         _listing("Not supported:", {schema.name for schema in others} - defined),
         *(_listing(f"### {domain}", operator_names(domain)) for domain in domains() if domain),
         _listing("## ncnn", LAYERS),
+        _listing("## MNN", ["Input", *(row.name for row in OPERATORS.values())]),
     ]
     return "\n".join(sections)
 

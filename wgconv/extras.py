@@ -13,6 +13,7 @@ _PICTURES = {
 
 EXTRAS = {
     "dawn": {"wgpudawn": "wgpudawn==0.32.0.4"},
+    "mnn": {"flatbuffers": "flatbuffers>=24"},
     "onnx": _ONNX,
     "pictures": _PICTURES,
     "ray": {"ray": "ray>=2.52"},

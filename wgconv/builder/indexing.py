@@ -5,12 +5,32 @@ from __future__ import annotations
 import math
 
 from wgconv.builder.builder import Builder
+from wgconv.builder.masks import positions
 from wgconv.ir import BOOL, INT64, Shape, Value
 from wgconv.ops.scatter import SortedScatter
 from wgconv.ops.shapes import replaced
 from wgconv.ops.sort import TopK
 
 _ON_BOOLEANS = {"add": "max", "mul": "min"}
+
+
+def gather_nd(g: Builder, data: Value, indices: Value, batch_dims: int = 0) -> Value:
+    """`data[tuple(index)]` for each index along the last axis, within each item of a batch."""
+    depth = indices.shape[-1] if indices.shape else 0
+    batch, end = data.shape[:batch_dims], batch_dims + depth
+    in_rank = 0 <= batch_dims < len(indices.shape) and batch_dims < end <= len(data.shape)
+    if not in_rank or indices.shape[:batch_dims] != batch:
+        raise ValueError(
+            f"indices of shape {indices.shape} do not suit shape {data.shape} "
+            f"with batch_dims={batch_dims}"
+        )
+    count, rest = math.prod(batch), data.shape[end:]
+    tuples = g.reshape(indices, (count, math.prod(indices.shape[batch_dims:-1]), depth))
+    indexed = data.shape[batch_dims:end]
+    first_rows = g.apply("mul", positions(g, count, 2), math.prod(indexed))
+    row = g.apply("add", first_rows, flat_index(g, tuples, indexed))
+    rows = g.reshape(data, (math.prod(data.shape[:end]), math.prod(rest)))
+    return g.reshape(g.gather(rows, 0, row), indices.shape[:-1] + rest)
 
 
 def scatter_elements(

@@ -11,7 +11,7 @@ from wgconv.execution.ports import Port
 from wgconv.execution.program import Program, describe_bug
 from wgconv.execution.steps import Step
 from wgconv.frontends.files import Problem
-from wgconv.ir import Shape, UnsupportedError, Value
+from wgconv.ir import DType, Shape, UnsupportedError, Value
 
 __all__ = ["ImportedModel", "Step", "Trial"]
 
@@ -21,6 +21,7 @@ class Trial:
     """What came of building a graph that is not going to be run."""
 
     outputs: dict[str, Shape] = field(default_factory=dict)
+    dtypes: dict[str, DType] = field(default_factory=dict)
     unsupported: list[Problem] = field(default_factory=list)
     misfits: list[Problem] = field(default_factory=list)
     """Faults that other input shapes might not have."""
@@ -58,5 +59,5 @@ class ImportedModel:
         for port in self.outputs:
             item = segment.items.get(port.name) or self.constants.get(port.name)
             if isinstance(item, Value):
-                trial.outputs[port.name] = item.shape
+                trial.outputs[port.name], trial.dtypes[port.name] = item.type
         return trial

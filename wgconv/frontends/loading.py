@@ -69,7 +69,8 @@ def load(
 ) -> Model:
     """Read a model as a callable network. Raises ModelError, naming all that cannot be run.
 
-    path           an .onnx file, ONNX bytes or a ModelProto; an ncnn .param with its .bin beside it
+    path           an .onnx or .mnn file, an ncnn .param with its .bin beside it, or ONNX bytes
+                   or a ModelProto
     device         a Device, or an adapter's name or index
     memory_budget  the device memory that it keeps within by tiling, in bytes or as in "2G"
     outputs        names of any values in the model; what they do not need is ignored
@@ -118,9 +119,13 @@ def read(
             from wgconv.frontends.ncnn import read_ncnn
 
             return read_ncnn(source, outputs)
+        case ".mnn":
+            from wgconv.frontends.mnn.model import read_mnn
+
+            return read_mnn(source, outputs)
     with open_model_file(source):
         raise ModelError(
-            f"{source}: expected an .onnx file, or an ncnn .param with its .bin beside it"
+            f"{source}: expected an .onnx or .mnn file, or an ncnn .param with its .bin beside it"
         )
 
 

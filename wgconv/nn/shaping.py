@@ -34,7 +34,7 @@ _MODES = {
 }
 
 _SMALL_RESULT = 128
-"""PyTorch has another kernel for the nearest pixel where height and width add up to no more than this."""
+"""PyTorch picks nearest pixels another way where height and width add up to no more than this."""
 
 
 class Upsample(Layer):

@@ -57,6 +57,8 @@ class Resize(SingleResultOp):
     """For tf_crop_and_resize, the start and the end on each axis, as fractions of it."""
     fill: float = 0.0
     """For tf_crop_and_resize, the value outside the input."""
+    locate: Callable[[int, int, float | None], Array] | None = None
+    """In place of `transform`: where an axis is read, from its old size, new size and scale."""
 
     writes_views = True
 
@@ -157,6 +159,8 @@ class _Axis:
         return np.where(distance <= 1, near, np.where(distance < 2, far, 0))
 
     def _centres(self, count: int) -> Array:
+        if self.resize.locate:
+            return self.resize.locate(self.size, count, self.scale if self.resize.scales else None)
         at = np.arange(count, dtype=np.float64)
 
         def unscaled(x: Array) -> Array:

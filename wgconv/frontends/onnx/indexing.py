@@ -1,12 +1,11 @@
 """ONNX operators that read or write at indices. An index out of range raises at the call."""
 
-import math
 from typing import Literal
 
 import numpy as np
 
 from wgconv.builder import Builder, axis_of
-from wgconv.builder.indexing import flat_index, scatter_along, scatter_elements, scatter_nd
+from wgconv.builder.indexing import gather_nd, scatter_along, scatter_elements, scatter_nd
 from wgconv.builder.masks import positions
 from wgconv.frontends.onnx.table import operator
 from wgconv.ir import INT32, Value
@@ -38,22 +37,8 @@ def gather_elements(g: Builder, data: Value, indices: Value, *, axis: int = 0) -
 
 
 @operator("GatherND")
-def gather_nd(g: Builder, data: Value, indices: Value, *, batch_dims: int = 0) -> Value:
-    depth = indices.shape[-1] if indices.shape else 0
-    batch, end = data.shape[:batch_dims], batch_dims + depth
-    in_rank = 0 <= batch_dims < len(indices.shape) and batch_dims < end <= len(data.shape)
-    if not in_rank or indices.shape[:batch_dims] != batch:
-        raise ValueError(
-            f"indices of shape {indices.shape} do not suit shape {data.shape} "
-            f"with batch_dims={batch_dims}"
-        )
-    count, rest = math.prod(batch), data.shape[end:]
-    tuples = g.reshape(indices, (count, math.prod(indices.shape[batch_dims:-1]), depth))
-    indexed = data.shape[batch_dims:end]
-    first_rows = g.apply("mul", positions(g, count, 2), math.prod(indexed))
-    row = g.apply("add", first_rows, flat_index(g, tuples, indexed))
-    rows = g.reshape(data, (math.prod(data.shape[:end]), math.prod(rest)))
-    return g.reshape(g.gather(rows, 0, row), indices.shape[:-1] + rest)
+def gather_nd_(g: Builder, data: Value, indices: Value, *, batch_dims: int = 0) -> Value:
+    return gather_nd(g, data, indices, batch_dims)
 
 
 @operator("ScatterElements", "Scatter")

@@ -1,0 +1,97 @@
+"""What the converter makes of whole models, with each way to store their weights."""
+
+import json
+import pickle
+
+import numpy as np
+import pytest
+
+import wgconv
+from tests.compare import assert_close, noise
+from tests.frontends.mnn.models import assert_agrees, from_onnx, peer, small_network
+
+X = noise(2, 3, 10, 12)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "",
+        "--fp16",
+        "--saveExternalData",
+        "--weightQuantBits 8",
+        "--weightQuantBits 4 --weightQuantBlock 32 --weightQuantAsymmetric --saveExternalData",
+        *(
+            pytest.param(options, marks=pytest.mark.slow)
+            for options in (
+                "--fp16 --saveExternalData",
+                "--weightQuantBits 2",
+                "--weightQuantBits 5 --weightQuantAsymmetric",
+                "--weightQuantBits 4 --hqq --weightQuantBlock 32 --weightQuantScaleBit 16",
+                "--optimizeLevel 2 --convertMatmulToConv 0",
+            )
+        ),
+    ],
+)
+def test_a_converted_network_agrees_with_mnn(options, tmp_path, device):
+    assert_agrees(small_network(tmp_path, *options.split()), device, X)
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["--weightQuantBits 8", "--weightQuantBits 8 --weightQuantAsymmetric", "--detectSparseSpeedUp"],
+)
+def test_pruned_weights_agree_with_mnn(options, tmp_path, device):
+    weight = noise(16, 32, 3, 3) * (noise(4, 1, 32, 3, 3) > 1.7).repeat(4, 1).reshape(16, 32, 3, 3)
+    text = "(float[1, 32, 5, 5] x) => (float[1, 16, 3, 3] y) { y = Conv(x, w) }"
+    assert_agrees(from_onnx(tmp_path, text, *options.split(), w=weight), device, noise(1, 32, 5, 5))
+
+
+def test_a_quantised_transposed_convolution_agrees_with_mnn(tmp_path, device):
+    text = "(float[1, 6, 5, 5] x) => (float[1, 4, 7, 7] y) { y = ConvTranspose(x, w) }"
+    path = from_onnx(tmp_path, text, "--weightQuantBits", "8", w=noise(6, 4, 3, 3))
+    assert_agrees(path, device, noise(1, 6, 5, 5))
+
+
+def test_a_calibrated_model_is_within_a_step_of_mnn(tmp_path, device):
+    image = pytest.importorskip("PIL.Image")
+    text = """(float[1, 3, 8, 8] x) => (float[1, 8, 4, 4] y) {
+        a = Conv(x, w) b = Relu(a) y = Conv(b, v) }"""
+    path = from_onnx(tmp_path, text, w=noise(8, 3, 3, 3) / 4, v=noise(8, 8, 3, 3) / 8)
+    pictures, settings, calibrated = (tmp_path / name for name in ("in", "c.json", "int8.mnn"))
+    pictures.mkdir()
+    pixels = np.random.default_rng(0).integers(0, 256, (4, 8, 8, 3), np.uint8)
+    for index, picture in enumerate(pixels):
+        image.fromarray(picture).save(pictures / f"{index}.png")
+    sizes = {"width": 8, "height": 8, "mean": [0] * 3, "normal": [1 / 255] * 3}
+    settings.write_text(json.dumps({"format": "RGB", "path": f"{pictures}/", **sizes}))
+    peer.apart(peer.calibrate, path, calibrated, settings)
+    # Brighter than anything in the calibration, so that values are clipped.
+    x = pixels[:1].transpose(0, 3, 1, 2) / np.float32(180)
+    assert_agrees(calibrated, device, x, tolerance=1 / 100)
+
+
+def test_ports_outputs_and_pickles(tmp_path, device):
+    path = small_network(tmp_path, "--saveExternalData")
+    model = wgconv.load(path, device=device)
+    assert [(port.name, port.shape) for port in model.inputs] == [("x", (None, 3, None, None))]
+    assert [port.name for port in model.outputs] == ["y"]
+    assert wgconv.load(path, device=device, outputs=["pooled"])(X).shape == (2, 32, 5, 6)
+    stored = pickle.dumps(model)
+    for file in tmp_path.glob("*.mnn*"):
+        file.unlink()
+    assert_close(pickle.loads(stored)(X), model(X))
+
+
+@pytest.mark.parametrize(
+    ("node", "dims"),
+    [
+        ("Relu(x)", (None, 2, None, None)),
+        ("GlobalAveragePool(x)", (None, 2, 4, 4)),
+        ("Reshape(x, flat)", (1, 2, 4, 4)),
+    ],
+)
+def test_an_inputs_sizes_are_open_if_the_outputs_grow_with_them(node, dims, tmp_path):
+    text = f"(float[1, 2, 4, 4] x) => (float[a, b, c, d] y) {{ y = {node} }}"
+    path = from_onnx(tmp_path, text, flat=np.int64([1, 1, 1, 32]))
+    assert wgconv.load(path).inputs[0].shape == dims
