@@ -70,6 +70,12 @@ def test_sizes_that_depend_on_data_are_refused_with_outputs_that_cut_them_off(tm
     assert invoke("export", path, "-o", folder, "--outputs", "scores").status == 0
 
 
+def test_an_unknown_operator_is_refused_with_the_outputs_before_it(tmp_path, folder):
+    text = "(float[6] x) => (float[] y) { scores = Relu (x)  [odd] y = Unheard (scores) }"
+    with pytest.raises(wgconv.ModelError, match=r"(?s)'odd'.*outputs=\['scores'\]"):
+        wgconv.export(onnx.save(tmp_path, text), folder)
+
+
 def test_a_layer_in_python_is_refused(folder):
     with pytest.raises(wgconv.ModelError, match=r"layer 1, Custom.* needs the host"):
         wgconv.export(nn.Sequential(nn.ReLU(), nn.Custom(abs)), folder, (1, 4))

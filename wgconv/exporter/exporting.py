@@ -10,12 +10,12 @@ from wgconv.errors import ModelError
 from wgconv.execution.network import PRECISIONS, Network
 from wgconv.exporter import pictures
 from wgconv.exporter.folder import ExportFolder
-from wgconv.exporter.graphs import InputShapes, shape_sets, static_graph
+from wgconv.exporter.graphs import InputShapes, load_for_export, shape_sets, static_graph
 from wgconv.exporter.program import Json, ProgramWriter
 from wgconv.exporter.tiling import plan_tiles
 from wgconv.exporter.variants import VARIANTS, WrittenProgram, distinct
 from wgconv.exporter.weights import WeightPacker
-from wgconv.frontends.loading import ModelSource, load
+from wgconv.frontends.loading import ModelSource
 from wgconv.ir import Graph
 from wgconv.version import __version__
 
@@ -47,7 +47,7 @@ def export(
     Gives the path of model.json. Raises ModelError if sizes or branches depend on the data.
     """
     if not isinstance(model, Network):
-        model = load(model, outputs=outputs)
+        model = load_for_export(model, outputs, shapes)
     elif outputs is not None:
         raise TypeError("outputs is for a model's file: this network is loaded, so give it to load")
     precision = precision or model.precision

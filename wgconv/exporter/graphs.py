@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
+from pathlib import Path
 from typing import Any, NoReturn
 
 from wgconv.errors import ModelError
@@ -12,7 +15,7 @@ from wgconv.execution.network import Network
 from wgconv.execution.ports import Port, check_shape
 from wgconv.execution.program import DataDependentError, Program
 from wgconv.execution.steps import EagerStep, Step
-from wgconv.frontends import Model
+from wgconv.frontends.loading import Model, ModelSource, load, read
 from wgconv.ir import Graph, Shape, Value
 from wgconv.runtime import counts
 from wgconv.text import printable
@@ -68,14 +71,36 @@ def static_graph(network: Network, shapes: Mapping[str, Shape]) -> Graph:
 
 
 def _refuse(network: Network, program: Program, shapes: Mapping[str, Shape]) -> NoReturn:
-    segment = program.first_segment(shapes, {})
-    waiting = [*segment.ready, *segment.rest]
+    waiting = _waiting(program, shapes)
     first = next((step for step in program.steps if step in waiting), waiting[0])
-    message = f"{network._name} cannot be exported: {first.label} {_reason(first)}."
-    cut = _last_outputs(program, shapes, {step.label for step in waiting})
-    if cut and isinstance(network, Model):
-        message += f" To cut that part off, give outputs={cut}, or --outputs for each of those"
-    raise ModelError(printable(message))
+    advice = _advice(program, shapes) if isinstance(network, Model) else ""
+    message = f"{network._name} cannot be exported: {first.label} {_reason(first)}. {advice}"
+    raise ModelError(printable(message.rstrip()))
+
+
+def load_for_export(source: ModelSource, outputs: Sequence[str] | None, shapes: Any) -> Model:
+    """`load`. If a file has nodes that cannot run, the error names the outputs before them."""
+    try:
+        return load(source, outputs=outputs)
+    except ModelError as error:
+        advice = ""
+        if isinstance(source, str | os.PathLike):
+            with suppress(ModelError, ValueError):
+                program = read(Path(source), outputs).program
+                advice = _advice(program, shape_sets(program.inputs, shapes)[0])
+        raise ModelError(f"{error}\n  {printable(advice)}".rstrip()) from None
+
+
+def _waiting(program: Program, shapes: Mapping[str, Shape]) -> list[Step]:
+    """The steps that are left after the first graph."""
+    segment = program.first_segment(shapes, {})
+    return [*segment.ready, *segment.rest]
+
+
+def _advice(program: Program, shapes: Mapping[str, Shape]) -> str:
+    nodes = {step.label for step in _waiting(program, shapes)}
+    cut = nodes and _last_outputs(program, shapes, nodes)
+    return f"To cut that part off, give outputs={cut}, or --outputs for each" if cut else ""
 
 
 def _reason(step: Step) -> str:

@@ -52,7 +52,10 @@ def untileable(node: Node, reason: str) -> UnsupportedError:
 
 def find_growth(graph_at: GraphAt, sides: Sides) -> Growth:
     """Raises UnsupportedError unless every tensor has a height and a width that grow in step."""
-    graph, (height, width) = graph_at(sides), sides
+    try:
+        graph, (height, width) = graph_at(sides), sides
+    except ValueError as error:
+        raise UnsupportedError(str(error)) from None
     reason = "its layers differ from one size to another"
     for period in _PERIODS:
         try:
