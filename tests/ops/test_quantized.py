@@ -11,6 +11,7 @@ from wgconv.ir import FLOAT, Constant, QuantizedConstant
 from wgconv.ops.conv import Conv, ConvTranspose, choice
 from wgconv.ops.conv.implicit_gemm import ImplicitGemm
 from wgconv.ops.elementwise import Argument, Elementwise, Immediate, call
+from wgconv.ops.normalize import LayerNorm
 from wgconv.ops.quantized import IntegerConv, NarrowConv
 from wgconv.ops.quantized.sliced import SlicedTile
 
@@ -118,6 +119,17 @@ def test_quantising_rounds_the_nearest_quotient_to_even_and_saturates(device, dt
         wanted = np.clip(np.round(x / scale) + zero, limits.min, limits.max).astype(dtype)
     got = rig.run(device, Elementwise.of("quantize", FLOAT, FLOAT, zero.dtype), x, scale, zero)
     np.testing.assert_array_equal(got, wanted, strict=True)
+
+
+@slow
+@pytest.mark.parametrize("target", [rig.AS_GPU, rig.AS_CPU])
+@pytest.mark.parametrize("length", [64, 30, 9000])
+def test_a_normalisation_quantises_in_its_epilogue(device, length, target):
+    x, zero = rig.values((600 if length < 100 else 2, length)), Immediate.of(-3, np.dtype("int8"))
+    op = LayerNorm((1,), 0, epilogue=call("quantize", Argument(0), Immediate.of(0.05), zero))
+    steps = (x - x.mean(1, keepdims=True)) / x.std(1, keepdims=True) / 0.05 - 3
+    got = rig.run(device, op, x, **target)
+    assert got.dtype == np.int8 and np.abs(got - steps).max() < 0.501
 
 
 @pytest.mark.parametrize(

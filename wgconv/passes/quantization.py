@@ -10,7 +10,9 @@ What is left of those two afterwards fuses as any other element-wise function do
 from __future__ import annotations
 
 import math
+from collections import Counter
 from dataclasses import replace
+from functools import partial
 from types import UnionType
 from typing import TypeGuard
 
@@ -22,20 +24,23 @@ from wgconv.ops.conv.operators import Convolution
 from wgconv.ops.elementwise import Elementwise
 from wgconv.ops.gather import Gather
 from wgconv.ops.matmul import MatMul
-from wgconv.ops.movement import Reshape, Slice, Transpose
+from wgconv.ops.movement import Concat, Reshape, Slice, Transpose
+from wgconv.ops.pool import Pool
 from wgconv.ops.quantized import IntegerConv, NarrowConv
 from wgconv.ops.quantized.integer import BYTES
 from wgconv.ops.quantized.products import as_filters, convolve_rows
 from wgconv.ops.quantized.rows import gather_rows
 from wgconv.ops.shapes import aligned
-from wgconv.passes.patterns import Pattern, Rewriter, rewrite, rule
+from wgconv.passes.patterns import Kind, Pattern, Rewriter, Rule, rewrite, rule
 
 
 def use_quantized_operators(graph: Graph) -> Graph:
     graph = rewrite(graph, _RULES)
-    # Only now, since the products need the integers that this does away with.
-    quantizes = any(_applies(node, "quantize") for node in graph.nodes)
-    return rewrite(graph, [_round_trip]) if quantizes else graph
+    if not any(_applies(node, pattern.kind) for node in graph.nodes for pattern in _QUANTIZING):
+        return graph
+    # Only now, since the products need the integers that a round trip does away with.
+    early = partial(_quantized_early, graph.reader_counts())
+    return rewrite(graph, [_round_trip, *(Rule(pattern, early) for pattern in _QUANTIZING)])
 
 
 def _source(graph: Rewriter, x: Value, past: type[Op] | UnionType = Reshape) -> Node | None:
@@ -46,7 +51,7 @@ def _source(graph: Rewriter, x: Value, past: type[Op] | UnionType = Reshape) -> 
     return node
 
 
-def _applies(node: Node, function: str) -> bool:
+def _applies(node: Node, function: Kind) -> bool:
     return isinstance(node.op, Elementwise) and node.op.function == function
 
 
@@ -160,6 +165,39 @@ def _round_trip(graph: Rewriter, x: Value, inner: Node, **parameters: Value) -> 
     return x if idle else None
 
 
+def _quantized_early(
+    readers: Counter[Value], graph: Rewriter, x: Value, scale: Value, **zero: Value
+) -> Value | None:
+    """Concatenation and max pooling take bytes, so the quantising can fuse with what is before."""
+    root = graph.root
+
+    def earlier(value: Value) -> Value | None:
+        node = graph.producers.get(value)
+        if _applies(root, "quantize") and _undoes(node, "dequantize", root):
+            return node.inputs[0]
+        if node is None or readers[value] > 1 or not _commutes(node.op):
+            return None
+        parts = (earlier(x) or graph.add(root.op, x, *root.inputs[1:]) for x in node.inputs)
+        return graph.add(node.op, *parts)
+
+    one_for_all = all(each.shape == () for each in root.inputs[1:])
+    return earlier(x) if one_for_all and (scale.scalar or 0) > 0 else None
+
+
+def _commutes(op: Op) -> bool:
+    """Whether it gives the same before a rising function as after it."""
+    if not isinstance(op, Pool):
+        return isinstance(op, Concat)
+    # A window that holds only padding gives a number that no function has been applied to.
+    pads = zip(op.before, op.after, op.kernel, strict=True)
+    never_empty = op.border() == "edge" and all(max(a, b) < size for a, b, size in pads)
+    return op.kind == "max" and never_empty
+
+
+_QUANTIZING = (
+    Pattern("quantize", "x", "scale", "zero"),
+    Pattern("quantize_symmetric", "x", "scale"),
+)
 _ONE = Value.literal(1, FLOAT)
 _RULES = (
     *(rule(Pattern(kind, "x"))(_convolution) for kind in (Conv, ConvTranspose)),

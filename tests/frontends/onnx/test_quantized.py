@@ -23,7 +23,10 @@ CONVOLUTIONS = (
     """(float[n, 3, 12, 12] x) => (float[n, 10] y) {
         a = Conv<pads = [1, 1, 1, 1], strides = [2, 2]>(x, stem, bias)
         b = Relu(a)
-        c = Conv<pads = [1, 1, 1, 1], group = 64>(b, depthwise)
+        left, right = Split<axis = 1, num_outputs = 2>(b)
+        joined = Concat<axis = 1>(right, left)
+        pooled = MaxPool<kernel_shape = [3, 3], pads = [1, 1, 1, 1]>(joined)
+        c = Conv<pads = [1, 1, 1, 1], group = 64>(pooled, depthwise)
         d = Conv<pads = [1, 1, 1, 1]>(c, dense, bias)
         e = Add(d, b)
         f = GlobalAveragePool(e)
