@@ -19,7 +19,8 @@ layout(binding = 4) readonly buffer Weights { stored4 weights[]; };
 
 const uint NY = THREADS / NX;
 
-vec4 terms(uint source_index, uint lane, uint weight_index) {
+vec4 terms(uint source_index, uint lane, uint block, uint k, uint column) {
+    uint weight_index = block * p.weight_block + (4 * k + lane) * p.weight_row + column;
     return weighted(float(source[source_index][lane]), vec4(weights[weight_index]));
 }
 

@@ -139,7 +139,8 @@ void add_run(uint left, uint right) {
 #endif
 }
 
-vec4 terms(uint source_index, uint lane, uint weight_index) {
+vec4 terms(uint source_index, uint lane, uint block, uint k, uint column) {
+    uint weight_index = block * p.weight_block + (4 * k + lane) * p.weight_row + column;
     staged4 left = staged(source[source_index]);
     staged4 right = staged(weights[weight_index]);
 #if PAIRED
@@ -194,8 +195,15 @@ void main() {
     if (SLICES == 1) {
         [[unroll]] for (uint j = 0; j < TN; j++) {
             Column column = column_at(split, block, first_column + tx + j * NX);
-            [[unroll]] for (uint i = 0; i < TM; i++)
-                finish(first_row + ty + i * NY, column, sums[i * TN + j]);
+            if (column.wanted) {
+                Output outputs[TM];
+                [[unroll]] for (uint i = 0; i < TM; i++)
+                    outputs[i] = output_of(first_row + ty + i * NY, column, sums[i * TN + j]);
+                [[unroll]] for (uint i = 0; i < TM; i++) {
+                    // A repeat of the last row must not overwrite what its owner recomputes.
+                    if (!MAY_RECOMPUTE || first_row + ty + i * NY < p.rows) store(outputs[i]);
+                }
+            }
         }
         if (must_recompute()) {
             [[dont_unroll]] for (uint i = 0; i < TM * TN; i++) {

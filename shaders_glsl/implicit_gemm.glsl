@@ -147,24 +147,45 @@ Column column_at(uint split, uint block, uint column) {
 
 vec4 checksum = vec4(0);  // of this invocation's sums, for conv_recompute.glsl
 
-// Turns a finished sum into an output.
-void finish(uint row, Column column, vec4 sum) {
+struct Output {
+    vec4 value;
+    uint index;
+    bool wanted;  // A transposed convolution crops some.
+};
+
+// What a finished sum becomes, in a column that is wanted. Rows past the end repeat the last.
+//
+// A kernel makes several outputs before it stores any, and with no branch between them. Only then
+// does a driver start all their epilogues' loads together, and not wait for each in turn.
+Output output_of(uint row, Column column, vec4 sum) {
     checksum += sum;
-    bool wanted = column.wanted && row < p.rows;
+    row = min(row, p.rows - 1);
 #if PARTIAL
-    if (PAIRED == 1) sum *= column.scale;
-    if (wanted) result[row * p.columns + column.first] = sum;
+    return Output(PAIRED == 1 ? sum * column.scale : sum, row * p.columns + column.first, true);
 #else
     uint pixel = row;
+    bool wanted = true;
     if (PHASED) {
         uvec3 at = position(row);
         uvec2 xy = at.xy * p.phases + column.phase - p.crop;
-        wanted = wanted && all(lessThan(xy, p.out_size));
-        pixel = (at.z * p.out_size.y + xy.y) * p.out_size.x + xy.x;
+        wanted = all(lessThan(xy, p.out_size));
+        pixel = wanted ? (at.z * p.out_size.y + xy.y) * p.out_size.x + xy.x : 0;
     }
-    uint index = wanted ? pixel * p.out4 + column.first : 0;
+    uint index = pixel * p.out4 + column.first;
     vec4 value = epilogue(fma(sum, column.scale, column.bias), column.first, index);
     if (PADDED) value = clear_padding(value, column.first, p.out_channels);
-    if (wanted) result[index] = stored4(value);
+    return Output(value, index, wanted);
 #endif
+}
+
+void store(Output one) {
+#if PARTIAL
+    result[one.index] = one.value;
+#else
+    if (!PHASED || one.wanted) result[one.index] = stored4(one.value);
+#endif
+}
+
+void finish(uint row, Column column, vec4 sum) {
+    if (column.wanted && row < p.rows) store(output_of(row, column, sum));
 }

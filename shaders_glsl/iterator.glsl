@@ -1,9 +1,11 @@
 // Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
 // invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
 
+// A kernel with a workgroup of its own declares that first, and THREADS.
+#ifndef HAS_LOCAL_SIZE
 #define THREADS 256
-
 layout(local_size_x = THREADS) in;
+#endif
 
 // Strides and origins count elements, and their components are (result, source, other, extra).
 struct StridedIterator {

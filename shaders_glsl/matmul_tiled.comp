@@ -14,20 +14,7 @@ layout(binding = 0) writeonly buffer Result { stored result[]; };
 layout(binding = 1) readonly buffer A { stored a[]; };
 layout(binding = 2) readonly buffer B { stored b[]; };
 
-layout(push_constant) uniform Sizes {
-    StridedIterator batches;
-    ivec3 row_strides;
-    ivec3 column_strides;
-    ivec3 k_strides;
-    StridedIterator operand_batches;  // this and the next two are of the epilogue's operands
-    ivec3 operand_rows;
-    ivec3 operand_columns;
-    uvec4 immediates[4];
-    int rows;
-    int columns;
-    int depth;
-} p;
-
+#include "matmul_sizes.glsl"
 #include "expression.glsl"
 
 const int SLICES = THREADS / (QUADS * QUADS);
@@ -36,11 +23,6 @@ const int PITCH = QUADS + 1;  // puts neighbouring values of k into different ba
 
 shared vec4 tile_a[STEP * PITCH];
 shared vec4 tile_b[STEP * PITCH];
-
-// Four positions from `first` on. Those past the end repeat the last, and are never stored.
-ivec4 four(int first, int size) {
-    return min(first + ivec4(0, 1, 2, 3), size - 1);
-}
 
 vec4 load_a(ivec4 at) {
     return vec4(a[at.x], a[at.y], a[at.z], a[at.w]);
@@ -116,16 +98,10 @@ void main() {
         }
     }
 
-    ivec4 columns = four(column, p.columns);
     Offsets operands = locate(p.operand_batches, gl_WorkGroupID.z, 0);
     [[unroll]] for (int i = 0; i < 4; i++) {
         if (slice == 0 && row + i < p.rows) {
-            ivec3 down = (row + i) * p.operand_rows;
-            ivec4 at[SLOTS] = {
-                operands.result + down.x + columns * p.operand_columns.x,
-                operands.source + down.y + columns * p.operand_columns.y,
-                operands.other + down.z + columns * p.operand_columns.z};
-            vec4 value = evaluate(sums[i], at);
+            vec4 value = evaluate(sums[i], operand_offsets(operands, row + i, column));
             int first = batch.result.x + (row + i) * p.row_strides.x + column;
             [[unroll]] for (int j = 0; j < 4; j++) {
                 if (column + j < p.columns) result[first + j] = stored(value[j]);

@@ -188,24 +188,46 @@ fn column_at(split: u32, block: u32, column: u32) -> Column {
 
 var<private> checksum: vec4<f32> = vec4<f32>(0.0); // of this invocation's sums, for conv_recompute.glsl
 
-// Turns a finished sum into an output.
-fn finish(row: u32, column: Column, sum: vec4<f32>) {
+struct Output {
+    value: vec4<f32>,
+    index: u32,
+    wanted: bool, // A transposed convolution crops some.
+}
+
+// What a finished sum becomes, in a column that is wanted. Rows past the end repeat the last.
+//
+// A kernel makes several outputs before it stores any, and with no branch between them. Only then
+// does a driver start all their epilogues' loads together, and not wait for each in turn.
+fn output_of(row_in: u32, column: Column, sum: vec4<f32>) -> Output {
+    var row = row_in;
     checksum += sum;
-    var wanted = column.wanted && row < p.rows;
+    row = min(row, p.rows - 1u);
     var pixel = row;
+    var wanted = true;
     if PHASED {
         let at = position(row);
         let xy = at.xy * p.phases + column.phase - p.crop;
-        wanted = wanted && all(xy < p.out_size);
-        pixel = (at.z * p.out_size.y + xy.y) * p.out_size.x + xy.x;
+        wanted = all(xy < p.out_size);
+        pixel = select(0u, (at.z * p.out_size.y + xy.y) * p.out_size.x + xy.x, wanted);
     }
-    let index = select(0u, pixel * p.out4 + column.first, wanted);
+    let index = pixel * p.out4 + column.first;
     var value = epilogue_uint_uint(fma(sum, column.scale, column.bias), column.first, index);
     if PADDED {
         value = clear_padding(value, column.first, p.out_channels);
     }
-    if wanted {
-        result[index] = value;
+    return Output(value, index, wanted);
+}
+
+fn store_Output(one: Output) {
+    if !PHASED || one.wanted {
+        result[one.index] = one.value;
+    }
+}
+
+fn finish(row: u32, column: Column, sum: vec4<f32>) {
+    if column.wanted && row < p.rows {
+        let output_of_result = output_of(row, column, sum);
+        store_Output(output_of_result);
     }
 }
 
@@ -254,7 +276,7 @@ fn main(
 
     if SLICES == 1u {
         for (var i = 0u; i < TM; i++) {
-            store(first_row + i, column, share(i));
+            store_uint_Column_ivec4(first_row + i, column, share(i));
         }
     } else {
         for (var i = 0u; i < TM; i++) {
@@ -267,7 +289,7 @@ fn main(
             for (var s = 1u; s < SLICES; s++) {
                 sum += shares[at + s * NX];
             }
-            store(first_row + i, column, sum);
+            store_uint_Column_ivec4(first_row + i, column, sum);
         }
     }
 }
@@ -396,7 +418,7 @@ fn share(i: u32) -> vec4<i32> {
     }
 }
 
-fn store(row: u32, column: Column, sum_in: vec4<i32>) {
+fn store_uint_Column_ivec4(row: u32, column: Column, sum_in: vec4<i32>) {
     var sum = sum_in;
     sum -= zero_sums;
     finish(row, column, vec4<f32>(sum));

@@ -183,24 +183,46 @@ fn column_at(split: u32, block: u32, column: u32) -> Column {
 
 var<private> checksum: vec4<f32> = vec4<f32>(0.0); // of this invocation's sums, for conv_recompute.glsl
 
-// Turns a finished sum into an output.
-fn finish(row: u32, column: Column, sum: vec4<f32>) {
+struct Output {
+    value: vec4<f32>,
+    index: u32,
+    wanted: bool, // A transposed convolution crops some.
+}
+
+// What a finished sum becomes, in a column that is wanted. Rows past the end repeat the last.
+//
+// A kernel makes several outputs before it stores any, and with no branch between them. Only then
+// does a driver start all their epilogues' loads together, and not wait for each in turn.
+fn output_of(row_in: u32, column: Column, sum: vec4<f32>) -> Output {
+    var row = row_in;
     checksum += sum;
-    var wanted = column.wanted && row < p.rows;
+    row = min(row, p.rows - 1u);
     var pixel = row;
+    var wanted = true;
     if PHASED {
         let at = position(row);
         let xy = at.xy * p.phases + column.phase - p.crop;
-        wanted = wanted && all(xy < p.out_size);
-        pixel = (at.z * p.out_size.y + xy.y) * p.out_size.x + xy.x;
+        wanted = all(xy < p.out_size);
+        pixel = select(0u, (at.z * p.out_size.y + xy.y) * p.out_size.x + xy.x, wanted);
     }
-    let index = select(0u, pixel * p.out4 + column.first, wanted);
+    let index = pixel * p.out4 + column.first;
     var value = epilogue_uint_uint(fma(sum, column.scale, column.bias), column.first, index);
     if PADDED {
         value = clear_padding(value, column.first, p.out_channels);
     }
-    if wanted {
-        result[index] = value;
+    return Output(value, index, wanted);
+}
+
+fn store(one: Output) {
+    if !PHASED || one.wanted {
+        result[one.index] = one.value;
+    }
+}
+
+fn finish(row: u32, column: Column, sum: vec4<f32>) {
+    if column.wanted && row < p.rows {
+        let output_of_result = output_of(row, column, sum);
+        store(output_of_result);
     }
 }
 
@@ -209,14 +231,13 @@ fn weighted(value: f32, weight: vec4<f32>) -> vec4<f32> {
     return select(value * weight, select(value * weight, vec4<f32>(0.0), weight == vec4<f32>(0.0)), SPARSE);
 }
 
+override MAY_RECOMPUTE: bool = SPARSE || false;
+
 fn must_recompute() -> bool {
-    return (SPARSE || false) && !all_finite(checksum);
+    return MAY_RECOMPUTE && !all_finite(checksum);
 }
 
-fn recompute(split: u32, block: u32, row: u32, column: u32) {
-    if row >= p.rows || column >= p.columns {
-        return;
-    }
+fn recomputed(split: u32, block: u32, row: u32, column: u32) -> vec4<f32> {
     let first_tap = window(row, block);
     let start = split * p.split_depth;
     var cursor = cursor_at(start);
@@ -224,14 +245,19 @@ fn recompute(split: u32, block: u32, row: u32, column: u32) {
     for (var k = start; k < min(start + p.split_depth, p.depth); k++) {
         let element = first_tap + displacement(cursor);
         if cursor.z < block_channels(block) && inside(element) {
-            let weight = block * p.weight_block + 4u * k * p.weight_row + column;
             for (var lane = 0u; lane < 4u; lane++) {
-                sum += terms(element.z, lane, weight + lane * p.weight_row);
+                sum += terms(element.z, lane, block, k, column);
             }
         }
         cursor = advanced(cursor, vec3<u32>(0u, 0u, 1u));
     }
-    finish(row, column_at(split, block, column), sum);
+    return sum;
+}
+
+fn recompute(split: u32, block: u32, row: u32, column: u32) {
+    if row < p.rows && column < p.columns {
+        finish(row, column_at(split, block, column), recomputed(split, block, row, column));
+    }
 }
 
 const THREADS = 64u; // NX * NY * SLICES
@@ -394,9 +420,11 @@ fn add_run(left: u32, right: u32) {
 // A slow second way to a sum of the implicit GEMM, for where the first was not finite and may be
 // at fault: paired products overflow, and a zero between groups times NaN is NaN.
 //
-// The includer defines `terms()`: one lane of a vec4 of the source, times a vec4 of the weights.
+// The includer defines `terms()`: one lane of a vec4 of the source, times the vec4 of weights for
+// that lane at depth `k`.
 
-fn terms(source_index: u32, lane: u32, weight_index: u32) -> vec4<f32> {
+fn terms(source_index: u32, lane: u32, block: u32, k: u32, column: u32) -> vec4<f32> {
+    let weight_index = block * p.weight_block + (4u * k + lane) * p.weight_row + column;
     let left = source[source_index];
     let right = weights[weight_index];
     return weighted(left[lane], right);
@@ -455,10 +483,26 @@ fn main(
 
     {
         let column = column_at(split, block, first_column + tx);
-        finish(first_row + ty, column, sums[0u]);
-        finish(first_row + ty + 8u, column, sums[1u]);
-        finish(first_row + ty + 16u, column, sums[2u]);
-        finish(first_row + ty + 24u, column, sums[3u]);
+        if column.wanted {
+            var outputs: array<Output, 4>;
+            outputs[0u] = output_of(first_row + ty, column, sums[0u]);
+            outputs[1u] = output_of(first_row + ty + 8u, column, sums[1u]);
+            outputs[2u] = output_of(first_row + ty + 16u, column, sums[2u]);
+            outputs[3u] = output_of(first_row + ty + 24u, column, sums[3u]);
+            // A repeat of the last row must not overwrite what its owner recomputes.
+            if !MAY_RECOMPUTE || first_row + ty < p.rows {
+                store(outputs[0u]);
+            }
+            if !MAY_RECOMPUTE || first_row + ty + 8u < p.rows {
+                store(outputs[1u]);
+            }
+            if !MAY_RECOMPUTE || first_row + ty + 16u < p.rows {
+                store(outputs[2u]);
+            }
+            if !MAY_RECOMPUTE || first_row + ty + 24u < p.rows {
+                store(outputs[3u]);
+            }
+        }
     }
     if must_recompute() {
         for (var i = 0u; i < TM * TN; i++) {

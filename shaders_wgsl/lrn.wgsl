@@ -130,6 +130,7 @@ struct Sizes {
 
 // Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
 // invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
+// A kernel with a workgroup of its own declares that first, and THREADS.
 
 @compute @workgroup_size(256)
 fn main(

@@ -91,6 +91,8 @@ fn locate(iterator: StridedIterator, index: u32, band: u32) -> Offsets {
 @group(0) @binding(1) var<storage, read> a: array<f32>;
 @group(0) @binding(2) var<storage, read> b: array<f32>;
 
+// The push block of the tiled matrix products. Strides have the components (result, a, b).
+
 struct Sizes {
     batches: StridedIterator,
     row_strides: vec3<i32>,
@@ -106,6 +108,18 @@ struct Sizes {
 }
 
 @group(0) @binding(3) var<uniform> p: Sizes;
+
+// Four positions from `first` on. Those past the end repeat the last, and are never stored.
+fn four(first: i32, size: i32) -> vec4<i32> {
+    return min(first + vec4<i32>(0, 1, 2, 3), vec4<i32>(size - 1));
+}
+
+// Where the epilogue's operands have the four results from (row, column) on.
+fn operand_offsets(batch: Offsets, row: i32, column: i32) -> array<vec4<i32>, 3> {
+    let down = row * p.operand_rows;
+    let columns = four(column, p.columns);
+    return array<vec4<i32>, 3>(batch.result + down.x + columns * p.operand_columns.x, batch.source + down.y + columns * p.operand_columns.y, batch.other + down.z + columns * p.operand_columns.z);
+}
 
 // An expression over up to SLOTS operand tensors: all of an element-wise kernel, or the epilogue of
 // another. ops/elementwise/codegen.py gives the operands' buffers as OPERANDS, and the expression
@@ -125,11 +139,6 @@ override tile_a_length: i32 = STEP * PITCH;
 var<workgroup> tile_a: array<vec4<f32>, tile_a_length>;
 override tile_b_length: i32 = STEP * PITCH;
 var<workgroup> tile_b: array<vec4<f32>, tile_b_length>;
-
-// Four positions from `first` on. Those past the end repeat the last, and are never stored.
-fn four(first: i32, size: i32) -> vec4<i32> {
-    return min(first + vec4<i32>(0, 1, 2, 3), vec4<i32>(size - 1));
-}
 
 fn load_a(at: vec4<i32>) -> vec4<f32> {
     return vec4<f32>(a[at.x], a[at.y], a[at.z], a[at.w]);
@@ -171,6 +180,7 @@ fn sum_slices(thread: i32, sum_in: vec4<f32>, awake: bool) -> vec4<f32> {
 
 // Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
 // invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
+// A kernel with a workgroup of its own declares that first, and THREADS.
 
 @compute @workgroup_size(256)
 fn main(
@@ -277,12 +287,9 @@ fn main(
         }
     }
 
-    let columns = four(column, p.columns);
     let operands = locate(p.operand_batches, gl_WorkGroupID.z, 0u);
     if slice == 0 && row < p.rows {
-        let down = row * p.operand_rows;
-        let at = array<vec4<i32>, 3>(operands.result + down.x + columns * p.operand_columns.x, operands.source + down.y + columns * p.operand_columns.y, operands.other + down.z + columns * p.operand_columns.z);
-        let value = evaluate(sums[0], at);
+        let value = evaluate(sums[0], operand_offsets(operands, row, column));
         let first = batch.result.x + row * p.row_strides.x + column;
         if column < p.columns {
             result[first] = value[0];
@@ -298,9 +305,7 @@ fn main(
         }
     }
     if slice == 0 && row + 1 < p.rows {
-        let down = (row + 1) * p.operand_rows;
-        let at = array<vec4<i32>, 3>(operands.result + down.x + columns * p.operand_columns.x, operands.source + down.y + columns * p.operand_columns.y, operands.other + down.z + columns * p.operand_columns.z);
-        let value = evaluate(sums[1], at);
+        let value = evaluate(sums[1], operand_offsets(operands, row + 1, column));
         let first = batch.result.x + (row + 1) * p.row_strides.x + column;
         if column < p.columns {
             result[first] = value[0];
@@ -316,9 +321,7 @@ fn main(
         }
     }
     if slice == 0 && row + 2 < p.rows {
-        let down = (row + 2) * p.operand_rows;
-        let at = array<vec4<i32>, 3>(operands.result + down.x + columns * p.operand_columns.x, operands.source + down.y + columns * p.operand_columns.y, operands.other + down.z + columns * p.operand_columns.z);
-        let value = evaluate(sums[2], at);
+        let value = evaluate(sums[2], operand_offsets(operands, row + 2, column));
         let first = batch.result.x + (row + 2) * p.row_strides.x + column;
         if column < p.columns {
             result[first] = value[0];
@@ -334,9 +337,7 @@ fn main(
         }
     }
     if slice == 0 && row + 3 < p.rows {
-        let down = (row + 3) * p.operand_rows;
-        let at = array<vec4<i32>, 3>(operands.result + down.x + columns * p.operand_columns.x, operands.source + down.y + columns * p.operand_columns.y, operands.other + down.z + columns * p.operand_columns.z);
-        let value = evaluate(sums[3], at);
+        let value = evaluate(sums[3], operand_offsets(operands, row + 3, column));
         let first = batch.result.x + (row + 3) * p.row_strides.x + column;
         if column < p.columns {
             result[first] = value[0];

@@ -34,6 +34,9 @@ class Operand:
     view_strides: Shape | None = None
     """With `origin`, where the elements lie if it is a strided view of a tensor in `layout`."""
 
+    constant: Constant | None = None
+    """Its value if that is known, for an operator that would rather arrange it in its own way."""
+
     @property
     def format(self) -> StorageFormat:
         return StorageFormat(self.layout, self.dtype)
@@ -73,6 +76,9 @@ class Target:
 
     max_loop_iterations: int | None
     """Iterations, counted across nested loops, after which the driver abandons an invocation."""
+
+    half: bool = False
+    """Whether tensors are float16."""
 
     half_products: bool = False
     """Whether tensors are float16, and kernels may multiply in float16 too."""

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from wgconv.ir import (
-    HALF,
     Array,
+    Constant,
     Emitter,
     GraphBuilder,
     Operand,
@@ -20,6 +21,9 @@ from wgconv.ir import (
     TileRule,
     Value,
 )
+from wgconv.ops import cooperative
+from wgconv.ops.cooperative import PACK, GemmSizes
+from wgconv.ops.dense import emit_dense, is_dense_layer
 from wgconv.ops.elementwise.codegen import ExpressionCode, Load, generate
 from wgconv.ops.epilogue import MAX_OPERANDS, NO_EPILOGUE, EpilogueOp
 from wgconv.ops.iterator import (
@@ -41,6 +45,18 @@ TILES = (64, 32, 16)
 
 SHORT_DEPTH = 256
 """Up to here the loop over k is short enough not to mind how few tiles there are."""
+
+_LEAST_SIDE = 4  # With fewer rows or columns, dot products are faster.
+
+
+class _Variant(NamedTuple):
+    """A kernel that includes matmul_sizes.glsl, and the tile that a workgroup of it computes."""
+
+    shader: str
+    rows: int
+    columns: int
+    constants: Mapping[str, int]
+    defines: Mapping[str, int]
 
 
 @dataclass(frozen=True)
@@ -84,11 +100,19 @@ class MatMul(EpilogueOp):
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         a, b, *operands = inputs
+        shapes = [operand.shape for operand in operands]
+        if b.constant and not self.transpose_a and is_dense_layer(b.shape, output.shape, shapes):
+            matrix = b.constant.reshaped(b.shape[-2:])
+            weight = matrix if self.transpose_b else _transposed(matrix)
+            emit_dense(emitter, a, weight, self.epilogue, operands, output)
+            return
         shape = (*output.shape, self._depth(a.shape))
         views = self._views(shape, output, a, b, operands)
         code = generate(self.epilogue, (None, *(Load(each.dtype, wide=False) for each in operands)))
-        if tile := _choose_tile(shape, emitter.target):
-            _launch_tiled(emitter, shape, views, tile, code)
+        target = emitter.target
+        variant = self._on_tensor_cores(shape, a, b, target) or _tiled(shape, a.half, target)
+        if variant:
+            _launch_tiled(emitter, shape, views, variant, code)
             return
         larger = 1 if math.prod(a.shape) > math.prod(b.shape) else 2
         dots = Reduction(shape, (len(shape) - 1,), views, lead=larger)
@@ -122,6 +146,28 @@ class MatMul(EpilogueOp):
         )
         return self.finish_sums(graph, first, second, inputs)
 
+    def _on_tensor_cores(
+        self, shape: Shape, a: Operand, b: Operand, target: Target
+    ) -> _Variant | None:
+        *batch, rows, columns, depth = shape
+        if target.cpu or min(rows, columns) < _LEAST_SIDE or not depth:
+            return None
+        sizes = GemmSizes(math.prod(batch), rows, columns, depth)
+        turned = (
+            replace(tile, left_across=self.transpose_a, right_across=not self.transpose_b)
+            for tile in cooperative.TILES
+        )
+        if not (tiles := [tile for tile in turned if tile.fits(target)]):
+            return None
+        tile = min(tiles, key=lambda tile: cooperative.nanoseconds(tile, sizes, target))
+        defines = {
+            "A_WIDE": int(a.shape[-1] % PACK == 0),
+            "B_WIDE": int(b.shape[-1] % PACK == 0),
+            "RESULT_WIDE": int(columns % 4 == 0),
+        }
+        constants = tile.constants(target)
+        return _Variant("matmul_cooperative", tile.rows, tile.columns, constants, defines)
+
     def _depth(self, a: Shape) -> int:
         return _swapped(a, self.transpose_a)[-1]
 
@@ -150,7 +196,7 @@ class MatMul(EpilogueOp):
 
 
 def _launch_tiled(
-    emitter: Emitter, shape: Shape, views: Sequence[View], tile: int, code: ExpressionCode
+    emitter: Emitter, shape: Shape, views: Sequence[View], variant: _Variant, code: ExpressionCode
 ) -> None:
     *batch, rows, columns, depth = shape
     _, *batch_axes = arrange(tuple(batch), views, None, views[0])
@@ -158,9 +204,9 @@ def _launch_tiled(
     row, column, k = (per_view([view.strides[axis] for view in views]) for axis in (-3, -2, -1))
     operands = slice(VIEWS, VIEWS + MAX_OPERANDS)
     emitter.launch(
-        "matmul_tiled",
+        variant.shader,
         *(view.buffer for view in views if view.buffer is not None),
-        groups=(ceil_div(columns, tile), ceil_div(rows, tile), math.prod(batch)),
+        groups=(ceil_div(columns, variant.columns), ceil_div(rows, variant.rows), math.prod(batch)),
         push={
             "batches": batches.push(),
             "row_strides": row[:3],
@@ -174,23 +220,34 @@ def _launch_tiled(
             "columns": columns,
             "depth": depth,
         },
-        constants={"SHARED": not emitter.target.cpu, "QUADS": tile // 4},
-        defines={"HALF": int(views[0].dtype == HALF), **code.defines},
+        constants=variant.constants,
+        defines={**variant.defines, **code.defines},
         flops=2 * math.prod(shape),
     )
+
+
+def _tiled(shape: Shape, half: bool, target: Target) -> _Variant | None:
+    if not (side := _choose_tile(shape, target)):
+        return None
+    constants = {"SHARED": not target.cpu, "QUADS": side // 4}
+    return _Variant("matmul_tiled", side, side, constants, {"HALF": int(half)})
 
 
 def _choose_tile(shape: Shape, target: Target) -> int | None:
     """The side of the tiles, or None where dot products are the better way."""
     *batch, rows, columns, depth = shape
     # Only dot products can cut their loop over k into several launches.
-    if depth and (min(rows, columns) < 4 or longest_loop(target, depth) < depth):
+    if depth and (min(rows, columns) < _LEAST_SIDE or longest_loop(target, depth) < depth):
         return None
     for tile in TILES:
         count = math.prod(batch) * ceil_div(rows, tile) * ceil_div(columns, tile)
         if target.cpu or (count >= target.compute_units and 2 * min(rows, columns) > tile):
             return tile
     return tile if count >= target.compute_units // 4 or depth <= SHORT_DEPTH else None
+
+
+def _transposed(matrix: Constant) -> Constant:
+    return Constant(matrix.shape[::-1], np.transpose, (matrix,))
 
 
 def _swapped(items: Shape, swap: bool) -> Shape:

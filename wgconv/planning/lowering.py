@@ -207,7 +207,8 @@ class _Lowering:
             return self._allocate(value.shape, storage)
         if value.constant is not None:
             in_order = _nhwc4(value.constant) if storage.layout is Layout.NHWC4 else value.constant
-            return Operand(self.constant(in_order, storage.dtype), value.shape, *storage)
+            buffer = self.constant(in_order, storage.dtype)
+            return Operand(buffer, value.shape, *storage, constant=value.constant)
         copies = self._copies[value]
         for copy in copies:
             if copy.dtype == storage.dtype and (dense := _as_dense(copy, storage.layout)):

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from wgconv.ir import Target
+from wgconv.ops import cooperative
 from wgconv.ops.conv import costs
+from wgconv.ops.conv.cooperative_gemm import CooperativeGemm, gemm_sizes
 from wgconv.ops.conv.depthwise import Depthwise
 from wgconv.ops.conv.fused_winograd import FusedWinograd
 from wgconv.ops.conv.implicit_gemm import DirectTile, ImplicitGemm, SharedTile
@@ -20,14 +22,13 @@ SHARED_TILES = (
     SharedTile(16, 16, 8, 2, slice_depth=8, transposed=True),
     SharedTile(16, 8, 8, 2, slice_depth=2, stages=2),
     SharedTile(8, 16, 8, 2, transposed=True),
-    SharedTile(8, 16, 6, 2, stages=2),
+    SharedTile(8, 16, 6, 2),
     SharedTile(16, 8, 6, 1, slice_depth=8),
     SharedTile(16, 8, 8, 1),
     SharedTile(16, 8, 4, 1),
     SharedTile(8, 8, 4, 1),
+    SharedTile(8, 16, 8, 1, transposed=True),
     # Few outputs: slices that share out the depth.
-    SharedTile(8, 16, 6, 2, slices=2),
-    SharedTile(16, 8, 8, 1, slices=2),
     SharedTile(16, 4, 6, 1, slices=4),
     SharedTile(8, 8, 8, 1, slices=4),
     SharedTile(8, 8, 4, 1, slices=4),
@@ -64,6 +65,7 @@ FUSED = (FusedWinograd(256), FusedWinograd(128))
 DEPTHWISE = (Depthwise(4, 2), Depthwise(2, 2), Depthwise(4, 1), Depthwise(1, 1))
 
 _SPLITS = (1, 4, 16)
+_COOPERATIVE_SPLITS = (1, 2, 4, 8, 32)
 _LEAST_INVOCATIONS = 64  # for each compute unit
 
 # Winograd costs memory for its weights and a few bits, the more so the larger its tiles.
@@ -81,7 +83,13 @@ def ranked(problem: ConvProblem, target: Target) -> tuple[ConvAlgorithm, ...]:
     """The algorithms that can compute a problem, the likely fastest first."""
     if depthwise := [algorithm for algorithm in DEPTHWISE if algorithm.fits(problem, target)]:
         return tuple(sorted(depthwise, key=lambda one: _depthwise_order(one, problem, target)))
-    return _on_cpu(problem, target) if target.cpu else _on_gpu(problem, target)
+    if target.cpu:
+        return _on_cpu(problem, target)
+    algorithms = _on_tensor_cores(problem, target) or _through_shared_memory(problem, target)
+    direct = ImplicitGemm(NARROW_GROUP_TILE)
+    # Groups of one vec4 share nothing, so shared memory cannot help them.
+    narrow = problem.blocks > 1 and problem.columns == 1
+    return (direct, *algorithms) if narrow else (*algorithms, direct)
 
 
 def _on_cpu(problem: ConvProblem, target: Target) -> tuple[ConvAlgorithm, ...]:
@@ -97,15 +105,25 @@ def _on_cpu(problem: ConvProblem, target: Target) -> tuple[ConvAlgorithm, ...]:
     return tuple(algorithms)
 
 
-def _on_gpu(problem: ConvProblem, target: Target) -> tuple[ConvAlgorithm, ...]:
-    def estimate(algorithm: ImplicitGemm | Winograd | FusedWinograd) -> float:
-        return _handicap(algorithm) * costs.nanoseconds(algorithm, problem, target)
+def _on_tensor_cores(problem: ConvProblem, target: Target) -> Sequence[ConvAlgorithm]:
+    sizes = gemm_sizes(problem)
+    algorithms = (
+        CooperativeGemm(tile, splits)
+        for tile in cooperative.TILES
+        for splits in _COOPERATIVE_SPLITS
+        if splits == 1 or splits * tile.step * tile.ahead <= sizes.depth
+    )
+    return sorted(
+        (algorithm for algorithm in algorithms if algorithm.fits(problem, target)),
+        key=lambda one: cooperative.nanoseconds(one.tile, sizes, target, one.splits),
+    )
 
-    tiled = sorted((m for m in _tiled(problem) if m.fits(problem, target)), key=estimate)
-    direct = ImplicitGemm(NARROW_GROUP_TILE)
-    # Groups of one vec4 share nothing, so shared memory cannot help them.
-    narrow = problem.blocks > 1 and problem.columns == 1
-    return (direct, *tiled) if narrow else (*tiled, direct)
+
+def _through_shared_memory(problem: ConvProblem, target: Target) -> Sequence[ConvAlgorithm]:
+    return sorted(
+        (algorithm for algorithm in _tiled(problem) if algorithm.fits(problem, target)),
+        key=lambda one: _handicap(one) * costs.nanoseconds(one, problem, target),
+    )
 
 
 def _handicap(algorithm: ImplicitGemm | Winograd | FusedWinograd) -> float:

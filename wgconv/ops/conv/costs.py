@@ -10,21 +10,17 @@ from wgconv.ops.conv.fused_winograd import FusedWinograd
 from wgconv.ops.conv.implicit_gemm import ImplicitGemm, SharedTile
 from wgconv.ops.conv.problem import ConvProblem
 from wgconv.ops.conv.winograd import Winograd
+from wgconv.ops.occupancy import DISPATCH, REGISTERS, resident_workgroups, soft_maximum
 from wgconv.rounding import ceil_div
 
-# What one compute unit holds.
-_REGISTERS = 65536
-_SHARED_BYTES = 228 << 10
-_THREADS = 2048
 _SUBGROUP = 32
-_FUSED_THREADS = _REGISTERS // 256  # The fused Winograd kernel takes 256 for an invocation.
+_FUSED_THREADS = REGISTERS // 256  # The fused Winograd kernel takes 256 for an invocation.
 
 
 @dataclass(frozen=True)
 class CostRates:
     """Nanoseconds, on one compute unit. tools/calibrate.py fits them to measurements."""
 
-    dispatch: float = 2700.0
     multiply_add: float = 0.17
     """This and the next six are per instruction of a subgroup."""
     paired_multiply_add: float = 0.22
@@ -52,7 +48,6 @@ class CostRates:
     fused_part_wave: float = 0.743
     """The share of that time which a unit takes that is not full."""
     overlap: float = 2.47
-    """The order of the norm that combines limits: 1 adds them, and infinity takes the worst."""
 
 
 FITTED = CostRates()
@@ -88,7 +83,7 @@ def _fused(algorithm: FusedWinograd, problem: ConvProblem, units: int, rates: Co
     steps = ceil_div(problem.in_channels, algorithm.step)
     work = rates.fused_start + steps * (rates.fused_step + algorithm.step * rates.fused_channel)
     waves, rest = divmod(workgroups * algorithm.threads, _FUSED_THREADS)
-    return rates.dispatch + work * (waves + (rates.fused_part_wave if rest else 0))
+    return DISPATCH + work * (waves + (rates.fused_part_wave if rest else 0))
 
 
 def _tiled(algorithm: ImplicitGemm, problem: ConvProblem, units: int, rates: CostRates) -> float:
@@ -96,7 +91,7 @@ def _tiled(algorithm: ImplicitGemm, problem: ConvProblem, units: int, rates: Cos
     tile = algorithm.tile
     assert isinstance(tile, SharedTile)
     problem = problem.paired if algorithm.paired else problem
-    workgroups = ceil_div(math.prod(tile.groups(problem, algorithm.splits)), units)
+    workgroups = ceil_div(math.prod(tile.groups(problem)) * algorithm.splits, units)
     steps = ceil_div(problem.depth, algorithm.splits * tile.step)
     left_loads = ceil_div(tile.rows * tile.step, tile.threads)
     right_loads = ceil_div(4 * tile.columns * tile.step, tile.threads)
@@ -116,11 +111,7 @@ def _tiled(algorithm: ImplicitGemm, problem: ConvProblem, units: int, rates: Cos
     work = steps * per_step + rates.start * (1 + windows / 4) + rates.store * sums
     operands = tile.tm // 4 if tile.transposed else tile.tm
     registers = 32 + 4 * (sums + half_sums + operands + left_loads + right_loads) + 3 * windows
-    resident = min(
-        max(_REGISTERS // (registers * tile.threads), 1),
-        _SHARED_BYTES // tile.shared_bytes,
-        _THREADS // tile.threads,
-    )
+    resident = resident_workgroups(tile.threads, registers, tile.shared_bytes)
     alone = rates.start_latency + steps * rates.step_latency + rates.alone * work
     tile_bytes = 16 * tile.step * (tile.rows + 4 * tile.columns)
     matrix_bytes = 64 * problem.blocks * problem.depth * problem.columns
@@ -131,4 +122,4 @@ def _tiled(algorithm: ImplicitGemm, problem: ConvProblem, units: int, rates: Cos
         workgroups * steps * tile_bytes * rates.cache_byte,
         (matrix_bytes + tensor_bytes) / units * rates.memory_byte,
     )
-    return rates.dispatch + math.pow(sum(t**rates.overlap for t in limits), 1 / rates.overlap)
+    return DISPATCH + soft_maximum(limits, rates.overlap)

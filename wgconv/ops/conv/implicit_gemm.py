@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from wgconv.ir import Buffer, Emitter, Target
 from wgconv.ops.conv import weights
+from wgconv.ops.conv.gemm_kernel import GemmKernel, can_split, sizes
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.rounding import ceil_div
 
-_PAIRS = ("size", "positions", "taps", "stride", "dilation", "pad", "phases", "crop")
-_MOST_SUMS = (
-    16  # The vec4s that an invocation may have to recompute, each in a loop over the depth.
-)
+# The vec4s that an invocation may have to recompute, each in a loop over the depth.
+_MOST_SUMS = 16
 
 
 class GemmTile(ABC):
@@ -36,7 +35,8 @@ class GemmTile(ABC):
     def constants(self) -> dict[str, int]: ...
 
     @abstractmethod
-    def groups(self, problem: ConvProblem, splits: int) -> tuple[int, int, int]: ...
+    def groups(self, problem: ConvProblem) -> tuple[int, int, int]:
+        """The workgroups for each split of the depth."""
 
     @property
     def shared_bytes(self) -> int:
@@ -45,27 +45,8 @@ class GemmTile(ABC):
     def fits(self, target: Target) -> bool:
         return target.holds(self.threads, self.shared_bytes)
 
-    def launch_partial(
-        self,
-        emitter: Emitter,
-        problem: ConvProblem,
-        push: dict[str, Any],
-        defines: dict[str, int],
-        sums: Buffer,
-        source: Buffer,
-        matrices: Buffer,
-        *scales: Buffer,
-    ) -> None:
-        """Store raw float32 sums."""
-        emitter.launch(
-            self.shader,
-            *(sums, source, matrices, *scales),
-            groups=self.groups(problem, ceil_div(problem.depth, push["split_depth"])),
-            push=push,
-            constants={**self.constants, **_source_constants(problem)},
-            defines={**defines, "PARTIAL": 1},
-            flops=problem.flops,
-        )
+    def kernel(self, problem: ConvProblem, defines: dict[str, int]) -> GemmKernel:
+        return GemmKernel(self.shader, self.constants, defines, self.groups(problem))
 
 
 @dataclass(frozen=True)
@@ -110,9 +91,9 @@ class SharedTile(GemmTile):
     def constants(self) -> dict[str, int]:
         return {"THREADS": self.threads, **{k.upper(): v for k, v in vars(self).items()}}
 
-    def groups(self, problem: ConvProblem, splits: int) -> tuple[int, int, int]:
+    def groups(self, problem: ConvProblem) -> tuple[int, int, int]:
         across, down = ceil_div(problem.columns, self.columns), ceil_div(problem.rows, self.rows)
-        return across, down, problem.blocks * splits
+        return across, down, problem.blocks
 
 
 @dataclass(frozen=True)
@@ -138,9 +119,9 @@ class DirectTile(GemmTile):
     def constants(self) -> dict[str, int]:
         return {"THREADS": self.threads, "NX": self.nx, "TM": self.tm, "TN": self.tn}
 
-    def groups(self, problem: ConvProblem, splits: int) -> tuple[int, int, int]:
+    def groups(self, problem: ConvProblem) -> tuple[int, int, int]:
         strips = problem.blocks * ceil_div(problem.columns, self.tn)
-        return ceil_div(strips, self.nx), ceil_div(problem.rows, self.ny * self.tm), splits
+        return ceil_div(strips, self.nx), ceil_div(problem.rows, self.ny * self.tm), 1
 
 
 @dataclass(frozen=True)
@@ -158,8 +139,7 @@ class ImplicitGemm:
     def fits(self, problem: ConvProblem, target: Target) -> bool:
         if self.paired and not (target.half_products and problem.can_pair):
             return False
-        partial = self._partial_bytes(problem, self.splits) if self.splits > 1 else 0
-        return self.tile.fits(target) and partial <= target.max_buffer_bytes
+        return self.tile.fits(target) and can_split(problem, self.splits, target)
 
     def emit(self, emitter: Emitter, problem: ConvProblem, operands: ConvOperands) -> None:
         tile, half = self.tile, operands.source.half
@@ -171,34 +151,7 @@ class ImplicitGemm:
             recomputed = _MOST_SUMS * tile.step if problem.sparse else 0
             steps = min(steps, max(limit // (2 + recomputed), 1))
         push = sizes(problem, operands, steps * tile.step)
-        splits = ceil_div(problem.depth, steps * tile.step)
-        constants = {
-            "PHASED": problem.phases > 1,
-            "PADDED": problem.out_channels % 4 > 0,
-        }
-        if splits == 1:
-            operands.epilogue.launch(
-                emitter,
-                tile.shader,
-                *buffers,
-                groups=tile.groups(problem, 1),
-                push=push,
-                constants={**tile.constants, **_source_constants(problem), **constants},
-                defines=defines,
-                flops=problem.flops,
-            )
-            return
-        partial = emitter.scratch(self._partial_bytes(problem, splits))
-        tile.launch_partial(emitter, problem, push, defines, partial, *buffers)
-        operands.epilogue.launch(
-            emitter,
-            "conv_finish",
-            partial,
-            groups=(ceil_div(problem.blocks * problem.rows * problem.columns, 64), 1, 1),
-            push=push,
-            constants=constants,
-            defines={"HALF": int(half)},
-        )
+        tile.kernel(problem, defines).launch(emitter, problem, push, operands.epilogue, *buffers)
 
     def _weights(
         self, emitter: Emitter, problem: ConvProblem, operands: ConvOperands
@@ -211,37 +164,3 @@ class ImplicitGemm:
             emitter.constant(weights.in_pairs(matrices), "float16"),
             emitter.constant(scales, "float32"),
         ]
-
-    @staticmethod
-    def _partial_bytes(problem: ConvProblem, splits: int) -> int:
-        return 16 * splits * problem.blocks * problem.rows * problem.columns
-
-
-def sizes(problem: ConvProblem, operands: ConvOperands, split_depth: int) -> dict[str, Any]:
-    """The push block of implicit_gemm.glsl."""
-    counts = (
-        "rows",
-        "depth",
-        "columns",
-        "blocks",
-        "in4",
-        "out4",
-        "block_in4",
-        "block_out4",
-        "out_channels",
-    )
-    return {
-        **{name: problem.pair(name) for name in _PAIRS},
-        **{name: getattr(problem, name) for name in counts},
-        "immediates": operands.epilogue.immediates,
-        "out_size": problem.pair("out"),
-        "split_depth": split_depth,
-        "source_pixel": problem.in4,
-        "source_block": problem.block_in4,
-        "weight_row": problem.blocks * problem.columns,
-        "weight_block": problem.columns,
-    }
-
-
-def _source_constants(problem: ConvProblem) -> dict[str, int]:
-    return {"POINTWISE": problem.pointwise, "LANES": problem.lanes, "SPARSE": problem.sparse}

@@ -13,6 +13,9 @@ from wgconv.rounding import ceil_div, round_up
 PAIRED_RUN = 32
 """The rows whose products conv_tiled.comp sums in float16: its RUN of vec4s of pairs."""
 
+PANEL = 32
+"""The rows that conv_cooperative.comp finds together for each column: its PANEL of packs."""
+
 
 def swapped(weight: Constant, groups: int) -> Constant:
     """Exchange input and output channels within each group."""
@@ -73,6 +76,18 @@ def _matrices(filters: Array, groups: int, merged: int) -> Array:
         diagonal = result[:, k * inputs : (k + 1) * inputs, : members.shape[2]]
         diagonal[..., k * outputs : (k + 1) * outputs] = members
     return result.reshape(height * width * rows, blocks, count * columns)
+
+
+def panels(filters: Constant, problem: ConvProblem) -> Constant:
+    """The same matrices as (blocks, panels of PANEL rows, columns, the rows of a panel)."""
+    shape = (problem.blocks, ceil_div(4 * problem.depth, PANEL), 4 * problem.columns, PANEL)
+    return Constant(shape, _panels, (matrices(filters, problem),))
+
+
+def _panels(matrices: Array) -> Array:
+    if spare := -len(matrices) % PANEL:
+        matrices = np.pad(matrices, ((0, spare), (0, 0), (0, 0)))
+    return matrices.reshape(-1, PANEL, *matrices.shape[1:]).transpose(2, 0, 3, 1)
 
 
 def pair_scales(matrices: Constant) -> Constant:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from wgconv.ir import Array, Constant, Emitter, Target
-from wgconv.ops.conv import implicit_gemm, weights
+from wgconv.ops.conv import gemm_kernel, implicit_gemm, weights
 from wgconv.ops.conv.problem import ConvAxis, ConvOperands, ConvProblem
 from wgconv.rounding import ceil_div
 
@@ -73,13 +73,14 @@ class Winograd:
             )
             middle = self.products(problem, len(run))
             by_plane = {
-                **implicit_gemm.sizes(middle, operands, middle.depth),
+                **gemm_kernel.sizes(middle, operands, middle.depth),
                 "source_pixel": problem.in4,
                 "source_block": len(run) * problem.in4,
                 "weight_row": problem.out4,
                 "weight_block": 4 * problem.in4 * problem.out4,
             }
-            self.tile.launch_partial(emitter, middle, by_plane, {}, outputs, inputs, matrices)
+            kernel = self.tile.kernel(middle, {})
+            kernel.launch_partial(emitter, middle, by_plane, outputs, inputs, matrices)
             operands.epilogue.launch(
                 emitter,
                 "winograd_output",

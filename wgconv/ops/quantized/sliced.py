@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from wgconv.ir import Buffer, Emitter, Target
-from wgconv.ops.conv.implicit_gemm import sizes
+from wgconv.ops.conv.gemm_kernel import sizes
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.rounding import ceil_div
 
