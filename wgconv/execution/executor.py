@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import TypeVar, cast
 
 import numpy as np
@@ -130,6 +130,32 @@ class Executor:
             self._run_on_tensors(compiled.tile_groups[0], data)
         else:
             self._run_on_arrays(compiled.tile_groups[0], cast("dict[Value, Array]", data))
+
+    def run_segment(
+        self, compiled: CompiledGraph, data: dict[Value, Data], to_host: Collection[Value]
+    ) -> None:
+        """As `run`, with the results in `to_host` as arrays, and the others as tensors.
+
+        Tensors are copied to and from the plan's own memory. That costs less than binding new ones
+        and recording the commands again, and what is read back comes in the same submission.
+        """
+        if not compiled.whole:
+            data.update((value, host_array(value)) for value in to_host)
+            self._run_tiles(compiled, data, True, None)
+            return
+        (group,) = compiled.tile_groups
+        plan = self._plans.get(group.schedule, direct=False)
+        uploads = []
+        for place, value in zip(plan.inputs, group.inputs, strict=True):
+            if isinstance(given := data[value], Tensor):
+                place.write(given)
+            else:
+                uploads.append((place, given))
+        places = dict(zip(group.outputs, plan.outputs, strict=True))
+        downloads = [places.pop(value) for value in to_host]
+        arrays = _exchange(group.schedule, plan, uploads, downloads, [None] * len(downloads))
+        data.update(zip(to_host, arrays, strict=True))
+        data.update((value, tensor(place, narrow=False)) for value, place in places.items())
 
     def _run_on_arrays(self, group: TileGroup, data: dict[Value, Array]) -> None:
         plan = self._plans.get(group.schedule, direct=False)

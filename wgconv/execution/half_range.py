@@ -7,8 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wgconv.execution.executor import Data
-from wgconv.execution.ports import Port
+from wgconv.execution.ports import Port, PortData
 from wgconv.ir import HALF, Array
 from wgconv.runtime import Task
 
@@ -18,7 +17,7 @@ _LARGEST = float(np.finfo(HALF).max)
 class HalfRangeCheck:
     """Looks through a call's arrays on another thread, while the device works."""
 
-    def __init__(self, ports: Sequence[Port], given: Sequence[Data]) -> None:
+    def __init__(self, ports: Sequence[Port], given: Sequence[PortData]) -> None:
         self._peaks = {
             port.name: Task(_peak, item)
             for port, item in zip(ports, given, strict=True)

@@ -44,11 +44,18 @@ class Interpreter:
         executor.expect_segments()
 
     def run(
-        self, steps: tuple[Step, ...], slots: Mapping[str, Slot], outputs: tuple[str, ...]
+        self,
+        steps: tuple[Step, ...],
+        slots: Mapping[str, Slot],
+        outputs: tuple[str, ...],
+        for_host: Collection[str] = (),
     ) -> list[Slot]:
-        """Run the program's steps, or those of a loop's body, and give the outputs."""
+        """Run the program's steps, or those of a loop's body, and give the outputs.
+
+        `for_host` names those that are going to be read back, which is cheapest as they are made.
+        """
         while steps:
-            segment, slots = self._run_segment(steps, slots, outputs)
+            segment, slots = self._run_segment(steps, slots, outputs, for_host)
             for step in segment.ready:
                 slots |= self._run_step(step, slots)
             slots |= {name: Value.literal(self.array(slots[name])) for name in segment.deciders}
@@ -84,7 +91,11 @@ class Interpreter:
             raise self._program.error(step, error, self._shapes) from None
 
     def _run_segment(
-        self, steps: tuple[Step, ...], slots: Mapping[str, Slot], outputs: tuple[str, ...]
+        self,
+        steps: tuple[Step, ...],
+        slots: Mapping[str, Slot],
+        outputs: tuple[str, ...],
+        for_host: Collection[str],
     ) -> tuple[Segment, dict[str, Slot]]:
         key = steps, outputs, frozenset((name, _signature(slot)) for name, slot in slots.items())
         given = {
@@ -94,7 +105,7 @@ class Interpreter:
             if not isinstance(element, Value)
         }
         build = partial(self._trace, steps, slots, outputs)
-        return self._executor.execute(key, build, given, self._run_graph)
+        return self._executor.execute(key, build, given, partial(self._run_graph, for_host))
 
     def _trace(
         self, steps: tuple[Step, ...], slots: Mapping[str, Slot], outputs: Collection[str]
@@ -123,16 +134,17 @@ class Interpreter:
         return segment
 
     def _run_graph(
-        self, compiled: CompiledGraph, data: dict[Value, Data]
+        self, for_host: Collection[str], compiled: CompiledGraph, data: dict[Value, Data]
     ) -> tuple[Segment, dict[str, Slot]]:
         segment = compiled.source
         assert isinstance(segment, Segment)
         found: dict[Value, Element] = dict(data.items())
-        if compiled.steps:
+        if compiled.steps and (self._executor.budget is not None or self._profiler):
             # With a budget, what lies between segments is kept on the host, as between stages.
-            on_device = self._executor.budget is None and self._profiler is None
             after_tile = self._profiler.observer(compiled) if self._profiler else None
-            self._executor.run(compiled, data, on_device, after_tile)
+            self._executor.run(compiled, data, False, after_tile)
+        elif compiled.steps:
+            self._executor.run_segment(compiled, data, _to_host(compiled, segment, for_host))
         for name, value in compiled.graph.outputs.items():
             found[segment.outputs[name]] = value if value.constant else data[value]
 
@@ -142,6 +154,14 @@ class Interpreter:
             return found.get(item, item)
 
         return segment, {name: fill(item) for name, item in segment.items.items()}
+
+
+def _to_host(compiled: CompiledGraph, segment: Segment, for_host: Collection[str]) -> list[Value]:
+    """The results of a segment's graph that are better read back than kept on the device."""
+    names = segment.read_back | (set(for_host) - segment.read_next)
+    wanted = {value for name in names for value in _elements(segment.items.get(name, ()))}
+    results = compiled.graph.outputs.items()
+    return [v for name, v in results if segment.outputs[name] in wanted and v.constant is None]
 
 
 def _elements(slot: Any) -> tuple[Any, ...]:

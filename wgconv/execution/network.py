@@ -6,28 +6,29 @@ import itertools
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from wgconv.execution.budget import parse_bytes
 from wgconv.execution.executor import Data, Executor, TileCallback, copied, signature
 from wgconv.execution.half_range import HalfRangeCheck
-from wgconv.execution.interpreter import Interpreter, Slot
 from wgconv.execution.ports import (
     Dims,
     Port,
+    PortData,
     accept,
     as_place,
     by_output,
     check_place,
     check_shape,
     in_order,
+    tensors_in,
 )
 from wgconv.execution.profile import LayerTime, Profile, Profiler
 from wgconv.execution.program import DataDependentError, Program
+from wgconv.execution.segmented import SegmentedCall
 from wgconv.ir import Array, Graph, Shape, Value
-from wgconv.ir.types import element_type
 from wgconv.planning.compiled import CompiledGraph
 from wgconv.runtime import (
     Device,
@@ -98,7 +99,7 @@ class Network:
         self._precision, self._device = precision, device
         self._budget = None if memory_budget is None else parse_bytes(memory_budget)
         self._autotune = autotune
-        self._segmented = False
+        self._segmented = any(port.sequence for port in (*inputs, *outputs))
         self._executors: dict[Device, Executor] = {}
         self._lock = threading.RLock()
 
@@ -121,10 +122,10 @@ class Network:
         given = list(map(accept, self.inputs, arguments))
         pairs = zip(self.inputs, arguments, strict=True)
         placed = (*(item for port, item in pairs if not port.on_host), *targets.values())
-        tensors = [item for item in placed if isinstance(item, Tensor)]
+        tensors = tensors_in(placed)
         executor = self._executor(tensors)
 
-        def run(compiled: CompiledGraph, data: dict[Value, Data]) -> dict[str, Data]:
+        def run(compiled: CompiledGraph, data: dict[Value, Data]) -> dict[str, PortData]:
             for name, target in targets.items():
                 value = compiled.graph.outputs[name]
                 check_place(target, value)
@@ -132,7 +133,7 @@ class Network:
                     data[value] = target
             after_tile = None if progress is None else _counter(compiled, progress)
             executor.run(compiled, data, bool(tensors), after_tile)
-            results = {}
+            results: dict[str, PortData] = {}
             for name, value in compiled.graph.outputs.items():
                 result = data[value] if value.constant is None else _constant(value)
                 if name in targets:
@@ -145,8 +146,8 @@ class Network:
         check = HalfRangeCheck(self.inputs, given) if self._precision == "fp16" else None
         results = self._run_whole(executor, given, run)
         if results is None:
-            computed = self._run_segments(executor, given, progress)
-            results = _delivered(computed, targets, executor.device if tensors else None)
+            call = SegmentedCall(self._program, executor, given)
+            results = call.run(targets, bool(tensors), progress)
         if check:
             check.warn()
         results.update(wanted)
@@ -155,7 +156,7 @@ class Network:
     def profile(self, /, *args: Any, **named: Any) -> Profile:
         """Run once, and give the device's time in each layer that is left after fusion."""
         given = list(map(accept, self.inputs, in_order(self.inputs, args, named)))
-        executor = self._executor([item for item in given if isinstance(item, Tensor)])
+        executor = self._executor(tensors_in(given))
 
         def run(compiled: CompiledGraph, data: dict[Value, Data]) -> Profiler:
             profiler = Profiler()
@@ -165,7 +166,7 @@ class Network:
         profiler = self._run_whole(executor, given, run)
         if profiler is None:
             profiler = Profiler()
-            self._run_segments(executor, given, profiler=profiler)
+            SegmentedCall(self._program, executor, given, profiler).run({}, False, None)
         return profiler.profile
 
     def output_shapes(self, *input_shapes: Sequence[int]) -> dict[str, Shape]:
@@ -210,86 +211,38 @@ class Network:
     def _run_whole(
         self,
         executor: Executor,
-        given: list[Data],
+        given: list[PortData],
         run: Callable[[CompiledGraph, dict[Value, Data]], Result],
     ) -> Result | None:
         """Run the network as one graph, or give None if it turns out to take several."""
         if self._segmented:
             return None
-        data, on_host = self._by_name(given)
-        key = *map(signature, given), *(array.tobytes() for array in on_host.values())
+        pairs = list(zip(self.inputs, cast("list[Data]", given), strict=True))
+        data = {port.name: item for port, item in pairs if not port.on_host}
+        on_host = {p.name: np.array(item, p.dtype) for p, item in pairs if p.on_host}
+        key = *(signature(item) for _, item in pairs), *(a.tobytes() for a in on_host.values())
         try:
             return executor.execute(key, lambda: self._graph(_shapes(data), on_host), data, run)
         except DataDependentError:
             self._segmented = True
             return None
 
-    def _run_segments(
-        self,
-        executor: Executor,
-        given: list[Data],
-        progress: Progress | None = None,
-        profiler: Profiler | None = None,
-    ) -> dict[str, Data]:
-        program = self._build
-        if not isinstance(program, Program):
+    @property
+    def _program(self) -> Program:
+        if not isinstance(self._build, Program):
             raise DataDependentError(f"{self._name} has sizes or branches that depend on its data")
-        data, on_host = self._by_name(given)
-        self._check_shapes(_shapes(data), on_host)
-        slots: dict[str, Slot] = {name: Value.literal(array) for name, array in on_host.items()}
-        for port in self.inputs:
-            if port.name in data:
-                item = data[port.name]
-                dtype = element_type(port.dtype)
-                slots[port.name] = item if isinstance(item, Tensor) else np.asarray(item, dtype)
-        interpreter = Interpreter(program, executor, _shapes(data), profiler)
-        names = tuple(port.name for port in self.outputs)
-        if progress:
-            progress(0, 1)  # The number of tiles is not known beforehand.
-        results = interpreter.run(tuple(program.steps), slots, names)
-        if progress:
-            progress(1, 1)
-        return dict(zip(names, map(interpreter.data, results), strict=True))
-
-    def _by_name(self, given: list[Data]) -> tuple[dict[str, Data], dict[str, Array]]:
-        """The ordinary inputs, and those whose values decide the graph."""
-        pairs = list(zip(self.inputs, given, strict=True))
-        data = {port.name: item for port, item in pairs if not port.on_host}
-        on_host = {p.name: np.array(item, p.dtype) for p, item in pairs if p.on_host}
-        return data, on_host
+        return self._build
 
     def _graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
-        self._check_shapes(shapes, values)
-        return self._build(shapes, values)
-
-    def _check_shapes(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> None:
         for port in self.inputs:
-            if port.on_host and port.name not in values:
+            if port.sequence or (port.on_host and port.name not in values):
                 raise ValueError(f"the shapes depend on the values of input {port.name!r}")
             check_shape(port, values[port.name].shape if port.on_host else shapes[port.name])
+        return self._build(shapes, values)
 
 
 def _shapes(data: Mapping[str, Data]) -> dict[str, Shape]:
     return {name: item.shape for name, item in data.items()}
-
-
-def _delivered(
-    results: Mapping[str, Data], targets: Mapping[str, Data], device: Device | None
-) -> dict[str, Data]:
-    """Copies that are the caller's own: in `targets`, else on `device`, else on the host."""
-    copies: dict[str, Data] = {}
-    for name, result in results.items():
-        dtype = element_type(result.dtype)
-        if name in targets:
-            check_place(targets[name], Value(result.shape, dtype))
-        if result.dtype != dtype:
-            result = np.asarray(result, dtype)
-        if device is not None:
-            copies[name] = tensor(result, device, narrow=False)
-        else:
-            copies[name] = result.numpy() if isinstance(result, Tensor) else result.copy()
-    # A target may be an input, and another result may be that input too.
-    return copies | {name: copied(copies[name], target) for name, target in targets.items()}
 
 
 def _overlaps(target: Data, data: Mapping[Value, Data]) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from wgconv.execution import kernels
 from wgconv.ir import Array, Operand
 from wgconv.planning.schedule import Allocation, Schedule, StoredConstant, allocation_of
-from wgconv.runtime import Call, CommandList, Device, Slot, Task, Tensor, empty
+from wgconv.runtime import Call, CommandList, Device, Slot, Task, Tensor, empty, sole_view
 
 # Without a budget, plans that are not running may keep this much workspace between them.
 _IDLE_WORKSPACE = 256 << 20
@@ -96,7 +96,7 @@ class Plans:
 
         def views(operands: list[Operand]) -> list[Tensor]:
             return [
-                placed[allocation_of(operand)].view(operand.shape, operand.dtype)
+                sole_view(placed[allocation_of(operand)], operand.shape, operand.dtype)
                 for operand in operands
                 if not direct
             ]

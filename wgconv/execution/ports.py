@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,6 +17,9 @@ from wgconv.runtime import Tensor, as_array
 
 Dims = tuple[int | str | None, ...]
 """A declared shape. A name or None stands for a size that each call may choose."""
+
+PortData = Data | list[Data]
+"""An input or a result of a call."""
 
 
 @dataclass(frozen=True)
@@ -33,17 +36,35 @@ class Port:
     dtype: DType = FLOAT
     """As the model declares it. Floats of any width are taken, and come out as float32."""
 
+    sequence: bool = False
+    """Whether it is a list of tensors of that type, and not one."""
+
     @cached_property
     def _element_type(self) -> DType:
         return element_type(self.dtype)
 
     def __str__(self) -> str:
         shape = "any shape" if self.shape is None else _shown(self.shape)
+        shape = f"sequence of {shape}" if self.sequence else shape
         return f"{self.name}: {shape}" + ("" if self.dtype == FLOAT else f" {self.dtype}")
 
 
-def accept(port: Port, given: Any) -> Data:
-    """What a caller gave for an input: a tensor that kernels can read as it is, or an array."""
+def accept(port: Port, given: Any) -> PortData:
+    """What a caller gave for an input: arrays, or tensors that kernels can read as they are."""
+    if not port.sequence:
+        return _accept_one(port, given)
+    if not isinstance(given, list | tuple):
+        raise TypeError(f"expected a list for input {port.name!r}, got {type(given).__name__}")
+    return [_accept_one(port, item) for item in given]
+
+
+def tensors_in(arguments: Iterable[Any]) -> list[Tensor]:
+    """The device tensors among arguments, and in their sequences."""
+    items = (item for each in arguments for item in (each if isinstance(each, list) else [each]))
+    return [item for item in items if isinstance(item, Tensor)]
+
+
+def _accept_one(port: Port, given: Any) -> Data:
     wanted = port._element_type
     if isinstance(given, Tensor) and not port.on_host:
         if given.dtype == wanted or (given.dtype, wanted) == (HALF, FLOAT):

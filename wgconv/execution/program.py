@@ -60,7 +60,7 @@ class Program:
 
     def _tensor(self, name: str, item: Item) -> Value:
         if not isinstance(item, Value):
-            raise ModelError(printable(f"{self.name}: the output {name!r} is a sequence"))
+            raise DataDependentError(printable(f"the output {name!r} is a sequence"))
         return item
 
 

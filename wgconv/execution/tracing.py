@@ -36,6 +36,12 @@ class Segment(Graph):
     live: set[str] = field(default_factory=set)
     """The names that `rest` reads, and the program's outputs."""
 
+    read_next: set[str] = field(default_factory=set)
+    """The names that the device reads after it: the inputs of `rest`, and of eager steps."""
+
+    read_back: set[str] = field(default_factory=set)
+    """The names that the host needs before the next segment."""
+
     failures: list[tuple[Step, Exception]] = field(default_factory=list)
 
 
@@ -70,6 +76,9 @@ def trace(
                 segment.failures.append((step, error))
 
     segment.rest, segment.live = tuple(rest), _read_by(rest) | set(outputs)
+    on_host = [step for step in segment.ready if isinstance(step, HostStep)]
+    segment.read_next = _read_by([*rest, *(s for s in segment.ready if s not in on_host)])
+    segment.read_back = segment.deciders | (_read_by(on_host) - segment.read_next)
     kept = (segment.live | _read_by(segment.ready)) & known.keys()
     segment.items = {name: known[name] for name in sorted(kept - constants.keys())}
     return segment

@@ -10,7 +10,6 @@ import numpy as np
 
 from wgconv.execution.ports import Port
 from wgconv.frontends.loading import ModelSource, load
-from wgconv.ir import Array
 
 PROVIDER = "WgconvExecutionProvider"
 
@@ -65,7 +64,7 @@ class InferenceSession:
         output_names: Sequence[str] | None,
         input_feed: Mapping[str, Any],
         run_options: object = None,
-    ) -> list[Array]:
+    ) -> list[Any]:
         """The named outputs, or else all, as arrays of the types that the model declares."""
         ports = {port.name: port for port in self.model.outputs}
         if unknown := [name for name in output_names or () if name not in ports]:
@@ -102,9 +101,12 @@ class InferenceSession:
 
 def _describe(port: Port) -> NodeArg:
     name = _TYPE_NAMES.get(port.dtype.name, port.dtype.name)
-    return NodeArg(port.name, f"tensor({name})", list(port.shape or ()))
+    kind = f"seq(tensor({name}))" if port.sequence else f"tensor({name})"
+    return NodeArg(port.name, kind, list(port.shape or ()))
 
 
-def _as_declared(result: Any, port: Port) -> Array:
+def _as_declared(result: Any, port: Port) -> Any:
+    if isinstance(result, list):
+        return [_as_declared(item, port) for item in result]
     array = np.asarray(result)
     return array.astype(port.dtype, copy=False) if array.dtype.kind == "f" else array

@@ -19,7 +19,7 @@ from wgconv.runtime.kernels.signature import Signature
 from wgconv.runtime.kernels.trusted import TrustedKernel, load_kernel, translate_kernel
 from wgconv.runtime.resources.images import Image, image
 from wgconv.runtime.resources.regions import copy_region
-from wgconv.runtime.resources.tensors import Tensor, empty, overlap, tensor, zeros
+from wgconv.runtime.resources.tensors import Tensor, empty, overlap, sole_view, tensor, zeros
 from wgconv.runtime.support import disk_cache
 from wgconv.runtime.support.checks import as_array, counts
 from wgconv.runtime.support.locks import locked
@@ -54,6 +54,7 @@ __all__ = [
     "locked",
     "overlap",
     "resolve_device",
+    "sole_view",
     "tensor",
     "tensor_core_device",
     "translate_kernel",

@@ -135,3 +135,43 @@ def test_a_profile_covers_every_segment_and_has_totals(device):
     totals = profile.totals().values()
     assert sum(total.layers for total in totals) == len(profile)
     assert sum(total.milliseconds for total in totals) == pytest.approx(profile.milliseconds)
+
+
+def test_the_bodys_condition_ends_a_loop_that_is_given_none(tmp_path, device):
+    text = HALVING.replace("(most, yes, x)", '(most, "", x)')
+    path = save(tmp_path, text, factor=np.float32(0.5), one=np.float32(1))
+    assert_agrees(wgconv.load(path, device=device), path, np.float32([5]), np.array(9))
+
+
+@pytest.mark.parametrize("on_device", [False, True])
+def test_a_sequence_goes_in_and_comes_out_as_a_list(device, on_device):
+    text = """(seq(float[?]) parts, float[n] x) => (seq(float[?]) more) {
+        y = Neg (x)
+        more = SequenceInsert (parts, y)
+    }"""
+    model, arrays = wgconv.load(parse(text), device=device), [noise(2), noise(5)]
+    parts = [wgconv.tensor(part, device) for part in arrays] if on_device else arrays
+    result = model(parts, noise(3))
+    assert not any(got is given for got in result for given in parts)
+    for got, wanted in zip(result, [*arrays, -noise(3)], strict=True):
+        assert isinstance(got, wgconv.Tensor) == on_device
+        assert_close(got, wanted)
+    with pytest.raises(TypeError, match="expected a list for input 'parts'"):
+        model(noise(2), noise(3))
+
+
+def test_a_repeated_call_binds_nothing_and_waits_once_for_each_segment(device, monkeypatch):
+    model, x = wgconv.load(parse(SELECTION, zero=np.float32(0)), device=device), noise(7)
+    model(x)
+    monkeypatch.setattr(device._engine, "create_bind_group", None)
+    before = device.stats.submissions
+    assert_close(model(x), np.sqrt(x[x > 0]))
+    assert device.stats.submissions - before == 2
+
+
+def test_a_segment_tiles_within_a_budget(tmp_path):
+    device = wgconv.Device()
+    path = save(tmp_path, BRANCH, zero=np.float32(0))
+    model = wgconv.load(path, device=device, memory_budget="256K")
+    assert_agrees(model, path, noise(100_000) - 1)
+    assert device.stats.peak_bytes <= 256 << 10

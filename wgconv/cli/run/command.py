@@ -116,6 +116,8 @@ def run(
     if not ray:
         choose_adapter(device)  # The lack of one is not the fault of each file in turn.
     network = wgconv.load(model, precision, None if ray else device, memory_budget=budget)
+    if lists := [port.name for port in network.inputs + network.outputs if port.sequence]:
+        raise wgconv.ModelError(f"{model}: {lists[0]!r} is a sequence, which only Python can pass")
     tasks = plan_tasks(network.inputs, inputs, output, recursive=recursive)
 
     target = tasks[0].target

@@ -124,7 +124,10 @@ def _loop_steps(
 def _iterate(
     body: Subgraph, ranks: Sequence[int], label: str, interpreter: Interpreter, *inputs: Slot
 ) -> list[Slot]:
-    """The count and the carried values are data, so the body is planned once while shapes stay."""
+    """The count and the carried values are data, so the body is planned once while shapes stay.
+
+    As in onnxruntime, the body's condition ends even a loop that is given none to begin with.
+    """
 
     def number(slot: Slot) -> int:
         array = interpreter.array(slot)
@@ -148,8 +151,7 @@ def _iterate(
             break
         given = (np.full((1,) * ranks[0], index, INT64), going, *map(as_data, state))
         slots = captured | dict(zip(body.inputs, given, strict=True))
-        again, *results = interpreter.run(body.steps, slots, body.outputs)
-        condition = None if condition is None else again
+        condition, *results = interpreter.run(body.steps, slots, body.outputs, body.outputs[:1])
         state, parts = results[: len(state)], results[len(state) :]
         for sequence, part in zip(collected, parts, strict=True):
             sequence.append(part)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from onnx import TensorProto, ValueInfoProto
+from onnx import TensorProto, TypeProto, ValueInfoProto
 
 from wgconv.execution.ports import Dims, Port
 from wgconv.execution.steps import Step
@@ -18,13 +18,17 @@ _MOST_SIZES = 16
 
 
 def port_of(value: ValueInfoProto) -> Port:
-    code = value.type.tensor_type.elem_type
-    return Port(value.name, _dims(value), dtype=numpy_type(code) if code in NUMBER_TYPES else FLOAT)
+    code = _tensor_or_element(value).tensor_type.elem_type
+    dtype = numpy_type(code) if code in NUMBER_TYPES else FLOAT
+    return Port(
+        value.name, _dims(value), dtype=dtype, sequence=value.type.HasField("sequence_type")
+    )
 
 
 def port_problem(role: str, value: ValueInfoProto) -> str | None:
     """What keeps a value from being an "input" or an "output". An output need not have a type."""
-    kind, code = value.type.WhichOneof("value"), value.type.tensor_type.elem_type
+    declared = _tensor_or_element(value)
+    kind, code = declared.WhichOneof("value"), declared.tensor_type.elem_type
     if kind not in (None, "tensor_type"):
         return f"the {role} {value.name!r} is of the {kind.replace('_', ' ')}, not a tensor"
     if code in NUMBER_TYPES or (role, code) == ("output", TensorProto.UNDEFINED):
@@ -53,6 +57,12 @@ def mark_host_inputs(
             deciding |= operands
     only_deciding = {port.name for port in inputs if _is_small(port.shape)} & deciding - data
     return [replace(port, on_host=port.name in deciders | only_deciding) for port in inputs]
+
+
+def _tensor_or_element(value: ValueInfoProto) -> TypeProto:
+    is_sequence = value.type.HasField("sequence_type")
+    declared: TypeProto = value.type.sequence_type.elem_type if is_sequence else value.type
+    return declared
 
 
 def _is_small(dims: Dims | None) -> bool:

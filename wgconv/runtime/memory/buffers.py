@@ -43,7 +43,7 @@ class DeviceBuffer:
 class BufferView:
     """A row-major array in a buffer: all that a transfer needs to know of a tensor."""
 
-    __slots__ = ("_buffer", "dtype", "nbytes", "offset", "shape", "size")
+    __slots__ = ("_buffer", "_padded", "dtype", "nbytes", "offset", "shape", "size")
 
     def __init__(
         self, buffer: DeviceBuffer, shape: tuple[int, ...], dtype: DType, offset: int
@@ -55,9 +55,11 @@ class BufferView:
         """Where it begins in its buffer, in bytes."""
         self.size = math.prod(shape)
         self.nbytes = self.size * dtype.itemsize
+        self._padded = False
+        """Whether the rest of its last word is known to hold nothing."""
 
     @property
     def _whole_words(self) -> bool:
         """Whether it shares no 4-byte word with other data. A device copies nothing smaller."""
         end = self.offset + self.nbytes
-        return self.offset % 4 == 0 and (end % 4 == 0 or end == self._buffer.used)
+        return self.offset % 4 == 0 and (end % 4 == 0 or self._padded or end == self._buffer.used)

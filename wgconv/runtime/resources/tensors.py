@@ -255,6 +255,13 @@ def empty(shape: Sequence[int], dtype: npt.DTypeLike, device: Device) -> Tensor:
     return _allocate(tuple(shape), kind, device, False, "shape")
 
 
+def sole_view(memory: Tensor, shape: Sequence[int], dtype: npt.DTypeLike) -> Tensor:
+    """A view of memory that holds nothing else while the view is in use."""
+    view = memory.view(shape, dtype)
+    view._padded = True
+    return view
+
+
 def _allocate(
     shape: tuple[int, ...], dtype: DType, device: Device, zeroed: bool, name: str
 ) -> Tensor:
