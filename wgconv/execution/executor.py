@@ -34,7 +34,7 @@ _MOST_COMPILED = 32
 
 # A program in segments keeps more graphs than that, while they have so many nodes between them.
 _MOST_NODES = 20_000
-_LEAST_NODES = 20
+_LEAST_NODES = 50
 
 
 class Executor:
@@ -46,6 +46,7 @@ class Executor:
         self._lock = threading.RLock()
         self._plans = Plans(device, budget)
         self._compiled: OrderedDict[Hashable, CompiledGraph] = OrderedDict()
+        self._nodes = 0
 
     def expect_segments(self) -> None:
         """Keep more plans from now on, since each call goes through many."""
@@ -84,8 +85,10 @@ class Executor:
         known = self._compiled.get(key)
         if known is None:
             known = self._compiled[key] = self._compile(build(), inputs)
+            self._nodes += _counted_nodes(known)
             while self._crowded():
                 _, oldest = self._compiled.popitem(last=False)
+                self._nodes -= _counted_nodes(oldest)
                 self._plans.drop(oldest.schedules)
         self._compiled.move_to_end(key)
         return known
@@ -103,13 +106,13 @@ class Executor:
     def _crowded(self) -> bool:
         if len(self._compiled) <= _MOST_COMPILED:
             return False
-        nodes = (max(len(each.source.nodes), _LEAST_NODES) for each in self._compiled.values())
-        return not self._plans.take_turns or sum(nodes) > _MOST_NODES
+        return not self._plans.take_turns or self._nodes > _MOST_NODES
 
     def _restart(self, budget: int | None) -> None:
         """Free all device memory, and keep within another budget from now on."""
         self.budget, self._plans = budget, Plans(self.device, budget)
         self._compiled.clear()
+        self._nodes = 0
         self.device.wait()
 
     def run(
@@ -213,6 +216,10 @@ class Executor:
             _run_tile(group.schedule, plan, tile, sources, targets)
             if after_tile:
                 after_tile(group, plan)
+
+
+def _counted_nodes(compiled: CompiledGraph) -> int:
+    return max(len(compiled.source.nodes), _LEAST_NODES)
 
 
 def signature(item: Data) -> Hashable:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import warnings
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -19,6 +20,8 @@ _IDLE_WORKSPACE = 256 << 20
 
 # A plan shares another's buffer if that is at most so many times the size that it needs.
 _MOST_SLACK = 4
+
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,33 @@ class Plan:
     """The schedule's word for failures."""
 
 
+class _Shared(Generic[Key]):
+    """Tensors by key, each kept for as long as a plan uses it."""
+
+    def __init__(self) -> None:
+        self.tensors: dict[Key, Tensor] = {}
+        self.nbytes = 0
+        self._users: Counter[Key] = Counter()
+
+    def add(self, tensors: Mapping[Key, Tensor]) -> None:
+        for key, tensor in tensors.items():
+            if key not in self.tensors:
+                self.tensors[key] = tensor
+                self.nbytes += tensor.nbytes
+            self._users[key] += 1
+
+    def remove(self, keys: Iterable[Key]) -> None:
+        for key in keys:
+            self._users[key] -= 1
+            if not self._users[key]:
+                del self._users[key]
+                self.nbytes -= self.tensors.pop(key).nbytes
+
+    def bytes_with(self, tensors: Mapping[Key, Tensor]) -> int:
+        """What it would hold with these too."""
+        return self.nbytes + sum(t.nbytes for key, t in tensors.items() if key not in self.tensors)
+
+
 class Plans:
     """One network's plans on one device. They share weights, and workspace too.
 
@@ -46,20 +76,29 @@ class Plans:
     def __init__(self, device: Device, budget: int | None) -> None:
         self._device, self._budget = device, budget
         self._plans: OrderedDict[tuple[Schedule, bool], Plan] = OrderedDict()
+        self._weights: _Shared[StoredConstant] = _Shared()
+        self._workspace: _Shared[int] = _Shared()
         self.take_turns = False
         """Whether a call runs one plan after another, so that the largest is never idle."""
 
     def get(self, schedule: Schedule, direct: bool) -> Plan:
         key = schedule, direct
         if key not in self._plans:
-            self._plans[key] = self._make(schedule, direct)
+            plan = self._plans[key] = self._make(schedule, direct)
+            self._weights.add(plan.weights)
+            self._workspace.add(_by_identity(plan.workspace))
         self._plans.move_to_end(key)
         return self._plans[key]
 
     def drop(self, schedules: Iterable[Schedule]) -> None:
         for schedule in schedules:
             for direct in (False, True):
-                self._plans.pop((schedule, direct), None)
+                self._remove((schedule, direct))
+
+    def _remove(self, key: tuple[Schedule, bool]) -> None:
+        if plan := self._plans.pop(key, None):
+            self._weights.remove(plan.weights)
+            self._workspace.remove(map(id, plan.workspace))
 
     def _make(self, schedule: Schedule, direct: bool) -> Plan:
         groups = schedule.buffers(with_ends=not direct)
@@ -69,14 +108,13 @@ class Plans:
             for allocation in schedule.allocations
             if allocation.constant
         }
-        weights = {weight: held for weight in constants if (held := self._held(weight)) is not None}
+        found = ((weight, self._weights.tensors.get(weight)) for weight in constants)
+        weights = {weight: tensor for weight, tensor in found if tensor is not None}
         missing = [weight for weight in constants if weight not in weights]
         shared = self._spare(sizes, schedule.weight_bytes)
-        self._evict(
-            kept=[*weights.values(), *shared.values()],
-            weight_bytes=sum(constants[weight].nbytes for weight in missing),
-            workspace_bytes=sum(size for i, size in enumerate(sizes) if i not in shared),
-        )
+        new_bytes = sum(constants[weight].nbytes for weight in missing)
+        new_bytes += sum(size for i, size in enumerate(sizes) if i not in shared)
+        self._evict(weights, _by_identity(shared.values()), new_bytes)
         workspace = [shared[i] if i in shared else self._allocate(n) for i, n in enumerate(sizes)]
         weights |= {weight: self._allocate(constants[weight].nbytes) for weight in missing}
 
@@ -106,11 +144,6 @@ class Plans:
         ends = views(schedule.inputs), views(schedule.outputs)
         return Plan(commands, weights, workspace, *ends, status)
 
-    def _held(self, weight: StoredConstant) -> Tensor | None:
-        """The weight on the device, if a plan has it."""
-        tensors = (plan.weights.get(weight) for plan in reversed(self._plans.values()))
-        return next((tensor for tensor in tensors if tensor is not None), None)
-
     def _allocate(self, nbytes: int) -> Tensor:
         return empty((nbytes // 4,), "float32", self._device)
 
@@ -131,7 +164,7 @@ class Plans:
 
     def _spare(self, sizes: list[int], weight_bytes: int) -> dict[int, Tensor]:
         """Other plans' buffers that can serve, by their index in `sizes`."""
-        buffers = _distinct(tensor for plan in self._plans.values() for tensor in plan.workspace)
+        buffers = dict(self._workspace.tensors)
         shared = {}
         for i, size in enumerate(sizes):
             fitting = [t for t in buffers.values() if size <= t.nbytes <= _MOST_SLACK * size]
@@ -140,31 +173,32 @@ class Plans:
         total = weight_bytes + sum(sizes) + sum(t.nbytes - sizes[i] for i, t in shared.items())
         return shared if self._budget is None or total <= self._budget else {}
 
-    def _evict(self, kept: list[Tensor], weight_bytes: int, workspace_bytes: int) -> None:
-        """Drop the oldest plans until new memory can be taken beside what is `kept` of theirs."""
+    def _evict(
+        self, weights: Mapping[StoredConstant, Tensor], shared: Mapping[int, Tensor], new_bytes: int
+    ) -> None:
+        """Drop the oldest plans until a new one fits, which keeps some of their memory."""
 
         def crowded() -> bool:
-            plans = self._plans.values()
-            workspace = [tensor for plan in plans for tensor in plan.workspace]
-            if self._budget is None:
-                in_turn = [plan.workspace for plan in plans if self.take_turns]
-                busy = [*kept, *max(in_turn, key=_bytes, default=[])]
-                return _bytes([*workspace, *kept]) - _bytes(busy) > _IDLE_WORKSPACE
-            weights = [tensor for plan in plans for tensor in plan.weights.values()]
-            held = _bytes([*workspace, *weights, *kept])
-            return held + weight_bytes + workspace_bytes > self._budget
+            workspace = self._workspace.bytes_with(shared)
+            if self._budget is not None:
+                return workspace + self._weights.bytes_with(weights) + new_bytes > self._budget
+            idle = workspace - _bytes(shared.values())
+            if self.take_turns and idle > _IDLE_WORKSPACE:
+                largest = max((plan.workspace for plan in self._plans.values()), key=_bytes)
+                idle -= _bytes(tensor for tensor in largest if id(tensor) not in shared)
+            return idle > _IDLE_WORKSPACE
 
         while self._plans and crowded():
-            self._plans.popitem(last=False)
+            self._remove(next(iter(self._plans)))
             self._device.wait()  # Queued work would keep the memory alive.
 
 
-def _distinct(tensors: Iterable[Tensor]) -> dict[int, Tensor]:
+def _by_identity(tensors: Iterable[Tensor]) -> dict[int, Tensor]:
     return {id(tensor): tensor for tensor in tensors}
 
 
 def _bytes(tensors: Iterable[Tensor]) -> int:
-    return sum(tensor.nbytes for tensor in _distinct(tensors).values())
+    return sum(tensor.nbytes for tensor in tensors)
 
 
 def stored_array(stored: StoredConstant) -> Array:
