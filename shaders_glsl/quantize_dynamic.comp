@@ -1,4 +1,4 @@
-// Quantises a tensor to uint8 over its own range, zero included. It is `lines` lines of `length`
+// Quantises a tensor to uint8 over its own range, zero included. It is `lines` lines of `size`
 // elements, each padded to whole vec4s. The workgroups share out the vec4s, every groups-th run.
 //
 // A first launch, with MEASURE, leaves each workgroup's least and largest value in `ranges`. In the
@@ -23,7 +23,7 @@ layout(binding = 4) buffer Ranges { uvec2 ranges[]; };
 
 layout(push_constant) uniform Sizes {
     uint lines;
-    uint length;
+    uint size;
     uint groups;
 } p;
 
@@ -44,7 +44,7 @@ uvec2 combined(uvec2 own) {
 }
 
 vec4 without_padding(vec4 value, uint index) {
-    return p.length % 4 == 0 ? value : clear_padding(value, index % (p.length / 4 + 1), p.length);
+    return p.size % 4 == 0 ? value : clear_padding(value, index % (p.size / 4 + 1), p.size);
 }
 
 // The least number that a half holds exactly and that is no smaller, so that no value saturates.
@@ -54,7 +54,7 @@ float rounded_up_to_half(float x) {
 }
 
 void main() {
-    uint count = p.lines * ((p.length + 3) / 4);
+    uint count = p.lines * ((p.size + 3) / 4);
     uint first = gl_GlobalInvocationID.x;
     uvec2 range = uvec2(0);
     if (MEASURE || p.groups == 1) {

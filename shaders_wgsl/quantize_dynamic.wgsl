@@ -1,6 +1,6 @@
 // Generated from shaders_glsl/quantize_dynamic.comp by `make regenerate`.
 
-// Quantises a tensor to uint8 over its own range, zero included. It is `lines` lines of `length`
+// Quantises a tensor to uint8 over its own range, zero included. It is `lines` lines of `size`
 // elements, each padded to whole vec4s. The workgroups share out the vec4s, every groups-th run.
 //
 // A first launch, with MEASURE, leaves each workgroup's least and largest value in `ranges`. In the
@@ -88,7 +88,7 @@ fn quantize(x: vec4<f32>, scale: vec4<f32>, zero: vec4<u32>) -> vec4<u32> {
 
 struct Sizes {
     lines: u32,
-    length: u32,
+    size: u32,
     groups: u32,
 }
 
@@ -116,10 +116,10 @@ fn combined(own_in: vec2<u32>, gl_LocalInvocationID: vec3<u32>) -> vec2<u32> {
 }
 
 fn without_padding(value: vec4<f32>, index: u32) -> vec4<f32> {
-    if p.length % 4u == 0u {
+    if p.size % 4u == 0u {
         return value;
     } else {
-        return clear_padding(value, index % (p.length / 4u + 1u), p.length);
+        return clear_padding(value, index % (p.size / 4u + 1u), p.size);
     }
 }
 
@@ -129,7 +129,7 @@ fn main(
     @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
     @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
 ) {
-    let count = p.lines * ((p.length + 3u) / 4u);
+    let count = p.lines * ((p.size + 3u) / 4u);
     let first = gl_GlobalInvocationID.x;
     var range = vec2<u32>(0u);
     if MEASURE || p.groups == 1u {

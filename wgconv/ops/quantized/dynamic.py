@@ -51,7 +51,7 @@ class DynamicQuantize(Op):
                 *(operand.buffer for operand in (*outputs, source)),
                 ranges,
                 groups=(groups, 1, 1),
-                push={"lines": size // length, "length": length, "groups": groups},
+                push={"lines": size // length, "size": length, "groups": groups},
                 constants={"MEASURE": measure},
                 defines={"HALF": int(source.half)},
                 flops=size,
