@@ -21,6 +21,7 @@
 
 layout(constant_id = 5) const bool UNSIGNED = true;  // the source is uint8, and is shifted to int8
 layout(constant_id = 6) const bool SYMMETRIC = true;  // the weights' zero points are all 0
+layout(constant_id = 7) const bool INTEGER_RESULT = false;
 
 #if QUADS == 4
 #define Words uvec4
@@ -87,10 +88,14 @@ ivec4 share(uint i) {
 }
 
 void store(uint row, Column column, ivec4 sum) {
-    sum -= zero_sums;
+    if (!column.wanted || row >= p.rows) return;
 #if EXACT
-    if (column.wanted && row < p.rows) result[row * p.out4 + column.first] = sum;
+    result[row * p.out4 + column.first] = sum - zero_sums;
 #else
-    finish(row, column, vec4(sum));
+    Output one = output_of(row, column, vec4(sum - zero_sums));
+    if (!one.wanted) return;
+    // Added to 1.5 * 2^23, a whole number lies in the low bits, with no slow conversion.
+    if (INTEGER_RESULT) result[one.index] = stored4(floatBitsToInt(one.value + 12582912.0));
+    else store(one);
 #endif
 }

@@ -224,13 +224,6 @@ fn store_Output(one: Output) {
     }
 }
 
-fn finish(row: u32, column: Column, sum: vec4<f32>) {
-    if column.wanted && row < p.rows {
-        let output_of_result = output_of(row, column, sum);
-        store_Output(output_of_result);
-    }
-}
-
 @id(0) override THREADS: u32 = 128u;
 @id(1) override NX: u32 = 8u; // columns in a workgroup
 const TM = 2u;
@@ -296,6 +289,7 @@ fn main(
 
 @id(5) override UNSIGNED: bool = true; // the source is uint8, and is shifted to int8
 @id(6) override SYMMETRIC: bool = true; // the weights' zero points are all 0
+@id(7) override INTEGER_RESULT: bool = false;
 
 @group(0) @binding(3) var<storage, read> source: array<vec4<u32>>;
 @group(0) @binding(4) var<storage, read> weights: array<vec4<i32>>;
@@ -418,10 +412,20 @@ fn share(i: u32) -> vec4<i32> {
     }
 }
 
-fn store_uint_Column_ivec4(row: u32, column: Column, sum_in: vec4<i32>) {
-    var sum = sum_in;
-    sum -= zero_sums;
-    finish(row, column, vec4<f32>(sum));
+fn store_uint_Column_ivec4(row: u32, column: Column, sum: vec4<i32>) {
+    if !column.wanted || row >= p.rows {
+        return;
+    }
+    let one = output_of(row, column, vec4<f32>(sum - zero_sums));
+    if !one.wanted {
+        return;
+    }
+    // Added to 1.5 * 2^23, a whole number lies in the low bits, with no slow conversion.
+    if INTEGER_RESULT {
+        result[one.index] = vec4<f32>(bitcast<vec4<i32>>(one.value + 12582912.0));
+    } else {
+        store_Output(one);
+    }
 }
 
 fn at_run_time_u32(value: u32) -> u32 {

@@ -125,7 +125,11 @@ class IntegerConv(EpilogueOp):
             problem,
             ConvOperands(source, filters, epilogue),
             *(emitter.constant(words, INT32), scale.buffer, zero.buffer),
-            constants={"UNSIGNED": source.dtype.kind == "u", "SYMMETRIC": bool(self.symmetric)},
+            constants={
+                "UNSIGNED": source.dtype.kind == "u",
+                "SYMMETRIC": bool(self.symmetric),
+                "INTEGER_RESULT": output.dtype.kind != "f",
+            },
             defines={
                 "EXACT": int(self.exact),
                 "SCALE": buffer_element(scale.dtype, wide=False),
