@@ -54,6 +54,8 @@ class Dataflow:
     choices: set[int] = field(default_factory=set)
     """The phis that may turn out to be the value of a ?:, an && or an ||."""
     indices: set[int] = field(default_factory=set)
+    offsets: set[int] = field(default_factory=set)
+    """The indices, and the terms of those that are sums."""
 
 
 def analyze(sections: Sections, routine: Routine) -> Dataflow:
@@ -80,6 +82,9 @@ def analyze(sections: Sections, routine: Routine) -> Dataflow:
     for block in routine.blocks.values():
         if block.is_loop_header:
             flow.counters.update(_counter(sections, block, tests))
+    for id in flow.indices:
+        index = sections.definitions.get(id)
+        flow.offsets.update([id, *index.operands] if index and index.op == "IAdd" else [id])
     flow.uses.update(used)
     if flow.groups:
         flow.choices.update(_choices(sections, routine))

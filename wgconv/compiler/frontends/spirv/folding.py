@@ -178,7 +178,8 @@ class ValueFolder:
 
     def let_wait(self, id: int, expression: Expression) -> None:
         name = self.declarations.sections.names.get(id)
-        value = self.place(expression, name or ("index" if id in self.flow.indices else ""))
+        is_index = id in self.flow.indices and isinstance(expression, tree.Binary)
+        value = self.place(expression, name or ("index" if is_index else ""))
         self.values[id] = value
         value.uses = self.flow.uses[id]
         # The source had a variable for it, unless it is on its way into one of that name.
@@ -188,7 +189,7 @@ class ValueFolder:
         """The variable that a value lives in, with the others of its group."""
         group = self.flow.groups[id]
         if group[0] not in self._shared_variables:
-            name = self.namer.for_group(group, type, self.flow.counters)
+            name = self.namer.for_group(group, type, self.flow)
             self._shared_variables[group[0]] = build.name(self.local(name, type))
         self.values[id] = self._shared_variables[group[0]]
         return self._shared_variables[group[0]]

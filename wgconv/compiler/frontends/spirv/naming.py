@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Set
 
+from wgconv.compiler.frontends.spirv.dataflow import Dataflow
 from wgconv.compiler.frontends.spirv.sections import Sections
 from wgconv.compiler.ir import tree, types, walk
 from wgconv.compiler.ir.module import Space, Variable
@@ -52,15 +53,17 @@ class Namer:
         if self._counts[wish] == int(count if count.isdigit() else 1):
             self._counts[wish] -= 1
 
-    def for_group(self, ids: list[int], type: Type, counters: Set[int]) -> str:
+    def for_group(self, ids: list[int], type: Type, flow: Dataflow) -> str:
         """For a variable that some phis and their operands share."""
         for id in ids:
             if name := self._sections.names.get(id):
                 return name
-        if not counters.isdisjoint(ids):
+        if not flow.counters.isdisjoint(ids):
             return self._counter(self.loop_depth)
         if type is types.BOOL:
             return self.unique("flag")
+        if not flow.offsets.isdisjoint(ids):
+            return self.unique("offset")
         is_sum = any(self._sections.definitions[id].op in ("FAdd", "IAdd") for id in ids)
         return self.unique("total" if is_sum and len(ids) > 1 else "result")
 
