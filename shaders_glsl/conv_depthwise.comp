@@ -22,6 +22,7 @@ layout(binding = 4) readonly buffer Weights { stored4 weights[]; };
 // Pairs are (x, y).
 layout(push_constant) uniform Sizes {
     uvec4 immediates[4];
+    uvec2 placement;
     uvec2 size;
     uvec2 out_size;
     uvec2 taps;
@@ -90,7 +91,7 @@ void main() {
             uint pixel = (gl_WorkGroupID.z * p.out_size.y + at.y) * p.out_size.x + at.x;
             uint index = pixel * pixel_size + c4;
             vec4 value = epilogue(fma(sums[i], scale, bias), c4, index);
-            result[index] = stored4(clear_padding(value, c4, p.channels));
+            result[index + displaced(pixel)] = stored4(clear_padding(value, c4, p.channels));
         }
     }
 }

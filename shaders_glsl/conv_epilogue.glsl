@@ -1,5 +1,5 @@
 // How every convolution ends: `sum * scale + bias` for each channel, then the epilogue. The kernel
-// first declares a push block `p` with `uvec4 immediates[4]`.
+// first declares a push block `p` with `uvec4 immediates[4]` and `uvec2 placement`.
 
 #include "float_functions.glsl"
 #include "expression.glsl"
@@ -22,4 +22,10 @@ vec4 epilogue(vec4 value, ivec4 channels, ivec4 offsets) {
 // The same for the result's vec4 number `index`, which is a pixel's vec4 number `c4`.
 vec4 epilogue(vec4 value, uint c4, uint index) {
     return epilogue(value, ivec4(4 * c4), ivec4(4 * index));
+}
+
+// The result may be some channels of a wider tensor. This is how many vec4s further on that puts a
+// pixel: `placement` has those before the first pixel, and those between two.
+uint displaced(uint pixel) {
+    return p.placement.x + pixel * p.placement.y;
 }

@@ -36,6 +36,7 @@ layout(binding = 5) readonly buffer Scales { vec4 scales[]; };
 // Pairs are (x, y).
 layout(push_constant) uniform Sizes {
     uvec4 immediates[4];
+    uvec2 placement;
     uvec2 size;
     uvec2 positions;
     uvec2 out_size;
@@ -174,7 +175,7 @@ Output output_of(uint row, Column column, vec4 sum) {
     uint index = pixel * p.out4 + column.first;
     vec4 value = epilogue(fma(sum, column.scale, column.bias), column.first, index);
     if (PADDED) value = clear_padding(value, column.first, p.out_channels);
-    return Output(value, index, wanted);
+    return Output(value, index + displaced(pixel), wanted);
 #endif
 }
 

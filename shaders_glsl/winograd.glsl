@@ -23,6 +23,7 @@ const uint QUADS = PAIRS * PAIRS;  // of two by two outputs, in a tile
 // Pairs are (x, y).
 layout(push_constant) uniform Sizes {
     uvec4 immediates[4];
+    uvec2 placement;
     uvec2 size;
     uvec2 out_size;
     uvec2 tiles;  // in one image

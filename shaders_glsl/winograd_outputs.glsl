@@ -31,15 +31,16 @@ void load_scale_and_bias(uint channel) {
 
 // Stores the sums of four pixels at (x, y) from `corner`, through the epilogue.
 void store_outputs(uvec3 corner, uvec4 x, uvec4 y, uint channel, vec4 sums) {
-    uint pixel = pixel_size(p.out_channels);
     uvec2 room = p.out_size - corner.xy;
-    uint first = ((corner.z * p.out_size.y + corner.y) * p.out_size.x + corner.x) * pixel + channel;
+    uint first = (corner.z * p.out_size.y + corner.y) * p.out_size.x + corner.x;
     // Pixels past the edge stand on the last one, so that the epilogue can read its operands.
-    uvec4 at = first + (min(y, room.y - 1) * p.out_size.x + min(x, room.x - 1)) * pixel;
+    uvec4 pixels = first + min(y, room.y - 1) * p.out_size.x + min(x, room.x - 1);
+    uvec4 at = pixels * pixel_size(p.out_channels) + channel;
     vec4 values = epilogue(fma(sums, vec4(scale), vec4(bias)), ivec4(channel), ivec4(at));
     if (channel >= p.out_channels) values = vec4(0);
     [[unroll]] for (uint k = 0; k < 4; k++) {
-        if (x[k] < room.x && y[k] < room.y) result[at[k]] = stored(values[k]);
+        uint index = at[k] + 4 * displaced(pixels[k]);
+        if (x[k] < room.x && y[k] < room.y) result[index] = stored(values[k]);
     }
 }
 

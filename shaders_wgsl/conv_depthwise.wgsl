@@ -28,6 +28,7 @@ const STRIDE_X = 1u;
 // Pairs are (x, y).
 struct Sizes {
     immediates: array<vec4<u32>, 4>,
+    placement: vec2<u32>,
     size: vec2<u32>,
     out_size: vec2<u32>,
     taps: vec2<u32>,
@@ -66,6 +67,12 @@ fn epilogue_ivec4_ivec4(value: vec4<f32>, channels: vec4<i32>, offsets: vec4<i32
 // The same for the result's vec4 number `index`, which is a pixel's vec4 number `c4`.
 fn epilogue_uint_uint(value: vec4<f32>, c4: u32, index: u32) -> vec4<f32> {
     return epilogue_ivec4_ivec4(value, vec4<i32>(i32(4u * c4)), vec4<i32>(i32(4u * index)));
+}
+
+// The result may be some channels of a wider tensor. This is how many vec4s further on that puts a
+// pixel: `placement` has those before the first pixel, and those between two.
+fn displaced(pixel: u32) -> u32 {
+    return p.placement.x + pixel * p.placement.y;
 }
 
 const SPAN_X = (TW - 1u) * STRIDE_X + KW;
@@ -180,7 +187,7 @@ fn main(
             let pixel = (gl_WorkGroupID.z * p.out_size.y + at.y) * p.out_size.x + at.x;
             let index = pixel * pixel_size + c4;
             let value = epilogue_uint_uint(fma(sums[0u], scale, bias), c4, index);
-            result[index] = clear_padding(value, c4, p.channels);
+            result[index + displaced(pixel)] = clear_padding(value, c4, p.channels);
         }
     }
     {
@@ -189,7 +196,7 @@ fn main(
             let pixel = (gl_WorkGroupID.z * p.out_size.y + at.y) * p.out_size.x + at.x;
             let index = pixel * pixel_size + c4;
             let value = epilogue_uint_uint(fma(sums[1u], scale, bias), c4, index);
-            result[index] = clear_padding(value, c4, p.channels);
+            result[index + displaced(pixel)] = clear_padding(value, c4, p.channels);
         }
     }
     {
@@ -198,7 +205,7 @@ fn main(
             let pixel = (gl_WorkGroupID.z * p.out_size.y + at.y) * p.out_size.x + at.x;
             let index = pixel * pixel_size + c4;
             let value = epilogue_uint_uint(fma(sums[2u], scale, bias), c4, index);
-            result[index] = clear_padding(value, c4, p.channels);
+            result[index + displaced(pixel)] = clear_padding(value, c4, p.channels);
         }
     }
     {
@@ -207,7 +214,7 @@ fn main(
             let pixel = (gl_WorkGroupID.z * p.out_size.y + at.y) * p.out_size.x + at.x;
             let index = pixel * pixel_size + c4;
             let value = epilogue_uint_uint(fma(sums[3u], scale, bias), c4, index);
-            result[index] = clear_padding(value, c4, p.channels);
+            result[index + displaced(pixel)] = clear_padding(value, c4, p.channels);
         }
     }
 }

@@ -40,6 +40,7 @@ fn clear_padding(value: vec4<f32>, c4: u32, channels: u32) -> vec4<f32> {
 // Pairs are (x, y).
 struct Sizes {
     immediates: array<vec4<u32>, 4>,
+    placement: vec2<u32>,
     size: vec2<u32>,
     positions: vec2<u32>,
     out_size: vec2<u32>,
@@ -95,6 +96,12 @@ fn epilogue_ivec4_ivec4(value: vec4<f32>, channels: vec4<i32>, offsets: vec4<i32
 // The same for the result's vec4 number `index`, which is a pixel's vec4 number `c4`.
 fn epilogue_uint_uint(value: vec4<f32>, c4: u32, index: u32) -> vec4<f32> {
     return epilogue_ivec4_ivec4(value, vec4<i32>(i32(4u * c4)), vec4<i32>(i32(4u * index)));
+}
+
+// The result may be some channels of a wider tensor. This is how many vec4s further on that puts a
+// pixel: `placement` has those before the first pixel, and those between two.
+fn displaced(pixel: u32) -> u32 {
+    return p.placement.x + pixel * p.placement.y;
 }
 
 // A row's (x, y, image).
@@ -208,7 +215,7 @@ fn output_of(row_in: u32, column: Column, sum: vec4<f32>) -> Output {
     if PADDED {
         value = clear_padding(value, column.first, p.out_channels);
     }
-    return Output(value, index, wanted);
+    return Output(value, index + displaced(pixel), wanted);
 }
 
 fn store_Output(one: Output) {

@@ -26,6 +26,7 @@ const QUADS = PAIRS * PAIRS; // of two by two outputs, in a tile
 // Pairs are (x, y).
 struct Sizes {
     immediates: array<vec4<u32>, 4>,
+    placement: vec2<u32>,
     size: vec2<u32>,
     out_size: vec2<u32>,
     tiles: vec2<u32>, // in one image
@@ -541,6 +542,12 @@ fn epilogue(value: vec4<f32>, channels: vec4<i32>, offsets: vec4<i32>) -> vec4<f
     return evaluate(value, at);
 }
 
+// The result may be some channels of a wider tensor. This is how many vec4s further on that puts a
+// pixel: `placement` has those before the first pixel, and those between two.
+fn displaced(pixel: u32) -> u32 {
+    return p.placement.x + pixel * p.placement.y;
+}
+
 @group(0) @binding(0) var<storage, read_write> result: array<f32>;
 // [plane][input][output], where the filters' own nine taps follow the last plane.
 @group(0) @binding(4) var<storage, read> weights: array<vec4<f32>>;
@@ -586,26 +593,38 @@ fn load_scale_and_bias(channel: u32) {
 
 // Stores the sums of four pixels at (x, y) from `corner`, through the epilogue.
 fn store_outputs(corner: vec3<u32>, x: vec4<u32>, y: vec4<u32>, channel: u32, sums: vec4<f32>) {
-    let pixel = pixel_size(p.out_channels);
     let room = p.out_size - corner.xy;
-    let first = ((corner.z * p.out_size.y + corner.y) * p.out_size.x + corner.x) * pixel + channel;
+    let first = (corner.z * p.out_size.y + corner.y) * p.out_size.x + corner.x;
     // Pixels past the edge stand on the last one, so that the epilogue can read its operands.
-    let at = first + (min(y, vec4<u32>(room.y - 1u)) * p.out_size.x + min(x, vec4<u32>(room.x - 1u))) * pixel;
+    let pixels = first + min(y, vec4<u32>(room.y - 1u)) * p.out_size.x + min(x, vec4<u32>(room.x - 1u));
+    let at = pixels * pixel_size(p.out_channels) + channel;
     var values = epilogue(fma(sums, vec4<f32>(scale), vec4<f32>(bias)), vec4<i32>(i32(channel)), vec4<i32>(at));
     if channel >= p.out_channels {
         values = vec4<f32>(0.0);
     }
-    if x[0u] < room.x && y[0u] < room.y {
-        result[at[0u]] = values[0u];
+    {
+        let index = at[0u] + 4u * displaced(pixels[0u]);
+        if x[0u] < room.x && y[0u] < room.y {
+            result[index] = values[0u];
+        }
     }
-    if x[1u] < room.x && y[1u] < room.y {
-        result[at[1u]] = values[1u];
+    {
+        let index = at[1u] + 4u * displaced(pixels[1u]);
+        if x[1u] < room.x && y[1u] < room.y {
+            result[index] = values[1u];
+        }
     }
-    if x[2u] < room.x && y[2u] < room.y {
-        result[at[2u]] = values[2u];
+    {
+        let index = at[2u] + 4u * displaced(pixels[2u]);
+        if x[2u] < room.x && y[2u] < room.y {
+            result[index] = values[2u];
+        }
     }
-    if x[3u] < room.x && y[3u] < room.y {
-        result[at[3u]] = values[3u];
+    {
+        let index = at[3u] + 4u * displaced(pixels[3u]);
+        if x[3u] < room.x && y[3u] < room.y {
+            result[index] = values[3u];
+        }
     }
 }
 

@@ -14,6 +14,7 @@ const QUADS = PAIRS * PAIRS; // of two by two outputs, in a tile
 // Pairs are (x, y).
 struct Sizes {
     immediates: array<vec4<u32>, 4>,
+    placement: vec2<u32>,
     size: vec2<u32>,
     out_size: vec2<u32>,
     tiles: vec2<u32>, // in one image

@@ -1,11 +1,17 @@
 """Transposes, slices, broadcasts and reshapes are copied once, or not at all."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import wgconv
 from tests.compare import assert_close, noise
 from tests.execution.networks import conv, network
+from wgconv.ir import Constant
+from wgconv.ops.conv import Conv
+from wgconv.ops.conv.implicit_gemm import DirectTile
+from wgconv.ops.conv.winograd import Winograd
 from wgconv.ops.movement import Concat, Expand, Reshape, Slice, Transpose
 
 X = noise(2, 4, 3, 6)
@@ -76,3 +82,22 @@ def test_results_that_are_only_concatenated_are_written_in_place(device):
     count, result = dispatches_and_result(device, joined)
     assert count == 3
     assert np.array_equal(result, np.concatenate([-X, X, abs(X)], 2))
+
+
+def test_convolutions_write_their_channels_of_a_concatenation(device):
+    weight, bias = (Constant.of(noise(*shape)) for shape in ((8, 1, 3, 3), (8,)))
+    depthwise = Conv(weight, bias, padding=(1, 1, 1, 1), groups=8)
+    layers = [
+        conv(8, 4, 1),
+        replace(conv(8, 12), algorithm=Winograd(2, DirectTile(4, 8, 2, 2))),
+        depthwise,
+    ]
+    x = noise(2, 8, 5, 6)
+
+    def joined(add, x):
+        return add(Concat(1), *(add("relu", add(layer, x)) for layer in layers))
+
+    model = network(joined, device=device)
+    apart = [network(lambda add, x, each=each: add(each, x), device=device)(x) for each in layers]
+    assert np.array_equal(model(x), np.concatenate(apart, 1).clip(0))
+    assert "Concat" not in {row.operator for row in model.profile(x)}

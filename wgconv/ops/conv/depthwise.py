@@ -45,7 +45,7 @@ class Depthwise:
             groups=self.groups(problem),
             push={
                 **{name: problem.pair(name) for name in ("size", "taps", "dilation", "pad")},
-                "immediates": operands.epilogue.immediates,
+                **operands.epilogue.push,
                 "out_size": problem.pair("out"),
                 "channels": problem.out_channels,
             },

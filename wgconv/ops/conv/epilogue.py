@@ -27,8 +27,13 @@ class ConvEpilogue:
     result: Operand
 
     @property
-    def immediates(self) -> Sequence[Sequence[int]]:
-        return generate(self.expression, self._loads(wide=True)).words
+    def push(self) -> dict[str, Any]:
+        result = self.result
+        gap = 0 if result.view_strides is None else result.view_strides[3] - result.shape[1]
+        return {
+            "immediates": generate(self.expression, self._loads(wide=True)).words,
+            "placement": (result.origin // 4, gap // 4),
+        }
 
     def launch(
         self,

@@ -91,7 +91,7 @@ def sizes(problem: ConvProblem, operands: ConvOperands, split_depth: int) -> dic
     return {
         **{name: problem.pair(name) for name in _PAIRS},
         **{name: getattr(problem, name) for name in _COUNTS + _CHANNELS},
-        "immediates": operands.epilogue.immediates,
+        **operands.epilogue.push,
         "out_size": problem.pair("out"),
         "split_depth": split_depth,
         "source_pixel": problem.in4,

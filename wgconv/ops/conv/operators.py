@@ -52,6 +52,8 @@ class Convolution(EpilogueOp):
     algorithm: ConvAlgorithm | None = None
     """The kernel to use. None leaves the choice to the rule."""
 
+    writes_views = True
+
     def __post_init__(self) -> None:
         shape = self.weight.shape
         if len(shape) != 4 or 0 in shape:

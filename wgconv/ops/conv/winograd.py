@@ -118,7 +118,7 @@ def tile_grid(problem: ConvProblem, out: int) -> tuple[int, int, int]:
 def sizes(problem: ConvProblem, operands: ConvOperands, out: int, run: range) -> dict[str, Any]:
     """The push values of winograd.glsl, for a run of tiles."""
     return {
-        "immediates": operands.epilogue.immediates,
+        **operands.epilogue.push,
         "size": problem.pair("size"),
         "out_size": problem.pair("out"),
         "tiles": tile_grid(problem, out)[:2],
