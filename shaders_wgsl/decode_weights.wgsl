@@ -2,6 +2,8 @@
 
 // Decodes narrow_weights.glsl's weights into implicit_gemm.glsl's right matrix, for a product that
 // has enough rows to repay it. One invocation decodes four rows of one column.
+//
+// With PANELS the result is conv_cooperative.comp's: [block][panel][output][row of the panel].
 
 // Weights of BITS bits, 4 or 8, that stand for `code * scale + shift`.
 //
@@ -18,30 +20,53 @@ fn decode(rows: vec2<u32>, row: u32, scale: vec4<f32>, shift: vec4<f32>) -> vec4
     return fma(vec4<f32>((vec4<u32>(rows[row * 4u / 8u]) >> first_bits) & vec4<u32>(15u)), scale, shift);
 }
 
+@id(0) override PANELS: bool = false;
+
 @group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
 
-// All count vec4s.
+// All but the last count vec4s.
 struct Sizes {
     depth: u32,
-    columns: u32,
     tap: u32, // the depth of one tap
-    block: u32, // the depth that shares a scale
+    scale_depth: u32, // the depth that shares a scale
+    columns: u32, // of all blocks
+    block_columns: u32,
+    panels: u32,
 }
 
 @group(0) @binding(6) var<uniform> p: Sizes;
 
+const PANEL = 8u;
+
 @compute @workgroup_size(256)
 fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
-    let k = gl_GlobalInvocationID.x / p.columns;
-    let column = gl_GlobalInvocationID.x - k * p.columns;
-    if k >= p.depth {
+    let strip = gl_GlobalInvocationID.x / PANEL;
+    let panel = strip / p.columns;
+    let column = strip - panel * p.columns;
+    let k = panel * PANEL + gl_GlobalInvocationID.x % PANEL;
+    if panel >= p.panels {
         return;
     }
-    let at = 2u * (k % p.tap / p.block * p.columns + column);
-    let scale = scales_and_shifts[at];
-    let shift = scales_and_shifts[at + 1u];
-    let rows = codes[gl_GlobalInvocationID.x];
-    for (var row = 0u; row < 4u; row++) {
-        result[(4u * k + row) * p.columns + column] = decode(rows, row, scale, shift);
+    var values: mat4x4<f32>;
+    values = mat4x4<f32>(vec4<f32>(0.0), vec4<f32>(0.0), vec4<f32>(0.0), vec4<f32>(0.0));
+    if k < p.depth {
+        let at = 2u * (k % p.tap / p.scale_depth * p.columns + column);
+        let rows = codes[k * p.columns + column];
+        values[0u] = decode(rows, 0u, scales_and_shifts[at], scales_and_shifts[at + 1u]);
+        values[1u] = decode(rows, 1u, scales_and_shifts[at], scales_and_shifts[at + 1u]);
+        values[2u] = decode(rows, 2u, scales_and_shifts[at], scales_and_shifts[at + 1u]);
+        values[3u] = decode(rows, 3u, scales_and_shifts[at], scales_and_shifts[at + 1u]);
+    }
+    if PANELS {
+        let block = column / p.block_columns;
+        let first = 4u * (column + (block * (p.panels - 1u) + panel) * p.block_columns);
+        for (var i = 0u; i < 4u; i++) {
+            result[(first + i) * PANEL + k % PANEL] = transpose(values)[i];
+        }
+    } else {
+        result[4u * k * p.columns + column] = values[0u];
+        result[(4u * k + 1u) * p.columns + column] = values[1u];
+        result[(4u * k + 2u) * p.columns + column] = values[2u];
+        result[(4u * k + 3u) * p.columns + column] = values[3u];
     }
 }

@@ -7,8 +7,10 @@ import pytest
 
 from tests.nn import reference
 from tests.ops import rig
+from wgconv.execution import kernels
 from wgconv.ir import FLOAT, Constant, QuantizedConstant
 from wgconv.ops.conv import Conv, ConvTranspose, choice
+from wgconv.ops.conv.cooperative_gemm import CooperativeGemm
 from wgconv.ops.conv.implicit_gemm import ImplicitGemm
 from wgconv.ops.elementwise import Argument, Elementwise, Immediate, call
 from wgconv.ops.normalize import LayerNorm
@@ -103,6 +105,18 @@ def test_narrow_weights_give_what_their_floats_give(
     rig.assert_rounded(rig.run(device, op, x, storage=storage, **rig.AS_GPU), wanted)
     if tile is None:
         rig.assert_parts_agree(device, op, [x], wanted, storage)
+
+
+@slow
+@pytest.mark.parametrize("groups", [1, 2])
+def test_narrow_weights_are_decoded_for_tensor_cores(matrix_device, groups):
+    x, w = rig.values((2, 24, 6, 5)), weight((16, 24 // groups, 3, 1), (16, 3, 1, 1), "int8", 4)
+    op = NarrowConv(w, groups=groups)
+    target = replace(kernels.target(matrix_device, half=True), **rig.AS_GPU)
+    variants = op.variants([x.shape], target)
+    op = next(each for each in variants if isinstance(each.kernel, CooperativeGemm))
+    got = rig.run(matrix_device, op, x, storage=rig.NHWC4_HALF, **vars(target))
+    rig.assert_rounded(got, convolved(op, x, w.array()))
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16", pytest.param("int8", marks=slow)])

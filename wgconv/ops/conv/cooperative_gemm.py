@@ -43,7 +43,7 @@ class CooperativeGemm:
         }
         constants = self.tile.constants(emitter.target)
         kernel = GemmKernel("conv_cooperative", constants, defines, self.groups(problem))
-        buffers = operands.source.buffer, emitter.constant(panels, HALF)
+        buffers = operands.source.buffer, operands.matrices or emitter.constant(panels, HALF)
         kernel.launch(emitter, problem, push, operands.epilogue, *buffers)
 
 

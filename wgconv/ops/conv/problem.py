@@ -136,7 +136,7 @@ class ConvOperands:
     """(phases, output channels, input channels of a group, taps down, taps across)."""
     epilogue: ConvEpilogue
     matrices: Buffer | None = None
-    """The filters as `weights.matrices` lays them out, if a kernel has put them on the device."""
+    """The filters as the algorithm lays them out, if a kernel has put them on the device."""
 
 
 class ConvAlgorithm(Protocol):

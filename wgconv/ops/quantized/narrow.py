@@ -22,11 +22,15 @@ from wgconv.ir import (
 )
 from wgconv.ir.quantized import spread
 from wgconv.ops.conv import Conv, choice, weights
+from wgconv.ops.conv.cooperative_gemm import CooperativeGemm
 from wgconv.ops.conv.epilogue import ConvEpilogue
 from wgconv.ops.conv.implicit_gemm import ImplicitGemm
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.ops.quantized.sliced import QuadCosts, SlicedTile, ranked_tiles, widened
-from wgconv.rounding import ceil_div
+from wgconv.rounding import ceil_div, round_up
+
+NarrowKernel = SlicedTile | ImplicitGemm | CooperativeGemm
+"""The first decodes weights as it goes. For the others they are decoded into scratch memory."""
 
 _COSTS = QuadCosts(weights=35, row=14)
 
@@ -39,8 +43,8 @@ _LEAST_FLOPS_TO_DECODE = 1 << 21  # for each compute unit
 class NarrowConv(Conv):
     """A Conv whose weight is decoded on the device, wherever `stays_narrow` holds."""
 
-    kernel: SlicedTile | ImplicitGemm | None = None
-    """The first decodes as it goes, the second into scratch memory. None leaves it to the rule."""
+    kernel: NarrowKernel | None = None
+    """None leaves the choice to the rule."""
 
     @property
     def stays_narrow(self) -> bool:
@@ -80,13 +84,24 @@ class NarrowConv(Conv):
                 defines=defines,
             )
             return
-        depth, columns, tap = problem.depth, problem.blocks * problem.columns, problem.block_in4
-        matrices = emitter.scratch(16 * depth * columns * source.dtype.itemsize)
+        panels, columns = (
+            ceil_div(4 * problem.depth, weights.PANEL),
+            problem.blocks * problem.columns,
+        )
+        matrices = emitter.scratch(_decoded_elements(problem) * source.dtype.itemsize)
         emitter.launch(
             "decode_weights",
             *(matrices, codes, table),
-            groups=(ceil_div(depth * columns, 256), 1, 1),
-            push={"depth": depth, "columns": columns, "tap": tap, "block": block // 4 or tap},
+            groups=(ceil_div(panels * weights.PANEL // 4 * columns, 256), 1, 1),
+            push={
+                "depth": problem.depth,
+                "tap": problem.block_in4,
+                "scale_depth": block // 4 or problem.block_in4,
+                "columns": columns,
+                "block_columns": problem.columns,
+                "panels": panels,
+            },
+            constants={"PANELS": isinstance(kernel, CooperativeGemm)},
             defines=defines,
         )
         kernel.emit(emitter, problem, replace(operands, matrices=matrices))
@@ -102,17 +117,21 @@ class NarrowConv(Conv):
         return Conv.tile(replace(self, kernel=None), shapes, region)
 
 
-def _ranked(problem: ConvProblem, block: int, target: Target) -> list[SlicedTile | ImplicitGemm]:
+def _ranked(problem: ConvProblem, block: int, target: Target) -> list[NarrowKernel]:
     """The kernels that suit a problem, the likely fastest first."""
     sliced = ranked_tiles(widened(problem, block), target, _COSTS)
-    decoded_bytes = 64 * problem.depth * problem.blocks * problem.columns
+    decoded_bytes = 4 * _decoded_elements(problem)
     if problem.rows < _LEAST_ROWS_TO_DECODE or decoded_bytes > target.max_buffer_bytes:
         return [*sliced]
-    of_floats = choice.ranked(problem, replace(target, half_products=False, matrix_shape=None))
-    decoding = [each for each in of_floats if isinstance(each, ImplicitGemm)][:4]
+    of_floats = choice.ranked(problem, replace(target, half_products=False))
+    decoding = [each for each in of_floats if isinstance(each, ImplicitGemm | CooperativeGemm)][:4]
     if problem.flops < _LEAST_FLOPS_TO_DECODE * target.compute_units:
         return [*sliced[:4], *decoding, *sliced[4:]]
     return [*decoding, *sliced]
+
+
+def _decoded_elements(problem: ConvProblem) -> int:
+    return round_up(4 * problem.depth, weights.PANEL) * problem.blocks * 4 * problem.columns
 
 
 def _block(weight: QuantizedConstant) -> int:
