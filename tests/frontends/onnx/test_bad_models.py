@@ -74,7 +74,7 @@ def test_a_bug_in_an_operator_is_not_blamed_on_the_input(tmp_path, device, monke
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("(seq(float[3]) x) => (int64 y) { y = SequenceLength (x) }", "not a tensor"),
+        ("(optional(float[3]) x) => (bool y) { y = OptionalHasElement (x) }", "not a tensor"),
         ("(float[3] x) => (int64 y) { y = SequenceLength (x) }", "a tensor and a sequence"),
         ("(float[3] x) => (float[3] x) { x = Relu (x) }", "which is there already"),
         ("(string[3] x) => (string[3] y) { y = Identity (x) }", "element type string"),
