@@ -1,10 +1,10 @@
-// Depthwise convolution of NHWC vec4s, with weights as [tap][channel vec4].
+// Depthwise convolution; depthwise.glsl describes the data.
 //
 // An invocation computes TW x TH neighbouring pixels of one vec4 of channels, and loads each input
 // that they share once. Sharing needs a dilation of 1, so otherwise TW and TH are 1.
 // KW = 0 takes the kernel's size from the push block instead, for those too large to unroll.
 #version 450
-#include "storage.glsl"
+#include "depthwise.glsl"
 
 layout(constant_id = 0) const uint KW = 3;
 layout(constant_id = 1) const uint KH = 3;
@@ -15,44 +15,11 @@ layout(constant_id = 5) const uint STRIDE_Y = 1;
 
 layout(local_size_x = 128) in;
 
-layout(binding = 0) writeonly buffer Result { stored4 result[]; };
-layout(binding = 3) readonly buffer Source { stored4 source[]; };
-layout(binding = 4) readonly buffer Weights { stored4 weights[]; };
-
-// Pairs are (x, y).
-layout(push_constant) uniform Sizes {
-    uvec4 immediates[4];
-    uvec2 placement;
-    uvec2 size;
-    uvec2 out_size;
-    uvec2 taps;
-    uvec2 dilation;
-    ivec2 pad;
-    uint channels;
-} p;
-
-#include "conv_epilogue.glsl"
-
 const uint SPAN_X = KW == 0 ? 1 : (TW - 1) * STRIDE_X + KW;
 const uint SPAN_Y = KW == 0 ? 1 : (TH - 1) * STRIDE_Y + KH;
 
-uint pixel_size;
-uint c4;
-
-// Coordinates in the padding wrap around, so one unsigned comparison tests both edges.
-// With no branch around them, the driver can start all of an invocation's loads together.
-vec4 load(uvec2 at) {
-    bool inside = all(lessThan(at, p.size));
-    uint pixel = (gl_WorkGroupID.z * p.size.y + at.y) * p.size.x + at.x;
-    vec4 value = vec4(source[(inside ? pixel : 0) * pixel_size + c4]);
-    return inside ? value : vec4(0);
-}
-
 void main() {
-    pixel_size = (p.channels + 3) / 4;
-    uint strip = gl_GlobalInvocationID.x / pixel_size;
-    c4 = gl_GlobalInvocationID.x - strip * pixel_size;
-    uvec2 first = uvec2(strip * TW, gl_WorkGroupID.y * TH);
+    uvec2 first = uvec2(own_strip() * TW, gl_WorkGroupID.y * TH);
     if (first.x >= p.out_size.x) return;
     uvec2 corner = first * uvec2(STRIDE_X, STRIDE_Y) - uvec2(p.pad);
 
@@ -85,13 +52,6 @@ void main() {
         }
     }
 
-    [[unroll]] for (uint i = 0; i < TH * TW; i++) {
-        uvec2 at = first + uvec2(i % TW, i / TW);
-        if (all(lessThan(at, p.out_size))) {
-            uint pixel = (gl_WorkGroupID.z * p.out_size.y + at.y) * p.out_size.x + at.x;
-            uint index = pixel * pixel_size + c4;
-            vec4 value = epilogue(fma(sums[i], scale, bias), c4, index);
-            result[index + displaced(pixel)] = stored4(clear_padding(value, c4, p.channels));
-        }
-    }
+    [[unroll]] for (uint i = 0; i < TH * TW; i++)
+        finish(first + uvec2(i % TW, i / TW), fma(sums[i], scale, bias));
 }

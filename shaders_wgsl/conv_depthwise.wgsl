@@ -1,10 +1,13 @@
 // Generated from shaders_glsl/conv_depthwise.comp by `make regenerate`.
 
-// Depthwise convolution of NHWC vec4s, with weights as [tap][channel vec4].
+// Depthwise convolution; depthwise.glsl describes the data.
 //
 // An invocation computes TW x TH neighbouring pixels of one vec4 of channels, and loads each input
 // that they share once. Sharing needs a dilation of 1, so otherwise TW and TH are 1.
 // KW = 0 takes the kernel's size from the push block instead, for those too large to unroll.
+
+// What the depthwise kernels share. Tensors are NHWC vec4s, and weights are [tap][channel vec4].
+// Along x, invocations run through a pixel's vec4s of channels, and then through strips of pixels.
 
 // How tensors are stored: float32, or float16 when HALF is 1. Kernels that compute in float32
 // load with float(...) or vec4(...), and store with stored(...) or stored4(...).
@@ -13,13 +16,6 @@
 fn clear_padding(value: vec4<f32>, c4: u32, channels: u32) -> vec4<f32> {
     return select(vec4<f32>(0.0), value, vec4<u32>(0u, 1u, 2u, 3u) + 4u * c4 < vec4<u32>(channels));
 }
-
-const KW = 3u;
-const KH = 3u;
-const TW = 2u;
-const TH = 2u;
-const STRIDE_X = 1u;
-@id(5) override STRIDE_Y: u32 = 1u;
 
 @group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
 @group(0) @binding(3) var<storage, read> source: array<vec4<f32>>;
@@ -32,6 +28,7 @@ struct Sizes {
     size: vec2<u32>,
     out_size: vec2<u32>,
     taps: vec2<u32>,
+    stride: vec2<u32>,
     dilation: vec2<u32>,
     pad: vec2<i32>,
     channels: u32,
@@ -75,11 +72,16 @@ fn displaced(pixel: u32) -> u32 {
     return p.placement.x + pixel * p.placement.y;
 }
 
-const SPAN_X = (TW - 1u) * STRIDE_X + KW;
-override SPAN_Y: u32 = (TH - 1u) * STRIDE_Y + KH;
-
 var<private> pixel_size: u32;
 var<private> c4: u32;
+
+// Sets the two above.
+fn own_strip(gl_GlobalInvocationID: vec3<u32>) -> u32 {
+    pixel_size = (p.channels + 3u) / 4u;
+    let strip = gl_GlobalInvocationID.x / pixel_size;
+    c4 = gl_GlobalInvocationID.x - strip * pixel_size;
+    return strip;
+}
 
 // Coordinates in the padding wrap around, so one unsigned comparison tests both edges.
 // With no branch around them, the driver can start all of an invocation's loads together.
@@ -90,15 +92,35 @@ fn load(at: vec2<u32>, gl_WorkGroupID: vec3<u32>) -> vec4<f32> {
     return select(vec4<f32>(0.0), value, inside);
 }
 
+// `value` has its scale and bias.
+fn finish(at: vec2<u32>, value_in: vec4<f32>, gl_WorkGroupID: vec3<u32>) {
+    var value = value_in;
+    if any(at >= p.out_size) {
+        return;
+    }
+    let pixel = (gl_WorkGroupID.z * p.out_size.y + at.y) * p.out_size.x + at.x;
+    let index = pixel * pixel_size + c4;
+    value = clear_padding(epilogue_uint_uint(value, c4, index), c4, p.channels);
+    result[index + displaced(pixel)] = value;
+}
+
+const KW = 3u;
+const KH = 3u;
+const TW = 2u;
+const TH = 2u;
+const STRIDE_X = 1u;
+@id(5) override STRIDE_Y: u32 = 1u;
+
+const SPAN_X = (TW - 1u) * STRIDE_X + KW;
+override SPAN_Y: u32 = (TH - 1u) * STRIDE_Y + KH;
+
 @compute @workgroup_size(128)
 fn main(
     @builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>,
     @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
 ) {
-    pixel_size = (p.channels + 3u) / 4u;
-    let strip = gl_GlobalInvocationID.x / pixel_size;
-    c4 = gl_GlobalInvocationID.x - strip * pixel_size;
-    let first = vec2<u32>(strip * TW, gl_WorkGroupID.y * TH);
+    let own_strip_result = own_strip(gl_GlobalInvocationID);
+    let first = vec2<u32>(own_strip_result * TW, gl_WorkGroupID.y * TH);
     if first.x >= p.out_size.x {
         return;
     }
@@ -181,40 +203,8 @@ fn main(
         }
     }
 
-    {
-        let at = first + vec2<u32>(0u);
-        if all(at < p.out_size) {
-            let pixel = (gl_WorkGroupID.z * p.out_size.y + at.y) * p.out_size.x + at.x;
-            let index = pixel * pixel_size + c4;
-            let value = epilogue_uint_uint(fma(sums[0u], scale, bias), c4, index);
-            result[index + displaced(pixel)] = clear_padding(value, c4, p.channels);
-        }
-    }
-    {
-        let at = first + vec2<u32>(1u, 0u);
-        if all(at < p.out_size) {
-            let pixel = (gl_WorkGroupID.z * p.out_size.y + at.y) * p.out_size.x + at.x;
-            let index = pixel * pixel_size + c4;
-            let value = epilogue_uint_uint(fma(sums[1u], scale, bias), c4, index);
-            result[index + displaced(pixel)] = clear_padding(value, c4, p.channels);
-        }
-    }
-    {
-        let at = first + vec2<u32>(0u, 1u);
-        if all(at < p.out_size) {
-            let pixel = (gl_WorkGroupID.z * p.out_size.y + at.y) * p.out_size.x + at.x;
-            let index = pixel * pixel_size + c4;
-            let value = epilogue_uint_uint(fma(sums[2u], scale, bias), c4, index);
-            result[index + displaced(pixel)] = clear_padding(value, c4, p.channels);
-        }
-    }
-    {
-        let at = first + vec2<u32>(1u);
-        if all(at < p.out_size) {
-            let pixel = (gl_WorkGroupID.z * p.out_size.y + at.y) * p.out_size.x + at.x;
-            let index = pixel * pixel_size + c4;
-            let value = epilogue_uint_uint(fma(sums[3u], scale, bias), c4, index);
-            result[index + displaced(pixel)] = clear_padding(value, c4, p.channels);
-        }
-    }
+    finish(first + vec2<u32>(0u), fma(sums[0u], scale, bias), gl_WorkGroupID);
+    finish(first + vec2<u32>(1u, 0u), fma(sums[1u], scale, bias), gl_WorkGroupID);
+    finish(first + vec2<u32>(0u, 1u), fma(sums[2u], scale, bias), gl_WorkGroupID);
+    finish(first + vec2<u32>(1u), fma(sums[3u], scale, bias), gl_WorkGroupID);
 }

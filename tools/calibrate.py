@@ -227,7 +227,7 @@ def fit(cases: list[Case], present, estimate: Callable[..., float]) -> None:
         return np.concatenate(parts)
 
     start = np.log(astuple(present))
-    fitted = least_squares(errors, start, max_nfev=12).x
+    fitted = least_squares(errors, start, loss="soft_l1", f_scale=0.1, max_nfev=20).x
     for name, logs in (("present", start), ("fitted", fitted)):
         behind = [c.times[estimates(logs, c).argmin()] / c.times.min() for c in cases]
         mean = np.exp(np.log(behind).mean())

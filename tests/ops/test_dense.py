@@ -45,8 +45,8 @@ def test_a_constant_matrix_is_packed_for_a_convolution(device, storage, transpos
 @pytest.mark.parametrize("kind", EPILOGUES)
 def test_a_bias_leaves_the_epilogue_only_where_it_is_just_added(device, kind):
     epilogue, operands = EPILOGUES[kind]
-    x, weight, row = rig.values((2, 5, 8)), rig.values((8, 12), 1), rig.values(12, 2)
-    residual = rig.values((2, 5, 12), 3)
+    x, weight, row = rig.values((4, 5, 8)), rig.values((8, 12), 1), rig.values(12, 2)
+    residual = rig.values((4, 5, 12), 3)
     recorder, got = run(device, MatMul(epilogue=epilogue), x, [weight, row], [residual])
     rig.assert_rounded(got, evaluate(epilogue, [x @ weight, row, residual]))
     assert len(recorder.calls[0].buffers) == 4 + operands
@@ -55,12 +55,12 @@ def test_a_bias_leaves_the_epilogue_only_where_it_is_just_added(device, kind):
 @pytest.mark.parametrize(
     ("x", "weight", "operand"),
     [
-        ((6, 7), (7, 8), (8,)),
-        ((6, 8), (8, 6), (6,)),
-        ((8, 8), (8, 8), (8, 1)),
-        ((2, 6, 8), (8, 8), (6, 8)),
-        ((2, 6, 8), (2, 8, 8), (8,)),
-        ((6, 0), (0, 8), (8,)),
+        ((16, 7), (7, 8), (8,)),
+        ((16, 8), (8, 6), (6,)),
+        ((16, 8), (8, 16), (16, 1)),
+        ((2, 16, 8), (8, 8), (16, 8)),
+        ((2, 16, 8), (2, 8, 8), (8,)),
+        ((16, 0), (0, 8), (8,)),
     ],
     ids=str,
 )

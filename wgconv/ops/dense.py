@@ -6,20 +6,20 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from wgconv.ir import Constant, Emitter, Layout, Operand, Shape
+from wgconv.ir import Constant, Emitter, Layout, Operand, Shape, Target
 from wgconv.ops.conv import Conv
 from wgconv.ops.elementwise import Argument, Expression, call
 from wgconv.ops.elementwise.expression import Application, subexpressions
 
-_LEAST_ROWS = 4  # With fewer, dot products are faster.
+_LEAST_ROWS_ON_CPU = 16  # With fewer, most of a workgroup would work in vain.
 
 
-def is_dense_layer(weight: Shape, result: Shape, operands: Sequence[Shape]) -> bool:
+def is_dense_layer(weight: Shape, result: Shape, operands: Sequence[Shape], target: Target) -> bool:
     """Whether rows are pixels of NHWC4, and every operand is one that a convolution reads."""
     return (
         math.prod(weight[:-2]) == 1
         and all(side > 0 and side % 4 == 0 for side in weight[-2:])
-        and math.prod(result[:-1]) >= _LEAST_ROWS
+        and (not target.cpu or math.prod(result[:-1]) >= _LEAST_ROWS_ON_CPU)
         and all(
             shape[-1:] == result[-1:] and math.prod(shape) in (result[-1], math.prod(result))
             for shape in operands

@@ -100,8 +100,9 @@ class MatMul(EpilogueOp):
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         a, b, *operands = inputs
-        shapes = [operand.shape for operand in operands]
-        if b.constant and not self.transpose_a and is_dense_layer(b.shape, output.shape, shapes):
+        target, shapes = emitter.target, [operand.shape for operand in operands]
+        dense = not self.transpose_a and is_dense_layer(b.shape, output.shape, shapes, target)
+        if dense and b.constant:
             matrix = b.constant.reshaped(b.shape[-2:])
             weight = matrix if self.transpose_b else _transposed(matrix)
             emit_dense(emitter, a, weight, self.epilogue, operands, output)
@@ -109,7 +110,6 @@ class MatMul(EpilogueOp):
         shape = (*output.shape, self._depth(a.shape))
         views = self._views(shape, output, a, b, operands)
         code = generate(self.epilogue, (None, *(Load(each.dtype, wide=False) for each in operands)))
-        target = emitter.target
         variant = self._on_tensor_cores(shape, a, b, target) or _tiled(shape, a.half, target)
         if variant:
             _launch_tiled(emitter, shape, views, variant, code)

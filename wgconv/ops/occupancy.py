@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-DISPATCH = 2700.0
-"""The nanoseconds of a dispatch that does nothing, but waits for the one before."""
+DISPATCH = 3700.0
+"""About the nanoseconds of a dispatch that waits for the one before, and reads its push values."""
 
 REGISTERS = 65536
 _THREADS = 2048

@@ -11,7 +11,7 @@ from tests.ops import rig
 from tests.ops.conv.cases import case
 from wgconv.ir import Constant
 from wgconv.ops.conv import Conv, choice
-from wgconv.ops.conv.depthwise import Depthwise
+from wgconv.ops.conv.depthwise import Depthwise, SlicedDepthwise
 from wgconv.ops.conv.fused_winograd import FusedWinograd
 from wgconv.ops.conv.implicit_gemm import DirectTile, ImplicitGemm, SharedTile
 from wgconv.ops.conv.winograd import Winograd
@@ -145,3 +145,11 @@ def test_each_depthwise_tile_is_right_at_ragged_edges(device, algorithm):
 def test_depthwise_takes_dilation_and_large_kernels(device, kernel, storage):
     geometry = {"groups": 6, "dilation": (2, 3), "padding": (4, 9, 5, 9)}
     check(device, Depthwise(1, 1), *case((1, 6, 12, 15), 6, kernel, **geometry), storage)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "storage"), [((7, 7), rig.NHWC4_HALF), ((11, 3), rig.NHWC4), ((1, 5), rig.NHWC4)]
+)
+def test_sliced_depthwise_takes_more_and_fewer_rows_than_slices(device, kernel, storage):
+    geometry = {"groups": 10, "stride": (3, 2), "dilation": (2, 1), "padding": (9, 2, 5, 3)}
+    check(device, SlicedDepthwise(4), *case((2, 10, 12, 15), 10, kernel, **geometry), storage)

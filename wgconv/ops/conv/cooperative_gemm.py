@@ -49,4 +49,4 @@ class CooperativeGemm:
 
 def gemm_sizes(problem: ConvProblem) -> GemmSizes:
     columns, depth = 4 * problem.columns, 4 * problem.depth
-    return GemmSizes(problem.blocks, problem.rows, columns, depth, problem.taps > 1)
+    return GemmSizes(problem.blocks, problem.rows, columns, depth, problem.taps)

@@ -19,38 +19,39 @@ class GemmSizes(NamedTuple):
     rows: int
     columns: int
     depth: int
-    windowed: bool = False
-    """Whether the left factor is gathered from a convolution's windows, which overlap."""
+    taps: int = 1
+    """Above 1, the left factor is gathered from a convolution's windows, which overlap."""
 
 
 @dataclass(frozen=True)
 class CooperativeRates:
     """Nanoseconds, on one compute unit. tools/calibrate.py fits them to measurements."""
 
-    multiply_add: float = 7.59e-05
-    matrix_byte: float = 0.000222
+    multiply_add: float = 0.000143
+    matrix_byte: float = 0.000234
     """This is for loading matrices from shared memory, and the next two for staging them."""
-    staged_byte: float = 0.000627
-    windowed_byte: float = 0.000685
-    result: float = 0.044
-    partial_sum: float = 0.0173
-    start: float = 9.68
-    windowed_start: float = 19.4
+    staged_byte: float = 0.00153
+    windowed_byte: float = 0.000996
+    result: float = 0.0538
+    partial_sum: float = 0.00818
+    start: float = 7.01
+    windowed_start: float = 11.0
     """This and the one before are the fixed work of a subgroup."""
-    start_latency: float = 463.0
-    step_latency: float = 87.6
-    load_latency: float = 127.0
-    round_latency: float = 193.0
-    few_subgroups: float = 5.59
+    start_latency: float = 206.0
+    step_latency: float = 164.0
+    load_latency: float = 61.9
+    round_latency: float = 295.0
+    few_subgroups: float = 8.92
     """How many subgroups' work again it takes when no other workgroup hides the latencies."""
-    no_lead: float = 0.166
-    cache_byte: float = 0.00484
+    no_lead: float = 0.0415
+    cache_byte: float = 0.0108
     """For the cache that all units share. The next is for one unit's link to it."""
-    link_byte: float = 0.00795
-    windowed_misses: float = 0.832
-    finish: float = 1500.0
-    finish_byte: float = 0.03
-    overlap: float = 0.969
+    link_byte: float = 0.0148
+    windowed_misses: float = 0.98
+    memory_byte: float = 0.0438
+    finish: float = 23.2
+    finish_byte: float = 0.0215
+    overlap: float = 1.74
 
 
 FITTED = CooperativeRates()
@@ -63,23 +64,23 @@ def nanoseconds(
     splits: int = 1,
     rates: CooperativeRates = FITTED,
 ) -> float:
-    """The busiest unit is held up by its instructions, by latency, or by the cache."""
+    """The busiest unit is held up by its instructions, by latency, by the cache, or by memory."""
     units, threads = target.compute_units, tile.threads(target)
     tiles = ceil_div(sizes.rows, tile.rows) * ceil_div(sizes.columns, tile.columns)
     count = sizes.batches * splits * tiles
     workgroups = ceil_div(count, units)
     depth = ceil_div(sizes.depth, splits)
     steps = round_up(ceil_div(depth, tile.step), tile.ahead)
-    results = tile.rows * tile.columns
+    results, windowed = tile.rows * tile.columns, sizes.taps > 1
     left_bytes, right_bytes = 2 * tile.step * tile.rows, 2 * tile.step * tile.columns
 
     per_step = (
         rates.multiply_add * results * tile.step
         + rates.matrix_byte * (left_bytes * tile.across + right_bytes * tile.down)
         + rates.staged_byte * (left_bytes + right_bytes)
-        + rates.windowed_byte * left_bytes * sizes.windowed
+        + rates.windowed_byte * left_bytes * windowed
     )
-    start = tile.subgroups * (rates.start + rates.windowed_start * sizes.windowed)
+    start = tile.subgroups * (rates.start + rates.windowed_start * windowed)
     work = start + steps * per_step + results * (rates.result + rates.partial_sum * tile.slices)
     alone = (
         rates.start_latency
@@ -89,13 +90,15 @@ def nanoseconds(
     )
     held = results * tile.slices + (tile.ahead + 1 + tile.lead) * (left_bytes + right_bytes) // 4
     resident = resident_workgroups(threads, 48 + held // threads, tile.shared_bytes(target))
-    misses = rates.windowed_misses if sizes.windowed else 1
+    misses = rates.windowed_misses if windowed else 1
     loaded = 2 * depth * (misses * tile.rows + tile.columns)
+    stored = sizes.rows * (sizes.depth / sizes.taps + sizes.columns) + sizes.depth * sizes.columns
     limits = (
         workgroups * work,
         ceil_div(workgroups, resident) * alone,
         workgroups * loaded * rates.link_byte,
         count / units * loaded * rates.cache_byte,
+        2 * sizes.batches * stored / units * rates.memory_byte,
     )
     time = DISPATCH + soft_maximum(limits, rates.overlap)
     if splits > 1:
