@@ -1,7 +1,16 @@
 """Small ncnn models from text, and ncnn's own answers for them on the CPU."""
 
+import math
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
+
+from wgconv.frontends.ncnn.param import read_layers
+from wgconv.frontends.ncnn.table import LAYERS
+from wgconv.frontends.ncnn.weights import Weights
+from wgconv.ir import Constant
 
 
 def plain(array):
@@ -25,7 +34,7 @@ def save(folder, lines, weights=b""):
     return path
 
 
-def run_ncnn(path, *inputs):
+def run_ncnn(path, *inputs, outputs=()):
     """The outputs by name, computed one item of the batch at a time."""
     ncnn = pytest.importorskip("ncnn")
     with ncnn.Net() as net:
@@ -34,14 +43,41 @@ def run_ncnn(path, *inputs):
         net.opt.num_threads = 1
         assert net.load_param(str(path)) == 0
         assert net.load_model(str(path.with_suffix(".bin"))) == 0
-        results = {name: [] for name in net.output_names()}
+        results = {name: [] for name in outputs or net.output_names()}
         for item in zip(*inputs, strict=True):
             arrays = [np.ascontiguousarray(array) for array in item]
             with net.create_extractor() as extractor:
-                for name, array in zip(net.input_names(), arrays, strict=True):
+                for name, array in zip(net.input_names(), arrays, strict=False):
                     extractor.input(name, ncnn.Mat(array).clone())
                 for name, items in results.items():
                     status, blob = extractor.extract(name)
                     assert status == 0
                     items.append(np.array(blob))
     return {name: np.stack(items) for name, items in results.items()}
+
+
+class RandomWeights(Weights):
+    """Writes a .bin of whatever it is asked for, at sizes that keep a network's values near 1."""
+
+    def __init__(self, file):
+        super().__init__(b"")
+        self._file, self._random = file, np.random.default_rng(0)
+
+    def plain(self, *shape):
+        self._file.write(plain(self._random.uniform(0.05, 0.15, shape)))
+        return Constant(shape, np.zeros, (shape,))
+
+    def tagged(self, *shape, integers=False):
+        values = self._random.standard_normal(shape, np.float32)
+        self._file.write(half(values / math.sqrt(math.prod(shape[1:]))))
+        return Constant(shape, np.zeros, (shape,))
+
+
+def with_random_weights(source, folder):
+    path = Path(shutil.copy(source, folder))
+    with path.with_suffix(".bin").open("wb") as file:
+        weights = RandomWeights(file)
+        for layer in read_layers(path):
+            if layer.type != "Input":
+                LAYERS[layer.type].read(layer, weights)
+    return path

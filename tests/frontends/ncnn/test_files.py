@@ -60,9 +60,9 @@ def test_a_declared_size_binds_only_if_the_layers_need_it(tmp_path):
 def test_everything_unsupported_is_named_at_once_with_its_layer(tmp_path):
     lines = [
         *LINES,
-        "GridSample warp 2 1 out out b",
-        "UnaryOp angle 1 1 b c 0=14",
-        "Convolution small 1 1 c d 0=1 1=1 6=5 19=1",
+        "Sharpen warp 2 1 out out b",
+        "UnaryOp angle 1 1 b c 0=99",
+        "Tensor.reshape left 1 1 c d",
         "ReLU novel 1 1 d e 7=1",
         "Softmax old 1 1 e f 0=1",
         "BinaryOp lonely 1 1 f g",
@@ -70,9 +70,9 @@ def test_everything_unsupported_is_named_at_once_with_its_layer(tmp_path):
     ]
     message = refusal(save(tmp_path, lines, WEIGHTS + bytes(64)))
     for expected in (
-        "GridSample layer 'warp' (line 6): this type of layer is not supported",
-        "'angle' (line 7): the operation 14",
-        "'small' (line 8): a weight that is computed at run time",
+        "Sharpen layer 'warp' (line 6): this type of layer is not supported",
+        "'angle' (line 7): the operation 99",
+        "'left' (line 8): pnnx could not convert",
         "'novel' (line 9): parameter 7 is not supported",
         "'old' (line 10): it was converted when",
         "'lonely' (line 11): it cannot take 1 inputs",

@@ -112,7 +112,8 @@ ARITHMETIC = [
     *map(case, ("HardSwish 0=0.166667 1=0.5", "ReLU", "ReLU 0=0.1", "Threshold 0=0.3", "GLU")),
     *map(case, ("Dropout", "Dropout 0=0.5", "Power 0=2.0 1=0.5 2=1.0", "Exp 0=2.0 1=0.5 2=1.0")),
     case("Log 0=10.0 1=2.0 2=1.0", positive=True),
-    *(case(f"UnaryOp 0={op}", positive=True) for op in (*range(11), 15, 16, 18, 19, 20)),
+    *(case(f"UnaryOp 0={op}", positive=True) for op in (*range(11), *range(14, 25), 27)),
+    *(case(f"UnaryOp 0={op}", (3,)) for op in (11, 12, 13, 25, 26)),
     *(case(f"BinaryOp 0={op}", CHW, CHW, positive=True) for op in range(19)),
     *(case(f"BinaryOp 0={op} 1=1 2=1.5") for op in (0, 3, 7)),
     *(
@@ -181,6 +182,34 @@ PRODUCTS = [
         weights=matrices(200, 40, 120, 30),
         outputs=3,
     ),
+    case("Einsum 0=105,107,44,107,106,45,62,105,106", (3, 5), (5, 4)),
+    case("Einsum 0=105,105", (4, 4)),
+    case("SDPA 5=1", (4, 3, 8), (2, 5, 8), (2, 5, 6), (3, 5)),
+    case("SDPA 6=0.5", (2, 3, 8), (2, 3, 8), (2, 3, 8)),
+    *(case(f"RotaryEmbed 0={interleaved}", (2, 3, 8), (5, 4), (5, 4)) for interleaved in (0, 1)),
+    *(case(f"GridSample 0={mode} 1={mode} 2={mode % 2}", CHW, (3, 4, 2)) for mode in (1, 2, 3)),
+    case("GridSample 3=1", CDHW, (3, 2, 3, 4)),
+    case(
+        "DeformableConv2D 0=4 1=3 3=2 4=1 5=1 6=216 9=1",
+        CHW,
+        (18, 4, 5),
+        (9, 4, 5),
+        weights=filters(216, 4),
+    ),
+    case("ROIAlign 0=3 1=2 2=2.5 3=2 5=1", CHW, (4,), positive=True),
+    case("Unfold 1=3 11=2 3=2 4=1 18=0.5"),
+    case("Fold 1=3 11=2 4=1 14=0 20=4 21=3", (12, 8)),
+    case("Convolution 4=-233 5=1 19=1", CHW, (4, 6, 3, 2), (4,)),
+    case("ConvolutionDepthWise1D 7=2 19=1", HW, (4, 3, 2)),
+    case("Deconvolution 3=2 4=1 18=1 28=1", CHW, (6, 2, 3, 3)),
+    case("CopyTo 0=2 1=1", CHW, (2, 3, 4)),
+    case("CopyTo -23309=1,-3 -23311=1,-1", HW, (6, 2)),
+    *(case(f"Diag 0={offset}", shape) for offset in (-1, 2) for shape in (W, HW)),
+    case("CumulativeSum 0=-2"),
+    case("Shrink 0=0.2 1=0.4"),
+    case("PriorBox 0=2.0,3.0 1=4.0,5.0 2=2.0,3.0 8=1 9=-233 10=-233 13=0.5", (2, 3, 4), CHW),
+    case("PriorBox 0=20.0, 2=2.0, 7=0 9=50 10=40 13=0.5 14=1 15=1"),
+    case("PriorBox 0=0.2,0.3 2=1.0,2.0,0.5 9=-233 10=-233 13=0.5"),
     case("GRU 0=3 1=90 2=2", (4, 5), (2, 3), weights=matrices(90, 24, 54), outputs=2),
     case("RNN 0=3 1=15 2=1", (4, 5), weights=matrices(15, 3, 9), outputs=2),
 ]
@@ -228,7 +257,8 @@ def test_a_layer_agrees_with_ncnn(case, tmp_path, device):
 
     result = wgconv.load(path, device=device)(*inputs)
     for name, expected in run_ncnn(path, *inputs).items():
-        assert_close(result[name] if case.outputs > 1 else result, expected)
+        got = result[name] if case.outputs > 1 else result
+        assert_close(got, expected[:1] if kind == "PriorBox" else expected)
 
 
 def test_padding_by_channel_leaves_the_data_as_it_is(tmp_path, device):
@@ -272,5 +302,42 @@ def test_focus_stacks_the_four_corners_of_each_block(tmp_path, device):
     assert_close(wgconv.load(path, device=device)(x), np.concatenate(corners, 1))
 
 
+def test_warp_reads_each_pixel_where_its_flow_points(tmp_path, device):
+    path = save(tmp_path, ["Input x 0 1 x", "Input flow 0 1 flow", "rife.Warp y 2 1 x flow y"])
+    x, flow = noise(1, 3, 4, 6), np.zeros((1, 2, 4, 6))
+    flow[:, 0], flow[:, 1] = 1.5, -1
+    moved = np.pad(x, [(0, 0), (0, 0), (1, 0), (0, 2)], "edge")[:, :, :-1]
+    expected = (moved[..., 1:-1] + moved[..., 2:]) / 2
+    assert_close(wgconv.load(path, device=device)(x, flow), expected)
+
+
+def test_embed_takes_integers_and_clips_them(tmp_path, device):
+    path = save(tmp_path, ["Input x 0 1 x", "Embed y 1 1 x y 0=4 1=5 2=1 3=20"], filters(20, 4))
+    model, words = wgconv.load(path, "fp16", device), np.int32([[4, 0, -3, 9, 2]])
+    assert model.inputs[0].dtype == np.int32
+    assert_close(model(words), run_ncnn(path, words)["y"], 2e-3)
+
+
+@pytest.mark.parametrize(
+    ("line", "shape", "weights"),
+    [
+        ("SDPA it {} x x x", (1, 2, 4, 8), b""),
+        ("MultiHeadAttention it {} x", (1, 4, 8), filters(64, 8) * 4),
+    ],
+    ids=["SDPA", "MultiHeadAttention"],
+)
+def test_a_step_with_caches_gives_the_last_row_of_the_whole(line, shape, weights, tmp_path, device):
+    count, settings = line.count(" x"), "0=8 1=2 2=64" if weights else ""
+    x, nothing = noise(*shape), np.zeros(0)
+    whole = ["Input in 0 1 x", f"{line.format(f'{count} 1')} y {settings}"]
+    expected = run_ncnn(save(tmp_path, whole, weights), x)["y"][..., 3:, :]
+    cached = f"{line.format(f'{count + 2} 3')} k v y keys values 7=1 {settings}"
+    model = wgconv.load(save(tmp_path, ["Input in 0 3 x k v", cached], weights), device=device)
+    first = model(x[..., :3, :], nothing, nothing)
+    assert_close(model(x[..., 3:, :], first["keys"], first["values"])["y"], expected)
+
+
 def test_every_layer_is_tested():
-    assert {case.layer.split()[0] for case in CASES} | {"MemoryData", "YoloV5Focus"} == set(LAYERS)
+    by_themselves = {"MemoryData", "YoloV5Focus", "Embed", "rife.Warp"}
+    elsewhere = {"Quantize", "DetectionOutput", "YoloDetectionOutput", "Yolov3DetectionOutput"}
+    assert {case.layer.split()[0] for case in CASES} | by_themselves | elsewhere == set(LAYERS)

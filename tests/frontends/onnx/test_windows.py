@@ -64,3 +64,11 @@ def test_a_window_may_be_larger_than_the_input(operator, ceil_mode, tmp_path, de
     text = f"({declared('x', 4)}) => ({declared('y', 4)}) {{ y = {node} (x) }}"
     path = save(tmp_path, text, opset=19)
     assert_agrees(wgconv.load(path, device=device), path, noise(1, 2, 2, 3))
+
+
+def test_unpooling_puts_each_maximum_back_where_it_was(tmp_path, device):
+    text = """(float[2, 3, 5, 7] x) => (float[2, 3, 5, 7] y) {
+        m, i = MaxPool <kernel_shape = [3, 3], strides = [2, 3]> (x)
+        y = MaxUnpool <kernel_shape = [3, 3], strides = [2, 3]> (m, i, shape) }"""
+    path = save(tmp_path, text, shape=np.int64([2, 3, 5, 7]))
+    assert_agrees(wgconv.load(path, device=device), path, noise(2, 3, 5, 7))

@@ -9,22 +9,30 @@ from pathlib import Path
 
 from wgconv.errors import ModelError
 from wgconv.execution.network import Port
+from wgconv.execution.steps import HostStep
 from wgconv.frontends.files import Problem, open_model_file, refuse
 from wgconv.frontends.imported import ImportedModel, Step
 from wgconv.frontends.ncnn import (  # noqa: F401
     arithmetic,
+    attention,
     convolution,
+    detection,
     movement,
     pooling,
+    priors,
     products,
     recurrent,
     resize,
+    sampling,
 )
 from wgconv.frontends.ncnn.param import Layer, read_layers
-from wgconv.frontends.ncnn.ports import declare_ports
-from wgconv.frontends.ncnn.table import LAYERS, MOST_OUTPUTS
+from wgconv.frontends.ncnn.ports import with_ports
+from wgconv.frontends.ncnn.table import LAYERS
 from wgconv.frontends.ncnn.weights import Weights
 from wgconv.frontends.wiring import in_order, needed_in_order
+
+_LEFT_BY_PNNX = ("Tensor.", "torch.", "aten::", "pnnx.", "nn.", "F.")
+"""Such layers have lost their parameters."""
 
 
 def read_ncnn(path: Path, wanted: Sequence[str] | None = None) -> ImportedModel:
@@ -47,7 +55,7 @@ def read_ncnn(path: Path, wanted: Sequence[str] | None = None) -> ImportedModel:
     weights_problem = None
     for layer in (layer for layer in layers if layer.type != "Input" and layer.line <= last):
         try:
-            steps[layer.line] = _step(layer, weights)
+            steps[layer.line] = _steps(layer, weights)
         except ValueError as error:
             problems.append(Problem(layer.type, layer.label, str(error)))
         # After a layer that was not understood, nobody knows where the next weights begin.
@@ -63,22 +71,27 @@ def read_ncnn(path: Path, wanted: Sequence[str] | None = None) -> ImportedModel:
 
     results = [Port(name) for name in wanted or _outputs(ordered)]
     program = ImportedModel(
-        path, [], results, [steps[each.line] for each in ordered if each.line in steps]
+        path, [], results, [step for each in ordered for step in steps.get(each.line, ())]
     )
     if problems:
         inputs = [Port(name) for each in ordered if each.type == "Input" for name in each.outputs]
         return replace(program, inputs=inputs, problems=problems)
     try:
-        inputs, outputs = declare_ports(program, sorted(ordered, key=lambda each: each.line))
+        return with_ports(program, sorted(ordered, key=lambda each: each.line))
     except ValueError as error:
         raise ModelError(f"{path}: an Input layer's {error}") from None
-    return replace(program, inputs=inputs, outputs=outputs)
 
 
-def _step(layer: Layer, weights: Weights) -> Step:
+def _steps(layer: Layer, weights: Weights) -> list[Step]:
+    if layer.type.startswith(_LEFT_BY_PNNX):
+        raise ValueError(
+            "pnnx could not convert this operator of PyTorch's, and ncnn cannot run it either: "
+            "export the model to ONNX"
+        )
     if layer.type not in LAYERS:
         raise ValueError("this type of layer is not supported")
-    apply = LAYERS[layer.type](layer, weights)
+    row = LAYERS[layer.type]
+    apply = row.read(layer, weights)
     if unread := layer.settings.unread():
         raise ValueError(", ".join(f"parameter {key} is not supported" for key in unread))
     signature = inspect.signature(apply)
@@ -88,9 +101,16 @@ def _step(layer: Layer, weights: Weights) -> Step:
         raise ValueError(f"it cannot take {len(layer.inputs)} inputs") from None
     if not layer.inputs and len(signature.parameters) > 1:
         raise ValueError("it has no input")
-    if len(layer.outputs) > MOST_OUTPUTS[layer.type]:
+    if len(layer.outputs) > row.most_outputs:
         raise ValueError(f"it cannot give {len(layer.outputs)} outputs")
-    return Step(layer.type, layer.name, layer.label, layer.inputs, layer.outputs, apply)
+    names = (layer.type, layer.name, layer.label)
+    if row.then_on_host is None:
+        return [Step(*names, layer.inputs, layer.outputs, apply)]
+    padded = (f"{layer.name} on line {layer.line}, padded",)
+    return [
+        Step(*names, layer.inputs, padded, apply),
+        HostStep(*names, padded, layer.outputs, row.then_on_host),
+    ]
 
 
 def _outputs(layers: Sequence[Layer]) -> list[str]:

@@ -13,6 +13,7 @@ from wgconv.frontends.ncnn.weights import Weights
 from wgconv.ir import FLOAT, Constant, Value
 from wgconv.ops.lrn import LRN
 from wgconv.ops.normalize import GroupNorm, LayerNorm, Softmax
+from wgconv.ops.scan import Cumulative
 
 # A layer's function, and the defaults of its parameters 0 and 1.
 _ACTIVATIONS: dict[str, tuple[str, tuple[float, ...]]] = {
@@ -32,6 +33,8 @@ _ACTIVATIONS: dict[str, tuple[str, tuple[float, ...]]] = {
 _UNARY = {
     **dict(enumerate(("abs", "neg", "floor", "ceil", "square", "sqrt", "rsqrt", "exp", "log"))),
     **{9: "sin", 10: "cos", 15: "reciprocal", 16: "tanh", 18: "round", 19: "trunc", 20: "sign"},
+    **{11: "tan", 12: "asin", 13: "acos", 14: "atan", 17: "log10", 21: "expm1", 22: "sinh"},
+    **{23: "asinh", 24: "cosh", 25: "acosh", 26: "atanh", 27: "log1p"},
 }
 _BINARY = {
     **dict(enumerate(("add", "sub", "mul", "div", "max", "min", "pow"))),
@@ -90,9 +93,22 @@ def threshold(layer: Layer, weights: Weights) -> Apply:
     return lambda g, x: g.cast(g.apply("greater", x, limit), FLOAT)
 
 
+@layer("Shrink")
+def shrink(layer: Layer, weights: Weights) -> Apply:
+    bias, limit = layer.settings.number(0), layer.settings.number(1, 0.5)
+
+    def apply(g: Builder, x: Value) -> Value:
+        above = g.apply("where", g.apply("greater", x, limit), g.linear(x, 1, -bias), 0)
+        return g.apply("where", g.apply("less", x, -limit), g.linear(x, 1, bias), above)
+
+    return apply
+
+
 @layer("UnaryOp")
 def unary_op(layer: Layer, weights: Weights) -> Apply:
     kind = choose(layer.settings, 0, "the operation", _UNARY)
+    if kind == "log10":
+        return lambda g, x: g.linear(g.apply("log", x), 1 / math.log(10))
     return lambda g, x: g.apply(kind, x)
 
 
@@ -300,6 +316,12 @@ def reduction(layer: Layer, weights: Weights) -> Apply:
         return g.reshape(y, (*y.shape, 1)) if len(y.shape) == 1 else y
 
     return apply
+
+
+@layer("CumulativeSum")
+def cumulative_sum(layer: Layer, weights: Weights) -> Apply:
+    axis = layer.settings.integer(0)
+    return lambda g, x: g.add(Cumulative("sum", blob_axis(x, axis if len(x.shape) > 2 else 0)), x)
 
 
 @layer("GLU")

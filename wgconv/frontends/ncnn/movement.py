@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from wgconv.builder import Builder, axis_of, check_indices
+from wgconv.builder.masks import diagonals
 from wgconv.frontends.ncnn.expression import Expression
 from wgconv.frontends.ncnn.param import Layer
 from wgconv.frontends.ncnn.table import (
@@ -19,10 +20,11 @@ from wgconv.frontends.ncnn.table import (
     blob_sizes,
     choose,
     layer,
+    same_batch,
     with_channels,
 )
 from wgconv.frontends.ncnn.weights import Weights
-from wgconv.ir import Shape, Value
+from wgconv.ir import INT32, Shape, Value
 from wgconv.ops.shuffle import DepthToSpace, SpaceToDepth
 
 _UNSET, _NO_BATCH = -233, 233
@@ -73,13 +75,7 @@ def memory_data(layer: Layer, weights: Weights) -> Apply:
 @layer("Concat")
 def concat(layer: Layer, weights: Weights) -> Apply:
     axis = layer.settings.integer(0)
-
-    def apply(g: Builder, *blobs: Value) -> Value:
-        batch = next((blob.shape[0] for blob in blobs if blob.shape[0] != 1), 1)
-        parts = [g.expand(blob, (batch, *blob.shape[1:])) for blob in blobs]
-        return g.concat(parts, blob_axis(blobs[0], axis))
-
-    return apply
+    return lambda g, *blobs: g.concat(same_batch(g, blobs), blob_axis(blobs[0], axis))
 
 
 @layer("Slice", outputs=math.inf)
@@ -148,6 +144,48 @@ def _cut_by_lists(
         first, last = None if start == _UNSET else start, None if end in (0, _UNSET) else end
         ranges[axis] = range(x.shape[axis])[first:last]
     return g.cut(x, ranges)
+
+
+@layer("CopyTo")
+def copy_to(layer: Layer, weights: Weights) -> Apply:
+    p = layer.settings
+    offsets = dict(zip("whdc", map(p.integer, (0, 1, 13, 2)), strict=True))
+    starts, axes = p.integers(9), p.integers(11)
+
+    def apply(g: Builder, x: Value, part: Value) -> Value:
+        x, part = same_batch(g, [x, part])
+        part = g.unsqueeze(part, range(1, 1 + len(x.shape) - len(part.shape)))
+        if part.shape == x.shape:
+            return part
+        corner = [0, *(0 if starts else offsets[letter] for letter in blob_axes(x))]
+        for number, start in zip(axes or range(len(x.shape) - 1), starts, strict=False):
+            axis = blob_axis(x, number)
+            corner[axis] = 0 if start == _UNSET else start + x.shape[axis] * (start < 0)
+        rest = tuple(a - b - c for a, b, c in zip(x.shape, part.shape, corner, strict=True))
+        if min(*corner, *rest) < 0:
+            raise ValueError(f"the shape {part.shape} at {tuple(corner)} is not within {x.shape}")
+        inside = g.pad(g.expand(Value.literal(True), part.shape[1:]), (*corner[1:],), rest[1:])
+        return g.apply("where", inside, g.pad(part, (*corner,), rest), x)
+
+    return apply
+
+
+@layer("Diag")
+def diag(layer: Layer, weights: Weights) -> Apply:
+    offset = layer.settings.integer(0)
+    row, column = max(-offset, 0), max(offset, 0)
+
+    def apply(g: Builder, x: Value) -> Value:
+        if len(x.shape) == 2:
+            size = x.shape[1] + abs(offset)
+            on_it = diagonals(g, "equal", size, size, Value.literal(offset, INT32))
+            return g.apply("where", on_it, g.unsqueeze(g.pad(x, (column,), (row,)), [1]), 0)
+        height, width = x.shape[-2:]
+        count, first = max(min(height - row, width - column), 0), row * width + column
+        flat = g.reshape(x, (x.shape[0], height * width))
+        return g.cut(flat, {1: range(height * width)[first :: width + 1][:count]})
+
+    return apply
 
 
 @layer("Padding")

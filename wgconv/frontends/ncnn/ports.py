@@ -6,20 +6,21 @@ here only where the layers turn out to work at that size and not at a larger one
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from wgconv.execution.network import Dims, Port
-from wgconv.frontends.files import refuse
 from wgconv.frontends.imported import ImportedModel
 from wgconv.frontends.ncnn.convolution import PLANAR_CONVOLUTIONS, Filters
 from wgconv.frontends.ncnn.param import Layer
-from wgconv.ir import Shape
+from wgconv.ir import FLOAT, INT32, Shape
 
 _TRIAL_SIZE = 256
 _KEEP_CHANNELS = ("Split", "Noop", "Interp")
+_MOVE_ELEMENTS = ("Split", "Noop", "Reshape", "Flatten", "Squeeze", "ExpandDims", "Crop", "Slice")
 
 
-def declare_ports(program: ImportedModel, layers: Sequence[Layer]) -> tuple[list[Port], list[Port]]:
+def with_ports(program: ImportedModel, layers: Sequence[Layer]) -> ImportedModel:
     sources = {name: layer for layer in layers if layer.type == "Input" for name in layer.outputs}
     hints = {name: _hint(layer) for name, layer in sources.items()}
     channels = {name: _channels(name, layers) for name in sources}
@@ -30,7 +31,6 @@ def declare_ports(program: ImportedModel, layers: Sequence[Layer]) -> tuple[list
         elif hint:
             shapes[name] = (1, *hint)
     small = program.trial(shapes)
-    refuse(program.path, small.unsupported)
     large = program.trial({name: _doubled(shape) for name, shape in shapes.items()})
     works = len(small.outputs) == len(program.outputs)
     fixed = works and bool(large.misfits) and all(len(hint) == 3 for hint in hints.values())
@@ -41,13 +41,13 @@ def declare_ports(program: ImportedModel, layers: Sequence[Layer]) -> tuple[list
         if len(shapes.get(name, ())) == 4 and (works or channels[name]):
             sizes = shapes[name][2:] if fixed else ("height", "width")
             dims = ("batch", shapes[name][1] if fixed or channels[name] else "channels", *sizes)
-        inputs.append(Port(name, dims))
+        inputs.append(Port(name, dims, dtype=INT32 if _holds_words(name, layers) else FLOAT))
     outputs = []
     for port in program.outputs:
         first = small.outputs.get(port.name)
         second = first if fixed else large.outputs.get(port.name)
         outputs.append(Port(port.name, _common(first, second)))
-    return inputs, outputs
+    return replace(program, inputs=inputs, outputs=outputs, problems=small.unsupported)
 
 
 def _hint(layer: Layer) -> Shape:
@@ -57,14 +57,25 @@ def _hint(layer: Layer) -> Shape:
 
 def _channels(blob: str, layers: Sequence[Layer]) -> int | None:
     """The channels that the first convolution to see the blob expects."""
+    for layer in _readers(blob, layers, _KEEP_CHANNELS):
+        if layer.type in PLANAR_CONVOLUTIONS and len(layer.inputs) == 1:
+            return Filters(layer).in_channels
+    return None
+
+
+def _holds_words(blob: str, layers: Sequence[Layer]) -> bool:
+    """ncnn's blobs have no type: Embed reads the bits of its input as integers."""
+    return any(layer.type == "Embed" for layer in _readers(blob, layers, _MOVE_ELEMENTS))
+
+
+def _readers(blob: str, layers: Sequence[Layer], through: Sequence[str]) -> Iterator[Layer]:
+    """The layers that take the blob first, at once or after layers of the types `through`."""
     alike = {blob}
     for layer in layers:
         if layer.inputs and layer.inputs[0] in alike:
-            if layer.type in PLANAR_CONVOLUTIONS:
-                return Filters(layer).in_channels
-            if layer.type in _KEEP_CHANNELS:
+            yield layer
+            if layer.type in through:
                 alike.update(layer.outputs)
-    return None
 
 
 def _doubled(shape: Shape) -> Shape:

@@ -5,20 +5,18 @@ from __future__ import annotations
 import math
 
 from wgconv.builder import Builder
+from wgconv.builder.einsum import einsum
 from wgconv.frontends.ncnn.param import Layer
 from wgconv.frontends.ncnn.quantized import has_int8_weights, scaled, with_scales
 from wgconv.frontends.ncnn.table import (
     Apply,
     choose,
-    forbid,
     fused_activation,
     layer,
-    with_channels,
 )
 from wgconv.frontends.ncnn.weights import Weights, columns_of
 from wgconv.ir import Value
 from wgconv.ops.matmul import MatMul
-from wgconv.ops.normalize import Softmax
 
 
 @layer("InnerProduct")
@@ -100,31 +98,14 @@ def _matrix(g: Builder, x: Value) -> Value:
     return g.reshape(x, (x.shape[0], math.prod(x.shape[1:-1]), x.shape[-1]))
 
 
-@layer("MultiHeadAttention")
-def attention(layer: Layer, weights: Weights) -> Apply:
-    p = layer.settings
-    forbid(p, {7: "a key-value cache"})
-    size, heads, masked = p.size(0), p.size(1, 1), p.integer(5)
-    features, per_head = columns_of(p.size(2), size), columns_of(size, heads)
-    scale = p.number(6, per_head**-0.5)
-    shapes = [(size, features), (size, p.size(3, size)), (size, p.size(4, size)), (features, size)]
-    int8 = has_int8_weights(layer, 18)
-    stored = [(weights.tagged(*s, integers=int8), Value.of(weights.plain(s[0]))) for s in shapes]
-    if int8:
-        counts = zip(stored, (size, size, size, 1), strict=True)
-        stored = [(scaled(matrix, weights.plain(count)), bias) for (matrix, bias), count in counts]
-    *projections, last = stored
+@layer("Einsum")
+def einsum_(layer: Layer, weights: Weights) -> Apply:
+    codes = layer.settings.integers(0)
+    terms, _, result = bytes(code % 128 for code in codes).decode().partition("->")
+    equation = ",".join(f"...{term}" for term in terms.split(",")) + f"->...{result}"
 
     def apply(g: Builder, *blobs: Value) -> Value:
-        sources = blobs[:-1] if masked else blobs
-        by_head = []
-        for index, projection in enumerate(projections):
-            x = g.dense(sources[min(index, len(sources) - 1)], *projection)
-            by_head.append(g.transpose(g.reshape(x, (*x.shape[:2], heads, per_head)), (0, 2, 1, 3)))
-        query, key, value = by_head
-        masks = [with_channels(g, mask) for mask in blobs[len(sources) :]]
-        scores = g.gemm(MatMul(transpose_b=True), query, key, next(iter(masks), None), scale, 1)
-        mixed = g.transpose(g.matmul(g.add(Softmax((3,)), scores), value), (0, 2, 1, 3))
-        return g.dense(g.reshape(mixed, (*mixed.shape[:2], size)), *last)
+        y = einsum(g, equation, blobs)
+        return y if result else g.unsqueeze(y, [1])
 
     return apply

@@ -8,12 +8,13 @@ a graph. ncnn's blobs have no batch axis; here each has one in front: (n, w), (n
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 from wgconv.builder import Builder
 from wgconv.frontends.ncnn.param import Layer, Settings
 from wgconv.frontends.ncnn.weights import Weights
-from wgconv.ir import Value
+from wgconv.ir import Array, Value
 
 Apply = Callable[..., Value | Sequence[Value]]
 """Takes the builder and the layer's input blobs."""
@@ -21,36 +22,44 @@ Apply = Callable[..., Value | Sequence[Value]]
 Row = Callable[[Layer, Weights], Apply]
 Choice = TypeVar("Choice")
 
-LAYERS: dict[str, Row] = {}
-MOST_OUTPUTS: dict[str, float] = {}
+
+@dataclass(frozen=True)
+class LayerType:
+    """One row of the table."""
+
+    read: Row
+    most_outputs: float
+    then_on_host: Callable[[Array], Array] | None
+    """Cuts a result to a size that depends on its data."""
+
+
+LAYERS: dict[str, LayerType] = {}
 LETTERS = {2: "w", 3: "hw", 4: "chw", 5: "cdhw"}
 """ncnn's names for the axes after the batch, by rank."""
 
 
-def layer(*types: str, outputs: float = 1) -> Callable[[Row], Row]:
+def layer(
+    *types: str, outputs: float = 1, then_on_host: Callable[[Array], Array] | None = None
+) -> Callable[[Row], Row]:
     def enter(row: Row) -> Row:
-        LAYERS.update(dict.fromkeys(types, row))
-        MOST_OUTPUTS.update(dict.fromkeys(types, outputs))
+        LAYERS.update(dict.fromkeys(types, LayerType(row, outputs, then_on_host)))
         return row
 
     return enter
 
 
 def choose(
-    p: Settings, key: int, what: str, choices: Mapping[int, Choice] | Sequence[Choice]
+    p: Settings,
+    key: int,
+    what: str,
+    choices: Mapping[int, Choice] | Sequence[Choice],
+    default: int = 0,
 ) -> Choice:
-    """What a parameter that defaults to 0 selects."""
+    """What a parameter selects."""
     table = choices if isinstance(choices, Mapping) else dict(enumerate(choices))
-    if p.integer(key) not in table:
-        raise ValueError(f"{what} {p.integer(key)} (parameter {key}) is not supported")
-    return table[p.integer(key)]
-
-
-def forbid(p: Settings, features: Mapping[int, str]) -> None:
-    """Refuse parameters that switch on something unsupported."""
-    found = [f"{what} (parameter {key})" for key, what in features.items() if p.integer(key)]
-    if found:
-        raise ValueError(f"{' and '.join(found)} is not supported")
+    if (code := p.integer(key, default)) not in table:
+        raise ValueError(f"{what} {code} (parameter {key}) is not supported")
+    return table[code]
 
 
 def blob_axis(x: Value, axis: int) -> int:
@@ -78,6 +87,12 @@ def with_channels(g: Builder, x: Value, spatial_axes: int = 2) -> Value:
     sizes = blob_sizes(x)
     letters = LETTERS[max(len(x.shape), spatial_axes + 2)]
     return g.reshape(x, [sizes[letter] for letter in "n" + letters])
+
+
+def same_batch(g: Builder, blobs: Sequence[Value]) -> list[Value]:
+    """A blob of the model's own is repeated for each item of the others' batch."""
+    batch = next((blob.shape[0] for blob in blobs if blob.shape[0] != 1), 1)
+    return [g.expand(blob, (batch, *blob.shape[1:])) for blob in blobs]
 
 
 def fused_activation(p: Settings) -> Callable[[Builder, Value], Value]:

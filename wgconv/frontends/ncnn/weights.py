@@ -68,7 +68,9 @@ class Weights:
     def _weight(self, shape: tuple[int, ...], values: Array, dtype: str = "f4") -> Constant:
         if self.fault:
             return Constant(shape, np.zeros, (shape,))
-        return Constant.of(values.astype(dtype, copy=False).reshape(shape))
+        stored = Constant.of(values.reshape(shape))
+        # Halves are widened when they are used, so that a large model lies in memory only once.
+        return stored if values.dtype == dtype else Constant(shape, np.asarray, (stored, dtype))
 
 
 def columns_of(count: int, rows: int) -> int:

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from wgconv.builder import Builder
+from wgconv.builder.indexing import scatter_elements
 from wgconv.builder.patches import places_of_maxima
-from wgconv.builder.windows import global_pool, pool
+from wgconv.builder.windows import Window, global_pool, pool
 from wgconv.frontends.onnx.layers import AutoPad, too_many_axes, window
 from wgconv.frontends.onnx.table import Ints, operator
 from wgconv.ir import INT64, UnsupportedError, Value
@@ -33,6 +34,24 @@ def max_pool(
     places = g.cast(places_of_maxima(g, x, y, geometry, storage_order), INT64)
     planes = np.arange(math.prod(x.shape[:2])).reshape(x.shape[:2] + (1,) * geometry.rank)
     return [y, g.apply("add", places, Value.literal(planes * math.prod(x.shape[2:]), INT64))]
+
+
+@operator("MaxUnpool")
+def max_unpool(
+    g: Builder,
+    x: Value,
+    indices: Value,
+    output_shape: Ints = (),
+    *,
+    kernel_shape: Ints,
+    pads: Ints = (),
+    strides: Ints = (),
+) -> Value:
+    geometry = Window.of(kernel_shape, strides, pads=pads)
+    shape = output_shape or x.shape[:2] + geometry.transposed_sizes(geometry.spatial_sizes(x))
+    zeros = g.expand(Value.literal(0, x.dtype), (math.prod(shape),))
+    flat = scatter_elements(g, zeros, 0, g.reshape(indices, (x.size,)), g.reshape(x, (x.size,)))
+    return g.reshape(flat, shape)
 
 
 @operator("AveragePool", check=too_many_axes)

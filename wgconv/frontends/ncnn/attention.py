@@ -1,0 +1,99 @@
+"""ncnn's layers for transformers. A cache that holds nothing yet is any empty array."""
+
+from __future__ import annotations
+
+from wgconv.builder import Builder
+from wgconv.builder.attention import Scoring, attention, join_heads, rotate, split_heads
+from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.quantized import has_int8_weights, scaled
+from wgconv.frontends.ncnn.table import Apply, layer, same_batch, with_channels
+from wgconv.frontends.ncnn.weights import Weights, columns_of
+from wgconv.ir import INT32, Value
+
+
+@layer("Embed")
+def embed(layer: Layer, weights: Weights) -> Apply:
+    p = layer.settings
+    size, words, int8 = p.size(0), p.size(1), has_int8_weights(layer, 18)
+    table = weights.tagged(columns_of(p.size(3), size), size, integers=int8)
+    bias = Value.of(weights.plain(size)) if p.integer(2) else None
+    rows = Value.of(scaled(table, weights.plain(1)) if int8 else table)
+
+    def apply(g: Builder, x: Value) -> Value:
+        numbers = g.cast(g.reshape(x, (x.shape[0], x.shape[-1])), INT32)
+        y = g.gather(rows, 0, g.apply("clip", numbers, 0, words - 1))
+        return g.apply("add", y, bias) if bias else y
+
+    return apply
+
+
+@layer("RotaryEmbed")
+def rotary_embed(layer: Layer, weights: Weights) -> Apply:
+    interleaved = bool(layer.settings.integer(0))
+
+    def apply(g: Builder, x: Value, cos: Value, sin: Value) -> Value:
+        heads = with_channels(g, x)
+        # The tables may have more channels, positions and angles than are used.
+        used = {1: range(1), 2: range(heads.shape[2]), 3: range(heads.shape[3] // 2)}
+        cos, sin = (g.cut(with_channels(g, table), used) for table in (cos, sin))
+        return g.reshape(rotate(g, heads, cos, sin, interleaved), x.shape)
+
+    return apply
+
+
+def _counts(layer: Layer, least: int) -> tuple[int, int]:
+    """How many of its inputs are queries, keys and values, and how many are masks."""
+    masks, caches = bool(layer.settings.integer(5)), 2 * bool(layer.settings.integer(7))
+    sources = len(layer.inputs) - masks - caches
+    if not least <= sources <= 3 or len(layer.outputs) > 1 + caches:
+        raise ValueError(
+            f"it cannot take {len(layer.inputs)} inputs and give {len(layer.outputs)} outputs"
+        )
+    return sources, masks
+
+
+@layer("SDPA", outputs=3)
+def scaled_dot_product_attention(layer: Layer, weights: Weights) -> Apply:
+    p, (_, masks) = layer.settings, _counts(layer, least=3)
+    scale = p.number(6) or None
+    p.ignore(18)  # It lets ncnn round the inputs to bytes as it runs.
+
+    def apply(g: Builder, *blobs: Value) -> list[Value]:
+        query, key, value = same_batch(g, [with_channels(g, x) for x in blobs[:3]])
+        past = [with_channels(g, cache) for cache in blobs[3 + masks :] if cache.size]
+        if past:
+            key, value = (g.concat(pair, 2) for pair in zip(past, (key, value), strict=True))
+        scoring = Scoring(scale, masks=[with_channels(g, x) for x in blobs[3 : 3 + masks]])
+        return [attention(g, query, key, value, scoring), key, value]
+
+    return apply
+
+
+@layer("MultiHeadAttention", outputs=3)
+def multi_head_attention(layer: Layer, weights: Weights) -> Apply:
+    p, (sources, masks) = layer.settings, _counts(layer, least=1)
+    size, heads = p.size(0), p.size(1, 1)
+    features, scale = columns_of(p.size(2), size), p.number(6, columns_of(size, heads) ** -0.5)
+    shapes = [(size, features), (size, p.size(3, size)), (size, p.size(4, size)), (features, size)]
+    int8 = has_int8_weights(layer, 18)
+    stored = [(weights.tagged(*s, integers=int8), Value.of(weights.plain(s[0]))) for s in shapes]
+    if int8:
+        counts = zip(stored, (size, size, size, 1), strict=True)
+        stored = [(scaled(matrix, weights.plain(count)), bias) for (matrix, bias), count in counts]
+    *projections, last = stored
+
+    def apply(g: Builder, *blobs: Value) -> list[Value]:
+        query, *pair = (
+            g.dense(blobs[min(index, sources - 1)], *projection)
+            for index, projection in enumerate(projections)
+        )
+        # A cache is (size, length). That of attention to another sequence never grows.
+        if past := [g.transpose(x, (0, 2, 1)) for x in blobs[sources + masks :] if x.size]:
+            joined = (g.concat(both, 1) for both in zip(past, pair, strict=True))
+            pair = past if sources > 1 else list(joined)
+        by_head = same_batch(g, [split_heads(g, x, heads) for x in (query, *pair)])
+        added = [with_channels(g, mask) for mask in blobs[sources : sources + masks]]
+        mixed = attention(g, by_head[0], by_head[1], by_head[2], Scoring(scale, masks=added))
+        return [g.dense(join_heads(g, mixed), *last), *(g.transpose(x, (0, 2, 1)) for x in pair)]
+
+    return apply
