@@ -1,5 +1,6 @@
 // From one channel of a tile's inputs to its planes.
 
+const uint TILE_INPUTS = SIDE * SIDE;
 // How many times larger than the inputs of any one window a tile's largest input may be.
 const float DYNAMIC_RANGE = 128;
 // Zeros have no scale to compare with, and ordinary data has regions of them beside smaller values.
@@ -9,11 +10,11 @@ float largest;  // of the tile's inputs in this channel
 uint faint_quads;  // a bit for each quad of outputs whose inputs in this channel are far smaller
 
 // The windows of a quad have two by two inputs in common, which stand for all four of them.
-void measure_range(stored inputs[SIDE * SIDE]) {
+void measure_range(stored inputs[TILE_INPUTS]) {
     stored common_inputs[QUADS];
     stored most = stored(0);
     [[unroll]] for (uint quad = 0; quad < QUADS; quad++) common_inputs[quad] = stored(0);
-    [[unroll]] for (uint i = 0; i < SIDE * SIDE; i++) {
+    [[unroll]] for (uint i = 0; i < TILE_INPUTS; i++) {
         const uint x = i % SIDE - 1;
         const uint y = i / SIDE - 1;
         const uint quad = (y / 2 * PAIRS + x / 2) % QUADS;
@@ -80,7 +81,7 @@ void inputs_to_planes(uint tile, uint channel) {
     uvec3 corner = tile_corner(tile) - uvec3(p.pad, 0);
     uint first = ((corner.z * p.size.y + corner.y) * p.size.x + corner.x) * pixel + channel;
     uvec2 size = uvec2(p.size.x, tile < p.count && channel < pixel ? p.size.y : 0);
-    stored inputs[SIDE * SIDE];
+    stored inputs[TILE_INPUTS];
     [[unroll]] for (uint y = 0; y < SIDE; y++) {
         [[unroll]] for (uint x = 0; x < SIDE; x++) {
             // Coordinates in the padding wrap around, so one comparison tests both edges.

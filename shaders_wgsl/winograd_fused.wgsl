@@ -72,6 +72,7 @@ fn input_at(position: vec3<u32>, channel: u32) -> f32 {
 
 // From one channel of a tile's inputs to its planes.
 
+const TILE_INPUTS = SIDE * SIDE;
 // How many times larger than the inputs of any one window a tile's largest input may be.
 const DYNAMIC_RANGE = 128.0f;
 // Zeros have no scale to compare with, and ordinary data has regions of them beside smaller values.

@@ -37,6 +37,7 @@ class Op(IntEnum):
 
 class Decoration(IntEnum):
     SPEC_ID = 1
+    BUFFER_BLOCK = 3
     ARRAY_STRIDE = 6
     BUILT_IN = 11
     NON_WRITABLE = 24
@@ -212,7 +213,8 @@ class Module:
     def _kind(self, space: int, type_id: int) -> Kind:
         match self._nodes[type_id]:
             case [Op.STRUCT, *_]:
-                return "uniform" if space == UNIFORM_SPACE else "storage"
+                is_older_buffer = Decoration.BUFFER_BLOCK in self._marks[type_id]
+                return "uniform" if space == UNIFORM_SPACE and not is_older_buffer else "storage"
             case [Op.SAMPLED_IMAGE, *_]:
                 return "sampled-image"
             case [Op.IMAGE, _, _, _, _, _, 2, *_]:

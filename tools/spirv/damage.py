@@ -80,6 +80,12 @@ def outcome(data: bytes, target: str = "wgpu") -> wgconv.Shader | None:
         return None
 
 
+def validate(shader: wgconv.Shader) -> None:
+    """Have wgpu compile it, unless a changed set asks for more bind groups than a device has."""
+    if "maxBindGroups" not in shader.interface.limits:
+        build_on_wgpu(shader.wgsl, shader.interface.to_json(), module_only=True)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("first", type=int)
@@ -94,7 +100,7 @@ def main() -> int:
             shader = outcome(data, "browser" if seed % 3 == 0 else "wgpu")
             slowest = max(slowest, time.process_time() - start)
             if shader is not None and seed % 3:
-                build_on_wgpu(shader.wgsl, shader.interface.to_json(), module_only=True)
+                validate(shader)
             tally["refused" if shader is None else "translated"] += 1
         except Exception:  # whatever it is, it is this seed's result
             tally["failed"] += 1

@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 import wgconv
-from tools.pipelines import build_on_wgpu
-from tools.spirv.damage import damaged, outcome
+from tools.spirv.damage import damaged, outcome, validate
 from tools.spirv.programs import compile_source, optimize
 
 SOURCE = (Path(__file__).parents[1] / "cases/switch_fallthrough.comp").read_text()
@@ -24,7 +23,7 @@ def test_a_damaged_module_is_refused_or_gives_valid_wgsl(binary, optimized, coun
     shaders = [outcome(damaged(binary, seed)) for seed in range(count)]
     assert 0 < shaders.count(None) < count
     for shader in filter(None, shaders):
-        build_on_wgpu(shader.wgsl, shader.interface.to_json(), module_only=True)
+        validate(shader)
 
 
 def test_a_module_that_is_cut_short_anywhere_is_refused(binary):
