@@ -43,3 +43,14 @@ def test_a_budget_is_written_as_on_the_command_line():
     for wrong in ("2 gigs", "0", "-1G", ""):
         with pytest.raises(ValueError, match="memory_budget"):
             parse_bytes(wrong)
+
+
+def test_an_inner_value_has_its_type_and_shape_in_its_port():
+    text = "(float[2, 3] x) => (bool[2, 3] y) { b = IsNaN (x)  y = Not (b) }"
+    (port,) = wgconv.load(parse(text), outputs=["b"]).outputs
+    assert (port.shape, port.dtype) == ((2, 3), bool)
+
+
+def test_an_onnx_file_may_have_any_name(tmp_path):
+    (tmp_path / "3f9a").write_bytes(parse(HEADED).SerializeToString())
+    assert wgconv.load(tmp_path / "3f9a", outputs=["inner"]).inputs[0].name == "x"

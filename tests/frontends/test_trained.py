@@ -1,6 +1,7 @@
 """Trained models, which stay out of the repository: $WGCONV_MODELS names a folder of them.
 
 Every .onnx file there is compared with onnxruntime, and every .param with ncnn on the CPU.
+The inputs are those of an .npz file of the same name, or else a picture.
 ResNet-18's weights are taken from resnet18.safetensors there, or else downloaded.
 """
 
@@ -57,6 +58,17 @@ def test_resnet18_agrees_with_onnxruntime_and_keeps_its_class_in_fp16(tmp_path, 
         assert half(x).argmax() == expected.argmax()
 
 
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-4), ("fp16", 1e-2)])
+def test_minilm_agrees_with_onnxruntime_at_any_length(precision, tolerance, device):
+    hub = pytest.importorskip("huggingface_hub")
+    path = hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    model = wgconv.load(path, precision, device)
+    for length in (7, 16):
+        tokens = np.random.default_rng(length).integers(1000, 30522, (2, length))
+        mask = (np.arange(length) < [[length], [4]]).astype(np.int64)
+        assert_agrees(model, path, tokens, mask, 0 * tokens, tolerance=tolerance)
+
+
 def input_for(model, open_sizes):
     (port,) = model.inputs
     dims = port.shape or [None] * 4
@@ -71,9 +83,14 @@ def input_for(model, open_sizes):
 @pytest.mark.parametrize("path", models("*.onnx"))
 def test_an_onnx_model_agrees_with_onnxruntime(path, device):
     model = wgconv.load(path, device=device)
-    # Text recognisers and direction classifiers are made for lines 48 pixels high.
-    height = 48 if {"rec", "cls"} & set(path.stem.split("_")) else 96
-    assert_agrees(model, path, input_for(model, (2, 3, height, 192)), tolerance=1e-3)
+    if path.with_suffix(".npz").exists():
+        given = np.load(path.with_suffix(".npz"))
+        inputs = [given[port.name] for port in model.inputs]
+    else:
+        # Text recognisers and direction classifiers are made for lines 48 pixels high.
+        height = 48 if {"rec", "cls"} & set(path.stem.split("_")) else 96
+        inputs = [input_for(model, (2, 3, height, 192))]
+    assert_agrees(model, path, *inputs, tolerance=1e-3)
 
 
 @pytest.mark.parametrize("path", models("*.param"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -108,7 +109,7 @@ def read(
 ) -> ImportedModel:
     """A model's steps, with what is unsupported among its `problems`. It needs no device."""
     _check_arguments(outputs, operators)
-    if isinstance(source, bytes) or source.suffix.lower() == ".onnx":
+    if isinstance(source, bytes) or _is_onnx(source):
         from wgconv.frontends.onnx.model import read_onnx
 
         return read_onnx(source, outputs, operators, seed)
@@ -123,10 +124,9 @@ def read(
             from wgconv.frontends.mnn.model import read_mnn
 
             return read_mnn(source, outputs)
-    with open_model_file(source):
-        raise ModelError(
-            f"{source}: expected an .onnx or .mnn file, or an ncnn .param with its .bin beside it"
-        )
+    raise ModelError(
+        f"{source}: expected an .onnx or .mnn file, or an ncnn .param with its .bin beside it"
+    )
 
 
 def restore(version: int, source: bytes | dict[str, bytes], arguments: dict[str, Any]) -> Model:
@@ -144,6 +144,14 @@ def restore(version: int, source: bytes | dict[str, bytes], arguments: dict[str,
         assert isinstance(model._source, ModelFiles)
         model._source.keep()
     return model
+
+
+def _is_onnx(path: Path) -> bool:
+    """By its suffix, or else by its start: an IR version, and the tag of a model's next field."""
+    if path.suffix.lower() in (".onnx", ".param", ".mnn"):
+        return path.suffix.lower() == ".onnx"
+    with open_model_file(path) as file:
+        return re.fullmatch(rb"\x08[\x01-\x3f][\x12\x1a\x22\x28\x32\x3a]", file.read(3)) is not None
 
 
 def _path_or_bytes(source: ModelSource) -> Path | bytes:

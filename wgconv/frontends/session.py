@@ -75,7 +75,8 @@ class InferenceSession:
 
         result = self.model(dict(input_feed))
         results = result if isinstance(result, dict) else dict.fromkeys(ports, result)
-        return [_as_declared(results[name], ports[name]) for name in output_names or ports]
+        wanted = output_names or [port.name for port in self.model.outputs]
+        return [_as_declared(results[name], ports[name]) for name in wanted]
 
     def get_inputs(self) -> list[NodeArg]:
         return list(map(_describe, self.model.inputs))

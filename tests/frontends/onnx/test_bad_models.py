@@ -145,7 +145,7 @@ def test_a_file_that_is_no_model_is_named_for_what_it_is(content, expected, tmp_
 
 def test_other_kinds_of_file_and_old_opsets_are_refused(tmp_path):
     (tmp_path / "model.pt").write_bytes(b"PK")
-    assert "expected an .onnx file" in refusal(tmp_path / "model.pt")
+    assert "expected an .onnx or .mnn file" in refusal(tmp_path / "model.pt")
     assert "not a file" in refusal(tmp_path)
     assert "opset 6" in refusal(save(tmp_path, ADD, opset=6, w=noise(300)))
 

@@ -41,8 +41,8 @@ def read_onnx(
         raise ModelError(f"{name}: {error}") from None
 
     inputs = [value for value in graph.input if value.name not in reader.stored]
-    declared = {value.name: value for value in (*graph.value_info, *graph.input, *graph.output)}
-    results = [declared.get(n, ValueInfoProto(name=n)) for n in outputs or ()] or graph.output
+    chosen = [ValueInfoProto(name=n, type=reader.types.inferred(n)) for n in outputs or ()]
+    results = chosen or graph.output
     wanted = [value.name for value in results]
     steps, wiring = needed_in_order(steps, {*reader.stored, *(v.name for v in inputs)}, wanted)
     used = [*wanted, *(name for step in steps for name in step.inputs)]
