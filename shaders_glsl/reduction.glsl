@@ -4,8 +4,6 @@
 // The kernel first includes float_functions.glsl, and defines `vec4 term(Offsets)`, the value that
 // an entry contributes.
 
-#include "subgroups.glsl"
-
 #ifndef FROM_STATES
 #define FROM_STATES 0
 #define TO_STATES 0
@@ -104,7 +102,7 @@ struct Share {
 
 Share own_share(Reduction r) {
     uint width = THREADS / r.depth;
-    uint local = local_index();
+    uint local = gl_LocalInvocationID.x;
     uint index = gl_WorkGroupID.x * width + (local / r.item_step & (width - 1));
     uint slice = local / r.slice_step & (r.depth - 1);
     return Share(index, slice, index >= r.items.count, locate(r.items, index, 0));
@@ -153,29 +151,8 @@ State merge_own(Reduction r, Share share, uint chunk) {
     return state;
 }
 
-#if SUBGROUPS
-// The sharers of an item that are in one subgroup merge by shuffles, which need no barrier.
 State merge_slices(Reduction r, uint slice, State state) {
-    uint together = clamp(subgroup_size() / r.slice_step, 1, r.depth);
-    for (uint reach = 1; reach < together; reach *= 2) {
-        uint apart = reach * r.slice_step;
-        state = merge(state, State(
-            subgroupShuffleXor(state.count, apart), subgroupShuffleXor(state.value, apart),
-            subgroupShuffleXor(state.spread, apart)));
-    }
-    uint local = local_index();
-    if (slice % together == 0) slices[local] = state;
-    barrier();
-    uint first = local - slice * r.slice_step;
-    state = slices[first];
-    for (uint other = together; other < r.depth; other += together) {
-        state = merge(state, slices[first + other * r.slice_step]);
-    }
-    return state;
-}
-#else
-State merge_slices(Reduction r, uint slice, State state) {
-    uint local = local_index();
+    uint local = gl_LocalInvocationID.x;
     slices[local] = state;
     barrier();
     for (uint reach = r.depth / 2; reach > 0; reach /= 2) {
@@ -187,7 +164,6 @@ State merge_slices(Reduction r, uint slice, State state) {
     }
     return slices[local - slice * r.slice_step];
 }
-#endif
 
 // Returns whether `state` is the item's whole. If not, this launch has done its part.
 bool reduce(Reduction r, Share share, out State state) {

@@ -2,7 +2,14 @@
 // SHARERS invocations divide a row, and each holds QUADS vectors of it. The host's half is
 // Reduction.launch_rows. The kernel first includes operands.glsl.
 
-#include "subgroups.glsl"
+// Without subgroups, each invocation counts as one of its own.
+#ifndef SUBGROUPS
+#define SUBGROUPS 0
+#endif
+
+#if SUBGROUPS
+#extension GL_KHR_shader_subgroup_shuffle : require
+#endif
 
 #ifndef SHARERS
 #define SHARERS 32  // a power of two
@@ -17,6 +24,23 @@ struct Rows {
 
 // Each `turn` of merge_row() has memory of its own.
 shared float shares[3][THREADS];
+
+uint subgroup_size() {
+#if SUBGROUPS
+    return THREADS / gl_NumSubgroups;  // gl_SubgroupSize may be more than a pipeline uses.
+#else
+    return 1;
+#endif
+}
+
+// This invocation's number in its workgroup, such that neighbours share a subgroup.
+uint local_index() {
+#if SUBGROUPS
+    return gl_SubgroupID * subgroup_size() + gl_SubgroupInvocationID;
+#else
+    return gl_LocalInvocationID.x;
+#endif
+}
 
 // The sum or the largest of the parts that the sharers of a row have.
 float merge_row(int turn, bool largest, float part) {

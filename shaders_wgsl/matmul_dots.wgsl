@@ -130,9 +130,11 @@ fn term(entry: Offsets) -> vec4<f32> {
     return load_source(entry.source) * load_other(entry.other);
 }
 
-fn local_index(gl_LocalInvocationID: vec3<u32>) -> u32 {
-    return gl_LocalInvocationID.x;
-}
+// Merging the entries of each item into one state; ops/reduction.py is the host's half.
+// A workgroup takes THREADS / depth items and one chunk of their entries, and `depth` invocations
+// share an item. A launch may start FROM_STATES of earlier chunks, and may stop at TO_STATES.
+// The kernel first includes float_functions.glsl, and defines `vec4 term(Offsets)`, the value that
+// an entry contributes.
 
 const SUM = 0i;
 const MAXIMUM = 1i;
@@ -229,7 +231,7 @@ struct Share {
 
 fn own_share(r: Reduction, gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) -> Share {
     let width = 256u / r.depth;
-    let local = local_index(gl_LocalInvocationID);
+    let local = gl_LocalInvocationID.x;
     let index = gl_WorkGroupID.x * width + ((local / r.item_step) & (width - 1u));
     let slice = (local / r.slice_step) & (r.depth - 1u);
     return Share(index, slice, index >= r.items.count, locate(r.items, index, 0u));
@@ -301,7 +303,7 @@ fn merge_slices(
     gl_LocalInvocationID: vec3<u32>,
 ) -> State {
     var state = state_in;
-    let local = local_index(gl_LocalInvocationID);
+    let local = gl_LocalInvocationID.x;
     slices[local] = state;
     workgroupBarrier();
     for (var reach = r.depth / 2u; reach > 0u; reach /= 2u) {

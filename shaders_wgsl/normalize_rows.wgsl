@@ -108,16 +108,7 @@ fn load_other(at: vec4<i32>) -> vec4<f32> {
 // SHARERS invocations divide a row, and each holds QUADS vectors of it. The host's half is
 // Reduction.launch_rows. The kernel first includes operands.glsl.
 
-// Numbering a workgroup's THREADS invocations by subgroups, if SUBGROUPS is 1. If not, each counts
-// as a subgroup of its own.
-
-fn subgroup_size() -> u32 {
-    return 1u;
-}
-
-fn local_index(gl_LocalInvocationID: vec3<u32>) -> u32 {
-    return gl_LocalInvocationID.x;
-}
+// Without subgroups, each invocation counts as one of its own.
 
 struct Rows {
     starts: StridedIterator,
@@ -127,6 +118,15 @@ struct Rows {
 
 // Each `turn` of merge_row() has memory of its own.
 var<workgroup> shares: array<array<f32, 256>, 3>;
+
+fn subgroup_size() -> u32 {
+    return 1u;
+}
+
+// This invocation's number in its workgroup, such that neighbours share a subgroup.
+fn local_index(gl_LocalInvocationID: vec3<u32>) -> u32 {
+    return gl_LocalInvocationID.x;
+}
 
 // The sum or the largest of the parts that the sharers of a row have.
 fn merge_row(turn: i32, largest: bool, part: f32, gl_LocalInvocationID: vec3<u32>) -> f32 {

@@ -22,7 +22,7 @@ from wgconv.ops.normalize import GroupNorm, LayerNorm, Softmax
 
 AXES = [(0,), (1,), (2,), (3,), (2, 3), (1, 2, 3)]
 spreads = pytest.mark.parametrize(
-    "target", [AS_GPU, AS_GPU | SHORT_LOOPS | NO_SUBGROUPS, AS_CPU | SHORT_LOOPS], ids=str
+    "target", [AS_GPU, AS_GPU | SHORT_LOOPS, AS_CPU | SHORT_LOOPS], ids=str
 )
 
 

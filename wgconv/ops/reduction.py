@@ -108,7 +108,6 @@ class Reduction:
                     **self.defines,
                     **(defines or {}),
                     "AHEAD": 1 if emitter.target.cpu else AHEAD,
-                    "SUBGROUPS": int(depth > 1 and _shuffles(emitter.target)),
                     "FROM_STATES": int(merged > 0),
                     "TO_STATES": int(not last),
                 },
@@ -155,7 +154,7 @@ class Reduction:
                 **defines,
                 "SHARERS": sharers,
                 "QUADS": ceil_div(quads, sharers),
-                "SUBGROUPS": int(_shuffles(emitter.target)),
+                "SUBGROUPS": int("subgroups" in emitter.target.features),
             },
             flops=2 * self.elements,
         )
@@ -181,10 +180,6 @@ class Reduction:
         if run > FEWEST_CHUNKED:
             run = min(run, 256, max(8, ceil_div(items * entries, busy)))
         return depth, longest_loop(target, max(run, 2))
-
-
-def _shuffles(target: Target) -> bool:
-    return "subgroups" in target.features
 
 
 def _iterator(lane: Dimension, others: Sequence[Dimension], reduced: bool) -> StridedIterator:
