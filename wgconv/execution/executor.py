@@ -79,6 +79,28 @@ class Executor:
                     self._restart(self._given_budget)
                     raise failure from None
 
+    def repeat(self, x: Tensor) -> Tensor | None:
+        """Run a graph of one input and one output that is compiled for such a tensor, if any is.
+
+        Layers that are called one by one are queued without a wait, so Python is all their cost.
+        """
+        with self._lock:
+            key = ((x.shape, x.dtype),)
+            compiled = self._compiled.get(key)
+            if compiled is None or not compiled.is_plain_function:
+                return None
+            schedule = compiled.tile_groups[0].schedule
+            (source,), (output,) = schedule.inputs, schedule.outputs
+            if x.dtype != source.dtype:
+                return None
+            self._compiled.move_to_end(key)
+            try:
+                result = empty(output.shape, output.dtype, self.device)
+                self._plans.get(schedule, direct=True).commands.run(x, result)
+            except OutOfMemoryError:
+                return None
+            return result
+
     def _lookup(
         self, key: Hashable, build: Callable[[], Graph], inputs: Mapping[str, Data]
     ) -> CompiledGraph:

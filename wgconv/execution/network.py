@@ -115,6 +115,15 @@ class Network:
         Inputs go by position, by name or in one dict. `out` is an array or a tensor to fill, or a
         dict of them. `progress(done, total)` is called before the first tile and after each.
         """
+        if (
+            len(args) == 1
+            and isinstance(args[0], Tensor)
+            and not (named or progress)
+            and out is None
+        ):
+            known = self._executors.get(args[0].device)
+            if known and (result := known.repeat(args[0])) is not None:
+                return result
         if progress is not None and not callable(progress):
             raise TypeError(f"expected a function of (done, total) for progress, got {progress!r}")
         arguments, wanted = in_order(self.inputs, args, named), by_output(self.outputs, out)

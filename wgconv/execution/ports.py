@@ -102,7 +102,7 @@ def check_shape(port: Port, shape: Shape) -> None:
 def numbers(given: Any, what: str) -> Array:
     """Anything that NumPy can read as real numbers."""
     array = as_array(given, what)
-    if array.dtype.name == "bfloat16":
+    if array.dtype.kind == "V" and array.dtype.name == "bfloat16":
         return array.astype(FLOAT)
     if array.dtype.kind not in "fiub":
         kind = f"dtype {array.dtype}" if array is given else type(given).__name__

@@ -42,6 +42,15 @@ class CompiledGraph:
         """Whether the only step is one tile, which takes and gives whole tensors."""
         return len(self.steps) == len(self.tile_groups) == 1 and self.tile_groups[0].whole
 
+    @cached_property
+    def is_plain_function(self) -> bool:
+        """Whether it runs whole from one input to one output, with no failure to report."""
+        if not self.whole:
+            return False
+        (group,) = self.tile_groups
+        ends = (self.graph.inputs, self.graph.outputs, group.inputs, group.outputs)
+        return all(len(each) == 1 for each in ends) and group.schedule.status is None
+
 
 def compile_graph(source: Graph, config: LoweringConfig) -> CompiledGraph:
     """Optimise a graph, and cut it into what fits."""
