@@ -12,7 +12,6 @@
 
 #ifndef QUADS
 #define QUADS 4
-#define EXACT 0
 #define SCALE float
 #endif
 
@@ -22,6 +21,7 @@
 layout(constant_id = 5) const bool UNSIGNED = true;  // the source is uint8, and is shifted to int8
 layout(constant_id = 6) const bool SYMMETRIC = true;  // the weights' zero points are all 0
 layout(constant_id = 7) const bool INTEGER_RESULT = false;
+layout(constant_id = 8) const bool EXACT = false;
 
 #if QUADS == 4
 #define Words uvec4
@@ -87,15 +87,15 @@ ivec4 share(uint i) {
     return SYMMETRIC ? sums[i] : sums[i] - row_sums[i] * weight_zeros;
 }
 
-void store(uint row, Column column, ivec4 sum) {
-    if (!column.wanted || row >= p.rows) return;
-#if EXACT
-    result[row * p.out4 + column.first] = sum - zero_sums;
-#else
+// The value is the result, or the bits of a float one.
+Finished finished(uint row, Column column, ivec4 sum) {
     Output one = output_of(row, column, vec4(sum - zero_sums));
-    if (!one.wanted) return;
     // Added to 1.5 * 2^23, a whole number lies in the low bits, with no slow conversion.
-    if (INTEGER_RESULT) result[one.index] = stored4(floatBitsToInt(one.value + 12582912.0));
-    else store(one);
-#endif
+    ivec4 bits = floatBitsToInt(INTEGER_RESULT ? one.value + 12582912.0 : one.value);
+    return Finished(EXACT ? sum - zero_sums : bits, one.index, one.wanted);
+}
+
+void store(Finished one) {
+    if (!one.wanted) return;
+    result[one.index] = INTEGER_RESULT ? stored4(one.value) : stored4(intBitsToFloat(one.value));
 }

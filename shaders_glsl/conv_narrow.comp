@@ -40,6 +40,11 @@ vec4 share(uint i) {
     return sums[i];
 }
 
-void store(uint row, Column column, vec4 sum) {
-    finish(row, column, sum);
+Finished finished(uint row, Column column, vec4 sum) {
+    Output one = output_of(row, column, sum);
+    return Finished(one.value, one.index, one.wanted);
+}
+
+void store(Finished one) {
+    store(Output(one.value, one.index, one.wanted));
 }

@@ -30,7 +30,16 @@ void accumulate(uint k, uvec3 cursor, bool wanted);
 // What this slice adds to the sum of its i-th row.
 SUM share(uint i);
 
-void store(uint row, Column column, SUM sum);
+// As Output, with a value of the sums' type.
+struct Finished {
+    SUM value;
+    uint index;
+    bool wanted;
+};
+
+Finished finished(uint row, Column column, SUM sum);
+
+void store(Finished one);
 
 void main() {
     uint id = gl_LocalInvocationID.x;
@@ -59,7 +68,11 @@ void main() {
     }
 
     if (SLICES == 1) {
-        [[unroll]] for (uint i = 0; i < TM; i++) store(first_row + i, column, share(i));
+        if (!column.wanted || first_row >= p.rows) return;
+        Finished outputs[TM];
+        [[unroll]] for (uint i = 0; i < TM; i++)
+            outputs[i] = finished(first_row + i, column, share(i));
+        [[unroll]] for (uint i = 0; i < TM; i++) store(outputs[i]);
     } else {
         [[unroll]] for (uint i = 0; i < TM; i++) shares[i * THREADS + id] = share(i);
         barrier();
@@ -67,7 +80,8 @@ void main() {
             uint at = i * THREADS + id - slice * NX;
             SUM sum = shares[at];
             [[unroll]] for (uint s = 1; s < SLICES; s++) sum += shares[at + s * NX];
-            store(first_row + i, column, sum);
+            if (column.wanted && first_row + i < p.rows)
+                store(finished(first_row + i, column, sum));
         }
     }
 }

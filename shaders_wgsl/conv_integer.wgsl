@@ -225,12 +225,6 @@ fn output_of(row_in: u32, column: Column, sum: vec4<f32>) -> Output {
     return Output(value, index + displaced(pixel), wanted);
 }
 
-fn store_Output(one: Output) {
-    if !PHASED || one.wanted {
-        result[one.index] = one.value;
-    }
-}
-
 @id(0) override THREADS: u32 = 128u;
 @id(1) override NX: u32 = 8u; // columns in a workgroup
 const TM = 2u;
@@ -243,6 +237,13 @@ var<private> weight_column: u32;
 
 override shares_length: u32 = select(1u, TM * THREADS, SLICES > 1u);
 var<workgroup> shares: array<vec4<i32>, shares_length>;
+
+// As Output, with a value of the sums' type.
+struct Finished {
+    value: vec4<i32>,
+    index: u32,
+    wanted: bool,
+}
 
 @compute @workgroup_size(THREADS)
 fn main(
@@ -275,9 +276,14 @@ fn main(
     }
 
     if SLICES == 1u {
-        for (var i = 0u; i < TM; i++) {
-            store_uint_Column_ivec4(first_row + i, column, share(i));
+        if !column.wanted || first_row >= p.rows {
+            return;
         }
+        var outputs: array<Finished, 2>;
+        outputs[0u] = finished(first_row, column, share(0u));
+        outputs[1u] = finished(first_row + 1u, column, share(1u));
+        store(outputs[0u]);
+        store(outputs[1u]);
     } else {
         for (var i = 0u; i < TM; i++) {
             shares[i * THREADS + id] = share(i);
@@ -289,7 +295,10 @@ fn main(
             for (var s = 1u; s < SLICES; s++) {
                 sum += shares[at + s * NX];
             }
-            store_uint_Column_ivec4(first_row + i, column, sum);
+            if column.wanted && first_row + i < p.rows {
+                let finished_result = finished(first_row + i, column, sum);
+                store(finished_result);
+            }
         }
     }
 }
@@ -297,6 +306,7 @@ fn main(
 @id(5) override UNSIGNED: bool = true; // the source is uint8, and is shifted to int8
 @id(6) override SYMMETRIC: bool = true; // the weights' zero points are all 0
 @id(7) override INTEGER_RESULT: bool = false;
+@id(8) override EXACT: bool = false;
 
 @group(0) @binding(3) var<storage, read> source: array<vec4<u32>>;
 @group(0) @binding(4) var<storage, read> weights: array<vec4<i32>>;
@@ -419,20 +429,19 @@ fn share(i: u32) -> vec4<i32> {
     }
 }
 
-fn store_uint_Column_ivec4(row: u32, column: Column, sum: vec4<i32>) {
-    if !column.wanted || row >= p.rows {
-        return;
-    }
+// The value is the result, or the bits of a float one.
+fn finished(row: u32, column: Column, sum: vec4<i32>) -> Finished {
     let one = output_of(row, column, vec4<f32>(sum - zero_sums));
+    // Added to 1.5 * 2^23, a whole number lies in the low bits, with no slow conversion.
+    let bits = bitcast<vec4<i32>>(select(one.value, one.value + 12582912.0, INTEGER_RESULT));
+    return Finished(select(bits, sum - zero_sums, EXACT), one.index, one.wanted);
+}
+
+fn store(one: Finished) {
     if !one.wanted {
         return;
     }
-    // Added to 1.5 * 2^23, a whole number lies in the low bits, with no slow conversion.
-    if INTEGER_RESULT {
-        result[one.index] = vec4<f32>(bitcast<vec4<i32>>(one.value + 12582912.0));
-    } else {
-        store_Output(one);
-    }
+    result[one.index] = select(bitcast<vec4<f32>>(one.value), vec4<f32>(one.value), INTEGER_RESULT);
 }
 
 fn at_run_time_u32(value: u32) -> u32 {

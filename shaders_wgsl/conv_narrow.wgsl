@@ -224,13 +224,6 @@ fn store_Output(one: Output) {
     }
 }
 
-fn finish(row: u32, column: Column, sum: vec4<f32>) {
-    if column.wanted && row < p.rows {
-        let output_of_result = output_of(row, column, sum);
-        store_Output(output_of_result);
-    }
-}
-
 @id(0) override THREADS: u32 = 128u;
 @id(1) override NX: u32 = 8u; // columns in a workgroup
 const TM = 2u;
@@ -243,6 +236,13 @@ var<private> weight_column: u32;
 
 override shares_length: u32 = select(1u, TM * THREADS, SLICES > 1u);
 var<workgroup> shares: array<vec4<f32>, shares_length>;
+
+// As Output, with a value of the sums' type.
+struct Finished {
+    value: vec4<f32>,
+    index: u32,
+    wanted: bool,
+}
 
 @compute @workgroup_size(THREADS)
 fn main(
@@ -274,9 +274,14 @@ fn main(
     }
 
     if SLICES == 1u {
-        for (var i = 0u; i < TM; i++) {
-            store_uint_Column_vec4(first_row + i, column, share(i));
+        if !column.wanted || first_row >= p.rows {
+            return;
         }
+        var outputs: array<Finished, 2>;
+        outputs[0u] = finished(first_row, column, share(0u));
+        outputs[1u] = finished(first_row + 1u, column, share(1u));
+        store_Finished(outputs[0u]);
+        store_Finished(outputs[1u]);
     } else {
         for (var i = 0u; i < TM; i++) {
             shares[i * THREADS + id] = share(i);
@@ -288,7 +293,10 @@ fn main(
             for (var s = 1u; s < SLICES; s++) {
                 sum += shares[at + s * NX];
             }
-            store_uint_Column_vec4(first_row + i, column, sum);
+            if column.wanted && first_row + i < p.rows {
+                let finished_result = finished(first_row + i, column, sum);
+                store_Finished(finished_result);
+            }
         }
     }
 }
@@ -353,8 +361,13 @@ fn share(i: u32) -> vec4<f32> {
     return sums[i];
 }
 
-fn store_uint_Column_vec4(row: u32, column: Column, sum: vec4<f32>) {
-    finish(row, column, sum);
+fn finished(row: u32, column: Column, sum: vec4<f32>) -> Finished {
+    let one = output_of(row, column, sum);
+    return Finished(one.value, one.index, one.wanted);
+}
+
+fn store_Finished(one: Finished) {
+    store_Output(Output(one.value, one.index, one.wanted));
 }
 
 fn at_run_time_u32(value: u32) -> u32 {

@@ -20,8 +20,11 @@ from wgconv.ops.quantized.products import as_filters, convolve_rows
 from wgconv.ops.shapes import replaced
 from wgconv.rounding import ceil_div
 
-_LARGEST_IN_ONE_PIECE = 1 << 24
-"""The elements up to which dynamic quantisation is an operator of its own, which does not tile."""
+_LARGEST_IN_ONE_PIECE = 1 << 25
+"""The elements up to which dynamic quantisation is an operator of its own, which does not tile.
+
+As float32 they fill the largest buffer that every device can bind.
+"""
 
 
 @dataclass(frozen=True)

@@ -200,7 +200,7 @@ def test_a_quantised_model_gives_the_same_in_tiles(device, tmp_path):
     ],
     ids=["many workgroups", "positive", "zeros"],
 )
-@pytest.mark.parametrize("largest_in_one_piece", [1 << 24, pytest.param(0, marks=slow)])
+@pytest.mark.parametrize("largest_in_one_piece", [1 << 25, pytest.param(0, marks=slow)])
 def test_dynamic_quantisation_is_onnxruntimes_to_the_bit(
     device, monkeypatch, x, largest_in_one_piece
 ):

@@ -33,11 +33,11 @@ from wgconv.ops.conv.problem import ConvOperands
 from wgconv.ops.elementwise import Elementwise
 from wgconv.ops.epilogue import NO_EPILOGUE, EpilogueOp
 from wgconv.ops.glsl_types import buffer_element
-from wgconv.ops.quantized.sliced import QuadCosts, SlicedTile, ranked_tiles, widened
+from wgconv.ops.quantized.sliced import KernelCosts, SlicedTile, ranked_tiles, widened
 
 BYTES = (np.dtype("int8"), np.dtype("uint8"))
 
-_COSTS = QuadCosts(weights=6.3, row=1.2)
+_COSTS = KernelCosts(weights=10, row=1.2, unrolls=True)
 
 _MAX_OPERANDS = 2
 """The buffers that conv_integer.comp leaves of 8."""
@@ -128,10 +128,10 @@ class IntegerConv(EpilogueOp):
             constants={
                 "UNSIGNED": source.dtype.kind == "u",
                 "SYMMETRIC": bool(self.symmetric),
+                "EXACT": self.exact,
                 "INTEGER_RESULT": output.dtype.kind != "f",
             },
             defines={
-                "EXACT": int(self.exact),
                 "SCALE": buffer_element(scale.dtype, wide=False),
                 "STORED4": buffer_element(output.dtype, wide=True),
             },

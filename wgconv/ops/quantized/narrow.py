@@ -26,13 +26,13 @@ from wgconv.ops.conv.cooperative_gemm import CooperativeGemm
 from wgconv.ops.conv.epilogue import ConvEpilogue
 from wgconv.ops.conv.implicit_gemm import ImplicitGemm
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
-from wgconv.ops.quantized.sliced import QuadCosts, SlicedTile, ranked_tiles, widened
+from wgconv.ops.quantized.sliced import KernelCosts, SlicedTile, ranked_tiles, widened
 from wgconv.rounding import ceil_div, round_up
 
 NarrowKernel = SlicedTile | ImplicitGemm | CooperativeGemm
 """The first decodes weights as it goes. For the others they are decoded into scratch memory."""
 
-_COSTS = QuadCosts(weights=35, row=14)
+_COSTS = KernelCosts(weights=35, row=14, unrolls=False)
 
 # With less, a dispatch that decodes the weights once takes longer than it saves.
 _LEAST_ROWS_TO_DECODE = 32

@@ -14,11 +14,15 @@ from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.rounding import ceil_div
 
 
-class QuadCosts(NamedTuple):
-    """Nanoseconds that a compute unit takes for four channels of depth in one workgroup."""
+class KernelCosts(NamedTuple):
+    """What the choice of a tile knows of a kernel."""
 
     weights: float
+    """This and the next are nanoseconds on one compute unit, for a workgroup's quad of depth."""
+
     row: float
+    unrolls: bool
+    """Whether it has the registers to keep several elements of depth in flight."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class SlicedTile:
         rows = self.threads // self.nx // self.slices * self.tm
         return ceil_div(problem.blocks * problem.columns, self.nx), ceil_div(problem.rows, rows), 1
 
-    def nanoseconds(self, problem: ConvProblem, target: Target, costs: QuadCosts) -> float:
+    def nanoseconds(self, problem: ConvProblem, target: Target, costs: KernelCosts) -> float:
         """An estimate for ranking: the busiest unit is held up by its work, or by waiting."""
         workgroups = ceil_div(math.prod(self.groups(problem)), target.compute_units)
         steps = ceil_div(problem.depth, self.slices * self.unroll)
@@ -95,19 +99,20 @@ _GPU_TILES = (
     SlicedTile(8, 4, slices=8, unroll=2),
     SlicedTile(8, 4, slices=16, unroll=2),
     SlicedTile(8, 2, slices=1, unroll=3),
-    SlicedTile(8, 1, slices=16, unroll=2),
+    SlicedTile(4, 4, slices=32, unroll=2),
     SlicedTile(4, 1, slices=32, unroll=2),
 )
 
 
 @functools.lru_cache(maxsize=256)
-def ranked_tiles(problem: ConvProblem, target: Target, costs: QuadCosts) -> tuple[SlicedTile, ...]:
+def ranked_tiles(
+    problem: ConvProblem, target: Target, costs: KernelCosts
+) -> tuple[SlicedTile, ...]:
     """The tiles that suit a problem, the likely fastest first."""
     limit = target.max_loop_iterations
     if target.cpu and (limit is None or problem.depth < limit // 2):
         return (SlicedTile(1, min(problem.rows, 2), slices=1, threads=16),)
-    tiles = (
-        tile for tile in _GPU_TILES if limit is None or problem.depth < limit * tile.slices // 2
-    )
+    tiles = (tile if costs.unrolls else replace(tile, unroll=1) for tile in _GPU_TILES)
     ranked = sorted(tiles, key=lambda tile: tile.nanoseconds(problem, target, costs))
-    return (*ranked,) or _GPU_TILES[-1:]
+    within_limit = [t for t in ranked if limit is None or problem.depth < limit * t.slices // 2]
+    return (*within_limit,) or _GPU_TILES[-1:]
