@@ -1,6 +1,8 @@
+import errno
+import io
 import stat
-from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from PIL import Image
@@ -9,18 +11,20 @@ from tests.cli.invoke import invoke
 from tests.cli.samples import RANDOM, run, save_colours
 from wgconv.cli.files import distinct_names, write_together
 
-resource = pytest.importorskip("resource")
 
-
-@contextmanager
 def files_of_at_most(size):
-    """Like a full disk, this cuts one write short and fails the next."""
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    """Like a full disk, this cuts one write short and fails the next.
+
+    RLIMIT_FSIZE would do that too, but would also crash lavapipe, whose memory is a file.
+    """
+
+    class SmallFile(io.FileIO):
+        def write(self, data):
+            if self.tell() >= size:
+                raise OSError(errno.EFBIG, "File too large")
+            return super().write(bytes(data)[: size - self.tell()])
+
+    return patch("io.FileIO", SmallFile)
 
 
 @pytest.mark.parametrize(
@@ -61,6 +65,14 @@ def test_a_replaced_file_keeps_its_mode_and_its_link(mode, doubler):
     status = Path("real.png").stat()
     assert (stat.S_IMODE(status.st_mode), status.st_size > 0) == (mode, True)
     assert Path("out.png").is_symlink()
+
+
+def test_an_export_keeps_the_modes_of_the_files_that_it_replaces(doubler):
+    arguments = ("export", doubler, "-o", "web", "--shape", "1x3x2x2")
+    assert invoke(*arguments).status == 0
+    Path("web/model.json").chmod(0o600)
+    assert invoke(*arguments).status == 0
+    assert stat.S_IMODE(Path("web/model.json").stat().st_mode) == 0o600
 
 
 def test_names_stay_apart_where_case_is_ignored():

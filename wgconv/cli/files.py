@@ -13,7 +13,7 @@ from typing import BinaryIO
 class _CheckedFile(io.BufferedRandom):
     """A file that hides its descriptor, so that every write goes through Python's checks.
 
-    Given the descriptor, Pillow's encoders write to it and take a short write for success.
+    Given the descriptor, some encoders write to it and take a short write for success.
     """
 
     def fileno(self) -> int:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import json
+import shutil
 import tempfile
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -53,6 +55,8 @@ class ExportFolder:
             (self._aside / _PAGE).write_bytes(page)
 
         for file in sorted(self._aside.iterdir(), key=lambda file: file.name == MANIFEST):
+            with suppress(FileNotFoundError, PermissionError):  # FAT has no modes.
+                shutil.copymode(self._path / file.name, file)
             file.replace(self._path / file.name)
         for name in _data_files(self._earlier) - _data_files(manifest):
             (self._path / name).unlink(missing_ok=True)

@@ -232,7 +232,8 @@ def test_a_full_disk_leaves_the_old_video(target, doubler):
     whole = Path(target).stat().st_size
     Path(target).write_text("old")
     with files_of_at_most(whole - 50):
-        assert "File too large" in refusal(doubler, "in.mp4", "-o", target)
+        message = refusal(doubler, "in.mp4", "-o", target)
+    assert message == f"error: {target}: File too large\n"
     assert Path(target).read_text() == "old"
 
 

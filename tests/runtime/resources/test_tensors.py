@@ -76,6 +76,15 @@ def test_a_tensor_may_exceed_a_staging_buffer_and_the_binding_limit(device):
     assert np.array_equal(wgconv.tensor(array, device).numpy(), array)
 
 
+def test_staging_buffers_of_unequal_sizes_are_all_used_again(device, monkeypatch):
+    device = sibling(device)
+    x = wgconv.zeros(device._transfers._chunk + (1 << 20), "uint8", device)
+    x.numpy()
+    monkeypatch.setattr(device._engine, "create_buffer", lambda *_: pytest.fail("a new buffer"))
+    for _ in range(2):
+        assert not x.numpy().any()
+
+
 def test_a_tensor_is_a_copy_and_so_is_its_array(device):
     array = np.ones(4, "float32")
     x = wgconv.tensor(array, device)

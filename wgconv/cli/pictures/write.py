@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import struct
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -139,10 +140,12 @@ def _write_with_pillow(
             durations = np.diff(np.cumsum([0, *durations]).round()).astype(int).tolist()
         options |= {"save_all": True, "append_images": images[1:]}
         options |= {"duration": durations, "loop": plays}
+    encoded = io.BytesIO()  # Given a file on a full disk, the encoder of JPEG 2000 never returns.
     try:
-        images[0].save(file, format.name, **options)
+        images[0].save(encoded, format.name, **options)
     except (RuntimeError, LookupError, struct.error) as error:
         raise ValueError(f"it cannot be written as {format.name}: {error}") from None
+    file.write(encoded.getbuffer())
 
 
 def _write_deep_png(file: BinaryIO, frame: Frame) -> None:

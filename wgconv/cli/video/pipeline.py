@@ -82,9 +82,31 @@ def _ahead(segments: Iterator[Segment], thread: ThreadPoolExecutor) -> Iterator[
         yield segment
 
 
+class _FailingOnce:
+    """A file that raises only its first error. PyAV prints a traceback for any further one."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._has_failed = file, False
+        self.tell = file.tell
+
+    def write(self, data: bytes) -> int:
+        return self._attempt(self._file.write, data)
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._attempt(self._file.seek, offset, whence)
+
+    def _attempt(self, call: Callable[..., int], *arguments: object) -> int:
+        if self._has_failed:
+            return -1
+        self._has_failed = True
+        result = call(*arguments)
+        self._has_failed = False
+        return result
+
+
 @contextmanager
 def _muxing(file: BinaryIO, format: str) -> Iterator[OutputContainer]:
-    output = av.open(file, "w", format)
+    output = av.open(_FailingOnce(file), "w", format)
     try:
         yield output
     except BaseException:

@@ -202,10 +202,13 @@ class Transfers:
         return placed, total, rest
 
     def _take(self, mode: int, size: int) -> _StagingBuffer:
+        """The smallest kept buffer that is large enough, or a new one in place of a smaller."""
         kept = self._stages[mode]
-        while kept:
-            if (stage := kept.pop()).size >= size:
-                return stage
+        if fitting := [stage for stage in kept if stage.size >= size]:
+            kept.remove(stage := min(fitting, key=lambda stage: stage.size))
+            return stage
+        if kept:
+            kept.pop()
         size = min(self._chunk, max(_SMALLEST_STAGE, 1 << (size - 1).bit_length()))
         handle = self._allocator.create_buffer(size, _USAGES[mode])
         self._stats.bytes_cached += size
