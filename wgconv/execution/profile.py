@@ -81,7 +81,7 @@ class Profiler:
     def _add_tile(self, shapes: Mapping[str, Shape], group: TileGroup, plan: Plan) -> None:
         schedule = group.schedule
         if schedule not in self._seconds:
-            self._seconds[schedule] = plan.commands.profile()
+            self._seconds[schedule] = plan.profile()
         for launch, seconds in zip(schedule.launches, self._seconds[schedule], strict=True):
             key = launch.layer, launch.operator
             row = self._rows.get(key) or LayerTime(*key, shapes[launch.layer], 0.0, 0.0)

@@ -175,3 +175,16 @@ def test_a_segment_tiles_within_a_budget(tmp_path):
     model = wgconv.load(path, device=device, memory_budget="256K")
     assert_agrees(model, path, noise(100_000) - 1)
     assert device.stats.peak_bytes <= 256 << 10
+
+
+def test_a_profile_leaves_no_failure_for_the_next_call(device):
+    """It runs the commands again, on indices whose memory later results have taken over."""
+    text = """(int32[64] ids) => (float[64] y) {
+        a = Gather (table, ids)
+        b = Softmax (a)
+        y = LogSoftmax (b)
+    }"""
+    model, ids = wgconv.load(parse(text, table=noise(64)), device=device), np.arange(64)
+    wanted = model(ids)
+    model.profile(ids)
+    assert_close(model(ids), wanted, 0)
