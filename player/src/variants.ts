@@ -17,8 +17,12 @@ export function chooseVariant(
   info: GPUAdapterInfo | undefined,
   name?: string,
 ): Variant {
+  // The kernels that use subgroups number them too, which is a later extension of WGSL.
+  const has = (feature: string) =>
+    features.has(feature) &&
+    (feature !== "subgroups" || navigator.gpu.wgslLanguageFeatures.has("subgroup_id"));
   const canRun = (variant: Variant) =>
-    variant.features.every((feature) => features.has(feature)) &&
+    variant.features.every(has) &&
     Object.entries(variant.limits).every(([limit, value]) => Reflect.get(limits, limit) >= value);
   const isWanted = (variant: Variant) =>
     name

@@ -82,6 +82,11 @@ def check_case(case, folder, device):
 
 
 def _compare(case, ours, theirs):
+    if isinstance(theirs, list):
+        assert isinstance(ours, list), f"{case.name}: no sequence"
+        for own, other in zip(ours, theirs, strict=True):
+            _compare(case, own, _array(other))
+        return
     assert ours.shape == theirs.shape, f"{case.name}: shape {ours.shape}, not {theirs.shape}"
     if "float" not in theirs.dtype.name:
         np.testing.assert_array_equal(ours, theirs, case.name, strict=True)
