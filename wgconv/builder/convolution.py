@@ -26,8 +26,7 @@ def convolve(
         return _volume(g, x, weight, bias, window, groups, transposed)
     if window.rank == 2:
         return g.add(planar(weight, bias, window, groups, transposed), x)
-    pads = (0, *window.before, 0, *window.after)
-    row = Window.of((1, *window.kernel), (1, *window.stride), (1, *window.dilation), pads)
+    row = window.as_row()
     row_weight = weight.reshaped(weight.shape[:2] + row.kernel)
     y = convolve(g, g.unsqueeze(x, [2]), row_weight, bias, row, groups, transposed)
     return g.reshape(y, (*y.shape[:2], y.shape[3]))

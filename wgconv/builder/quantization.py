@@ -100,8 +100,7 @@ def convolve_integers(
     if window.rank > 2:
         raise UnsupportedError("exact sums over three axes are not supported")
     if window.rank == 1:
-        pads = (0, *window.before, 0, *window.after)
-        row = Window.of((1, *window.kernel), (1, *window.stride), (1, *window.dilation), pads)
+        row = window.as_row()
         row_weight = weight.reshaped(weight.shape[:2] + row.kernel)
         assert isinstance(row_weight, QuantizedConstant)
         y = convolve_integers(g, g.unsqueeze(x, [2]), x_zero, row_weight, row, groups)

@@ -70,6 +70,11 @@ class Window:
         axes = zip(sizes, self.stride, self.extent, self.before, self.after, strict=True)
         return tuple((n - 1) * s + extent - before - after for n, s, extent, before, after in axes)
 
+    def as_row(self) -> Window:
+        """With one more axis in front, along which it is one element wide."""
+        pads = (0, *self.before, 0, *self.after)
+        return Window.of((1, *self.kernel), (1, *self.stride), (1, *self.dilation), pads)
+
     def unpadded(self) -> Window:
         return Window.of(self.kernel, self.stride, self.dilation)
 

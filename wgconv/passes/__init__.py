@@ -10,6 +10,7 @@ from wgconv.passes.epilogue_fusion import absorb_constants, fuse_epilogues
 from wgconv.passes.naming import name_nodes
 from wgconv.passes.outputs import copy_shared_outputs
 from wgconv.passes.quantization import use_quantized_operators
+from wgconv.passes.quantization_steps import simplify_quantization
 from wgconv.passes.sibling_products import merge_sibling_products
 from wgconv.passes.simplify import simplify
 
@@ -18,6 +19,7 @@ PASSES: tuple[Callable[[Graph], Graph], ...] = (
     eliminate_common_subexpressions,
     simplify,
     use_quantized_operators,
+    simplify_quantization,
     absorb_constants,
     fuse_elementwise,
     fuse_attention,

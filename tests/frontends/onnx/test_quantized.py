@@ -226,6 +226,23 @@ def test_a_nan_is_not_lost_in_dynamic_quantisation(device, precision):
 
 
 @slow
+@pytest.mark.parametrize("scales", [(4, 1), (1,), (5,)], ids=["by channel", "one", "by position"])
+def test_integer_sums_along_one_axis_take_any_factor(device, scales):
+    x, w = integers((2, 6, 5), "uint8"), integers((4, 3, 3), "uint8", seed=1)
+    model = parse(
+        """(uint8[2, 6, 5] x) => (float[2, 4, 5] y) {
+            sums = ConvInteger<group = 2, pads = [1, 1]>(x, w, zero, zero)
+            real = Cast<to = 1>(sums)
+            y = Mul(real, scales)
+        }""",
+        w=w,
+        zero=np.uint8(77),
+        scales=noise(*scales),
+    ).SerializeToString()
+    assert_close(wgconv.load(model, device=device)(x), *as_written(model, {"x": x}), 1e-6)
+
+
+@slow
 def test_integer_sums_are_exact_where_floats_are_not(device):
     a, b = integers((2, 3001), "uint8") | 192, integers((3001, 3), "uint8", seed=1) | 192
     model = parse("(uint8[2, 3001] a) => (int32[2, 3] y) { y = MatMulInteger(a, b) }", b=b)

@@ -71,7 +71,9 @@ class IntegerConv(EpilogueOp):
         symmetric = weight.limits[0] - zero.max() >= -128 and weight.limits[-1] - zero.min() <= 127
         channels = (conv.out_channels,)
         scale = Constant(channels, np.resize, (weight.scale, channels))
-        return IntegerConv(replace(conv, weight=weight.centered, scale=scale), symmetric, exact)
+        return IntegerConv(
+            replace(conv, weight=weight.centered, scale=scale), bool(symmetric), exact
+        )
 
     def shape(self, *inputs: Shape) -> Shape:
         if inputs[1:3] != ((), ()):
@@ -127,7 +129,7 @@ class IntegerConv(EpilogueOp):
             *(emitter.constant(words, INT32), scale.buffer, zero.buffer),
             constants={
                 "UNSIGNED": source.dtype.kind == "u",
-                "SYMMETRIC": bool(self.symmetric),
+                "SYMMETRIC": self.symmetric,
                 "EXACT": self.exact,
                 "INTEGER_RESULT": output.dtype.kind != "f",
             },

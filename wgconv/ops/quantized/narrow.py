@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from wgconv.ir import (
     FLOAT,
     Array,
+    Buffer,
     Constant,
     Emitter,
     Op,
@@ -83,28 +84,11 @@ class NarrowConv(Conv):
                 constants=constants,
                 defines=defines,
             )
-            return
-        panels, columns = (
-            ceil_div(4 * problem.depth, weights.PANEL),
-            problem.blocks * problem.columns,
-        )
-        matrices = emitter.scratch(_decoded_elements(problem) * source.dtype.itemsize)
-        emitter.launch(
-            "decode_weights",
-            *(matrices, codes, table),
-            groups=(ceil_div(panels * weights.PANEL // 4 * columns, 256), 1, 1),
-            push={
-                "depth": problem.depth,
-                "tap": problem.block_in4,
-                "scale_depth": block // 4 or problem.block_in4,
-                "columns": columns,
-                "block_columns": problem.columns,
-                "panels": panels,
-            },
-            constants={"PANELS": isinstance(kernel, CooperativeGemm)},
-            defines=defines,
-        )
-        kernel.emit(emitter, problem, replace(operands, matrices=matrices))
+        else:
+            matrices = emitter.scratch(_decoded_elements(problem) * source.dtype.itemsize)
+            in_panels = isinstance(kernel, CooperativeGemm)
+            _decode(emitter, problem, block, in_panels, defines, matrices, codes, table)
+            kernel.emit(emitter, problem, replace(operands, matrices=matrices))
 
     def variants(self, shapes: Sequence[Shape], target: Target) -> Sequence[Op]:
         if not self.stays_narrow:
@@ -128,6 +112,31 @@ def _ranked(problem: ConvProblem, block: int, target: Target) -> list[NarrowKern
     if problem.flops < _LEAST_FLOPS_TO_DECODE * target.compute_units:
         return [*sliced[:4], *decoding, *sliced[4:]]
     return [*decoding, *sliced]
+
+
+def _decode(
+    emitter: Emitter,
+    problem: ConvProblem,
+    block: int,
+    in_panels: bool,
+    defines: Mapping[str, int],
+    *buffers: Buffer,
+) -> None:
+    emitter.launch(
+        "decode_weights",
+        *buffers,
+        groups=(ceil_div(_decoded_elements(problem) // 16, 256), 1, 1),
+        push={
+            "depth": problem.depth,
+            "tap": problem.block_in4,
+            "scale_depth": block // 4 or problem.block_in4,
+            "columns": problem.blocks * problem.columns,
+            "block_columns": problem.columns,
+            "panels": ceil_div(4 * problem.depth, weights.PANEL),
+        },
+        constants={"PANELS": in_panels},
+        defines=defines,
+    )
 
 
 def _decoded_elements(problem: ConvProblem) -> int:

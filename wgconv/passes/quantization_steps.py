@@ -1,0 +1,90 @@
+"""Drop the quantising steps that change nothing, and move others to where they can fuse.
+
+dequantize(quantize(transpose(dequantize(x))))   becomes   transpose(dequantize(x))
+quantize(concat(a, b))                           becomes   concat(quantize(a), quantize(b))
+
+It runs after products have taken the integers that a round trip would do away with.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import partial
+from types import UnionType
+from typing import TypeGuard
+
+from wgconv.ir import Graph, Node, Op, Value
+from wgconv.ops.elementwise import Elementwise
+from wgconv.ops.movement import Concat, Reshape, Slice, Transpose
+from wgconv.ops.pool import Pool
+from wgconv.passes.patterns import Kind, Pattern, Rewriter, Rule, rewrite, rule
+
+
+def simplify_quantization(graph: Graph) -> Graph:
+    if not any(applies(node, pattern.kind) for node in graph.nodes for pattern in _QUANTIZING):
+        return graph
+    early = partial(_quantized_early, graph.reader_counts())
+    return rewrite(graph, [_round_trip, *(Rule(pattern, early) for pattern in _QUANTIZING)])
+
+
+def producer_of(graph: Rewriter, x: Value, past: type[Op] | UnionType = Reshape) -> Node | None:
+    """The node that computes a value, but for reshapes or other operators."""
+    node = graph.producers.get(x)
+    while node and isinstance(node.op, past):
+        node = graph.producers.get(node.inputs[0])
+    return node
+
+
+def applies(node: Node, function: Kind) -> bool:
+    return isinstance(node.op, Elementwise) and node.op.function == function
+
+
+def undoes(node: Node | None, function: str, other: Node) -> TypeGuard[Node]:
+    """Whether a node applies a function with the one scale and zero point that `other` has."""
+    if node is None or not applies(node, function):
+        return False
+    pairs = zip(node.inputs[1:], other.inputs[1:], strict=True)
+    return all(a.dtype == b.dtype and a.scalar == b.scalar is not None for a, b in pairs)
+
+
+@rule(Pattern("dequantize", Pattern("quantize", "x", "scale", "zero", name="inner"), "s", "z"))
+def _round_trip(graph: Rewriter, x: Value, inner: Node, **parameters: Value) -> Value | None:
+    """Quantisers wrap each move in a pair of steps that change nothing."""
+    earlier = producer_of(graph, x, Reshape | Transpose | Slice)
+    idle = undoes(inner, "quantize", graph.root) and undoes(earlier, "dequantize", inner)
+    return x if idle else None
+
+
+def _quantized_early(
+    readers: Counter[Value], graph: Rewriter, x: Value, scale: Value, **zero: Value
+) -> Value | None:
+    """Concatenation and max pooling take bytes, so the quantising can fuse with what is before."""
+    root = graph.root
+
+    def earlier(value: Value) -> Value | None:
+        node = graph.producers.get(value)
+        if applies(root, "quantize") and undoes(node, "dequantize", root):
+            return node.inputs[0]
+        if node is None or readers[value] > 1 or not _commutes(node.op):
+            return None
+        parts = (earlier(x) or graph.add(root.op, x, *root.inputs[1:]) for x in node.inputs)
+        return graph.add(node.op, *parts)
+
+    one_for_all = all(each.shape == () for each in root.inputs[1:])
+    return earlier(x) if one_for_all and (scale.scalar or 0) > 0 else None
+
+
+def _commutes(op: Op) -> bool:
+    """Whether it gives the same before a rising function as after it."""
+    if not isinstance(op, Pool):
+        return isinstance(op, Concat)
+    # A window that holds only padding gives a number that no function has been applied to.
+    pads = zip(op.before, op.after, op.kernel, strict=True)
+    never_empty = op.border() == "edge" and all(max(a, b) < size for a, b, size in pads)
+    return op.kind == "max" and never_empty
+
+
+_QUANTIZING = (
+    Pattern("quantize", "x", "scale", "zero"),
+    Pattern("quantize_symmetric", "x", "scale"),
+)
