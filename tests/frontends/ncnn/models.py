@@ -52,7 +52,7 @@ def run_ncnn(path, *inputs, outputs=()):
                 for name, items in results.items():
                     status, blob = extractor.extract(name)
                     assert status == 0
-                    items.append(np.array(blob))
+                    items.append(np.zeros((0, 6), np.float32) if blob.empty() else np.array(blob))
     return {name: np.stack(items) for name, items in results.items()}
 
 

@@ -36,13 +36,15 @@ def folder(tmp_path):
 @pytest.mark.parametrize("source", models("*.param"))
 def test_a_network_agrees_with_ncnn(source, folder, device):
     path = with_random_weights(source, folder)
-    model = wgconv.load(path, device=device)
-    hint = read_layers(path)[0].settings
-    side = SIDES.get(source.stem) or hint.integer(0, 224)
+    first, *_, last = read_layers(path)
+    side = SIDES.get(source.stem) or first.settings.integer(0, 224)
     x = noise(1, 3, side, side)
+    # Random weights leave many scores tied, so what goes into the last layer is compared.
+    model = wgconv.load(path, device=device, outputs=[*last.inputs, *last.outputs])
     result = model(x)
-    for name, expected in run_ncnn(path, x).items():
-        assert_close(result[name] if isinstance(result, dict) else result, expected, 1e-3)
+    for name, expected in run_ncnn(path, x, outputs=last.inputs).items():
+        assert_close(result[name], expected, 1e-3)
+    assert np.isfinite(result[last.outputs[0]]).all()
 
 
 @pytest.mark.parametrize("source", models("llm/*.param"))

@@ -68,6 +68,8 @@ CONVOLUTIONS = [
         "Convolution3D 0=4 1=3 21=2 3=2 23=1 4=1 24=0 17=1 5=1 6=432", CDHW, weights=filters(432, 4)
     ),
     case("ConvolutionDepthWise3D 0=6 1=2 4=-233 6=48 7=6 9=1", CDHW, weights=filters(48)),
+    case("ConvolutionDepthWise3D 0=6 1=2 4=-234 6=48 7=6", CDHW, weights=filters(48)),
+    case("Pooling3D 0=1 1=2 5=3", CDHW),
     case("Deconvolution3D 0=2 1=3 3=2 4=1 18=1 20=0 5=1 6=324", CDHW, weights=filters(324, 2)),
     case("DeconvolutionDepthWise3D 0=4 1=2 3=2 6=96 7=2", CDHW, weights=filters(96)),
 ]

@@ -44,9 +44,11 @@ def same_padded(window: Window, sizes: Shape, more_after: bool) -> Window:
     """Where any axis needs padding, ncnn also crops those that have positions to spare."""
     axes = zip(sizes, window.stride, window.extent, strict=True)
     totals = [(size - 1) // stride * stride + extent - size for size, stride, extent in axes]
-    if min(totals) >= 0 or max(totals) <= 0:
-        return window.same_padded(sizes, more_after)
+    if max(totals) <= 0:
+        return window.unpadded()
     halves = [math.trunc(total / 2) for total in totals]
     before = halves if more_after else [t - half for t, half in zip(totals, halves, strict=True)]
+    if window.rank == 3:  # The depth has more after it either way.
+        before[0] = halves[0]
     after = [total - count for total, count in zip(totals, before, strict=True)]
     return replace(window, before=tuple(before), after=tuple(after))
