@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from wgconv.builder.builder import Builder
 from wgconv.builder.masks import positions
 from wgconv.ir import BOOL, INT64, Shape, Value
@@ -12,6 +14,23 @@ from wgconv.ops.shapes import replaced
 from wgconv.ops.sort import TopK
 
 _ON_BOOLEANS = {"add": "max", "mul": "min"}
+
+_LONGEST_TABLE = 4096
+
+
+def take(g: Builder, data: Value, axis: int, indices: Value) -> Value:
+    """`Builder.gather`, or a slice or a table where the indices are constant."""
+    size, shape = data.shape[axis], data.shape[:axis] + indices.shape + data.shape[axis + 1 :]
+    if indices.constant is None or not 0 < indices.size <= _LONGEST_TABLE:
+        return g.gather(data, axis, indices)
+    # Positions that are known beforehand need no check on the device, and tile with their data.
+    known = indices.constant.array()
+    if indices.dtype.kind != "i" or known.min() < -size or known.max() >= size:
+        raise ValueError(f"an index is out of range for axis {axis} of shape {data.shape}")
+    if indices.size == 1:
+        start = known.item() % size
+        return g.reshape(g.cut(data, {axis: range(start, start + 1)}), shape)
+    return g.reshape(g.index_select(data, axis, known.astype(np.int64) % size), shape)
 
 
 def gather_nd(g: Builder, data: Value, indices: Value, batch_dims: int = 0) -> Value:

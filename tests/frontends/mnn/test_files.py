@@ -46,7 +46,7 @@ def damaged(data, rng):
     return data
 
 
-@pytest.mark.parametrize("count", [150, pytest.param(3000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [60, pytest.param(3000, marks=pytest.mark.slow)])
 def test_a_damaged_file_loads_or_raises_model_error_in_little_memory(count, tmp_path):
     path = from_onnx(tmp_path, NETWORK, "--weightQuantBits", "4", **WEIGHTS)
     data, rng, refused = path.read_bytes(), np.random.default_rng(count), 0

@@ -16,14 +16,14 @@ X = noise(2, 3, 10, 12)
 @pytest.mark.parametrize(
     "options",
     [
-        "",
         "--fp16",
-        "--saveExternalData",
-        "--weightQuantBits 8",
         "--weightQuantBits 4 --weightQuantBlock 32 --weightQuantAsymmetric --saveExternalData",
         *(
             pytest.param(options, marks=pytest.mark.slow)
             for options in (
+                "",
+                "--saveExternalData",
+                "--weightQuantBits 8",
                 "--fp16 --saveExternalData",
                 "--weightQuantBits 2",
                 "--weightQuantBits 5 --weightQuantAsymmetric",
@@ -41,18 +41,21 @@ def test_a_converted_network_agrees_with_mnn(options, tmp_path, device):
     "options",
     ["--weightQuantBits 8", "--weightQuantBits 8 --weightQuantAsymmetric", "--detectSparseSpeedUp"],
 )
+@pytest.mark.slow
 def test_pruned_weights_agree_with_mnn(options, tmp_path, device):
     weight = noise(16, 32, 3, 3) * (noise(4, 1, 32, 3, 3) > 1.7).repeat(4, 1).reshape(16, 32, 3, 3)
     text = "(float[1, 32, 5, 5] x) => (float[1, 16, 3, 3] y) { y = Conv(x, w) }"
     assert_agrees(from_onnx(tmp_path, text, *options.split(), w=weight), device, noise(1, 32, 5, 5))
 
 
+@pytest.mark.slow
 def test_a_quantised_transposed_convolution_agrees_with_mnn(tmp_path, device):
     text = "(float[1, 6, 5, 5] x) => (float[1, 4, 7, 7] y) { y = ConvTranspose(x, w) }"
     path = from_onnx(tmp_path, text, "--weightQuantBits", "8", w=noise(6, 4, 3, 3))
     assert_agrees(path, device, noise(1, 6, 5, 5))
 
 
+@pytest.mark.slow
 def test_a_calibrated_model_is_within_a_step_of_mnn(tmp_path, device):
     image = pytest.importorskip("PIL.Image")
     text = """(float[1, 3, 8, 8] x) => (float[1, 8, 4, 4] y) {

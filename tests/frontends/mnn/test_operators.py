@@ -16,7 +16,7 @@ FRACTIONS = Given(np.linspace(0.05, 0.95, 12, dtype=np.float32))
 WHOLE, DIVISORS = Given(np.int32([-7, 0, 5, 9, 3])), Given(np.int32([2, 3, -2, 9, 1]))
 
 
-@dataclass
+@dataclass(eq=False)
 class Case:
     type: str
     parameters: tuple | None
@@ -112,6 +112,7 @@ FUNCTIONS = [
 ]
 ARITHMETIC = [
     case("UnaryOp", "UnaryOp", Given(FRACTIONS.array + 1), opType="ACOSH"),
+    case("UnaryOp", "UnaryOp", Given(np.arange(-3, 3, 0.25, np.float32)), opType="ROUND"),
     case("BinaryOp", "BinaryOp", FRACTIONS, 2.5, opType="POW"),
     case("BinaryOp", "BinaryOp", X, noise(4, 1, 1), opType="ADD", activationType=1),
     case("Eltwise", "Eltwise", X, Given(X.array[::-1]), X, type="MAXIMUM"),
@@ -242,16 +243,14 @@ RECURRENT = [
 CASES = WINDOWS + RESAMPLING + ARITHMETIC + SHAPES + MOVEMENT + RECURRENT
 
 
-def firsts_and_slow_others(cases):
-    """Only the first case of each type is in every run."""
-    firsts = {case.type: case for case in reversed(cases)}
-    return [
-        pytest.param(case, marks=() if firsts[case.type] is case else pytest.mark.slow)
-        for case in cases
-    ]
+IN_EVERY_RUN = [WINDOWS[1], RESAMPLING[2], SHAPES[7], MOVEMENT[0]]
+EACH = [
+    pytest.param(case, id=case.type, marks=() if case in IN_EVERY_RUN else pytest.mark.slow)
+    for case in CASES + FUNCTIONS
+]
 
 
-@pytest.mark.parametrize("case", firsts_and_slow_others(CASES + FUNCTIONS), ids=lambda c: c.type)
+@pytest.mark.parametrize("case", EACH)
 def test_an_operator_agrees_with_mnn(case, tmp_path, device):
     path = from_operator(tmp_path, case.type, case.parameters, case.operands, case.outputs)
     assert_agrees(path, device, *(each for each in case.operands if isinstance(each, Given)))

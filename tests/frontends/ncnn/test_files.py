@@ -153,3 +153,9 @@ def test_a_damaged_param_only_ever_raises_model_error(tmp_path):
         except wgconv.ModelError:
             refused += 1
     assert refused > 200
+
+
+def test_layers_beyond_the_declared_count_are_ignored_as_in_ncnn(tmp_path):
+    path = save(tmp_path, ["Input x 0 1 x", "ReLU y 1 1 x y"])
+    path.write_text(path.read_text() + "Noop z 1 1 y z\n")
+    assert [port.name for port in wgconv.load(path).outputs] == ["y"]

@@ -87,10 +87,17 @@ def convolution(node: FileNode) -> Apply:
                 window = geometry.transposed(kernel, sizes, wanted)
             else:
                 window = geometry.forward(kernel, sizes)
-            return convolve_values(g, x, weight, next(iter(bias), None), window, groups, transposed)
+            addend = next(iter(bias), None)
+            is_product = sizes == (1, 1) and window == Window.of((1, 1)) and groups == 1
+            if is_product and weight.constant and not transposed:
+                # The converter writes matrix products so, with each row as an image.
+                matrix = weight.constant.reshaped(weight.shape[:2])
+                y = g.dense(g.reshape(x, x.shape[:2]), matrix, addend)
+                return g.unsqueeze(geometry.activate(g, y), [2, 3])
+            y = convolve_values(g, x, weight, addend, window, groups, transposed)
+            return geometry.activate(g, y)
 
-        y = geometry.activate(g, on_images(node, g, _in_steps(g, x, before), slide))
-        return _in_steps(g, y, after)
+        return _in_steps(g, on_images(node, g, _in_steps(g, x, before), slide), after)
 
     return apply
 

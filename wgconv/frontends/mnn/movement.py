@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from wgconv.builder import Builder, axis_of
-from wgconv.builder.indexing import gather_nd, scatter_elements, scatter_nd
+from wgconv.builder.indexing import gather_nd, scatter_elements, scatter_nd, take
 from wgconv.builder.masks import one_hot
 from wgconv.frontends.mnn.fields import choose
 from wgconv.frontends.mnn.table import Apply, FileNode, Ints, Numbers, on_images, operator
@@ -201,7 +201,7 @@ def gather(node: FileNode) -> Apply:
     stored = (node.parameters.integer(0),) if node.parameters_code == _AXIS_PARAMETERS else ()
 
     def apply(g: Builder, x: Value, indices: Value, axis: Ints = (0,)) -> Value:
-        return g.gather(x, axis_of(x, *(stored or axis)), indices)
+        return take(g, x, axis_of(x, *(stored or axis)), indices)
 
     return apply
 

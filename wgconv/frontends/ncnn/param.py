@@ -117,16 +117,17 @@ def read_layers(path: Path) -> list[Layer]:
     if any(words[0] == "pnnx.Input" for _, words in lines):
         raise ModelError(f"{path} is pnnx's own format; give the .ncnn.param that it also writes")
 
-    layers = []
-    for number, words in lines[2:]:
+    # Like ncnn, it reads no more layers than are declared: one of ncnn's own files has more.
+    declared, layers = int(lines[1][1][0]), []
+    for number, words in lines[2 : 2 + declared]:
         try:
             layers.append(_layer(words, number))
         except ValueError as error:
             raise ModelError(f"{path}:{number}: {printable(str(error))}") from None
-    declared = int(lines[1][1][0])
-    if declared != len(layers):
-        cause = "is truncated" if declared > len(layers) else "has a wrong count"
-        raise ModelError(f"{path} {cause}: it declares {declared} layers and holds {len(layers)}")
+    if declared > len(layers):
+        raise ModelError(
+            f"{path} is truncated: it declares {declared} layers and holds {len(layers)}"
+        )
     return layers
 
 

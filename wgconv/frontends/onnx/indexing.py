@@ -2,33 +2,18 @@
 
 from typing import Literal
 
-import numpy as np
-
 from wgconv.builder import Builder, axis_of
-from wgconv.builder.indexing import gather_nd, scatter_along, scatter_elements, scatter_nd
+from wgconv.builder.indexing import gather_nd, scatter_along, scatter_elements, scatter_nd, take
 from wgconv.builder.masks import positions
 from wgconv.frontends.onnx.table import operator
 from wgconv.ir import INT32, Value
-
-_LONGEST_TABLE = 4096
 
 Reduction = Literal["none", "add", "mul", "max", "min", "mean"]
 
 
 @operator("Gather")
 def gather(g: Builder, data: Value, indices: Value, *, axis: int = 0) -> Value:
-    axis = axis_of(data, axis)
-    size, shape = data.shape[axis], data.shape[:axis] + indices.shape + data.shape[axis + 1 :]
-    if indices.constant is None or not 0 < indices.size <= _LONGEST_TABLE:
-        return g.gather(data, axis, indices)
-    # Positions that are known beforehand need no check on the device, and tile with their data.
-    known = indices.constant.array()
-    if indices.dtype.kind != "i" or known.min() < -size or known.max() >= size:
-        raise ValueError(f"an index is out of range for axis {axis} of shape {data.shape}")
-    if indices.size == 1:
-        start = known.item() % size
-        return g.reshape(g.cut(data, {axis: range(start, start + 1)}), shape)
-    return g.reshape(g.index_select(data, axis, known.astype(np.int64) % size), shape)
+    return take(g, data, axis_of(data, axis), indices)
 
 
 @operator("GatherElements")
