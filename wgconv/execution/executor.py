@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeVar, cast
 
 import numpy as np
@@ -40,9 +41,12 @@ _LEAST_NODES = 50
 class Executor:
     """A network's compiled graphs and plans on a device."""
 
-    def __init__(self, device: Device, half: bool, budget: int | None, autotune: bool) -> None:
+    def __init__(
+        self, device: Device, half: bool, budget: int | None, autotune: bool, open_sizes: bool
+    ) -> None:
         self.device, self.budget = device, budget
         self._half, self._autotune, self._given_budget = half, autotune, budget
+        self._target = replace(kernels.target(device, half), open_sizes=open_sizes)
         self._lock = threading.RLock()
         self._plans = Plans(device, budget)
         self._compiled: OrderedDict[Hashable, CompiledGraph] = OrderedDict()
@@ -117,7 +121,7 @@ class Executor:
 
     def _compile(self, graph: Graph, inputs: Mapping[str, Data]) -> CompiledGraph:
         config = LoweringConfig(
-            kernels.target(self.device, self._half),
+            self._target,
             self._half,
             frozenset(v for name, v in graph.inputs.items() if _is_half_tensor(inputs[name])),
             self.budget,

@@ -204,7 +204,9 @@ class Network:
             if len(self._executors) == _MOST_DEVICES:
                 del self._executors[next(iter(self._executors))]
             half = self._precision == "fp16"
-            self._executors[device] = Executor(device, half, self._budget, self._autotune)
+            sizes = (size for port in self.inputs for size in (port.shape or ())[1:])
+            varied = not all(isinstance(size, int) for size in sizes)
+            self._executors[device] = Executor(device, half, self._budget, self._autotune, varied)
         return self._executors[device]
 
     def _chosen_device(self, tensors: Sequence[Tensor]) -> Device:

@@ -92,6 +92,9 @@ class Target:
     subgroup_size: int | None = None
     """The invocations in a subgroup of a kernel that uses such matrices, where it is known."""
 
+    open_sizes: bool = False
+    """Whether the model leaves sizes other than the batch open, so that many shapes will come."""
+
     def holds(self, threads: int, shared_bytes: int) -> bool:
         """Whether the limits allow a workgroup that has all its invocations along x."""
         return (

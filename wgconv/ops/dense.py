@@ -5,21 +5,23 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from wgconv.ir import Constant, Emitter, Layout, Operand, Shape, Target
-from wgconv.ops.conv import Conv
+from wgconv.ops.conv import Conv, choice
 from wgconv.ops.elementwise import Argument, Expression, call
 from wgconv.ops.elementwise.expression import Application, subexpressions
 
-_LEAST_ROWS_ON_CPU = 16  # With fewer, most of a workgroup would work in vain.
+# Up to these sizes a layer takes microseconds with any tile, which would not repay compiling one.
+_FEW_ROWS, _FEW_WEIGHTS = 512, 1 << 20
+_USUAL_ROWS = 128
 
 
-def is_dense_layer(weight: Shape, result: Shape, operands: Sequence[Shape], target: Target) -> bool:
+def is_dense_layer(weight: Shape, result: Shape, operands: Sequence[Shape]) -> bool:
     """Whether rows are pixels of NHWC4, and every operand is one that a convolution reads."""
     return (
         math.prod(weight[:-2]) == 1
         and all(side > 0 and side % 4 == 0 for side in weight[-2:])
-        and (not target.cpu or math.prod(result[:-1]) >= _LEAST_ROWS_ON_CPU)
         and all(
             shape[-1:] == result[-1:] and math.prod(shape) in (result[-1], math.prod(result))
             for shape in operands
@@ -46,13 +48,24 @@ def emit_dense(
             operands[1:],
         )
     conv = Conv(weight.reshaped((*weight.shape, 1, 1)), bias, epilogue=epilogue)
+    if emitter.target.open_sizes:
+        conv = _for_any_length(conv, _as_pixels(x).shape, emitter.target)
     conv.emit(emitter, [_as_pixels(each) for each in (x, *operands)], _as_pixels(output))
+
+
+def _for_any_length(conv: Conv, shape: Shape, target: Target) -> Conv:
+    """A small layer keeps one kernel, however many tokens a call brings."""
+    if shape[3] > _FEW_ROWS or math.prod(conv.filters.shape) > _FEW_WEIGHTS:
+        return conv
+    usual = choice.ranked(conv.problem((*shape[:3], _USUAL_ROWS)), target)[0]
+    return replace(conv, algorithm=usual) if usual.fits(conv.problem(shape), target) else conv
 
 
 def _is_constant_row(operand: Operand) -> bool:
     return operand.constant is not None and math.prod(operand.shape[:-1]) == 1
 
 
+@lru_cache(maxsize=64)
 def _after_bias(epilogue: Expression) -> Expression | None:
     """What is left of an expression that uses its first two arguments only as their sum."""
     x, bias = Argument(0), Argument(1)

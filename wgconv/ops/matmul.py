@@ -101,7 +101,7 @@ class MatMul(EpilogueOp):
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         a, b, *operands = inputs
         target, shapes = emitter.target, [operand.shape for operand in operands]
-        dense = not self.transpose_a and is_dense_layer(b.shape, output.shape, shapes, target)
+        dense = not self.transpose_a and is_dense_layer(b.shape, output.shape, shapes)
         if dense and b.constant:
             matrix = b.constant.reshaped(b.shape[-2:])
             weight = matrix if self.transpose_b else _transposed(matrix)
