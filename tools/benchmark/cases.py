@@ -78,14 +78,15 @@ class Geometry:
                 x = self._apply(model, x)
             model.average(x)
             return model
-        # The layers are branches from one input, merged by a maximum, which nobody fuses. A model
-        # with fewer branches merges as often, so that this cost cancels. Merging whole tensors
-        # keeps the GPU busier than the host, behind whose time a layer's could otherwise hide.
+        # The layers are branches from one input, merged by a maximum. A model with fewer branches
+        # merges as often, so that this cost cancels, and a pooling of single pixels keeps the
+        # merges from being fused. Merging whole tensors keeps the GPU busier than the host, behind
+        # whose time a layer's could otherwise hide.
         total = None
         for index in range(most):
             if index < count:
                 x = self._apply(model, model.input)
-            total = x if total is None else model.maximum(total, x)
+            total = x if total is None else model.max_pool(model.maximum(total, x), 1, stride=1)
         model.max_pool(total, 1, stride=total.shape[2])
         return model
 

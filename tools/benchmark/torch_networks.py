@@ -71,9 +71,19 @@ def _bert(batch: int, small: bool, width: int, layers: int) -> Network:
 
 
 def yolo(batch: int, small: bool) -> Network:
-    module, inputs = Yolo(), _pictures(batch, 64 if small else 640)
-    _calibrated(module.network, inputs["input"].shape[-1])
+    module, side = Yolo(), 64 if small else 640
+    # Blobs, since noise looks the same everywhere to the deeper layers.
+    blobs = nn.functional.interpolate(torch.rand(batch, 3, 20, 20), side, mode="bilinear")
+    inputs = {"input": blobs}
+    _calibrated(module.network, side)
     with torch.no_grad():
+        # Scores that are nearly tied would leave it to rounding which boxes are kept.
+        for level, head in zip(
+            module.network(inputs["input"]), module.network.classes, strict=True
+        ):
+            deviation, mean = torch.std_mean(level[0, -Yolo.CLASSES :], dim=(1, 2))
+            head[-1].weight.div_(deviation[:, None, None, None])
+            head[-1].bias.sub_(mean).div_(deviation).sub_(6)
         scores = module.candidates(inputs["input"])[1]
     ranked = scores.sort(descending=True).values
     last = min(CANDIDATES, len(ranked) // 2)
