@@ -22,11 +22,11 @@ class NodeBuilder:
 
     def add_all(self, op: Op, *inputs: Value) -> tuple[Value, ...]:
         """The results of an operator that may have several."""
-        rank = max((len(value.shape) for value in inputs), default=0)
-        if rank > MAX_RANK:
-            raise UnsupportedError(
-                f"tensors of rank {rank} are not supported, only up to {MAX_RANK}"
-            )
+        for value in inputs:
+            if len(value.shape) > MAX_RANK:
+                raise UnsupportedError(
+                    f"tensors of rank {len(value.shape)} are not supported, only up to {MAX_RANK}"
+                )
         return fold_op(op, inputs) or self.graph.add_node(op, *inputs, name=self.name).outputs
 
     def add(self, op: Op, *inputs: Value) -> Value:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from enum import Enum
+from functools import lru_cache
 from typing import NamedTuple
 
 from wgconv.ir.types import DType, Shape
@@ -34,6 +35,7 @@ def stored_elements(shape: Shape, layout: Layout) -> int:
     return math.prod(shape)
 
 
+@lru_cache(maxsize=256)
 def stored_strides(shape: Shape, layout: Layout) -> Shape:
     """The distance, in elements, between neighbours along each logical axis."""
     if layout is Layout.NHWC4:

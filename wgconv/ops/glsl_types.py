@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from wgconv.ir import FLOAT, HALF, DType
 
 # By NumPy's name: the scalar, and the vector of four.
@@ -20,6 +22,7 @@ _TYPES = {
 }
 
 
+@cache
 def buffer_element(dtype: DType, wide: bool) -> str:
     """The element of a buffer that is accessed four at a time if `wide`, else one at a time."""
     scalar, vector = _TYPES[dtype.name]

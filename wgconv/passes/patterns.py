@@ -103,7 +103,8 @@ class Rewriter:
         """Add a node, and give what the first rule that applies puts in place of its result."""
         self.root = node
         self.result.nodes.append(node)
-        self.producers.update(dict.fromkeys(node.outputs, node))
+        for output in node.outputs:
+            self.producers[output] = node
         for each in rules:
             for bound in each.pattern.matches(node.output, self.producers, {}):
                 value = each.function(self, **bound)
@@ -121,8 +122,9 @@ def rewrite(graph: Graph, rules: Iterable[Rule]) -> Graph:
     rewriter = Rewriter(graph)
     replaced: dict[Value, Value] = {}
     for node in graph.nodes:
-        inputs = map(replaced.get, node.inputs, node.inputs)
-        if value := rewriter.visit(node.reading(inputs), by_kind[_kind(node)]):
+        if not replaced.keys().isdisjoint(node.inputs):
+            node = node.reading(replaced.get(value, value) for value in node.inputs)
+        if value := rewriter.visit(node, by_kind[_kind(node)]):
             replaced[node.output] = value
     outputs = {name: replaced.get(value, value) for name, value in graph.outputs.items()}
     return Graph(graph.inputs, ancestors(rewriter.result.nodes, outputs.values()), outputs)

@@ -6,6 +6,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -32,6 +33,9 @@ from wgconv.ops.epilogue import MAX_OPERANDS, NO_EPILOGUE, EpilogueOp
 from wgconv.ops.movement import Concat, cropped
 from wgconv.ops.shapes import aligned, half_of
 from wgconv.rounding import ceil_div
+
+_problem = lru_cache(maxsize=64)(ConvProblem)
+"""Like layers share one, and with it all that it has worked out."""
 
 
 @dataclass(frozen=True)
@@ -149,7 +153,7 @@ class Convolution(EpilogueOp):
 
     def problem(self, shape: Shape) -> ConvProblem:
         y, x = self._axis(0, shape[2]), self._axis(1, shape[3])
-        return ConvProblem(shape[0], self.in_channels, self.out_channels, self.groups, y, x)
+        return _problem(shape[0], self.in_channels, self.out_channels, self.groups, y, x)
 
     def phase_filters(self) -> Constant:
         """The filters of each phase of the output: (phases, *filters.shape[:2], taps, taps)."""
