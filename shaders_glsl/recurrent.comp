@@ -1,5 +1,6 @@
 // The loop over time of an RNN, a GRU or an LSTM. One workgroup follows one sequence in one
-// direction, so a barrier is all that parts a step from the next.
+// direction, so a barrier is all that parts a step from the next. Where a layer is too wide for
+// that, the workgroups along y share its units, and each launch is one step.
 // Everything is row-major, and a vec4 holds four hidden units, a quad:
 //   inputs   [direction][step][sequence][gate][quad]   what the input and the biases add to a gate
 //   weights  [direction][unit read][gate][quad]
@@ -25,9 +26,9 @@ layout(binding = 1) readonly buffer Inputs { stored4 inputs[]; };
 layout(binding = 2) readonly buffer Weights { stored4 weights[]; };
 layout(binding = 3) readonly buffer Vectors { stored4 vectors[]; };
 layout(binding = 4) readonly buffer Initial { stored4 initial[]; };
-// For each workgroup, the first of its steps that counts and the one after the last.
+// For each direction and sequence, the first of its steps that counts and the one after the last.
 layout(binding = 5) readonly buffer Spans { ivec2 spans[]; };
-// For each workgroup, rows of quads: the states, and then [slice][gate] of partial sums.
+// For each direction and sequence, rows of quads: the states, and then [slice][gate] of partial sums.
 layout(binding = 6) buffer Work { vec4 work[]; };
 
 layout(push_constant) uniform Sizes {
@@ -35,17 +36,28 @@ layout(push_constant) uniform Sizes {
     vec4 betas;
     float limit;  // of a gate's sum
     uint quads;
+    uint share;  // the quads of a workgroup
     uint gates;
     uint slices;  // invocations that share one sum
     uint steps;
     uint sequences;
     uint begin;  // the steps of this launch
     uint end;
+    uint starts;  // whether it first loads the initial states
     int earlier;  // steps that the spans count before step 0
 } p;
 
-// The rows of `work`. A GRU keeps its hidden state after the reset gate where an LSTM has its cell.
-const uint HIDDEN = 0, CELL = 1, RESET_HIDDEN = 1, SUMS = 2;
+// The rows of `work`. The first two hold the hidden state in turn, since other workgroups may still
+// read the old one. A GRU keeps that state after the reset gate where an LSTM has its cell.
+const uint CELL = 2, RESET_HIDDEN = 2, SUMS = 3;
+
+uint hidden_before(uint time) {
+    return time % 2;
+}
+
+uint state_before(uint time, uint state) {
+    return state == 0 ? hidden_before(time) : CELL;
+}
 
 uint direction() {
     return gl_WorkGroupID.x / p.sequences;
@@ -94,11 +106,13 @@ vec4 candidate_of(vec4 sum) {
 
 // The partial sums of a row of `work` times the weights of some gates.
 void multiply(uint row, uint first_gate, uint gates) {
-    uint columns = gates * p.quads;
+    uint columns = gates * p.share;
     uint width = p.gates * p.quads;
     for (uint task = gl_LocalInvocationID.x; task < columns * p.slices; task += THREADS) {
         uint slice = task / columns;
-        uint column = first_gate * p.quads + task % columns;
+        uint own_quad = gl_WorkGroupID.y * p.share + task % p.share;
+        if (own_quad >= p.quads) continue;
+        uint column = (first_gate + task % columns / p.share) * p.quads + own_quad;
         vec4 sum = vec4(0);
         for (uint quad = slice; quad < p.quads; quad += p.slices) {
             vec4 state = work[in_work(row, quad)];
@@ -137,7 +151,7 @@ vec4 next_of_gru(uint time, uint quad) {
     vec4 recalled = from_hidden(2, quad) + vector(0, quad);
     if (!RESETS_FIRST) recalled *= gate_of(from_both(time, 1, quad));
     vec4 candidate = candidate_of(from_input(time, 2, quad) + recalled);
-    return (1 - update) * candidate + update * work[in_work(HIDDEN, quad)];
+    return (1 - update) * candidate + update * work[in_work(hidden_before(time), quad)];
 }
 
 // The gates are input, output, forget and candidate.
@@ -159,45 +173,46 @@ vec4 next_hidden(uint time, uint quad) {
 }
 
 void main() {
-    uint own = gl_LocalInvocationID.x;
+    uint own = gl_WorkGroupID.y * p.share + gl_LocalInvocationID.x;
+    uint own_end = min((gl_WorkGroupID.y + 1) * p.share, p.quads);
     uint states = KIND == LSTM ? 2 : 1;
     uint rows = p.steps + states;
     ivec2 span = spans[gl_WorkGroupID.x] - p.earlier;
 
-    for (uint state = 0; state < states && p.begin == 0; state++) {
-        for (uint quad = own; quad < p.quads; quad += THREADS) {
-            work[in_work(state, quad)] = vec4(initial[in_rows(state, states) * p.quads + quad]);
+    for (uint state = 0; state < states && p.starts != 0; state++) {
+        for (uint quad = own; quad < own_end; quad += THREADS) {
+            uint at = in_rows(state, states) * p.quads + quad;
+            work[in_work(state_before(0, state), quad)] = vec4(initial[at]);
         }
     }
     synchronize();
 
     for (uint time = p.begin; time < p.end; time++) {
+        uint old = hidden_before(time);
         if (RESETS_FIRST) {
-            multiply(HIDDEN, 0, 2);
-            for (uint quad = own; quad < p.quads; quad += THREADS) {
+            multiply(old, 0, 2);
+            for (uint quad = own; quad < own_end; quad += THREADS) {
                 vec4 reset = gate_of(from_both(time, 1, quad));
-                work[in_work(RESET_HIDDEN, quad)] = reset * work[in_work(HIDDEN, quad)];
+                work[in_work(RESET_HIDDEN, quad)] = reset * work[in_work(old, quad)];
             }
             synchronize();
             multiply(RESET_HIDDEN, 2, 1);
         } else {
-            multiply(HIDDEN, 0, p.gates);
+            multiply(old, 0, p.gates);
         }
-        for (uint quad = own; quad < p.quads; quad += THREADS) {
-            vec4 hidden = vec4(0);
-            if (span.x <= int(time) && int(time) < span.y) {
-                hidden = next_hidden(time, quad);
-                work[in_work(HIDDEN, quad)] = hidden;
-            }
-            result[in_rows(time, rows) * p.quads + quad] = stored4(hidden);
+        bool counts = span.x <= int(time) && int(time) < span.y;
+        for (uint quad = own; quad < own_end; quad += THREADS) {
+            vec4 hidden = counts ? next_hidden(time, quad) : work[in_work(old, quad)];
+            work[in_work(hidden_before(time + 1), quad)] = hidden;
+            result[in_rows(time, rows) * p.quads + quad] = stored4(counts ? hidden : vec4(0));
         }
         synchronize();
     }
 
     for (uint state = 0; state < states && p.end == p.steps; state++) {
-        for (uint quad = own; quad < p.quads; quad += THREADS) {
+        for (uint quad = own; quad < own_end; quad += THREADS) {
             uint at = in_rows(p.steps + state, rows) * p.quads + quad;
-            result[at] = stored4(work[in_work(state, quad)]);
+            result[at] = stored4(work[in_work(state_before(p.steps, state), quad)]);
         }
     }
 }

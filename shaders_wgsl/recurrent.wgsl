@@ -1,7 +1,8 @@
 // Generated from shaders_glsl/recurrent.comp by `make regenerate`.
 
 // The loop over time of an RNN, a GRU or an LSTM. One workgroup follows one sequence in one
-// direction, so a barrier is all that parts a step from the next.
+// direction, so a barrier is all that parts a step from the next. Where a layer is too wide for
+// that, the workgroups along y share its units, and each launch is one step.
 // Everything is row-major, and a vec4 holds four hidden units, a quad:
 //   inputs   [direction][step][sequence][gate][quad]   what the input and the biases add to a gate
 //   weights  [direction][unit read][gate][quad]
@@ -78,9 +79,9 @@ const LSTM = 2i;
 @group(0) @binding(2) var<storage, read> weights: array<vec4<f32>>;
 @group(0) @binding(3) var<storage, read> vectors: array<vec4<f32>>;
 @group(0) @binding(4) var<storage, read> initial: array<vec4<f32>>;
-// For each workgroup, the first of its steps that counts and the one after the last.
+// For each direction and sequence, the first of its steps that counts and the one after the last.
 @group(0) @binding(5) var<storage, read> spans: array<vec2<i32>>;
-// For each workgroup, rows of quads: the states, and then [slice][gate] of partial sums.
+// For each direction and sequence, rows of quads: the states, and then [slice][gate] of partial sums.
 @group(0) @binding(6) var<storage, read_write> work: array<vec4<f32>>;
 
 struct Sizes {
@@ -88,22 +89,36 @@ struct Sizes {
     betas: vec4<f32>,
     limit: f32, // of a gate's sum
     quads: u32,
+    share: u32, // the quads of a workgroup
     gates: u32,
     slices: u32, // invocations that share one sum
     steps: u32,
     sequences: u32,
     begin: u32, // the steps of this launch
     end: u32,
+    starts: u32, // whether it first loads the initial states
     earlier: i32, // steps that the spans count before step 0
 }
 
 @group(0) @binding(7) var<uniform> p: Sizes;
 
-// The rows of `work`. A GRU keeps its hidden state after the reset gate where an LSTM has its cell.
-const HIDDEN = 0u;
-const CELL = 1u;
-const RESET_HIDDEN = 1u;
-const SUMS = 2u;
+// The rows of `work`. The first two hold the hidden state in turn, since other workgroups may still
+// read the old one. A GRU keeps that state after the reset gate where an LSTM has its cell.
+const CELL = 2u;
+const RESET_HIDDEN = 2u;
+const SUMS = 3u;
+
+fn hidden_before(time: u32) -> u32 {
+    return time % 2u;
+}
+
+fn state_before(time: u32, state: u32) -> u32 {
+    if state == 0u {
+        return hidden_before(time);
+    } else {
+        return CELL;
+    }
+}
 
 fn direction(gl_WorkGroupID: vec3<u32>) -> u32 {
     return gl_WorkGroupID.x / p.sequences;
@@ -180,11 +195,15 @@ fn multiply(
     gl_LocalInvocationID: vec3<u32>,
     gl_WorkGroupID: vec3<u32>,
 ) {
-    let columns = gates * p.quads;
+    let columns = gates * p.share;
     let width = p.gates * p.quads;
     for (var task = gl_LocalInvocationID.x; task < columns * p.slices; task += THREADS) {
         let slice = task / columns;
-        let column = first_gate * p.quads + task % columns;
+        let own_quad = gl_WorkGroupID.y * p.share + task % p.share;
+        if own_quad >= p.quads {
+            continue;
+        }
+        let column = (first_gate + task % columns / p.share) * p.quads + own_quad;
         var sum = vec4<f32>(0.0);
         for (var quad = slice; quad < p.quads; quad += p.slices) {
             let state = work[in_work(row, quad, gl_WorkGroupID)];
@@ -224,7 +243,7 @@ fn next_of_gru(time: u32, quad: u32, gl_WorkGroupID: vec3<u32>) -> vec4<f32> {
         recalled *= gate_of(from_both(time, 1u, quad, gl_WorkGroupID));
     }
     let candidate = candidate_of(from_input(time, 2u, quad, gl_WorkGroupID) + recalled);
-    return (1.0 - update) * candidate + update * work[in_work(HIDDEN, quad, gl_WorkGroupID)];
+    return (1.0 - update) * candidate + update * work[in_work(hidden_before(time), quad, gl_WorkGroupID)];
 }
 
 // The gates are input, output, forget and candidate.
@@ -256,45 +275,51 @@ fn main(
     @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
     @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
 ) {
-    let own = gl_LocalInvocationID.x;
+    let own = gl_WorkGroupID.y * p.share + gl_LocalInvocationID.x;
+    let own_end = min((gl_WorkGroupID.y + 1u) * p.share, p.quads);
     let states = u32(select(1i, 2i, at_run_time_bool(KIND == LSTM)));
     let rows = p.steps + states;
     let span = spans[gl_WorkGroupID.x] - p.earlier;
 
-    for (var state = 0u; state < states && p.begin == 0u; state++) {
-        for (var quad = own; quad < p.quads; quad += THREADS) {
-            work[in_work(state, quad, gl_WorkGroupID)] = initial[in_rows(state, states, gl_WorkGroupID) * p.quads + quad];
+    for (var state = 0u; state < states && p.starts != 0u; state++) {
+        for (var quad = own; quad < own_end; quad += THREADS) {
+            let at = in_rows(state, states, gl_WorkGroupID) * p.quads + quad;
+            work[in_work(state_before(0u, state), quad, gl_WorkGroupID)] = initial[at];
         }
     }
     synchronize();
 
     for (var time = p.begin; time < p.end; time++) {
+        let old = hidden_before(time);
         if RESETS_FIRST {
-            multiply(HIDDEN, 0u, 2u, gl_LocalInvocationID, gl_WorkGroupID);
-            for (var quad = own; quad < p.quads; quad += THREADS) {
+            multiply(old, 0u, 2u, gl_LocalInvocationID, gl_WorkGroupID);
+            for (var quad = own; quad < own_end; quad += THREADS) {
                 let reset = gate_of(from_both(time, 1u, quad, gl_WorkGroupID));
-                work[in_work(RESET_HIDDEN, quad, gl_WorkGroupID)] = reset * work[in_work(HIDDEN, quad, gl_WorkGroupID)];
+                work[in_work(RESET_HIDDEN, quad, gl_WorkGroupID)] = reset * work[in_work(old, quad, gl_WorkGroupID)];
             }
             synchronize();
             multiply(RESET_HIDDEN, 2u, 1u, gl_LocalInvocationID, gl_WorkGroupID);
         } else {
-            multiply(HIDDEN, 0u, p.gates, gl_LocalInvocationID, gl_WorkGroupID);
+            multiply(old, 0u, p.gates, gl_LocalInvocationID, gl_WorkGroupID);
         }
-        for (var quad = own; quad < p.quads; quad += THREADS) {
-            var hidden = vec4<f32>(0.0);
-            if span.x <= i32(time) && i32(time) < span.y {
+        let counts = span.x <= i32(time) && i32(time) < span.y;
+        for (var quad = own; quad < own_end; quad += THREADS) {
+            var hidden: vec4<f32>;
+            if counts {
                 hidden = next_hidden(time, quad, gl_WorkGroupID);
-                work[in_work(HIDDEN, quad, gl_WorkGroupID)] = hidden;
+            } else {
+                hidden = work[in_work(old, quad, gl_WorkGroupID)];
             }
-            result[in_rows(time, rows, gl_WorkGroupID) * p.quads + quad] = hidden;
+            work[in_work(hidden_before(time + 1u), quad, gl_WorkGroupID)] = hidden;
+            result[in_rows(time, rows, gl_WorkGroupID) * p.quads + quad] = select(vec4<f32>(0.0), hidden, counts);
         }
         synchronize();
     }
 
     for (var state = 0u; state < states && p.end == p.steps; state++) {
-        for (var quad = own; quad < p.quads; quad += THREADS) {
+        for (var quad = own; quad < own_end; quad += THREADS) {
             let at = in_rows(p.steps + state, rows, gl_WorkGroupID) * p.quads + quad;
-            result[at] = work[in_work(state, quad, gl_WorkGroupID)];
+            result[at] = work[in_work(state_before(p.steps, state), quad, gl_WorkGroupID)];
         }
     }
 }

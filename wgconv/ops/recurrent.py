@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,6 +36,12 @@ ACTIVATIONS = (
     *("sigmoid", "tanh", "relu", "affine", "leaky_relu", "thresholded_relu"),
     *("scaled_tanh", "hard_sigmoid", "elu", "softsign", "softplus"),
 )
+
+WIDE_LAYER = 1 << 19
+"""From so many weights on, one workgroup takes longer to read them than a launch for each step."""
+
+_MOST_LAUNCHES = 2048
+"""Of single steps, each of which has to be planned."""
 
 _MOST_SLICES = 8
 """Of one sum. One invocation adds them up, so more would cost more than they save."""
@@ -106,37 +114,37 @@ class Recurrence(SingleResultOp):
         cell, target = self.cell, emitter.target
         directions, steps, sequences, width = inputs[0].shape
         units = output.shape[-1]
-        quads, workgroups = units // 4, directions * sequences
-        threads, slices = _spread(target, cell.gates * quads, quads)
-        work = emitter.scratch(workgroups * (2 + slices * cell.gates) * quads * 16)
-
-        iterations = ceil_div(cell.gates * quads * slices, threads) * (quads // slices + 2)
-        iterations += ceil_div(quads, threads) * 5 * (slices + 1)
-        longest = max(longest_loop(target, _PRODUCTS_IN_A_LAUNCH) // iterations, 1)
-        longest = min(longest, ceil_div(_PRODUCTS_IN_A_LAUNCH, units * width))
+        quads, lines = units // 4, directions * sequences
+        spread = _spread(target, cell, quads, lines, steps)
+        work = emitter.scratch(lines * (3 + spread.slices * cell.gates) * quads * 16)
+        parts = ceil_div(quads, spread.share)
+        launches = list(itertools.pairwise([*range(0, max(steps, 1), spread.steps), steps]))
+        if parts > 1:  # Every workgroup reads the states that all of them load.
+            launches.insert(0, (0, 0))
 
         activations = map(astuple, (cell.gate, cell.candidate, cell.output))
         functions, alphas, betas = zip(*activations, strict=True)
         roles = ("GATE_FUNCTION", "CANDIDATE_FUNCTION", "OUTPUT_FUNCTION")
-        for begin in range(0, max(steps, 1), longest):
-            end = min(begin + longest, steps)
+        for index, (begin, end) in enumerate(launches):
             emitter.launch(
                 "recurrent",
                 output.buffer,
                 *(operand.buffer for operand in inputs),
                 work,
-                groups=(workgroups, 1, 1),
+                groups=(lines, parts, 1),
                 push={
                     "alphas": (*alphas, 0),
                     "betas": (*betas, 0),
                     "limit": min(cell.limit, float(np.finfo(np.float32).max)),
                     "quads": quads,
                     "gates": cell.gates,
-                    "slices": slices,
+                    "share": spread.share,
+                    "slices": spread.slices,
                     "steps": steps,
                     "sequences": sequences,
                     "begin": begin,
                     "end": end,
+                    "starts": int(index == 0),
                     "earlier": self.earlier,
                 },
                 constants={
@@ -144,10 +152,10 @@ class Recurrence(SingleResultOp):
                     **dict(zip(roles, map(ACTIVATIONS.index, functions), strict=True)),
                     "RESETS_FIRST": cell.resets_first,
                     "COUPLES_GATES": cell.couples_gates,
-                    "THREADS": threads,
+                    "THREADS": spread.threads,
                 },
                 defines={"HALF": int(output.half)},
-                flops=2 * workgroups * (end - begin) * units * width,
+                flops=2 * lines * (end - begin) * units * width,
             )
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
@@ -189,11 +197,33 @@ class Recurrence(SingleResultOp):
         )
 
 
-def _spread(target: Target, columns: int, depth: int) -> tuple[int, int]:
-    """The invocations of a workgroup, and how many of them share each column's sum."""
+class _Spread(NamedTuple):
+    """How the work is divided."""
+
+    threads: int
+    share: int
+    """The quads of units in a workgroup."""
+    slices: int
+    """The invocations that share each sum."""
+    steps: int
+    """In a launch."""
+
+
+def _spread(target: Target, cell: Cell, quads: int, lines: int, steps: int) -> _Spread:
+    columns, weights = cell.gates * quads, cell.gates * (4 * quads) ** 2
     if target.cpu:
-        return 32, 1
-    threads = next(count for count in (1024, 256, 128) if target.holds(count, 0))
-    if columns * _MOST_SLICES <= 256:
-        threads = min(threads, 256)
-    return threads, max(1, min(threads // columns, depth, _MOST_SLICES))
+        threads, slices = 32, 1
+    elif (
+        weights >= WIDE_LAYER
+        and not cell.resets_first
+        and 8 * lines <= target.compute_units
+        and steps <= _MOST_LAUNCHES
+    ):
+        return _Spread(threads=256, share=4, slices=16, steps=1)
+    else:
+        threads = 1024 if columns * _MOST_SLICES > 256 and target.holds(1024, 0) else 256
+        slices = max(1, min(threads // columns, quads, _MOST_SLICES))
+    iterations = ceil_div(columns * slices, threads) * (quads // slices + 2)
+    iterations += ceil_div(quads, threads) * 5 * (slices + 1)
+    longest = max(longest_loop(target, _PRODUCTS_IN_A_LAUNCH) // iterations, 1)
+    return _Spread(threads, quads, slices, min(longest, ceil_div(_PRODUCTS_IN_A_LAUNCH, weights)))

@@ -190,6 +190,7 @@ PRODUCTS = [
     case("SDPA 6=0.5", (2, 3, 8), (2, 3, 8), (2, 3, 8)),
     *(case(f"RotaryEmbed 0={interleaved}", (2, 3, 8), (5, 4), (5, 4)) for interleaved in (0, 1)),
     *(case(f"GridSample 0={mode} 1={mode} 2={mode % 2}", CHW, (3, 4, 2)) for mode in (1, 2, 3)),
+    case("RotaryEmbed", (2, 3, 8), (3, 8), (3, 8)),
     case("GridSample 3=1", CDHW, (3, 2, 3, 4)),
     case(
         "DeformableConv2D 0=4 1=3 3=2 4=1 5=1 6=216 9=1",

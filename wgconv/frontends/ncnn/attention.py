@@ -33,10 +33,16 @@ def rotary_embed(layer: Layer, weights: Weights) -> Apply:
 
     def apply(g: Builder, x: Value, cos: Value, sin: Value) -> Value:
         heads = with_channels(g, x)
+        _, _, length, size = heads.shape
+        for_each_element = cos.shape[-1] == size and not interleaved
         # The tables may have more channels, positions and angles than are used.
-        used = {1: range(1), 2: range(heads.shape[2]), 3: range(heads.shape[3] // 2)}
+        used = {1: range(1), 2: range(length), 3: range(size if for_each_element else size // 2)}
         cos, sin = (g.cut(with_channels(g, table), used) for table in (cos, sin))
-        return g.reshape(rotate(g, heads, cos, sin, interleaved), x.shape)
+        if not for_each_element:
+            return g.reshape(rotate(g, heads, cos, sin, interleaved), x.shape)
+        first, second = g.split(heads, 3, [size // 2] * 2)
+        across = g.apply("mul", g.concat([g.apply("neg", second), first], 3), sin)
+        return g.reshape(g.apply("add", g.apply("mul", heads, cos), across), x.shape)
 
     return apply
 
