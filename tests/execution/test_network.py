@@ -191,6 +191,17 @@ def test_a_network_tiles_when_the_device_runs_out_of_memory(device, limit_memory
     assert own.stats.dispatches > 3  # Without tiles: two conversions and the convolution.
 
 
+def test_tiles_for_one_input_do_not_shut_out_another_that_cannot_be_tiled(
+    limit_memory, monkeypatch
+):
+    own, row = wgconv.Device(), noise(1, 1 << 18)
+    layer = nn.Softmax(1, device=own)
+    limit_memory(own, 1 << 20)
+    layer(noise(1 << 10, 1 << 8))
+    monkeypatch.undo()  # Another program has freed its memory.
+    assert_close(layer(row), np.exp(row) / np.exp(row).sum())
+
+
 def test_running_out_of_memory_is_an_error_where_no_tiles_fit(limit_memory):
     own = wgconv.Device()
     limit_memory(own, 1 << 20)

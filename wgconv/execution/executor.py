@@ -68,7 +68,14 @@ class Executor:
         While the device runs out of memory, that is tried again in ever smaller tiles.
         """
         with self._lock:
-            compiled = self._lookup(key, build, inputs)
+            try:
+                compiled = self._lookup(key, build, inputs)
+            except ValueError:
+                if self.budget == self._given_budget:
+                    raise
+                # The budget that suited another graph must not keep this one from running.
+                self._restart(self._given_budget)
+                compiled = self._lookup(key, build, inputs)
             while True:
                 try:
                     return run(compiled, {v: inputs[n] for n, v in compiled.graph.inputs.items()})

@@ -233,7 +233,7 @@ def test_without_onnx_the_error_says_what_to_install(tmp_path):
     script = "import sys, wgconv; sys.modules['onnx'] = None; wgconv.load(sys.argv[1])"
     command = [sys.executable, "-c", script, save(tmp_path, ADD, w=noise(300))]
     result = subprocess.run(command, capture_output=True, text=True)
-    assert "ModelError: ONNX models need the onnx package" in result.stderr
+    assert "ModelError: this needs the extra 'onnx': pip install \"onnx" in result.stderr
 
 
 def test_a_sparse_initializer_is_named(tmp_path):
