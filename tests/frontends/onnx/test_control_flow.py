@@ -77,9 +77,13 @@ def test_a_loops_body_is_planned_once(tmp_path, device, planned):
 def test_ctrl_c_stops_an_endless_loop_and_the_model_goes_on_working(tmp_path, device):
     model = wgconv.load(halving(tmp_path, factor=1), device=device)
     model(np.float32([2]), 2)
-    threading.Timer(0.1, _thread.interrupt_main).start()
+    # Python drops an interrupt that lands in a finaliser, so there is a second press.
+    presses = [threading.Timer(seconds, _thread.interrupt_main) for seconds in (0.1, 10)]
     with pytest.raises(KeyboardInterrupt):
+        for press in presses:
+            press.start()
         model(np.float32([2]), 2**62)
+    presses[1].cancel()
     assert_close(model(np.float32([2]), 2)["all"], np.float32([[2], [3]]))
 
 
