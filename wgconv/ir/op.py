@@ -69,6 +69,10 @@ class Op(ABC):
         """The layouts wanted for inputs that now have `current`, and that of the results."""
         return [Layout.ROW_MAJOR] * len(shapes), Layout.ROW_MAJOR
 
+    def exceeds_half(self) -> bool:
+        """Whether its result is made to lie beyond float16's range, so that it stays float32."""
+        return False
+
     def converts_input(self, position: int) -> bool:
         """Whether it reads that input's floats however they are stored, constants as float32.
 

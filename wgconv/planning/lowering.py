@@ -152,6 +152,8 @@ class _Lowering:
         if op.converts_result and value in self._outputs and not readers:
             return self._allocate(value.shape, _outside(value))
         layout = layout if len(value.shape) == 4 else Layout.ROW_MAJOR
+        if self._floats == HALF and op.exceeds_half():
+            return self._allocate(value.shape, StorageFormat(layout, FLOAT))
         storage = StorageFormat(layout, self._inside(value))
         private = len(readers) == 1 and value not in self._outputs
         part = self._part_of(readers[0], value, storage) if op.writes_views and private else None

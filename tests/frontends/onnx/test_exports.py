@@ -362,3 +362,23 @@ def test_on_a_gpu_a_small_layer_keeps_its_kernel_over_the_lengths_of_a_text(devi
         with pytest.raises(InterruptedError):
             model(noise(1, length, 384))
     assert len(variants) == 1
+
+
+def test_in_fp16_a_text_that_is_all_padding_gives_no_nan(tmp_path, device):
+    text = """(float[2, 4, 8] x, int64[2, 1, 4] mask) => (float[2, 4, 8] y, float[2, 4, 8] z) {
+        seen = Cast <to = 1> (mask)
+        hidden = Sub (one, seen)
+        bias = Mul (hidden, lowest)
+        keys = Transpose <perm = [0, 2, 1]> (x)
+        s = MatMul (x, keys)
+        biased = Add (s, bias)
+        p = Softmax (biased)
+        y = MatMul (p, x)
+        t = MatMul (y, keys)
+        again = Add (t, bias)
+        q = Softmax (again)
+        z = MatMul (q, y)
+    }"""
+    path = save(tmp_path, text, one=np.float32(1), lowest=np.finfo(np.float32).min)
+    x, mask = noise(2, 4, 8) / 2, np.int64([[[1, 1, 1, 0]], [[0, 0, 0, 0]]])
+    assert_agrees(wgconv.load(path, "fp16", device), path, x, mask, tolerance=5e-3)

@@ -8,15 +8,28 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from wgconv.ir import Array, DType, Emitter, Operand, Region, Shape, TileRule, UnsupportedError
+from wgconv.ir import (
+    FLOAT,
+    HALF,
+    Array,
+    DType,
+    Emitter,
+    Operand,
+    Region,
+    Shape,
+    TileRule,
+    UnsupportedError,
+)
 from wgconv.ops.elementwise.codegen import Load, generate
 from wgconv.ops.elementwise.expression import (
     Application,
     Argument,
     Expression,
+    Immediate,
     arguments,
     call,
     evaluate,
+    subexpressions,
 )
 from wgconv.ops.iterator import StridedIterator, View, type_defines
 from wgconv.ops.shapes import broadcast, broadcast_region
@@ -24,6 +37,8 @@ from wgconv.ops.strided import StridedOp
 
 MAX_INPUTS = 6
 """With the result and the word for failures, these are the 8 buffers that any device can bind."""
+
+_MOST_HALF = float(np.finfo(HALF).max)
 
 _SHORT = 1 << 16
 """With fewer elements, a dispatch takes as long whether or not it reads whole vectors."""
@@ -72,6 +87,12 @@ class Elementwise(StridedOp):
     def compute(self, *inputs: Array) -> Array:
         shape = self.shape(*(array.shape for array in inputs))
         return np.broadcast_to(evaluate(self.expression, inputs), shape)
+
+    def exceeds_half(self) -> bool:
+        """As in an attention mask of -3e38, where infinity would make NaN of a row all hidden."""
+        parts = subexpressions(self.expression)
+        numbers = (p.array for p in parts if isinstance(p, Immediate) and p.dtype == FLOAT)
+        return self.expression.dtype == FLOAT and any(_MOST_HALF < abs(n) < np.inf for n in numbers)
 
     def converts_input(self, position: int) -> bool:
         return True
