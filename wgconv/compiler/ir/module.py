@@ -159,6 +159,13 @@ class Module:
         return self.options.capabilities
 
     @property
+    def must_check_bounds(self) -> bool:
+        """Whether the engine's bounds checks are to be off, so that the WGSL needs its own."""
+        has_images = any(isinstance(each.type, ImageType) for each in self.variables)
+        capabilities = self.capabilities
+        return not capabilities.checks_bounds or (capabilities.robust_buffers and not has_images)
+
+    @property
     def functions(self) -> list[Function]:
         return [item for item in self.items if isinstance(item, Function)]
 

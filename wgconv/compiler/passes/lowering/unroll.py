@@ -38,7 +38,9 @@ _NEAR = (*_LOCAL, Space.WORKGROUP)
 def unroll_loops(module: Module) -> None:
     if not (module.options.unroll or module.options.fold_defaults):
         return
-    unroller = _Unroller(unasked=module.options.fold_defaults)
+    # Without an engine's clamps in the way, a driver unrolls unmarked loops better by itself.
+    for_speed = module.options.fold_defaults
+    unroller = _Unroller(for_speed, unasked=for_speed and not module.must_check_bounds)
     for function in walk.callees_first(module.main):
         function.body = unroller.search(function.body)
 
@@ -46,9 +48,12 @@ def unroll_loops(module: Module) -> None:
 class _Unroller(Folder):
     """Folds a copy of a loop's body for each round, with new variables and known counters."""
 
-    def __init__(self, unasked: bool) -> None:
+    def __init__(self, for_speed: bool, unasked: bool) -> None:
         super().__init__()
+        self.for_speed = for_speed
+        """Whether every marked loop is unrolled, however it reads."""
         self.unasked = unasked
+        """Whether small loops with no attribute are too."""
         self.replacements: dict[Variable, Expression] = {}
         self.nodes = 0
         self.repeating = False
@@ -102,7 +107,7 @@ class _Unroller(Folder):
         asked = bool(loop.unroll)
         if not asked and not (self.unasked and loop.unroll is None and _indexes(loop, _NEAR)):
             return None
-        if not self.unasked and not self._frees_local_array(loop):
+        if not self.for_speed and not self._frees_local_array(loop):
             return None
         rounds = self._rounds(loop, MAX_ROUNDS if asked else MAX_UNASKED_ROUNDS)
         if rounds is None:

@@ -29,13 +29,11 @@ _PLACES = (tree.Index, tree.Member, tree.Swizzle)
 
 
 def check_bounds(module: Module) -> None:
-    capabilities = module.capabilities
-    has_images = any(isinstance(variable.type, ImageType) for variable in module.used)
-    if capabilities.checks_bounds and (has_images or not capabilities.robust_buffers):
+    if not module.must_check_bounds:
         return
     module.checks_own_bounds = True
     for function in module.functions:
-        checker = _BoundsChecker(Ranges(module, function), capabilities.robust_buffers)
+        checker = _BoundsChecker(Ranges(module, function), module.capabilities.robust_buffers)
         function.body = checker.visit(function.body)
 
 
