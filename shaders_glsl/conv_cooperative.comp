@@ -7,7 +7,7 @@
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
-#undef HALF
+#undef HALF  // There is no other precision.
 #define HALF 1
 #include "implicit_gemm.glsl"
 #include "cooperative_gemm.glsl"

@@ -4,7 +4,7 @@
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
-#undef HALF
+#undef HALF  // There is no other precision.
 #define HALF 1
 #define HAS_LOCAL_SIZE
 #include "storage.glsl"
@@ -93,7 +93,8 @@ void finish_sums(uint tile_rows[AT_ONCE], vec4 sums[AT_ONCE]) {
     int rows[AT_ONCE];
     [[unroll]] for (uint i = 0; i < AT_ONCE; i++) {
         rows[i] = int(gl_WorkGroupID.y * ROWS + tile_rows[i]);
-        sums[i] = evaluate(sums[i], operand_offsets(operand_batch, min(rows[i], p.rows - 1), column));
+        int row = min(rows[i], p.rows - 1);
+        sums[i] = evaluate(sums[i], operand_offsets(operand_batch, row, column));
     }
     [[unroll]] for (uint i = 0; i < AT_ONCE; i++) {
         int first = batch.result.x + rows[i] * p.columns + column;
@@ -101,7 +102,8 @@ void finish_sums(uint tile_rows[AT_ONCE], vec4 sums[AT_ONCE]) {
         if (rows[i] < p.rows) result[first / 4] = f16vec4(sums[i]);
 #else
         [[unroll]] for (int j = 0; j < 4; j++) {
-            if (rows[i] < p.rows && column + j < p.columns) result[first + j] = float16_t(sums[i][j]);
+            if (rows[i] < p.rows && column + j < p.columns)
+                result[first + j] = float16_t(sums[i][j]);
         }
 #endif
     }

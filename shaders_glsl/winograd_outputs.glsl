@@ -30,18 +30,18 @@ void load_scale_and_bias(uint channel) {
 }
 
 // Stores the sums of four pixels at (x, y) from `corner`, through the epilogue.
+//
+// Pixels past the edge stand on the last one, which spares a branch for each. They must be stored
+// before it, so a tile is stored from its end.
 void store_outputs(uvec3 corner, uvec4 x, uvec4 y, uint channel, vec4 sums) {
     uvec2 room = p.out_size - corner.xy;
     uint first = (corner.z * p.out_size.y + corner.y) * p.out_size.x + corner.x;
-    // Pixels past the edge stand on the last one, so that the epilogue can read its operands.
     uvec4 pixels = first + min(y, room.y - 1) * p.out_size.x + min(x, room.x - 1);
     uvec4 at = pixels * pixel_size(p.out_channels) + channel;
     vec4 values = epilogue(fma(sums, vec4(scale), vec4(bias)), ivec4(channel), ivec4(at));
     if (channel >= p.out_channels) values = vec4(0);
-    [[unroll]] for (uint k = 0; k < 4; k++) {
-        uint index = at[k] + 4 * displaced(pixels[k]);
-        if (x[k] < room.x && y[k] < room.y) result[index] = stored(values[k]);
-    }
+    [[unroll]] for (int k = 3; k >= 0; k--)
+        result[at[k] + 4 * displaced(pixels[k])] = stored(values[k]);
 }
 
 // Transforms the planes and stores the outputs. Returns whether their sums were all finite.
@@ -63,11 +63,14 @@ bool planes_to_outputs(uint tile, uint channel) {
     }
 
     uvec3 corner = tile_corner(tile);
-    vec4 checksum = vec4(0);
-    [[unroll]] for (uint i = 0; i < OUT * OUT / 4; i++) {
+    const uint LAST = OUT * OUT - 1;
+    [[unroll]] for (int i = int(LAST) / 4; i >= 0; i--) {
         uvec4 numbers = 4 * i + uvec4(0, 1, 2, 3);
         store_outputs(corner, numbers % OUT, numbers / OUT, channel, outputs[i]);
-        checksum += outputs[i];
     }
-    return all_finite(checksum);
+    // Every plane reaches one of the corners.
+    const uvec4 at = uvec4(0, OUT - 1, LAST - (OUT - 1), LAST);
+    vec4 corners;
+    [[unroll]] for (uint i = 0; i < 4; i++) corners[i] = outputs[at[i] / 4][at[i] % 4];
+    return all_finite(corners);
 }

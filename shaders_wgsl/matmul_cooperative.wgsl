@@ -423,10 +423,16 @@ fn finish_sums(
         return;
     }
     var rows: array<i32, 2>;
-    rows[0u] = i32(gl_WorkGroupID.y * ROWS + tile_rows[0u]);
-    sums[0u] = evaluate(sums[0u], operand_offsets(operand_batch, min(rows[0u], p.rows - 1), column));
-    rows[1u] = i32(gl_WorkGroupID.y * ROWS + tile_rows[1u]);
-    sums[1u] = evaluate(sums[1u], operand_offsets(operand_batch, min(rows[1u], p.rows - 1), column));
+    {
+        rows[0u] = i32(gl_WorkGroupID.y * ROWS + tile_rows[0u]);
+        let row = min(rows[0u], p.rows - 1);
+        sums[0u] = evaluate(sums[0u], operand_offsets(operand_batch, row, column));
+    }
+    {
+        rows[1u] = i32(gl_WorkGroupID.y * ROWS + tile_rows[1u]);
+        let row = min(rows[1u], p.rows - 1);
+        sums[1u] = evaluate(sums[1u], operand_offsets(operand_batch, row, column));
+    }
     {
         let first = batch.result.x + rows[0u] * p.columns + column;
         if rows[0u] < p.rows {

@@ -138,40 +138,22 @@ fn load_scale_and_bias(channel: u32) {
 }
 
 // Stores the sums of four pixels at (x, y) from `corner`, through the epilogue.
+//
+// Pixels past the edge stand on the last one, which spares a branch for each. They must be stored
+// before it, so a tile is stored from its end.
 fn store_outputs(corner: vec3<u32>, x: vec4<u32>, y: vec4<u32>, channel: u32, sums: vec4<f32>) {
     let room = p.out_size - corner.xy;
     let first = (corner.z * p.out_size.y + corner.y) * p.out_size.x + corner.x;
-    // Pixels past the edge stand on the last one, so that the epilogue can read its operands.
     let pixels = first + min(y, vec4<u32>(room.y - 1u)) * p.out_size.x + min(x, vec4<u32>(room.x - 1u));
     let at = pixels * pixel_size(p.out_channels) + channel;
     var values = epilogue(fma(sums, vec4<f32>(scale), vec4<f32>(bias)), vec4<i32>(i32(channel)), vec4<i32>(at));
     if channel >= p.out_channels {
         values = vec4<f32>(0.0);
     }
-    {
-        let index = at[0u] + 4u * displaced(pixels[0u]);
-        if x[0u] < room.x && y[0u] < room.y {
-            result[index] = values[0u];
-        }
-    }
-    {
-        let index = at[1u] + 4u * displaced(pixels[1u]);
-        if x[1u] < room.x && y[1u] < room.y {
-            result[index] = values[1u];
-        }
-    }
-    {
-        let index = at[2u] + 4u * displaced(pixels[2u]);
-        if x[2u] < room.x && y[2u] < room.y {
-            result[index] = values[2u];
-        }
-    }
-    {
-        let index = at[3u] + 4u * displaced(pixels[3u]);
-        if x[3u] < room.x && y[3u] < room.y {
-            result[index] = values[3u];
-        }
-    }
+    result[at[3] + 4u * displaced(pixels[3])] = values[3];
+    result[at[2] + 4u * displaced(pixels[2])] = values[2];
+    result[at[1] + 4u * displaced(pixels[1])] = values[1];
+    result[at[0] + 4u * displaced(pixels[0])] = values[0];
 }
 
 // Transforms the planes and stores the outputs. Returns whether their sums were all finite.
@@ -277,28 +259,31 @@ fn planes_to_outputs(tile: u32, channel: u32) -> bool {
     }
 
     let corner = tile_corner(tile);
-    var checksum = vec4<f32>(0.0);
+    const LAST = OUT * OUT - 1u;
     {
-        let numbers = vec4<u32>(0u, 1u, 2u, 3u);
-        store_outputs(corner, vec4<u32>(0u, 1u, 2u, 3u), vec4<u32>(0u), channel, outputs[0u]);
-        checksum += outputs[0u];
-    }
-    {
-        let numbers = vec4<u32>(4u, 5u, 6u, 7u);
-        store_outputs(corner, vec4<u32>(0u, 1u, 2u, 3u), vec4<u32>(1u), channel, outputs[1u]);
-        checksum += outputs[1u];
+        let numbers = vec4<u32>(12u, 13u, 14u, 15u);
+        store_outputs(corner, vec4<u32>(0u, 1u, 2u, 3u), vec4<u32>(3u), channel, outputs[3]);
     }
     {
         let numbers = vec4<u32>(8u, 9u, 10u, 11u);
-        store_outputs(corner, vec4<u32>(0u, 1u, 2u, 3u), vec4<u32>(2u), channel, outputs[2u]);
-        checksum += outputs[2u];
+        store_outputs(corner, vec4<u32>(0u, 1u, 2u, 3u), vec4<u32>(2u), channel, outputs[2]);
     }
     {
-        let numbers = vec4<u32>(12u, 13u, 14u, 15u);
-        store_outputs(corner, vec4<u32>(0u, 1u, 2u, 3u), vec4<u32>(3u), channel, outputs[3u]);
-        checksum += outputs[3u];
+        let numbers = vec4<u32>(4u, 5u, 6u, 7u);
+        store_outputs(corner, vec4<u32>(0u, 1u, 2u, 3u), vec4<u32>(1u), channel, outputs[1]);
     }
-    return all_finite(checksum);
+    {
+        let numbers = vec4<u32>(0u, 1u, 2u, 3u);
+        store_outputs(corner, vec4<u32>(0u, 1u, 2u, 3u), vec4<u32>(0u), channel, outputs[0]);
+    }
+    // Every plane reaches one of the corners.
+    const at = vec4<u32>(0u, OUT - 1u, LAST - (OUT - 1u), LAST);
+    var corners: vec4<f32>;
+    corners[0u] = outputs[0u][0u];
+    corners[1u] = outputs[0u][3u];
+    corners[2u] = outputs[3u][0u];
+    corners[3u] = outputs[3u][3u];
+    return all_finite(corners);
 }
 
 // The outputs of a tile by direct convolution, where Winograd's sums were not finite.

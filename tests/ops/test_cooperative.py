@@ -1,27 +1,32 @@
 """Convolutions and matrix products on tensor cores. Lavapipe is slow to compile them."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.compare import assert_close
+from tests.execution.networks import conv, network
 from tests.ops import rig
-from tests.ops.conv.cases import case
+from tests.ops.conv.cases import case, mostly_slow
 from tests.ops.conv.test_choice import gpu, problem
 from tests.ops.conv.test_no_data import SPARSE_LAYERS, check_sparse
-from wgconv.ir import Constant
+from wgconv.execution import kernels
+from wgconv.ir import Constant, Value
 from wgconv.ops import cooperative
 from wgconv.ops.conv import Conv, choice
 from wgconv.ops.conv.cooperative_gemm import CooperativeGemm
 from wgconv.ops.cooperative import TILES, CooperativeTile
 from wgconv.ops.elementwise import Argument, Immediate, call
 from wgconv.ops.matmul import MatMul
+from wgconv.ops.movement import Concat, Reshape
 
 slow = pytest.mark.slow
 HALVES = {**rig.AS_GPU, "half": True}
 NVIDIA = replace(gpu(), half=True, matrix_shape=(16, 16, 16), subgroup_size=32)
+each_tile = pytest.mark.parametrize("tile", TILES, ids=lambda t: "-".join(map(str, astuple(t))))
 
 
 @pytest.fixture
@@ -54,15 +59,13 @@ CONVOLUTIONS = {
 }
 
 
-@pytest.mark.parametrize(
-    "kind", [pytest.param(kind, marks=slow if n else ()) for n, kind in enumerate(CONVOLUTIONS)]
-)
+@pytest.mark.parametrize("kind", mostly_slow(CONVOLUTIONS))
 def test_each_kind_of_convolution_is_right(matrix_device, small, kind):
     *sizes, geometry = CONVOLUTIONS[kind]
     check(matrix_device, CooperativeGemm(small), *case(*sizes, **geometry))
 
 
-@pytest.mark.parametrize("kind", ["picture", pytest.param("groups", marks=slow)])
+@pytest.mark.parametrize("kind", mostly_slow(["picture", "groups"]))
 def test_a_split_depth_is_added_up(matrix_device, small, kind):
     *sizes, geometry = CONVOLUTIONS[kind]
     shaders = check(matrix_device, CooperativeGemm(small, 3), *case(*sizes, **geometry))
@@ -108,7 +111,7 @@ def test_a_product_takes_every_transposition(matrix_device, small, monkeypatch, 
 
 
 @slow
-@pytest.mark.parametrize("tile", TILES, ids=lambda tile: "-".join(map(str, vars(tile).values())))
+@each_tile
 def test_each_tile_is_right_where_nothing_divides_evenly(matrix_device, monkeypatch, tile):
     target = rig.Recorder(matrix_device, **HALVES).target
     if matrix_device.cpu and (tile.rows * tile.columns > 2048 or not tile.fits(target)):
@@ -121,7 +124,25 @@ def test_each_tile_is_right_where_nothing_divides_evenly(matrix_device, monkeypa
             check_product(matrix_device, 200, 328, 264, turn)
 
 
-@pytest.mark.parametrize("tile", TILES, ids=lambda tile: "-".join(map(str, vars(tile).values())))
+@slow
+def test_a_network_in_fp16_runs_on_tensor_cores(matrix_device, small, monkeypatch):
+    def branches(add, x):
+        joined = add(Concat(1), add("relu", add(conv(8, 12), x)), add(conv(8, 8, 1, seed=1), x))
+        rows = add(Reshape((20, 36)), joined)
+        dense = add(MatMul(), rows, Value.of(Constant.of(rig.values((36, 16)) / 6)))
+        return add(MatMul(transpose_b=True), dense, dense)
+
+    x = rig.values((1, 8, 6, 6))
+    wanted = network(branches, device=matrix_device)(x)
+    launched, find, describe = set(), kernels.kernel, kernels.target
+    monkeypatch.setattr(cooperative, "TILES", [small])
+    monkeypatch.setattr(kernels, "target", lambda *given: replace(describe(*given), cpu=False))
+    monkeypatch.setattr(kernels, "kernel", lambda *given: launched.add(given[1]) or find(*given))
+    assert_close(network(branches, device=matrix_device, precision="fp16")(x), wanted, 3e-3)
+    assert launched - {"copy"} == {"conv_cooperative", "matmul_cooperative"}
+
+
+@each_tile
 def test_each_tile_takes_whole_panels_of_weights_and_fits_the_usual_matrices(tile):
     assert tile.step % 32 == 0 and tile.fits(NVIDIA)
 

@@ -53,7 +53,8 @@ class Operand:
 
     def viewed(self, shape: Shape, strides: Shape, offset: int = 0) -> Operand:
         """Another tensor in the same memory, which begins `offset` elements further on."""
-        return replace(self, shape=shape, origin=self.origin + offset, view_strides=strides)
+        origin = self.origin + offset
+        return replace(self, shape=shape, origin=origin, view_strides=strides, constant=None)
 
 
 @dataclass(frozen=True)

@@ -42,11 +42,8 @@ def emit_dense(
     if operands and (rest := _after_bias(epilogue)) and _is_constant_row(operands[0]):
         # A convolution loads its bias before it multiplies, and an operand only after.
         assert operands[0].constant is not None
-        bias, epilogue, operands = (
-            operands[0].constant.reshaped(weight.shape[:1]),
-            rest,
-            operands[1:],
-        )
+        bias = operands[0].constant.reshaped(weight.shape[:1])
+        epilogue, operands = rest, operands[1:]
     conv = Conv(weight.reshaped((*weight.shape, 1, 1)), bias, epilogue=epilogue)
     if emitter.target.open_sizes:
         conv = _for_any_length(conv, _as_pixels(x).shape, emitter.target)

@@ -107,6 +107,12 @@ class MatMul(EpilogueOp):
             weight = matrix if self.transpose_b else _transposed(matrix)
             emit_dense(emitter, a, weight, self.epilogue, operands, output)
             return
+        if b.constant and not self.transpose_b and _aligned_if_transposed(b.shape):
+            # A vocabulary is seldom a multiple of eight long, and the depth nearly always is.
+            turned = _transposed(b.constant)
+            b = Operand(emitter.constant(turned, b.dtype), turned.shape, b.layout, b.dtype)
+            replace(self, transpose_b=True).emit(emitter, [a, b, *operands], output)
+            return
         shape = (*output.shape, self._depth(a.shape))
         views = self._views(shape, output, a, b, operands)
         code = generate(self.epilogue, (None, *(Load(each.dtype, wide=False) for each in operands)))
@@ -244,6 +250,10 @@ def _choose_tile(shape: Shape, target: Target) -> int | None:
         if target.cpu or (count >= target.compute_units and 2 * min(rows, columns) > tile):
             return tile
     return tile if count >= target.compute_units // 4 or depth <= SHORT_DEPTH else None
+
+
+def _aligned_if_transposed(matrix: Shape) -> bool:
+    return len(matrix) == 2 and matrix[0] % PACK == 0 and matrix[1] % PACK > 0
 
 
 def _transposed(matrix: Constant) -> Constant:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-DISPATCH = 3700.0
-"""About the nanoseconds of a dispatch that waits for the one before, and reads its push values."""
+DISPATCH = 4500.0
+"""About the nanoseconds of an idle dispatch in a network, after one of another kernel."""
 
 REGISTERS = 65536
 _THREADS = 2048

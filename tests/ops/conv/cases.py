@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from tests.nn import reference
 from tests.ops import rig
@@ -33,3 +34,11 @@ def case(shape, outputs, kernel, transposed=False, fused=True, **geometry):
     op = replace(op, scale=Constant.of(scale), epilogue=epilogue)
     y = (y - bias[:, None, None]) * scale[:, None, None] + bias[:, None, None] + residual
     return op, [x, residual, slopes], np.where(y < 0, y * slopes, y)
+
+
+def mostly_slow(parameters, every=100):
+    """Each is a pipeline to compile, so the default run takes only the first of `every`."""
+    return [
+        pytest.param(one, marks=pytest.mark.slow if number % every else ())
+        for number, one in enumerate(parameters)
+    ]

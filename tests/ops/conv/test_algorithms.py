@@ -8,7 +8,7 @@ import pytest
 from tests.compare import assert_close
 from tests.nn import reference
 from tests.ops import rig
-from tests.ops.conv.cases import case
+from tests.ops.conv.cases import case, mostly_slow
 from wgconv.ir import Constant
 from wgconv.ops.conv import Conv, choice
 from wgconv.ops.conv.depthwise import Depthwise, SlicedDepthwise
@@ -37,7 +37,7 @@ def check(device, algorithm, op, inputs, wanted, storage=rig.NHWC4, **target):
     return recorder.shaders
 
 
-@pytest.mark.parametrize("tile", TILES, ids=name)
+@pytest.mark.parametrize("tile", mostly_slow(TILES, 5), ids=name)
 def test_each_tile_is_right_where_nothing_divides_evenly(device, room_for, tile):
     room_for(tile)
     geometry = {"stride": (2, 1), "padding": (1, 0, 2, 1), "dilation": (1, 2)}

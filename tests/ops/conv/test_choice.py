@@ -80,6 +80,9 @@ def test_few_outputs_get_a_split_depth_and_many_do_not():
     assert many.tile.slices * many.splits == 1
 
 
-def test_depthwise_layers_share_inputs_only_when_there_are_enough_of_them():
-    small, large = (choice.ranked(problem(32, 32, side, 3, 32), gpu())[0] for side in (8, 200))
-    assert (small, large) == (Depthwise(1, 1), Depthwise(2, 2))
+def test_depthwise_layers_are_sliced_when_they_are_small_or_their_kernel_is_huge():
+    def first(side, taps):
+        return choice.ranked(problem(32, 32, side, taps, 32), gpu())[0]
+
+    assert first(8, 3) == first(40, 7) == first(500, 13) == choice.SLICED_DEPTHWISE
+    assert (first(8, 2), first(200, 3)) == (Depthwise(1, 1), Depthwise(2, 2))

@@ -7,7 +7,7 @@ import pytest
 
 from tests.nn import reference
 from tests.ops import rig
-from tests.ops.conv.cases import case
+from tests.ops.conv.cases import case, mostly_slow
 from wgconv.ir import Constant
 from wgconv.ops.conv import Conv, choice
 from wgconv.ops.conv.implicit_gemm import ImplicitGemm, SharedTile
@@ -28,7 +28,9 @@ def errors_by_channel(device, x, weight):
     return np.abs(got - wanted).max((0, 2, 3)) / np.abs(wanted).max((0, 2, 3))
 
 
-@pytest.mark.parametrize("tile", choice.PAIRED_TILES, ids=lambda tile: repr(tile).replace(" ", ""))
+@pytest.mark.parametrize(
+    "tile", mostly_slow(choice.PAIRED_TILES, 5), ids=lambda tile: repr(tile).replace(" ", "")
+)
 def test_each_tile_is_right_where_nothing_divides_evenly(device, room_for, tile):
     room_for(tile)
     geometry = {"stride": (2, 1), "padding": (1, 0, 2, 1), "dilation": (1, 2)}
@@ -46,7 +48,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("kind", CASES)
-@pytest.mark.parametrize("splits", [1, 2])
+@pytest.mark.parametrize("splits", mostly_slow([2, 1]))
 def test_each_kind_of_convolution_can_be_paired(device, kind, splits):
     op, inputs, wanted = CASES[kind]()
     rig.assert_rounded(run(device, replace(DEEPEST, splits=splits), op, *inputs), wanted)

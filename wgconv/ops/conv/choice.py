@@ -10,7 +10,7 @@ from wgconv.ir import Target
 from wgconv.ops import cooperative
 from wgconv.ops.conv import costs
 from wgconv.ops.conv.cooperative_gemm import CooperativeGemm, gemm_sizes
-from wgconv.ops.conv.depthwise import Depthwise
+from wgconv.ops.conv.depthwise import Depthwise, SlicedDepthwise
 from wgconv.ops.conv.fused_winograd import FusedWinograd
 from wgconv.ops.conv.implicit_gemm import DirectTile, ImplicitGemm, SharedTile
 from wgconv.ops.conv.problem import ConvAlgorithm, ConvProblem
@@ -22,13 +22,15 @@ SHARED_TILES = (
     SharedTile(16, 16, 8, 2, slice_depth=8, transposed=True),
     SharedTile(16, 8, 8, 2, slice_depth=2, stages=2),
     SharedTile(8, 16, 8, 2, transposed=True),
-    SharedTile(8, 16, 6, 2),
+    SharedTile(8, 16, 6, 2, stages=2),
+    SharedTile(8, 16, 6, 2),  # For where a second stage would crowd out a workgroup.
     SharedTile(16, 8, 6, 1, slice_depth=8),
     SharedTile(16, 8, 8, 1),
     SharedTile(16, 8, 4, 1),
     SharedTile(8, 8, 4, 1),
-    SharedTile(8, 16, 8, 1, transposed=True),
     # Few outputs: slices that share out the depth.
+    SharedTile(8, 16, 6, 2, slices=2),
+    SharedTile(16, 8, 8, 1, slices=2),
     SharedTile(16, 4, 6, 1, slices=4),
     SharedTile(8, 8, 8, 1, slices=4),
     SharedTile(8, 8, 4, 1, slices=4),
@@ -63,10 +65,13 @@ NARROW_GROUP_TILE = DirectTile(16, 4, 2, 1)
 CPU_TILES = (DirectTile(1, 16, 2, 4), DirectTile(1, 16, 2, 1))
 FUSED = (FusedWinograd(256), FusedWinograd(128))
 DEPTHWISE = (Depthwise(4, 2), Depthwise(2, 2), Depthwise(4, 1), Depthwise(1, 1))
+SLICED_DEPTHWISE = SlicedDepthwise(4)
 
 _SPLITS = (1, 4, 16)
 _COOPERATIVE_SPLITS = (1, 2, 4, 8, 32)
 _LEAST_INVOCATIONS = 64  # for each compute unit
+# The vec4s of output, for each tap and compute unit, below which a depthwise kernel is sliced.
+_MOST_SLICED_OUTPUTS = 32
 
 # Winograd costs memory for its weights and a few bits, the more so the larger its tiles.
 _WINOGRAD_HANDICAPS = {2: 1.04, 4: 1.08, 6: 1.12}
@@ -82,8 +87,8 @@ _FUSED_MOST_CHANNELS = 64
 def ranked(problem: ConvProblem, target: Target) -> tuple[ConvAlgorithm, ...]:
     """The algorithms that can compute a problem, the likely fastest first."""
     if depthwise := [algorithm for algorithm in DEPTHWISE if algorithm.fits(problem, target)]:
-        return tuple(sorted(depthwise, key=lambda one: _depthwise_order(one, problem, target)))
-    if target.cpu:
+        return _by_channel(depthwise, problem, target)
+    if target.cpu:  # Emulated tensor cores take twice as long as the direct kernel.
         return _on_cpu(problem, target)
     algorithms = _on_tensor_cores(problem, target) or _through_shared_memory(problem, target)
     direct = ImplicitGemm(NARROW_GROUP_TILE)
@@ -144,6 +149,19 @@ def _tiled(problem: ConvProblem) -> Iterator[ImplicitGemm | Winograd | FusedWino
     for tile in PAIRED_TILES:
         splits = (n for n in _SPLITS if n == 1 or 2 * n * tile.step <= problem.depth)
         yield from (ImplicitGemm(tile, n, paired=True) for n in splits)
+
+
+def _by_channel(
+    unsliced: Sequence[Depthwise], problem: ConvProblem, target: Target
+) -> tuple[ConvAlgorithm, ...]:
+    ordered = sorted(unsliced, key=lambda one: _depthwise_order(one, problem, target))
+    if target.cpu or not SLICED_DEPTHWISE.fits(problem, target):
+        return tuple(ordered)
+    few = problem.rows * problem.out4 < _MOST_SLICED_OUTPUTS * problem.taps * target.compute_units
+    shares_nothing = unsliced == [Depthwise(1, 1)]
+    if problem.y.taps > 2 and (few or shares_nothing):
+        return (SLICED_DEPTHWISE, *ordered)
+    return (*ordered, SLICED_DEPTHWISE)
 
 
 def _depthwise_order(

@@ -21,33 +21,33 @@ _FUSED_THREADS = REGISTERS // 256  # The fused Winograd kernel takes 256 for an 
 class CostRates:
     """Nanoseconds, on one compute unit. tools/calibrate.py fits them to measurements."""
 
-    multiply_add: float = 0.168
+    multiply_add: float = 0.17
     """This and the next six are per instruction of a subgroup."""
-    paired_multiply_add: float = 0.221
+    paired_multiply_add: float = 0.22
     widening: float = 0.3
-    shared_load: float = 0.263
-    global_load: float = 0.116
-    windowed_load: float = 2.64
-    store: float = 16.7
-    step: float = 0.122
+    shared_load: float = 0.079
+    global_load: float = 1.45
+    windowed_load: float = 3.52
+    store: float = 13.2
+    step: float = 0.213
     """This and the next are the fixed work of a subgroup."""
-    start: float = 1.13
-    step_latency: float = 152.0
-    start_latency: float = 1060.0
-    alone: float = 4.74
+    start: float = 18.6
+    step_latency: float = 251.0
+    start_latency: float = 108.0
+    alone: float = 1.26
     """How many times longer instructions take when no other subgroup hides their latency."""
-    cache_byte: float = 0.0237
-    memory_byte: float = 0.0526
-    transform: float = 2880.0
-    transform_plane: float = 93.6
-    transform_byte: float = 0.0137
-    fused_channel: float = 212.0
+    cache_byte: float = 0.0186
+    memory_byte: float = 0.0308
+    transform: float = 2870.0
+    transform_plane: float = 4.34
+    transform_byte: float = 0.0345
+    fused_channel: float = 221.0
     """This and the next two are for a unit that is full of the fused Winograd kernel."""
-    fused_step: float = 1220.0
-    fused_start: float = 8240.0
-    fused_part_wave: float = 0.933
+    fused_step: float = 1590.0
+    fused_start: float = 4420.0
+    fused_part_wave: float = 0.743
     """The share of that time which a unit takes that is not full."""
-    overlap: float = 3.22
+    overlap: float = 2.47
 
 
 FITTED = CostRates()

@@ -27,31 +27,31 @@ class GemmSizes(NamedTuple):
 class CooperativeRates:
     """Nanoseconds, on one compute unit. tools/calibrate.py fits them to measurements."""
 
-    multiply_add: float = 0.000143
-    matrix_byte: float = 0.000234
+    multiply_add: float = 0.000118
+    matrix_byte: float = 0.000104
     """This is for loading matrices from shared memory, and the next two for staging them."""
-    staged_byte: float = 0.00153
-    windowed_byte: float = 0.000996
-    result: float = 0.0538
-    partial_sum: float = 0.00818
-    start: float = 7.01
-    windowed_start: float = 11.0
+    staged_byte: float = 0.00385
+    windowed_byte: float = 0.0014
+    result: float = 0.0513
+    partial_sum: float = 0.0228
+    start: float = 8.43
+    windowed_start: float = 7.53
     """This and the one before are the fixed work of a subgroup."""
-    start_latency: float = 206.0
-    step_latency: float = 164.0
-    load_latency: float = 61.9
-    round_latency: float = 295.0
-    few_subgroups: float = 8.92
+    start_latency: float = 148.0
+    step_latency: float = 126.0
+    load_latency: float = 60.8
+    round_latency: float = 205.0
+    few_subgroups: float = 8.06
     """How many subgroups' work again it takes when no other workgroup hides the latencies."""
-    no_lead: float = 0.0415
-    cache_byte: float = 0.0108
+    no_lead: float = 0.0253
+    cache_byte: float = 0.0104
     """For the cache that all units share. The next is for one unit's link to it."""
-    link_byte: float = 0.0148
-    windowed_misses: float = 0.98
+    link_byte: float = 0.0145
+    windowed_misses: float = 0.95
     memory_byte: float = 0.0438
-    finish: float = 23.2
-    finish_byte: float = 0.0215
-    overlap: float = 1.74
+    finish: float = 18.3
+    finish_byte: float = 0.0198
+    overlap: float = 1.75
 
 
 FITTED = CooperativeRates()

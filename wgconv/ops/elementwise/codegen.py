@@ -68,7 +68,12 @@ def generate(expression: Expression, loads: tuple[Load | None, ...]) -> Expressi
     steps: list[str] = []
     words: list[int] = []
     failures: list[str] = []
-    for part in dict.fromkeys(subexpressions(expression)):
+    parts = dict.fromkeys(subexpressions(expression))
+    # Each step rounds as it would in a kernel of its own, where drivers would reassociate. That has
+    # a cost, which the usual ends of a convolution are spared: they round once at most.
+    functions = [part.function for part in parts if isinstance(part, Application)]
+    precise = [name for name in functions if name not in ("relu", "clip")] not in ([], ["add"])
+    for part in parts:
         names[part] = f"v{len(names)}"
         vector = _value_type(part.dtype)
         declaration = f"{vector} {names[part]}"
@@ -89,8 +94,7 @@ def generate(expression: Expression, loads: tuple[Load | None, ...]) -> Expressi
                     failures.append(needed.failure)
                 template = FUNCTIONS[function].glsl[operands[-1].dtype.kind]
                 glsl = template.format(*given, T=vector, last=8 * part.dtype.itemsize - 1)
-                # Each step rounds as it would in a kernel of its own: drivers would reassociate.
-                qualifier = "precise " if part.dtype == FLOAT else ""
+                qualifier = "precise " if precise and part.dtype == FLOAT else ""
                 steps.append(f"{qualifier}{declaration} = {glsl};")
     buffers = (
         f"OPERAND({slot}, {buffer_element(load.dtype, load.wide)})"
