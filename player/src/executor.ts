@@ -7,6 +7,8 @@ import { PictureConverter, type PictureSource, type PictureTarget } from "./pict
 import type { LoadedProgram } from "./program";
 import { byteLength, roundUp, sameShape } from "./shapes";
 
+const PAGE_BYTES = 4096;
+
 /** A tensor that a plan reads or writes. It lies in one of the first four places. */
 export interface Value {
   bytes?: Uint8Array<ArrayBuffer>;
@@ -98,9 +100,16 @@ export class Executor {
     const runs = (copy: Copy) => eachRun(operand.dtype, box.inTile, box.inValue, box.size, copy);
     const { bytes, buffer, target } = value;
     if (box.size.includes(0)) return;
-    if (target) await this.#pictures.draw(target, box, tile);
-    else if (buffer) this.#copyOnDevice(tile, { buffer, offset: 0 }, length, runs);
-    else if (bytes) await this.#gpu.read(tile, length, (data) => runs(copier(data, bytes)));
+    if (target) {
+      await this.#pictures.draw(target, box, tile);
+    } else if (buffer) {
+      this.#copyOnDevice(tile, { buffer, offset: 0 }, length, runs);
+    } else if (bytes) {
+      const copied = this.#gpu.read(tile, length, (data) => runs(copier(data, bytes)));
+      // New memory is mapped at its first touch, which is better spent while the GPU works.
+      if (isWhole(box)) for (let at = 0; at < length; at += PAGE_BYTES) bytes[at] = 0;
+      await copied;
+    }
   }
 
   #locate(operand: Operand, start: Shape, { shape, view }: Value) {

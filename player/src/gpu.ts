@@ -109,16 +109,16 @@ export class Gpu {
     this.release(staging);
   }
 
-  submit(record: (encoder: GPUCommandEncoder) => void): void {
-    this.guard(() => {
+  record(write: (encoder: GPUCommandEncoder) => void): GPUCommandBuffer {
+    return this.guard(() => {
       const encoder = this.device.createCommandEncoder();
-      record(encoder);
-      this.device.queue.submit([encoder.finish()]);
+      write(encoder);
+      return encoder.finish();
     });
   }
 
-  dispatch(commands: Command[]): void {
-    this.submit((encoder) => {
+  recordPass(commands: Command[]): GPUCommandBuffer {
+    return this.record((encoder) => {
       const pass = encoder.beginComputePass();
       for (const { pipeline, group, groups } of commands) {
         pass.setPipeline(pipeline);
@@ -127,6 +127,17 @@ export class Gpu {
       }
       pass.end();
     });
+  }
+
+  /** Each goes in a submission of its own. */
+  send(recorded: GPUCommandBuffer[]): void {
+    this.guard(() => {
+      for (const one of recorded) this.device.queue.submit([one]);
+    });
+  }
+
+  submit(write: (encoder: GPUCommandEncoder) => void): void {
+    this.send([this.record(write)]);
   }
 
   bindGroup(pipeline: GPUComputePipeline, resources: Iterable<[number, GPUBindingResource]>) {

@@ -5,6 +5,7 @@ import { clamp } from "./shapes";
 
 const SUBMISSION_MS = 50;
 const MOST_GROWTH = 8;
+const RAMP = [0, 8, 32];
 
 // The operations that even a slow adapter does in that time.
 const LEAST_BUDGET = 1e9;
@@ -23,6 +24,8 @@ export class Pacer {
   readonly #least: number;
   /** The work that the queue may hold. It follows the times that are measured. */
   #budget: number;
+  /** The next run of each short list, recorded while the GPU worked on the last. */
+  readonly #ahead = new WeakMap<PreparedDispatch[], GPUCommandBuffer[]>();
   #queued = 0;
   #done?: Promise<void>;
 
@@ -34,13 +37,29 @@ export class Pacer {
 
   /** Resolves when all is submitted. */
   async run(dispatches: PreparedDispatch[]): Promise<void> {
-    const batch = [];
+    const work = dispatches.reduce((sum, dispatch) => sum + dispatch.work, 0);
+    if (work > this.#budget) return this.#runInBatches(dispatches);
+    const recorded = this.#ahead.get(dispatches) ?? this.#recordRamp(dispatches);
+    this.#ahead.delete(dispatches);
+    await this.#submit(recorded, work);
+    this.#ahead.set(dispatches, this.#recordRamp(dispatches));
+  }
+
+  /** A GPU idles until a submission is through the driver, so the first is small. */
+  #recordRamp(dispatches: PreparedDispatch[]): GPUCommandBuffer[] {
+    const parts = RAMP.map((start, i) => dispatches.slice(start, RAMP[i + 1]));
+    return parts.filter((part) => part.length).map((part) => this.#gpu.recordPass(part));
+  }
+
+  async #runInBatches(dispatches: PreparedDispatch[]): Promise<void> {
+    const batch: PreparedDispatch[] = [];
     let work = 0;
+    const flush = async () => {
+      if (batch.length) await this.#submit([this.#gpu.recordPass(batch.splice(0))], work);
+      work = 0;
+    };
     for (const dispatch of dispatches) {
-      if (work + dispatch.work > this.#budget) {
-        await this.#submit(batch.splice(0), work);
-        work = 0;
-      }
+      if (work + dispatch.work > this.#budget) await flush();
       if (dispatch.work > this.#budget) {
         await this.#runInSlices(dispatch);
       } else {
@@ -48,7 +67,7 @@ export class Pacer {
         work += dispatch.work;
       }
     }
-    await this.#submit(batch, work);
+    await flush();
   }
 
   async #runInSlices(dispatch: PreparedDispatch): Promise<void> {
@@ -57,7 +76,7 @@ export class Pacer {
     const axis = groups.indexOf(length);
     for (let done = 0; done < length; ) {
       const count = clamp(Math.floor((length * this.#budget) / work), 1, length - done);
-      const slice = { ...dispatch, groups: groups.with(axis, count) };
+      const slice = this.#gpu.recordPass([{ ...dispatch, groups: groups.with(axis, count) }]);
       this.#gpu.write(grid, Uint32Array.from(origin.with(axis, origin[axis] + done)));
       await this.#submit([slice], (work * count) / length);
       done += count;
@@ -65,10 +84,10 @@ export class Pacer {
     this.#gpu.write(grid, Uint32Array.from(origin));
   }
 
-  async #submit(commands: Command[], work: number): Promise<void> {
-    if (!commands.length) return;
+  /** Submit once the queue has room, and learn from the time that the work takes. */
+  async #submit(recorded: GPUCommandBuffer[], work: number): Promise<void> {
     if (this.#queued + work > this.#budget) await this.#done;
-    this.#gpu.dispatch(commands);
+    this.#gpu.send(recorded);
     this.#queued += work;
     const queued = this.#queued;
     const start = performance.now();

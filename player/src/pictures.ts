@@ -118,7 +118,7 @@ export class PictureConverter {
     gpu.write({ buffer }, words);
     const group = gpu.bindGroup(pipeline, [tile, pixels, { buffer }].entries());
     const groups = [Math.ceil(columns / WORKGROUP[0]), Math.ceil(rows / WORKGROUP[1]), 1];
-    gpu.dispatch([{ pipeline, group, groups }]);
+    gpu.send([gpu.recordPass([{ pipeline, group, groups }])]);
     gpu.release(buffer);
   }
 }

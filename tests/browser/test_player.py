@@ -268,19 +268,15 @@ def test_long_work_goes_in_several_submissions_and_slices(site):
     folder = site.export(network, x.shape)
     script = """
     const model = await load(url, { device });
-    const { dispatchWorkgroups } = GPUComputePassEncoder.prototype;
-    const passes = [];
-    GPUComputePassEncoder.prototype.dispatchWorkgroups = function (...groups) {
-      passes.push(this);
-      dispatchWorkgroups.apply(this, groups);
-    };
-    const results = [await model.run({ input: given.x }), await model.run({ input: given.x })];
-    Object.assign(GPUComputePassEncoder.prototype, { dispatchWorkgroups });
-    return [results, new Set(passes).size];
+    const { queue } = device, submit = queue.submit.bind(queue);
+    let submissions = 0;
+    queue.submit = (buffers) => submit(buffers, submissions++);
+    const first = await model.run({ input: given.x }), count = submissions;
+    return [[first, await model.run({ input: given.x })], count];
     """
     results, submissions = site.script(folder, _READ + script, x=x)
     (program,) = folder.glob("software-*")
     (step,) = json.loads(program.read_text())["plans"][0]
-    assert submissions > len(step["dispatches"])
+    assert submissions > len(step["dispatches"]) + 1  # The last reads the result back.
     for result in results:
         assert_close(result["output"], network(x))

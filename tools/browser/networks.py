@@ -37,6 +37,11 @@ vit ({type}[1, 3, {side}, {side}] input) => ({type}[1, 1000] output) {{
 
 
 def build(name: str, dtype: type, small: bool) -> tuple[onnx.ModelProto, np.ndarray]:
+    """A name may also be that of an ONNX file, in float32, with one input of a fixed shape."""
+    if name.endswith(".onnx"):
+        model = onnx.load(name)
+        sizes = [axis.dim_value for axis in model.graph.input[0].type.tensor_type.shape.dim]
+        return model, np.random.default_rng(0).random(sizes, np.float32)
     side = 32 if small else 224
     shape = (1, 3, 18, 32) if small else (1, 3, 360, 640)
     if name != "upscaler":

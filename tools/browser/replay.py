@@ -7,6 +7,7 @@ that is one step on whole tensors.
 import json
 import math
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,9 @@ import wgpudawn
 
 USAGE = wgpudawn.BufferUsage
 TENSOR = USAGE.STORAGE | USAGE.COPY_SRC | USAGE.COPY_DST
+# As in player/src/pacer.ts and executor.ts.
+RAMP = (0, 8, 32)
+PAGE_BYTES = 4096
 
 
 def open_adapter():
@@ -64,8 +68,9 @@ class Replay:
             raise ValueError(f"{path} is planned in tiles")
         used = {one["kernel"] for one in program["setup"] + self._step["dispatches"]}
         self._pipelines = {kernel: self._pipeline(program["kernels"][kernel]) for kernel in used}
-        self.submit(list(map(self._prepare, program["setup"])))
+        self.device.queue.submit([self.record(list(map(self._prepare, program["setup"])))])
         self.commands = list(map(self._prepare, self._step["dispatches"]))
+        self._ahead = self._record_ramp()
         self._staging = [
             self.device.create_buffer(size=one["range"][2], usage=USAGE.MAP_READ | USAGE.COPY_DST)
             for one in self._step["outputs"]
@@ -76,13 +81,16 @@ class Replay:
             name, offset, _ = operand["range"]
             snapshot = inputs[operand["value"]].copy()
             self.device.queue.write_buffer(self._buffers[name], offset, snapshot)
-        self.run()
+        for recorded in self._ahead:
+            self.device.queue.submit([recorded])
+        self._ahead = self._record_ramp()
         return list(map(self._read, self._step["outputs"], self._staging))
 
-    def run(self) -> None:
-        self.submit(self.commands)
+    def _record_ramp(self) -> list:
+        parts = (self.commands[start:end] for start, end in pairwise((*RAMP, None)))
+        return [self.record(part) for part in parts if part]
 
-    def submit(self, commands: list) -> None:
+    def record(self, commands: list):
         encoder = self.device.create_command_encoder()
         compute = encoder.begin_compute_pass()
         for pipeline, group, groups in commands:
@@ -90,16 +98,17 @@ class Replay:
             compute.set_bind_group(0, group)
             compute.dispatch_workgroups(*groups)
         compute.end()
-        self.device.queue.submit([encoder.finish()])
+        return encoder.finish()
 
     def _read(self, operand: dict, staging) -> np.ndarray:
         name, offset, size = operand["range"]
         encoder = self.device.create_command_encoder()
         encoder.copy_buffer_to_buffer(self._buffers[name], offset, staging, 0, size)
         self.device.queue.submit([encoder.finish()])
+        result = np.empty(math.prod(operand["shape"]), operand["dtype"])
+        result.view(np.uint8)[::PAGE_BYTES] = 0
         staging.map_sync("READ")
-        data = staging.read_mapped(copy=False)
-        result = np.frombuffer(data, operand["dtype"], math.prod(operand["shape"])).copy()
+        result[:] = np.frombuffer(staging.read_mapped(copy=False), result.dtype, len(result))
         staging.unmap()
         return result.reshape(operand["shape"])
 

@@ -58,7 +58,8 @@ def theirs(name: str, precision: str, small: bool, setting: str) -> Iterator[Rec
     from tools.benchmark.sides import onnxruntime_webgpu as side
 
     model, x = networks.build(name, side.FLOATS[precision], small)
-    run = side.prepared(model.SerializeToString(), {"input": x}, precision, setting, checks=True)
+    inputs = {model.graph.input[0].name: x}
+    run = side.prepared(model.SerializeToString(), inputs, precision, setting, checks=True)
     for record in measure(run):
         yield record | {"setting": setting}
 
@@ -68,7 +69,7 @@ def reference(name: str, small: bool) -> Iterator[Record]:
 
     model, x = networks.build(name, np.float32, small)
     session = onnxruntime.InferenceSession(model.SerializeToString())
-    yield {"output": session.run(None, {"input": x})[0]}
+    yield {"output": session.run(None, {model.graph.input[0].name: x})[0]}
     yield {}
 
 

@@ -77,7 +77,8 @@ class Variant:
 _SUBGROUPS = frozenset({"subgroups"})
 _SOFTWARE = Variant("software", _DEFAULT_LIMITS, 4, adapter={"isFallbackAdapter": True})
 _GPUS = (
-    Variant("nvidia", _DESKTOP_LIMITS, 64, _SUBGROUPS, {"vendor": "nvidia"}),
+    # NVIDIA's have from 20 to 170. Planning for too many costs less than planning for too few.
+    Variant("nvidia", _DESKTOP_LIMITS, 128, _SUBGROUPS, {"vendor": "nvidia"}),
     Variant("desktop-subgroups", _DESKTOP_LIMITS, 32, _SUBGROUPS),
     Variant("desktop", _DESKTOP_LIMITS, 32),
     Variant("baseline", _DEFAULT_LIMITS, 16),
