@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -73,3 +74,10 @@ def test_a_shader_of_another_version_says_what_to_do(monkeypatch):
     monkeypatch.setattr(shader_module, "__version__", "later")
     with pytest.raises(wgconv.Error, match="translate its source again"):
         pickle.loads(stored)
+
+
+def test_pickles_of_version_1_still_open():
+    """A model that negates, and Sequential(Linear([[1, 2]]), ReLU(), precision="fp16")."""
+    model, layer = pickle.loads(Path(__file__).with_name("version_1.pickle").read_bytes())
+    assert_close(layer(model([-1, -2])), np.float32([5]))
+    assert layer.precision == "fp16"

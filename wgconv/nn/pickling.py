@@ -7,6 +7,7 @@ import copy
 import functools
 import inspect
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -40,14 +41,18 @@ def pickled(layer: Any) -> tuple[Any, ...]:
     """The result of `__reduce__`. A Device is left out, since another machine has others."""
     args, named = layer._arguments
     named = {name: given for name, given in named.items() if not isinstance(given, Device)}
-    return restore, (PICKLE_VERSION, type(layer), args, named)
+    kind = type(layer)
+    # Ours go by their public names, since the modules that hold them may move.
+    ours = kind.__module__.startswith("wgconv.")
+    return restore, (PICKLE_VERSION, kind.__name__ if ours else kind, args, named)
 
 
-def restore(version: int, kind: type, args: tuple[Any, ...], named: dict[str, Any]) -> Any:
+def restore(version: int, kind: str | type, args: tuple[Any, ...], named: dict[str, Any]) -> Any:
     """Unpickle a layer. Stored pickles name this function, so it has to stay where it is."""
     if version > PICKLE_VERSION:
         raise Error("the layer was pickled by a newer wgconv")
-    return kind(*args, **named)
+    constructor = getattr(import_module("wgconv.nn"), kind) if isinstance(kind, str) else kind
+    return constructor(*args, **named)
 
 
 def _copied(name: str, given: Any) -> Any:
