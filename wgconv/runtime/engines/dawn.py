@@ -60,8 +60,8 @@ _FOREVER = 2**64 - 1
 # run goes in several, each of which keeps the GPU busy while the next and larger one is made.
 _FIRST_BATCH = 12
 _BATCH_GROWTH = 4
-# Freed memory passes through several lists, each of which is emptied after a submission.
-_TRIM_ROUNDS = 4
+_TRIM_SECONDS = 1.0
+_TRIM_PAUSE_SECONDS = 0.001
 
 _engines: weakref.WeakSet[DawnEngine] = weakref.WeakSet()
 _errors: dict[int, tuple[int, str]] = {}
@@ -229,10 +229,11 @@ class DawnEngine(Engine):
         return not pending
 
     def trim(self) -> None:
-        for _ in range(_TRIM_ROUNDS):
-            self.wait(self.submit(self.record([])))
+        # Dawn frees memory behind submissions of its own, for which it gives no future.
+        deadline = time.perf_counter() + _TRIM_SECONDS
+        while lib.wgpu_dawn_reduce_memory_usage(self._device) and time.perf_counter() < deadline:
+            time.sleep(_TRIM_PAUSE_SECONDS)
             lib.wgpuDeviceTick(self._device)
-            lib.wgpu_dawn_reduce_memory_usage(self._device)
 
     def _map(self, buffer: Handle, mode: int, size: int) -> Any:
         future = self._call("map a buffer", "wgpuBufferMapAsync", buffer, mode, 0, size, _MAPPED)
