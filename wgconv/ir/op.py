@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Protocol
 
@@ -46,6 +46,9 @@ class Op(ABC):
     converts_result: ClassVar[bool] = False
     """Whether it can write its result in any storage format, and so spare a conversion."""
 
+    any_precision: ClassVar[bool] = False
+    """Whether it may be given float32 operands and results in an fp16 network: see precision.py."""
+
     writes_views: ClassVar[bool] = False
     """Whether its one result may be a part of a larger tensor: see `parts`."""
 
@@ -69,16 +72,16 @@ class Op(ABC):
         """The layouts wanted for inputs that now have `current`, and that of the results."""
         return [Layout.ROW_MAJOR] * len(shapes), Layout.ROW_MAJOR
 
-    def exceeds_half(self) -> bool:
-        """Whether its result is made to lie beyond float16's range, so that it stays float32."""
-        return False
-
     def converts_input(self, position: int) -> bool:
         """Whether it reads that input's floats however they are stored, constants as float32.
 
         All other floats are given to it in the network's precision.
         """
         return False
+
+    def constant_terms(self, inputs: Sequence[Value]) -> Iterable[Array]:
+        """The constants that it selects, adds or multiplies by, so that its result is as large."""
+        return ()
 
     def restride(self, x: Operand) -> Operand | None:
         """The result as a strided view of the one input, if it is one. That needs no kernel."""

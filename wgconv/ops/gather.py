@@ -33,6 +33,8 @@ class _Lookup(SingleResultOp):
 
     axis: int
 
+    any_precision = True
+
     def dtype(self, *inputs: DType) -> DType:
         data, indices = inputs
         if indices != INT32:

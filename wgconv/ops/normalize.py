@@ -38,6 +38,8 @@ class Softmax(StridedOp):
     axes: tuple[int, ...]
     log: bool = False
 
+    any_precision = True
+
     def shape(self, *inputs: Shape) -> Shape:
         (shape,) = inputs
         check_axes("Softmax", self.axes, shape)

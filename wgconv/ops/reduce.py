@@ -69,6 +69,8 @@ class Reduce(StridedOp):
     scale: float = 1.0
     """A factor for a sum of floats, applied before it is stored."""
 
+    any_precision = True
+
     def __post_init__(self) -> None:
         check_choice("a reduction", self.kind, KINDS)
 

@@ -54,6 +54,8 @@ class SortedScatter(SingleResultOp):
     first: int = 0
     """The index that stands for the start of the data's axis 1."""
 
+    any_precision = True
+
     def __post_init__(self) -> None:
         check_choice("a scatter's reduction", self.reduction, REDUCTIONS)
 

@@ -35,6 +35,8 @@ class StridedOp(SingleResultOp):
 class MovementOp(StridedOp):
     """An operator that only moves elements, and so takes any one type."""
 
+    any_precision = True
+
     def dtype(self, *inputs: DType) -> DType:
         if len(set(inputs)) > 1:
             given = " and ".join(map(str, dict.fromkeys(inputs)))

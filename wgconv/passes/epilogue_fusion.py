@@ -8,6 +8,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from wgconv.ir import FLOAT, Array, Constant, Graph, Node, Op, Value
+from wgconv.ir.precision import masked_values
 from wgconv.ops.elementwise import Argument, Elementwise
 from wgconv.ops.elementwise.codegen import fits_one_kernel
 from wgconv.ops.elementwise.expression import preconditions, substitute
@@ -45,9 +46,11 @@ def absorb_constants(graph: Graph) -> Graph:
 
 
 def fuse_epilogues(graph: Graph) -> Graph:
-    fusion = _Fusion(graph)
+    fusion, masked = _Fusion(graph), masked_values(graph)
     for node in graph.nodes:
-        fusion.put(*(_as_epilogue(fusion, node) or ([node], [])))
+        # An epilogue's result is stored in the network's precision, which may not hold a mask.
+        fused = _as_epilogue(fusion, node) if masked.isdisjoint(node.outputs) else None
+        fusion.put(*(fused or ([node], [])))
     return replace(graph, nodes=list(fusion.nodes.values()))
 
 

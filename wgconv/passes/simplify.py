@@ -14,6 +14,7 @@ import numpy as np
 
 from wgconv.ir import FLOAT, Constant, Graph, Node, Value
 from wgconv.ops.conv import Conv
+from wgconv.ops.matmul import MatMul
 from wgconv.ops.movement import Reshape, Transpose
 from wgconv.ops.pad import Pad
 from wgconv.ops.take import IndexSelect
@@ -85,6 +86,13 @@ def _channel_shuffle(graph: Rewriter, x: Value, grouping: Node, transpose: Node)
     return graph.add(IndexSelect(1, order), x)
 
 
+@rule(Pattern(MatMul, "column", "row"))
+def _outer_product(graph: Rewriter, column: Value, row: Value) -> Value | None:
+    """It sums nothing. As a multiplication it keeps a rotary embedding's angles in float32."""
+    is_outer = graph.root.op == MatMul() and column.shape[-1] == 1
+    return graph.apply("mul", column, row) if is_outer else None
+
+
 @rule(Pattern("pow", "x", "exponent"))
 def _simple_power(graph: Rewriter, x: Value, exponent: Value) -> Value | None:
     power = exponent.scalar
@@ -142,6 +150,7 @@ _RULES = (
     _batched_transpose,
     _zero_padding,
     _channel_shuffle,
+    _outer_product,
     _simple_power,
     _square,
     _power_of_two_divisor,

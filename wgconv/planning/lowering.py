@@ -25,7 +25,6 @@ from wgconv.ir import (
     Graph,
     Layout,
     Node,
-    Op,
     Operand,
     Shape,
     StorageFormat,
@@ -33,6 +32,7 @@ from wgconv.ir import (
     Value,
     stored_elements,
 )
+from wgconv.ir.precision import counted_values, masked_values
 from wgconv.ir.storage import stored_strides
 from wgconv.ops.convert import Convert
 from wgconv.planning.schedule import Allocation, Launch, Schedule, StoredConstant
@@ -40,7 +40,7 @@ from wgconv.rounding import round_up
 
 
 def lower(graph: Graph, target: Target, half: bool, stored: Sequence[DType] = ()) -> Schedule:
-    """Floats inside are stored as float16 if `half`.
+    """Floats inside are stored as float16 if `half`, but for those of ir/precision.py.
 
     Inputs and outputs are row-major and of their element types, but for inputs that are `stored`
     as float16.
@@ -65,6 +65,7 @@ class _Lowering:
         self.status: Allocation | None = None
         self.failures: list[str] = []
         self._floats = HALF if half else FLOAT
+        self._float32 = masked_values(graph) | counted_values(graph) if half else set()
         self._outputs = set(graph.outputs.values())
         self._readers: defaultdict[Value, list[Node]] = defaultdict(list)
         for node in graph.nodes:
@@ -124,7 +125,7 @@ class _Lowering:
         inputs = []
         for position, value in enumerate(node.inputs):
             as_it_is = node.op.converts_input(position)
-            dtype = current[position].dtype if as_it_is else self._inside(value)
+            dtype = current[position].dtype if as_it_is else self._inside(node, value)
             view = self._pending_view(value)
             if view and view.dtype == dtype and node.op.reads_views(position):
                 inputs.append(view)
@@ -132,7 +133,7 @@ class _Lowering:
                 inputs.append(self._operand(value, StorageFormat(wanted[position], dtype)))
         for value in node.outputs:
             if value not in self._copies:  # Else some of the inputs were written into it.
-                self._copies[value] = [self._place(node.op, value, layout)]
+                self._copies[value] = [self._place(node, value, layout)]
         outputs = [self._copies[value][0] for value in node.outputs]
         self._operator = type(node.op).__name__
         node.op.lower(self, inputs, outputs)
@@ -146,15 +147,13 @@ class _Lowering:
             return operand
         return self._converted(operand, operand.format, self._layer)
 
-    def _place(self, op: Op, value: Value, layout: Layout) -> Operand:
+    def _place(self, node: Node, value: Value, layout: Layout) -> Operand:
         """The memory for a result of an operator that would have it in `layout`."""
-        readers = self._readers[value]
+        op, readers = node.op, self._readers[value]
         if op.converts_result and value in self._outputs and not readers:
             return self._allocate(value.shape, _outside(value))
         layout = layout if len(value.shape) == 4 else Layout.ROW_MAJOR
-        if self._floats == HALF and op.exceeds_half():
-            return self._allocate(value.shape, StorageFormat(layout, FLOAT))
-        storage = StorageFormat(layout, self._inside(value))
+        storage = StorageFormat(layout, self._inside(node, value))
         private = len(readers) == 1 and value not in self._outputs
         part = self._part_of(readers[0], value, storage) if op.writes_views and private else None
         return part or self._allocate(value.shape, storage)
@@ -162,7 +161,7 @@ class _Lowering:
     def _part_of(self, reader: Node, value: Value, storage: StorageFormat) -> Operand | None:
         """Where a value belongs in its reader's result, as in a concatenation."""
         result = reader.outputs[0]
-        if len(result.shape) != len(value.shape):
+        if len(result.shape) != len(value.shape) or self._inside(reader, result) != storage.dtype:
             return None
         (whole,) = self._copies.get(result) or [self._allocate(result.shape, storage)]
         parts = reader.op.parts(reader.shapes, whole) if whole.format == storage else None
@@ -191,9 +190,10 @@ class _Lowering:
         latest = self._copies[value][-1] if value in self._copies else None
         return latest if latest and latest.view_strides is not None else None
 
-    def _inside(self, value: Value) -> DType:
-        """How a value is stored between two operators."""
-        return self._floats if value.dtype == FLOAT else value.dtype
+    def _inside(self, node: Node, value: Value) -> DType:
+        """How an input or a result of a node is stored for it."""
+        as_declared = value.dtype != FLOAT or node.outputs[0] in self._float32
+        return value.dtype if as_declared else self._floats
 
     def _format(self, value: Value) -> StorageFormat:
         if value not in self._copies:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
 
 from wgconv.ir import (
-    FLOAT,
-    HALF,
     Array,
     DType,
     Emitter,
@@ -19,6 +17,7 @@ from wgconv.ir import (
     Shape,
     TileRule,
     UnsupportedError,
+    Value,
 )
 from wgconv.ops.elementwise.codegen import Load, generate
 from wgconv.ops.elementwise.expression import (
@@ -38,8 +37,6 @@ from wgconv.ops.strided import StridedOp
 MAX_INPUTS = 6
 """With the result and the word for failures, these are the 8 buffers that any device can bind."""
 
-_MOST_HALF = float(np.finfo(HALF).max)
-
 _SHORT = 1 << 16
 """With fewer elements, a dispatch takes as long whether or not it reads whole vectors."""
 
@@ -50,6 +47,7 @@ class Elementwise(StridedOp):
 
     expression: Expression
 
+    any_precision = True
     converts_result = True
     writes_views = True
 
@@ -88,17 +86,20 @@ class Elementwise(StridedOp):
         shape = self.shape(*(array.shape for array in inputs))
         return np.broadcast_to(evaluate(self.expression, inputs), shape)
 
-    def exceeds_half(self) -> bool:
-        """As in an attention mask of -3e38, where infinity would make NaN of a row all hidden."""
-        parts = subexpressions(self.expression)
-        numbers = (p.array for p in parts if isinstance(p, Immediate) and p.dtype == FLOAT)
-        return self.expression.dtype == FLOAT and any(_MOST_HALF < abs(n) < np.inf for n in numbers)
-
     def converts_input(self, position: int) -> bool:
         return True
 
     def reads_views(self, position: int) -> bool:
         return True
+
+    def constant_terms(self, inputs: Sequence[Value]) -> Iterator[Array]:
+        for part in subexpressions(self.expression):
+            if isinstance(part, Application) and part.function in ("where", "add", "sub", "mul"):
+                for term in part.operands:
+                    if isinstance(term, Immediate):
+                        yield term.array
+                    elif isinstance(term, Argument) and (constant := inputs[term.index].constant):
+                        yield constant.array()
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         views = [View.of(operand, output.shape) for operand in (output, *inputs)]

@@ -1,0 +1,53 @@
+"""In fp16, masks and floats that are made of integers keep their values."""
+
+import numpy as np
+import pytest
+
+import wgconv
+from tests.compare import noise
+from tests.frontends.onnx.models import assert_agrees, save
+
+LEFT_PADDED = np.tri(8, dtype=bool) & (np.arange(8) >= 3)
+SCORED = """(float[1, 2, 8, 8] x, bool[8, 8] seen) => ({results}) {{
+    mask = Where(seen, zero, lowest)
+    products = MatMul(x, x)
+    scores = Add(products, mask)
+    p = Softmax<axis = -1>(scores)
+    y = MatMul(p, x)
+    again = Add(x, mask)
+    z = Softmax<axis = -1>(again) }}"""
+
+
+def assert_agrees_in_fp16(device, path, *inputs, tolerance):
+    assert_agrees(wgconv.load(path, "fp16", device), path, *inputs, tolerance=tolerance)
+
+
+@pytest.mark.parametrize("results", ["yz", "pyz"], ids=["fused", "with its weights"])
+def test_a_query_that_sees_only_padding_is_not_nan(tmp_path, device, results):
+    text = SCORED.format(results=", ".join(f"float[1, 2, 8, 8] {name}" for name in results))
+    path = save(tmp_path, text, zero=np.float32(0), lowest=np.finfo(np.float32).min)
+    assert_agrees_in_fp16(device, path, noise(1, 2, 8, 8), LEFT_PADDED, tolerance=5e-3)
+
+
+def test_the_angles_of_late_positions_are_not_rounded(tmp_path, device):
+    text = """(int64[1, 8] positions) => (float[8, 8] c, float[8, 8] s) {
+        row = Cast<to = 1>(positions)
+        angles = MatMul(frequencies, row)
+        twice = Concat<axis = 0>(angles, angles)
+        c = Cos(twice)
+        s = Sin(twice) }"""
+    path = save(tmp_path, text, frequencies=np.float32([[1], [0.3], [0.1], [0.01]]))
+    assert_agrees_in_fp16(device, path, np.arange(3000, 3008)[None], tolerance=1e-3)
+
+
+def test_an_index_is_taken_apart_exactly_in_floats(tmp_path, device):
+    text = """(int64[3] index) => (int64[3] row, int64[3] column) {
+        number = Cast<to = 1>(index)
+        quotient = Div(number, width)
+        whole = Floor(quotient)
+        start = Mul(whole, width)
+        rest = Sub(number, start)
+        row = Cast<to = 7>(whole)
+        column = Cast<to = 7>(rest) }"""
+    path = save(tmp_path, text, width=np.float32(80))
+    assert_agrees_in_fp16(device, path, np.array([2049, 30521, 123457]), tolerance=0)
