@@ -24,13 +24,10 @@ DISPUTED_POOLING = "test_averagepool_3d_dilations_large_count_include_pad_is_1_c
 DISPUTED_TRANSFORMS = ("test_dft_inverse", "test_dft_inverse_opset19")
 """They expect their reference's rounding error, beyond their own tolerance, where 0 is exact."""
 
-DISPUTED_ATTENTION = "test_attention_4d_causal_bf16"
-"""Its reference rounds every step to bfloat16, and ends over a step from the exact result."""
-
 BEYOND_FLOAT32 = "test_log1p_near_negative_one_float64"
 """Its input is a double that is -1 as float32, in which wgconv computes. The result is -inf."""
 
-EXCEPTIONS = (DISPUTED_POOLING, DISPUTED_ATTENTION, *DISPUTED_TRANSFORMS, BEYOND_FLOAT32)
+EXCEPTIONS = (DISPUTED_POOLING, *DISPUTED_TRANSFORMS, BEYOND_FLOAT32)
 """These run and do not give what they expect. They never count as passed."""
 
 EXPANDED = "several operators"

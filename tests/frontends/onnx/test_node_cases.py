@@ -1,15 +1,13 @@
 import numpy as np
 import pytest
-from onnx.reference import ReferenceEvaluator
 
 import wgconv
-from tests.compare import assert_close
 from tests.frontends.onnx import node_cases
 from tests.frontends.onnx.models import assert_agrees
 from wgconv.frontends.onnx.reader import EXPANSIONS
 from wgconv.frontends.onnx.table import operator_names
 
-LEAST_PASSED = 1883
+LEAST_PASSED = 1884
 """Of the ordinary cases. It may only rise."""
 
 
@@ -61,11 +59,3 @@ def test_a_disputed_transform_is_within_its_tolerance_of_the_result_in_float64(
     exact = np.fft.ifft(inputs[0].astype(float) @ [1, 1j], axis=1)
     got = node_cases.load_case(case, tmp_path, device)(*inputs)
     np.testing.assert_allclose(got, np.stack([exact.real, exact.imag], -1), case.rtol, case.atol)
-
-
-def test_the_disputed_attention_gives_its_references_result_in_float64(tmp_path, device):
-    case = case_named("Attention", node_cases.DISPUTED_ATTENTION)
-    inputs = [x.astype(float) for x in case.data_sets[0][0]]
-    feeds = {port.name: x for port, x in zip(case.model.graph.input, inputs, strict=True)}
-    (exact,) = ReferenceEvaluator(case.model).run(None, feeds)
-    assert_close(node_cases.load_case(case, tmp_path, device)(*inputs), exact, 1e-5)
