@@ -85,7 +85,8 @@ def _arithmetic(census: Census) -> list[str]:
     from wgconv.frontends.files import describe
 
     count = census.multiply_adds
-    amount = f"{count / 1e9:,.2f} billion" if count >= 1e9 else f"{count / 1e6:.3g} million"
+    unit, word = (1e9, "billion") if count >= 1e9 else (1e6, "million")
+    amount = f"{count / unit:,.2f} {word}" if count >= unit else f"{count:,}"
     line = f"{amount} multiply-adds in convolutions and matrix products"
     if not census.is_complete:
         line = f"at least {line}; not every layer can be counted"
