@@ -1,4 +1,4 @@
-"""In fp16, masks and floats that are made of integers keep their values."""
+"""In fp16, masks, squares and floats that are made of integers keep their values."""
 
 import numpy as np
 import pytest
@@ -51,3 +51,25 @@ def test_an_index_is_taken_apart_exactly_in_floats(tmp_path, device):
         column = Cast<to = 7>(rest) }"""
     path = save(tmp_path, text, width=np.float32(80))
     assert_agrees_in_fp16(device, path, np.array([2049, 30521, 123457]), tolerance=0)
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "y = MeanVarianceNormalization(x)",
+        "y = LpPool<kernel_shape = [2, 2], pads = [1, 1, 0, 0]>(x)",
+        "total = ReduceSumSquare(x) norm = Sqrt(total) y = Div(x, norm)",
+    ],
+)
+def test_squares_on_the_way_to_a_norm_do_not_overflow(tmp_path, device, nodes):
+    path = save(tmp_path, f"(float[1, 2, 8, 8] x) => (float[1, 2, 8, 8] y) {{ {nodes} }}")
+    assert_agrees_in_fp16(device, path, 1000 * noise(1, 2, 8, 8), tolerance=2e-3)
+
+
+def test_booleans_are_counted_exactly_in_floats(tmp_path, device):
+    text = """(bool[3000] x) => (int64[3000] y) {
+        ones = Cast<to = 1>(x)
+        counts = CumSum(ones, axis)
+        y = Cast<to = 7>(counts) }"""
+    path = save(tmp_path, text, axis=np.int64(0))
+    assert_agrees_in_fp16(device, path, np.ones(3000, bool), tolerance=0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Protocol
 
@@ -79,9 +79,9 @@ class Op(ABC):
         """
         return False
 
-    def constant_terms(self, inputs: Sequence[Value]) -> Iterable[Array]:
-        """The constants that it selects, adds or multiplies by, so that its result is as large."""
-        return ()
+    def exceeds_half(self, inputs: Sequence[Value]) -> bool:
+        """Whether inputs of an ordinary size give a result beyond float16's range."""
+        return False
 
     def restride(self, x: Operand) -> Operand | None:
         """The result as a strided view of the one input, if it is one. That needs no kernel."""

@@ -1,18 +1,20 @@
 """The floats that float16 would spoil, although the model's activations suit it.
 
-A mask of -1e9 would become -infinity, and a query that sees only padding NaN. A position or an
-index that is cast to a float would be rounded from 2,049 on.
+A mask of -1e9 would become -infinity, and a query that sees only padding NaN. The squares on the
+way to a norm would overflow from 256 on. A position or a count would be rounded from 2,049 on.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from wgconv.ir.graph import Graph
+from wgconv.ir.graph import Graph, Node
 from wgconv.ir.types import FLOAT, HALF, Array
 from wgconv.ir.values import Value
 
 LARGEST_HALF = float(np.finfo(HALF).max)
+
+_BYTES = (np.dtype("uint8"), np.dtype("int8"))
 
 
 def largest_finite(array: Array) -> float:
@@ -23,28 +25,35 @@ def largest_finite(array: Array) -> float:
     return max(map(abs, extremes))
 
 
-def masked_values(graph: Graph) -> set[Value]:
-    """The floats that a number beyond float16's range can reach, as far as they can be float32."""
+def large_values(graph: Graph) -> set[Value]:
+    """The floats that are beyond float16's range by design, and those that are made of them."""
+    carried = {x for node in graph.nodes for x in _float32_inputs(node)}
     found: set[Value] = set()
-    for node in graph.nodes:
-        if not node.op.any_precision or node.outputs[0].dtype != FLOAT:
-            continue
-        terms = map(largest_finite, node.op.constant_terms(node.inputs))
-        if not found.isdisjoint(node.inputs) or max(terms, default=0) > LARGEST_HALF:
-            found.update(node.outputs)
+    for node in filter(_may_give_float32, graph.nodes):
+        begins = node.output in carried and node.op.exceeds_half(node.inputs)
+        if begins or not found.isdisjoint(node.inputs):
+            found.add(node.output)
     return found
 
 
 def counted_values(graph: Graph) -> set[Value]:
-    """The floats that are made of integers wider than a byte, and of no activation."""
+    """The floats that are made of integers or booleans, and of no activation or picture's bytes."""
     found: set[Value] = set()
-    for node in graph.nodes:
-        if not node.op.any_precision or node.outputs[0].dtype != FLOAT:
-            continue
+    for node in filter(_may_give_float32, graph.nodes):
         computed = [x for x in node.inputs if x.constant is None]
         floats = [x for x in computed if x.dtype == FLOAT]
         # The integers that other operators read are indices, which do not reach the result.
-        casts = node.op.converts_result and any(x.dtype.itemsize > 1 for x in computed)
+        casts = node.op.converts_result and any(x.dtype not in _BYTES for x in computed)
         if (floats or casts) and found.issuperset(floats):
-            found.update(node.outputs)
+            found.add(node.output)
     return found
+
+
+def _may_give_float32(node: Node) -> bool:
+    return node.op.any_precision and node.output.dtype == FLOAT
+
+
+def _float32_inputs(node: Node) -> list[Value]:
+    """Those that it can read without rounding them to float16."""
+    op = node.op
+    return [x for at, x in enumerate(node.inputs) if op.any_precision or op.converts_input(at)]

@@ -38,6 +38,8 @@ class Pool(WindowOp):
     A window that is larger than the input by less than a stride then overhangs it once.
     """
 
+    any_precision = True
+
     def __post_init__(self) -> None:
         check_choice("the kind of pooling", self.kind, EMPTY_WINDOW)
         positive = (self.kernel, self.stride, self._dilation)

@@ -92,6 +92,9 @@ class Reduce(StridedOp):
             return None
         return np.asarray(reduce(x, axis=self.axes, keepdims=True)).astype(x.dtype)
 
+    def exceeds_half(self, inputs: Sequence[Value]) -> bool:
+        return self.kind == "sum_square"
+
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         (source,) = inputs
         if 0 in source.shape:

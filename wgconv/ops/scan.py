@@ -43,6 +43,8 @@ class Cumulative(SingleResultOp):
 
     reverse: bool = False
 
+    any_precision = True
+
     def __post_init__(self) -> None:
         check_choice("a cumulative reduction", self.kind, _KINDS)
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from wgconv.ir import FLOAT, Array, Constant, Graph, Node, Op, Value
-from wgconv.ir.precision import masked_values
+from wgconv.ir.precision import large_values
 from wgconv.ops.elementwise import Argument, Elementwise
 from wgconv.ops.elementwise.codegen import fits_one_kernel
 from wgconv.ops.elementwise.expression import preconditions, substitute
@@ -46,10 +46,10 @@ def absorb_constants(graph: Graph) -> Graph:
 
 
 def fuse_epilogues(graph: Graph) -> Graph:
-    fusion, masked = _Fusion(graph), masked_values(graph)
+    fusion, large = _Fusion(graph), large_values(graph)
     for node in graph.nodes:
-        # An epilogue's result is stored in the network's precision, which may not hold a mask.
-        fused = _as_epilogue(fusion, node) if masked.isdisjoint(node.outputs) else None
+        # An epilogue's result is stored in the network's precision, which may be too narrow.
+        fused = _as_epilogue(fusion, node) if large.isdisjoint(node.outputs) else None
         fusion.put(*(fused or ([node], [])))
     return replace(graph, nodes=list(fusion.nodes.values()))
 

@@ -32,7 +32,7 @@ from wgconv.ir import (
     Value,
     stored_elements,
 )
-from wgconv.ir.precision import counted_values, masked_values
+from wgconv.ir.precision import counted_values, large_values
 from wgconv.ir.storage import stored_strides
 from wgconv.ops.convert import Convert
 from wgconv.planning.schedule import Allocation, Launch, Schedule, StoredConstant
@@ -65,7 +65,7 @@ class _Lowering:
         self.status: Allocation | None = None
         self.failures: list[str] = []
         self._floats = HALF if half else FLOAT
-        self._float32 = masked_values(graph) | counted_values(graph) if half else set()
+        self._float32 = large_values(graph) | counted_values(graph) if half else set()
         self._outputs = set(graph.outputs.values())
         self._readers: defaultdict[Value, list[Node]] = defaultdict(list)
         for node in graph.nodes:

@@ -19,6 +19,7 @@ from wgconv.ir import (
     UnsupportedError,
     Value,
 )
+from wgconv.ir.precision import LARGEST_HALF, largest_finite
 from wgconv.ops.elementwise.codegen import Load, generate
 from wgconv.ops.elementwise.expression import (
     Application,
@@ -92,7 +93,14 @@ class Elementwise(StridedOp):
     def reads_views(self, position: int) -> bool:
         return True
 
-    def constant_terms(self, inputs: Sequence[Value]) -> Iterator[Array]:
+    def exceeds_half(self, inputs: Sequence[Value]) -> bool:
+        root = self.expression
+        if isinstance(root, Application) and root.function in ("square", "pow"):
+            return True
+        return any(largest_finite(term) > LARGEST_HALF for term in self._constant_terms(inputs))
+
+    def _constant_terms(self, inputs: Sequence[Value]) -> Iterator[Array]:
+        """Those that it selects, adds or multiplies by, and not bounds, which may be any size."""
         for part in subexpressions(self.expression):
             if isinstance(part, Application) and part.function in ("where", "add", "sub", "mul"):
                 for term in part.operands:
