@@ -151,6 +151,21 @@ def test_a_browser_gets_under_a_third_of_the_floats_bytes(tmp_path, network, qua
     assert 0 < 3 * stored < sum(array.nbytes for array in network[1].values())
 
 
+@slow
+def test_convolutions_write_their_bytes_straight_into_a_concatenation(device, tmp_path):
+    text = """(float[n, 3, 6, 5] x) => (float[n, 4, 6, 5] y) {
+        a = Conv(x, narrow)
+        b = Conv<pads = [1, 1, 1, 1]>(x, wide)
+        c = Concat<axis = 1>(a, b)
+        y = Conv(c, last)
+    }"""
+    weights = {"narrow": noise(4, 3, 1, 1), "wide": noise(8, 3, 3, 3), "last": noise(4, 12, 1, 1)}
+    path, x = quantized(tmp_path, (text, weights, noise(2, 3, 6, 5)), QDQ)
+    model, (wanted,) = wgconv.load(path, device=device), as_written(path, {"x": x})
+    assert_close(model(x), wanted, 1e-6)
+    assert "Concat" not in model.profile(x).totals()
+
+
 def steps_off_by_layer(path, feeds, device):
     """For each quantised tensor, how far it is from onnxruntime's when both start from theirs."""
     model = onnx.load(path)

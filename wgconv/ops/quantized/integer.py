@@ -63,6 +63,7 @@ class IntegerConv(EpilogueOp):
     """None leaves the choice to the rule."""
 
     own_inputs = 3
+    writes_views = True
 
     @staticmethod
     def of(conv: Convolution, weight: QuantizedConstant, exact: bool = False) -> IntegerConv:
