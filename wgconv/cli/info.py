@@ -75,6 +75,7 @@ def _port_rows(ports: Sequence[Port], counted: Mapping[str, Shape]) -> list[tupl
     rows: list[tuple[str, ...]] = []
     for port in ports:
         declared = "any shape" if port.shape is None else describe_shape(port.shape, " x ")
+        declared = f"sequence of {declared}" if port.sequence else declared
         shape = counted.get(port.name)
         remark = "" if shape in (None, port.shape) else f"here {describe_shape(shape or ())}"
         rows.append((port.name, port.dtype.name, declared, remark))
