@@ -78,15 +78,16 @@ class Geometry:
                 x = self._apply(model, x)
             model.average(x)
             return model
-        # The layers are branches from one input, merged by a maximum. A model with fewer branches
-        # merges as often, so that this cost cancels, and a pooling of single pixels keeps the
-        # merges from being fused. Merging whole tensors keeps the GPU busier than the host, behind
-        # whose time a layer's could otherwise hide.
-        total = None
-        for index in range(most):
+        # The layers are branches from one input, merged by maxima. A model with fewer branches
+        # merges as often, so that this cost cancels. No merge may be fused: so two of them read
+        # each branch, and a pooling of single pixels stands between them. Merging whole tensors
+        # keeps the GPU busier than the host, behind whose time a layer's could otherwise hide.
+        total = earlier = latest = self._apply(model, x)
+        for index in range(1, most):
             if index < count:
-                x = self._apply(model, model.input)
-            total = x if total is None else model.max_pool(model.maximum(total, x), 1, stride=1)
+                earlier, latest = latest, self._apply(model, x)
+            merged = model.maximum(model.maximum(total, earlier), latest)
+            total = model.max_pool(merged, 1, stride=1)
         model.max_pool(total, 1, stride=total.shape[2])
         return model
 
@@ -232,7 +233,7 @@ def all_cases(small: bool, upscaler: Path | None, exports: Path) -> list[Case]:
     )
     for section, table, precision, peers in [
         ("seven-fp16", SEVEN, "fp16", ("pytorch", "onnxruntime")),
-        ("seven", SEVEN, "fp32", ("pytorch", "onnxruntime")),
+        ("seven", SEVEN, "fp32", ("pytorch",)),
         ("deployed", DEPLOYED, "fp32", ("onnxruntime",)),
     ]:
         cases += [

@@ -40,7 +40,6 @@ COMPARISONS = [
     Comparison("seven-fp16", ("pytorch",)),
     Comparison("seven", ("pytorch",)),
     Comparison("seven-fp16", (CAPTURED,)),
-    Comparison("seven", (CAPTURED,)),
     Comparison("deployed", ("onnxruntime",)),
     Comparison("six-fp16", PORTABLE),
     Comparison("six", PORTABLE),
