@@ -22,7 +22,10 @@ from tools.benchmark import networks
 from tools.benchmark.onnx_writer import to_onnx
 from tools.benchmark.workers import Record, run_tasks
 
-CASES = ("resnet50-1", "resnet50-32", "mobilenet_v2-1", "mobilenet_v2-32", "bert-1", "bert-16")
+CASES = (
+    *("resnet18-1", "resnet50-1", "resnet50-32", "mobilenet_v2-1", "mobilenet_v2-32"),
+    *("bert-1", "bert-16", "token-1"),
+)
 FORMS = ("fp32", "QDQ", "dynamic", "weights only")
 LAYERS, TOKENS, WIDTH, HEADS = 4, 128, 768, 12
 
