@@ -13,8 +13,6 @@ def convolve(x, weight, bias, stride=(1, 1), padding=(0, 0), dilation=(1, 1), de
     return np.einsum(formula, windows, weight.astype("float64")) + bias[:, None, None]
 
 
-def assert_close(actual, expected, half_storage=False, half_arithmetic=False):
+def tolerance(half_storage=False, half_arithmetic=False):
     """Half storage rounds once, and half arithmetic at each of a few dozen steps."""
-    tolerance = 8e-3 if half_arithmetic else 1e-3 if half_storage else 1e-5
-    assert actual.shape == expected.shape
-    assert np.abs(actual - expected).max() <= tolerance * np.abs(expected).max()
+    return 8e-3 if half_arithmetic else 1e-3 if half_storage else 1e-5

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import wgconv
-from tests.seeds.reference import assert_close, convolve
+from tests.compare import assert_close
+from tests.seeds.reference import convolve, tolerance
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has loops:RuntimeWarning")
 
@@ -55,4 +56,4 @@ def test_every_variant_is_right_at_ragged_widths_and_channel_counts(shared, devi
             "outputSize": (width, height, out_quads, batch),
         }
         conv(y, *images, sizes, threads=(-(-width // 4) * height * batch, -(-out_quads // 2)))
-        assert_close(y.numpy(), to_texels(expected), half, half)
+        assert_close(y.numpy().astype("float32"), to_texels(expected), tolerance(half, half))

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import wgconv
-from tests.seeds.reference import assert_close, convolve
+from tests.compare import assert_close
+from tests.seeds.reference import convolve, tolerance
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has loops:RuntimeWarning")
 
@@ -59,4 +60,6 @@ def test_every_form_precision_and_activation_is_right(shared, device, form, prec
     conv = wgconv.Kernel(translated(shared, form, precision), constants, device=device)
     conv(*arguments, push=shapes, threads=expected.shape[::-1])
     result = arguments[1].numpy().reshape(expected.shape)
-    assert_close(result, expected, precision != "fp32", precision == "fp16")
+    assert_close(
+        result.astype("float32"), expected, tolerance(precision != "fp32", precision == "fp16")
+    )

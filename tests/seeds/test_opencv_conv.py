@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wgconv
-from tests.seeds.reference import assert_close, convolve
+from tests.compare import assert_close
+from tests.seeds.reference import convolve, tolerance
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has loops:RuntimeWarning")
 
@@ -51,4 +52,4 @@ def test_partitions_queued_one_after_another_make_the_convolution(
     for item, part in np.ndindex(batch, -(-outputs // partition)):
         push |= {"basic_shader_batch_idx": item, "basic_shader_partition_idx": part}
         conv(*tensors, y, push=push, threads=(pixels, partition))
-    assert_close(y.numpy(), expected)
+    assert_close(y.numpy(), expected, tolerance())
