@@ -52,6 +52,9 @@ class _Judge:
     def __init__(self) -> None:
         self._pool = ProcessPoolExecutor(1)
 
+    def close(self) -> None:
+        self._pool.shutdown()
+
     def verdict(self, kind: str, job: Job) -> tuple[str, list[str]]:
         try:
             faults = self._pool.submit(_faults, kind, job).result()
@@ -86,6 +89,7 @@ def main() -> int:
         if faults and args.keep:
             args.keep.mkdir(parents=True, exist_ok=True)
             (args.keep / f"{args.kind}_{seed}.comp").write_text(job.source)
+    judge.close()
     print(", ".join(f"{count} {verdict}" for verdict, count in tally.items()))
     return int("differ" in tally)
 
