@@ -109,6 +109,27 @@ def is_clamped(statement, declarations=""):
         ("if (x < 16 && n > 0) tile[x] = 1;", "if (x < 16 || n > 0) tile[x] = 1;"),
         ("uint k = u; if (k < 16) tile[k] = 1;", "int k = n; if (k < 16) tile[k] = 1;"),
         ("uint k = x; if (x < 16) tile[k]++;", "uint k = x; if (x < 16) tile[k]++; tile[k]++;"),
+        (
+            "int k = 0; for (; k + 3 < 15; k += 4) tile[k]++; tile[k]++;",
+            "int k = 0; for (; k + 3 < 16; k += 4) tile[k]++; tile[k]++;",
+        ),
+        (
+            "uint k = 0; for (; k < 15; k++) tile[k]++;",
+            "uint k = 0; for (; k < 15; k++) tile[k]++; k += u; tile[k]++;",
+        ),
+        (
+            "for (uint k = x; k + 1 < 17; k++) tile[k]++;",
+            "for (uint k = u; k + 1 < 17; k++) tile[k]++;",
+        ),
+        (
+            "uint k = x; if (k < 4) for (; k < 4; k++) tile[k / 4]++;",
+            "uint k = x; if (k < 4) for (; k < 99; k++) tile[k / 4]++;",
+        ),
+        (
+            "uint k = 0; while (n-- > 0) { uint e = u & 7; for (; k < e; k++); tile[k]++; }",
+            "uint k = 0; while (n-- > 0) {"
+            "uint e = u & 63; for (; k < e; k++); if (e < 8) tile[k]++; }",
+        ),
         ("uint k = x / 4; tile[k] = 1;", "uint k = x / 4; k += u; tile[k] = 1;"),
         ("for (uint k = u; k < 16; k += u) tile[k]++;", "for (int k = n; k < 16; k++) tile[k]++;"),
         (

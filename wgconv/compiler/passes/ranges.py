@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from typing import NamedTuple
 
 from wgconv.compiler.ir import build, tree, types, values, walk
 from wgconv.compiler.ir import traits as has
@@ -17,6 +18,18 @@ _LARGEST = (1 << 31) - 1
 """As a bound, it says only that a value is taken not to be negative, as a global id is."""
 _LOCAL_IDS = 1 << 16
 _MAX_DEPTH = 24
+
+
+class _Counter(NamedTuple):
+    """A variable that only `for (...; variable + lead < end; variable += stride)` changes."""
+
+    variable: Variable
+    start: Expression
+    lead: int
+    end: Expression
+    stride: Expression
+    is_private: bool
+    """Whether the loop's head declares it, so that its value at the exit is never seen."""
 
 
 class Ranges:
@@ -49,11 +62,16 @@ class Ranges:
                 self._assume(left)
                 self._assume(right)
             case tree.Binary(operator="<", left=tree.Name(variable=variable) as name, right=end):
-                if variable not in self._sources or not self.is_below(end, _LARGEST):
+                if not self._holds_still(variable) or not self.is_below(end, _LARGEST):
                     return
                 bound, limit = self.bound(name), self.bound(end) or 1
                 if bound is not None or name.type is types.UINT:
                     self._bounds[variable] = limit - 1 if bound is None else min(bound, limit - 1)
+
+    def _holds_still(self, variable: Variable) -> bool:
+        """Whether no branch that can see it changes it."""
+        source = self._sources.get(variable)
+        return source.is_private if isinstance(source, _Counter) else source is not None
 
     def bound(self, node: Expression, depth: int = 0) -> int | None:
         """The most that any component can be, or None if it may be negative as an int."""
@@ -95,34 +113,44 @@ class Ranges:
         return None if name.endswith("Mask") else _LARGEST
 
     @cached_property
-    def _sources(self) -> dict[Variable, Expression | tree.Loop]:
-        """The value of each local that has only one, and the loop of each rising counter."""
-        sources: dict[Variable, Expression | tree.Loop] = {}
+    def _sources(self) -> dict[Variable, Expression | _Counter]:
+        """The value of each local that has only one, and how each rising counter moves."""
+        sources: dict[Variable, Expression | _Counter] = {}
+        starts: dict[Variable, Expression] = {}
+        writes = Counter(map(walk.root, walk.written_places(self._body)))
         for node in walk.find(self._body):
-            if isinstance(node, tree.Declare) and node.value and not node.variable.written:
-                sources[node.variable] = node.value
-            elif isinstance(node, tree.Loop) and (counter := _rising_counter(node)):
-                sources[counter] = node
+            if isinstance(node, tree.Declare) and node.value:
+                (starts if node.variable.written else sources)[node.variable] = node.value
+        for node in walk.find(self._body, has.LOOP):
+            counter = _rising_counter(node, starts) if isinstance(node, tree.Loop) else None
+            if counter is not None and writes[counter.variable] == 1:
+                sources[counter.variable] = counter
         return sources
 
-    def _variable(self, source: Expression | tree.Loop, depth: int) -> int | None:
-        """That of a counter holds in its loop's body."""
-        match source:
-            case tree.Loop(
-                tree.Block([tree.Declare(counter, Expression() as start)]),
-                tree.Binary(right=end),
-                step=tree.Block([tree.Assign(value=stride)]),
-            ):
-                first, limit, step = (self.bound(x, depth) for x in (start, end, stride))
-                if counter.type is types.UINT:
-                    return limit if limit in (None, 0, _LARGEST) else limit - 1
-                limit = _LARGEST if limit is None else limit
-                if first is None or step is None or limit - 1 + step > _LARGEST:
-                    return None
-                return limit if limit in (0, _LARGEST) else limit - 1
-            case Expression():
-                return self.bound(source, depth)
-        return None
+    def _variable(self, source: Expression | _Counter, depth: int) -> int | None:
+        if isinstance(source, Expression):
+            return self.bound(source, depth)
+        assumed = self._bounds
+        if not source.is_private:  # It may have been stepped when other conditions held.
+            self._bounds = ChainMap(assumed.maps[-1])
+        bound = self._counter(source, depth)
+        self._bounds = assumed
+        return bound
+
+    def _counter(self, source: _Counter, depth: int) -> int | None:
+        first, end, stride = (
+            self.bound(x, depth) for x in (source.start, source.end, source.stride)
+        )
+        limit = _LARGEST if end is None else end
+        in_body = limit if limit == _LARGEST else max(0, limit - 1 - source.lead)
+        if source.is_private and source.variable.type is types.UINT and not source.lead:
+            return None if end is None else in_body
+        if first is None or stride is None or (end is None and source.variable.type is types.UINT):
+            return None
+        at_exit = max(first, limit - 1 - source.lead + stride)
+        if at_exit + source.lead > _LARGEST:  # It may wrap around.
+            return None
+        return in_body if source.is_private else at_exit
 
 
 def _binary(node: tree.Binary, a: int | None, b: int | None) -> int | None:
@@ -151,16 +179,23 @@ def _binary(node: tree.Binary, a: int | None, b: int | None) -> int | None:
     return int(bound) if bound <= _LARGEST else None
 
 
-def _rising_counter(loop: tree.Loop) -> Variable | None:
-    """The `i` of `for (int i = start; i < end; i += stride)`, if nothing else writes it."""
-    match loop.start.statements, loop.condition, loop.step.statements:
+def _rising_counter(loop: tree.Loop, starts: dict[Variable, Expression]) -> _Counter | None:
+    """`starts` has the values that variables are declared with."""
+    match loop.condition, loop.step.statements:
         case (
-            [tree.Declare(variable=counter, value=Expression())],
-            tree.Binary(operator="<", left=tree.Name(variable=tested), right=end),
-            [tree.Assign(target=tree.Name(variable=stepped), operator="+")],
-        ) if counter is tested is stepped and counter.type in (types.INT, types.UINT):
-            places = walk.written_places(loop.body) if loop.body.traits & has.EFFECT else []
-            is_written = any(walk.root(place) is counter for place in places)
-            if not is_written and counter not in walk.named(end):
-                return counter
+            tree.Binary(operator="<", left=tested, right=end),
+            [tree.Assign(target=tree.Name(variable=counter), value=stride, operator="+")],
+        ) if counter in starts and counter.type in (types.INT, types.UINT):
+            lead = 0
+            if isinstance(tested, tree.Binary) and tested.operator == "+":
+                lead = build.known(tested.right) or -1
+                tested = tested.left
+            is_tested = isinstance(tested, tree.Name) and tested.variable is counter
+            if is_tested and lead >= 0 and counter not in walk.named(end):
+                head = loop.start.statements
+                is_private = any(
+                    isinstance(x, tree.Declare) and x.variable is counter for x in head
+                )
+                is_private &= len(head) == 1
+                return _Counter(counter, starts[counter], lead, end, stride, is_private)
     return None
