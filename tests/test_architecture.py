@@ -29,7 +29,6 @@ def example(tmp_path, monkeypatch):
     monkeypatch.setattr(kernels, "SHADERS", shaders)
     monkeypatch.setitem(onnx_table._OPERATORS, ("example", "Difference"), [])
     monkeypatch.setitem(ncnn_table.LAYERS, "Difference", None)
-    monkeypatch.setitem(ncnn_table.MOST_OUTPUTS, "Difference", None)
     names = {"__name__": "__main__"}
     exec("\n".join(blocks("python")), names)
     return names
