@@ -73,3 +73,30 @@ def test_booleans_are_counted_exactly_in_floats(tmp_path, device):
         y = Cast<to = 7>(counts) }"""
     path = save(tmp_path, text, axis=np.int64(0))
     assert_agrees_in_fp16(device, path, np.ones(3000, bool), tolerance=0)
+
+
+@pytest.mark.parametrize(
+    ("node", "shape"),
+    [
+        ("ReduceSum(x)", (1, 1024, 1, 1)),
+        ("MatMul(x, column)", (1, 1, 1, 1024)),
+        ("Conv(x, filters)", (1, 1024, 1, 1)),
+    ],
+)
+def test_the_parts_of_a_split_sum_do_not_overflow(tmp_path, device, node, shape):
+    text = f"(float{list(shape)} x) => (float[1, 1, 1, 1] y) {{ y = {node} }}"
+    ones = np.ones(1024, np.float32)
+    path = save(tmp_path, text, column=ones.reshape(-1, 1), filters=ones.reshape(1, -1, 1, 1))
+    x = np.float32([2048, -2047]).repeat(512).reshape(shape)
+    assert wgconv.load(path, "fp16", device, memory_budget=3000)(x).item() == 512
+
+
+def test_a_mask_stays_float32_from_one_stage_to_the_next(tmp_path, device):
+    text = """(float[32, 32] x, bool[32, 32] seen) => (float[32, 32] y) {
+        mask = Where(seen, x, lowest)
+        columns = ReduceMax<axes = [0]>(mask)
+        scores = Add(mask, columns)
+        y = Softmax<axis = -1>(scores) }"""
+    path = save(tmp_path, text, lowest=np.float32(-1e30))
+    model = wgconv.load(path, "fp16", device, memory_budget=1000)
+    assert_agrees(model, path, noise(32, 32), np.tri(32, k=-2, dtype=bool), tolerance=2e-3)

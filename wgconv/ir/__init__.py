@@ -3,7 +3,15 @@
 from wgconv.ir.constants import Constant
 from wgconv.ir.emitter import Buffer, Emitter, Operand, Target
 from wgconv.ir.graph import Graph, Node, ancestors, subgraph
-from wgconv.ir.op import Border, GraphBuilder, Op, SingleResultOp, TileRule, UnsupportedError
+from wgconv.ir.op import (
+    Border,
+    GraphBuilder,
+    Op,
+    SingleResultOp,
+    SplitBuilder,
+    TileRule,
+    UnsupportedError,
+)
 from wgconv.ir.quantized import QuantizedConstant
 from wgconv.ir.regions import Region
 from wgconv.ir.storage import Layout, StorageFormat, stored_elements
@@ -32,6 +40,7 @@ __all__ = [
     "Region",
     "Shape",
     "SingleResultOp",
+    "SplitBuilder",
     "StorageFormat",
     "Target",
     "TensorType",

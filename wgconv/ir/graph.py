@@ -20,6 +20,9 @@ class Node:
     outputs: tuple[Value, ...]
     name: str
 
+    float32: bool = False
+    """Whether it reads and gives float32 in an fp16 network too: see precision.py."""
+
     @property
     def output(self) -> Value:
         """The result of a node that has only one."""
@@ -34,7 +37,9 @@ class Node:
     def reading(self, inputs: Iterable[Value]) -> Node:
         """The same node with other inputs."""
         inputs = tuple(inputs)
-        return self if inputs == self.inputs else Node(self.op, inputs, self.outputs, self.name)
+        if inputs == self.inputs:
+            return self
+        return Node(self.op, inputs, self.outputs, self.name, self.float32)
 
 
 @dataclass
@@ -45,14 +50,14 @@ class Graph:
     nodes: list[Node] = field(default_factory=list)
     outputs: dict[str, Value] = field(default_factory=dict)
 
-    def add_node(self, op: Op, *inputs: Value, name: str = "") -> Node:
+    def add_node(self, op: Op, *inputs: Value, name: str = "", float32: bool = False) -> Node:
         results = tuple(Value(*result) for result in op.infer(*(value.type for value in inputs)))
-        self.nodes.append(Node(op, inputs, results, name or type(op).__name__))
+        self.nodes.append(Node(op, inputs, results, name or type(op).__name__, float32))
         return self.nodes[-1]
 
-    def add(self, op: Op, *inputs: Value, name: str = "") -> Value:
+    def add(self, op: Op, *inputs: Value, name: str = "", float32: bool = False) -> Value:
         """Append a node of one result, and return that."""
-        return self.add_node(op, *inputs, name=name).output
+        return self.add_node(op, *inputs, name=name, float32=float32).output
 
     def reader_counts(self) -> Counter[Value]:
         """How many nodes read each value. Being an output counts as one more."""

@@ -27,6 +27,12 @@ class GraphBuilder(Protocol):
     def add(self, op: Op, *inputs: Value) -> Value: ...
 
 
+class SplitBuilder(Protocol):
+    """Where an operator adds its parts, with the choice of `Node.float32` for each."""
+
+    def add(self, op: Op, *inputs: Value, float32: bool = False) -> Value: ...
+
+
 @dataclass(frozen=True)
 class TileRule:
     """How to compute one region of an operator's results: run `op` on regions of the inputs."""
@@ -114,8 +120,11 @@ class Op(ABC):
         """What it takes to lie past the ends of its first input, if it is one of these."""
         return None
 
-    def split_reduction(self, graph: GraphBuilder, *inputs: Value) -> Value | None:
-        """Its result from shorter sums, for when a single element needs more memory than fits."""
+    def split_reduction(self, graph: SplitBuilder, *inputs: Value) -> Value | None:
+        """Its result from shorter sums, for when a single element needs more memory than fits.
+
+        Such sums are added as `float32`, since a part may be far larger than the whole.
+        """
         return None
 
     def absorb(self, function: str, constant: Value, shape: Shape) -> Op | None:

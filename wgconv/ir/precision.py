@@ -6,6 +6,8 @@ way to a norm would overflow from 256 on. A position or a count would be rounded
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from wgconv.ir.graph import Graph, Node
@@ -23,6 +25,13 @@ def largest_finite(array: Array) -> float:
     if not np.isfinite(extremes).all():
         return largest_finite(array[np.isfinite(array)])
     return max(map(abs, extremes))
+
+
+def with_float32_marks(graph: Graph) -> Graph:
+    """Mark the nodes that give these floats. That takes the whole graph, before it is cut."""
+    kept = large_values(graph) | counted_values(graph)
+    nodes = [replace(n, float32=True) if n.outputs[0] in kept else n for n in graph.nodes]
+    return replace(graph, nodes=nodes)
 
 
 def large_values(graph: Graph) -> set[Value]:

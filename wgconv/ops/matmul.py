@@ -13,10 +13,10 @@ from wgconv.ir import (
     Array,
     Constant,
     Emitter,
-    GraphBuilder,
     Operand,
     Region,
     Shape,
+    SplitBuilder,
     Target,
     TileRule,
     Value,
@@ -136,7 +136,7 @@ class MatMul(EpilogueOp):
         regions = (broadcast_region(a[:-2], batch) + of_a, broadcast_region(b[:-2], batch) + of_b)
         return TileRule(self, (*regions, *self.operand_regions(shapes, region)))
 
-    def split_reduction(self, graph: GraphBuilder, *inputs: Value) -> Value | None:
+    def split_reduction(self, graph: SplitBuilder, *inputs: Value) -> Value | None:
         a, b = inputs[:2]
         if self._depth(a.shape) < 2:
             return None
@@ -147,6 +147,7 @@ class MatMul(EpilogueOp):
                 replace(self, epilogue=NO_EPILOGUE),
                 cropped(graph, a, half_of(a.shape, a_axis, half)),
                 cropped(graph, b, half_of(b.shape, b_axis, half)),
+                float32=True,
             )
             for half in (0, 1)
         )

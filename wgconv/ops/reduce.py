@@ -15,11 +15,11 @@ from wgconv.ir import (
     Array,
     DType,
     Emitter,
-    GraphBuilder,
     Layout,
     Operand,
     Region,
     Shape,
+    SplitBuilder,
     TileRule,
     UnsupportedError,
     Value,
@@ -107,7 +107,7 @@ class Reduce(StridedOp):
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         return TileRule(self, (whole_along(self.axes, shapes[0], region),))
 
-    def split_reduction(self, graph: GraphBuilder, *inputs: Value) -> Value | None:
+    def split_reduction(self, graph: SplitBuilder, *inputs: Value) -> Value | None:
         (x,) = inputs
         function = KINDS[self.kind].combined_by
         if function is None or self.shape(x.shape) == x.shape:
@@ -116,11 +116,12 @@ class Reduce(StridedOp):
         halves = [cropped(graph, x, half_of(x.shape, axis, half)) for half in (0, 1)]
         combine = Elementwise.of(function, x.dtype, x.dtype)
         if self.kind != "mean":
-            return graph.add(combine, *(graph.add(self, half) for half in halves))
-        # A power of two keeps the sums in float16's range, and leaves one division to round.
+            return graph.add(combine, *(graph.add(self, half, float32=True) for half in halves))
+        # A power of two keeps the sums from overflowing, and leaves one division to round.
         count = math.prod(x.shape[axis] for axis in self.axes)
         scaled_sum = Reduce("sum", self.axes, 0.5 ** (count - 1).bit_length())
-        total = graph.add(combine, *(graph.add(scaled_sum, half) for half in halves))
+        sums = [graph.add(scaled_sum, half, float32=True) for half in halves]
+        total = graph.add(combine, *sums, float32=True)
         divisor = Value.literal(count * scaled_sum.scale, FLOAT)
         return graph.add(Elementwise.of("div", FLOAT, FLOAT), total, divisor)
 

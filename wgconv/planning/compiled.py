@@ -9,6 +9,7 @@ import numpy as np
 
 from wgconv.errors import DeviceError
 from wgconv.ir import Array, Graph, Value, subgraph
+from wgconv.ir.precision import with_float32_marks
 from wgconv.passes import optimize
 from wgconv.planning.config import LoweringConfig
 from wgconv.planning.schedule import Schedule
@@ -55,6 +56,8 @@ class CompiledGraph:
 def compile_graph(source: Graph, config: LoweringConfig) -> CompiledGraph:
     """Optimise a graph, and cut it into what fits."""
     graph = optimize(source)
+    if config.half:
+        graph = with_float32_marks(graph)
     results = [value for value in graph.outputs.values() if value.constant is None]
     if not results:
         return CompiledGraph(source, graph, [])

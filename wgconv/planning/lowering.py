@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -32,7 +33,6 @@ from wgconv.ir import (
     Value,
     stored_elements,
 )
-from wgconv.ir.precision import counted_values, large_values
 from wgconv.ir.storage import stored_strides
 from wgconv.ops.convert import Convert
 from wgconv.planning.schedule import Allocation, Launch, Schedule, StoredConstant
@@ -40,7 +40,7 @@ from wgconv.rounding import round_up
 
 
 def lower(graph: Graph, target: Target, half: bool, stored: Sequence[DType] = ()) -> Schedule:
-    """Floats inside are stored as float16 if `half`, but for those of ir/precision.py.
+    """Floats inside are stored as float16 if `half`, but for those of nodes marked `float32`.
 
     Inputs and outputs are row-major and of their element types, but for inputs that are `stored`
     as float16.
@@ -60,12 +60,12 @@ class _Lowering:
     """The Emitter that operators see."""
 
     def __init__(self, graph: Graph, target: Target, half: bool) -> None:
-        self.target = target
+        self.target = self._usual_target = target
+        self._float32_target = replace(target, half=False, half_products=False)
         self.launches: list[Launch] = []
         self.status: Allocation | None = None
         self.failures: list[str] = []
         self._floats = HALF if half else FLOAT
-        self._float32 = large_values(graph) | counted_values(graph) if half else set()
         self._outputs = set(graph.outputs.values())
         self._readers: defaultdict[Value, list[Node]] = defaultdict(list)
         for node in graph.nodes:
@@ -114,6 +114,7 @@ class _Lowering:
 
     def add(self, node: Node) -> None:
         self._layer = node.name
+        self.target = self._float32_target if node.float32 else self._usual_target
         self._producers.update(dict.fromkeys(node.outputs, node))
         current = [self._format(value) for value in node.inputs]
         wanted, layout = node.op.layouts(node.shapes, [each.layout for each in current])
@@ -192,7 +193,7 @@ class _Lowering:
 
     def _inside(self, node: Node, value: Value) -> DType:
         """How an input or a result of a node is stored for it."""
-        as_declared = value.dtype != FLOAT or node.outputs[0] in self._float32
+        as_declared = value.dtype != FLOAT or node.float32
         return value.dtype if as_declared else self._floats
 
     def _format(self, value: Value) -> StorageFormat:

@@ -117,7 +117,10 @@ def _split_stages(graph: Graph, config: LoweringConfig) -> list[Stage]:
     (node,) = graph.nodes
     parts = Graph({})
     if node.op.split_reduction(parts, *node.inputs):
-        *earlier, last = (replace(part, name=node.name) for part in parts.nodes)
+        *earlier, last = (
+            replace(part, name=node.name, float32=part.float32 or node.float32)
+            for part in parts.nodes
+        )
         nodes = [*earlier, replace(last, outputs=node.outputs)]
         return _stages(subgraph(nodes, node.outputs), config)
     smallest = Tiling.smallest(subgraph(graph.nodes, node.outputs[:1]), config)

@@ -27,7 +27,7 @@ class TileGraph:
         results = (value for node in self.graph.nodes for value in node.outputs)
         index = {value: i for i, value in enumerate((*self.graph.inputs.values(), *results))}
         return tuple((source, extents(r)) for source, r in self.sources.items()), tuple(
-            (node.op, *((index.get(v), v.shape, v.constant) for v in node.inputs))
+            (node.op, node.float32, *((index.get(v), v.shape, v.constant) for v in node.inputs))
             for node in self.graph.nodes
         )
 
@@ -69,7 +69,7 @@ def tile_graph(graph: Graph, region: Region) -> TileGraph:
 
     for node, rule in reversed(rules.items()):
         inputs = [crop(v, r, node.name) for v, r in zip(node.inputs, rule.inputs, strict=True)]
-        results = small.add_node(rule.op, *inputs, name=node.name).outputs
+        results = small.add_node(rule.op, *inputs, name=node.name, float32=node.float32).outputs
         for value, computed in zip(node.outputs, results, strict=True):
             held[value] = computed, rule.computed or whole(value.shape)
     small.outputs["0"] = crop(result, region, graph.nodes[-1].name)

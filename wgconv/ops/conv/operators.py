@@ -21,6 +21,7 @@ from wgconv.ir import (
     Operand,
     Region,
     Shape,
+    SplitBuilder,
     Target,
     TileRule,
     Value,
@@ -181,7 +182,7 @@ class Convolution(EpilogueOp):
     def border(self) -> Border:
         return "zero"
 
-    def split_reduction(self, graph: GraphBuilder, *inputs: Value) -> Value | None:
+    def split_reduction(self, graph: SplitBuilder, *inputs: Value) -> Value | None:
         if self.groups > 1:
             return self._split_groups(graph, inputs)
         if self.in_channels <= 4:
@@ -190,7 +191,7 @@ class Convolution(EpilogueOp):
         for half, bias in enumerate((None, self.bias)):
             filters = self.filters.cropped(half_of(self.filters.shape, 1, half))
             op = replace(self._with_filters(filters, 1, bias), epilogue=NO_EPILOGUE)
-            sums.append(graph.add(op, cropped(graph, x, half_of(x.shape, 1, half))))
+            sums.append(graph.add(op, cropped(graph, x, half_of(x.shape, 1, half)), float32=True))
         return self.finish_sums(graph, sums[0], sums[1], inputs)
 
     def _split_groups(self, graph: GraphBuilder, inputs: Sequence[Value]) -> Value:
