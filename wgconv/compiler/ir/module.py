@@ -149,6 +149,8 @@ class Module:
     """A zero that the driver cannot know, which main sets: see `passes.lowering.precise`."""
     widens_halves: bool = False
     """Whether halves lie in words and travel as floats, so that no f16 is needed."""
+    widens_barriers: bool = False
+    """Whether a subgroup's barrier became the workgroup's, which not all may reach as written."""
     checks_own_bounds: bool = False
     """Whether the WGSL needs no bounds checks from its compiler."""
     flattened: bool = False

@@ -9,5 +9,6 @@ def for_browser(module: Module) -> None:
     capabilities = module.capabilities
     if not capabilities.zero_outside_images:
         guard_texel_loads(module)
-    if capabilities.checks_uniformity and not capabilities.uniformity_directive:
+    needs_proof = capabilities.checks_uniformity and not capabilities.uniformity_directive
+    if needs_proof or module.widens_barriers:
         make_barriers_uniform(module)

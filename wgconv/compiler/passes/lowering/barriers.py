@@ -5,6 +5,9 @@ invocations meet. Each `barrier()` orders the kinds of memory that the shader as
 
     memoryBarrierBuffer();      storageBarrier();
     barrier();                  workgroupBarrier();
+
+Standard WGSL has no barrier for a subgroup, so there the whole workgroup waits. Where only some
+subgroups would come, `passes.browser.barriers` brings the others along.
 """
 
 from __future__ import annotations
@@ -15,7 +18,7 @@ from wgconv.compiler.ir import build, tree, walk
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.builtins import CONSTANTS, MEMORY_BARRIERS
 from wgconv.compiler.ir.module import Module, Space
-from wgconv.compiler.ir.types import BOOL, VOID
+from wgconv.compiler.ir.types import VOID
 
 _DEVICE_FENCES = ("memoryBarrier", "memoryBarrierBuffer", "memoryBarrierImage")
 _EFFECT = has.RUNTIME | has.EFFECT
@@ -52,6 +55,8 @@ def lower_barriers(module: Module) -> None:
     if not any("arrier" in name or name == "assumeEXT" for name in used):
         return
     general = used & {"memoryBarrier", "groupMemoryBarrier", "controlBarrier"}
+    if not module.capabilities.subgroup_barrier:
+        general |= used & {"subgroupBarrier"}
     if any(variable.resource and variable.resource.image for variable in module.used):
         general |= used & {"memoryBarrierImage"}
     shared = [
@@ -78,12 +83,10 @@ def lower_barriers(module: Module) -> None:
         if name == "controlBarrier":
             scope = node.expression.arguments[0].value
             name = "subgroupBarrier" if scope == CONSTANTS["gl_ScopeSubgroup"] else "barrier"
+        if name == "subgroupBarrier" and not module.capabilities.subgroup_barrier:
+            name, module.widens_barriers = "barrier", True
         if name == "barrier":
             return build.splice(tree.Evaluate(tree.Native(VOID, x, [], _EFFECT)) for x in waits)
-        if name == "subgroupBarrier" and not module.capabilities.subgroup_barrier:
-            # Standard WGSL has none, but any subgroup operation brings the invocations together.
-            together = tree.Native(BOOL, "subgroupAll", [tree.Literal(BOOL, True)], _EFFECT)
-            return tree.Evaluate(together)
         if name == "subgroupBarrier":
             return tree.Evaluate(tree.Native(VOID, name, [], _EFFECT))
         return build.splice([]) if name in (*MEMORY_BARRIERS, "assumeEXT") else node
