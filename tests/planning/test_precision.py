@@ -100,3 +100,16 @@ def test_a_mask_stays_float32_from_one_stage_to_the_next(tmp_path, device):
     path = save(tmp_path, text, lowest=np.float32(-1e30))
     model = wgconv.load(path, "fp16", device, memory_budget=1000)
     assert_agrees(model, path, noise(32, 32), np.tri(32, k=-2, dtype=bool), tolerance=2e-3)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_mask_input_gets_the_range_warning_only_if_it_is_narrowed(tmp_path, device):
+    text = """(float[1, 2, 8, 8] x, float[8, 8] mask) => (float[1, 2, 8, 8] {result}) {{
+        products = MatMul(x, x)
+        scores = Add(products, mask)
+        p = Softmax<axis = -1>(scores)
+        y = MatMul(p, x) }}"""
+    x, mask = noise(1, 2, 8, 8), np.where(LEFT_PADDED, 0, np.finfo(np.float32).min).astype("f4")
+    assert_agrees_in_fp16(device, save(tmp_path, text.format(result="y")), x, mask, tolerance=5e-3)
+    with pytest.warns(RuntimeWarning, match="input 'mask' reaches"):
+        wgconv.load(save(tmp_path, text.format(result="p")), "fp16", device)(x, mask)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -21,10 +21,12 @@ class HalfRangeCheck:
             for port, item in zip(ports, given, strict=True)
             if isinstance(item, np.ndarray) and port.dtype.kind == "f" and not port.on_host
         }
+        self.exempt: Collection[str] = ()
+        """The inputs that turn out to stay float32."""
 
     def warn(self) -> None:
         for name, task in self._peaks.items():
-            if (peak := task.result()) > LARGEST_HALF:
+            if (peak := task.result()) > LARGEST_HALF and name not in self.exempt:
                 message = (
                     f"input {name!r} reaches {peak:g}, and fp16 holds no more than "
                     f'{LARGEST_HALF:g}: use precision="fp32"'

@@ -133,8 +133,11 @@ class Network:
         placed = (*(item for port, item in pairs if not port.on_host), *targets.values())
         tensors = tensors_in(placed)
         executor = self._executor(tensors)
+        check = HalfRangeCheck(self.inputs, given) if self._precision == "fp16" else None
 
         def run(compiled: CompiledGraph, data: dict[Value, Data]) -> dict[str, PortData]:
+            if check:
+                check.exempt = compiled.float32_inputs
             for name, target in targets.items():
                 value = compiled.graph.outputs[name]
                 check_place(target, value)
@@ -152,7 +155,6 @@ class Network:
                 results[name] = result
             return results
 
-        check = HalfRangeCheck(self.inputs, given) if self._precision == "fp16" else None
         results = self._run_whole(executor, given, run)
         if results is None:
             call = SegmentedCall(self._program, executor, given)

@@ -12,6 +12,7 @@ from wgconv.ir import Array, Graph, Value, subgraph
 from wgconv.ir.precision import with_float32_marks
 from wgconv.passes import optimize
 from wgconv.planning.config import LoweringConfig
+from wgconv.planning.narrowing import narrowed_values
 from wgconv.planning.schedule import Schedule
 from wgconv.planning.stages import Step, steps
 from wgconv.planning.tiling import TileGroup
@@ -51,6 +52,12 @@ class CompiledGraph:
         (group,) = self.tile_groups
         ends = (self.graph.inputs, self.graph.outputs, group.inputs, group.outputs)
         return all(len(each) == 1 for each in ends) and group.schedule.status is None
+
+    @cached_property
+    def float32_inputs(self) -> set[str]:
+        """The names of the inputs that may be of any size in fp16 too."""
+        narrowed = narrowed_values(self.graph)
+        return {name for name, value in self.graph.inputs.items() if value not in narrowed}
 
 
 def compile_graph(source: Graph, config: LoweringConfig) -> CompiledGraph:
