@@ -39,6 +39,13 @@ vec4 square_root(vec4 x) {
     return choose(equal(whole * whole, x), whole, root);
 }
 
+// A fractional power of -0 or -infinity is that of its magnitude, and a square root is not.
+vec4 root_base(vec4 x) {
+    uvec4 magnitude = floatBitsToUint(x) & 0x7fffffffu;
+    bvec4 ordinary = notEqual(magnitude % 0x7f800000u, uvec4(0));
+    return uintBitsToFloat(mix(magnitude, floatBitsToUint(x), ordinary));
+}
+
 // max(), min(), clamp() and sign() may each drop a NaN.
 vec4 maximum(vec4 a, vec4 b) {
     return choose(isnan(a), a, choose(isnan(b), b, max(a, b)));

@@ -78,6 +78,7 @@ float power(float base, float exponent) {
     if (abs(exponent) < 128 && exponent == floor(exponent)) return whole_power(base, int(exponent));
     if (base == 1) return 1.0;
     if (base == 0) return exponent > 0 ? 0.0 : uintBitsToFloat(0x7f800000u);
+    if (isinf(base) && fract(exponent) > 0) return exponent > 0 ? abs(base) : 0.0;
     if (exponent == 0.5) return square_root(vec4(base)).x;
     float size = pow(abs(base), exponent);
     if (base > 0) return size;

@@ -74,7 +74,7 @@ def softmax(add, x):
 
 
 def rms_norm(add, x):
-    root = add("sqrt", add("add", add(Reduce("mean", (3,)), add("pow", x, 2)), 1e-5))
+    root = add("pow", add("add", add(Reduce("mean", (3,)), add("pow", x, 2)), 1e-5), 0.5)
     return add("mul", COLUMNS, add("mul", x, add("reciprocal", root)))
 
 

@@ -17,11 +17,13 @@ from wgconv.ops.conv import Conv
 from wgconv.ops.matmul import MatMul
 from wgconv.ops.movement import Reshape, Transpose
 from wgconv.ops.pad import Pad
+from wgconv.ops.reduce import Reduce
 from wgconv.ops.take import IndexSelect
 from wgconv.passes import normalization_idioms
 from wgconv.passes.patterns import Pattern, Rewriter, rewrite, rule
 
-_POWERS = {2: "square", 0.5: "sqrt", -0.5: "rsqrt", -1: "reciprocal"}
+_POWERS: dict[float, str] = {2: "square", -1: "reciprocal"}
+_ROOTS = {0.5: "sqrt", -0.5: "rsqrt"}
 
 
 def simplify(graph: Graph) -> Graph:
@@ -93,11 +95,28 @@ def _outer_product(graph: Rewriter, column: Value, row: Value) -> Value | None:
     return graph.apply("mul", column, row) if is_outer else None
 
 
+_MEAN_SQUARE = Pattern(Reduce, Pattern("square", "x"), name="mean")
+
+
+@rule(Pattern("pow", Pattern("add", _MEAN_SQUARE, "epsilon"), "exponent"))
+def _root_of_variance(
+    graph: Rewriter, x: Value, mean: Node, epsilon: Value, exponent: Value
+) -> Value | None:
+    """It is neither -0 nor -infinity, so it takes the bare root that a norm is known by."""
+    assert isinstance(mean.op, Reduce)
+    power, number = exponent.scalar, epsilon.scalar
+    if power is None or number is None or number < 0 or mean.op.kind != "mean":
+        return None
+    return graph.apply(_ROOTS[power], graph.root.inputs[0]) if power in _ROOTS else None
+
+
 @rule(Pattern("pow", "x", "exponent"))
 def _simple_power(graph: Rewriter, x: Value, exponent: Value) -> Value | None:
     power = exponent.scalar
     if power is None or x.dtype != FLOAT:
         return None
+    if power in _ROOTS:
+        return graph.apply(_ROOTS[power], graph.apply("root_base", x))
     if power == 3:
         return graph.apply("mul", graph.apply("square", x), x)
     return graph.apply(_POWERS[power], x) if power in _POWERS else None
@@ -151,6 +170,7 @@ _RULES = (
     _zero_padding,
     _channel_shuffle,
     _outer_product,
+    _root_of_variance,
     _simple_power,
     _square,
     _power_of_two_divisor,

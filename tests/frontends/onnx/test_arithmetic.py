@@ -5,7 +5,7 @@ import pytest
 
 import wgconv
 from tests.compare import assert_close
-from tests.frontends.onnx.models import save
+from tests.frontends.onnx.models import run_onnxruntime, save
 
 
 def result(folder, device, text, *inputs, opset=17):
@@ -53,3 +53,17 @@ def test_both_results_of_top_k_are_computed_in_tiles(tmp_path, device, budget):
     got = wgconv.load(save(tmp_path, text), device=device, memory_budget=budget)(x)
     assert_close(got["y"], np.sort(x)[:, :9], 0)
     assert_close(got["at"], np.argsort(x)[:, :9])
+
+
+@pytest.mark.parametrize("exponent", [0.5, -0.5, 1.5])
+def test_a_fractional_power_of_minus_zero_or_infinity_has_no_sign(tmp_path, device, exponent):
+    text = """(float[6] x, float[1] given) => (float[6] fixed, float[6] open, float[6] folded) {
+        fixed = Pow (x, exponent)
+        open = Pow (x, given)
+        folded = Pow (known, exponent) }"""
+    x, given = np.float32([-np.inf, -0.0, 0, np.inf, -1, 4]), np.float32([exponent])
+    path = save(tmp_path, text, exponent=given[0], known=x)
+    results = wgconv.load(path, device=device)(x, given).values()
+    for ours, theirs in zip(results, run_onnxruntime(path, x, given), strict=True):
+        np.testing.assert_allclose(ours, theirs, 1e-6)
+        assert not np.signbit(ours[:4]).any()

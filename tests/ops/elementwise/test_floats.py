@@ -33,6 +33,7 @@ UNARY = {
     ("softsign",): lambda x: x / (1 + abs(x)),
     ("sqrt",): np.sqrt,
     ("rsqrt",): lambda x: x**-0.5,
+    ("root_base",): lambda x: x,
     ("square",): np.square,
     ("reciprocal",): np.reciprocal,
     ("exp",): np.exp,

@@ -101,9 +101,14 @@ def _divide(a: Array, b: Array) -> Any:
     return a / b if a.dtype.kind == "f" else (a - np.fmod(a, b)) // b
 
 
+def _root_base(x: Array) -> Array:
+    return np.where((x == 0) | np.isinf(x), np.abs(x), x)
+
+
 def _power(a: Array, b: Array) -> Any:
     if a.dtype.kind == "f":
-        return a**b
+        # NumPy takes a square root for a lone exponent of 0.5.
+        return np.where(b == 0.5, _root_base(a), a) ** b
     low_bits = (a.astype(np.uint64) ** b.astype(np.uint64)).astype(a.dtype)
     return np.where((b < 0) & (np.abs(a) != 1), 0, low_bits)
 
@@ -219,6 +224,7 @@ _row("round_to_bfloat16", _round_to_bfloat16, rare=True, f="drop_bits({0}, 16)")
 # Elementary functions.
 _row("sqrt", np.sqrt, f="square_root({0})")
 _row("rsqrt", lambda x: 1 / np.sqrt(x), f="inversesqrt({0})")
+_row("root_base", _root_base, f="root_base({0})")
 _row("exp", np.exp, f="exp({0})")
 _row("log", np.log, f="log({0})")
 _row("logaddexp", np.logaddexp, commutative=True, f="log_add_exp({0}, {1})")
