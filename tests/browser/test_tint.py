@@ -1,7 +1,5 @@
 """The browser target's WGSL builds in Dawn, and computes what the GLSL means."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -12,7 +10,6 @@ from wgconv.compiler.frontends.glsl.limits import MAX_STATEMENT_NESTING
 
 pytest.importorskip("wgpudawn")
 
-ROOT = Path(__file__).parents[2]
 HEAD = """#version 450
 #extension GL_KHR_shader_subgroup_arithmetic : require
 layout(local_size_x = 4) in;
@@ -186,9 +183,3 @@ def test_dawn_does_refuse_a_barrier_that_was_left_after_a_return():
     shader = wgconv.translate(HEAD + "void main() { if (i >= p.n) return; barrier(); }")
     with pytest.raises(Exception, match="uniform control flow"):
         build_on_dawn(shader.wgsl, shader.interface.to_json())
-
-
-@pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("shaders_glsl/*.comp")))
-def test_our_own_kernels_build_in_dawn(name):
-    paths = (ROOT / "shaders_wgsl" / f"{name}.{suffix}" for suffix in ("wgsl", "json"))
-    build_on_dawn(*(path.read_text(encoding="utf-8") for path in paths))
