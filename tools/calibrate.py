@@ -37,7 +37,7 @@ from wgconv.ops.elementwise import Argument, call
 from wgconv.ops.iterator import Dimension, StridedIterator
 from wgconv.ops.occupancy import DISPATCH
 from wgconv.rounding import round_up
-from wgconv.runtime import Call, CommandList, Device, empty, tensor, tensor_core_device
+from wgconv.runtime import CommandList, Device, KernelCall, empty, tensor, tensor_core_device
 
 KINDS = ("fp32", "fp16", "tensor cores")
 CANDIDATES = 32
@@ -121,7 +121,7 @@ class Bench:
 
     def launch(self, shader, *buffers, groups, push, constants=(), defines=(), flops=0.0):
         kernel = kernels.kernel(self.device, shader, defines, constants)
-        self.calls.append(Call(kernel, buffers, groups, push))
+        self.calls.append(KernelCall(kernel, buffers, groups, push))
 
     def add(self, kind: str, layer: Layer, algorithm: ConvAlgorithm) -> slice:
         """Record a layer with a ReLU, after a residual if it is pointwise. Returns its calls."""

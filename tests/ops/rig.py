@@ -21,7 +21,7 @@ from wgconv.ir import (
 )
 from wgconv.ir.types import element_type
 from wgconv.rounding import ceil_div
-from wgconv.runtime import Call, CommandList, tensor
+from wgconv.runtime import CommandList, KernelCall, tensor
 
 GUARD = 8
 """Elements after each buffer with all bits set, which is NaN, so that a stray access shows."""
@@ -95,7 +95,7 @@ class Recorder:
 
     def launch(self, shader, *buffers, groups, push=None, constants=None, defines=None, flops=0.0):
         kernel = kernels.kernel(self.device, shader, defines or {}, constants or {})
-        self.calls.append(Call(kernel, buffers, groups, push, flops))
+        self.calls.append(KernelCall(kernel, buffers, groups, push, flops))
         self.shaders.append(shader)
 
     def _guarded(self, flat):

@@ -7,7 +7,7 @@ from wgpu.backends.wgpu_native._helpers import generate_report
 
 import wgconv
 from tests.runtime.shaders import SCALE, SPIN, kernel, scale, sibling
-from wgconv.runtime import Call, CommandList, empty, load_kernel
+from wgconv.runtime import CommandList, KernelCall, empty, load_kernel
 
 
 @pytest.fixture
@@ -68,7 +68,9 @@ def test_a_run_that_was_recorded_ahead_goes_with_its_program(device, tmp_path):
     device = sibling(device)
     x, trusted = wgconv.zeros(4, device=device), load_kernel(tmp_path / "scale.comp", device)
     for step in range(20):
-        program = CommandList(device, [Call(trusted, (x, x), (1, 1, 1), {"n": 4, "factor": 2})])
+        program = CommandList(
+            device, [KernelCall(trusted, (x, x), (1, 1, 1), {"n": 4, "factor": 2})]
+        )
         program.exchange([(x, np.ones(4))], [x])
         if step == 0:
             before = holdings(device)
@@ -81,7 +83,9 @@ def test_what_dies_in_a_reference_cycle_is_freed_once_and_reused_safely(device, 
     trusted = load_kernel(tmp_path / "scale.comp", device)
     for step in range(10):
         x = empty((4,), "float32", device)
-        program = CommandList(device, [Call(trusted, (x, x), (1, 1, 1), {"n": 4, "factor": step})])
+        program = CommandList(
+            device, [KernelCall(trusted, (x, x), (1, 1, 1), {"n": 4, "factor": step})]
+        )
         assert (program.exchange([(x, np.ones(4))], [x])[0] == step).all()
         cycle = [x, program, wgconv.image(np.ones((2, 4)), device=device)]
         cycle.append(cycle)

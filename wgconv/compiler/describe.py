@@ -6,7 +6,7 @@ import math
 from collections import Counter
 
 from wgconv.compiler.capabilities import Capabilities
-from wgconv.compiler.interface import Binding, Constant, Interface, Kind, Member
+from wgconv.compiler.interface import Binding, BlockMember, Interface, Kind, SpecializationConstant
 from wgconv.compiler.ir import formats, layout, tree, types
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.layout import MemoryLayout
@@ -75,12 +75,14 @@ def _axis(size: tree.Expression, output: Output) -> int | str:
     return int(size.value or 1)
 
 
-def _constant(variable: Variable, output: Output) -> Constant:
+def _constant(variable: Variable, output: Output) -> SpecializationConstant:
     assert variable.value is not None
     name = output.names.use(variable) if output.names.is_declared(variable) else variable.name
     overridable = variable.space is Space.OVERRIDE
     type_name = types.component(variable.type).code
-    return Constant(name, variable.id, type_name, variable.value, overridable, variable.name)
+    return SpecializationConstant(
+        name, variable.id, type_name, variable.value, overridable, variable.name
+    )
 
 
 def _binding(variable: Variable, resource: Resource, module: Module, output: Output) -> Binding:
@@ -141,19 +143,19 @@ def _min_size(type: Type, matrix_bytes: int = 0) -> int:
     return round_up(found.size, 4)
 
 
-def _members(struct: MemoryLayout) -> tuple[Member, ...]:
+def _members(struct: MemoryLayout) -> tuple[BlockMember, ...]:
     fields = struct.type.fields if isinstance(struct.type, Struct) else {}
     return tuple(_member(fields[name], *placed) for name, placed in struct.members.items())
 
 
-def _member(field: Field, offset: int, whole: MemoryLayout) -> Member:
+def _member(field: Field, offset: int, whole: MemoryLayout) -> BlockMember:
     levels = [whole]
     while levels[-1].element is not None:
         levels.append(levels[-1].element)
     *axes, leaf = levels
     matrix = next((i for i, axis in enumerate(axes) if isinstance(axis.type, Matrix)), None)
     steps = [axis.stride for axis in axes[matrix:]] if matrix is not None else []
-    return Member(
+    return BlockMember(
         field.name,
         _type_name(whole.type),
         offset,

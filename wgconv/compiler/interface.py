@@ -17,7 +17,7 @@ Source: TypeAlias = tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Constant:
+class SpecializationConstant:
     """A specialization constant, or an axis of the local size that the source leaves open."""
 
     name: str
@@ -34,7 +34,7 @@ class Constant:
 
 
 @dataclass(frozen=True, slots=True)
-class Member:
+class BlockMember:
     """Where a member of a block lies. `shape` and `strides` describe it as NumPy would."""
 
     name: str
@@ -49,7 +49,7 @@ class Member:
     """Array lengths (None: as long as the buffer), then a matrix's columns, then components."""
     strides: tuple[int, ...]
     """Bytes from one element to the next, for each axis of `shape`."""
-    members: tuple[Member, ...] = ()
+    members: tuple[BlockMember, ...] = ()
     """Those of the struct that it is, or is an array of."""
     array_stride: int | None = None
     matrix_stride: int | None = None
@@ -79,7 +79,7 @@ class Binding:
     """A buffer's bytes, up to its array of open length if it has one."""
     min_size: int | None = None
     """The fewest bytes that WebGPU lets the host bind."""
-    members: tuple[Member, ...] = ()
+    members: tuple[BlockMember, ...] = ()
     dimension: str | None = None
     """A texture's view dimension: "1d", "2d", "2d-array", "3d", "cube" or "cube-array"."""
     format: str | None = None
@@ -103,7 +103,7 @@ class Interface:
 
     workgroup_size: tuple[int | str, int | str, int | str]
     """For each axis a number, or the name of an override."""
-    constants: tuple[Constant, ...]
+    constants: tuple[SpecializationConstant, ...]
     bindings: tuple[Binding, ...]
     """In the order of their sources, then the push block."""
     features: tuple[str, ...]
@@ -141,7 +141,7 @@ class Interface:
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
 
-def _constant(constant: Constant) -> dict[str, Any]:
+def _constant(constant: SpecializationConstant) -> dict[str, Any]:
     keys = ("name", "id", "type", "value", "overridable", "source_name")
     return {key: _value(getattr(constant, key)) for key in keys}
 
@@ -175,7 +175,7 @@ def _binding(binding: Binding) -> dict[str, Any]:
     return result
 
 
-def _member(member: Member) -> dict[str, Any]:
+def _member(member: BlockMember) -> dict[str, Any]:
     result: dict[str, Any] = {"name": member.name, "type": member.type, "offset": member.offset}
     if member.array_stride is not None:
         result["array_stride"] = member.array_stride

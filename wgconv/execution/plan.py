@@ -13,7 +13,7 @@ import numpy as np
 from wgconv.execution import kernels
 from wgconv.ir import Array, Operand
 from wgconv.planning.schedule import Allocation, Schedule, StoredConstant, allocation_of
-from wgconv.runtime import Call, CommandList, Device, Slot, Task, Tensor, empty, sole_view
+from wgconv.runtime import CommandList, Device, KernelCall, Slot, Task, Tensor, empty, sole_view
 
 # Without a budget, plans that are not running may keep this much workspace between them.
 _IDLE_WORKSPACE = 256 << 20
@@ -158,7 +158,7 @@ class Plans:
         self, schedule: Schedule, memory: Mapping[Allocation, Tensor | Slot]
     ) -> CommandList:
         calls = [
-            Call(
+            KernelCall(
                 kernels.kernel(self._device, launch.shader, launch.defines, launch.constants),
                 tuple(memory[allocation] for allocation in launch.allocations),
                 launch.groups,

@@ -12,7 +12,7 @@ from typing import Any
 from wgconv.compiler import Capabilities, Interface
 from wgconv.execution.kernels import SHADERS
 from wgconv.exporter.variants import MOST_GROUPS
-from wgconv.exporter.weights import BufferRange
+from wgconv.exporter.weights import WeightRange
 from wgconv.planning.schedule import Launch
 from wgconv.runtime import Signature, translate_kernel
 
@@ -64,7 +64,7 @@ class KernelTable:
             self._kernels[key] = ExportedKernel(number, interface, Signature(interface, shader))
         return self._kernels[key]
 
-    def dispatches(self, launch: Launch, ranges: Sequence[BufferRange]) -> list[dict[str, Any]]:
+    def dispatches(self, launch: Launch, ranges: Sequence[WeightRange]) -> list[dict[str, Any]]:
         """One for each box of its grid that WebGPU takes at once."""
         kernel = self.kernel(launch.shader, launch.defines, launch.constants, partitioned=True)
         signature, grid = kernel.signature, kernel.interface._grid

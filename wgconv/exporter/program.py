@@ -11,7 +11,7 @@ import numpy as np
 from wgconv.exporter.kernels import KernelTable
 from wgconv.exporter.steps import PlayedOperand, PlayedStep, played_steps
 from wgconv.exporter.variants import BINDING_BYTES, BUFFER_BYTES, Variant, WrittenProgram
-from wgconv.exporter.weights import BufferRange, WeightPacker, unshaped
+from wgconv.exporter.weights import WeightPacker, WeightRange, unshaped
 from wgconv.ir import FLOAT, HALF, Constant, Graph, Value
 from wgconv.ops.matmul import MatMul
 from wgconv.ops.movement import Reshape
@@ -40,7 +40,7 @@ class ProgramWriter:
         self._pictures += [self._picture_kernel("picture_output", port) for port in outputs]
         self._input_count = len(inputs)
         self._buffers: dict[str, int] = {}
-        self._derived: dict[Constant, BufferRange] = {}
+        self._derived: dict[Constant, WeightRange] = {}
         self._setup: list[Json] = []
         self._plans: list[list[Json]] = []
 
@@ -96,7 +96,7 @@ class ProgramWriter:
         }
 
     def _dispatches(
-        self, schedule: Schedule, ranges: Mapping[Allocation, BufferRange]
+        self, schedule: Schedule, ranges: Mapping[Allocation, WeightRange]
     ) -> list[Json]:
         dispatches = []
         for launch in schedule.launches:
@@ -105,8 +105,8 @@ class ProgramWriter:
         return dispatches
 
     def _ranges(
-        self, schedule: Schedule, ends: Mapping[Allocation, BufferRange]
-    ) -> dict[Allocation, BufferRange]:
+        self, schedule: Schedule, ends: Mapping[Allocation, WeightRange]
+    ) -> dict[Allocation, WeightRange]:
         """Where each allocation lies. `ends` are the places of inputs and outputs, if given."""
         ranges = dict(ends)
         for index, sharers in enumerate(schedule.buffers(with_ends=not ends)):
@@ -123,11 +123,11 @@ class ProgramWriter:
                 self._kernels.need("maxBufferSize", placed.size + 256)
         return ranges
 
-    def _reserve(self, buffer: str, size: int) -> BufferRange:
+    def _reserve(self, buffer: str, size: int) -> WeightRange:
         self._buffers[buffer] = max(self._buffers.get(buffer, 0), size)
-        return BufferRange(buffer, 0, size)
+        return WeightRange(buffer, 0, size)
 
-    def _constant(self, stored: StoredConstant) -> BufferRange:
+    def _constant(self, stored: StoredConstant) -> WeightRange:
         """Weights that follow from smaller ones are computed at load, and not downloaded."""
         constant = unshaped(stored.constant)
         halves = StoredConstant(constant, HALF)
@@ -143,7 +143,7 @@ class ProgramWriter:
 
     def _derive(
         self, constant: Constant, source: StoredConstant, function: Callable[[Graph, Value], Value]
-    ) -> BufferRange:
+    ) -> WeightRange:
         if constant not in self._derived:
             graph = Graph({"source": Value(source.constant.shape)})
             graph.outputs["result"] = function(graph, graph.inputs["source"])

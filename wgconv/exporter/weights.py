@@ -18,7 +18,7 @@ _FILE_BYTES = 16 << 20
 _OFFSET_ALIGNMENT = 256
 
 
-class BufferRange(NamedTuple):
+class WeightRange(NamedTuple):
     buffer: str
     offset: int
     size: int
@@ -38,13 +38,13 @@ class WeightPacker:
         self._folder = folder
         self._files: list[dict[str, Any]] = []
         self._data = bytearray()
-        self._by_recipe: dict[StoredConstant, BufferRange] = {}
-        self._by_content: dict[bytes, BufferRange] = {}
+        self._by_recipe: dict[StoredConstant, WeightRange] = {}
+        self._by_content: dict[bytes, WeightRange] = {}
 
     def __contains__(self, stored: StoredConstant) -> bool:
         return stored._replace(constant=unshaped(stored.constant)) in self._by_recipe
 
-    def place(self, stored: StoredConstant) -> BufferRange:
+    def place(self, stored: StoredConstant) -> WeightRange:
         stored = stored._replace(constant=unshaped(stored.constant))
         if stored not in self._by_recipe:
             data = stored_array(stored).tobytes()
@@ -63,11 +63,11 @@ class WeightPacker:
     def _buffer(self) -> str:
         return f"weights{len(self._files)}"
 
-    def _append(self, data: bytes) -> BufferRange:
+    def _append(self, data: bytes) -> WeightRange:
         size = round_up(len(data), 16) or 16
         if len(self._data) + size > _FILE_BYTES:
             self._write_buffer()
-        placed = BufferRange(self._buffer, len(self._data), size)
+        placed = WeightRange(self._buffer, len(self._data), size)
         self._data += data.ljust(round_up(size, _OFFSET_ALIGNMENT), b"\0")
         return placed
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from wgconv.builder import Builder
 from wgconv.ir import Value
 from wgconv.nn.arguments import axis, choice, flag, integer, parameter, real, weights
-from wgconv.nn.layer import Apply, Layer, Options
+from wgconv.nn.layer import Apply, Layer, LayerOptions
 from wgconv.ops import normalize
 
 
@@ -24,14 +24,14 @@ class _Fixed(Layer):
 
     _function: ClassVar[tuple[str, *tuple[float, ...]]]
 
-    def __init__(self, **options: Unpack[Options]) -> None:
+    def __init__(self, **options: Unpack[LayerOptions]) -> None:
         super().__init__(_applying(*self._function), {}, options)
 
 
 class _InPlace(_Fixed):
     """A function that has PyTorch's `inplace`, which changes nothing here."""
 
-    def __init__(self, inplace: bool = False, **options: Unpack[Options]) -> None:
+    def __init__(self, inplace: bool = False, **options: Unpack[LayerOptions]) -> None:
         flag("inplace", inplace)
         super().__init__(**options)
 
@@ -93,7 +93,7 @@ class Softsign(_Fixed):
 class SELU(Layer):
     """ELU, scaled so that it keeps a mean of 0 and a variance of 1."""
 
-    def __init__(self, inplace: bool = False, **options: Unpack[Options]) -> None:
+    def __init__(self, inplace: bool = False, **options: Unpack[LayerOptions]) -> None:
         flag("inplace", inplace)
         super().__init__(
             lambda g, x: g.selu(x, 1.6732632423543772, 1.0507009873554805), {}, options
@@ -104,7 +104,7 @@ class LeakyReLU(Layer):
     """x, or negative_slope * x where x < 0"""
 
     def __init__(
-        self, negative_slope: float = 0.01, inplace: bool = False, **options: Unpack[Options]
+        self, negative_slope: float = 0.01, inplace: bool = False, **options: Unpack[LayerOptions]
     ) -> None:
         flag("inplace", inplace)
         slope = real("negative_slope", negative_slope)
@@ -114,7 +114,7 @@ class LeakyReLU(Layer):
 class PReLU(Layer):
     """LeakyReLU with a slope for each channel, or one for all."""
 
-    def __init__(self, slopes: ArrayLike, **options: Unpack[Options]) -> None:
+    def __init__(self, slopes: ArrayLike, **options: Unpack[LayerOptions]) -> None:
         row = np.atleast_1d(weights("slopes", slopes).squeeze())
         weight = parameter("slopes", row, ("channels",))
         shown = {"num_parameters": weight.shape[0]}
@@ -124,7 +124,7 @@ class PReLU(Layer):
 class Clip(Layer):
     """min(max(x, lo), hi). A bound of None is no bound."""
 
-    def __init__(self, lo: float | None, hi: float | None, **options: Unpack[Options]) -> None:
+    def __init__(self, lo: float | None, hi: float | None, **options: Unpack[LayerOptions]) -> None:
         lo = -math.inf if lo is None else real("lo", lo)
         hi = math.inf if hi is None else real("hi", hi, least=lo)
         super().__init__(_applying("clip", lo, hi), {"lo": lo, "hi": hi}, options)
@@ -138,7 +138,7 @@ class Hardtanh(Clip):
         min_val: float = -1.0,
         max_val: float = 1.0,
         inplace: bool = False,
-        **options: Unpack[Options],
+        **options: Unpack[LayerOptions],
     ) -> None:
         flag("inplace", inplace)
         super().__init__(min_val, max_val, **options)
@@ -148,7 +148,7 @@ class ELU(Layer):
     """x, or alpha * (exp(x) - 1) where x < 0"""
 
     def __init__(
-        self, alpha: float = 1.0, inplace: bool = False, **options: Unpack[Options]
+        self, alpha: float = 1.0, inplace: bool = False, **options: Unpack[LayerOptions]
     ) -> None:
         flag("inplace", inplace)
         super().__init__(_applying("elu", real("alpha", alpha)), {"alpha": alpha}, options)
@@ -157,7 +157,7 @@ class ELU(Layer):
 class GELU(Layer):
     """x times the normal distribution function of x, or its approximation by "tanh"."""
 
-    def __init__(self, approximate: str = "none", **options: Unpack[Options]) -> None:
+    def __init__(self, approximate: str = "none", **options: Unpack[LayerOptions]) -> None:
         kinds = {"none": "gelu", "tanh": "gelu_tanh"}
         op = _applying(kinds[choice("approximate", approximate, kinds)])
         super().__init__(op, {"approximate": approximate}, options)
@@ -166,7 +166,7 @@ class GELU(Layer):
 class Softplus(Layer):
     """log(1 + exp(beta * x)) / beta"""
 
-    def __init__(self, beta: float = 1.0, **options: Unpack[Options]) -> None:
+    def __init__(self, beta: float = 1.0, **options: Unpack[LayerOptions]) -> None:
         if real("beta", beta) == 0:
             raise ValueError("expected a beta other than 0")
 
@@ -183,7 +183,7 @@ class Softmax(Layer):
 
     _log = False
 
-    def __init__(self, dim: int, **options: Unpack[Options]) -> None:
+    def __init__(self, dim: int, **options: Unpack[LayerOptions]) -> None:
         dim, log = integer("dim", dim, least=-math.inf), self._log
 
         def apply(g: Builder, x: Value) -> Value:

@@ -23,7 +23,7 @@ from wgconv.nn.arguments import (
     parameter,
     picture,
 )
-from wgconv.nn.layer import Layer, Options
+from wgconv.nn.layer import Layer, LayerOptions
 
 _PADDING_MODES = {
     "zeros": "constant",
@@ -33,7 +33,7 @@ _PADDING_MODES = {
 }
 
 
-class _Conv(Layer):
+class _ConvLayer(Layer):
     """A convolution over the axes that a subclass names."""
 
     _axes: ClassVar[Sequence[str]]
@@ -47,7 +47,7 @@ class _Conv(Layer):
         dilation: Ints = 1,
         groups: int = 1,
         padding_mode: str = "zeros",
-        **options: Unpack[Options],
+        **options: Unpack[LayerOptions],
     ) -> None:
         filters = parameter("weight", weight, ("out", "in / groups", *self._axes))
         offsets = optional("bias", bias, filters.shape[:1])
@@ -71,13 +71,13 @@ class _Conv(Layer):
         super().__init__(apply, shown, options)
 
 
-class Conv1d(_Conv):
+class Conv1d(_ConvLayer):
     """Data is (N, C, L), and the weight is (out channels, in channels / groups, length)."""
 
     _axes = ("length",)
 
 
-class Conv2d(_Conv):
+class Conv2d(_ConvLayer):
     """The weight is (out channels, in channels / groups, height, width).
 
     Stride, padding and dilation are each an int or (h, w). Padding may also be (top, left, bottom,
@@ -99,7 +99,7 @@ class ConvTranspose2d(Layer):
         output_padding: Ints = 0,
         dilation: Ints = 1,
         groups: int = 1,
-        **options: Unpack[Options],
+        **options: Unpack[LayerOptions],
     ) -> None:
         filters = parameter("weight", weight, ("in", "out / groups", "height", "width"))
         groups = _groups(groups, filters)
@@ -125,7 +125,7 @@ class Linear(Layer):
     """x @ weight.T + bias over the last axis. The weight is (out features, in features)."""
 
     def __init__(
-        self, weight: ArrayLike, bias: ArrayLike | None = None, **options: Unpack[Options]
+        self, weight: ArrayLike, bias: ArrayLike | None = None, **options: Unpack[LayerOptions]
     ) -> None:
         matrix = parameter("weight", weight, ("out", "in"))
         outputs, inputs = matrix.shape

@@ -20,7 +20,7 @@ Apply = Callable[[Builder, Value], Value]
 memory is freed as soon as the layer is dropped."""
 
 
-class Options(TypedDict, total=False):
+class LayerOptions(TypedDict, total=False):
     """How a layer runs when it is called. Inside a Sequential, the outermost one's options hold."""
 
     precision: str
@@ -43,11 +43,11 @@ class Layer(Network):
         self,
         apply: Apply | Op,
         shown: Mapping[str, object],
-        options: Options,
+        options: LayerOptions,
         parts: Sequence[Layer] | None = None,
     ) -> None:
         name = type(self).__name__
-        if unknown := [key for key in options if key not in Options.__annotations__]:
+        if unknown := [key for key in options if key not in LayerOptions.__annotations__]:
             raise TypeError(f"{name}() got an unexpected keyword argument {unknown[0]!r}")
         self._apply = _adding(apply) if isinstance(apply, Op) else apply
         self._summary = f"{name}({', '.join(f'{key}={item}' for key, item in shown.items())})"
@@ -67,7 +67,7 @@ class Layer(Network):
 class Sequential(Layer):
     """Layers applied in turn. They are fused, and what lies between them stays on the device."""
 
-    def __init__(self, *layers: Layer, **options: Unpack[Options]) -> None:
+    def __init__(self, *layers: Layer, **options: Unpack[LayerOptions]) -> None:
         for i, layer in enumerate(layers):
             if not isinstance(layer, Layer):
                 raise TypeError(f"expected a wgconv.nn layer at position {i}, got {layer!r}")
@@ -96,7 +96,7 @@ class Sequential(Layer):
 class Custom(Layer):
     """A function of your own from one device tensor to another, such as a call of a `Kernel`."""
 
-    def __init__(self, function: CustomOperator, **options: Unpack[Options]) -> None:
+    def __init__(self, function: CustomOperator, **options: Unpack[LayerOptions]) -> None:
         if not callable(function):
             raise TypeError(f"expected a function of a tensor, got {function!r}")
         self._custom = function

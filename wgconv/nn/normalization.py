@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from wgconv.builder import Builder
 from wgconv.ir import Constant, Value
 from wgconv.nn.arguments import Ints, integer, listed, optional, parameter, picture, real
-from wgconv.nn.layer import Layer, Options
+from wgconv.nn.layer import Layer, LayerOptions
 from wgconv.ops import normalize
 from wgconv.ops.lrn import LRN
 
@@ -28,7 +28,7 @@ class BatchNorm2d(Layer):
         running_mean: ArrayLike,
         running_var: ArrayLike,
         eps: float = 1e-5,
-        **options: Unpack[Options],
+        **options: Unpack[LayerOptions],
     ) -> None:
         mean = parameter("running_mean", running_mean, ("channels",))
         variance = parameter("running_var", running_var, mean.shape)
@@ -55,7 +55,7 @@ class InstanceNorm2d(Layer):
         weight: ArrayLike | None = None,
         bias: ArrayLike | None = None,
         eps: float = 1e-5,
-        **options: Unpack[Options],
+        **options: Unpack[LayerOptions],
     ) -> None:
         scale, shift, channels = _channel_weights(weight, bias)
         eps = real("eps", eps, least=0)
@@ -75,7 +75,7 @@ class GroupNorm(Layer):
         weight: ArrayLike | None = None,
         bias: ArrayLike | None = None,
         eps: float = 1e-5,
-        **options: Unpack[Options],
+        **options: Unpack[LayerOptions],
     ) -> None:
         scale, shift, _ = _channel_weights(weight, bias)
         groups = integer("num_groups", num_groups)
@@ -92,7 +92,7 @@ class LayerNorm(Layer):
         weight: ArrayLike | None = None,
         bias: ArrayLike | None = None,
         eps: float = 1e-5,
-        **options: Unpack[Options],
+        **options: Unpack[LayerOptions],
     ) -> None:
         shape = tuple(integer("normalized_shape", n) for n in listed(normalized_shape))
         scale, shift = optional("weight", weight, shape), optional("bias", bias, shape)
@@ -116,7 +116,7 @@ class LocalResponseNorm(Layer):
         alpha: float = 1e-4,
         beta: float = 0.75,
         k: float = 1.0,
-        **options: Unpack[Options],
+        **options: Unpack[LayerOptions],
     ) -> None:
         numbers = real("alpha", alpha), real("beta", beta), real("k", k)
         op = LRN(integer("size", size), *numbers, leans_back=True)

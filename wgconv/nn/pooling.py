@@ -9,7 +9,7 @@ from wgconv.builder import Builder
 from wgconv.builder.windows import Window, adaptive_pool, pool
 from wgconv.ir import Value
 from wgconv.nn.arguments import Ints, integer, pair, picture, several
-from wgconv.nn.layer import Apply, Layer, Options
+from wgconv.nn.layer import Apply, Layer, LayerOptions
 
 
 class MaxPool2d(Layer):
@@ -23,7 +23,7 @@ class MaxPool2d(Layer):
         dilation: Ints = 1,
         *,
         ceil_mode: bool = False,
-        **options: Unpack[Options],
+        **options: Unpack[LayerOptions],
     ) -> None:
         window = _window(kernel_size, stride, padding, dilation)
         super().__init__(_pooling("max", window, ceil_mode), _shown(window), options)
@@ -39,7 +39,7 @@ class AvgPool2d(Layer):
         padding: Ints = 0,
         ceil_mode: bool = False,
         count_include_pad: bool = True,
-        **options: Unpack[Options],
+        **options: Unpack[LayerOptions],
     ) -> None:
         window = _window(kernel_size, stride, padding)
         apply = _pooling("average", window, ceil_mode, count_include_pad)
@@ -49,7 +49,9 @@ class AvgPool2d(Layer):
 class _Adaptive(Layer):
     _kind: ClassVar[str]
 
-    def __init__(self, output_size: int | Sequence[int | None], **options: Unpack[Options]) -> None:
+    def __init__(
+        self, output_size: int | Sequence[int | None], **options: Unpack[LayerOptions]
+    ) -> None:
         wanted = [
             None if size is None else integer("output_size", size)
             for size in several("output_size", output_size, 2)

@@ -23,7 +23,7 @@ from wgconv.nn.arguments import (
     real,
     several,
 )
-from wgconv.nn.layer import Layer, Options
+from wgconv.nn.layer import Layer, LayerOptions
 from wgconv.ops.shuffle import DepthToSpace, SpaceToDepth
 
 _MODES = {
@@ -49,7 +49,7 @@ class Upsample(Layer):
         scale_factor: float | Sequence[float] | None = None,
         mode: str = "nearest",
         align_corners: bool | None = None,
-        **options: Unpack[Options],
+        **options: Unpack[LayerOptions],
     ) -> None:
         if (size is None) == (scale_factor is None):
             raise ValueError(
@@ -102,7 +102,7 @@ def _rounded_centres(old: int, new: int, step: float | None) -> Array:
 class PixelShuffle(Layer):
     """(N, C * r², H, W) to (N, C, H * r, W * r)"""
 
-    def __init__(self, upscale_factor: int, **options: Unpack[Options]) -> None:
+    def __init__(self, upscale_factor: int, **options: Unpack[LayerOptions]) -> None:
         op = DepthToSpace(integer("upscale_factor", upscale_factor), "CRD")
         super().__init__(op, {"upscale_factor": upscale_factor}, options)
 
@@ -110,15 +110,15 @@ class PixelShuffle(Layer):
 class PixelUnshuffle(Layer):
     """(N, C, H * r, W * r) to (N, C * r², H, W)"""
 
-    def __init__(self, downscale_factor: int, **options: Unpack[Options]) -> None:
+    def __init__(self, downscale_factor: int, **options: Unpack[LayerOptions]) -> None:
         op = SpaceToDepth(integer("downscale_factor", downscale_factor), "CRD")
         super().__init__(op, {"downscale_factor": downscale_factor}, options)
 
 
-class _Padding(Layer):
+class _PadLayer(Layer):
     _mode: ClassVar[str]
 
-    def __init__(self, padding: Ints, **options: Unpack[Options]) -> None:
+    def __init__(self, padding: Ints, **options: Unpack[LayerOptions]) -> None:
         left, right, top, bottom = integers("padding", padding, 4, least=-math.inf)
         mode = self._mode
 
@@ -131,19 +131,19 @@ class _Padding(Layer):
         super().__init__(apply, {"padding": padding}, options)
 
 
-class ZeroPad2d(_Padding):
+class ZeroPad2d(_PadLayer):
     """Pad with zeros. Padding is an int or, as in PyTorch, (left, right, top, bottom)."""
 
     _mode = "constant"
 
 
-class ReflectionPad2d(_Padding):
+class ReflectionPad2d(_PadLayer):
     """Pad with the mirror image. Padding is an int or (left, right, top, bottom)."""
 
     _mode = "reflect"
 
 
-class ReplicationPad2d(_Padding):
+class ReplicationPad2d(_PadLayer):
     """Pad with the edge. Padding is an int or (left, right, top, bottom)."""
 
     _mode = "edge"
@@ -152,7 +152,9 @@ class ReplicationPad2d(_Padding):
 class Flatten(Layer):
     """Merge the axes from `start_dim` to `end_dim` into one."""
 
-    def __init__(self, start_dim: int = 1, end_dim: int = -1, **options: Unpack[Options]) -> None:
+    def __init__(
+        self, start_dim: int = 1, end_dim: int = -1, **options: Unpack[LayerOptions]
+    ) -> None:
         start_dim = integer("start_dim", start_dim, least=-math.inf)
         end_dim = integer("end_dim", end_dim, least=-math.inf)
 
@@ -169,13 +171,15 @@ class Flatten(Layer):
 class Identity(Layer):
     """A copy of the input."""
 
-    def __init__(self, **options: Unpack[Options]) -> None:
+    def __init__(self, **options: Unpack[LayerOptions]) -> None:
         super().__init__(lambda g, x: x, {}, options)
 
 
 class Dropout(Identity):
     """Does nothing in inference, whatever the probability."""
 
-    def __init__(self, p: float = 0.5, inplace: bool = False, **options: Unpack[Options]) -> None:
+    def __init__(
+        self, p: float = 0.5, inplace: bool = False, **options: Unpack[LayerOptions]
+    ) -> None:
         flag("inplace", inplace)
         super().__init__(**options)

@@ -49,7 +49,7 @@ SHORT_DEPTH = 256
 _LEAST_SIDE = 4  # With fewer rows or columns, dot products are faster.
 
 
-class _Variant(NamedTuple):
+class _TiledKernel(NamedTuple):
     """A kernel that includes matmul_sizes.glsl, and the tile that a workgroup of it computes."""
 
     shader: str
@@ -155,7 +155,7 @@ class MatMul(EpilogueOp):
 
     def _on_tensor_cores(
         self, shape: Shape, a: Operand, b: Operand, target: Target
-    ) -> _Variant | None:
+    ) -> _TiledKernel | None:
         *batch, rows, columns, depth = shape
         if target.cpu or min(rows, columns) < _LEAST_SIDE or not depth:
             return None
@@ -173,7 +173,7 @@ class MatMul(EpilogueOp):
             "RESULT_WIDE": int(columns % 4 == 0),
         }
         constants = tile.constants(target)
-        return _Variant("matmul_cooperative", tile.rows, tile.columns, constants, defines)
+        return _TiledKernel("matmul_cooperative", tile.rows, tile.columns, constants, defines)
 
     def _depth(self, a: Shape) -> int:
         return _swapped(a, self.transpose_a)[-1]
@@ -203,7 +203,11 @@ class MatMul(EpilogueOp):
 
 
 def _launch_tiled(
-    emitter: Emitter, shape: Shape, views: Sequence[View], variant: _Variant, code: ExpressionCode
+    emitter: Emitter,
+    shape: Shape,
+    views: Sequence[View],
+    variant: _TiledKernel,
+    code: ExpressionCode,
 ) -> None:
     *batch, rows, columns, depth = shape
     _, *batch_axes = arrange(tuple(batch), views, None, views[0])
@@ -233,11 +237,11 @@ def _launch_tiled(
     )
 
 
-def _tiled(shape: Shape, half: bool, target: Target) -> _Variant | None:
+def _tiled(shape: Shape, half: bool, target: Target) -> _TiledKernel | None:
     if not (side := _choose_tile(shape, target)):
         return None
     constants = {"SHARED": not target.cpu, "QUADS": side // 4}
-    return _Variant("matmul_tiled", side, side, constants, {"HALF": int(half)})
+    return _TiledKernel("matmul_tiled", side, side, constants, {"HALF": int(half)})
 
 
 def _choose_tile(shape: Shape, target: Target) -> int | None:

@@ -106,7 +106,7 @@ class Resize(SingleResultOp):
 @functools.lru_cache(maxsize=8)
 def _lowered(resize: Resize, shape: Shape) -> SingleResultOp:
     axes = [
-        _Axis(resize, axis, size)
+        _ResizedAxis(resize, axis, size)
         for axis, size in enumerate(shape)
         if size != resize.size[axis]
         or (resize.scales and resize.scales[axis] != 1)
@@ -117,7 +117,7 @@ def _lowered(resize: Resize, shape: Shape) -> SingleResultOp:
     return FixedWindows(Windows("weighted", tuple(axis.taps() for axis in axes), resize.fill))
 
 
-class _Axis:
+class _ResizedAxis:
     """Where the output positions of one axis lie in the input."""
 
     def __init__(self, resize: Resize, axis: int, size: int) -> None:

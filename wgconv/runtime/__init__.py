@@ -13,7 +13,7 @@ from wgconv.runtime.devices.defaults import (
 from wgconv.runtime.devices.device import Device
 from wgconv.runtime.engines.adapter import AdapterInfo, MatrixShape
 from wgconv.runtime.engines.registry import ENGINES, installed_engines
-from wgconv.runtime.kernels.command_list import Call, CommandList, Slot
+from wgconv.runtime.kernels.command_list import CommandList, KernelCall, Slot
 from wgconv.runtime.kernels.kernel import Kernel
 from wgconv.runtime.kernels.signature import Signature
 from wgconv.runtime.kernels.trusted import TrustedKernel, load_kernel, translate_kernel
@@ -28,12 +28,12 @@ from wgconv.runtime.support.tasks import Task
 __all__ = [
     "ENGINES",
     "AdapterInfo",
-    "Call",
     "CommandList",
     "Device",
     "DeviceLike",
     "Image",
     "Kernel",
+    "KernelCall",
     "MatrixShape",
     "Signature",
     "Slot",

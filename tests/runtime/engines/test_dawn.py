@@ -7,7 +7,7 @@ import pytest
 
 import wgconv
 from tests.runtime.shaders import SCALE, kernel, scale, sibling
-from wgconv.runtime import Call, CommandList, empty, load_kernel
+from wgconv.runtime import CommandList, KernelCall, empty, load_kernel
 
 dawn = pytest.importorskip("wgconv.runtime.engines.dawn")
 
@@ -63,7 +63,9 @@ def test_runs_that_were_recorded_ahead_go_with_their_command_list(dawn_device, t
     trusted = load_kernel(tmp_path / "scale.comp", device)
     for step in range(10):
         x, y = (empty((1 << 16,), "float32", device) for _ in range(2))
-        commands = CommandList(device, [Call(trusted, (x, y), (1, 1, 1), {"n": 4, "factor": 2})])
+        commands = CommandList(
+            device, [KernelCall(trusted, (x, y), (1, 1, 1), {"n": 4, "factor": 2})]
+        )
         assert commands.exchange([(x, np.ones(1 << 16))], [y])[0][3] == 2
         del x, y, commands
         if step == 0:

@@ -8,7 +8,7 @@ import wgconv
 from tests.runtime.clock import Clock
 from tests.runtime.shaders import SCALE, sibling
 from wgconv.compiler import stages
-from wgconv.runtime import Call, CommandList, Slot, empty, load_kernel
+from wgconv.runtime import CommandList, KernelCall, Slot, empty, load_kernel
 from wgconv.runtime.kernels import timing, trusted
 from wgconv.runtime.memory import host
 from wgconv.runtime.scheduling import replay
@@ -35,7 +35,7 @@ def times_six(path, device, x=None, y=None, flops=0.0):
         (between, y or Slot(1), 16, 3),
     ]
     calls = [
-        Call(kernel, (source, target), (groups, 1, 1), {"n": SIZE, "factor": factor}, flops)
+        KernelCall(kernel, (source, target), (groups, 1, 1), {"n": SIZE, "factor": factor}, flops)
         for source, target, groups, factor in steps
     ]
     return CommandList(device, calls)
@@ -45,8 +45,8 @@ def negation(device, path, x):
     """Two calls that negate a tensor."""
     kernel, between = load_kernel(path, device), empty((SIZE,), "float32", device)
     return [
-        Call(kernel, (x, between), (16, 1, 1), {"n": SIZE, "factor": -1}),
-        Call(kernel, (between, x), (16, 1, 1), {"n": SIZE, "factor": 1}),
+        KernelCall(kernel, (x, between), (16, 1, 1), {"n": SIZE, "factor": -1}),
+        KernelCall(kernel, (between, x), (16, 1, 1), {"n": SIZE, "factor": 1}),
     ]
 
 

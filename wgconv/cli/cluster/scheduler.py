@@ -33,7 +33,7 @@ class Worker(Protocol):
 
 
 @dataclass(eq=False)
-class _Slot:
+class _GpuSlot:
     """The place of one GPU, which a new worker takes when the last is lost."""
 
     worker: Worker
@@ -48,9 +48,9 @@ class Scheduler:
     def __init__(self, new_worker: Callable[[], Worker], count: int) -> None:
         self._new_worker = new_worker
         workers = [new_worker() for _ in range(count)]
-        self._slots = [_Slot(worker, worker.start()) for worker in workers]
+        self._slots = [_GpuSlot(worker, worker.start()) for worker in workers]
         self._waiting: deque[FileTask] = deque()
-        self._lost_on: dict[FileTask, list[_Slot]] = defaultdict(list)
+        self._lost_on: dict[FileTask, list[_GpuSlot]] = defaultdict(list)
         self._last_error = "none started"
 
     def run(self, tasks: Sequence[FileTask]) -> Iterator[Outcome]:
@@ -82,7 +82,7 @@ class Scheduler:
                 self._waiting.remove(task)
                 slot.task, slot.pending = task, slot.worker.submit(task)
 
-    def _finish(self, slot: _Slot, future: Future[Any]) -> Outcome | None:
+    def _finish(self, slot: _GpuSlot, future: Future[Any]) -> Outcome | None:
         task, slot.task, slot.pending = slot.task, None, None
         if error := future.exception():
             self._last_error = str(getattr(error, "cause", None) or error).strip().split("\n")[0]
@@ -94,7 +94,7 @@ class Scheduler:
         slot.lost_in_a_row.clear()
         return slot.worker.collect(task, future.result())
 
-    def _replace_worker(self, slot: _Slot, lost: FileTask | None) -> None:
+    def _replace_worker(self, slot: _GpuSlot, lost: FileTask | None) -> None:
         slot.worker.stop()
         if lost:
             slot.lost_in_a_row.add(lost)
@@ -107,7 +107,7 @@ class Scheduler:
         slot.worker, slot.is_ready = self._new_worker(), False
         slot.pending = slot.worker.start()
 
-    def _retry(self, task: FileTask, slot: _Slot) -> Outcome | None:
+    def _retry(self, task: FileTask, slot: _GpuSlot) -> Outcome | None:
         self._lost_on[task].append(slot)
         if len(self._lost_on[task]) == _MOST_LOSSES:
             return _failure(task, f"{_MOST_LOSSES} workers were lost on it: {self._last_error}")

@@ -18,7 +18,7 @@ from wgconv.cli.files import replacing
 from wgconv.cli.pictures.frames import Frame
 from wgconv.cli.terminal import TaskProgress
 from wgconv.cli.video.containers import container_for
-from wgconv.cli.video.read import Segment, VideoReader
+from wgconv.cli.video.read import VideoReader, VideoSegment
 from wgconv.cli.video.write import VideoWriter, choose_encoder
 
 _FRAMES_IN_FLIGHT = 3
@@ -70,10 +70,10 @@ def transform_video(
     return f"{writer.shown_size[0]}x{writer.shown_size[1]}, {done} frames"
 
 
-def _ahead(segments: Iterator[Segment], thread: ThreadPoolExecutor) -> Iterator[Segment]:
+def _ahead(segments: Iterator[VideoSegment], thread: ThreadPoolExecutor) -> Iterator[VideoSegment]:
     """The segments, which the thread makes a few in advance."""
 
-    def following() -> Segment | None:
+    def following() -> VideoSegment | None:
         return next(segments, None)
 
     reads = deque(thread.submit(following) for _ in range(_FRAMES_IN_FLIGHT))

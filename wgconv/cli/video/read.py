@@ -36,7 +36,7 @@ _ORIENTATIONS = {
 
 
 @dataclass(frozen=True)
-class Segment:
+class VideoSegment:
     """A stretch of a file: packets of sound and subtitles, then a frame unless it is the last."""
 
     packets: Sequence[av.Packet[Any]]
@@ -90,12 +90,12 @@ class VideoReader:
         seconds = (self.container.duration or 0) / av.time_base
         return self.stream.frames or round(seconds * self.rate) or None
 
-    def segments(self) -> Iterator[Segment]:
+    def segments(self) -> Iterator[VideoSegment]:
         """Each is held until the next gives its duration, which FFmpeg muddles among B-frames."""
         converter = RgbConverter(self.colour)
         usual_duration = max(1, round(1 / self.rate / self.time_base))
         packets: list[av.Packet[Any]] = []
-        held: Segment | None = None
+        held: VideoSegment | None = None
         for item in self._items:
             if not isinstance(item, av.VideoFrame):
                 packets.append(item)
@@ -106,12 +106,12 @@ class VideoReader:
             if held:
                 yield replace(held, duration=pts - held.pts)
             frame = turned(converter.to_rgb(item, self.size), self.orientation)
-            held, packets = Segment(packets, frame, pts, item.duration or usual_duration), []
+            held, packets = VideoSegment(packets, frame, pts, item.duration or usual_duration), []
         assert held is not None
         left = (self.stream.start_time or 0) + (self.stream.duration or 0) - held.pts
         is_stated = left > 0 and self.container.format.name.startswith("mov")
         yield replace(held, duration=left) if is_stated else held
-        yield Segment(packets)
+        yield VideoSegment(packets)
 
     def _time_of(self, frame: av.VideoFrame) -> int | None:
         if self.container.format.name != "avi":

@@ -16,7 +16,7 @@ from wgconv.cli.pictures.transparency import on_white
 from wgconv.cli.terminal import note
 from wgconv.cli.video.colour import RgbConverter
 from wgconv.cli.video.containers import Container
-from wgconv.cli.video.read import Segment, VideoReader
+from wgconv.cli.video.read import VideoReader, VideoSegment
 from wgconv.cli.video.tracks import add_track, describe_like
 
 _ENCODERS = {"h264": "libx264", "h265": "libx265", "hevc": "libx265", "av1": "libsvtav1"}
@@ -138,7 +138,7 @@ class VideoWriter:
         describe_like(reader.stream, stream)
         return stream
 
-    def write(self, segment: Segment) -> None:
+    def write(self, segment: VideoSegment) -> None:
         for packet in segment.packets:
             if track := self._tracks.get(packet.stream.index):
                 self._output.mux(track(packet))

@@ -14,7 +14,7 @@ Visitor: TypeAlias = Callable[[Any], Any]
 
 
 @dataclass(slots=True, eq=False)
-class Node:
+class TreeNode:
     traits: int = field(init=False, repr=False)
 
     def map(self, visit: Visitor) -> Self:
@@ -22,7 +22,7 @@ class Node:
 
 
 @dataclass(slots=True, eq=False)
-class Expression(Node):
+class Expression(TreeNode):
     type: Type
     value: Value | None = field(init=False, repr=False)
     """None if it is known only at run time. With `traits.OVERRIDE`, the value by default."""
@@ -45,11 +45,11 @@ class Expression(Node):
 
 
 @dataclass(slots=True, eq=False)
-class Statement(Node):
+class Statement(TreeNode):
     def __post_init__(self) -> None:
         self.traits = has.NODE
 
-    def _inherit(self, traits: int, children: Iterable[Node | None]) -> None:
+    def _inherit(self, traits: int, children: Iterable[TreeNode | None]) -> None:
         for child in children:
             if child is not None:
                 traits |= child.traits

@@ -10,7 +10,7 @@ from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.comments import NO_COMMENTS, Comments
 
 
-class _Named:
+class _NamedType:
     __slots__ = ()
     name: str
     traits: int = 0
@@ -21,7 +21,7 @@ class _Named:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Scalar(_Named):
+class Scalar(_NamedType):
     name: str
     kind: Literal["b", "i", "u", "f"]
     bits: int
@@ -43,7 +43,7 @@ class Scalar(_Named):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Vector(_Named):
+class Vector(_NamedType):
     name: str
     scalar: Scalar
     size: int
@@ -51,7 +51,7 @@ class Vector(_Named):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Matrix(_Named):
+class Matrix(_NamedType):
     name: str
     scalar: Scalar
     columns: int
@@ -105,14 +105,14 @@ class Field:
 
 
 @dataclass(slots=True, eq=False)
-class Struct(_Named):
+class Struct(_NamedType):
     name: str
     fields: dict[str, Field]
     comments: Comments = NO_COMMENTS
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class ImageType(_Named):
+class ImageType(_NamedType):
     name: str
     kind: Literal["sampler", "texture", "image"]
     """A texture with its sampler, a texture alone, or a storage image."""
@@ -145,7 +145,7 @@ class ImageType(_Named):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Opaque(_Named):
+class Opaque(_NamedType):
     """A type with no parts: void, a sampler, or one that WGSL lacks."""
 
     name: str

@@ -8,17 +8,17 @@ from typing import Any, TypeVar
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir import tree
 from wgconv.compiler.ir.module import Function, Module, Variable
-from wgconv.compiler.ir.tree import Block, Expression, Node, Statement
+from wgconv.compiler.ir.tree import Block, Expression, Statement, TreeNode
 
-N = TypeVar("N", bound=Node)
-Rule = Callable[[Any], Node]
+N = TypeVar("N", bound=TreeNode)
+Rule = Callable[[Any], TreeNode]
 _LEAVES = (tree.Name, tree.Literal)
 
 
 def rewrite(node: N, wanted: int, rule: Rule) -> N:
     """Apply a rule, children first, to every node that has one of the wanted traits."""
 
-    def visit(inner: Node) -> Any:
+    def visit(inner: TreeNode) -> Any:
         return rule(inner.map(visit)) if inner.traits & wanted else inner
 
     result: N = visit(node)
@@ -28,7 +28,7 @@ def rewrite(node: N, wanted: int, rule: Rule) -> N:
 def rewrite_statements(node: N, rule: Rule) -> N:
     """Apply a rule, children first, to every statement that is not inside an expression."""
 
-    def visit(inner: Node) -> Any:
+    def visit(inner: TreeNode) -> Any:
         return rule(inner.map(visit)) if isinstance(inner, Statement) else inner
 
     result: N = visit(node)
@@ -40,11 +40,11 @@ def rewrite_functions(module: Module, wanted: int, rule: Rule) -> None:
         function.body = rewrite(function.body, wanted, rule)
 
 
-def children(node: Node) -> list[Node]:
+def children(node: TreeNode) -> list[TreeNode]:
     """In the order in which they are evaluated."""
-    found: list[Node] = []
+    found: list[TreeNode] = []
 
-    def note(child: Node) -> Node:
+    def note(child: TreeNode) -> TreeNode:
         found.append(child)
         return child
 
@@ -52,7 +52,7 @@ def children(node: Node) -> list[Node]:
     return found
 
 
-def find(node: Node, wanted: int = has.NODE) -> list[Node]:
+def find(node: TreeNode, wanted: int = has.NODE) -> list[TreeNode]:
     """The node and all inside it that have one of the wanted traits, outermost first."""
     found = []
     pending = [node]
@@ -90,7 +90,7 @@ def root(place: Expression) -> Variable | None:
     return place.variable if isinstance(place, tree.Name) else None
 
 
-def written_places(node: Node) -> list[Expression]:
+def written_places(node: TreeNode) -> list[Expression]:
     """What a node assigns to or passes on to be written, not counting what its calls do."""
     places = []
     for inner in find(node, has.EFFECT | has.REFERENCE):
@@ -103,7 +103,7 @@ def written_places(node: Node) -> list[Expression]:
     return places
 
 
-def named(node: Node, wanted: int = has.NODE) -> set[Variable]:
+def named(node: TreeNode, wanted: int = has.NODE) -> set[Variable]:
     return {inner.variable for inner in find(node, wanted) if isinstance(inner, tree.Name)}
 
 
@@ -124,7 +124,7 @@ def jumps_away(statement: Statement | None) -> bool:
     return isinstance(statement, tree.Jump)
 
 
-def has_jump(node: Node, keyword: str) -> bool:
+def has_jump(node: TreeNode, keyword: str) -> bool:
     """Whether a break or a continue inside a node refers to something around that node."""
     if not node.traits & has.JUMP or isinstance(node, tree.Loop):
         return False

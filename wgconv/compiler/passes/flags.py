@@ -13,11 +13,11 @@ from functools import reduce
 from wgconv.compiler.ir import build, tree, walk
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.module import Variable
-from wgconv.compiler.ir.tree import Block, Expression, Literal, Node, Statement
+from wgconv.compiler.ir.tree import Block, Expression, Literal, Statement, TreeNode
 from wgconv.compiler.ir.types import BOOL
 
 
-def exits(node: Node) -> list[str]:
+def exits(node: TreeNode) -> list[str]:
     """The keywords of the jumps that leave a node."""
     found = [keyword for keyword in ("break", "continue") if walk.has_jump(node, keyword)]
     jumps = walk.find(node, has.JUMP)

@@ -13,9 +13,9 @@ from wgconv.builder.windows import Window
 from wgconv.frontends.mnn.fields import Fields, choose
 from wgconv.frontends.mnn.table import (
     Apply,
+    Calibration,
     FileNode,
     Ints,
-    Quantization,
     on_images,
     operator,
 )
@@ -24,7 +24,7 @@ from wgconv.ir import Constant, Shape, Value
 from wgconv.ops.matmul import MatMul
 
 
-class Geometry:
+class WindowFields:
     """The parameters that operators with a window of two axes have in common."""
 
     def __init__(self, p: Fields) -> None:
@@ -62,7 +62,7 @@ class Geometry:
 
 @operator(Convolution=12, ConvolutionDepthwise=13, Deconvolution=17, DeconvolutionDepthwise=18)
 def convolution(node: FileNode) -> Apply:
-    geometry, transposed = Geometry(node.parameters.table(0)), node.type.startswith("De")
+    geometry, transposed = WindowFields(node.parameters.table(0)), node.type.startswith("De")
     outputs, kernel = geometry.outputs, geometry.window.kernel
     groups = outputs if node.type.endswith("Depthwise") and outputs else geometry.groups
     stored: list[Value] = []
@@ -102,7 +102,7 @@ def convolution(node: FileNode) -> Apply:
     return apply
 
 
-def _in_steps(g: Builder, x: Value, steps: Quantization | None) -> Value:
+def _in_steps(g: Builder, x: Value, steps: Calibration | None) -> Value:
     """Rounded to the values that a calibrated model's bytes stand for."""
     if steps is None:
         return x
@@ -113,7 +113,7 @@ def _in_steps(g: Builder, x: Value, steps: Quantization | None) -> Value:
 
 @operator(Im2Col=29)
 def image_to_columns(node: FileNode) -> Apply:
-    window = Geometry(node.parameters.table(0)).window
+    window = WindowFields(node.parameters.table(0)).window
 
     def apply(g: Builder, x: Value) -> Value:
         patches = unfold(g, x, window, window.output_sizes(window.spatial_sizes(x)))
@@ -126,7 +126,7 @@ def image_to_columns(node: FileNode) -> Apply:
 
 @operator([1], Col2Im=88)
 def columns_to_image(node: FileNode) -> Apply:
-    window = Geometry(node.parameters.table(0)).window
+    window = WindowFields(node.parameters.table(0)).window
 
     def apply(g: Builder, x: Value, sizes: Ints) -> Value:
         return col2im(g, g.reshape(x, (1, *x.shape)[-3:]), sizes, window)

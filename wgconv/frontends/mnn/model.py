@@ -19,9 +19,9 @@ from wgconv.frontends.mnn.ports import with_ports
 from wgconv.frontends.mnn.table import (
     OPERATORS,
     Apply,
+    Calibration,
     FileNode,
     Format,
-    Quantization,
     element_type,
 )
 from wgconv.frontends.wiring import needed_in_order
@@ -131,9 +131,9 @@ def _distinct(names: Sequence[str]) -> list[str]:
     return list(taken)
 
 
-def _quantization(fields: Fields) -> Quantization | None:
+def _quantization(fields: Fields) -> Calibration | None:
     scale, limits = fields.number(0), (fields.number(2, -128), fields.number(3, 127))
-    return Quantization(scale, fields.number(1), *limits) if scale > 0 else None
+    return Calibration(scale, fields.number(1), *limits) if scale > 0 else None
 
 
 def _input_port(node: FileNode) -> Port:

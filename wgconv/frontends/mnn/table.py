@@ -45,7 +45,7 @@ class Format(Enum):
 
 
 @dataclass(frozen=True)
-class Quantization:
+class Calibration:
     """The bytes that a calibrated model keeps a tensor in."""
 
     scale: float
@@ -68,7 +68,7 @@ class FileNode:
     """Which kind of table its parameters are, for the few operators that can have several."""
     default_format: Format
     external: ExternalWeights
-    quantizations: tuple[Quantization | None, Quantization | None]
+    quantizations: tuple[Calibration | None, Calibration | None]
     """Of its first input and its first output."""
     format: Format = Format.NCHW
     """That of its data."""

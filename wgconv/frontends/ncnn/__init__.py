@@ -25,7 +25,7 @@ from wgconv.frontends.ncnn import (  # noqa: F401
     resize,
     sampling,
 )
-from wgconv.frontends.ncnn.param import Layer, read_layers
+from wgconv.frontends.ncnn.param import ParamLayer, read_layers
 from wgconv.frontends.ncnn.ports import with_ports
 from wgconv.frontends.ncnn.table import LAYERS
 from wgconv.frontends.ncnn.weights import Weights
@@ -82,7 +82,7 @@ def read_ncnn(path: Path, wanted: Sequence[str] | None = None) -> ImportedModel:
         raise ModelError(f"{path}: an Input layer's {error}") from None
 
 
-def _steps(layer: Layer, weights: Weights) -> list[Step]:
+def _steps(layer: ParamLayer, weights: Weights) -> list[Step]:
     if layer.type.startswith(_LEFT_BY_PNNX):
         raise ValueError(
             "pnnx could not convert this operator of PyTorch's, and ncnn cannot run it either: "
@@ -113,7 +113,7 @@ def _steps(layer: Layer, weights: Weights) -> list[Step]:
     ]
 
 
-def _outputs(layers: Sequence[Layer]) -> list[str]:
+def _outputs(layers: Sequence[ParamLayer]) -> list[str]:
     """The blobs that no layer takes, but for constants and inputs that nothing uses."""
     loose: dict[str, str] = {}
     for layer in layers:

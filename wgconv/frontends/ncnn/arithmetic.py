@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from wgconv.builder import Builder
-from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.param import ParamLayer
 from wgconv.frontends.ncnn.table import Apply, blob_axis, choose, layer, with_channels
 from wgconv.frontends.ncnn.weights import Weights
 from wgconv.ir import FLOAT, Constant, Value
@@ -51,50 +51,50 @@ _TOO_OLD = "it was converted when ncnn numbered axes differently: convert the mo
 
 
 @layer(*_ACTIVATIONS)
-def activation(layer: Layer, weights: Weights) -> Apply:
+def activation(layer: ParamLayer, weights: Weights) -> Apply:
     kind, defaults = _ACTIVATIONS[layer.type]
     arguments = [layer.settings.number(key, default) for key, default in enumerate(defaults)]
     return lambda g, x: g.apply(kind, x, *arguments)
 
 
 @layer("SELU")
-def selu(layer: Layer, weights: Weights) -> Apply:
+def selu(layer: ParamLayer, weights: Weights) -> Apply:
     alpha, gamma = layer.settings.number(0, 1.67326324), layer.settings.number(1, 1.050700987)
     return lambda g, x: g.selu(x, alpha, gamma)
 
 
 @layer("ReLU")
-def relu(layer: Layer, weights: Weights) -> Apply:
+def relu(layer: ParamLayer, weights: Weights) -> Apply:
     slope = layer.settings.number(0)
     return lambda g, x: g.apply("leaky_relu", x, slope) if slope else g.apply("relu", x)
 
 
 @layer("PReLU")
-def prelu(layer: Layer, weights: Weights) -> Apply:
+def prelu(layer: ParamLayer, weights: Weights) -> Apply:
     slopes = weights.plain(layer.settings.size(0))
     return lambda g, x: g.prelu(x, slopes)
 
 
 @layer("GELU")
-def gelu(layer: Layer, weights: Weights) -> Apply:
+def gelu(layer: ParamLayer, weights: Weights) -> Apply:
     kind = "gelu_tanh" if layer.settings.integer(0) else "gelu"
     return lambda g, x: g.apply(kind, x)
 
 
 @layer("CELU")
-def celu(layer: Layer, weights: Weights) -> Apply:
+def celu(layer: ParamLayer, weights: Weights) -> Apply:
     alpha = layer.settings.number(0, 1)
     return lambda g, x: g.celu(x, alpha)
 
 
 @layer("Threshold")
-def threshold(layer: Layer, weights: Weights) -> Apply:
+def threshold(layer: ParamLayer, weights: Weights) -> Apply:
     limit = layer.settings.number(0)
     return lambda g, x: g.cast(g.apply("greater", x, limit), FLOAT)
 
 
 @layer("Shrink")
-def shrink(layer: Layer, weights: Weights) -> Apply:
+def shrink(layer: ParamLayer, weights: Weights) -> Apply:
     bias, limit = layer.settings.number(0), layer.settings.number(1, 0.5)
 
     def apply(g: Builder, x: Value) -> Value:
@@ -105,7 +105,7 @@ def shrink(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("UnaryOp")
-def unary_op(layer: Layer, weights: Weights) -> Apply:
+def unary_op(layer: ParamLayer, weights: Weights) -> Apply:
     kind = choose(layer.settings, 0, "the operation", _UNARY)
     if kind == "log10":
         return lambda g, x: g.linear(g.apply("log", x), 1 / math.log(10))
@@ -113,13 +113,13 @@ def unary_op(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("Dropout")
-def dropout(layer: Layer, weights: Weights) -> Apply:
+def dropout(layer: ParamLayer, weights: Weights) -> Apply:
     scale = layer.settings.number(0, 1)
     return lambda g, x: g.linear(x, scale)
 
 
 @layer("Power")
-def power(layer: Layer, weights: Weights) -> Apply:
+def power(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     exponent, scale, shift = p.number(0, 1), p.number(1, 1), p.number(2)
 
@@ -131,7 +131,7 @@ def power(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("Exp", "Log")
-def exp_or_log(layer: Layer, weights: Weights) -> Apply:
+def exp_or_log(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     base, scale, shift = p.number(0, -1), p.number(1, 1), p.number(2)
     factor = 1.0 if base == -1 else math.log(base)
@@ -141,7 +141,7 @@ def exp_or_log(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("BinaryOp")
-def binary_op(layer: Layer, weights: Weights) -> Apply:
+def binary_op(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     kind = choose(p, 0, "the operation", _BINARY | _SWAPPED)
     swapped = p.integer(0) in _SWAPPED
@@ -164,7 +164,7 @@ def _widened(g: Builder, x: Value, other: Value) -> Value:
 
 
 @layer("Eltwise")
-def eltwise(layer: Layer, weights: Weights) -> Apply:
+def eltwise(layer: ParamLayer, weights: Weights) -> Apply:
     kind = choose(layer.settings, 0, "the operation", ("mul", "add", "max"))
     factors = layer.settings.numbers(1)
     if kind != "add" or not factors:
@@ -175,14 +175,14 @@ def eltwise(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("BatchNorm")
-def batch_norm(layer: Layer, weights: Weights) -> Apply:
+def batch_norm(layer: ParamLayer, weights: Weights) -> Apply:
     channels, epsilon = layer.settings.size(0), layer.settings.number(1)
     scale, mean, variance, bias = (weights.plain(channels) for _ in range(4))
     return lambda g, x: g.batch_norm(x, (scale, bias, mean, variance), epsilon)
 
 
 @layer("Bias")
-def bias(layer: Layer, weights: Weights) -> Apply:
+def bias(layer: ParamLayer, weights: Weights) -> Apply:
     shift = weights.plain(layer.settings.size(0))
 
     def apply(g: Builder, x: Value) -> Value:
@@ -198,7 +198,7 @@ def _first(vector: Constant, count: int) -> Constant:
 
 
 @layer("Scale")
-def scale(layer: Layer, weights: Weights) -> Apply:
+def scale(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     if p.integer(0) == -233:
         return lambda g, x, by: g.apply("mul", x, _widened(g, g.reshape(by, (by.shape[0], -1)), x))
@@ -208,7 +208,7 @@ def scale(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("InstanceNorm")
-def instance_norm(layer: Layer, weights: Weights) -> Apply:
+def instance_norm(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     channels, epsilon, affine = p.integer(0), p.number(1, 1e-3), p.integer(2, 1)
     vectors = [weights.plain(channels), weights.plain(channels)] if affine else []
@@ -223,7 +223,7 @@ def instance_norm(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("GroupNorm")
-def group_norm(layer: Layer, weights: Weights) -> Apply:
+def group_norm(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     groups, channels, epsilon, affine = (
         p.size(0, 1),
@@ -236,7 +236,7 @@ def group_norm(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("LayerNorm", "RMSNorm")
-def layer_norm(layer: Layer, weights: Weights) -> Apply:
+def layer_norm(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     size, epsilon, affine = p.integer(0), p.number(1, 1e-3), p.integer(2, 1)
     count = 2 if layer.type == "LayerNorm" else 1
@@ -260,7 +260,7 @@ def layer_norm(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("Normalize")
-def normalize(layer: Layer, weights: Weights) -> Apply:
+def normalize(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     spatial, shared, epsilon = p.integer(0), p.integer(1), p.number(2, 1e-4)
     channels, style = p.integer(4, 1), choose(p, 9, "the epsilon mode", ("sum", "norm", "square"))
@@ -286,7 +286,7 @@ def normalize(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("LRN")
-def lrn(layer: Layer, weights: Weights) -> Apply:
+def lrn(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     axes = choose(p, 0, "the region type", ((1,), (2, 3)))
     op = LRN(p.size(1, 5), p.number(2, 1), p.number(3, 0.75), p.number(4, 1), axes, leans_back=True)
@@ -294,7 +294,7 @@ def lrn(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("Softmax")
-def softmax(layer: Layer, weights: Weights) -> Apply:
+def softmax(layer: ParamLayer, weights: Weights) -> Apply:
     axis, renumbered = layer.settings.integer(0), layer.settings.integer(1)
     if axis and not renumbered:
         raise ValueError(_TOO_OLD)
@@ -302,7 +302,7 @@ def softmax(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("Reduction")
-def reduction(layer: Layer, weights: Weights) -> Apply:
+def reduction(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     kind = choose(p, 0, "the operation", _REDUCTIONS)
     everything, factor, axes = p.integer(1, 1), p.number(2, 1), p.integers(3)
@@ -319,13 +319,13 @@ def reduction(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("CumulativeSum")
-def cumulative_sum(layer: Layer, weights: Weights) -> Apply:
+def cumulative_sum(layer: ParamLayer, weights: Weights) -> Apply:
     axis = layer.settings.integer(0)
     return lambda g, x: g.add(Cumulative("sum", blob_axis(x, axis if len(x.shape) > 2 else 0)), x)
 
 
 @layer("GLU")
-def glu(layer: Layer, weights: Weights) -> Apply:
+def glu(layer: ParamLayer, weights: Weights) -> Apply:
     axis = layer.settings.integer(0)
 
     def apply(g: Builder, x: Value) -> Value:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from wgconv.builder import Builder
 from wgconv.builder.attention import Scoring, attention, join_heads, rotate, split_heads
-from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.param import ParamLayer
 from wgconv.frontends.ncnn.quantized import has_int8_weights, scaled
 from wgconv.frontends.ncnn.table import Apply, layer, same_batch, with_channels
 from wgconv.frontends.ncnn.weights import Weights, columns_of
@@ -12,7 +12,7 @@ from wgconv.ir import INT32, Value
 
 
 @layer("Embed")
-def embed(layer: Layer, weights: Weights) -> Apply:
+def embed(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     size, words, int8 = p.size(0), p.size(1), has_int8_weights(layer, 18)
     table = weights.tagged(columns_of(p.size(3), size), size, integers=int8)
@@ -28,7 +28,7 @@ def embed(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("RotaryEmbed")
-def rotary_embed(layer: Layer, weights: Weights) -> Apply:
+def rotary_embed(layer: ParamLayer, weights: Weights) -> Apply:
     interleaved = bool(layer.settings.integer(0))
 
     def apply(g: Builder, x: Value, cos: Value, sin: Value) -> Value:
@@ -47,7 +47,7 @@ def rotary_embed(layer: Layer, weights: Weights) -> Apply:
     return apply
 
 
-def _counts(layer: Layer, least: int) -> tuple[int, int]:
+def _counts(layer: ParamLayer, least: int) -> tuple[int, int]:
     """How many of its inputs are queries, keys and values, and how many are masks."""
     masks, caches = bool(layer.settings.integer(5)), 2 * bool(layer.settings.integer(7))
     sources = len(layer.inputs) - masks - caches
@@ -59,7 +59,7 @@ def _counts(layer: Layer, least: int) -> tuple[int, int]:
 
 
 @layer("SDPA", outputs=3)
-def scaled_dot_product_attention(layer: Layer, weights: Weights) -> Apply:
+def scaled_dot_product_attention(layer: ParamLayer, weights: Weights) -> Apply:
     p, (_, masks) = layer.settings, _counts(layer, least=3)
     scale = p.number(6) or None
     p.ignore(18)  # It lets ncnn round the inputs to bytes as it runs.
@@ -76,7 +76,7 @@ def scaled_dot_product_attention(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("MultiHeadAttention", outputs=3)
-def multi_head_attention(layer: Layer, weights: Weights) -> Apply:
+def multi_head_attention(layer: ParamLayer, weights: Weights) -> Apply:
     p, (sources, masks) = layer.settings, _counts(layer, least=1)
     size, heads = p.size(0), p.size(1, 1)
     features, scale = columns_of(p.size(2), size), p.number(6, columns_of(size, heads) ** -0.5)

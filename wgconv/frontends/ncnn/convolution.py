@@ -9,7 +9,7 @@ from dataclasses import replace
 from wgconv.builder import Builder
 from wgconv.builder.convolution import convolve, convolve_values
 from wgconv.builder.windows import Window
-from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.param import ParamLayer
 from wgconv.frontends.ncnn.quantized import with_scales
 from wgconv.frontends.ncnn.table import Apply, fused_activation, layer, with_channels
 from wgconv.frontends.ncnn.weights import Weights
@@ -33,7 +33,7 @@ _SAME_UPPER, _SAME_LOWER = -233, -234
 class Geometry:
     """The parameters that layers with a kernel have in common."""
 
-    def __init__(self, layer: Layer, kernel_is_stored: bool = True) -> None:
+    def __init__(self, layer: ParamLayer, kernel_is_stored: bool = True) -> None:
         p, rank = layer.settings, spatial_rank(layer)
         kernel = positive_per_axis(p, rank, 1, 0) if kernel_is_stored else (1,) * rank
         dilation, stride = positive_per_axis(p, rank, 2, 1), positive_per_axis(p, rank, 3, 1)
@@ -52,7 +52,7 @@ class Geometry:
 class Filters(Geometry):
     """With the shape of the weights that the layer stores."""
 
-    def __init__(self, layer: Layer) -> None:
+    def __init__(self, layer: ParamLayer) -> None:
         super().__init__(layer)
         p, kernel = layer.settings, self.window.kernel
         self._has_bias = p.integer(5)
@@ -71,7 +71,7 @@ class Filters(Geometry):
 
 
 @layer(*in_every_rank(*_CONVOLUTIONS))
-def convolution(layer: Layer, weights: Weights) -> Apply:
+def convolution(layer: ParamLayer, weights: Weights) -> Apply:
     if layer.settings.integer(19):
         return _with_computed_weights(layer)
     f, fill = Filters(layer), layer.settings.number(18)
@@ -95,7 +95,7 @@ def convolution(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer(*in_every_rank(*_DECONVOLUTIONS))
-def deconvolution(layer: Layer, weights: Weights) -> Apply:
+def deconvolution(layer: ParamLayer, weights: Weights) -> Apply:
     if layer.settings.integer(28):
         return _with_computed_weights(layer)
     f = Filters(layer)
@@ -111,7 +111,7 @@ def deconvolution(layer: Layer, weights: Weights) -> Apply:
     return apply
 
 
-def _cropping(layer: Layer, f: Geometry) -> Callable[[Window, Value], Window]:
+def _cropping(layer: ParamLayer, f: Geometry) -> Callable[[Window, Value], Window]:
     """As `Geometry.padded`, for a deconvolution."""
     p, rank = layer.settings, f.window.rank
     extra = per_axis(p, rank, (18, 19, 20))
@@ -127,7 +127,7 @@ def _cropping(layer: Layer, f: Geometry) -> Callable[[Window, Value], Window]:
     return crop
 
 
-def _with_computed_weights(layer: Layer) -> Apply:
+def _with_computed_weights(layer: ParamLayer) -> Apply:
     """The weight, in PyTorch's layout, and the bias are further inputs."""
     p, f = layer.settings, Geometry(layer, kernel_is_stored=False)
     p.ignore(0, 1, 11, 5, 6)

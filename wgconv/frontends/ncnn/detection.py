@@ -12,7 +12,7 @@ import numpy as np
 
 from wgconv.builder import Builder
 from wgconv.builder.masks import positions
-from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.param import ParamLayer
 from wgconv.frontends.ncnn.table import Apply, layer, same_batch
 from wgconv.frontends.ncnn.weights import Weights
 from wgconv.ir import FLOAT, INT64, Array, Value
@@ -29,7 +29,7 @@ def _without_padding(rows: Array) -> Array:
 
 
 @layer("DetectionOutput", then_on_host=_without_padding)
-def ssd_output(layer: Layer, weights: Weights) -> Apply:
+def ssd_output(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     classes, overlap, least = p.integer(0), p.number(1, 0.05), p.number(4, 0.5)
     of_each_class, of_all = p.size(2, 300), p.size(3, 100)
@@ -64,7 +64,7 @@ def ssd_output(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("YoloDetectionOutput", "Yolov3DetectionOutput", then_on_host=_without_padding)
-def yolo_output(layer: Layer, weights: Weights) -> Apply:
+def yolo_output(layer: ParamLayer, weights: Weights) -> Apply:
     p, is_v3, levels = layer.settings, layer.type.startswith("Yolov3"), len(layer.inputs)
     classes, count, overlap = p.size(0, 20), p.size(1, 5), p.number(3, 0.45)
     least = float(np.nextafter(np.float32(p.number(2, 0.01)), np.float32(-np.inf)))

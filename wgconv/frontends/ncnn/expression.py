@@ -54,7 +54,7 @@ _BINARY: dict[str, Callable[[float, float], float]] = {
 }
 
 
-class Expression:
+class ShapeExpression:
     def __init__(self, text: str) -> None:
         self._text = text
         self._tokens = [_token(word) for word in re.findall(r"[^(),\s]+", text)]

@@ -10,8 +10,8 @@ import numpy as np
 
 from wgconv.builder import Builder, axis_of, check_indices
 from wgconv.builder.masks import diagonals
-from wgconv.frontends.ncnn.expression import Expression
-from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.expression import ShapeExpression
+from wgconv.frontends.ncnn.param import ParamLayer
 from wgconv.frontends.ncnn.table import (
     LETTERS,
     Apply,
@@ -43,12 +43,12 @@ _ORDERS = {
 
 
 @layer("Split", outputs=math.inf)
-def split(layer: Layer, weights: Weights) -> Apply:
+def split(layer: ParamLayer, weights: Weights) -> Apply:
     return lambda g, x: [x] * len(layer.outputs)
 
 
 @layer("Noop", "DeepCopy", "Packing", outputs=math.inf)
-def noop(layer: Layer, weights: Weights) -> Apply:
+def noop(layer: ParamLayer, weights: Weights) -> Apply:
     layer.settings.ignore(*layer.settings.values)
     if len(layer.outputs) > len(layer.inputs):
         raise ValueError(f"it cannot give {len(layer.outputs)} outputs")
@@ -56,14 +56,14 @@ def noop(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("Cast")
-def cast(layer: Layer, weights: Weights) -> Apply:
+def cast(layer: ParamLayer, weights: Weights) -> Apply:
     for key in (0, 1):
         choose(layer.settings, key, "the element type", dict.fromkeys((0, 1, 2, 4)))
     return lambda g, x: x
 
 
 @layer("MemoryData")
-def memory_data(layer: Layer, weights: Weights) -> Apply:
+def memory_data(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     shape = [size for key in (2, 11, 1, 0) if (size := p.integer(key))]
     read = weights.plain if p.integer(21, 1) else weights.tagged
@@ -73,13 +73,13 @@ def memory_data(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("Concat")
-def concat(layer: Layer, weights: Weights) -> Apply:
+def concat(layer: ParamLayer, weights: Weights) -> Apply:
     axis = layer.settings.integer(0)
     return lambda g, *blobs: g.concat(same_batch(g, blobs), blob_axis(blobs[0], axis))
 
 
 @layer("Slice", outputs=math.inf)
-def slice_(layer: Layer, weights: Weights) -> Apply:
+def slice_(layer: ParamLayer, weights: Weights) -> Apply:
     p, count = layer.settings, len(layer.outputs)
     shares, axis, cuts = p.integers(0), p.integer(1), p.integers(2)
     if (len(cuts) + 1 if cuts else len(shares)) < count:
@@ -102,14 +102,14 @@ def slice_(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("Crop")
-def crop(layer: Layer, weights: Weights) -> Apply:
+def crop(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     offsets, limits, margins = (
         dict(zip("whdc", map(p.integer, keys), strict=True))
         for keys in ((0, 1, 13, 2), (3, 4, 14, 5), (6, 7, 15, 8))
     )
     lists = [p.integers(key) for key in (9, 10, 11)]
-    expressions = [Expression(p.text(key)) for key in (19, 20, 21)]
+    expressions = [ShapeExpression(p.text(key)) for key in (19, 20, 21)]
     if offsets["w"] == _UNSET:
         raise ValueError("a region that is computed at run time is not supported")
 
@@ -147,7 +147,7 @@ def _cut_by_lists(
 
 
 @layer("CopyTo")
-def copy_to(layer: Layer, weights: Weights) -> Apply:
+def copy_to(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     offsets = dict(zip("whdc", map(p.integer, (0, 1, 13, 2)), strict=True))
     starts, axes = p.integers(9), p.integers(11)
@@ -171,7 +171,7 @@ def copy_to(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("Diag")
-def diag(layer: Layer, weights: Weights) -> Apply:
+def diag(layer: ParamLayer, weights: Weights) -> Apply:
     offset = layer.settings.integer(0)
     row, column = max(-offset, 0), max(offset, 0)
 
@@ -189,7 +189,7 @@ def diag(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("Padding")
-def padding(layer: Layer, weights: Weights) -> Apply:
+def padding(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     top, bottom, left, right, front, behind = map(p.integer, (0, 1, 2, 3, 7, 8))
     modes: tuple[Literal["constant", "edge", "reflect"], ...] = ("constant", "edge", "reflect")
@@ -214,13 +214,13 @@ def padding(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("Reshape")
-def reshape(layer: Layer, weights: Weights) -> Apply:
+def reshape(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     given = {
         letter: p.integer(key, _UNSET) for letter, key in zip("whcd", (0, 1, 2, 11), strict=True)
     }
     dims = [*given.values(), _UNSET].index(_UNSET)
-    expression = Expression(p.text(6))
+    expression = ShapeExpression(p.text(6))
     if not (dims or expression):
         raise ValueError("it has no shape")
     batch_from, batch_to = p.integer(12, _NO_BATCH), p.integer(13, _NO_BATCH)
@@ -258,12 +258,12 @@ def _reshape_with_batch(g: Builder, x: Value, sizes: Shape, source: int, target:
 
 
 @layer("Flatten")
-def flatten(layer: Layer, weights: Weights) -> Apply:
+def flatten(layer: ParamLayer, weights: Weights) -> Apply:
     return lambda g, x: g.reshape(x, (x.shape[0], math.prod(x.shape[1:])))
 
 
 @layer("Squeeze")
-def squeeze(layer: Layer, weights: Weights) -> Apply:
+def squeeze(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     letters = [letter for letter, key in zip("whdc", (0, 1, 11, 2), strict=True) if p.integer(key)]
     axes = p.integers(3)
@@ -278,13 +278,13 @@ def squeeze(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("ExpandDims")
-def expand_dims(layer: Layer, weights: Weights) -> Apply:
+def expand_dims(layer: ParamLayer, weights: Weights) -> Apply:
     axes = [axis + 1 if axis >= 0 else axis for axis in layer.settings.integers(3)]
     return lambda g, x: g.unsqueeze(x, axes)
 
 
 @layer("Permute")
-def permute(layer: Layer, weights: Weights) -> Apply:
+def permute(layer: ParamLayer, weights: Weights) -> Apply:
     order_type = choose(layer.settings, 0, "the order type", range(24))
 
     def apply(g: Builder, x: Value) -> Value:
@@ -297,7 +297,7 @@ def permute(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("Flip")
-def flip(layer: Layer, weights: Weights) -> Apply:
+def flip(layer: ParamLayer, weights: Weights) -> Apply:
     numbers = layer.settings.integers(0)
 
     def apply(g: Builder, x: Value) -> Value:
@@ -308,7 +308,7 @@ def flip(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("Tile")
-def tile(layer: Layer, weights: Weights) -> Apply:
+def tile(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     axis, count, repeats = p.integer(0), p.size(1, 1), p.integers(2)
 
@@ -322,7 +322,7 @@ def tile(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("PixelShuffle", "Reorg")
-def pixel_shuffle(layer: Layer, weights: Weights) -> Apply:
+def pixel_shuffle(layer: ParamLayer, weights: Weights) -> Apply:
     modes: tuple[Literal["CRD", "DCR"], ...] = ("CRD", "DCR")
     block, mode = layer.settings.size(0, 1), choose(layer.settings, 1, "the mode", modes)
     if layer.type == "PixelShuffle":
@@ -337,7 +337,7 @@ def pixel_shuffle(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("YoloV5Focus")
-def focus(layer: Layer, weights: Weights) -> Apply:
+def focus(layer: ParamLayer, weights: Weights) -> Apply:
     """Not one of ncnn's own: programs register it for YOLOv5's first, strided slices."""
 
     def apply(g: Builder, x: Value) -> Value:
@@ -352,7 +352,7 @@ def focus(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("ShuffleChannel")
-def shuffle_channel(layer: Layer, weights: Weights) -> Apply:
+def shuffle_channel(layer: ParamLayer, weights: Weights) -> Apply:
     group, reverse = layer.settings.size(0, 1), layer.settings.integer(1)
 
     def apply(g: Builder, x: Value) -> Value:

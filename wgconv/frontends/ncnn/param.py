@@ -83,7 +83,7 @@ def _whole(key: int, value: float) -> int:
 
 
 @dataclass(frozen=True)
-class Layer:
+class ParamLayer:
     type: str
     name: str
     inputs: tuple[str, ...]
@@ -96,7 +96,7 @@ class Layer:
         return f"{self.type} layer {self.name!r} (line {self.line})"
 
 
-def read_layers(path: Path) -> list[Layer]:
+def read_layers(path: Path) -> list[ParamLayer]:
     with open_model_file(path) as file:
         if file.read(4) == MAGIC.to_bytes(4, "little"):
             raise ModelError(f"{path} is the binary form that ncnn2mem makes; give the text .param")
@@ -131,7 +131,7 @@ def read_layers(path: Path) -> list[Layer]:
     return layers
 
 
-def _layer(words: list[str], line: int) -> Layer:
+def _layer(words: list[str], line: int) -> ParamLayer:
     if len(words) < 4 or not (words[2].isdecimal() and words[3].isdecimal()):
         raise ValueError("expected a layer's type, name, and numbers of inputs and outputs")
     first_output = 4 + int(words[2])
@@ -140,7 +140,7 @@ def _layer(words: list[str], line: int) -> Layer:
         raise ValueError(f"expected {end - 4} blob names and found {len(words) - 4}")
     settings = Settings(dict(_setting(word) for word in words[end:]))
     inputs, outputs = tuple(words[4:first_output]), tuple(words[first_output:end])
-    return Layer(words[0], words[1], inputs, outputs, settings, line)
+    return ParamLayer(words[0], words[1], inputs, outputs, settings, line)
 
 
 def _setting(word: str) -> tuple[int, Setting]:

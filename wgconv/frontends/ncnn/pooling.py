@@ -9,7 +9,7 @@ import numpy as np
 
 from wgconv.builder import Builder
 from wgconv.builder.windows import Window, adaptive_pool, global_pool, pool
-from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.param import ParamLayer
 from wgconv.frontends.ncnn.table import Apply, choose, layer, with_channels
 from wgconv.frontends.ncnn.weights import Weights
 from wgconv.frontends.ncnn.windows import (
@@ -27,7 +27,7 @@ _LOWEST = float(np.finfo(np.float32).min)
 
 
 @layer(*in_every_rank("Pooling"))
-def pooling(layer: Layer, weights: Weights) -> Apply:
+def pooling(layer: ParamLayer, weights: Weights) -> Apply:
     p, rank = layer.settings, spatial_rank(layer)
     kind = choose(p, 0, "the pooling type", ("max", "average"))
     kernel, stride = per_axis(p, rank, (1, 11, 21)), positive_per_axis(p, rank, 2, 1)

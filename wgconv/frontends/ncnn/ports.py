@@ -12,7 +12,7 @@ from dataclasses import replace
 from wgconv.execution.network import Dims, Port
 from wgconv.frontends.imported import ImportedModel
 from wgconv.frontends.ncnn.convolution import PLANAR_CONVOLUTIONS, Filters
-from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.param import ParamLayer
 from wgconv.ir import FLOAT, INT32, Shape
 
 _TRIAL_SIZE = 256
@@ -20,7 +20,7 @@ _KEEP_CHANNELS = ("Split", "Noop", "Interp")
 _MOVE_ELEMENTS = ("Split", "Noop", "Reshape", "Flatten", "Squeeze", "ExpandDims", "Crop", "Slice")
 
 
-def with_ports(program: ImportedModel, layers: Sequence[Layer]) -> ImportedModel:
+def with_ports(program: ImportedModel, layers: Sequence[ParamLayer]) -> ImportedModel:
     sources = {name: layer for layer in layers if layer.type == "Input" for name in layer.outputs}
     hints = {name: _hint(layer) for name, layer in sources.items()}
     channels = {name: _channels(name, layers) for name in sources}
@@ -50,12 +50,12 @@ def with_ports(program: ImportedModel, layers: Sequence[Layer]) -> ImportedModel
     return replace(program, inputs=inputs, outputs=outputs, problems=small.unsupported)
 
 
-def _hint(layer: Layer) -> Shape:
+def _hint(layer: ParamLayer) -> Shape:
     sizes = [layer.settings.integer(key) for key in (2, 11, 1, 0)]
     return tuple(size for size in sizes if size) if min(sizes) >= 0 else ()
 
 
-def _channels(blob: str, layers: Sequence[Layer]) -> int | None:
+def _channels(blob: str, layers: Sequence[ParamLayer]) -> int | None:
     """The channels that the first convolution to see the blob expects."""
     for layer in _readers(blob, layers, _KEEP_CHANNELS):
         if layer.type in PLANAR_CONVOLUTIONS and len(layer.inputs) == 1:
@@ -63,12 +63,14 @@ def _channels(blob: str, layers: Sequence[Layer]) -> int | None:
     return None
 
 
-def _holds_words(blob: str, layers: Sequence[Layer]) -> bool:
+def _holds_words(blob: str, layers: Sequence[ParamLayer]) -> bool:
     """ncnn's blobs have no type: Embed reads the bits of its input as integers."""
     return any(layer.type == "Embed" for layer in _readers(blob, layers, _MOVE_ELEMENTS))
 
 
-def _readers(blob: str, layers: Sequence[Layer], through: Sequence[str]) -> Iterator[Layer]:
+def _readers(
+    blob: str, layers: Sequence[ParamLayer], through: Sequence[str]
+) -> Iterator[ParamLayer]:
     """The layers that take the blob first, at once or after layers of the types `through`."""
     alike = {blob}
     for layer in layers:

@@ -8,7 +8,7 @@ import numpy as np
 
 from wgconv.builder import Builder
 from wgconv.builder.folding import check_size, fold
-from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.param import ParamLayer
 from wgconv.frontends.ncnn.table import Apply, blob_sizes, layer
 from wgconv.frontends.ncnn.weights import Weights
 from wgconv.ir import Array, Value
@@ -20,7 +20,7 @@ _UNSET = -233
 
 
 @layer("PriorBox")
-def prior_box(layer: Layer, weights: Weights) -> Apply:
+def prior_box(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     smallest, largest, ratios = p.numbers(0), p.numbers(1), p.numbers(2)
     variances = tuple(map(p.number, (3, 4, 5, 6), (0.1, 0.1, 0.2, 0.2)))

@@ -6,7 +6,7 @@ import math
 
 from wgconv.builder import Builder
 from wgconv.builder.einsum import einsum
-from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.param import ParamLayer
 from wgconv.frontends.ncnn.quantized import has_int8_weights, scaled, with_scales
 from wgconv.frontends.ncnn.table import (
     Apply,
@@ -20,7 +20,7 @@ from wgconv.ops.matmul import MatMul
 
 
 @layer("InnerProduct")
-def inner_product(layer: Layer, weights: Weights) -> Apply:
+def inner_product(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     outputs, activate = p.size(0), fused_activation(p)
     inputs = columns_of(p.size(2), outputs)
@@ -37,7 +37,7 @@ def inner_product(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("MatMul")
-def matmul(layer: Layer, weights: Weights) -> Apply:
+def matmul(layer: ParamLayer, weights: Weights) -> Apply:
     transposed = bool(layer.settings.integer(0))
 
     def apply(g: Builder, a: Value, b: Value) -> Value:
@@ -55,7 +55,7 @@ def matmul(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("Gemm")
-def gemm(layer: Layer, weights: Weights) -> Apply:
+def gemm(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     alpha, beta = p.number(0, 1), p.number(1, 1)
     op = MatMul(bool(p.integer(2)), bool(p.integer(3)))
@@ -99,7 +99,7 @@ def _matrix(g: Builder, x: Value) -> Value:
 
 
 @layer("Einsum")
-def einsum_(layer: Layer, weights: Weights) -> Apply:
+def einsum_(layer: ParamLayer, weights: Weights) -> Apply:
     codes = layer.settings.integers(0)
     terms, _, result = bytes(code % 128 for code in codes).decode().partition("->")
     equation = ",".join(f"...{term}" for term in terms.split(",")) + f"->...{result}"

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wgconv.builder import Builder
-from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.param import ParamLayer
 from wgconv.frontends.ncnn.table import Apply, layer
 from wgconv.frontends.ncnn.weights import Weights
 from wgconv.ir import FLOAT, Array, Constant, QuantizedConstant, Value
@@ -43,7 +43,9 @@ class BlobScales:
         return _quantized(g, y, self.output) if self.output else y
 
 
-def with_scales(layer: Layer, weights: Weights, stored: Constant) -> tuple[Constant, BlobScales]:
+def with_scales(
+    layer: ParamLayer, weights: Weights, stored: Constant
+) -> tuple[Constant, BlobScales]:
     """Read the scales that follow the bias of a convolution or of InnerProduct, if it has any."""
     term, count = layer.settings.integer(8), stored.shape[0]
     if not term:
@@ -68,7 +70,7 @@ def scaled(stored: Constant, scales: Constant) -> QuantizedConstant:
     return QuantizedConstant.from_integers(integers, steps, signed=True)
 
 
-def has_int8_weights(layer: Layer, key: int) -> bool:
+def has_int8_weights(layer: ParamLayer, key: int) -> bool:
     """Whether a parameter asks for int8. Higher values are formats with scales for blocks."""
     term = layer.settings.integer(key)
     if term not in range(4):
@@ -77,7 +79,7 @@ def has_int8_weights(layer: Layer, key: int) -> bool:
 
 
 @layer("Quantize")
-def quantize(layer: Layer, weights: Weights) -> Apply:
+def quantize(layer: ParamLayer, weights: Weights) -> Apply:
     scales = weights.plain(layer.settings.size(0, 1))
     return lambda g, x: _quantized(g, x, scales)
 

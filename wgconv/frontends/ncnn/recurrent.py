@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from wgconv.builder import Builder
 from wgconv.builder.recurrent import RecurrentWeights, recur
-from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.param import ParamLayer
 from wgconv.frontends.ncnn.quantized import has_int8_weights, scaled
 from wgconv.frontends.ncnn.table import Apply, choose, layer
 from wgconv.frontends.ncnn.weights import Weights, columns_of
@@ -15,7 +15,7 @@ _GATES = {"RNN": "c", "GRU": "ruc", "LSTM": "ifoc"}
 
 
 @layer("RNN", "GRU", "LSTM", outputs=3)
-def recurrent(layer: Layer, weights: Weights) -> Apply:
+def recurrent(layer: ParamLayer, weights: Weights) -> Apply:
     p, cell = layer.settings, Cell(layer.type.lower())
     int8 = has_int8_weights(layer, 8)
     if not {len(layer.inputs), len(layer.outputs)} <= {1, 1 + cell.states}:

@@ -6,20 +6,20 @@ import numpy as np
 
 from wgconv.builder import Builder
 from wgconv.builder.resize import interpolate, nearest_sources, resize_nearest
-from wgconv.frontends.ncnn.expression import Expression
-from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.expression import ShapeExpression
+from wgconv.frontends.ncnn.param import ParamLayer
 from wgconv.frontends.ncnn.table import Apply, blob_sizes, choose, layer
 from wgconv.frontends.ncnn.weights import Weights
 from wgconv.ir import Value
 
 
 @layer("Interp")
-def interp(layer: Layer, weights: Weights) -> Apply:
+def interp(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     mode = choose(p, 0, "the resize type", {1: "nearest", 2: "linear", 3: "cubic"})
     scales = np.array([p.number(1, 1), p.number(2, 1)], np.float32)
     fixed = (p.integer(3), p.integer(4))
-    like_second, corners, expression = p.integer(5), p.integer(6), Expression(p.text(9))
+    like_second, corners, expression = p.integer(5), p.integer(6), ShapeExpression(p.text(9))
     by_scale = not (all(fixed) or like_second or expression)
 
     def apply(g: Builder, x: Value, *others: Value) -> Value:

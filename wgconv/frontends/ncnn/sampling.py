@@ -8,7 +8,7 @@ from wgconv.builder.patches import unfold
 from wgconv.builder.sampling import deformable_convolution, warp
 from wgconv.builder.signal import col2im
 from wgconv.frontends.ncnn.convolution import Filters, Geometry
-from wgconv.frontends.ncnn.param import Layer
+from wgconv.frontends.ncnn.param import ParamLayer
 from wgconv.frontends.ncnn.table import Apply, choose, layer, same_batch, with_channels
 from wgconv.frontends.ncnn.weights import Weights
 from wgconv.frontends.ncnn.windows import per_axis
@@ -17,7 +17,7 @@ from wgconv.ops.sampling import GridSample, RoiAlign
 
 
 @layer("GridSample")
-def grid_sample(layer: Layer, weights: Weights) -> Apply:
+def grid_sample(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     mode = choose(p, 0, "the sample type", {1: "linear", 2: "nearest", 3: "cubic"}, default=1)
     paddings = {1: "zeros", 2: "border", 3: "reflection"}
@@ -33,13 +33,13 @@ def grid_sample(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("rife.Warp")
-def rife_warp(layer: Layer, weights: Weights) -> Apply:
+def rife_warp(layer: ParamLayer, weights: Weights) -> Apply:
     """Not one of ncnn's own: RIFE's program registers it to move a frame along an optical flow."""
     return lambda g, x, flow: warp(g, x, g.cut(flow, {1: range(2)}))
 
 
 @layer("DeformableConv2D")
-def deformable(layer: Layer, weights: Weights) -> Apply:
+def deformable(layer: ParamLayer, weights: Weights) -> Apply:
     f = Filters(layer)
     filters, shifts = f.read(weights)
     weight, bias = Value.of(filters), Value.of(shifts) if shifts else None
@@ -51,7 +51,7 @@ def deformable(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("ROIAlign")
-def roi_align(layer: Layer, weights: Weights) -> Apply:
+def roi_align(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     choose(p, 5, "the version", {1: "Detectron2's"})
     op = RoiAlign((p.size(1), p.size(0)), p.number(2, 1), max(p.integer(3), 0), bool(p.integer(4)))
@@ -64,7 +64,7 @@ def roi_align(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("Unfold")
-def unfold_(layer: Layer, weights: Weights) -> Apply:
+def unfold_(layer: ParamLayer, weights: Weights) -> Apply:
     geometry, fill = Geometry(layer), layer.settings.number(18)
 
     def apply(g: Builder, x: Value) -> Value:
@@ -77,6 +77,6 @@ def unfold_(layer: Layer, weights: Weights) -> Apply:
 
 
 @layer("Fold")
-def fold(layer: Layer, weights: Weights) -> Apply:
+def fold(layer: ParamLayer, weights: Weights) -> Apply:
     window, sizes = Geometry(layer).window, per_axis(layer.settings, 2, (20, 21))
     return lambda g, x: col2im(g, x, sizes, window)

@@ -12,14 +12,14 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from wgconv.builder import Builder
-from wgconv.frontends.ncnn.param import Layer, Settings
+from wgconv.frontends.ncnn.param import ParamLayer, Settings
 from wgconv.frontends.ncnn.weights import Weights
 from wgconv.ir import Array, Value
 
 Apply = Callable[..., Value | Sequence[Value]]
 """Takes the builder and the layer's input blobs."""
 
-Row = Callable[[Layer, Weights], Apply]
+Row = Callable[[ParamLayer, Weights], Apply]
 Choice = TypeVar("Choice")
 
 

@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from wgconv.builder.windows import Window
-from wgconv.frontends.ncnn.param import Layer, Settings
+from wgconv.frontends.ncnn.param import ParamLayer, Settings
 from wgconv.ir import Shape
 
 
-def spatial_rank(layer: Layer) -> int:
+def spatial_rank(layer: ParamLayer) -> int:
     return {"1D": 1, "3D": 3}.get(layer.type[-2:], 2)
 
 

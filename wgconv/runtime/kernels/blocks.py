@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from wgconv.compiler import Binding, Member
+from wgconv.compiler import Binding, BlockMember
 from wgconv.rounding import round_up
 from wgconv.runtime.support.checks import Array, DType, unknown
 
@@ -77,14 +77,14 @@ def least_bytes(binding: Binding) -> int:
     return max(ends)
 
 
-def has_wide_members(members: Sequence[Member]) -> bool:
+def has_wide_members(members: Sequence[BlockMember]) -> bool:
     return any(
         member.scalar in ("f64", "i64", "u64") or has_wide_members(member.members)
         for member in members
     )
 
 
-def _as_struct(members: Sequence[Member], size: int) -> struct.Struct | None:
+def _as_struct(members: Sequence[BlockMember], size: int) -> struct.Struct | None:
     """The layout of a small block whose numbers lie in the order of its members, as most do."""
     if size > _LARGEST_STRUCT:
         return None
@@ -97,7 +97,7 @@ def _as_struct(members: Sequence[Member], size: int) -> struct.Struct | None:
     return struct.Struct(f"{layout}{size - end}x")
 
 
-def _scalars(base: int, members: Sequence[Member]) -> Iterator[tuple[int, str]]:
+def _scalars(base: int, members: Sequence[BlockMember]) -> Iterator[tuple[int, str]]:
     """The offset and the type of each number."""
     for member in members:
         for index in itertools.product(*map(range, _shape(member))):
@@ -108,7 +108,7 @@ def _scalars(base: int, members: Sequence[Member]) -> Iterator[tuple[int, str]]:
                 yield offset, member.scalar
 
 
-def _flattened(members: Sequence[Member], values: Any) -> list[Any]:
+def _flattened(members: Sequence[BlockMember], values: Any) -> list[Any]:
     """The numbers in the order of `_scalars`. Raises TypeError unless each is in its own place."""
     if type(values) is not dict or len(values) != len(members):
         raise TypeError
@@ -128,7 +128,12 @@ def _flattened(members: Sequence[Member], values: Any) -> list[Any]:
 
 
 def _pack_members(
-    data: bytearray, base: int, members: Sequence[Member], values: Any, path: str, complete: bool
+    data: bytearray,
+    base: int,
+    members: Sequence[BlockMember],
+    values: Any,
+    path: str,
+    complete: bool,
 ) -> None:
     names = [member.name for member in members]
     if not isinstance(values, Mapping):
@@ -143,7 +148,9 @@ def _pack_members(
             _pack(data, base + member.offset, member, 0, values[member.name], where)
 
 
-def _by_name(members: Sequence[Member], values: Mapping[Any, Any], path: str) -> dict[str, Any]:
+def _by_name(
+    members: Sequence[BlockMember], values: Mapping[Any, Any], path: str
+) -> dict[str, Any]:
     """With names for locations, and with the defaults of uniforms that are left out."""
     names = [member.name for member in members]
     locations = {one.location: one.name for one in members if one.location is not None}
@@ -161,7 +168,7 @@ def _by_name(members: Sequence[Member], values: Mapping[Any, Any], path: str) ->
     return result
 
 
-def _with_dicts(value: Any, member: Member, axis: int) -> Any:
+def _with_dicts(value: Any, member: BlockMember, axis: int) -> Any:
     """A default has a tuple for each struct."""
     if not member.members:
         return value
@@ -171,7 +178,7 @@ def _with_dicts(value: Any, member: Member, axis: int) -> Any:
     return {field.name: _with_dicts(item, field, 0) for field, item in fields}
 
 
-def _pack(data: bytearray, at: int, member: Member, axis: int, value: Any, path: str) -> None:
+def _pack(data: bytearray, at: int, member: BlockMember, axis: int, value: Any, path: str) -> None:
     """Write a member, or what is left of it from one of its axes on."""
     if axis < len(member.shape):
         for index, item in enumerate(_items(value, _shape(member)[axis:], member, path)):
@@ -183,7 +190,7 @@ def _pack(data: bytearray, at: int, member: Member, axis: int, value: Any, path:
         _pack_number(data, at, member.scalar, value, path)
 
 
-def _items(value: Any, shape: tuple[int, ...], member: Member, path: str) -> Sequence[Any]:
+def _items(value: Any, shape: tuple[int, ...], member: BlockMember, path: str) -> Sequence[Any]:
     """The values along the first axis of `shape`. Those of a matrix may come in one flat row."""
     items = value.tolist() if isinstance(value, np.ndarray) else value
     if not isinstance(items, Sequence) or isinstance(items, str):
@@ -212,7 +219,7 @@ def _pack_number(data: bytearray, at: int, scalar: str, value: Any, path: str) -
         raise ValueError(f"{path}: {number} does not fit {scalar}") from None
 
 
-def _leaves(base: int, members: Sequence[Member]) -> Iterator[tuple[int, Member]]:
+def _leaves(base: int, members: Sequence[BlockMember]) -> Iterator[tuple[int, BlockMember]]:
     """The members of fixed size that are no structs. Of an array of structs, the last one's."""
     for member in members:
         if None in member.shape:
@@ -225,13 +232,13 @@ def _leaves(base: int, members: Sequence[Member]) -> Iterator[tuple[int, Member]
             yield offset, member
 
 
-def _cells(data: bytes, offset: int, member: Member) -> Array:
+def _cells(data: bytes, offset: int, member: BlockMember) -> Array:
     return np.ndarray(_shape(member), scalar_dtype(member), data, offset, member.strides)
 
 
-def _shape(member: Member) -> tuple[int, ...]:
+def _shape(member: BlockMember) -> tuple[int, ...]:
     return tuple(length or 0 for length in member.shape)
 
 
-def scalar_dtype(member: Member) -> DType:
+def scalar_dtype(member: BlockMember) -> DType:
     return np.dtype(_CODES[member.scalar or ""])

@@ -36,7 +36,7 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Call:
+class KernelCall:
     """A dispatch, with its buffers in binding order. `flops` guides the pacing of a first run."""
 
     kernel: TrustedKernel
@@ -58,7 +58,7 @@ class _BoundList:
 class CommandList:
     """Calls that run in order, and are partitioned like those of any kernel."""
 
-    def __init__(self, device: Device, calls: Sequence[Call]) -> None:
+    def __init__(self, device: Device, calls: Sequence[KernelCall]) -> None:
         self.device = device
         self._positions = [at for at, call in enumerate(calls) if 0 not in call.groups]
         self._count = len(calls)
@@ -150,11 +150,11 @@ class CommandList:
             result[at] = taken
         return result
 
-    def _estimate(self, call: Call) -> float:
+    def _estimate(self, call: KernelCall) -> float:
         threads = math.prod(call.groups) * math.prod(call.kernel.local_size)
         return estimate(self.device.adapter.kind, call.flops, threads)
 
-    def _dispatch(self, call: Call, cost: Cost, slots: Sequence[Tensor]) -> PreparedDispatch:
+    def _dispatch(self, call: KernelCall, cost: Cost, slots: Sequence[Tensor]) -> PreparedDispatch:
         signature = call.kernel.signature
         tensors = [slots[one.index] if isinstance(one, Slot) else one for one in call.buffers]
         push = signature.pack_push(call.push)

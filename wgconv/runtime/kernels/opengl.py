@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from wgconv.compiler import Interface, Member
+from wgconv.compiler import BlockMember, Interface
 from wgconv.rounding import round_up
 from wgconv.runtime.kernels.blocks import scalar_dtype
 from wgconv.runtime.support.checks import UnsupportedOnDeviceError
@@ -28,7 +28,7 @@ def check_opengl(name: str, wgsl: str, interface: Interface) -> None:
             )
 
 
-def _struct_layout(members: Sequence[Member], std140: bool) -> tuple[int, int] | None:
+def _struct_layout(members: Sequence[BlockMember], std140: bool) -> tuple[int, int] | None:
     """The size and alignment that GLSL's rules give, or None if a member lies elsewhere."""
     end, widest = 0, 16 if std140 else 1
     for member in members:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wgconv.compiler import Binding, Member
+from wgconv.compiler import Binding, BlockMember
 from wgconv.runtime.kernels.blocks import scalar_dtype
 from wgconv.runtime.support.checks import DType
 
@@ -23,7 +23,7 @@ def block_dtype(binding: Binding, length: int | None = None) -> DType:
     return _struct_dtype(members, binding.size or 0, length or 0)
 
 
-def _struct_dtype(members: Sequence[Member], size: int, length: int) -> DType:
+def _struct_dtype(members: Sequence[BlockMember], size: int, length: int) -> DType:
     formats = [_member_dtype(member, length) for member in members]
     offsets = [member.offset for member in members]
     end = max(offset + format.itemsize for offset, format in zip(offsets, formats, strict=True))
@@ -33,18 +33,18 @@ def _struct_dtype(members: Sequence[Member], size: int, length: int) -> DType:
     )
 
 
-def _member_dtype(member: Member, length: int) -> DType:
+def _member_dtype(member: BlockMember, length: int) -> DType:
     shape = [length if side is None else side for side in member.shape]
     return _array_dtype(member, list(zip(member.strides, shape, strict=True)), None)
 
 
-def _element_dtype(member: Member) -> DType:
+def _element_dtype(member: BlockMember) -> DType:
     shape = [side or 0 for side in member.shape]
     inner = list(zip(member.strides, shape, strict=True))[1:]
     return _array_dtype(member, inner, member.strides[0])
 
 
-def _array_dtype(member: Member, axes: list[tuple[int, int]], size: int | None) -> DType:
+def _array_dtype(member: BlockMember, axes: list[tuple[int, int]], size: int | None) -> DType:
     """Of `axes`, as strides and lengths, that fill `size` bytes if it is given.
 
     NumPy's subarrays have no gaps, so padding becomes further components: a vec3 in an array has 4.
@@ -82,7 +82,7 @@ def mismatch(given: DType, binding: Binding) -> str | None:
     return _misplaced(given, array.members)
 
 
-def _misplaced(given: DType, members: Sequence[Member]) -> str | None:
+def _misplaced(given: DType, members: Sequence[BlockMember]) -> str | None:
     """Fields are compared where their names agree, or else in order if there are as many."""
     fields = dict(given.fields or {})
     names = [member.name for member in members]

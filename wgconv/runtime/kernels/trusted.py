@@ -10,7 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wgconv import compiler
-from wgconv.compiler import Binding, Capabilities, Constant, Interface, Member, Shader
+from wgconv.compiler import (
+    Binding,
+    BlockMember,
+    Capabilities,
+    Interface,
+    Shader,
+    SpecializationConstant,
+)
 from wgconv.compiler.frontends.glsl.lexer import read_text
 from wgconv.compiler.options import Options
 from wgconv.runtime.devices.device import Device
@@ -23,7 +30,9 @@ from wgconv.runtime.support import disk_cache
 if TYPE_CHECKING:
     from wgconv.compiler.frontends.parsed import ParsedShader
 
-_RECORDS = {kind.__name__: kind for kind in (Binding, Constant, Interface, Member)}
+_RECORDS = {
+    kind.__name__: kind for kind in (Binding, SpecializationConstant, Interface, BlockMember)
+}
 
 
 def _digest(folder: Path) -> str:
@@ -46,7 +55,7 @@ def _same_compiler() -> bool:
 
 
 @dataclasses.dataclass(frozen=True)
-class _Source:
+class _KernelSource:
     """A shader file with its defines and constants, parsed only when the disk cache misses."""
 
     path: Path
@@ -88,7 +97,7 @@ def _parsed(
 class TrustedKernel:
     """A kernel that never leaves its buffers and whose loops end. `CommandList` runs it."""
 
-    def __init__(self, device: Device, name: str, source: _Source) -> None:
+    def __init__(self, device: Device, name: str, source: _KernelSource) -> None:
         self.name = name
         self.variants = Variants(device, name, source.translate, trusted=True)
 
@@ -115,7 +124,9 @@ def load_kernel(
         if kernel is None:
             folder = path.parent
             digest = device._kernels.get(folder) or device._kernels.put(folder, _digest(folder))
-            kernel = TrustedKernel(device, path.name, _Source(path, digest, defines, constants))
+            kernel = TrustedKernel(
+                device, path.name, _KernelSource(path, digest, defines, constants)
+            )
             device._kernels.put(key, kernel)
     return kernel
 
@@ -128,7 +139,7 @@ def translate_kernel(
     partitioned: bool,
 ) -> Translation:
     """The WGSL of such a kernel for another host to run. It needs no device."""
-    source = _Source(path, _digest(path.parent), dict(defines), dict(constants))
+    source = _KernelSource(path, _digest(path.parent), dict(defines), dict(constants))
     return source.translate(VariantKey(partitioned=partitioned), capabilities)
 
 

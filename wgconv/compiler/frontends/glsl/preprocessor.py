@@ -18,7 +18,7 @@ _BEHAVIOURS = ("require", "enable", "warn", "disable")
 
 
 @dataclass(slots=True)
-class _Conditional:
+class _IfSection:
     opener: Token
     active: bool
     decided: bool
@@ -49,7 +49,7 @@ class Preprocessor:
     def _active_runs(
         self, runs: list[list[Token]], files: list[Path | None]
     ) -> Iterator[list[Token]]:
-        conditionals: list[_Conditional] = []
+        conditionals: list[_IfSection] = []
         for run in runs:
             active = not conditionals or conditionals[-1].active
             if not isinstance(run, Directive):
@@ -59,7 +59,7 @@ class Preprocessor:
                 name, rest = run[1], run[2:]
                 if name.text in _OPENERS:
                     taken = active and self._holds(name, rest)
-                    conditionals.append(_Conditional(name, taken, taken or not active))
+                    conditionals.append(_IfSection(name, taken, taken or not active))
                 elif name.text in ("elif", "else", "endif"):
                     self._next_branch(conditionals, name, rest)
                 elif active and name.text == "include":
@@ -70,7 +70,7 @@ class Preprocessor:
             opener = conditionals[-1].opener
             raise error(opener, f"this #{opener.text} has no #endif")
 
-    def _next_branch(self, stack: list[_Conditional], name: Token, rest: list[Token]) -> None:
+    def _next_branch(self, stack: list[_IfSection], name: Token, rest: list[Token]) -> None:
         if not stack:
             raise error(name, f"#{name.text} without #if")
         current = stack[-1]

@@ -39,14 +39,14 @@ class UnsupportedSymbol:
 
 
 @dataclass(frozen=True, slots=True)
-class BlockMember:
+class DeclaredMember:
     """A member of a block that has no instance name."""
 
     block: Variable
     name: str
 
 
-Symbol: TypeAlias = Variable | BlockMember | UnsupportedSymbol | Struct | Opaque | list[Function]
+Symbol: TypeAlias = Variable | DeclaredMember | UnsupportedSymbol | Struct | Opaque | list[Function]
 
 
 @dataclass(slots=True)

@@ -73,7 +73,7 @@ class Namer:
             return _COUNTERS[depth]
         return self.unique("round")
 
-    def name_variables(self, node: tree.Node, unnamed: Set[Variable], depth: int = 0) -> None:
+    def name_variables(self, node: tree.TreeNode, unnamed: Set[Variable], depth: int = 0) -> None:
         """Name variables for their place in a loop's head, or else for their first value."""
         if isinstance(node, tree.Declare) and node.variable in unnamed:
             node.variable.name = self.unique(self._for_variable(node))

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from wgconv.compiler.frontends.spirv.errors import require
 from wgconv.compiler.ir import tree, walk
 from wgconv.compiler.ir.module import Variable
-from wgconv.compiler.ir.tree import Block, Node, Statement
+from wgconv.compiler.ir.tree import Block, Statement, TreeNode
 
 MAX_NESTING = 50
 """Statements inside one another, as for GLSL."""
@@ -46,9 +46,9 @@ class VariableFinder:
     """Gives the variables in a node, in a fixed order so that the output is the same each time."""
 
     def __init__(self) -> None:
-        self._known: dict[Node, dict[Variable, None]] = {}
+        self._known: dict[TreeNode, dict[Variable, None]] = {}
 
-    def __call__(self, node: Node) -> dict[Variable, None]:
+    def __call__(self, node: TreeNode) -> dict[Variable, None]:
         if node not in self._known:
             found = self._known[node] = {}
             if isinstance(node, tree.Expression):
@@ -100,7 +100,7 @@ class _Placer:
                 self._note(statement, scope, number)
         return scope
 
-    def _note(self, node: Node | None, here: _BlockScope, number: int) -> None:
+    def _note(self, node: TreeNode | None, here: _BlockScope, number: int) -> None:
         for variable in self.names(node) if node else ():
             if variable not in self.writes:
                 continue

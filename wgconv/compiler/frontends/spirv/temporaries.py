@@ -35,8 +35,8 @@ class Temporaries:
 
 def remove_temporaries(sections: Sections) -> Temporaries:
     found = Temporaries()
-    rewriters = [_Rewriter(sections, routine) for routine in sections.routines.values()]
-    copies: dict[int, list[tuple[_Rewriter, _Use, int]]] = defaultdict(list)
+    rewriters = [_TemporaryRewriter(sections, routine) for routine in sections.routines.values()]
+    copies: dict[int, list[tuple[_TemporaryRewriter, _Use, int]]] = defaultdict(list)
     shared = set()
     for rewriter in rewriters:
         for call in rewriter.calls:
@@ -59,7 +59,7 @@ def remove_temporaries(sections: Sections) -> Temporaries:
     return found
 
 
-class _Rewriter:
+class _TemporaryRewriter:
     def __init__(self, sections: Sections, routine: Routine) -> None:
         self.sections, self.routine = sections, routine
         self.calls: list[_Use] = []

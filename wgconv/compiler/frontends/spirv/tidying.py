@@ -19,7 +19,7 @@ from wgconv.compiler.frontends.spirv.scopes import VariableFinder
 from wgconv.compiler.ir import build, tree, walk
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.module import Space, Variable
-from wgconv.compiler.ir.tree import Block, Node, Statement
+from wgconv.compiler.ir.tree import Block, Statement, TreeNode
 
 
 def tidy(body: Block, names: VariableFinder, source_names: Set[str]) -> Block:
@@ -31,7 +31,7 @@ class _Tidier:
     def __init__(self, names: VariableFinder, source_names: Set[str]) -> None:
         self.names, self.source_names = names, source_names
 
-    def _visit(self, node: Node) -> Node:
+    def _visit(self, node: TreeNode) -> TreeNode:
         if isinstance(node, Block):
             return self.block(node)
         if isinstance(node, tree.Loop):  # Its step stays, since `until` sees the step's variables.
@@ -138,7 +138,7 @@ class _Tidier:
         return tree.Assign(place, update.value, update.operator, update.increment)
 
 
-def _copied(statement: Node) -> tuple[Variable, Variable] | None:
+def _copied(statement: TreeNode) -> tuple[Variable, Variable] | None:
     """The target and the source of a plain copy to a local variable."""
     match statement:
         case tree.Assign(tree.Name(variable=target), tree.Name(variable=source), ""):
@@ -154,7 +154,7 @@ def _coalesce(block: Block, targets: dict[Variable, Variable]) -> Block:
             variable = targets[variable]
         return build.name(variable)
 
-    def rule(node: Node) -> Node:
+    def rule(node: TreeNode) -> TreeNode:
         if isinstance(node, tree.Name) and node.variable in targets:
             return final(node.variable)
         if isinstance(node, tree.Declare) and node.variable in targets:

@@ -5,7 +5,7 @@ children when it is made. `node.map(f)` is the node with f applied to each child
 which they are evaluated.
 """
 
-from wgconv.compiler.ir.nodes import Block, Expression, Node, Statement
+from wgconv.compiler.ir.nodes import Block, Expression, Statement, TreeNode
 from wgconv.compiler.ir.tree.expressions import (
     Binary,
     Builtin,
@@ -55,12 +55,12 @@ __all__ = [
     "Member",
     "Name",
     "Native",
-    "Node",
     "Reference",
     "Sequence",
     "Statement",
     "Switch",
     "Swizzle",
+    "TreeNode",
     "Unary",
     "UnsupportedStatement",
     "Update",

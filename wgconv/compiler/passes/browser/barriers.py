@@ -82,7 +82,7 @@ class _Findings:
 
 
 @dataclass(frozen=True)
-class _Target:
+class _Destination:
     """Where the jumps of one keyword go."""
 
     owner: object
@@ -92,14 +92,14 @@ class _Target:
 
 
 @dataclass(frozen=True)
-class _Scope:
+class _GuardScope:
     guard: Guard
-    targets: Mapping[str, _Target]
+    targets: Mapping[str, _Destination]
     barrier_follows: bool = False
     occupied: Guard = ()
     """A guard that some invocation is known to pass."""
 
-    def under(self, *flags: Expression | None) -> _Scope:
+    def under(self, *flags: Expression | None) -> _GuardScope:
         new = [flag for flag in flags if flag and flag not in self.guard]
         return replace(self, guard=(*self.guard, *new))
 
@@ -125,13 +125,15 @@ class _Masker:
         if function.result is not VOID and (running or parameter):
             self._result = self._variable("result", function.result, None, statements)
         guard = (build.name(parameter),) if parameter else ()
-        statements += self._block(body, _Scope(guard, {"return": _Target(function, (), running)}))
+        statements += self._block(
+            body, _GuardScope(guard, {"return": _Destination(function, (), running)})
+        )
         if self._result:
             statements.append(tree.Jump("return", self._result))
         return Block(statements)
 
     def _block(
-        self, block: Block, scope: _Scope, then: Sequence[Statement] = ()
+        self, block: Block, scope: _GuardScope, then: Sequence[Statement] = ()
     ) -> list[Statement]:
         """Rewrite a block, whose variables `then` may use. One `if` guards a run of statements."""
         statements = block.statements
@@ -168,7 +170,7 @@ class _Masker:
         end_run(len(statements))
         return output
 
-    def _all_may_run(self, statement: Statement, scope: _Scope, eagerly: bool) -> bool:
+    def _all_may_run(self, statement: Statement, scope: _GuardScope, eagerly: bool) -> bool:
         """Uniform variables stay uniform only if the idle invocations compute them too."""
         if isinstance(statement, tree.Declare):
             value = statement.value
@@ -184,11 +186,11 @@ class _Masker:
         unread = (*self._declared_under[variable], scope.targets["return"].flag)
         return all(flag in unread for flag in scope.guard)
 
-    def _is_plain(self, node: tree.Node, scope: _Scope) -> bool:
+    def _is_plain(self, node: tree.TreeNode, scope: _GuardScope) -> bool:
         """Whether it is uniform, and all may evaluate it. A call might never end for the idle."""
         return not self._facts.varies(node) and not (scope.guard and node.traits & has.CALL)
 
-    def _control(self, node: Statement, scope: _Scope) -> list[Statement]:
+    def _control(self, node: Statement, scope: _GuardScope) -> list[Statement]:
         """Rewrite a statement that has a barrier in it, or a jump past one."""
         if isinstance(node, Block):
             return [Block(self._block(node, scope))]
@@ -203,14 +205,16 @@ class _Masker:
                 return self._loop(node, scope)
             case tree.Switch():
                 start: list[Statement] = []
-                target = _Target(node, scope.guard, self._flag(node, "break", "in_switch", start))
+                target = _Destination(
+                    node, scope.guard, self._flag(node, "break", "in_switch", start)
+                )
                 inner = replace(scope, targets={**scope.targets, "break": target})
                 body = Block(self._block(node.cases[0][1], inner))
                 return [*start, tree.Switch(node.selector, [([None], body)])]
         self._facts.learn(node, divergent=False)
         return [node.map(lambda call: self._call(call, scope))]
 
-    def _leaving(self, node: Statement, scope: _Scope) -> list[Statement]:
+    def _leaving(self, node: Statement, scope: _GuardScope) -> list[Statement]:
         """A statement without a barrier, that jumps."""
         targets = {keyword: scope.targets[keyword] for keyword in exits(node)}
         together = all(not t.flag and t.guard == scope.guard for t in targets.values())
@@ -223,7 +227,7 @@ class _Masker:
         flags = {keyword: target.flag for keyword, target in targets.items() if target.flag}
         return guarded([to_flags(node, flags, self._result)], scope.guard)
 
-    def _branches(self, node: tree.If, scope: _Scope) -> list[Statement]:
+    def _branches(self, node: tree.If, scope: _GuardScope) -> list[Statement]:
         """Everyone passes through every branch in turn."""
         (condition, body), *rest = node.branches
         otherwise = Block([tree.If(rest, node.otherwise)]) if rest else node.otherwise
@@ -236,7 +240,7 @@ class _Masker:
             output += self._block(otherwise, scope.under(build.negate(taken)))
         return output
 
-    def _loop(self, node: tree.Loop, scope: _Scope) -> list[Statement]:
+    def _loop(self, node: tree.Loop, scope: _GuardScope) -> list[Statement]:
         scope = replace(scope, barrier_follows=True)
         start = self._block(node.start, scope, [node])
         if not all(self._is_plain(test, scope) for test in (node.condition, node.until) if test):
@@ -257,8 +261,10 @@ class _Masker:
             head.append(build.when(build.negate(self._vote(rounds)), tree.Jump("break")))
         targets = {
             **scope.targets,
-            "break": _Target(node, rounds.guard, looping),
-            "continue": _Target(node, rounds.guard, self._flag(node, "continue", "in_round", head)),
+            "break": _Destination(node, rounds.guard, looping),
+            "continue": _Destination(
+                node, rounds.guard, self._flag(node, "continue", "in_round", head)
+            ),
         }
         body = Block(head + self._block(node.body, replace(rounds, targets=targets)))
         step = Block(
@@ -274,7 +280,7 @@ class _Masker:
             loop = build.when(self._vote(scope), loop)
         return [loop]
 
-    def _call(self, call: Expression, scope: _Scope) -> Expression:
+    def _call(self, call: Expression, scope: _GuardScope) -> Expression:
         if not isinstance(call, tree.Call):
             return call
         called_idle = self._findings.called_idle
@@ -289,7 +295,7 @@ class _Masker:
         arguments = [*call.arguments, all_of(scope.guard)]
         return tree.Call(call.type, call.function, arguments, call.position)
 
-    def _vote(self, scope: _Scope) -> Expression:
+    def _vote(self, scope: _GuardScope) -> Expression:
         self.votes = self.changed = True
         return tree.Call(BOOL, self._findings.vote, [all_of(scope.guard)])
 

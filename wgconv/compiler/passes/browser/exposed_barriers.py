@@ -19,7 +19,7 @@ def expose_barriers(node: Statement, facts: Uniformity) -> Statement:
         return node
     before: list[Statement] = []
 
-    def visit(part: tree.Node) -> tree.Node:
+    def visit(part: tree.TreeNode) -> tree.TreeNode:
         if isinstance(part, Statement):
             return expose_barriers(part, facts)
         if not isinstance(part, tree.Call) or not facts.waits(part):

@@ -15,7 +15,7 @@ def guard_texel_loads(module: Module) -> None:
         walk.rewrite_functions(module, has.GLOBAL, _rule)
 
 
-def _rule(node: tree.Node) -> tree.Node:
+def _rule(node: tree.TreeNode) -> tree.TreeNode:
     if not isinstance(node, tree.Native) or node.function != "textureLoad":
         return node
     texture = walk.root(node.arguments[0])

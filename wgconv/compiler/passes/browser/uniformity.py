@@ -6,7 +6,7 @@ This errs towards "varying": a variable that is ever given a varying value is va
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir import tree, walk
 from wgconv.compiler.ir.module import POINTERS, Function, Module, Space, Variable
-from wgconv.compiler.ir.tree import Node
+from wgconv.compiler.ir.tree import TreeNode
 
 BARRIERS = ("workgroupBarrier", "storageBarrier", "textureBarrier")
 
@@ -22,7 +22,7 @@ class Uniformity:
         self.discoveries = 0
         self.waiting: list[Function] = []
         """The functions that reach a barrier, each after those that it calls."""
-        self._waits: dict[Node, bool] = {}
+        self._waits: dict[TreeNode, bool] = {}
         self._varying_results: set[Function] = set()
         functions = walk.callees_first(module.main)
         for function in functions:
@@ -32,7 +32,7 @@ class Uniformity:
             if function.has_effects or self.varies(function.body):
                 self._varying_results.add(function)
 
-    def waits(self, node: Node | None) -> bool:
+    def waits(self, node: TreeNode | None) -> bool:
         """Whether there is a barrier in a node, or in a function that it calls."""
         if node is None or not node.traits & has.EFFECT:
             return False
@@ -43,7 +43,7 @@ class Uniformity:
             self._waits[node] = own or any(map(self.waits, walk.children(node)))
         return self._waits[node]
 
-    def varies(self, node: Node) -> bool:
+    def varies(self, node: TreeNode) -> bool:
         """Whether anything that a node names or calls is varying."""
         for inner in walk.find(node):
             if isinstance(inner, tree.Name):
@@ -61,7 +61,7 @@ class Uniformity:
             self.varying.add(variable)
             self.discoveries += 1
 
-    def learn(self, statement: Node, divergent: bool) -> None:
+    def learn(self, statement: TreeNode, divergent: bool) -> None:
         """Mark what a statement writes, if it varies or only some invocations run it."""
         if not divergent and not self.varies(statement):
             return
@@ -80,7 +80,7 @@ def is_harmless(expression: tree.Expression) -> bool:
     return not any(map(_is_shared_state, walk.find(expression)))
 
 
-def _is_shared_state(node: Node) -> bool:
+def _is_shared_state(node: TreeNode) -> bool:
     """Whether it looks at memory that can change, or at other invocations."""
     match node:
         case tree.Name(variable=variable) if variable.space is Space.STORAGE:

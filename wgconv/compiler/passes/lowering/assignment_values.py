@@ -18,7 +18,7 @@ def lower_assignment_values(module: Module) -> None:
     walk.rewrite_functions(module, has.UPDATE, _rule)
 
 
-def _rule(node: tree.Node) -> tree.Node:
+def _rule(node: tree.TreeNode) -> tree.TreeNode:
     if not isinstance(node, tree.Update):
         return node
     before: list[Statement] = []

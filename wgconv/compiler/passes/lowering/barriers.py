@@ -76,7 +76,7 @@ def lower_barriers(module: Module) -> None:
     if any(coherent for _, coherent in shared):
         _warn_of_lone_fences(module)
 
-    def rule(node: tree.Node) -> tree.Node:
+    def rule(node: tree.TreeNode) -> tree.TreeNode:
         if not (isinstance(node, tree.Evaluate) and isinstance(node.expression, tree.Builtin)):
             return node
         name = node.expression.name

@@ -15,7 +15,7 @@ from wgconv.compiler.ir import build, tree, types, walk
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.module import Module, Variable
 from wgconv.compiler.ir.positions import error
-from wgconv.compiler.ir.tree import Block, Expression, Node, Statement
+from wgconv.compiler.ir.tree import Block, Expression, Statement, TreeNode
 from wgconv.compiler.ir.types import INT
 from wgconv.compiler.passes.lowering.handle_parameters import inline_handle_parameters
 
@@ -32,7 +32,7 @@ def split_binding_arrays(module: Module) -> None:
         function.body = walk.rewrite(function.body, has.GLOBAL, _rule)
 
 
-def _rule(node: Node) -> Node:
+def _rule(node: TreeNode) -> TreeNode:
     """A value is chosen where it is read. A place or a handle takes its user into the switch."""
     if isinstance(node, tree.Index) and (array := _array(node.base)):
         at = build.known(node.index)
@@ -46,7 +46,7 @@ def _rule(node: Node) -> Node:
     if isinstance(node, Expression) and _is_indirect(node) and not isinstance(node, tree.Call):
         return node
 
-    def is_place(part: Node) -> bool:
+    def is_place(part: TreeNode) -> bool:
         measured = isinstance(node, tree.Builtin) and node.name == "arrayLength"
         return part is target or measured or (isinstance(part, Expression) and _is_indirect(part))
 
@@ -64,7 +64,7 @@ def _rule(node: Node) -> Node:
     return _switched(node, [x for part in walk.children(node) for x in _choices(part)], before)
 
 
-def _array(node: Node) -> Variable | None:
+def _array(node: TreeNode) -> Variable | None:
     return node.variable if isinstance(node, tree.Name) and node.variable.elements else None
 
 
@@ -72,12 +72,12 @@ def _is_indirect(node: Expression) -> bool:
     return isinstance(node, tree.Reference) or types.is_handle(node.type)
 
 
-def _wraps(node: Node) -> bool:
+def _wraps(node: TreeNode) -> bool:
     """Whether it is a reference to a place, or a texture that is joined with a sampler."""
     return isinstance(node, (tree.Reference, tree.Construct)) and _is_indirect(node)
 
 
-def _choices(node: Node) -> list[tree.Index]:
+def _choices(node: TreeNode) -> list[tree.Index]:
     """Where a place or a handle indexes an array of bindings at run time."""
     if _wraps(node):
         return [choice for part in walk.children(node) for choice in _choices(part)]
@@ -94,7 +94,7 @@ def _pinned(place: Any, before: list[Statement]) -> Any:
     return build.pin(place, before)
 
 
-def _read(node: Node) -> Node:
+def _read(node: TreeNode) -> TreeNode:
     if not _choices(node):
         return node
     before: list[Statement] = []
@@ -102,7 +102,7 @@ def _read(node: Node) -> Node:
     return _switched(node, _choices(node), before)
 
 
-def _switched(node: Node, choices: list[tree.Index], before: list[Statement]) -> Node:
+def _switched(node: TreeNode, choices: list[tree.Index], before: list[Statement]) -> TreeNode:
     arrays = [array for choice in choices if (array := _array(choice.base))]
     if math.prod(len(array.elements) for array in arrays) > MAX_CASES:
         cause = f"one call chooses among more than {MAX_CASES} combinations of bindings"
@@ -128,7 +128,7 @@ def _switch(statement: Statement, choices: list[tree.Index], arrays: list[Variab
     return tree.Switch(build.convert(choices[0].index, INT), cases)
 
 
-def _replaced(node: Node, choice: tree.Index, element: Variable) -> Any:
+def _replaced(node: TreeNode, choice: tree.Index, element: Variable) -> Any:
     if node is choice:
         return build.name(element)
     return node.map(lambda part: _replaced(part, choice, element))

@@ -54,7 +54,7 @@ def lower_builtin_functions(module: Module) -> None:
     walk.rewrite_functions(module, has.BUILTIN, _rule)
 
 
-def _rule(node: tree.Node) -> tree.Node:
+def _rule(node: tree.TreeNode) -> tree.TreeNode:
     if not isinstance(node, Builtin):
         return _without_round_trip(node)
     name, arguments = node.name, node.arguments
@@ -71,7 +71,7 @@ def _rule(node: tree.Node) -> tree.Node:
     return Native(node.type, _RENAMED.get(name, name), arguments)
 
 
-def _without_round_trip(node: tree.Node) -> tree.Node:
+def _without_round_trip(node: tree.TreeNode) -> tree.TreeNode:
     """GLSL's counts of bits are ints, which the source often makes unsigned again."""
     match node:
         case tree.Construct(type=type, arguments=[tree.Construct(arguments=[count]) as signed]):

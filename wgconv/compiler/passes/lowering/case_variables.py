@@ -18,7 +18,7 @@ def hoist_case_variables(module: Module) -> None:
     walk.rewrite_functions(module, has.SWITCH, _rule)
 
 
-def _rule(node: tree.Node) -> tree.Node:
+def _rule(node: tree.TreeNode) -> tree.TreeNode:
     if not isinstance(node, tree.Switch):
         return node
     hoisted: list[Statement] = []

@@ -52,7 +52,7 @@ def _needs_if(node: Expression | None) -> bool:
     return not isinstance(node.type, (Scalar, Vector))
 
 
-def _visit(node: tree.Node) -> Any:
+def _visit(node: tree.TreeNode) -> Any:
     if not node.traits & _COMPLEX:
         return node
     before: list[Statement] = []

@@ -17,7 +17,7 @@ from wgconv.compiler.ir import build, tree, types, values, walk
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.build import known
 from wgconv.compiler.ir.module import Module, Variable
-from wgconv.compiler.ir.tree import Block, Expression, Literal, Node, Statement
+from wgconv.compiler.ir.tree import Block, Expression, Literal, Statement, TreeNode
 from wgconv.compiler.ir.types import BOOL
 from wgconv.compiler.passes.safe_constants import fold_if_unsafe
 
@@ -36,7 +36,7 @@ class Folder:
     def __init__(self) -> None:
         self._is_finite = functools.cache(lambda variable: values.is_finite(variable.value))
 
-    def visit(self, node: Node) -> Any:
+    def visit(self, node: TreeNode) -> Any:
         if isinstance(node, Expression):
             return self.expression(node)
         if isinstance(node, Block):

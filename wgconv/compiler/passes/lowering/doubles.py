@@ -31,7 +31,7 @@ def refuse_doubles(module: Module) -> None:
 
 
 def _check(body: tree.Block, position: Position) -> None:
-    bases: set[tree.Node] = set()  # A block may have doubles that are never read.
+    bases: set[tree.TreeNode] = set()  # A block may have doubles that are never read.
     for node in walk.find(body):
         if isinstance(node, tree.Comment):
             position = node.position or position

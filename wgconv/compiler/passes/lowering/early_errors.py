@@ -36,7 +36,7 @@ def _forget_value(variable: Variable) -> None:
     variable.value, variable.traits = None, has.RUNTIME
 
 
-def _in_override(node: tree.Node) -> tree.Node:
+def _in_override(node: tree.TreeNode) -> tree.TreeNode:
     """No function can be called outside a function, so the operand itself must be made safe."""
     if not isinstance(node, Binary):
         return node
@@ -68,7 +68,7 @@ def _renames_local_constant(node: tree.Declare) -> bool:
     return any(each.constant and each.space is Space.LOCAL for each in walk.named(node.value))
 
 
-def _rule(node: tree.Node) -> tree.Node:
+def _rule(node: tree.TreeNode) -> tree.TreeNode:
     if not isinstance(node, Expression):
         if isinstance(node, tree.Declare) and not (node.value and _is_early(node.value)):
             _forget_value(node.variable)

@@ -23,7 +23,7 @@ def inline_handle_parameters(
 ) -> None:
     copies: dict[tuple[object, ...], Function] = {}
 
-    def rule(node: tree.Node) -> tree.Node:
+    def rule(node: tree.TreeNode) -> tree.TreeNode:
         if not isinstance(node, tree.Call):
             return node
         function = node.function
@@ -35,7 +35,7 @@ def inline_handle_parameters(
         key = (function, *(inner.variable for inner in names if isinstance(inner, tree.Name)))
         if key not in copies:
 
-            def substitute(inner: tree.Node) -> tree.Node:
+            def substitute(inner: tree.TreeNode) -> tree.TreeNode:
                 return handles.get(inner.variable, inner) if isinstance(inner, tree.Name) else inner
 
             body = walk.rewrite(function.body, has.NODE, substitute)

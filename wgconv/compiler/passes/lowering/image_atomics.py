@@ -40,7 +40,7 @@ def lower_image_atomics(module: Module) -> None:
                 _make_buffer(module, variable)
     functions: dict[tuple[Variable, str], Function] = {}
 
-    def rule(node: tree.Node) -> tree.Node:
+    def rule(node: tree.TreeNode) -> tree.TreeNode:
         if not isinstance(node, Builtin) or node.name not in FUNCTIONS:
             return node
         handle, *rest = node.arguments

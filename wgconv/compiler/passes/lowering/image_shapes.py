@@ -33,7 +33,7 @@ def _wide(type: Type) -> Type:
     return types.BY_NAME[type.name.replace("1DArray", "2DArray").replace("Buffer", "2D")]
 
 
-def _rule(node: tree.Node) -> tree.Node:
+def _rule(node: tree.TreeNode) -> tree.TreeNode:
     if not isinstance(node, Builtin) or node.name not in FUNCTIONS:
         return node
     image = node.arguments[0].type

@@ -50,7 +50,7 @@ class _Images:
         self.loaded: set[Variable | None] = set()
         self.stored: set[Variable | None] = set()
 
-    def rule(self, node: tree.Node) -> tree.Node:
+    def rule(self, node: tree.TreeNode) -> tree.TreeNode:
         if not isinstance(node, tree.Builtin) or node.name not in FUNCTIONS:
             return node
         handle, *rest = node.arguments

@@ -33,7 +33,7 @@ _UVEC3 = types.vector(UINT, 3)
 def pass_inputs(module: Module) -> None:
     needs: dict[Function, list[Variable]] = {}
 
-    def extend(node: tree.Node) -> tree.Node:
+    def extend(node: tree.TreeNode) -> tree.TreeNode:
         if isinstance(node, tree.Call) and needs[node.function]:
             more = [build.name(variable) for variable in needs[node.function]]
             return tree.Call(node.type, node.function, [*node.arguments, *more], node.position)

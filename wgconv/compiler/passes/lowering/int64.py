@@ -53,7 +53,7 @@ class _Int64Lowering:
         self._module = module
         self._functions = GeneratedFunctions(module)
 
-    def rule(self, node: tree.Node) -> tree.Node:
+    def rule(self, node: tree.TreeNode) -> tree.TreeNode:
         if isinstance(node, tree.Construct) and self._module.capabilities.int64:
             return _widened(node)
         if not isinstance(node, Builtin):

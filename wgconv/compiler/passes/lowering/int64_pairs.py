@@ -106,7 +106,7 @@ class _Pairs:
     def _lower(self, node: walk.N) -> walk.N:
         return walk.rewrite(node, has.INT64, self.rule)
 
-    def rule(self, node: tree.Node) -> tree.Node:
+    def rule(self, node: tree.TreeNode) -> tree.TreeNode:
         if isinstance(node, tree.Assign) and node.operator and types.is_int64(node.target.type):
             return tree.Assign(node.target, self._binary(build.operation(node)))
         if not isinstance(node, Expression):

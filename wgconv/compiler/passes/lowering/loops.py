@@ -24,7 +24,7 @@ def lower_loops(module: Module) -> None:
     walk.rewrite_functions(module, has.LOOP, _rule)
 
 
-def _rule(node: tree.Node) -> tree.Node:
+def _rule(node: tree.TreeNode) -> tree.TreeNode:
     if not isinstance(node, Loop):
         return node
     start, condition = node.start.statements, node.condition

@@ -47,7 +47,7 @@ def wrap(value: Expression) -> Expression:
     return build.binary("&", value, build.splat(mask, types.size_of(value.type)))
 
 
-def _rule(node: tree.Node) -> tree.Node:
+def _rule(node: tree.TreeNode) -> tree.TreeNode:
     if isinstance(node, tree.Assign) and node.operator:
         operation = build.operation(node)
         return tree.Assign(node.target, wrap(operation)) if _overflows(operation) else node

@@ -39,7 +39,7 @@ def compare(operator: str, left: Expression, right: Expression) -> Expression:
     return build.binary(operator, left, right)
 
 
-def _outside_functions(node: tree.Node) -> tree.Node:
+def _outside_functions(node: tree.TreeNode) -> tree.TreeNode:
     """No helper can be called there, so a remainder of overrides corrects its sign in place."""
     if not (isinstance(node, Binary) and node.operator == "%" and node.traits & has.OVERRIDE):
         return _spelling(node)
@@ -54,7 +54,7 @@ def _outside_functions(node: tree.Node) -> tree.Node:
     return build.binary("+", node, correction)
 
 
-def _spelling(node: tree.Node) -> tree.Node:
+def _spelling(node: tree.TreeNode) -> tree.TreeNode:
     """The differences that need no helper, and so also hold outside functions."""
     if isinstance(node, tree.Unary) and node.operator == "-":
         scalar = types.component(node.type)
@@ -79,7 +79,7 @@ class _Operators:
         self.ranges: Ranges
         self.comparisons: dict[Type, Function] = {}
 
-    def rule(self, node: tree.Node) -> tree.Node:
+    def rule(self, node: tree.TreeNode) -> tree.TreeNode:
         if isinstance(node, Binary):
             return self._binary(node)
         if isinstance(node, tree.Assign) and node.operator:

@@ -24,7 +24,7 @@ def lower_out_parameters(module: Module) -> None:
     walk.rewrite_functions(module, has.REFERENCE, _rule)
 
 
-def _rule(node: tree.Node) -> tree.Node:
+def _rule(node: tree.TreeNode) -> tree.TreeNode:
     if not isinstance(node, (tree.Call, tree.Builtin)):
         return node
     places = [each.place for each in node.arguments if isinstance(each, tree.Reference)]

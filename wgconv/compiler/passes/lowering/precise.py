@@ -57,7 +57,7 @@ def _has_precise_member(type: types.Type) -> bool:
     return any(field.precise or _has_precise_member(field.type) for field in fields)
 
 
-def _precise_statements(module: Module) -> set[tree.Node]:
+def _precise_statements(module: Module) -> set[tree.TreeNode]:
     """The statements whose values reach something precise, by any chain of assignments."""
     writers: defaultdict[Place | None, list[tree.Statement]] = defaultdict(list)
     pending: list[tree.Statement] = []
@@ -72,7 +72,7 @@ def _precise_statements(module: Module) -> set[tree.Node]:
     for place in list(writers):
         if place and (place[0].precise or _has_precise_member(place[0].type)):
             pending += writers.pop(place)
-    found: set[tree.Node] = set()
+    found: set[tree.TreeNode] = set()
     while pending:
         statement = pending.pop()
         found.add(statement)
@@ -95,7 +95,7 @@ class _Guards:
         }
         """The variables that other functions write, which may end in a product."""
 
-    def visit(self, node: tree.Node) -> Any:
+    def visit(self, node: tree.TreeNode) -> Any:
         if node not in self._statements:
             node = node.map(self.visit)
             return self._marked(node) if isinstance(node, tree.Builtin) else node

@@ -29,7 +29,7 @@ def declare_shadow_samplers(module: Module) -> None:
             module.items.insert(module.items.index(variable) + 1, twins[variable])
         return build.name(twins[variable])
 
-    def rule(node: tree.Node) -> tree.Node:
+    def rule(node: tree.TreeNode) -> tree.TreeNode:
         if (
             isinstance(node, tree.Construct)
             and isinstance(node.type, ImageType)

@@ -35,7 +35,7 @@ def find_stored_halves(module: Module) -> None:
     module.widens_halves = bool(holders or nodes) and not (needs_f16 or any(map(_computes, nodes)))
 
 
-def _computes(node: tree.Node) -> bool:
+def _computes(node: tree.TreeNode) -> bool:
     if isinstance(node, tree.Assign):
         return bool(node.operator and node.target.type.traits & has.HALF)
     if isinstance(node, Expression) and isinstance(node.type, Cooperative):
@@ -86,7 +86,7 @@ class _Widener:
     def __init__(self, module: Module) -> None:
         self._functions = GeneratedFunctions(module)
 
-    def visit(self, node: tree.Node) -> Any:
+    def visit(self, node: tree.TreeNode) -> Any:
         match node:
             case tree.Declare(variable=variable):
                 variable.type = _wide(variable.type)

@@ -38,7 +38,7 @@ _UVEC4 = types.vector(UINT, 4)
 def lower_subgroups(module: Module) -> None:
     functions = GeneratedFunctions(module)
 
-    def rule(node: tree.Node) -> tree.Node:
+    def rule(node: tree.TreeNode) -> tree.TreeNode:
         if isinstance(node, tree.Builtin) and node.name.startswith("subgroup"):
             return node if "Barrier" in node.name else _lower(module, functions, node)
         return node

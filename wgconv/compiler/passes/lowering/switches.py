@@ -25,7 +25,7 @@ def lower_switches(module: Module) -> None:
     walk.rewrite_functions(module, has.SWITCH, _rule)
 
 
-def _rule(node: tree.Node) -> tree.Node:
+def _rule(node: tree.TreeNode) -> tree.TreeNode:
     if not isinstance(node, tree.Switch):
         return node
     cases = list(node.cases)

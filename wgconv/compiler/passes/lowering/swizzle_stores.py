@@ -21,7 +21,7 @@ def lower_swizzle_stores(module: Module) -> None:
     walk.rewrite_functions(module, has.SWIZZLE, _rule)
 
 
-def _rule(node: tree.Node) -> tree.Node:
+def _rule(node: tree.TreeNode) -> tree.TreeNode:
     if not isinstance(node, tree.Assign):
         return node
     target = node.target

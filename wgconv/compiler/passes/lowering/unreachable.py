@@ -24,7 +24,7 @@ def drop_unreachable(module: Module) -> None:
         if function.body.traits & _WIDE:
             function.body = _without_unused_wide_locals(function.body)
     functions = walk.callees_first(module.main)
-    pending: list[tree.Node] = [*(function.body for function in functions), *module.local_size]
+    pending: list[tree.TreeNode] = [*(function.body for function in functions), *module.local_size]
     _refuse_unsupported(functions)
     declared = [variable for variable in module.variables if _always_kept(variable)]
     pending += [variable.initializer for variable in declared if variable.initializer]
@@ -51,7 +51,7 @@ def _without_unused_wide_locals(body: tree.Block) -> tree.Block:
     """A 64-bit variable that is never used must not make the shader need such a type."""
     used = walk.named(body, _WIDE)
 
-    def rule(node: tree.Node) -> tree.Node:
+    def rule(node: tree.TreeNode) -> tree.TreeNode:
         if not isinstance(node, tree.Declare) or node.variable in used or node.traits & has.EFFECT:
             return node
         scalar = types.scalar_of(node.variable.type)

@@ -58,8 +58,8 @@ class _Unroller(Folder):
         self.nodes = 0
         self.repeating = False
 
-    def search(self, node: tree.Node) -> Block:
-        def visit(inner: tree.Node) -> tree.Node:
+    def search(self, node: tree.TreeNode) -> Block:
+        def visit(inner: tree.TreeNode) -> tree.TreeNode:
             if not inner.traits & (has.LOOP if self.unasked else has.UNROLL):
                 return inner
             if isinstance(inner, tree.Loop) and (unrolled := self._unrolled(inner)):
@@ -70,10 +70,10 @@ class _Unroller(Folder):
         assert isinstance(result, Block)
         return result
 
-    def visit(self, node: tree.Node) -> tree.Node:
+    def visit(self, node: tree.TreeNode) -> tree.TreeNode:
         if isinstance(node, tree.Comment) and self.repeating:
             return build.splice([])
-        result: tree.Node = super().visit(node)
+        result: tree.TreeNode = super().visit(node)
         return result
 
     def expression(self, node: Expression) -> Expression:

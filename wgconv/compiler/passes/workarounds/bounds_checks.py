@@ -44,7 +44,7 @@ class _BoundsChecker:
         self._ranges = ranges
         self._safe_spaces = (Space.STORAGE, Space.UNIFORM) if robust_buffers else ()
 
-    def visit(self, node: tree.Node) -> Any:
+    def visit(self, node: tree.TreeNode) -> Any:
         inside: list[Expression] = []
         match node:
             case tree.Assign(target=target, value=value):

@@ -30,13 +30,13 @@ def divide_magnitudes(module: Module) -> None:
         function.body = walk.rewrite(function.body, has.BUILTIN, _absolute)
 
 
-def _absolute(node: tree.Node) -> tree.Node:
+def _absolute(node: tree.TreeNode) -> tree.TreeNode:
     if isinstance(node, tree.Builtin) and node.name == "abs" and types.component(node.type) is INT:
         return helpers.call("magnitude", node.type, list(node.arguments))
     return node
 
 
-def _rule(ranges: Ranges, node: tree.Node) -> tree.Node:
+def _rule(ranges: Ranges, node: tree.TreeNode) -> tree.TreeNode:
     if isinstance(node, tree.Assign) and node.operator in _HELPERS:
         result = _rule(ranges, build.operation(node))
         return tree.Assign(node.target, result) if isinstance(result, tree.Native) else node

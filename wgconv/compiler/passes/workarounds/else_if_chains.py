@@ -23,7 +23,7 @@ def split_else_if_chains(module: Module) -> None:
         function.body = Block([_split(statement, 0) for statement in function.body.statements])
 
 
-def _split(node: tree.Node, depth: int) -> Statement:
+def _split(node: tree.TreeNode, depth: int) -> Statement:
     """Works from the outside in, since a chain inside a chain has less room."""
     if isinstance(node, tree.If) and len(node.branches) > _piece_length(depth):
         node = _pieces(node, _piece_length(depth))

@@ -26,7 +26,7 @@ def assign_first_values(module: Module) -> None:
         function.body = walk.rewrite_statements(function.body, _rule)
 
 
-def _rule(node: tree.Node) -> tree.Node:
+def _rule(node: tree.TreeNode) -> tree.TreeNode:
     if not isinstance(node, tree.Declare) or node.value is None:
         return node
     if node.value.traits & has.RUNTIME or not _is_at_risk(node.variable):

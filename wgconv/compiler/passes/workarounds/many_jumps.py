@@ -35,12 +35,12 @@ def flatten_many_jumps(module: Module) -> None:
             )
 
 
-def _count(node: tree.Node, *keywords: str) -> int:
+def _count(node: tree.TreeNode, *keywords: str) -> int:
     jumps = walk.find(node, has.JUMP)
     return sum(isinstance(jump, tree.Jump) and jump.keyword in keywords for jump in jumps)
 
 
-def _loop(node: tree.Node) -> tree.Node:
+def _loop(node: tree.TreeNode) -> tree.TreeNode:
     if not isinstance(node, tree.Loop) or _count(node.body, *_FLAG_NAMES) <= _MOST_JUMPS:
         return node
     body: list[Statement] = []

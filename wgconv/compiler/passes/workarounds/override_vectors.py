@@ -22,7 +22,7 @@ def defer_override_vectors(module: Module) -> None:
         walk.rewrite_functions(module, has.NODE, _rule)
 
 
-def _rule(node: tree.Node) -> tree.Node:
+def _rule(node: tree.TreeNode) -> tree.TreeNode:
     if node.traits & has.RUNTIME or not isinstance(node, Expression):
         return node
     operands = [child for child in walk.children(node) if isinstance(child, Expression)]

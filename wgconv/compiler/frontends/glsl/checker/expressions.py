@@ -7,8 +7,8 @@ from wgconv.compiler.frontends.glsl.checker import calls, constructors, operator
 from wgconv.compiler.frontends.glsl.extensions import is_vendor_name
 from wgconv.compiler.frontends.semantics import cooperative, specialization
 from wgconv.compiler.frontends.semantics.context import (
-    BlockMember,
     Context,
+    DeclaredMember,
     Unsupported,
     UnsupportedSymbol,
     is_plain_constant,
@@ -189,7 +189,7 @@ class Expressions:
         match self.context.lookup(name):
             case Variable() as variable:
                 return build.name(variable)
-            case BlockMember(block, member):
+            case DeclaredMember(block, member):
                 return build.member(build.name(block), member)
             case UnsupportedSymbol(feature):
                 raise Unsupported(position, feature)

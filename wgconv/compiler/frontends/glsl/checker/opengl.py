@@ -13,7 +13,7 @@ from wgconv.compiler.frontends.glsl import syntax
 from wgconv.compiler.frontends.glsl.checker.layouts import Layouts, LayoutSettings
 from wgconv.compiler.frontends.glsl.checker.variables import comments_for
 from wgconv.compiler.frontends.semantics import bindings
-from wgconv.compiler.frontends.semantics.context import BlockMember, Context, is_plain_constant
+from wgconv.compiler.frontends.semantics.context import Context, DeclaredMember, is_plain_constant
 from wgconv.compiler.ir import layout
 from wgconv.compiler.ir.module import Resource, Space, Variable
 from wgconv.compiler.ir.positions import Position, error
@@ -21,7 +21,7 @@ from wgconv.compiler.ir.types import UINT, Field, Struct, Type
 
 
 @dataclass
-class _Block:
+class _ImplicitBlock:
     """A block that grows as its members are declared."""
 
     variable: Variable
@@ -34,8 +34,8 @@ class _Block:
 class OpenGlUniforms(Layouts):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._uniforms: _Block | None = None
-        self._counters: dict[int, _Block] = {}
+        self._uniforms: _ImplicitBlock | None = None
+        self._counters: dict[int, _ImplicitBlock] = {}
 
     def loose_uniform(
         self, node: syntax.VariableDeclaration, number: int, type: Type, settings: LayoutSettings
@@ -98,16 +98,16 @@ class OpenGlUniforms(Layouts):
             block.resource.source = (max(sets, default=0) + 1, binding)
             block.resource.block = layout.struct_layout(block.struct, placed, "std430")
 
-    def _new_block(self, name: str, space: Space, position: Position) -> _Block:
+    def _new_block(self, name: str, space: Space, position: Position) -> _ImplicitBlock:
         struct, is_uniform = Struct(name, {}), space is Space.UNIFORM
         # Counters get their set only when all the others are known.
         resource = Resource(None, (), "read") if is_uniform else Resource((), (), "read_write")
         variable = Variable(name.lower(), struct, space, position, resource=resource)
         variable.readonly = is_uniform
         self.context.items += [struct, variable]
-        return _Block(variable, struct, resource)
+        return _ImplicitBlock(variable, struct, resource)
 
-    def _add(self, block: _Block, member: Field, position: Position) -> None:
-        self.context.declare(member.name, BlockMember(block.variable, member.name), position)
+    def _add(self, block: _ImplicitBlock, member: Field, position: Position) -> None:
+        self.context.declare(member.name, DeclaredMember(block.variable, member.name), position)
         block.struct.fields[member.name] = member
         block.resource.names += (member.name,)

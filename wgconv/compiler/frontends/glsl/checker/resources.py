@@ -15,8 +15,8 @@ from wgconv.compiler.frontends.glsl.checker.variables import (
 )
 from wgconv.compiler.frontends.semantics import bindings
 from wgconv.compiler.frontends.semantics.context import (
-    BlockMember,
     Context,
+    DeclaredMember,
     UnsupportedSymbol,
 )
 from wgconv.compiler.frontends.semantics.variables import MAX_BYTES
@@ -147,7 +147,7 @@ class Resources(OpenGlUniforms):
         else:
             struct.name += "Block"
             for name in struct.fields:
-                context.declare(name, BlockMember(variable, name), position)
+                context.declare(name, DeclaredMember(variable, name), position)
         if variable.type is struct:
             for member in node.members:
                 for declarator in member.declarators:
@@ -169,7 +169,7 @@ class Resources(OpenGlUniforms):
         else:
             struct.name += "Block"
             for name in struct.fields:
-                context.declare(name, BlockMember(variable, name), node.position)
+                context.declare(name, DeclaredMember(variable, name), node.position)
         context.items += [struct, variable]
 
     def _restrict(self, variable: Variable, member: str, qualifiers: syntax.Qualifiers) -> None:

@@ -49,7 +49,7 @@ def lower_buffers(module: Module) -> None:
                 return outer.element(build.uint(component))
         return None
 
-    def visit(node: tree.Node) -> Any:
+    def visit(node: tree.TreeNode) -> Any:
         if not node.traits & wanted:
             return node
         match node:

@@ -47,7 +47,7 @@ class _Operations:
         self.scratch = Scratch(module)
         self._functions = GeneratedFunctions(module)
 
-    def rule(self, node: tree.Node) -> tree.Node:
+    def rule(self, node: tree.TreeNode) -> tree.TreeNode:
         match node:
             case tree.Assign(target=Expression(type=Cooperative())) if node.operator:
                 return tree.Assign(node.target, self._binary(build.operation(node)))

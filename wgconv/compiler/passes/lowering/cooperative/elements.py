@@ -18,7 +18,7 @@ from typing import Any, TypeAlias
 from wgconv.compiler.ir import build, tree, types, walk
 from wgconv.compiler.ir import traits as has
 from wgconv.compiler.ir.module import POINTERS, Space, Variable
-from wgconv.compiler.ir.tree import Block, Expression, Node, Statement
+from wgconv.compiler.ir.tree import Block, Expression, Statement, TreeNode
 from wgconv.compiler.ir.types import Array, Cooperative, Type
 from wgconv.compiler.passes.lowering.cooperative.scratch import Scratch
 
@@ -34,11 +34,11 @@ def spill_elements(body: Block, scratch: Scratch) -> Block:
     return walk.rewrite(body, has.COOPERATIVE, lambda node: _read_in_place(node, scratch))
 
 
-def _is_access(node: Node) -> bool:
+def _is_access(node: TreeNode) -> bool:
     return isinstance(node, tree.Index) and isinstance(node.base.type, Cooperative)
 
 
-def _accesses(node: Node) -> list[Any]:
+def _accesses(node: TreeNode) -> list[Any]:
     return list(filter(_is_access, walk.find(node, has.COOPERATIVE)))
 
 
@@ -81,7 +81,7 @@ class _Spiller:
             return self.block(statement)
         return statement.map(lambda part: self.block(part) if isinstance(part, Block) else part)
 
-    def _own_accesses(self, node: Node) -> list[tree.Index]:
+    def _own_accesses(self, node: TreeNode) -> list[tree.Index]:
         return [access for access in _accesses(node) if walk.root(access) is self._variable]
 
     def _uses_whole(self, statement: Statement) -> bool:

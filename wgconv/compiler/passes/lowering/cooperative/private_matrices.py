@@ -37,7 +37,7 @@ def move_into_main(module: Module, variable: Variable) -> None:
 def _using(
     body: tree.Block, variable: Variable, own: Variable, takers: dict[Function, Variable]
 ) -> tree.Block:
-    def rule(node: tree.Node) -> tree.Node:
+    def rule(node: tree.TreeNode) -> tree.TreeNode:
         if isinstance(node, tree.Name) and node.variable is variable:
             return build.name(own)
         if isinstance(node, tree.Call) and node.function in takers:
