@@ -113,3 +113,9 @@ def test_a_mask_input_gets_the_range_warning_only_if_it_is_narrowed(tmp_path, de
     assert_agrees_in_fp16(device, save(tmp_path, text.format(result="y")), x, mask, tolerance=5e-3)
     with pytest.warns(RuntimeWarning, match="input 'mask' reaches"):
         wgconv.load(save(tmp_path, text.format(result="p")), "fp16", device)(x, mask)
+
+
+def test_a_tensor_beyond_the_range_gets_the_warning_in_the_first_call(device):
+    x = wgconv.tensor(np.full((1, 1, 2, 2), 1e6, np.float32), device)
+    with pytest.warns(RuntimeWarning, match="reaches 1e\\+06"):
+        wgconv.nn.Conv2d(np.ones((1, 1, 1, 1)), precision="fp16")(x)

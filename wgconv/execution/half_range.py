@@ -8,19 +8,24 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from wgconv.execution.ports import Port, PortData
+from wgconv.ir import FLOAT
 from wgconv.ir.precision import LARGEST_HALF, largest_finite
-from wgconv.runtime import Task
+from wgconv.runtime import Task, Tensor
 
 
 class HalfRangeCheck:
-    """Looks through a call's arrays on another thread, while the device works."""
+    """Looks through a call's arrays on another thread, while the device works.
 
-    def __init__(self, ports: Sequence[Port], given: Sequence[PortData]) -> None:
-        self._peaks = {
-            port.name: Task(largest_finite, item)
-            for port, item in zip(ports, given, strict=True)
-            if isinstance(item, np.ndarray) and port.dtype.kind == "f" and not port.on_host
-        }
+    With `read_back` it looks through float32 tensors too, for which the call must wait.
+    """
+
+    def __init__(self, ports: Sequence[Port], given: Sequence[PortData], read_back: bool) -> None:
+        self._peaks: dict[str, Task[float]] = {}
+        for port, item in zip(ports, given, strict=True):
+            if read_back and isinstance(item, Tensor) and item.dtype == FLOAT:
+                item = item.numpy()
+            if isinstance(item, np.ndarray) and port.dtype.kind == "f" and not port.on_host:
+                self._peaks[port.name] = Task(largest_finite, item)
         self.exempt: Collection[str] = ()
         """The inputs that turn out to stay float32."""
 

@@ -100,6 +100,7 @@ class Network:
         self._budget = None if memory_budget is None else parse_bytes(memory_budget)
         self._autotune = autotune
         self._segmented = any(port.sequence for port in (*inputs, *outputs))
+        self._called = False
         self._executors: dict[Device, Executor] = {}
         self._lock = threading.RLock()
 
@@ -133,7 +134,11 @@ class Network:
         placed = (*(item for port, item in pairs if not port.on_host), *targets.values())
         tensors = tensors_in(placed)
         executor = self._executor(tensors)
-        check = HalfRangeCheck(self.inputs, given) if self._precision == "fp16" else None
+        check = None
+        if self._precision == "fp16":
+            # Later calls on tensors must be queued without a wait.
+            check = HalfRangeCheck(self.inputs, given, read_back=not self._called)
+        self._called = True
 
         def run(compiled: CompiledGraph, data: dict[Value, Data]) -> dict[str, PortData]:
             if check:
