@@ -55,6 +55,7 @@ def fields(offsets, formats=("3f4", "3f4", "i4"), names=("position", "velocity",
         (0, fields([0, 16, 28], ("3f4", "3f4", "f4")), "'hits' is float32.*i32"),
         (1, [("x", "f4"), ("y", "f4"), ("z", "f4")], "12 bytes.*stride of 16"),
         (2, [("steps", "2f4"), ("rest", "40f4")], "'steps' has a stride of 4.*16"),
+        (3, fields([0, 16, 28]), "only elements of 'entries', which begin at byte 16"),
     ],
 )
 def test_a_layout_that_does_not_match_is_named(wgpu_device, at, dtype, message):

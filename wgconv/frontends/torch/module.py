@@ -46,7 +46,10 @@ class ExportedModule(torch.nn.Module):  # type: ignore[misc]
         try:
             leaves = self._signature.argument_tree.flatten_up_to((args, kwargs))
         except (ValueError, KeyError) as error:
-            raise TypeError(f"expected arguments like the example inputs: {error}") from None
+            raise TypeError(
+                "expected arguments like the example inputs, in number, in nesting, "
+                f"and by position or by name: {error}"
+            ) from None
         if misfit := self.misfit(leaves):
             raise ValueError(misfit)
         tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]

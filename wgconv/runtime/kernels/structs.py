@@ -69,10 +69,12 @@ def mismatch(given: DType, binding: Binding) -> str | None:
     members = binding.members
     if not members:
         return None
-    if len(members) > 1 or not members[0].shape or members[0].name in (given.names or ()):
+    if not _is_element(given, members):
         return _misplaced(given, members)
-    (array,) = members
+    array = members[-1]
     stride = array.strides[0]
+    if len(members) > 1 and array.offset % stride:
+        return f"it holds only elements of {array.name!r}, which begin at byte {array.offset}"
     # Plain numbers may be taken several at a time, or split up.
     divides = given.itemsize % stride == 0 or stride % given.itemsize == 0
     if given.itemsize != stride and (array.members or not divides):
@@ -80,6 +82,15 @@ def mismatch(given: DType, binding: Binding) -> str | None:
             f"its elements take {given.itemsize} bytes, and {array.name!r} has a stride of {stride}"
         )
     return _misplaced(given, array.members)
+
+
+def _is_element(given: DType, members: Sequence[BlockMember]) -> bool:
+    """Whether `given` stands for an element of the block's last array, and not for the block."""
+    fields, last = set(given.names or ()), members[-1]
+    if not last.shape or any(member.name in fields for member in members):
+        return False
+    element_fields = {member.name for member in last.members}
+    return len(members) == 1 or (bool(element_fields) and element_fields <= fields)
 
 
 def _misplaced(given: DType, members: Sequence[BlockMember]) -> str | None:
