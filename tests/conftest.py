@@ -3,6 +3,7 @@
 import functools
 import os
 import shutil
+import signal
 import tempfile
 import weakref
 from pathlib import Path
@@ -44,6 +45,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A shell's background jobs ignore Ctrl-C, which some tests press.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # Set in the environment, so that default devices and child processes follow too.
     if adapter := config.getoption("--adapter"):
         os.environ["WGCONV_DEVICE"] = adapter

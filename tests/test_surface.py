@@ -61,7 +61,7 @@ def objects(device):
     }
     for label, example in examples.items():
         yield from members(label, example)
-    yield from (f"option {name}" for name in nn.layer.Options.__annotations__)
+    yield from (f"option {name}" for name in nn.layer.LayerOptions.__annotations__)
 
 
 def command_line():

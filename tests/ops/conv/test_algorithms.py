@@ -126,6 +126,7 @@ def test_fused_winograd_is_right_where_nothing_divides_evenly(device, room_for, 
     assert check(device, algorithm, *layer, storage, many_registers=True) == ["winograd_fused"]
 
 
+@pytest.mark.slow
 @each_fused
 def test_fused_winograd_takes_one_pixel_and_wide_padding(device, room_for, algorithm):
     room_for(algorithm)
