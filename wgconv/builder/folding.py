@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from wgconv.ir import Array, Constant, Op, QuantizedConstant, Shape, UnsupportedError, Value
+from wgconv.ir.op import result_of
 from wgconv.ir.types import element_type
 
 MAX_FOLDED_ELEMENTS = 1 << 28
@@ -65,7 +66,7 @@ def fold_op(op: Op, inputs: Sequence[Value]) -> tuple[Value, ...] | None:
         arrays = op.evaluate(*(constant.array() for constant in constants))
     if arrays is None:
         return None
-    return tuple(_stored(a, (_result, op, i, *constants)) for i, a in enumerate(arrays))
+    return tuple(_stored(a, (result_of, op, i, *constants)) for i, a in enumerate(arrays))
 
 
 def _stored(array: Array, recipe: tuple[Hashable, ...]) -> Value:
@@ -80,12 +81,6 @@ def _stored(array: Array, recipe: tuple[Hashable, ...]) -> Value:
 def _depth(constant: Constant) -> int:
     earlier = (_depth(each) for each in constant.arguments if isinstance(each, Constant))
     return 1 + max(earlier, default=0)
-
-
-def _result(op: Op, index: int, *inputs: Array) -> Array:
-    results = op.evaluate(*inputs)
-    assert results is not None
-    return results[index]
 
 
 def _quietly(function: Callable[..., Any], *arguments: Any) -> Array:

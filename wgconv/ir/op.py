@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Protocol
 
+from wgconv.ir.constants import Constant
 from wgconv.ir.emitter import Emitter, Operand, Target
 from wgconv.ir.regions import Region
 from wgconv.ir.storage import Layout
@@ -180,3 +181,17 @@ class SingleResultOp(Op):
     def evaluate(self, *inputs: Array) -> tuple[Array, ...] | None:
         result = self.compute(*inputs)
         return None if result is None else (result,)
+
+
+def result_of(op: Op, index: int, *inputs: Array) -> Array:
+    """One result of an operator that has a form for the host, as a step of a constant's recipe."""
+    results = op.evaluate(*inputs)
+    assert results is not None
+    return results[index]
+
+
+def deferred(op: Op, *constants: Value) -> Value:
+    """An operator's one result on constants, which is computed only when it is needed."""
+    ((shape, dtype),) = op.infer(*(value.type for value in constants))
+    recipe = Constant(shape, result_of, (op, 0, *(value.constant for value in constants)))
+    return Value.of(recipe, dtype)

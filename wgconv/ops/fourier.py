@@ -21,6 +21,7 @@ from wgconv.ir import (
 )
 from wgconv.ops.lines import launch_lines, scratch_tensor
 from wgconv.ops.shapes import check_axes, replaced, whole_along
+from wgconv.rounding import power_of_two
 
 MAX_LENGTH = 1 << 26
 
@@ -64,7 +65,7 @@ class Dft(SingleResultOp):
             _Fft(self.axis, n, sign, n, mirrored, scale).emit(emitter, source, output)
             return
         # The transform is a convolution with a chirp, which transforms of a power of two compute.
-        size = 1 << (2 * n - 2).bit_length()
+        size = power_of_two(2 * n - 1)
         chirp = Constant((n,), _chirp, (n, sign))
         response = Constant((size,), _chirp_response, (chirp, size))
         spectrum = _complex_scratch(emitter, source, self.axis, size)

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from wgconv.ir import FLOAT, Array, Constant, Graph, Node, Op, Value
+from wgconv.ir import FLOAT, Graph, Node, Op, Value
+from wgconv.ir.op import deferred
 from wgconv.ir.precision import large_values
 from wgconv.ops.elementwise import Argument, Elementwise
 from wgconv.ops.elementwise.codegen import fits_one_kernel
@@ -128,10 +129,7 @@ def _before_views(
     """An operand that broadcasts to the views' input as this one does to their result."""
 
     def moved(op: Op, value: Value) -> Value:
-        if value.constant is None:
-            return graph.add(op, value, name=name)
-        ((shape, dtype),) = op.infer(value.type)
-        return Value.of(Constant(shape, _evaluated, (op, value.constant)), dtype)
+        return deferred(op, value) if value.constant else graph.add(op, value, name=name)
 
     if len(operand.shape) < rank:
         operand = moved(Reshape(aligned(operand.shape, rank)), operand)
@@ -141,9 +139,3 @@ def _before_views(
             return None
         operand = moved(inverse, operand)
     return operand
-
-
-def _evaluated(op: Op, x: Array) -> Array:
-    results = op.evaluate(x)
-    assert results is not None
-    return results[0]

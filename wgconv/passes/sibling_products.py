@@ -12,13 +12,11 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from wgconv.ir import Array, Constant, Graph, Node, Value
+from wgconv.ir import Graph, Node, Value
+from wgconv.ir.op import deferred
 from wgconv.ir.regions import whole
 from wgconv.ops.matmul import MatMul
-from wgconv.ops.movement import Slice
-from wgconv.ops.shapes import replaced
+from wgconv.ops.movement import Concat, Slice
 from wgconv.ops.strided import ViewOp
 
 
@@ -61,8 +59,8 @@ def _merged(siblings: Sequence[Node]) -> list[Node]:
     first = siblings[0]
     assert isinstance(first.op, MatMul)
     _, matrices, *rows = zip(*(node.inputs for node in siblings), strict=True)
-    matrix = _joined(matrices, 0 if first.op.transpose_b else 1)
-    joined_rows = (_joined(each, len(each[0].shape) - 1) for each in rows)
+    matrix = deferred(Concat(0 if first.op.transpose_b else 1), *matrices)
+    joined_rows = (deferred(Concat(len(each[0].shape) - 1), *each) for each in rows)
     graph = Graph({})
     y = graph.add(first.op, first.inputs[0], matrix, *joined_rows, name=first.name)
     start = 0
@@ -72,13 +70,3 @@ def _merged(siblings: Sequence[Node]) -> list[Node]:
         graph.nodes.append(Node(part, (y,), node.outputs, f"{node.name}/slice"))
         start = columns.stop
     return graph.nodes
-
-
-def _joined(parts: Sequence[Value], axis: int) -> Value:
-    shape = replaced(parts[0].shape, axis, sum(part.shape[axis] for part in parts))
-    recipe = Constant(shape, _concatenated, (axis, *(part.constant for part in parts)))
-    return Value.of(recipe, parts[0].dtype)
-
-
-def _concatenated(axis: int, *parts: Array) -> Array:
-    return np.concatenate(parts, axis)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from wgconv.rounding import round_up
+from wgconv.rounding import power_of_two, round_up
 from wgconv.runtime.engines.base import Engine
 from wgconv.runtime.engines.commands import MAP_READ, MAP_WRITE, BufferUsage, Command, Copy, Handle
 from wgconv.runtime.memory import host
@@ -209,7 +209,7 @@ class Transfers:
             return stage
         if kept:
             kept.pop()
-        size = min(self._chunk, max(_SMALLEST_STAGE, 1 << (size - 1).bit_length()))
+        size = min(self._chunk, max(_SMALLEST_STAGE, power_of_two(size)))
         handle = self._allocator.create_buffer(size, _USAGES[mode])
         self._stats.bytes_cached += size
         return _StagingBuffer(handle, size, self._stats)
