@@ -1,9 +1,12 @@
 // The loop over time of an RNN, a GRU or an LSTM. One workgroup follows one sequence in one
 // direction, so a barrier is all that parts a step from the next. Where a layer is too wide for
-// that, the workgroups along y share its units, and each launch is one step.
+// that, the workgroups along y share its units, and each dispatch is one step. Workgroups count
+// their steps in `clocks`, so one dispatch can be repeated as it is.
 // Everything is row-major, and a vec4 holds four hidden units, a quad:
 //   inputs   [direction][step][sequence][gate][quad]   what the input and the biases add to a gate
 //   weights  [direction][unit read][gate][quad]
+//            or with BYTES, [direction][quad read, then scale and zero point][gate][quad], where
+//            a word has a byte for each unit of its quad, and stands for (byte - zero) * scale
 //   vectors  [direction][3][quad]   an LSTM's peepholes, or first the bias that a GRU resets
 //   initial  [direction][state][sequence][quad]   the hidden state, then an LSTM's cell state
 //   result   [direction][step, then state][sequence][quad]
@@ -23,13 +26,19 @@ layout(local_size_x_id = 6) in;
 
 layout(binding = 0) writeonly buffer Result { stored4 result[]; };
 layout(binding = 1) readonly buffer Inputs { stored4 inputs[]; };
+#ifdef BYTES
+layout(binding = 2) readonly buffer Weights { uvec4 weights[]; };
+#else
 layout(binding = 2) readonly buffer Weights { stored4 weights[]; };
+#endif
 layout(binding = 3) readonly buffer Vectors { stored4 vectors[]; };
 layout(binding = 4) readonly buffer Initial { stored4 initial[]; };
 // For each direction and sequence, the first of its steps that counts and the one after the last.
 layout(binding = 5) readonly buffer Spans { ivec2 spans[]; };
 // For each direction and sequence, rows of quads: the states, and then [slice][gate] of partial sums.
 layout(binding = 6) buffer Work { vec4 work[]; };
+// For each workgroup, the steps that it has taken.
+layout(binding = 7) buffer Clocks { uint clocks[]; };
 
 layout(push_constant) uniform Sizes {
     vec4 alphas;  // of the three functions
@@ -41,8 +50,7 @@ layout(push_constant) uniform Sizes {
     uint slices;  // invocations that share one sum
     uint steps;
     uint sequences;
-    uint begin;  // the steps of this launch
-    uint end;
+    uint count;  // the steps of this dispatch
     uint starts;  // whether it first loads the initial states
     int earlier;  // steps that the spans count before step 0
 } p;
@@ -104,23 +112,49 @@ vec4 candidate_of(vec4 sum) {
     return activate(CANDIDATE_FUNCTION, 1, clip(sum, vec4(-p.limit), vec4(p.limit)));
 }
 
+#ifdef BYTES
+// Under the bits of 2^23, a byte is that float plus its value. A conversion is four times as slow.
+vec4 centered(uint word, vec4 zero) {
+    return uintBitsToFloat(uvec4(word) >> uvec4(0, 8, 16, 24) & 0xFFu | 0x4B000000u) - zero;
+}
+
+// One slice of a row of `work` times a column of the weights.
+vec4 partial_sum(uint row, uint slice, uint column) {
+    uint width = p.gates * p.quads;
+    uint top = direction() * (p.quads + 2) * width + column;
+    vec4 zero = uintBitsToFloat(weights[top + (p.quads + 1) * width]);  // with 2^23 added
+    vec4 sum = vec4(0);
+    for (uint quad = slice; quad < p.quads; quad += p.slices) {
+        vec4 state = work[in_work(row, quad)];
+        uvec4 words = weights[top + quad * width];
+        sum += state.x * centered(words.x, zero) + state.y * centered(words.y, zero)
+            + state.z * centered(words.z, zero) + state.w * centered(words.w, zero);
+    }
+    return sum * uintBitsToFloat(weights[top + p.quads * width]);
+}
+#else
+vec4 partial_sum(uint row, uint slice, uint column) {
+    uint width = p.gates * p.quads;
+    vec4 sum = vec4(0);
+    for (uint quad = slice; quad < p.quads; quad += p.slices) {
+        vec4 state = work[in_work(row, quad)];
+        uint at = 4 * (direction() * p.quads + quad) * width + column;
+        sum += state.x * vec4(weights[at]) + state.y * vec4(weights[at + width])
+            + state.z * vec4(weights[at + 2 * width]) + state.w * vec4(weights[at + 3 * width]);
+    }
+    return sum;
+}
+#endif
+
 // The partial sums of a row of `work` times the weights of some gates.
 void multiply(uint row, uint first_gate, uint gates) {
     uint columns = gates * p.share;
-    uint width = p.gates * p.quads;
     for (uint task = gl_LocalInvocationID.x; task < columns * p.slices; task += THREADS) {
         uint slice = task / columns;
         uint own_quad = gl_WorkGroupID.y * p.share + task % p.share;
         if (own_quad >= p.quads) continue;
         uint column = (first_gate + task % columns / p.share) * p.quads + own_quad;
-        vec4 sum = vec4(0);
-        for (uint quad = slice; quad < p.quads; quad += p.slices) {
-            vec4 state = work[in_work(row, quad)];
-            uint at = 4 * (direction() * p.quads + quad) * width + column;
-            sum += state.x * vec4(weights[at]) + state.y * vec4(weights[at + width])
-                + state.z * vec4(weights[at + 2 * width]) + state.w * vec4(weights[at + 3 * width]);
-        }
-        work[in_work(SUMS + slice * p.gates, column)] = sum;
+        work[in_work(SUMS + slice * p.gates, column)] = partial_sum(row, slice, column);
     }
     synchronize();
 }
@@ -178,6 +212,9 @@ void main() {
     uint states = KIND == LSTM ? 2 : 1;
     uint rows = p.steps + states;
     ivec2 span = spans[gl_WorkGroupID.x] - p.earlier;
+    uint clock = gl_WorkGroupID.x * ((p.quads + p.share - 1) / p.share) + gl_WorkGroupID.y;
+    uint begin = p.starts != 0 ? 0 : min(clocks[clock], p.steps - p.count);
+    uint end = begin + p.count;
 
     for (uint state = 0; state < states && p.starts != 0; state++) {
         for (uint quad = own; quad < own_end; quad += THREADS) {
@@ -186,8 +223,10 @@ void main() {
         }
     }
     synchronize();
+    if (gl_LocalInvocationID.x == 0) clocks[clock] = end;
 
-    for (uint time = p.begin; time < p.end; time++) {
+    for (uint taken = 0; taken < p.count; taken++) {
+        uint time = begin + taken;
         uint old = hidden_before(time);
         if (RESETS_FIRST) {
             multiply(old, 0, 2);
@@ -209,7 +248,7 @@ void main() {
         synchronize();
     }
 
-    for (uint state = 0; state < states && p.end == p.steps; state++) {
+    for (uint state = 0; state < states && end == p.steps; state++) {
         for (uint quad = own; quad < own_end; quad += THREADS) {
             uint at = in_rows(p.steps + state, rows) * p.quads + quad;
             result[at] = stored4(work[in_work(state_before(p.steps, state), quad)]);

@@ -93,9 +93,9 @@ class Recorder:
         self.failures.append(failure)
         return self.status, len(self.failures)
 
-    def launch(self, shader, *buffers, groups, push=None, constants=None, defines=None, flops=0.0):
+    def launch(self, shader, *buffers, groups, push=None, constants=None, defines=None, **work):
         kernel = kernels.kernel(self.device, shader, defines or {}, constants or {})
-        self.calls.append(KernelCall(kernel, buffers, groups, push, flops))
+        self.calls.append(KernelCall(kernel, buffers, groups, push, **work))
         self.shaders.append(shader)
 
     def _guarded(self, flat):

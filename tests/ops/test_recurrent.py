@@ -43,4 +43,4 @@ def test_workgroups_that_share_a_wide_layer_give_what_one_does(kind, device, mon
     monkeypatch.setattr("wgconv.ops.recurrent.WIDE_LAYER", 1)
     recorder = Recorder(device, **AS_GPU)
     assert_rounded(recorder.read(recorder.emit(op, *arrays)), expected)
-    assert len(recorder.calls) == 4
+    assert [call.repeats for call in recorder.calls] == [1, 3]

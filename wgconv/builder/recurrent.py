@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from wgconv.builder.builder import Builder
-from wgconv.ir import INT32, Shape, Value
+from wgconv.ir import INT32, Array, Constant, QuantizedConstant, Shape, Value
+from wgconv.ir.quantized import spread
 from wgconv.ops.matmul import MatMul
-from wgconv.ops.recurrent import GATES, Cell, Recurrence
+from wgconv.ops.recurrent import GATES, Cell, Recurrence, by_output
 
 
 @dataclass(frozen=True)
@@ -58,27 +59,26 @@ def recur(
     _expect(hidden, (directions, batch, size), "a hidden state")
     _expect(memory, (directions, batch, units), "a cell state")
 
-    def arranged(rows: Value) -> Value:
-        """With the gates in the operator's order, each padded to whole vectors."""
-        columns = rows.size // (directions * width)
-        by_gate = g.reshape(rows, (directions, cell.gates, units, columns))
-        by_gate = g.index_select(by_gate, 1, [weights.gates.index(k) for k in GATES[cell.kind]])
-        padded = g.pad(by_gate, (0, 0), (spare, 0))
-        return g.reshape(padded, (directions, cell.gates * (units + spare), columns))
+    order = tuple(weights.gates.index(gate) for gate in GATES[cell.kind])
+
+    def arranged(rows: Value, spare_columns: int = 0) -> Value:
+        by_row = g.reshape(rows, (directions, width, rows.size // (directions * width)))
+        return _arranged(g, by_row, order, spare_columns)
 
     sequences = _in_time_order(g, [g.unsqueeze(x, [0])] * directions, backward)
     rows = g.reshape(sequences, (directions, steps * batch, features))
     bias = weights.bias and g.reshape(arranged(weights.bias), (directions, 1, -1))
-    sums = g.gemm(MatMul(transpose_b=True), rows, arranged(weights.input), bias, 1, 1)
+    sums = _products(g, rows, arranged(weights.input), bias)
     sums = g.reshape(sums, (directions, steps, batch, sums.shape[-1]))
 
-    onward = g.transpose(arranged(weights.hidden), (0, 2, 1))
+    onward = g.transpose(arranged(weights.hidden, 0 if weights.projection else spare), (0, 2, 1))
     if weights.projection:
         # The loop carries the units before their projection, which joins the weights.
         if hidden:
             first = g.unsqueeze(g.matmul(hidden, onward), [1])
             sums = g.apply("add", sums, g.pad(first, (0, 0, 0), (steps - 1, 0, 0)))
-        hidden, onward = None, g.matmul(g.transpose(weights.projection, (0, 2, 1)), onward)
+        widening = g.pad(g.transpose(weights.projection, (0, 2, 1)), (0, 0), (spare, 0))
+        hidden, onward = None, g.matmul(widening, onward)
 
     vectors = weights.peepholes or weights.reset_bias or _zeros(g, (directions, units))
     vectors = g.reshape(vectors, (directions, -1, units))
@@ -87,7 +87,7 @@ def recur(
     result = g.add(
         Recurrence(cell),
         sums,
-        g.pad(onward, (0, 0), (spare, 0)),
+        onward,
         g.pad(vectors, (0, 0), (3 - vectors.shape[1], spare)),
         g.pad(states, (0,), (spare,)),
         _spans(g, lengths, steps, batch, backward),
@@ -105,6 +105,55 @@ def recur(
         last.append(g.cut(result, {1: range(steps + 1, steps + 2), 3: range(units)}))
     outputs = g.transpose(_in_time_order(g, parts, backward), (1, 0, 2, 3))
     return [outputs, *(g.reshape(state, (directions, *state.shape[2:])) for state in last)]
+
+
+def _arranged(g: Builder, rows: Value, order: Shape, spare_columns: int) -> Value:
+    """Matrices with their gates' rows in `order`, and each gate padded to whole vectors."""
+    directions, width, columns = rows.shape
+    units = width // len(order)
+    spare = -units % 4
+    shape = (directions, len(order) * (units + spare), columns + spare_columns)
+    if isinstance(stored := rows.constant, QuantizedConstant) and by_output(stored, 2):
+        # Rows of padding have a scale of zero. Columns of padding hold the zero point.
+        scale, zero = (
+            Constant((*shape[:2], 1), _by_row, (each, stored.block, rows.shape, order))
+            for each in (stored.scale, stored.zero)
+        )
+        integers = Constant(shape, _integers, (stored.integers, zero, order, spare_columns))
+        signed = stored.limits.start < 0
+        return Value.of(
+            QuantizedConstant.from_integers(integers, scale, zero, bits=stored.bits, signed=signed)
+        )
+    by_gate = g.index_select(g.reshape(rows, (directions, len(order), units, columns)), 1, order)
+    return g.reshape(g.pad(by_gate, (0, 0), (spare, spare_columns)), shape)
+
+
+def _reordered(rows: Array, order: Shape) -> Array:
+    directions, _, columns = rows.shape
+    by_gate = rows.reshape(directions, len(order), -1, columns)[:, order]
+    padded = np.pad(by_gate, [(0, 0), (0, 0), (0, -by_gate.shape[2] % 4), (0, 0)])
+    return padded.reshape(directions, -1, columns)
+
+
+def _by_row(by_block: Array, block: Shape, shape: Shape, order: Shape) -> Array:
+    return _reordered(np.broadcast_to(spread(by_block, block, shape), (*shape[:2], 1)), order)
+
+
+def _integers(integers: Array, zero: Array, order: Shape, spare_columns: int) -> Array:
+    padding = zero.astype(integers.dtype).repeat(spare_columns, 2)
+    return np.concatenate([_reordered(integers, order), padding], 2)
+
+
+def _products(g: Builder, rows: Value, weights: Value, bias: Value | None) -> Value:
+    """`rows @ weights.T + bias` for each direction. Only single matrices stay quantised."""
+    if not isinstance(stored := weights.constant, QuantizedConstant):
+        return g.gemm(MatMul(transpose_b=True), rows, weights, bias, 1, 1)
+    results = []
+    for index in range(rows.shape[0]):
+        matrix = stored.cropped((range(index, index + 1),)).reshaped(stored.shape[1:])
+        y = g.dense(g.pick(rows, index), matrix, bias and g.pick(bias, index))
+        results.append(g.unsqueeze(y, [0]))
+    return g.concat(results, 0)
 
 
 def _expect(value: Value | None, shape: Shape, what: str) -> None:

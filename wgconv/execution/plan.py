@@ -164,6 +164,7 @@ class Plans:
                 launch.groups,
                 launch.push,
                 launch.flops,
+                launch.repeats,
             )
             for launch in schedule.launches
         ]

@@ -85,6 +85,7 @@ class Profiler:
         for launch, seconds in zip(schedule.launches, self._seconds[schedule], strict=True):
             key = launch.layer, launch.operator
             row = self._rows.get(key) or LayerTime(*key, shapes[launch.layer], 0.0, 0.0)
+            flops = row.flops + launch.flops * launch.repeats
             self._rows[key] = replace(
-                row, milliseconds=row.milliseconds + 1000 * seconds, flops=row.flops + launch.flops
+                row, milliseconds=row.milliseconds + 1000 * seconds, flops=flops
             )

@@ -101,7 +101,7 @@ class ProgramWriter:
         dispatches = []
         for launch in schedule.launches:
             bound = [ranges[allocation] for allocation in launch.allocations]
-            dispatches += self._kernels.dispatches(launch, bound)
+            dispatches += self._kernels.dispatches(launch, bound) * launch.repeats
         return dispatches
 
     def _ranges(

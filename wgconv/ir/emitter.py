@@ -132,9 +132,11 @@ class Emitter(Protocol):
         constants: Mapping[str, int | float | bool] | None = None,
         defines: Mapping[str, int | str] | None = None,
         flops: float = 0.0,
+        repeats: int = 1,
     ) -> None:
         """Run shaders_glsl/`shader`.comp on buffers given in binding order.
 
         Each new set of constants and defines compiles a pipeline, so sizes belong in `push`.
-        `flops` is the arithmetic in the dispatch, for pacing and for profiles.
+        `flops` is the arithmetic in the dispatch, for pacing and for profiles. It runs `repeats`
+        times in a row, for the planning of one.
         """

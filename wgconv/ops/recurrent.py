@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
@@ -11,10 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from wgconv.ir import (
+    FLOAT,
+    Array,
+    Constant,
     DType,
     Emitter,
     GraphBuilder,
     Operand,
+    QuantizedConstant,
     Region,
     Shape,
     SingleResultOp,
@@ -22,6 +25,7 @@ from wgconv.ir import (
     TileRule,
     Value,
 )
+from wgconv.ir.quantized import spread
 from wgconv.ir.regions import whole
 from wgconv.ops.iterator import longest_loop
 from wgconv.ops.movement import Concat, cropped
@@ -39,9 +43,6 @@ ACTIVATIONS = (
 
 WIDE_LAYER = 1 << 19
 """From so many weights on, one workgroup takes longer to read them than a launch for each step."""
-
-_MOST_LAUNCHES = 2048
-"""Of single steps, each of which has to be planned."""
 
 _MOST_SLICES = 8
 """Of one sum. One invocation adds them up, so more would cost more than they save."""
@@ -93,6 +94,7 @@ class Recurrence(SingleResultOp):
 
     The inputs are those of recurrent.comp, with a multiple of four units. The result has the hidden
     state after each step, which is zero outside the sequence's span, and then the last states.
+    Weights that are quantised by output stay bytes on the device.
     """
 
     cell: Cell
@@ -115,22 +117,30 @@ class Recurrence(SingleResultOp):
         directions, steps, sequences, width = inputs[0].shape
         units = output.shape[-1]
         quads, lines = units // 4, directions * sequences
-        spread = _spread(target, cell, quads, lines, steps)
-        work = emitter.scratch(lines * (3 + spread.slices * cell.gates) * quads * 16)
-        parts = ceil_div(quads, spread.share)
-        launches = list(itertools.pairwise([*range(0, max(steps, 1), spread.steps), steps]))
-        if parts > 1:  # Every workgroup reads the states that all of them load.
-            launches.insert(0, (0, 0))
+        division = _divide(target, cell, quads, lines)
+        work = emitter.scratch(lines * (3 + division.slices * cell.gates) * quads * 16)
+        parts = ceil_div(quads, division.share)
+        clocks = emitter.scratch(lines * parts * 4)
+        # Workgroups that share a layer read the states that all of them load, before any step.
+        first = 0 if parts > 1 or not steps else (steps - 1) % division.steps + 1
+        launches = [(first, 1)]
+        if steps > first:
+            launches.append((division.steps, (steps - first) // division.steps))
+
+        buffers, defines = [operand.buffer for operand in inputs], {"HALF": int(output.half)}
+        if isinstance(weights := inputs[1].constant, QuantizedConstant) and by_output(weights, 1):
+            buffers[1], defines["BYTES"] = emitter.constant(_packed(weights), np.uint32), 1
 
         activations = map(astuple, (cell.gate, cell.candidate, cell.output))
         functions, alphas, betas = zip(*activations, strict=True)
         roles = ("GATE_FUNCTION", "CANDIDATE_FUNCTION", "OUTPUT_FUNCTION")
-        for index, (begin, end) in enumerate(launches):
+        for index, (count, repeats) in enumerate(launches):
             emitter.launch(
                 "recurrent",
                 output.buffer,
-                *(operand.buffer for operand in inputs),
+                *buffers,
                 work,
+                clocks,
                 groups=(lines, parts, 1),
                 push={
                     "alphas": (*alphas, 0),
@@ -138,12 +148,11 @@ class Recurrence(SingleResultOp):
                     "limit": min(cell.limit, float(np.finfo(np.float32).max)),
                     "quads": quads,
                     "gates": cell.gates,
-                    "share": spread.share,
-                    "slices": spread.slices,
+                    "share": division.share,
+                    "slices": division.slices,
                     "steps": steps,
                     "sequences": sequences,
-                    "begin": begin,
-                    "end": end,
+                    "count": count,
                     "starts": int(index == 0),
                     "earlier": self.earlier,
                 },
@@ -152,10 +161,11 @@ class Recurrence(SingleResultOp):
                     **dict(zip(roles, map(ACTIVATIONS.index, functions), strict=True)),
                     "RESETS_FIRST": cell.resets_first,
                     "COUPLES_GATES": cell.couples_gates,
-                    "THREADS": spread.threads,
+                    "THREADS": division.threads,
                 },
-                defines={"HALF": int(output.half)},
-                flops=2 * lines * (end - begin) * units * width,
+                defines=defines,
+                flops=2 * lines * count * units * width,
+                repeats=repeats,
             )
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
@@ -197,7 +207,30 @@ class Recurrence(SingleResultOp):
         )
 
 
-class _Spread(NamedTuple):
+def by_output(weights: QuantizedConstant, inner: int) -> bool:
+    """Whether each sum along the axis `inner` has one scale, and one zero point."""
+    return weights.offset is None and inner not in weights.varies_along()
+
+
+def _packed(weights: QuantizedConstant) -> Constant:
+    """The weights as recurrent.comp reads them with BYTES."""
+    directions, units, width = weights.shape
+    parts = (weights.integers, weights.scale, weights.zero, weights.block, weights.limits.start)
+    return Constant((directions, units // 4 + 2, width // 4, 4), _pack, parts)
+
+
+def _pack(integers: Array, scale: Array, zero: Array, block: Shape, lowest: int) -> Array:
+    directions, units, width = integers.shape
+    codes = np.ascontiguousarray(integers.astype(np.int16) - lowest, np.uint8)
+    rows = [codes.view(np.uint32).reshape(directions, units // 4, 4, -1).swapaxes(2, 3)]
+    for by_block in (scale, zero.astype(FLOAT) - lowest + 2**23):
+        row = np.empty((directions, 1, width), FLOAT)
+        row[...] = spread(by_block, block, row.shape)
+        rows.append(row.view(np.uint32).reshape(directions, 1, -1, 4))
+    return np.concatenate(rows, 1)
+
+
+class _Division(NamedTuple):
     """How the work is divided."""
 
     threads: int
@@ -209,21 +242,16 @@ class _Spread(NamedTuple):
     """In a launch."""
 
 
-def _spread(target: Target, cell: Cell, quads: int, lines: int, steps: int) -> _Spread:
+def _divide(target: Target, cell: Cell, quads: int, lines: int) -> _Division:
     columns, weights = cell.gates * quads, cell.gates * (4 * quads) ** 2
     if target.cpu:
         threads, slices = 32, 1
-    elif (
-        weights >= WIDE_LAYER
-        and not cell.resets_first
-        and 8 * lines <= target.compute_units
-        and steps <= _MOST_LAUNCHES
-    ):
-        return _Spread(threads=256, share=4, slices=16, steps=1)
+    elif weights >= WIDE_LAYER and not cell.resets_first and 8 * lines <= target.compute_units:
+        return _Division(threads=256, share=4, slices=16, steps=1)
     else:
         threads = 1024 if columns * _MOST_SLICES > 256 and target.holds(1024, 0) else 256
         slices = max(1, min(threads // columns, quads, _MOST_SLICES))
     iterations = ceil_div(columns * slices, threads) * (quads // slices + 2)
     iterations += ceil_div(quads, threads) * 5 * (slices + 1)
     longest = max(longest_loop(target, _PRODUCTS_IN_A_LAUNCH) // iterations, 1)
-    return _Spread(threads, quads, slices, min(longest, ceil_div(_PRODUCTS_IN_A_LAUNCH, weights)))
+    return _Division(threads, quads, slices, min(longest, ceil_div(_PRODUCTS_IN_A_LAUNCH, weights)))

@@ -101,9 +101,10 @@ class _Lowering:
         constants: Mapping[str, int | float | bool] | None = None,
         defines: Mapping[str, int | str] | None = None,
         flops: float = 0.0,
+        repeats: int = 1,
     ) -> None:
         allocations = cast(tuple[Allocation, ...], buffers)
-        arguments = (allocations, groups, push, constants or {}, defines or {}, flops)
+        arguments = (allocations, groups, push, constants or {}, defines or {}, flops, repeats)
         self.launches.append(Launch(self._layer, self._operator, shader, *arguments))
 
     def declare(self, value: Value, dtype: DType) -> Operand:

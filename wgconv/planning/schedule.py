@@ -37,6 +37,7 @@ class Launch:
     constants: Mapping[str, int | float | bool]
     defines: Mapping[str, int | str]
     flops: float
+    repeats: int
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,6 +25,7 @@ from wgconv.frontends.onnx.table import Ints, find_operator, operator
 from wgconv.ir import FLOAT, Array, Constant, QuantizedConstant, Shape, UnsupportedError, Value
 from wgconv.ops.matmul import MatMul
 from wgconv.ops.normalize import Softmax
+from wgconv.ops.quantized.integer import BYTES
 from wgconv.ops.shapes import replaced
 from wgconv.rounding import ceil_div
 
@@ -286,13 +287,16 @@ def lstm(
     input_forget: bool = False,
     activations: Literal["", "Sigmoid,Tanh,Tanh", "Sigmoid,Tanh,Tanh,Sigmoid,Tanh,Tanh"] = "",
 ) -> list[Value]:
-    """It runs on floats. Scales are for each direction, or for each direction and column."""
+    """Its inputs stay floats. Scales are for each direction, or for each direction and column."""
 
     def real(matrices: Value, *parameters: Value) -> Value:
-        columns = (
-            g.reshape(each, (each.shape[0], 1, -1)) if each.shape else each for each in parameters
-        )
-        return g.transpose(g.apply("dequantize", matrices, *columns), (0, 2, 1))
+        scale, zero = (g.reshape(p, (*(p.shape[:1] or (1,)), 1, -1)) for p in parameters)
+        if matrices.constant and scale.constant and zero.constant and matrices.dtype in BYTES:
+            zeros = constant_of(g.expand(zero, scale.shape))
+            y = Value.of(QuantizedConstant.from_integers(matrices.constant, floats(scale), zeros))
+        else:
+            y = g.apply("dequantize", matrices, scale, zero)
+        return g.transpose(y, (0, 2, 1))
 
     row = find_operator("LSTM", 14)
     assert row is not None

@@ -6,7 +6,7 @@ import math
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from wgconv.runtime.devices.device import Device, with_device_lock
 from wgconv.runtime.engines.commands import Triple
@@ -27,6 +27,8 @@ _BINDINGS = 64
 _MANY_DISPATCHES = 24
 _KEY = operator.attrgetter("_key")
 
+Item = TypeVar("Item")
+
 
 @dataclass(frozen=True)
 class Slot:
@@ -44,6 +46,8 @@ class KernelCall:
     groups: Triple
     push: Mapping[str, Any] | None = None
     flops: float = 0.0
+    repeats: int = 1
+    """How often it runs in a row."""
 
 
 @dataclass(eq=False, slots=True)
@@ -71,7 +75,7 @@ class CommandList:
     def _prepare(self) -> None:
         _build([call.kernel for call in self._calls])
         self._costs = [Cost(self._estimate(call)) for call in self._calls]
-        self._total = Cost(sum(cost.seconds for cost in self._costs))
+        self._total = Cost(self._seconds())
         self._fixed = [
             None if Slot in map(type, call.buffers) else self._dispatch(call, cost, ())
             for call, cost in zip(self._calls, self._costs, strict=True)
@@ -85,7 +89,7 @@ class CommandList:
         queue, replay = device._queue, bound.replay
         if self._total.seconds > queue.max_seconds:
             pacing.run_all(device, bound.dispatches)
-            self._total.measured(sum(cost.seconds for cost in self._costs))
+            self._total.measured(self._seconds())
         elif replay is not None:
             count = len(replay.commands)
             if count < _MANY_DISPATCHES:
@@ -146,9 +150,20 @@ class CommandList:
         """Run once, and return the seconds of each call on the device, and of reading its clock."""
         result = [0.0] * self._count
         seconds = timing.measure(self.device, self._bind(slots).dispatches)
-        for at, taken in zip(self._positions, seconds, strict=True):
-            result[at] = taken
+        for at, taken in zip(self._repeated(self._positions), seconds, strict=True):
+            result[at] += taken
         return result
+
+    def _repeated(self, items: Sequence[Item]) -> list[Item]:
+        """One item for each call, as often as the call runs."""
+        result = []
+        for item, call in zip(items, self._calls, strict=True):
+            result += [item] * call.repeats
+        return result
+
+    def _seconds(self) -> float:
+        pairs = zip(self._costs, self._calls, strict=True)
+        return sum(cost.seconds * call.repeats for cost, call in pairs)
 
     def _estimate(self, call: KernelCall) -> float:
         threads = math.prod(call.groups) * math.prod(call.kernel.local_size)
@@ -168,10 +183,9 @@ class CommandList:
         ]
         replay = None
         if all(dispatch.simple and not dispatch.shared for dispatch in dispatches):
-            replay = Replay(
-                self.device._engine, self.device._queue, [dispatch.whole for dispatch in dispatches]
-            )
-        bound = _BoundList(dispatches, replay)
+            commands = self._repeated([dispatch.whole for dispatch in dispatches])
+            replay = Replay(self.device._engine, self.device._queue, [*commands])
+        bound = _BoundList(self._repeated(dispatches), replay)
         if not any(dispatch.shared or dispatch.copies_in for dispatch in dispatches):
             owners = [tensor._buffer.owner for tensor in slots]
             self._bound.put(tuple(map(_KEY, slots)), bound, owners)

@@ -74,7 +74,7 @@ def _run_together(device: Device, dispatches: Sequence[PreparedDispatch], estima
     seconds, cold = device._queue.time([dispatch.whole for dispatch in dispatches])
     device.stats.dispatches += len(dispatches)
     if seconds < estimate or not cold:
-        for dispatch in dispatches:
+        for dispatch in set(dispatches):
             dispatch.cost.measured(dispatch.cost.seconds * seconds / estimate)
 
 
