@@ -2,10 +2,13 @@
 
 // The loop over time of an RNN, a GRU or an LSTM. One workgroup follows one sequence in one
 // direction, so a barrier is all that parts a step from the next. Where a layer is too wide for
-// that, the workgroups along y share its units, and each launch is one step.
+// that, the workgroups along y share its units, and each dispatch is one step. Workgroups count
+// their steps in `clocks`, so one dispatch can be repeated as it is.
 // Everything is row-major, and a vec4 holds four hidden units, a quad:
 //   inputs   [direction][step][sequence][gate][quad]   what the input and the biases add to a gate
 //   weights  [direction][unit read][gate][quad]
+//            or with BYTES, [direction][quad read, then scale and zero point][gate][quad], where
+//            a word has a byte for each unit of its quad, and stands for (byte - zero) * scale
 //   vectors  [direction][3][quad]   an LSTM's peepholes, or first the bias that a GRU resets
 //   initial  [direction][state][sequence][quad]   the hidden state, then an LSTM's cell state
 //   result   [direction][step, then state][sequence][quad]
@@ -83,6 +86,8 @@ const LSTM = 2i;
 @group(0) @binding(5) var<storage, read> spans: array<vec2<i32>>;
 // For each direction and sequence, rows of quads: the states, and then [slice][gate] of partial sums.
 @group(0) @binding(6) var<storage, read_write> work: array<vec4<f32>>;
+// For each workgroup, the steps that it has taken.
+@group(0) @binding(7) var<storage, read_write> clocks: array<u32>;
 
 struct Sizes {
     alphas: vec4<f32>, // of the three functions
@@ -94,13 +99,12 @@ struct Sizes {
     slices: u32, // invocations that share one sum
     steps: u32,
     sequences: u32,
-    begin: u32, // the steps of this launch
-    end: u32,
+    count: u32, // the steps of this dispatch
     starts: u32, // whether it first loads the initial states
     earlier: i32, // steps that the spans count before step 0
 }
 
-@group(0) @binding(7) var<uniform> p: Sizes;
+@group(0) @binding(8) var<uniform> p: Sizes;
 
 // The rows of `work`. The first two hold the hidden state in turn, since other workgroups may still
 // read the old one. A GRU keeps that state after the reset gate where an LSTM has its cell.
@@ -187,6 +191,17 @@ fn candidate_of(sum: vec4<f32>) -> vec4<f32> {
     return activate(CANDIDATE_FUNCTION, 1u, clip(sum, vec4<f32>(-p.limit), vec4<f32>(p.limit)));
 }
 
+fn partial_sum(row: u32, slice: u32, column: u32, gl_WorkGroupID: vec3<u32>) -> vec4<f32> {
+    let width = p.gates * p.quads;
+    var sum = vec4<f32>(0.0);
+    for (var quad = slice; quad < p.quads; quad += p.slices) {
+        let state = work[in_work(row, quad, gl_WorkGroupID)];
+        let at = 4u * (direction(gl_WorkGroupID) * p.quads + quad) * width + column;
+        sum += state.x * weights[at] + state.y * weights[at + width] + state.z * weights[at + 2u * width] + state.w * weights[at + 3u * width];
+    }
+    return sum;
+}
+
 // The partial sums of a row of `work` times the weights of some gates.
 fn multiply(
     row: u32,
@@ -196,7 +211,6 @@ fn multiply(
     gl_WorkGroupID: vec3<u32>,
 ) {
     let columns = gates * p.share;
-    let width = p.gates * p.quads;
     for (var task = gl_LocalInvocationID.x; task < columns * p.slices; task += THREADS) {
         let slice = task / columns;
         let own_quad = gl_WorkGroupID.y * p.share + task % p.share;
@@ -204,13 +218,7 @@ fn multiply(
             continue;
         }
         let column = (first_gate + task % columns / p.share) * p.quads + own_quad;
-        var sum = vec4<f32>(0.0);
-        for (var quad = slice; quad < p.quads; quad += p.slices) {
-            let state = work[in_work(row, quad, gl_WorkGroupID)];
-            let at = 4u * (direction(gl_WorkGroupID) * p.quads + quad) * width + column;
-            sum += state.x * weights[at] + state.y * weights[at + width] + state.z * weights[at + 2u * width] + state.w * weights[at + 3u * width];
-        }
-        work[in_work(SUMS + slice * p.gates, column, gl_WorkGroupID)] = sum;
+        work[in_work(SUMS + slice * p.gates, column, gl_WorkGroupID)] = partial_sum(row, slice, column, gl_WorkGroupID);
     }
     synchronize();
 }
@@ -280,6 +288,14 @@ fn main(
     let states = u32(select(1i, 2i, at_run_time_bool(KIND == LSTM)));
     let rows = p.steps + states;
     let span = spans[gl_WorkGroupID.x] - p.earlier;
+    let clock = gl_WorkGroupID.x * ((p.quads + p.share - 1u) / p.share) + gl_WorkGroupID.y;
+    var begin: u32;
+    if p.starts != 0u {
+        begin = 0u;
+    } else {
+        begin = min(clocks[clock], p.steps - p.count);
+    }
+    let end = begin + p.count;
 
     for (var state = 0u; state < states && p.starts != 0u; state++) {
         for (var quad = own; quad < own_end; quad += THREADS) {
@@ -288,8 +304,12 @@ fn main(
         }
     }
     synchronize();
+    if gl_LocalInvocationID.x == 0u {
+        clocks[clock] = end;
+    }
 
-    for (var time = p.begin; time < p.end; time++) {
+    for (var taken = 0u; taken < p.count; taken++) {
+        let time = begin + taken;
         let old = hidden_before(time);
         if RESETS_FIRST {
             multiply(old, 0u, 2u, gl_LocalInvocationID, gl_WorkGroupID);
@@ -316,7 +336,7 @@ fn main(
         synchronize();
     }
 
-    for (var state = 0u; state < states && p.end == p.steps; state++) {
+    for (var state = 0u; state < states && end == p.steps; state++) {
         for (var quad = own; quad < own_end; quad += THREADS) {
             let at = in_rows(p.steps + state, rows, gl_WorkGroupID) * p.quads + quad;
             result[at] = work[in_work(state_before(p.steps, state), quad, gl_WorkGroupID)];

@@ -11,7 +11,10 @@ from typing import Any, Protocol, runtime_checkable
 
 from wgconv.errors import ModelError
 from wgconv.execution.custom import CustomOperator
-from wgconv.execution.network import Network
+from wgconv.execution.network import Network, Progress
+from wgconv.execution.ports import in_order
+from wgconv.execution.steps import EagerStep, walk
+from wgconv.frontends.doubles import DoubleCall, takes_doubles
 from wgconv.frontends.files import ModelFiles, open_model_file, refuse
 from wgconv.frontends.imported import ImportedModel
 from wgconv.runtime import Device, DeviceLike
@@ -48,6 +51,23 @@ class Model(Network):
         self.metadata = dict(imported.metadata)
         self._description = imported.description
         self._source, self._arguments = source, {**reading, **options}
+        # Who chooses fp16 has given up far more, and gets a check of its own.
+        self._checks_doubles = self.precision == "fp32" and any(map(takes_doubles, self.inputs))
+        # Only the key of a random operator is made from no inputs.
+        steps = walk(imported.steps)
+        self._random = any(isinstance(step, EagerStep) and not step.inputs for step in steps)
+
+    def __call__(
+        self, /, *args: Any, out: Any = None, progress: Progress | None = None, **named: Any
+    ) -> Any:
+        if not self._checks_doubles:
+            return super().__call__(*args, out=out, progress=progress, **named)
+        call = DoubleCall(self._name, self.inputs, in_order(self.inputs, args, named))
+        farther = None if self._random else call.farther()
+        other = super().__call__(*farther) if farther else None
+        result = super().__call__(*call.nearer, out=out, progress=progress)
+        call.check(result, other)
+        return result
 
     def __reduce__(self) -> tuple[Any, ...]:
         arguments = dict(self._arguments)

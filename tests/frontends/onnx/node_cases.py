@@ -19,16 +19,13 @@ from onnx.backend.test.loader import load_model_tests
 import wgconv
 
 DISPUTED_POOLING = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
-"""It counts the last window's overhang as padding, which onnxruntime and PyTorch do not."""
+"""It counts the last window's overhang as padding, which onnxruntime and PyTorch do not.
 
-DISPUTED_TRANSFORMS = ("test_dft_inverse", "test_dft_inverse_opset19")
-"""They expect their reference's rounding error, beyond their own tolerance, where 0 is exact."""
+It runs, does not give what it expects, and never counts as passed.
+"""
 
-BEYOND_FLOAT32 = "test_log1p_near_negative_one_float64"
-"""Its input is a double that is -1 as float32, in which wgconv computes. The result is -inf."""
-
-EXCEPTIONS = (DISPUTED_POOLING, *DISPUTED_TRANSFORMS, BEYOND_FLOAT32)
-"""These run and do not give what they expect. They never count as passed."""
+INVERSE_TRANSFORMS = ("test_dft_inverse", "test_dft_inverse_opset19")
+"""Their stored results have rounding errors beyond their own tolerance, so they are made anew."""
 
 EXPANDED = "several operators"
 """Stands for the operator in the cases that spell one out as the function that defines it."""
@@ -68,10 +65,19 @@ def load_case(case, folder, device):
     return wgconv.load(path, device=device)
 
 
+def data_sets(case):
+    """Its inputs, each with the results that they must give."""
+    if case.name not in INVERSE_TRANSFORMS:
+        return case.data_sets
+    ((inputs, _),) = case.data_sets
+    exact = np.fft.ifft(inputs[0].astype(np.float64) @ [1, 1j], axis=1)
+    return [(inputs, [np.stack([exact.real, exact.imag], -1)])]
+
+
 def check_case(case, folder, device):
     """Raises ModelError if the case is refused, and something else if its result is wrong."""
     model = load_case(case, folder, device)
-    for inputs, expected in case.data_sets:
+    for inputs, expected in data_sets(case):
         result = model(*map(_array, inputs))
         got = list(result.values()) if isinstance(result, dict) else [result]
         for ours, theirs in zip(got, map(_array, expected), strict=True):
@@ -115,7 +121,7 @@ def main(pattern=""):
                     verdict = "passed"
                 except Exception as error:
                     verdict = "refused" if is_refusal(error) else "WRONG"
-                    verdict = "excepted" if case.name in EXCEPTIONS else verdict
+                    verdict = "excepted" if case.name == DISPUTED_POOLING else verdict
                     if verdict == "WRONG" or is_ordinary(case):
                         reason = " ".join(str(error).replace(folder, "").split())[:300]
                         print(verdict, case.name, type(error).__name__, reason, flush=True)

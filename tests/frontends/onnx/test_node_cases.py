@@ -7,13 +7,13 @@ from tests.frontends.onnx.models import assert_agrees
 from wgconv.frontends.onnx.reader import EXPANSIONS
 from wgconv.frontends.onnx.table import operator_names
 
-LEAST_PASSED = 1883
+LEAST_PASSED = 1894
 """Of the ordinary cases. It may only rise."""
 
 
 def passes(case, folder, device):
-    """False if the case is refused or among the exceptions. A wrong result raises."""
-    if case.name in node_cases.EXCEPTIONS:
+    """False if the case is refused or disputed. A wrong result raises."""
+    if case.name == node_cases.DISPUTED_POOLING:
         return False
     try:
         node_cases.check_case(case, folder, device)
@@ -50,12 +50,12 @@ def test_the_disputed_pooling_gives_onnxruntimes_result(tmp_path, device):
     assert_agrees(model, tmp_path / f"{case.name}.onnx", *case.data_sets[0][0])
 
 
-@pytest.mark.parametrize("name", node_cases.DISPUTED_TRANSFORMS)
-def test_a_disputed_transform_is_within_its_tolerance_of_the_result_in_float64(
+@pytest.mark.parametrize("name", node_cases.INVERSE_TRANSFORMS)
+def test_an_inverse_transform_is_held_to_float64_since_its_stored_result_misses_that(
     name, tmp_path, device
 ):
     case = case_named("DFT", name)
-    inputs = case.data_sets[0][0]
-    exact = np.fft.ifft(inputs[0].astype(float) @ [1, 1j], axis=1)
-    got = node_cases.load_case(case, tmp_path, device)(*inputs)
-    np.testing.assert_allclose(got, np.stack([exact.real, exact.imag], -1), case.rtol, case.atol)
+    ((_, (stored,)),), ((_, (exact,)),) = case.data_sets, node_cases.data_sets(case)
+    assert not np.allclose(stored, exact, case.rtol, case.atol)
+    assert np.allclose(stored, exact, case.rtol, 1e-6)
+    assert passes(case, tmp_path, device)
