@@ -20,11 +20,12 @@ class ElementwiseBuilder(NodeBuilder):
 
     def apply(self, function: str, *operands: Value | float) -> Value:
         """An element-wise function. Numbers take the type of the last value, or else are floats."""
-        dtype = [FLOAT, *(each.dtype for each in operands if isinstance(each, Value))][-1]
+        dtypes = [each.dtype for each in operands if isinstance(each, Value)]
+        dtype = dtypes[-1] if dtypes else FLOAT
         inputs = [
             each if isinstance(each, Value) else Value.literal(each, dtype) for each in operands
         ]
-        return self.add(Elementwise.of(function, *(value.dtype for value in inputs)), *inputs)
+        return self.add(Elementwise.of(function, *[value.dtype for value in inputs]), *inputs)
 
     def cast(self, x: Value, dtype: DType) -> Value:
         return x if x.dtype == dtype else self.apply(f"to_{dtype}", x)

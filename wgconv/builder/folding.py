@@ -57,9 +57,11 @@ def fold(function: Callable[..., Any], *arguments: Hashable) -> Value:
 
 def fold_op(op: Op, inputs: Sequence[Value]) -> tuple[Value, ...] | None:
     """An operator's results, if its inputs are constants and it has a form for the host."""
-    constants = [value.constant for value in inputs if value.constant is not None]
-    if len(constants) < len(inputs):
-        return None
+    constants = []
+    for value in inputs:
+        if value.constant is None:
+            return None
+        constants.append(value.constant)
     for result in op.infer(*(value.type for value in inputs)):
         check_size(result.shape)
     with np.errstate(all="ignore"):

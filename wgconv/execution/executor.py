@@ -252,7 +252,7 @@ class Executor:
 
 
 def _counted_nodes(compiled: CompiledGraph) -> int:
-    return max(len(compiled.source.nodes), _LEAST_NODES)
+    return max(len(compiled.graph.nodes), _LEAST_NODES)
 
 
 def signature(item: Data) -> Hashable:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 from wgconv.execution.compute_units import compute_units
@@ -31,7 +32,12 @@ def kernel(
     constants: Mapping[str, int | float | bool],
 ) -> TrustedKernel:
     """One variant of a shader. The runtime keeps recent ones, and their translations on disk."""
-    return load_kernel(SHADERS / f"{shader}.comp", device, defines, constants)
+    return load_kernel(_path(shader), device, defines, constants)
+
+
+@cache
+def _path(shader: str) -> Path:
+    return SHADERS / f"{shader}.comp"
 
 
 def target(device: Device, half: bool = False) -> Target:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from wgconv.ir import Value
@@ -37,6 +38,11 @@ class Step:
 
     problems: tuple[str, ...] = ()
     """Why it cannot run, whatever its inputs are."""
+
+    @cached_property
+    def needs(self) -> frozenset[str]:
+        """The names of the inputs that are not left out."""
+        return frozenset(filter(None, self.inputs))
 
     @property
     def summary(self) -> str:

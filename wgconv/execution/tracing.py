@@ -62,9 +62,9 @@ def trace(
     folded: dict[Hashable, Any] = {}
     while pending:
         step = pending.popleft()
-        if step.problems or not all(name in known for name in step.inputs if name):
+        if step.problems or not known.keys() >= step.needs:
             rest.append(step)
-        elif unknown := [name for name in step.deciders if _is_data(known[name])]:
+        elif step.deciders and (unknown := [x for x in step.deciders if _is_data(known[x])]):
             segment.deciders.update(unknown)
             rest.append(step)
         elif _needs_data(step, known):
@@ -86,8 +86,9 @@ def trace(
 
 def named_results(step: Step, result: Any) -> dict[str, Any]:
     """What a step's `apply` returned, by the names of its outputs."""
-    results = result if isinstance(result, list | tuple) else [result]
-    return {name: item for name, item in zip(step.outputs, results, strict=False) if name}
+    if not isinstance(result, (list, tuple)):
+        return {name: result for name in step.outputs[:1] if name}
+    return {name: item for name, item in zip(step.outputs, result, strict=False) if name}
 
 
 def _add(
@@ -104,8 +105,9 @@ def _add(
         builder.name = step.name
         inputs = [known[name] if name else None for name in step.inputs]
         known.update(named_results(step, _apply(step, builder, inputs, folded)))
-    if missing := [name for name in step.outputs if name and name not in known]:
-        raise ValueError(f"it gives no value for its output {missing[0]!r}")
+    for name in step.outputs:
+        if name and name not in known:
+            raise ValueError(f"it gives no value for its output {name!r}")
     return ()
 
 
@@ -113,8 +115,8 @@ def _apply(
     step: Step, builder: Builder, inputs: Sequence[Item | None], folded: dict[Hashable, Any]
 ) -> Any:
     """A step's result. Each layer of a transformer repeats the same arithmetic on shapes."""
-    constants = [item.constant for item in inputs if isinstance(item, Value)]
-    if not inputs or len(constants) < len(inputs) or not all(constants):
+    constants = [item.constant if isinstance(item, Value) else None for item in inputs]
+    if not inputs or not all(constants):
         return step.apply(builder, *inputs)
     key = step.apply, *constants
     if (result := folded.get(key)) is None:

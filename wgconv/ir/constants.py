@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 
 import numpy as np
 import numpy.typing as npt
 
+from wgconv.ir.records import record
 from wgconv.ir.regions import Region, crop, extents, whole
 from wgconv.ir.types import Array, Shape
 
 
-@dataclass(frozen=True)
+@record()
 class Constant:
     """A recipe for a host array: `make(*arguments)`, with constants among them computed first.
 
@@ -38,7 +38,7 @@ class Constant:
 
     def array(self) -> Array:
         """Compute the values. The caller must not write to them."""
-        return self.make(*(a.array() if isinstance(a, Constant) else a for a in self.arguments))
+        return self.make(*[a.array() if isinstance(a, Constant) else a for a in self.arguments])
 
     def reshaped(self, shape: Shape) -> Constant:
         return self if shape == self.shape else Constant(shape, np.reshape, (self, shape))
@@ -51,4 +51,4 @@ class Constant:
 
 
 def _from_bytes(data: bytes, dtype: str, shape: Shape) -> Array:
-    return np.frombuffer(data, dtype).reshape(shape)
+    return np.ndarray(shape, dtype, data)

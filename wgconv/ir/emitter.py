@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy.typing as npt
 
 from wgconv.ir.constants import Constant
+from wgconv.ir.records import record
 from wgconv.ir.storage import Layout, StorageFormat, stored_strides
 from wgconv.ir.types import HALF, DType, Shape
 
@@ -20,7 +21,7 @@ class Buffer(Protocol):
     def nbytes(self) -> int: ...
 
 
-@dataclass(frozen=True)
+@record()
 class Operand:
     """An operator's input or output, in device memory."""
 
@@ -53,8 +54,7 @@ class Operand:
 
     def viewed(self, shape: Shape, strides: Shape, offset: int = 0) -> Operand:
         """Another tensor in the same memory, which begins `offset` elements further on."""
-        origin = self.origin + offset
-        return replace(self, shape=shape, origin=origin, view_strides=strides, constant=None)
+        return Operand(self.buffer, shape, self.layout, self.dtype, self.origin + offset, strides)
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field
+from itertools import starmap
 
 from wgconv.ir.op import Op
-from wgconv.ir.types import Shape
+from wgconv.ir.records import record
+from wgconv.ir.types import Shape, TensorType
 from wgconv.ir.values import Value
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Node:
     """One application of an operator. Its name is that of the layer that it came from."""
 
@@ -50,8 +52,16 @@ class Graph:
     nodes: list[Node] = field(default_factory=list)
     outputs: dict[str, Value] = field(default_factory=dict)
 
+    _inferred: dict[Hashable, tuple[TensorType, ...]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+    """Result types by operator and input types, which a network's layers repeat."""
+
     def add_node(self, op: Op, *inputs: Value, name: str = "", float32: bool = False) -> Node:
-        results = tuple(Value(*result) for result in op.infer(*(value.type for value in inputs)))
+        key = op, *[(value.shape, value.dtype) for value in inputs]
+        if (types := self._inferred.get(key)) is None:
+            types = self._inferred[key] = op.infer(*[value.type for value in inputs])
+        results = tuple(starmap(Value, types))
         self.nodes.append(Node(op, inputs, results, name or type(op).__name__, float32))
         return self.nodes[-1]
 
@@ -61,7 +71,7 @@ class Graph:
 
     def reader_counts(self) -> Counter[Value]:
         """How many nodes read each value. Being an output counts as one more."""
-        counts = Counter(value for node in self.nodes for value in set(node.inputs))
+        counts = Counter([value for node in self.nodes for value in set(node.inputs)])
         counts.update(self.outputs.values())
         return counts
 
@@ -72,9 +82,11 @@ def ancestors(
     """The nodes that it takes to compute some values, when others are known already."""
     live, kept = set(wanted), []
     for node in reversed(nodes):
-        if any(value in live and value not in known for value in node.outputs):
-            live.update(node.inputs)
-            kept.append(node)
+        for value in node.outputs:
+            if value in live and value not in known:
+                live.update(node.inputs)
+                kept.append(node)
+                break
     return kept[::-1]
 
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from wgconv.ir.constants import Constant
+from wgconv.ir.records import record
 from wgconv.ir.regions import Region, whole
 from wgconv.ir.types import Array, Shape
 from wgconv.rounding import ceil_div
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class QuantizedConstant(Constant):
     """The floats `(integers - zero) * scale + offset`.
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 import numpy.typing as npt
 
 from wgconv.ir.constants import Constant
+from wgconv.ir.records import record
 from wgconv.ir.types import FLOAT, DType, Shape, TensorType, element_type
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Value:
     """An input of a graph, a result of a node, or a constant. It equals only itself."""
 

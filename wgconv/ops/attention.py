@@ -125,7 +125,9 @@ class Attention(SingleResultOp):
         q, k, v = (_in_vectors(emitter, each, kernel.vector) for each in inputs[:3])
         scores = (batch, heads, queries, keys)
         operands = [View.of(each, scores) for each in inputs[3:]]
-        loads = (Load(x.dtype, kernel.reads_quads and _aligned(x, scores, 4)) for x in operands)
+        # Where lengths vary, those that are multiples of four get no kernel of their own.
+        wide = kernel.reads_quads and not target.open_sizes
+        loads = (Load(x.dtype, wide and _aligned(x, scores, 4)) for x in operands)
         code = generate(self.score, (None, *loads))
 
         blocks = ceil_div(queries, kernel.queries)

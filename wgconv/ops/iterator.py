@@ -9,10 +9,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from wgconv.ir import FLOAT, Buffer, DType, Emitter, Layout, Operand, Shape, Target
+from wgconv.ir.records import record
 from wgconv.ops.glsl_types import buffer_element, vector_type
 from wgconv.rounding import ceil_div
 
@@ -29,7 +30,7 @@ BAND = 4
 """Quads that neighbouring invocations take when transposing: whole sectors on both sides."""
 
 
-@dataclass(frozen=True)
+@record()
 class View:
     """Where the elements of an index space lie. Without a buffer it only counts."""
 
@@ -64,7 +65,7 @@ class View:
         return replace(self, strides=strides, jumps=tuple(self.strides[axis] for axis in axes))
 
 
-@dataclass(frozen=True)
+@record()
 class Dimension:
     """One or more axes of an index space, merged."""
 
@@ -74,7 +75,7 @@ class Dimension:
     reduced: bool = False
 
 
-@dataclass(frozen=True)
+@record()
 class StridedIterator:
     """Invocations run through `band` quads of the lane axis fastest, then through `axes`."""
 

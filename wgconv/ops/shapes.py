@@ -73,7 +73,8 @@ def half_of(shape: Shape, axis: int, half: int) -> Region:
     return replaced(whole(shape), axis, range(middle, size) if half else range(middle))
 
 
-def regrouped_axes(old: Shape, new: Shape) -> list[tuple[list[int], list[int]]]:
+@lru_cache(maxsize=256)
+def regrouped_axes(old: Shape, new: Shape) -> Sequence[tuple[Sequence[int], Sequence[int]]]:
     """The shortest runs of old and of new axes that hold the same elements, less axes of 1."""
     ends = [list(itertools.accumulate(shape, lambda a, b: a * b)) for shape in (old, new)]
     bounds = sorted({1} | set(ends[0]) & set(ends[1]))

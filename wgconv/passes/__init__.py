@@ -8,6 +8,7 @@ from wgconv.passes.common_subexpressions import eliminate_common_subexpressions
 from wgconv.passes.elementwise_fusion import fuse_broadcasts, fuse_elementwise
 from wgconv.passes.epilogue_fusion import absorb_constants, fuse_epilogues
 from wgconv.passes.naming import name_nodes
+from wgconv.passes.outer_products import multiply_outer_products
 from wgconv.passes.outputs import copy_shared_outputs
 from wgconv.passes.quantization import use_quantized_operators
 from wgconv.passes.quantization_steps import simplify_quantization
@@ -23,6 +24,7 @@ PASSES: tuple[Callable[[Graph], Graph], ...] = (
     absorb_constants,
     fuse_elementwise,
     fuse_attention,
+    multiply_outer_products,
     fuse_epilogues,
     fuse_broadcasts,
     simplify,  # Epilogues have moved past reshapes, of which more now cancel.

@@ -23,6 +23,7 @@ def eliminate_common_subexpressions(graph: Graph) -> Graph:
     for node in graph.nodes:
         inputs = tuple(map(canonical, node.inputs))
         first = firsts.setdefault((node.op, inputs), node.reading(inputs))
-        same.update(zip(node.outputs, first.outputs, strict=True))
+        if first.outputs != node.outputs:
+            same.update(zip(node.outputs, first.outputs, strict=True))
     outputs = {name: canonical(value) for name, value in graph.outputs.items()}
     return Graph(graph.inputs, list(firsts.values()), outputs)

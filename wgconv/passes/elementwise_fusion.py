@@ -46,7 +46,7 @@ def _fuse(graph: Graph, broadcasts: bool) -> Graph:
             ):
                 del nodes[place]
                 (place,) = readers[node.output]
-                nodes[place] = replace(merged, name=node.name)
+                nodes[place] = merged
         for value in node.inputs:
             readers[value].add(place)
     return replace(graph, nodes=list(nodes.values()))
@@ -77,4 +77,5 @@ def _merged(last: Node, earlier: Mapping[Value, Node]) -> Node | None:
     # A number may have had axes that no input has.
     if op.shape(*(value.shape for value in inputs)) != last.output.shape:
         return None
-    return Node(op, tuple(inputs), last.outputs, last.name)
+    first = next(iter(earlier.values()), last)
+    return Node(op, tuple(inputs), last.outputs, first.name)

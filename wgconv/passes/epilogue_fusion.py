@@ -35,7 +35,8 @@ class _Fusion:
         """New nodes go last, where all their inputs exist."""
         for node in old:
             del self.nodes[node.output]
-        self.nodes.update((node.outputs[0], node) for node in new)
+        for node in new:
+            self.nodes[node.outputs[0]] = node
 
 
 def absorb_constants(graph: Graph) -> Graph:
@@ -63,8 +64,8 @@ def _absorbed(fusion: _Fusion, node: Node) -> Replacement | None:
     if not (isinstance(node.op, Elementwise) and node.op.function in ("mul", "add")):
         return None
     for x, constant in (node.inputs, node.inputs[::-1]):
-        producer = fusion.private_producer(x)
-        if producer and constant.constant and x.type == node.output.type:
+        producer = fusion.private_producer(x) if constant.constant else None
+        if producer and x.shape == node.output.shape:
             op = producer.op.absorb(node.op.function, constant, x.shape)
             if op is not None:
                 return [replace(producer, op=op, outputs=node.outputs)], [producer]
@@ -117,10 +118,12 @@ def _fused(producer: Node, views: list[Node], node: Node, x: Value) -> list[Node
         return None
 
     inputs = (*producer.inputs[: op.own_inputs], *operands)
-    result = graph.add(replace(op, epilogue=epilogue), *inputs, name=producer.name)
-    for view in reversed(views):
-        result = graph.add(view.op, result, name=view.name)
-    return [*graph.nodes[:-1], replace(graph.nodes[-1], outputs=node.outputs)]
+    for old in (producer, *reversed(views)):
+        new_op = replace(op, epilogue=epilogue) if old is producer else old.op
+        outputs = node.outputs if old.output is x else (Value(old.output.shape, epilogue.dtype),)
+        graph.nodes.append(Node(new_op, inputs, outputs, old.name))
+        inputs = outputs
+    return graph.nodes
 
 
 def _before_views(

@@ -12,8 +12,9 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from wgconv.ir import Graph, Node, Op, Value, ancestors
 from wgconv.ops.elementwise import Elementwise
@@ -28,34 +29,44 @@ class Pattern:
 
     def __init__(self, kind: Kind, *inputs: Pattern | str | float, name: str = "") -> None:
         self.kind, self.inputs, self.name = kind, inputs, name
-        # Most matches fail on these, which are quick to compare.
-        self._input_kinds = [(at, p.kind) for at, p in enumerate(inputs) if isinstance(p, Pattern)]
+        self.commutes = isinstance(kind, str) and FUNCTIONS[kind].commutative
 
     def matches(
         self, value: Value, producers: Mapping[Value, Node], bound: Bindings
-    ) -> Iterator[Bindings]:
+    ) -> list[Bindings]:
         """Each way in which the value is such a node's result, in accord with what is `bound`."""
         node = producers.get(value)
         if node is None or _kind(node) != self.kind or len(node.inputs) != len(self.inputs):
-            return
+            return []
         if self.name:
             if bound.get(self.name, node) is not node:
-                return
+                return []
             bound = {**bound, self.name: node}
-        commutes = isinstance(self.kind, str) and FUNCTIONS[self.kind].commutative
-        for inputs in (node.inputs, node.inputs[::-1]) if commutes else (node.inputs,):
-            if any(_kind(producers.get(inputs[at])) != kind for at, kind in self._input_kinds):
-                continue
+        found = []
+        for inputs in (node.inputs, node.inputs[::-1]) if self.commutes else (node.inputs,):
             ways = [bound]
             for pattern, given in zip(self.inputs, inputs, strict=True):
                 ways = [way for b in ways for way in _matches(pattern, given, producers, b)]
-            yield from ways
+                if not ways:
+                    break
+            found += ways
+        return found
 
 
 def _kind(node: Node | None) -> Kind | None:
     if node is None:
         return None
     return node.op.function if type(node.op) is Elementwise else type(node.op)
+
+
+@lru_cache(maxsize=4096)
+def _admits(pattern: Pattern, input_kinds: tuple[Kind | None, ...]) -> bool:
+    """Whether inputs from nodes of these kinds may match. Most matches fail on that."""
+    wanted = [(at, p.kind) for at, p in enumerate(pattern.inputs) if isinstance(p, Pattern)]
+    orders = (input_kinds, input_kinds[::-1]) if pattern.commutes else (input_kinds,)
+    return len(input_kinds) == len(pattern.inputs) and any(
+        all(kinds[at] == kind for at, kind in wanted) for kinds in orders
+    )
 
 
 def _matches(
@@ -87,9 +98,12 @@ class Rewriter:
     root: Node
     """The node that the rules are being tried on."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, rules: Iterable[Rule]) -> None:
         self.producers: dict[Value, Node] = {}
         self.result = Graph(graph.inputs)
+        self._rules: defaultdict[Kind | None, list[Rule]] = defaultdict(list)
+        for each in rules:
+            self._rules[each.pattern.kind].append(each)
 
     def add(self, op: Op, *inputs: Value) -> Value:
         node = self.result.add_node(op, *inputs, name=self.root.name)
@@ -99,13 +113,18 @@ class Rewriter:
     def apply(self, function: str, *inputs: Value) -> Value:
         return self.add(Elementwise.of(function, *(value.dtype for value in inputs)), *inputs)
 
-    def visit(self, node: Node, rules: Sequence[Rule]) -> Value | None:
+    def visit(self, node: Node) -> Value | None:
         """Add a node, and give what the first rule that applies puts in place of its result."""
         self.root = node
         self.result.nodes.append(node)
         for output in node.outputs:
             self.producers[output] = node
+        if not (rules := self._rules.get(_kind(node))):
+            return None
+        input_kinds = tuple([_kind(self.producers.get(value)) for value in node.inputs])
         for each in rules:
+            if not _admits(each.pattern, input_kinds):
+                continue
             for bound in each.pattern.matches(node.output, self.producers, {}):
                 value = each.function(self, **bound)
                 # A constant of one element may have added axes by broadcasting.
@@ -116,15 +135,12 @@ class Rewriter:
 
 def rewrite(graph: Graph, rules: Iterable[Rule]) -> Graph:
     """Try the rules on each node in turn, and drop the nodes that nothing needs any more."""
-    by_kind: defaultdict[Kind | None, list[Rule]] = defaultdict(list)
-    for each in rules:
-        by_kind[each.pattern.kind].append(each)
-    rewriter = Rewriter(graph)
+    rewriter = Rewriter(graph, rules)
     replaced: dict[Value, Value] = {}
     for node in graph.nodes:
         if not replaced.keys().isdisjoint(node.inputs):
-            node = node.reading(replaced.get(value, value) for value in node.inputs)
-        if value := rewriter.visit(node, by_kind[_kind(node)]):
+            node = node.reading([replaced.get(value, value) for value in node.inputs])
+        if value := rewriter.visit(node):
             replaced[node.output] = value
     outputs = {name: replaced.get(value, value) for name, value in graph.outputs.items()}
     return Graph(graph.inputs, ancestors(rewriter.result.nodes, outputs.values()), outputs)

@@ -14,7 +14,6 @@ import numpy as np
 
 from wgconv.ir import FLOAT, Constant, Graph, Node, Value
 from wgconv.ops.conv import Conv
-from wgconv.ops.matmul import MatMul
 from wgconv.ops.movement import Reshape, Transpose
 from wgconv.ops.pad import Pad
 from wgconv.ops.reduce import Reduce
@@ -32,6 +31,10 @@ def simplify(graph: Graph) -> Graph:
 
 
 def _with_empty_constants(graph: Graph) -> Graph:
+    read = [value for node in graph.nodes for value in node.inputs]
+    if not any(0 in value.shape for value in (*read, *graph.outputs.values())):
+        return graph
+
     def resolved(value: Value) -> Value:
         if 0 not in value.shape or value.constant is not None:
             return value
@@ -86,13 +89,6 @@ def _channel_shuffle(graph: Rewriter, x: Value, grouping: Node, transpose: Node)
         return None
     order = tuple(g * members + m for m in range(members) for g in range(groups))
     return graph.add(IndexSelect(1, order), x)
-
-
-@rule(Pattern(MatMul, "column", "row"))
-def _outer_product(graph: Rewriter, column: Value, row: Value) -> Value | None:
-    """It sums nothing. As a multiplication it keeps a rotary embedding's angles in float32."""
-    is_outer = graph.root.op == MatMul() and column.shape[-1] == 1
-    return graph.apply("mul", column, row) if is_outer else None
 
 
 _MEAN_SQUARE = Pattern(Reduce, Pattern("square", "x"), name="mean")
@@ -169,7 +165,6 @@ _RULES = (
     _batched_transpose,
     _zero_padding,
     _channel_shuffle,
-    _outer_product,
     _root_of_variance,
     _simple_power,
     _square,

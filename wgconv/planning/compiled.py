@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,7 +23,7 @@ class CompiledGraph:
     """An optimised graph, and the steps that compute it within the limits of a device."""
 
     source: Graph
-    """As it was before the passes. Its inputs are those of `graph`."""
+    """What it was compiled from, less the nodes. Its inputs are those of `graph`."""
 
     graph: Graph
     """Each output is a constant, or the result of a node and no other output."""
@@ -62,7 +62,8 @@ class CompiledGraph:
 
 def compile_graph(source: Graph, config: LoweringConfig) -> CompiledGraph:
     """Optimise a graph, and cut it into what fits."""
-    graph = optimize(source)
+    # Each object that a plan keeps brings the next full garbage collection nearer.
+    graph, source = optimize(source), replace(source, nodes=[])
     if config.half:
         graph = with_float32_marks(graph)
     results = [value for value in graph.outputs.values() if value.constant is None]

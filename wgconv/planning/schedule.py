@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from wgconv.ir import Constant, DType, Operand
+from wgconv.ir.records import record
 
 
 class StoredConstant(NamedTuple):
@@ -16,7 +17,7 @@ class StoredConstant(NamedTuple):
     dtype: DType
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Allocation:
     """Memory for one tensor, for scratch, or for a constant."""
 
@@ -24,7 +25,7 @@ class Allocation:
     constant: StoredConstant | None = None
 
 
-@dataclass(frozen=True)
+@record()
 class Launch:
     """The arguments of `Emitter.launch`, and the layer that made it."""
 

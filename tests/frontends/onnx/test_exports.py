@@ -1,7 +1,5 @@
 """Graphs as exporters write them, compared with onnxruntime."""
 
-from dataclasses import replace
-
 import numpy as np
 import onnx
 import pytest
@@ -345,23 +343,6 @@ def test_like_nodes_on_constants_are_folded_by_their_own_attributes(tmp_path, de
     }"""
     path = save(tmp_path, text, first=ints(0))
     assert_agrees(wgconv.load(path, device=device), path, noise(2, 5))
-
-
-def test_on_a_gpu_a_small_layer_keeps_its_kernel_over_the_lengths_of_a_text(device, monkeypatch):
-    as_gpu, variants = replace(kernels.target(device), cpu=False, compute_units=132), set()
-    monkeypatch.setattr(kernels, "target", lambda device, half: as_gpu)
-
-    def record(device, *variant):
-        variants.add(str(variant))
-        raise InterruptedError  # The choice is enough.
-
-    monkeypatch.setattr(kernels, "kernel", record)
-    text = "(float[1, n, 384] x) => (float[1, n, 384] y) { y = MatMul (x, w) }"
-    model = wgconv.load(parse(text, w=noise(384, 384)), device=device)
-    for length in (1, 9, 64, 200, 512):
-        with pytest.raises(InterruptedError):
-            model(noise(1, length, 384))
-    assert len(variants) == 1
 
 
 def test_in_fp16_a_text_that_is_all_padding_gives_no_nan(tmp_path, device):

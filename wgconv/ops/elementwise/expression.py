@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from wgconv.ir import FLOAT, Array, DType
+from wgconv.ir.records import record
 from wgconv.ops.elementwise.functions import FUNCTIONS, Precondition
 
 
-@dataclass(frozen=True)
+@record()
 class Argument:
     """An element of one of the operator's inputs."""
 
@@ -22,7 +24,7 @@ class Argument:
         return f"x{self.index}"
 
 
-@dataclass(frozen=True)
+@record()
 class Immediate:
     """A number. It is held as bytes, so that NaN equals itself and -0 differs from 0."""
 
@@ -55,6 +57,13 @@ class Application:
         needed = FUNCTIONS[self.function].precondition
         return needed if needed and self.operands[-1].dtype.kind in needed.kinds else None
 
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.function, self.operands))
+
+    def __hash__(self) -> int:
+        return self._hash  # Expressions are the keys of many caches.
+
     def __str__(self) -> str:
         return f"{self.function}({', '.join(map(str, self.operands))})"
 
@@ -75,24 +84,31 @@ def subexpressions(expression: Expression) -> Iterator[Expression]:
     yield expression
 
 
-def arguments(expression: Expression) -> list[Argument]:
+@lru_cache(maxsize=1024)
+def arguments(expression: Expression) -> Sequence[Argument]:
     """Those that it reads, in order."""
     found = {part for part in subexpressions(expression) if isinstance(part, Argument)}
     return sorted(found, key=lambda argument: argument.index)
 
 
-def preconditions(expression: Expression) -> list[Precondition]:
+@lru_cache(maxsize=1024)
+def preconditions(expression: Expression) -> Sequence[Precondition]:
     calls = (part for part in subexpressions(expression) if isinstance(part, Application))
     return [part.precondition for part in calls if part.precondition]
 
 
 def substitute(expression: Expression, replacements: Sequence[Expression]) -> Expression:
     """The expression with `replacements[i]` in place of its argument i."""
+    return _substituted(expression, *replacements)
+
+
+@lru_cache(maxsize=1024)
+def _substituted(expression: Expression, *replacements: Expression) -> Expression:
     match expression:
         case Argument(index):
             return replacements[index]
         case Application(function, operands, dtype):
-            substituted = tuple(substitute(operand, replacements) for operand in operands)
+            substituted = tuple(_substituted(operand, *replacements) for operand in operands)
             return Application(function, substituted, dtype)
     return expression
 

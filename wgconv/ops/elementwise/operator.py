@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
@@ -67,18 +67,11 @@ class Elementwise(StridedOp):
         plain = all(isinstance(each, Argument) and each.index == i for i, each in pairs)
         return self.expression.function if plain else None
 
-    @cached_property
-    def _input_types(self) -> tuple[DType, ...] | None:
-        """None if the expression leaves out an input."""
-        read = arguments(self.expression)
-        complete = [argument.index for argument in read] == list(range(len(read)))
-        return tuple(argument.dtype for argument in read) if complete else None
-
     def shape(self, *inputs: Shape) -> Shape:
         return broadcast(*inputs)
 
     def dtype(self, *inputs: DType) -> DType:
-        if inputs != self._input_types:
+        if inputs != _input_types(self.expression):
             given = ", ".join(map(str, inputs))
             raise UnsupportedError(f"{self.expression} does not take {given}")
         return self.expression.dtype
@@ -143,3 +136,11 @@ class Elementwise(StridedOp):
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         return TileRule(self, tuple(broadcast_region(shape, region) for shape in shapes))
+
+
+@lru_cache(maxsize=1024)
+def _input_types(expression: Expression) -> tuple[DType, ...] | None:
+    """None if the expression leaves out an input."""
+    read = arguments(expression)
+    complete = [argument.index for argument in read] == list(range(len(read)))
+    return tuple(argument.dtype for argument in read) if complete else None
