@@ -72,7 +72,7 @@ def test_everything_unsupported_is_named_at_once_with_its_layer(tmp_path):
     for expected in (
         "Sharpen layer 'warp' (line 6): this type of layer is not supported",
         "'angle' (line 7): the operation 99",
-        "'left' (line 8): pnnx could not convert",
+        "'left' (line 8): pnnx could not convert this operator of PyTorch's and wrote it without",
         "'novel' (line 9): parameter 7 is not supported",
         "'old' (line 10): it was converted when",
         "'lonely' (line 11): it cannot take 1 inputs",

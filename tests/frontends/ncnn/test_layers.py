@@ -270,6 +270,34 @@ def test_padding_by_channel_leaves_the_data_as_it_is(tmp_path, device):
     np.testing.assert_array_equal(wgconv.load(path, device=device)(x), run_ncnn(path, x)["y"])
 
 
+@pytest.mark.parametrize(
+    ("settings", "shape", "expected"),
+    [
+        # ncnn's vector code takes four rows for four channels. Its plain code gives this.
+        ("0=0 1=2 2=2", (4, 2), lambda x: x.reshape(2, 1, 2, 1, 4).max(-1)),
+        # ncnn gives this, and may write past its buffer on the way.
+        ("0=0 1=2 11=1 2=2 12=3 5=3", (1, 6, 1), lambda x: x[:, :, ::3]),
+    ],
+)
+def test_pooling_is_right_where_ncnn_is_unsafe(settings, shape, expected, tmp_path, device):
+    path, x = save(tmp_path, ["Input x 0 1 x", f"Pooling y 1 1 x y {settings}"]), noise(2, *shape)
+    assert_close(wgconv.load(path, device=device)(x), expected(x))
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ("0=0 1=3 2=2 5=1", "would read outside the blob"),
+        ("0=1 1=3 2=2 5=1 6=1", "would read outside the blob"),
+        ("0=1 1=1 3=1 5=2", "leave nothing"),
+    ],
+)
+def test_pooling_that_has_no_defined_result_is_refused(settings, reason, tmp_path, device):
+    path = save(tmp_path, ["Input x 0 1 x", f"Pooling y 1 1 x y {settings}"])
+    with pytest.raises(ValueError, match=reason):
+        wgconv.load(path, device=device)(noise(1, 4, 2, 2))
+
+
 def test_a_convolution_after_global_pooling_gives_a_vector(tmp_path, device):
     lines = ["Input x 0 1 x", "Pooling a 1 1 x a 0=1 4=1", "Convolution y 1 1 a y 0=4 1=1 6=24"]
     x = noise(2, *CHW)

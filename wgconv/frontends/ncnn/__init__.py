@@ -34,6 +34,17 @@ from wgconv.frontends.wiring import in_order, needed_in_order
 _LEFT_BY_PNNX = ("Tensor.", "torch.", "aten::", "pnnx.", "nn.", "F.")
 """Such layers have lost their parameters."""
 
+_LOST_BY_PNNX = {
+    "Tensor.index": "its indices",
+    "Tensor.reshape": "its shape",
+    "Tensor.slice": "its axis and bounds",
+    "Tensor.to": "its type",
+    "aten::addcmul": "its factor",
+    "pnnx.Expression": "its expression",
+    "torch.argmax": "its axis",
+    "torch.unbind": "its axis",
+}
+
 
 def read_ncnn(path: Path, wanted: Sequence[str] | None = None) -> ImportedModel:
     layers = read_layers(path)
@@ -84,9 +95,10 @@ def read_ncnn(path: Path, wanted: Sequence[str] | None = None) -> ImportedModel:
 
 def _steps(layer: ParamLayer, weights: Weights) -> list[Step]:
     if layer.type.startswith(_LEFT_BY_PNNX):
+        lost = _LOST_BY_PNNX.get(layer.type, "its parameters")
         raise ValueError(
-            "pnnx could not convert this operator of PyTorch's, and ncnn cannot run it either: "
-            "export the model to ONNX"
+            f"pnnx could not convert this operator of PyTorch's and wrote it without {lost}, "
+            "so ncnn cannot run it either: export the model to ONNX"
         )
     if layer.type not in LAYERS:
         raise ValueError("this type of layer is not supported")

@@ -48,6 +48,12 @@ def pooling(layer: ParamLayer, weights: Weights) -> Apply:
         given = Window.of(kernel, stride, pads=explicit)
         window = _padded(given, mode, x.shape[2:])
         slide = partial(pool, g, kind=kind, truncates=True)
+        # Only an average that leaves out the padding stops at the end of the blob.
+        if min(window.travel(x.shape[2:])) < 0 and (kind == "max" or counts_padding):
+            raise ValueError(
+                f"its kernel of {kernel} is larger than the padded input of {x.shape[2:]}, "
+                "and ncnn would read outside the blob"
+            )
         if kind == "max":
             return slide(x, window=window, fill=_LOWEST)
         if counts_padding or (mode.startswith("same") and not any(explicit)):
@@ -56,6 +62,8 @@ def pooling(layer: ParamLayer, weights: Weights) -> Apply:
             # An average leaves out as wide a border as the parameters spell out, whatever is there.
             before = tuple(a - b for a, b in zip(window.before, given.before, strict=True))
             after = tuple(a - b for a, b in zip(window.after, given.after, strict=True))
+            if any(n + a + b <= 0 for n, a, b in zip(x.shape[2:], before, after, strict=True)):
+                raise ValueError(f"its pads leave nothing of an input of {x.shape[2:]} to average")
             x, window = g.pad(x, before, after), given
         return slide(x, window=window, fill=math.nan)
 

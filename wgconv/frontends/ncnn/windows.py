@@ -50,5 +50,7 @@ def same_padded(window: Window, sizes: Shape, more_after: bool) -> Window:
     before = halves if more_after else [t - half for t, half in zip(totals, halves, strict=True)]
     if window.rank == 3:  # The depth has more after it either way.
         before[0] = halves[0]
+    if window.rank > 1:  # Rows are cropped only at the end.
+        before[-2] = max(before[-2], 0)
     after = [total - count for total, count in zip(totals, before, strict=True)]
     return replace(window, before=tuple(before), after=tuple(after))
