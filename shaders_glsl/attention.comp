@@ -63,8 +63,10 @@ void main() {
             stage(head, first_query, first_key, first);
             barrier();
             [[unroll]] for (int step = 0; step < STEP; step++) {
-                ivec4 at = own_keys * PITCH + step;
-                mat4 keys = transpose(mat4(k_tile[at.x], k_tile[at.y], k_tile[at.z], k_tile[at.w]));
+                mat4 keys;
+                [[unroll]] for (int i = 0; i < 4; i++)
+                    keys[i] = k_tile[(sharer + SHARERS * i) * PITCH + step];
+                keys = transpose(keys);
                 [[unroll]] for (int i = 0; i < 4; i++) {
                     vec4 factors = q_tile[(4 * team + i) * PITCH + step];
                     [[unroll]] for (int c = 0; c < 4; c++) scores[i] += factors[c] * keys[c];
@@ -93,14 +95,15 @@ void main() {
         mat4 by_key = transpose(scores);
         [[unroll]] for (int i = 0; i < 4; i++) {
             total += by_key[i];
-            k_tile[own_keys[i] * PITCH + team] = by_key[i];
+            k_tile[(sharer + SHARERS * i) * PITCH + team] = by_key[i];
         }
         barrier();
 
         int count = min(range.y - first_key, KEYS);
         for (int done = 0; done < count; done += 8) {
+            uint first = in_range(uint(done * PITCH + team), 7 * PITCH, KEYS * PITCH);
             [[unroll]] for (int step = 0; step < 8; step++) {
-                vec4 weights = k_tile[(done + step) * PITCH + team];
+                vec4 weights = k_tile[first + step * PITCH];
                 int row = head.v + (first_key + done + step) * p.v_strides.w;
                 [[unroll]] for (int j = 0; j < 4; j++) {
                     int quad = first_quad + j * SHARERS;

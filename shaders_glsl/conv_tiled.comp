@@ -39,7 +39,10 @@ const uint SUMS_SIZE = SLICES > 1 ? SLICES * ROWS * COLUMNS : 0;
 const uint LEFT_LOADS = (ROWS * STEP + THREADS - 1) / THREADS;
 const uint RIGHT_LOADS = (RIGHT_SIZE + THREADS - 1) / THREADS;
 
-shared staged4 tile[STAGES * STAGE_SIZE > SUMS_SIZE ? STAGES * STAGE_SIZE : SUMS_SIZE];
+const uint TILE_SIZE = STAGES * STAGE_SIZE > SUMS_SIZE ? STAGES * STAGE_SIZE : SUMS_SIZE;
+const uint RIGHT_REACH = (4 * RUN - 1) * COLUMNS + (TN - 1) * NX;  // of a run, from its first
+
+shared staged4 tile[TILE_SIZE];
 
 uvec3 windows[LEFT_LOADS];
 loaded4 next_left[LEFT_LOADS];
@@ -85,8 +88,10 @@ void stash(uint stage) {
     }
 }
 
-// `left` and `right` are where this invocation's first operands lie in the tile.
-void multiply(uint left, uint right) {
+// The arguments are where this invocation's first operands lie in the tile.
+void multiply(uint first_left, uint first_right) {
+    uint left = in_range(first_left, (RUN - 1) * PITCH + (TM - 1) * NY, TILE_SIZE);
+    uint right = in_range(first_right, RIGHT_REACH, TILE_SIZE);
     [[unroll]] for (uint k = 0; k < RUN; k++) {
         staged4 a[TM];
         [[unroll]] for (uint i = 0; i < TM; i++) a[i] = tile[left + (k * PITCH + i * NY)];
@@ -102,7 +107,9 @@ void multiply(uint left, uint right) {
 
 // The same for a transposed left tile. It goes down one column and up the next, so that each
 // product shares an operand with the one before, which spares the register file.
-void multiply_transposed(uint left, uint right) {
+void multiply_transposed(uint first_left, uint first_right) {
+    uint left = in_range(first_left, (3 * STEP + RUN - 1) * PITCH + (QUADS - 1) * NY, TILE_SIZE);
+    uint right = in_range(first_right, RIGHT_REACH, TILE_SIZE);
     [[unroll]] for (uint n = 0; n < RUN * LANES; n++) {
         const uint k = n / LANES;
         const uint lane = n % LANES;

@@ -21,6 +21,11 @@
 #define stored4 vec4
 #endif
 
+// `first`, where it is sure that `first + reach` is below `length`. A browser clamps each index into
+// shared memory that it cannot prove to be in range within its function. This one clamp is that
+// proof for all of them, so they stay constant offsets, and neighbouring loads can merge.
+#define in_range(first, reach, length) min(first, (length) - 1 - (reach))
+
 // Zeroes the lanes of a pixel's vec4 number `c4` that lie past its last channel.
 vec4 clear_padding(vec4 value, uint c4, uint channels) {
     return mix(vec4(0), value, lessThan(uvec4(0, 1, 2, 3) + 4 * c4, uvec4(channels)));

@@ -38,17 +38,24 @@ void fetch(uint slot, uint channel) {
     [[unroll]] for (uint j = 0; j < 3; j++) coming[slot][j] = weights[weight_starts[j] + row];
 }
 
-// Adds one input channel's products. `first` and `last` are where its two planes are staged.
-void multiply(uint slot, uint first, uint last) {
-    [[unroll]] for (uint i = 0; i < TILES; i++) {
-        vec4 a = vec4(staged[first + i]);
-        [[unroll]] for (uint j = 0; j < 2; j++) sums[i][j] = fma(a, coming[slot][j], sums[i][j]);
+// Adds the products of UNROLLED input channels from `channel` on, given where its planes are staged.
+void multiply(uint channel, uint first_plane, uint last_plane) {
+    uint first = in_range(first_plane, (UNROLLED - 1) * PITCH + TILES - 1, STEP * PITCH);
+    uint last = in_range(last_plane, (UNROLLED - 1) * PITCH + 3, STEP * PITCH);
+    [[unroll]] for (uint k = 0; k < UNROLLED; k++) {
+        const uint slot = k % AHEAD;
+        [[unroll]] for (uint i = 0; i < TILES; i++) {
+            vec4 a = vec4(staged[first + (k * PITCH + i)]);
+            [[unroll]] for (uint j = 0; j < 2; j++) sums[i][j] = fma(a, coming[slot][j], sums[i][j]);
+        }
+        [[unroll]] for (uint i = 0; i < 4; i++)
+            last_sums[i] = fma(vec4(staged[last + (k * PITCH + i)]), coming[slot][2], last_sums[i]);
+        fetch(slot, channel + k + AHEAD);
     }
-    [[unroll]] for (uint i = 0; i < 4; i++)
-        last_sums[i] = fma(vec4(staged[last + i]), coming[slot][2], last_sums[i]);
 }
 
-void stage(uint at, vec4 values) {
+void stage(uint first, vec4 values) {
+    uint at = in_range(first, 3, STEP * PITCH);
     [[unroll]] for (uint i = 0; i < 4; i++) staged[at + i] = values[i];
 }
 
@@ -76,12 +83,8 @@ void main() {
         [[unroll]] for (uint i = 0; i < 36; i++) staged[own + i * TILES] = planes[i];
         if (range_is_too_wide(first_tile + id / STEP)) staged[own] = NOT_A_NUMBER;
         barrier();
-        [[dont_unroll]] for (uint part = 0; part < STEP; part += UNROLLED) {
-            [[unroll]] for (uint k = 0; k < UNROLLED; k++) {
-                multiply(k % AHEAD, first + (part + k) * PITCH, last + (part + k) * PITCH);
-                fetch(k % AHEAD, start + part + k + AHEAD);
-            }
-        }
+        [[dont_unroll]] for (uint part = 0; part < STEP; part += UNROLLED)
+            multiply(start + part, first + part * PITCH, last + part * PITCH);
     }
 
     // Each turn finishes every fourth tile, with shared memory as [plane][tile][output channel].
