@@ -211,8 +211,12 @@ fn main(
             stage(head, first_query, first_key, first, gl_LocalInvocationID);
             workgroupBarrier();
             for (var step = 0i; step < STEP; step++) {
-                let at = own_keys * PITCH + step;
-                let keys = transpose(mat4x4<f32>(k_tile[at.x], k_tile[at.y], k_tile[at.z], k_tile[at.w]));
+                var keys: mat4x4<f32>;
+                keys[0] = k_tile[sharer * PITCH + step];
+                keys[1] = k_tile[(sharer + 16) * PITCH + step];
+                keys[2] = k_tile[(sharer + 32) * PITCH + step];
+                keys[3] = k_tile[(sharer + 48) * PITCH + step];
+                keys = transpose(keys);
                 {
                     let factors = q_tile[4 * team * PITCH + step];
                     scores[0] += factors[0] * keys[0];
@@ -316,19 +320,20 @@ fn main(
         }
         let by_key = transpose(scores);
         total += by_key[0];
-        k_tile[own_keys[0] * PITCH + team] = by_key[0];
+        k_tile[sharer * PITCH + team] = by_key[0];
         total += by_key[1];
-        k_tile[own_keys[1] * PITCH + team] = by_key[1];
+        k_tile[(sharer + 16) * PITCH + team] = by_key[1];
         total += by_key[2];
-        k_tile[own_keys[2] * PITCH + team] = by_key[2];
+        k_tile[(sharer + 32) * PITCH + team] = by_key[2];
         total += by_key[3];
-        k_tile[own_keys[3] * PITCH + team] = by_key[3];
+        k_tile[(sharer + 48) * PITCH + team] = by_key[3];
         workgroupBarrier();
 
         let count = min(range.y - first_key, KEYS);
         for (var done = 0i; done < count; done += 8) {
+            let first = min(u32(done * PITCH + team), u32(KEYS * PITCH - 1 - 7 * PITCH));
             for (var step = 0i; step < 8; step++) {
-                let weights = k_tile[(done + step) * PITCH + team];
+                let weights = k_tile[first + u32(step * PITCH)];
                 let row = head.v + (first_key + done + step) * p.v_strides.w;
                 {
                     let quad = first_quad;

@@ -26,6 +26,10 @@ diagnostic(off, chromium.subgroup_matrix_uniformity);
 // How tensors are stored: float32, or float16 when HALF is 1. Kernels that compute in float32
 // load with float(...) or vec4(...), and store with stored(...) or stored4(...).
 
+// `first`, where it is sure that `first + reach` is below `length`. A browser clamps each index into
+// shared memory that it cannot prove to be in range within its function. This one clamp is that
+// proof for all of them, so they stay constant offsets, and neighbouring loads can merge.
+
 // Zeroes the lanes of a pixel's vec4 number `c4` that lie past its last channel.
 fn clear_padding(value: vec4<f32>, c4: u32, channels: u32) -> vec4<f32> {
     return select(vec4<f32>(0.0), value, vec4<u32>(0u, 1u, 2u, 3u) + 4u * c4 < vec4<u32>(channels));

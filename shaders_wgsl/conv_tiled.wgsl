@@ -20,6 +20,10 @@
 // How tensors are stored: float32, or float16 when HALF is 1. Kernels that compute in float32
 // load with float(...) or vec4(...), and store with stored(...) or stored4(...).
 
+// `first`, where it is sure that `first + reach` is below `length`. A browser clamps each index into
+// shared memory that it cannot prove to be in range within its function. This one clamp is that
+// proof for all of them, so they stay constant offsets, and neighbouring loads can merge.
+
 // Zeroes the lanes of a pixel's vec4 number `c4` that lie past its last channel.
 fn clear_padding(value: vec4<f32>, c4: u32, channels: u32) -> vec4<f32> {
     return select(vec4<f32>(0.0), value, vec4<u32>(0u, 1u, 2u, 3u) + 4u * c4 < vec4<u32>(channels));
@@ -295,8 +299,10 @@ const SUMS_SIZE = 0u;
 const LEFT_LOADS = (ROWS * STEP + THREADS - 1u) / THREADS;
 const RIGHT_LOADS = (RIGHT_SIZE + THREADS - 1u) / THREADS;
 
-override tile_length: u32 = select(SUMS_SIZE, STAGES * STAGE_SIZE, STAGES * STAGE_SIZE > SUMS_SIZE);
-var<workgroup> tile: array<vec4<f32>, tile_length>;
+override TILE_SIZE: u32 = select(SUMS_SIZE, STAGES * STAGE_SIZE, STAGES * STAGE_SIZE > SUMS_SIZE);
+const RIGHT_REACH = (4u * RUN - 1u) * COLUMNS + (TN - 1u) * NX; // of a run, from its first
+
+var<workgroup> tile: array<vec4<f32>, TILE_SIZE>;
 
 var<private> windows: array<vec3<u32>, 2>;
 var<private> next_left: array<vec4<f32>, 2>;
@@ -361,8 +367,10 @@ fn stash(stage: u32, gl_LocalInvocationID: vec3<u32>) {
     tile[stage + id + (LEFT_SIZE + 64u)] = next_right[1u];
 }
 
-// `left` and `right` are where this invocation's first operands lie in the tile.
-fn multiply(left: u32, right: u32) {
+// The arguments are where this invocation's first operands lie in the tile.
+fn multiply(first_left: u32, first_right: u32) {
+    let left = min(first_left, TILE_SIZE - 1u - ((RUN - 1u) * PITCH + (TM - 1u) * NY));
+    let right = min(first_right, TILE_SIZE - 1u - RIGHT_REACH);
     for (var k = 0u; k < RUN; k++) {
         var a: array<vec4<f32>, 4>;
         a[0u] = tile[left + k * PITCH];
@@ -383,7 +391,9 @@ fn multiply(left: u32, right: u32) {
 
 // The same for a transposed left tile. It goes down one column and up the next, so that each
 // product shares an operand with the one before, which spares the register file.
-fn multiply_transposed(left: u32, right: u32) {
+fn multiply_transposed(first_left: u32, first_right: u32) {
+    let left = min(first_left, TILE_SIZE - 1u - ((3u * STEP + RUN - 1u) * PITCH + (QUADS - 1u) * NY));
+    let right = min(first_right, TILE_SIZE - 1u - RIGHT_REACH);
     for (var n = 0u; n < RUN * LANES; n++) {
         let k = n / at_run_time_u32(LANES);
         let lane = n % at_run_time_u32(LANES);

@@ -868,95 +868,354 @@ fn fetch(slot: u32, channel: u32) {
     coming[slot][2u] = weights[weight_starts[2u] + row];
 }
 
-// Adds one input channel's products. `first` and `last` are where its two planes are staged.
-fn multiply(slot: u32, first: u32, last: u32) {
+// Adds the products of UNROLLED input channels from `channel` on, given where its planes are staged.
+fn multiply(channel: u32, first_plane: u32, last_plane: u32) {
+    let first = min(first_plane, STEP * PITCH - 1u - ((UNROLLED - 1u) * PITCH + TILES - 1u));
+    let last = min(last_plane, STEP * PITCH - 1u - ((UNROLLED - 1u) * PITCH + 3u));
     {
         let a = vec4<f32>(staged[first]);
-        sums[0u][0u] = fma(a, coming[slot][0u], sums[0u][0u]);
-        sums[0u][1u] = fma(a, coming[slot][1u], sums[0u][1u]);
+        sums[0u][0u] = fma(a, coming[0u][0u], sums[0u][0u]);
+        sums[0u][1u] = fma(a, coming[0u][1u], sums[0u][1u]);
     }
     {
         let a = vec4<f32>(staged[first + 1u]);
-        sums[1u][0u] = fma(a, coming[slot][0u], sums[1u][0u]);
-        sums[1u][1u] = fma(a, coming[slot][1u], sums[1u][1u]);
+        sums[1u][0u] = fma(a, coming[0u][0u], sums[1u][0u]);
+        sums[1u][1u] = fma(a, coming[0u][1u], sums[1u][1u]);
     }
     {
         let a = vec4<f32>(staged[first + 2u]);
-        sums[2u][0u] = fma(a, coming[slot][0u], sums[2u][0u]);
-        sums[2u][1u] = fma(a, coming[slot][1u], sums[2u][1u]);
+        sums[2u][0u] = fma(a, coming[0u][0u], sums[2u][0u]);
+        sums[2u][1u] = fma(a, coming[0u][1u], sums[2u][1u]);
     }
     {
         let a = vec4<f32>(staged[first + 3u]);
-        sums[3u][0u] = fma(a, coming[slot][0u], sums[3u][0u]);
-        sums[3u][1u] = fma(a, coming[slot][1u], sums[3u][1u]);
+        sums[3u][0u] = fma(a, coming[0u][0u], sums[3u][0u]);
+        sums[3u][1u] = fma(a, coming[0u][1u], sums[3u][1u]);
     }
     {
         let a = vec4<f32>(staged[first + 4u]);
-        sums[4u][0u] = fma(a, coming[slot][0u], sums[4u][0u]);
-        sums[4u][1u] = fma(a, coming[slot][1u], sums[4u][1u]);
+        sums[4u][0u] = fma(a, coming[0u][0u], sums[4u][0u]);
+        sums[4u][1u] = fma(a, coming[0u][1u], sums[4u][1u]);
     }
     {
         let a = vec4<f32>(staged[first + 5u]);
-        sums[5u][0u] = fma(a, coming[slot][0u], sums[5u][0u]);
-        sums[5u][1u] = fma(a, coming[slot][1u], sums[5u][1u]);
+        sums[5u][0u] = fma(a, coming[0u][0u], sums[5u][0u]);
+        sums[5u][1u] = fma(a, coming[0u][1u], sums[5u][1u]);
     }
     {
         let a = vec4<f32>(staged[first + 6u]);
-        sums[6u][0u] = fma(a, coming[slot][0u], sums[6u][0u]);
-        sums[6u][1u] = fma(a, coming[slot][1u], sums[6u][1u]);
+        sums[6u][0u] = fma(a, coming[0u][0u], sums[6u][0u]);
+        sums[6u][1u] = fma(a, coming[0u][1u], sums[6u][1u]);
     }
     {
         let a = vec4<f32>(staged[first + 7u]);
-        sums[7u][0u] = fma(a, coming[slot][0u], sums[7u][0u]);
-        sums[7u][1u] = fma(a, coming[slot][1u], sums[7u][1u]);
+        sums[7u][0u] = fma(a, coming[0u][0u], sums[7u][0u]);
+        sums[7u][1u] = fma(a, coming[0u][1u], sums[7u][1u]);
     }
     {
         let a = vec4<f32>(staged[first + 8u]);
-        sums[8u][0u] = fma(a, coming[slot][0u], sums[8u][0u]);
-        sums[8u][1u] = fma(a, coming[slot][1u], sums[8u][1u]);
+        sums[8u][0u] = fma(a, coming[0u][0u], sums[8u][0u]);
+        sums[8u][1u] = fma(a, coming[0u][1u], sums[8u][1u]);
     }
     {
         let a = vec4<f32>(staged[first + 9u]);
-        sums[9u][0u] = fma(a, coming[slot][0u], sums[9u][0u]);
-        sums[9u][1u] = fma(a, coming[slot][1u], sums[9u][1u]);
+        sums[9u][0u] = fma(a, coming[0u][0u], sums[9u][0u]);
+        sums[9u][1u] = fma(a, coming[0u][1u], sums[9u][1u]);
     }
     {
         let a = vec4<f32>(staged[first + 10u]);
-        sums[10u][0u] = fma(a, coming[slot][0u], sums[10u][0u]);
-        sums[10u][1u] = fma(a, coming[slot][1u], sums[10u][1u]);
+        sums[10u][0u] = fma(a, coming[0u][0u], sums[10u][0u]);
+        sums[10u][1u] = fma(a, coming[0u][1u], sums[10u][1u]);
     }
     {
         let a = vec4<f32>(staged[first + 11u]);
-        sums[11u][0u] = fma(a, coming[slot][0u], sums[11u][0u]);
-        sums[11u][1u] = fma(a, coming[slot][1u], sums[11u][1u]);
+        sums[11u][0u] = fma(a, coming[0u][0u], sums[11u][0u]);
+        sums[11u][1u] = fma(a, coming[0u][1u], sums[11u][1u]);
     }
     {
         let a = vec4<f32>(staged[first + 12u]);
-        sums[12u][0u] = fma(a, coming[slot][0u], sums[12u][0u]);
-        sums[12u][1u] = fma(a, coming[slot][1u], sums[12u][1u]);
+        sums[12u][0u] = fma(a, coming[0u][0u], sums[12u][0u]);
+        sums[12u][1u] = fma(a, coming[0u][1u], sums[12u][1u]);
     }
     {
         let a = vec4<f32>(staged[first + 13u]);
-        sums[13u][0u] = fma(a, coming[slot][0u], sums[13u][0u]);
-        sums[13u][1u] = fma(a, coming[slot][1u], sums[13u][1u]);
+        sums[13u][0u] = fma(a, coming[0u][0u], sums[13u][0u]);
+        sums[13u][1u] = fma(a, coming[0u][1u], sums[13u][1u]);
     }
     {
         let a = vec4<f32>(staged[first + 14u]);
-        sums[14u][0u] = fma(a, coming[slot][0u], sums[14u][0u]);
-        sums[14u][1u] = fma(a, coming[slot][1u], sums[14u][1u]);
+        sums[14u][0u] = fma(a, coming[0u][0u], sums[14u][0u]);
+        sums[14u][1u] = fma(a, coming[0u][1u], sums[14u][1u]);
     }
     {
         let a = vec4<f32>(staged[first + 15u]);
-        sums[15u][0u] = fma(a, coming[slot][0u], sums[15u][0u]);
-        sums[15u][1u] = fma(a, coming[slot][1u], sums[15u][1u]);
+        sums[15u][0u] = fma(a, coming[0u][0u], sums[15u][0u]);
+        sums[15u][1u] = fma(a, coming[0u][1u], sums[15u][1u]);
     }
-    last_sums[0u] = fma(vec4<f32>(staged[last]), coming[slot][2], last_sums[0u]);
-    last_sums[1u] = fma(vec4<f32>(staged[last + 1u]), coming[slot][2], last_sums[1u]);
-    last_sums[2u] = fma(vec4<f32>(staged[last + 2u]), coming[slot][2], last_sums[2u]);
-    last_sums[3u] = fma(vec4<f32>(staged[last + 3u]), coming[slot][2], last_sums[3u]);
+    last_sums[0u] = fma(vec4<f32>(staged[last]), coming[0u][2], last_sums[0u]);
+    last_sums[1u] = fma(vec4<f32>(staged[last + 1u]), coming[0u][2], last_sums[1u]);
+    last_sums[2u] = fma(vec4<f32>(staged[last + 2u]), coming[0u][2], last_sums[2u]);
+    last_sums[3u] = fma(vec4<f32>(staged[last + 3u]), coming[0u][2], last_sums[3u]);
+    fetch(0u, channel + AHEAD);
+    {
+        let a = vec4<f32>(staged[first + 580u]);
+        sums[0u][0u] = fma(a, coming[1u][0u], sums[0u][0u]);
+        sums[0u][1u] = fma(a, coming[1u][1u], sums[0u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 581u]);
+        sums[1u][0u] = fma(a, coming[1u][0u], sums[1u][0u]);
+        sums[1u][1u] = fma(a, coming[1u][1u], sums[1u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 582u]);
+        sums[2u][0u] = fma(a, coming[1u][0u], sums[2u][0u]);
+        sums[2u][1u] = fma(a, coming[1u][1u], sums[2u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 583u]);
+        sums[3u][0u] = fma(a, coming[1u][0u], sums[3u][0u]);
+        sums[3u][1u] = fma(a, coming[1u][1u], sums[3u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 584u]);
+        sums[4u][0u] = fma(a, coming[1u][0u], sums[4u][0u]);
+        sums[4u][1u] = fma(a, coming[1u][1u], sums[4u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 585u]);
+        sums[5u][0u] = fma(a, coming[1u][0u], sums[5u][0u]);
+        sums[5u][1u] = fma(a, coming[1u][1u], sums[5u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 586u]);
+        sums[6u][0u] = fma(a, coming[1u][0u], sums[6u][0u]);
+        sums[6u][1u] = fma(a, coming[1u][1u], sums[6u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 587u]);
+        sums[7u][0u] = fma(a, coming[1u][0u], sums[7u][0u]);
+        sums[7u][1u] = fma(a, coming[1u][1u], sums[7u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 588u]);
+        sums[8u][0u] = fma(a, coming[1u][0u], sums[8u][0u]);
+        sums[8u][1u] = fma(a, coming[1u][1u], sums[8u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 589u]);
+        sums[9u][0u] = fma(a, coming[1u][0u], sums[9u][0u]);
+        sums[9u][1u] = fma(a, coming[1u][1u], sums[9u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 590u]);
+        sums[10u][0u] = fma(a, coming[1u][0u], sums[10u][0u]);
+        sums[10u][1u] = fma(a, coming[1u][1u], sums[10u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 591u]);
+        sums[11u][0u] = fma(a, coming[1u][0u], sums[11u][0u]);
+        sums[11u][1u] = fma(a, coming[1u][1u], sums[11u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 592u]);
+        sums[12u][0u] = fma(a, coming[1u][0u], sums[12u][0u]);
+        sums[12u][1u] = fma(a, coming[1u][1u], sums[12u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 593u]);
+        sums[13u][0u] = fma(a, coming[1u][0u], sums[13u][0u]);
+        sums[13u][1u] = fma(a, coming[1u][1u], sums[13u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 594u]);
+        sums[14u][0u] = fma(a, coming[1u][0u], sums[14u][0u]);
+        sums[14u][1u] = fma(a, coming[1u][1u], sums[14u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 595u]);
+        sums[15u][0u] = fma(a, coming[1u][0u], sums[15u][0u]);
+        sums[15u][1u] = fma(a, coming[1u][1u], sums[15u][1u]);
+    }
+    last_sums[0u] = fma(vec4<f32>(staged[last + 580u]), coming[1u][2], last_sums[0u]);
+    last_sums[1u] = fma(vec4<f32>(staged[last + 581u]), coming[1u][2], last_sums[1u]);
+    last_sums[2u] = fma(vec4<f32>(staged[last + 582u]), coming[1u][2], last_sums[2u]);
+    last_sums[3u] = fma(vec4<f32>(staged[last + 583u]), coming[1u][2], last_sums[3u]);
+    fetch(1u, channel + 1u + AHEAD);
+    {
+        let a = vec4<f32>(staged[first + 1160u]);
+        sums[0u][0u] = fma(a, coming[0u][0u], sums[0u][0u]);
+        sums[0u][1u] = fma(a, coming[0u][1u], sums[0u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1161u]);
+        sums[1u][0u] = fma(a, coming[0u][0u], sums[1u][0u]);
+        sums[1u][1u] = fma(a, coming[0u][1u], sums[1u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1162u]);
+        sums[2u][0u] = fma(a, coming[0u][0u], sums[2u][0u]);
+        sums[2u][1u] = fma(a, coming[0u][1u], sums[2u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1163u]);
+        sums[3u][0u] = fma(a, coming[0u][0u], sums[3u][0u]);
+        sums[3u][1u] = fma(a, coming[0u][1u], sums[3u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1164u]);
+        sums[4u][0u] = fma(a, coming[0u][0u], sums[4u][0u]);
+        sums[4u][1u] = fma(a, coming[0u][1u], sums[4u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1165u]);
+        sums[5u][0u] = fma(a, coming[0u][0u], sums[5u][0u]);
+        sums[5u][1u] = fma(a, coming[0u][1u], sums[5u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1166u]);
+        sums[6u][0u] = fma(a, coming[0u][0u], sums[6u][0u]);
+        sums[6u][1u] = fma(a, coming[0u][1u], sums[6u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1167u]);
+        sums[7u][0u] = fma(a, coming[0u][0u], sums[7u][0u]);
+        sums[7u][1u] = fma(a, coming[0u][1u], sums[7u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1168u]);
+        sums[8u][0u] = fma(a, coming[0u][0u], sums[8u][0u]);
+        sums[8u][1u] = fma(a, coming[0u][1u], sums[8u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1169u]);
+        sums[9u][0u] = fma(a, coming[0u][0u], sums[9u][0u]);
+        sums[9u][1u] = fma(a, coming[0u][1u], sums[9u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1170u]);
+        sums[10u][0u] = fma(a, coming[0u][0u], sums[10u][0u]);
+        sums[10u][1u] = fma(a, coming[0u][1u], sums[10u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1171u]);
+        sums[11u][0u] = fma(a, coming[0u][0u], sums[11u][0u]);
+        sums[11u][1u] = fma(a, coming[0u][1u], sums[11u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1172u]);
+        sums[12u][0u] = fma(a, coming[0u][0u], sums[12u][0u]);
+        sums[12u][1u] = fma(a, coming[0u][1u], sums[12u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1173u]);
+        sums[13u][0u] = fma(a, coming[0u][0u], sums[13u][0u]);
+        sums[13u][1u] = fma(a, coming[0u][1u], sums[13u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1174u]);
+        sums[14u][0u] = fma(a, coming[0u][0u], sums[14u][0u]);
+        sums[14u][1u] = fma(a, coming[0u][1u], sums[14u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1175u]);
+        sums[15u][0u] = fma(a, coming[0u][0u], sums[15u][0u]);
+        sums[15u][1u] = fma(a, coming[0u][1u], sums[15u][1u]);
+    }
+    last_sums[0u] = fma(vec4<f32>(staged[last + 1160u]), coming[0u][2], last_sums[0u]);
+    last_sums[1u] = fma(vec4<f32>(staged[last + 1161u]), coming[0u][2], last_sums[1u]);
+    last_sums[2u] = fma(vec4<f32>(staged[last + 1162u]), coming[0u][2], last_sums[2u]);
+    last_sums[3u] = fma(vec4<f32>(staged[last + 1163u]), coming[0u][2], last_sums[3u]);
+    fetch(0u, channel + 2u + AHEAD);
+    {
+        let a = vec4<f32>(staged[first + 1740u]);
+        sums[0u][0u] = fma(a, coming[1u][0u], sums[0u][0u]);
+        sums[0u][1u] = fma(a, coming[1u][1u], sums[0u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1741u]);
+        sums[1u][0u] = fma(a, coming[1u][0u], sums[1u][0u]);
+        sums[1u][1u] = fma(a, coming[1u][1u], sums[1u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1742u]);
+        sums[2u][0u] = fma(a, coming[1u][0u], sums[2u][0u]);
+        sums[2u][1u] = fma(a, coming[1u][1u], sums[2u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1743u]);
+        sums[3u][0u] = fma(a, coming[1u][0u], sums[3u][0u]);
+        sums[3u][1u] = fma(a, coming[1u][1u], sums[3u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1744u]);
+        sums[4u][0u] = fma(a, coming[1u][0u], sums[4u][0u]);
+        sums[4u][1u] = fma(a, coming[1u][1u], sums[4u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1745u]);
+        sums[5u][0u] = fma(a, coming[1u][0u], sums[5u][0u]);
+        sums[5u][1u] = fma(a, coming[1u][1u], sums[5u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1746u]);
+        sums[6u][0u] = fma(a, coming[1u][0u], sums[6u][0u]);
+        sums[6u][1u] = fma(a, coming[1u][1u], sums[6u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1747u]);
+        sums[7u][0u] = fma(a, coming[1u][0u], sums[7u][0u]);
+        sums[7u][1u] = fma(a, coming[1u][1u], sums[7u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1748u]);
+        sums[8u][0u] = fma(a, coming[1u][0u], sums[8u][0u]);
+        sums[8u][1u] = fma(a, coming[1u][1u], sums[8u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1749u]);
+        sums[9u][0u] = fma(a, coming[1u][0u], sums[9u][0u]);
+        sums[9u][1u] = fma(a, coming[1u][1u], sums[9u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1750u]);
+        sums[10u][0u] = fma(a, coming[1u][0u], sums[10u][0u]);
+        sums[10u][1u] = fma(a, coming[1u][1u], sums[10u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1751u]);
+        sums[11u][0u] = fma(a, coming[1u][0u], sums[11u][0u]);
+        sums[11u][1u] = fma(a, coming[1u][1u], sums[11u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1752u]);
+        sums[12u][0u] = fma(a, coming[1u][0u], sums[12u][0u]);
+        sums[12u][1u] = fma(a, coming[1u][1u], sums[12u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1753u]);
+        sums[13u][0u] = fma(a, coming[1u][0u], sums[13u][0u]);
+        sums[13u][1u] = fma(a, coming[1u][1u], sums[13u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1754u]);
+        sums[14u][0u] = fma(a, coming[1u][0u], sums[14u][0u]);
+        sums[14u][1u] = fma(a, coming[1u][1u], sums[14u][1u]);
+    }
+    {
+        let a = vec4<f32>(staged[first + 1755u]);
+        sums[15u][0u] = fma(a, coming[1u][0u], sums[15u][0u]);
+        sums[15u][1u] = fma(a, coming[1u][1u], sums[15u][1u]);
+    }
+    last_sums[0u] = fma(vec4<f32>(staged[last + 1740u]), coming[1u][2], last_sums[0u]);
+    last_sums[1u] = fma(vec4<f32>(staged[last + 1741u]), coming[1u][2], last_sums[1u]);
+    last_sums[2u] = fma(vec4<f32>(staged[last + 1742u]), coming[1u][2], last_sums[2u]);
+    last_sums[3u] = fma(vec4<f32>(staged[last + 1743u]), coming[1u][2], last_sums[3u]);
+    fetch(1u, channel + 3u + AHEAD);
 }
 
-fn stage(at: u32, values: vec4<f32>) {
+fn stage(first: u32, values: vec4<f32>) {
+    let at = min(first, STEP * PITCH - 1u - 3u);
     staged[at] = values[0u];
     staged[at + 1u] = values[1u];
     staged[at + 2u] = values[2u];
@@ -1066,10 +1325,7 @@ fn main(
         }
         workgroupBarrier();
         for (var part = 0u; part < STEP; part += UNROLLED) {
-            for (var k = 0u; k < UNROLLED; k++) {
-                multiply(k % AHEAD, first + (part + k) * PITCH, last + (part + k) * PITCH);
-                fetch(k % AHEAD, start + part + k + AHEAD);
-            }
+            multiply(start + part, first + part * PITCH, last + part * PITCH);
         }
     }
 

@@ -1,7 +1,7 @@
 // Boxes within row-major tensors, and the copying of one.
 
-import type { DType, Operand, Shape } from "wgconv";
-import { byteLength, clamp } from "./shapes";
+import type { Operand, Shape } from "wgconv";
+import { clamp, product } from "./shapes";
 
 /** A plan's part of a larger tensor. Its position 0 is at `origin`; `from` up to `to` count. */
 export interface View {
@@ -37,11 +37,17 @@ export function overlap({ tile }: Operand, start: Shape, shape: Shape, view?: Vi
 export type Copy = (from: number, to: number, count: number) => void;
 
 /** Call `copy` for each run of bytes in a box. Past its end, the source repeats its edge. */
-export function eachRun(dtype: DType, from: Corner, to: Corner, size: Shape, copy: Copy): void {
+export function eachRun(
+  itemBytes: number,
+  from: Corner,
+  to: Corner,
+  size: Shape,
+  copy: Copy,
+): void {
   const isWhole = (axis: number) =>
     [from, to].every(({ shape, start }) => shape[axis] === size[axis] && !start[axis]);
   const lastCut = size.findLastIndex((_, axis) => !isWhole(axis));
-  const unit = byteLength(dtype, size.slice(lastCut + 1));
+  const unit = itemBytes * product(size.slice(lastCut + 1));
 
   const visit = (axis: number, outerSource: number, outerTarget: number): void => {
     if (axis > lastCut) {

@@ -5,7 +5,8 @@ import type { Manifest, SizedFile } from "wgconv";
 const VERSION = 1;
 
 export async function fetchManifest(url: URL, signal?: AbortSignal): Promise<Manifest> {
-  const response = await fetchFile(url, signal);
+  // A stale manifest would name the files of an export that has been replaced.
+  const response = await fetchFile(url, signal, "no-cache");
   const manifest = await response.json().catch(() => signal?.throwIfAborted());
   if (manifest?.version > VERSION) {
     throw new Error(
@@ -41,8 +42,8 @@ export async function download(
   return bytes;
 }
 
-async function fetchFile(url: URL, signal?: AbortSignal): Promise<Response> {
-  const response = await fetch(url, { signal }).catch((cause) => {
+async function fetchFile(url: URL, signal?: AbortSignal, cache?: RequestCache): Promise<Response> {
+  const response = await fetch(url, { signal, cache }).catch((cause) => {
     signal?.throwIfAborted();
     throw new Error(`cannot fetch ${url}: ${cause.message}`, { cause });
   });

@@ -2,12 +2,17 @@
 
 import type { Operand, Shape, Step } from "wgconv";
 import { type Box, type Copy, eachRun, overlap, type View } from "./boxes";
-import type { Gpu } from "./gpu";
+import { type Gpu, TENSOR } from "./gpu";
 import { PictureConverter, type PictureSource, type PictureTarget } from "./pictures";
 import type { LoadedProgram } from "./program";
-import { byteLength, roundUp, sameShape } from "./shapes";
+import { byteLength, itemBytes, product, roundUp, sameShape } from "./shapes";
 
 const PAGE_BYTES = 4096;
+const HALF_BYTES = 2;
+
+// The grid of half_output.comp: what a workgroup reads, and how many stand in a row.
+const GROUP_BYTES = 4096;
+const GROUPS_ACROSS = 256;
 
 /** A tensor that a plan reads or writes. It lies in one of the first four places. */
 export interface Value {
@@ -15,6 +20,8 @@ export interface Value {
   buffer?: GPUBuffer;
   source?: PictureSource;
   target?: PictureTarget;
+  /** The kernel that rounds an output to float16, if that is what `bytes` holds. */
+  halves?: GPUComputePipeline;
   /** Without one, it has the shape that each step names. */
   shape?: Shape;
   view?: View;
@@ -79,7 +86,8 @@ export class Executor {
 
   #fill(operand: Operand, start: Shape, value: Value): void {
     const { box, tile, length } = this.#locate(operand, start, value);
-    const runs = (copy: Copy) => eachRun(operand.dtype, box.inValue, box.inTile, box.size, copy);
+    const item = itemBytes(operand.dtype);
+    const runs = (copy: Copy) => eachRun(item, box.inValue, box.inTile, box.size, copy);
     const { bytes, buffer, source } = value;
     if (box.size.includes(0)) return;
     if (source) {
@@ -97,19 +105,33 @@ export class Executor {
 
   async #drain(operand: Operand, start: Shape, value: Value): Promise<void> {
     const { box, tile, length } = this.#locate(operand, start, value);
-    const runs = (copy: Copy) => eachRun(operand.dtype, box.inTile, box.inValue, box.size, copy);
-    const { bytes, buffer, target } = value;
+    const { bytes, buffer, target, halves } = value;
+    const item = halves ? HALF_BYTES : itemBytes(operand.dtype);
+    const runs = (copy: Copy) => eachRun(item, box.inTile, box.inValue, box.size, copy);
     if (box.size.includes(0)) return;
     if (target) {
       await this.#pictures.draw(target, box, tile);
     } else if (buffer) {
       this.#copyOnDevice(tile, { buffer, offset: 0 }, length, runs);
     } else if (bytes) {
-      const copied = this.#gpu.read(tile, length, (data) => runs(copier(data, bytes)));
+      const rounded = halves && this.#rounded(halves, tile);
+      const copied = this.#gpu.read(rounded ?? tile, item * product(operand.tile), (piece, at) =>
+        runs(copier(piece, bytes, at)),
+      );
+      if (rounded) this.#gpu.release(rounded.buffer);
       // New memory is mapped at its first touch, which is better spent while the GPU works.
-      if (isWhole(box)) for (let at = 0; at < length; at += PAGE_BYTES) bytes[at] = 0;
+      if (isWhole(box)) for (let at = 0; at < bytes.length; at += PAGE_BYTES) bytes[at] = 0;
       await copied;
     }
+  }
+
+  /** A borrowed buffer with a tile's floats as float16. */
+  #rounded(pipeline: GPUComputePipeline, tile: Required<GPUBufferBinding>): GPUBufferBinding {
+    const buffer = this.#gpu.borrow(tile.size / 2, TENSOR);
+    const count = Math.ceil(tile.size / GROUP_BYTES);
+    const groups = [Math.min(count, GROUPS_ACROSS), Math.ceil(count / GROUPS_ACROSS)];
+    this.#gpu.dispatch(pipeline, [tile, { buffer }], groups);
+    return { buffer };
   }
 
   #locate(operand: Operand, start: Shape, { shape, view }: Value) {
@@ -137,6 +159,12 @@ type Place = { buffer: GPUBuffer; offset: number };
 const isWhole = ({ size, inValue, inTile }: Box) =>
   sameShape(size, inValue.shape) && sameShape(size, inTile.shape);
 
-function copier(from: Uint8Array, to: Uint8Array): Copy {
-  return (source, target, count) => to.set(from.subarray(source, source + count), target);
+/** Copies what a run shares with `piece`, which is the source's bytes from `start` on. */
+function copier(piece: Uint8Array, to: Uint8Array, start = 0): Copy {
+  return (source, target, count) => {
+    const [first, end] = [Math.max(source - start, 0), source + count - start];
+    if (first < end && first < piece.length) {
+      to.set(piece.subarray(first, end), target + first + start - source);
+    }
+  };
 }

@@ -2,7 +2,7 @@
 
 import type { Input, Port, Shape } from "wgconv";
 import { COPY_SRC, type Gpu, isBuffer, TENSOR } from "./gpu";
-import { ARRAYS } from "./shapes";
+import { ARRAYS, arrayKind } from "./shapes";
 
 /** The player's own copy of an input. It has one of `bytes`, `buffer` and `image`. */
 export interface Snapshot {
@@ -38,7 +38,7 @@ export async function snapshot(
     gpu.submit((encoder) => encoder.copyBufferToBuffer(data, 0, buffer, 0, buffer.size));
     return { buffer, shape };
   }
-  if (Array.isArray(data) || (ArrayBuffer.isView(data) && "length" in data)) {
+  if (Array.isArray(data) || arrayKind(data)) {
     return { bytes: new Uint8Array(converted(port, data as unknown[]).buffer), shape };
   }
   const kinds = `a ${ARRAYS[port.dtype].name}, { data, shape } or a GPUBuffer`;
@@ -59,12 +59,12 @@ export function releaseSnapshot(gpu: Gpu, { buffer, image }: Snapshot): void {
 function converted(port: Port, elements: unknown[]): { buffer: ArrayBuffer } {
   const { dtype } = port;
   const array = new ARRAYS[dtype](elements.length);
-  if (elements instanceof ARRAYS[dtype] && dtype !== "bool") {
+  const isFloat = dtype === "float32";
+  const kind = arrayKind(elements) ?? "Array";
+  if (isFloat ? kind.startsWith("Float") : kind === ARRAYS[dtype].name && dtype !== "bool") {
     array.set(elements as never);
     return array;
   }
-  const isFloat = dtype === "float32";
-  const kind = elements.constructor.name;
   // An array of integers is more likely to hold pixels, or the bits of halves, than such floats.
   if (isFloat && /int/i.test(kind)) throw wrongInput(port, `a Float32Array, got ${kind}`);
   for (const [i, element] of elements.entries()) {

@@ -70,7 +70,9 @@ export class PictureConverter {
     const image = new ImageData(width, height);
     const buffer = this.#gpu.borrow(image.data.length, TENSOR);
     this.#convert(target, box, tile, { buffer }, []);
-    const copied = this.#gpu.read({ buffer }, buffer.size, (pixels) => image.data.set(pixels));
+    const copied = this.#gpu.read({ buffer }, buffer.size, (piece, at) =>
+      image.data.set(piece, at),
+    );
     this.#gpu.release(buffer);
     await copied;
     target.context.putImageData(image, left, top);
@@ -116,9 +118,8 @@ export class PictureConverter {
     words.set([columns, rows, channels, top * down + left * across, across, down, deep], 24);
     const buffer = gpu.borrow(words.byteLength, UNIFORM);
     gpu.write({ buffer }, words);
-    const group = gpu.bindGroup(pipeline, [tile, pixels, { buffer }].entries());
     const groups = [Math.ceil(columns / WORKGROUP[0]), Math.ceil(rows / WORKGROUP[1]), 1];
-    gpu.send([gpu.recordPass([{ pipeline, group, groups }])]);
+    gpu.dispatch(pipeline, [tile, pixels, { buffer }], groups);
     gpu.release(buffer);
   }
 }

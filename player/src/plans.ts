@@ -2,7 +2,7 @@
 
 import type { Manifest, Port, Shape } from "wgconv";
 import { type Snapshot, wrongInput } from "./inputs";
-import { ARRAYS, byteLength, product, roundUp, sameShape, sides, withSides } from "./shapes";
+import { byteLength, itemBytes, product, roundUp, sameShape, sides, withSides } from "./shapes";
 import { coverWithWindows, type Route } from "./tiling";
 
 /** An array needs a plan for its very shape, and a picture takes the nearest. */
@@ -51,7 +51,7 @@ function wrongShape(port: Port, shapes: Shape[], given: Snapshot, tiled: boolean
   const wanted = shapes.map((shape) => `[${shape}] (${product(shape)} elements)`).join(" or ");
   const other = tiled ? ", or { data, shape } for another height and width" : "";
   const size = given.buffer?.size ?? given.bytes?.length ?? 0;
-  const count = size / ARRAYS[port.dtype].BYTES_PER_ELEMENT;
+  const count = size / itemBytes(port.dtype);
   const got = `${given.shape ? `shape [${given.shape}] with ` : ""}${count} elements`;
   return wrongInput(port, `shape ${wanted}${other}; got ${got}`);
 }

@@ -7,10 +7,13 @@ import { checkNames, releaseSnapshot, type Snapshot, snapshot } from "./inputs";
 import { type Context, resizeCanvas } from "./pictures";
 import { route } from "./plans";
 import type { LoadedProgram } from "./program";
-import { ARRAYS, byteLength, sides } from "./shapes";
+import { ARRAYS, arrayKind, byteLength, product, sides } from "./shapes";
 import type { Route } from "./tiling";
 
 type Options = RunOptions & { to?: "gpu" | Record<string, Destination> };
+
+const wrongOutput = (port: Port, expected: string) =>
+  new TypeError(`output "${port.name}": expected ${expected}`);
 
 export class Player implements Model {
   readonly manifest: Manifest;
@@ -75,9 +78,9 @@ export class Player implements Model {
     }
     await this.#compute(chosen, values, options);
     const results = this.outputs.map(({ name, dtype }, i) => {
-      const { bytes, buffer, shape = [] } = values[given.length + i];
-      const data = bytes ? new ARRAYS[dtype](bytes.buffer) : (buffer ?? destinations[i]);
-      return [name, { data, shape: [...shape], dtype }];
+      const { bytes, buffer, halves, shape = [] } = values[given.length + i];
+      const data = buffer ?? destinations[i] ?? new ARRAYS[dtype](bytes?.buffer as ArrayBuffer);
+      return [name, { data, shape: [...shape], dtype: halves ? "float16" : dtype }];
     });
     return Object.fromEntries(results);
   }
@@ -108,16 +111,28 @@ export class Player implements Model {
     if (to === "gpu") return { buffer: this.#gpu.create(size, TENSOR) };
     if (isBuffer(to)) {
       if (to.size >= size && to.usage & COPY_DST) return { buffer: to };
-      throw new TypeError(`output "${port.name}" needs ${size} bytes with the usage COPY_DST`);
+      throw wrongOutput(port, `a buffer of ${size} bytes with the usage COPY_DST`);
     }
-    const context = port.picture && (to.getContext?.("2d") as Context | null);
+    if (ArrayBuffer.isView(to)) return this.#placeInArray(port, product(shape), to);
+    const context = port.picture && (to?.getContext?.("2d") as Context | null);
     if (!context) {
       const canvas = port.picture ? ", a 2D canvas" : "";
-      throw new TypeError(`output "${port.name}" can go to "gpu"${canvas} or a GPUBuffer`);
+      throw wrongOutput(port, `"gpu", a typed array${canvas} or a GPUBuffer`);
     }
     const [height, width] = sides(port, shape);
     resizeCanvas(context, width, height);
     return { target: { ...(await this.#picturePort(index)), context } };
+  }
+
+  async #placeInArray(port: Port, length: number, array: ArrayBufferView): Promise<Value> {
+    const kinds = [ARRAYS[port.dtype].name, ...(port.dtype === "float32" ? ["Float16Array"] : [])];
+    const kind = arrayKind(array) ?? "";
+    if (!kinds.includes(kind) || Object(array).length !== length) {
+      throw wrongOutput(port, `a ${kinds.join(" or ")} of ${length} elements`);
+    }
+    const bytes = new Uint8Array(array.buffer as ArrayBuffer, array.byteOffset, array.byteLength);
+    if (kind === kinds[0]) return { bytes };
+    return { bytes, halves: await this.#program.pipeline(this.#program.source.halves) };
   }
 
   async #picturePort(index: number) {

@@ -17,8 +17,13 @@ export const ARRAYS = {
 
 export const product = (sizes: Shape) => sizes.reduce((a, b) => a * b, 1);
 
-export const byteLength = (dtype: DType, shape: Shape) =>
-  product(shape) * ARRAYS[dtype].BYTES_PER_ELEMENT;
+export const itemBytes = (dtype: DType) => ARRAYS[dtype].BYTES_PER_ELEMENT;
+
+export const byteLength = (dtype: DType, shape: Shape) => product(shape) * itemBytes(dtype);
+
+/** The name of a typed array's class, even if it comes from another frame. */
+export const arrayKind = (item: unknown): string | undefined =>
+  ArrayBuffer.isView(item) && "length" in item ? Object(item)[Symbol.toStringTag] : undefined;
 
 export const sameShape = (a: Shape, b: Shape) => `${a}` === `${b}`;
 

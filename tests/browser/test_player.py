@@ -103,7 +103,9 @@ def test_a_wrong_input_is_named(site, classifier):
         "{ input: new Uint8Array(2304) }": "expected a Float32Array, got Uint8Array",
         "{ input: 'cat.png' }": "or a picture that can be read",
         "{ input: ['1'] }": "values that float32 holds, got 1 at index 0",
-        "{ input: x }, { to: { output: new OffscreenCanvas(1, 1) } }": 'can go to "gpu" or a',
+        "{ input: x }, { to: { output: new OffscreenCanvas(1, 1) } }": "array or a GPUBuffer",
+        "{ input: x }, { to: { output: new Float32Array(9) } }": "or Float16Array of 10 elements",
+        "{ input: x }, { to: { output: new Int32Array(10) } }": "expected a Float32Array or",
     }
     calls = ", ".join(f"await failure(model.run({arguments}))" for arguments in cases)
     script = f"const model = await load(url), x = given.x; return [{calls}];"
@@ -203,6 +205,35 @@ def test_tiles_go_from_buffer_to_buffer(site, upscaler):
     """
     x = noise(1, 3, 19, 27)
     assert_close(site.script(upscaler, _READ + script, x=x), UPSCALER(x))
+
+
+def test_results_fill_the_callers_arrays_and_halves_are_rounded_to_nearest(site):
+    script = """
+    const model = await load(url), results = [];
+    for (const Kind of [Float32Array, Float16Array]) {
+      const output = new Kind(given.x.data.length + 1).subarray(1);
+      const result = (await model.run({ input: given.x }, { to: { output } })).output;
+      results.push(result.data === output && { ...result, data: output.slice() });
+    }
+    return results;
+    """
+    x = np.float32(noise(1, 600_001) * 2.0 ** (np.arange(600_001) % 50 - 30))  # Several pieces.
+    x[0, :8] = 65519, 65520, -np.inf, np.nan, 2049, 2051, 2**-25, 3 * 2**-25
+    floats, halves = site.script(site.export(nn.Flatten(), x.shape), script, x=x)
+    np.testing.assert_array_equal(floats, x, strict=True)
+    with np.errstate(over="ignore"):
+        np.testing.assert_array_equal(halves, np.float16(x), strict=True)
+
+
+@pytest.mark.slow
+def test_tiles_of_several_pieces_go_to_halves(site):
+    script = """
+    const to = { output: new Float16Array(given.x.data.length) };
+    return (await load(url)).run({ input: given.x }, { to });
+    """
+    x = noise(1, 3, 601, 777)
+    folder = site.export(nn.ReLU(), (1, 3, 512, 512), tiled=True)
+    np.testing.assert_array_equal(site.script(folder, script, x=x)["output"], np.float16(x.clip(0)))
 
 
 def test_a_canvas_and_a_video_frame_are_normalised_and_drawn_back(site, upscaler):

@@ -21,4 +21,4 @@ def test_every_variant_agrees_with_python(precision, tolerance, dawn_device, tmp
     names = [variant["name"] for variant in json.loads(path.read_bytes())["variants"]]
     assert len(names) > 2
     for name in names:
-        assert_close(*Replay(path, open_adapter(), name)(x), network(x), tolerance)
+        assert_close(Replay(path, open_adapter(), name)(x), network(x), tolerance)

@@ -52,6 +52,16 @@ def build(name: str, dtype: type, small: bool) -> tuple[onnx.ModelProto, np.ndar
     return to_onnx(getattr(networks, name)(shape), dtype), x
 
 
+def give_float32_ends(model: onnx.ModelProto) -> None:
+    """Cast a float16 model's input and output, as converters do that keep the types of those."""
+    graph, types = model.graph, onnx.TensorProto
+    (source,), (result,) = graph.input, graph.output
+    graph.node.insert(0, onnx.helper.make_node("Cast", ["x32"], [source.name], to=types.FLOAT16))
+    graph.node.append(onnx.helper.make_node("Cast", [result.name], ["y32"], to=types.FLOAT))
+    for port, name in ((source, "x32"), (result, "y32")):
+        port.name, port.type.tensor_type.elem_type = name, types.FLOAT
+
+
 def vit(side: int, width: int, heads: int, depth: int, dtype: type) -> onnx.ModelProto:
     """A vision transformer. ViT-B/16 has a side of 224, a width of 768, and 12 heads and blocks."""
     random = np.random.default_rng(0)

@@ -5,7 +5,6 @@ that is one step on whole tensors.
 """
 
 import json
-import math
 import re
 from itertools import pairwise
 from pathlib import Path
@@ -13,11 +12,16 @@ from pathlib import Path
 import numpy as np
 import wgpudawn
 
+from wgconv.rounding import ceil_div, round_up
+
 USAGE = wgpudawn.BufferUsage
 TENSOR = USAGE.STORAGE | USAGE.COPY_SRC | USAGE.COPY_DST
-# As in player/src/pacer.ts and executor.ts.
+STAGING = USAGE.MAP_READ | USAGE.COPY_DST
+# As in player/src/pacer.ts, gpu.ts and executor.ts.
 RAMP = (0, 8, 32)
+MOST_PIECES, PIECE_UNIT = 8, 1 << 20
 PAGE_BYTES = 4096
+GROUP_BYTES, GROUPS_ACROSS = 4096, 256
 
 
 def open_adapter():
@@ -45,9 +49,14 @@ def _limits(variant: dict) -> dict[str, int]:
 
 
 class Replay:
-    """A function from an export's input arrays to its output arrays."""
+    """A function from an export's input arrays to a new array with its first output.
 
-    def __init__(self, path: Path, adapter, variant: str | None = None) -> None:
+    With `halves` that is of float16, as when the player is given a new Float16Array to fill.
+    """
+
+    def __init__(
+        self, path: Path, adapter, variant: str | None = None, halves: bool = False
+    ) -> None:
         manifest = json.loads(path.read_bytes())
         self.variant = choose_variant(manifest, adapter, variant)
         self.device = adapter.request_device_sync(
@@ -71,12 +80,10 @@ class Replay:
         self.device.queue.submit([self.record(list(map(self._prepare, program["setup"])))])
         self.commands = list(map(self._prepare, self._step["dispatches"]))
         self._ahead = self._record_ramp()
-        self._staging = [
-            self.device.create_buffer(size=one["range"][2], usage=USAGE.MAP_READ | USAGE.COPY_DST)
-            for one in self._step["outputs"]
-        ]
+        self._rounding = self._pipeline(program["kernels"][program["halves"]]) if halves else None
+        self._borrowed = {}
 
-    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+    def __call__(self, *inputs: np.ndarray) -> np.ndarray:
         for operand in self._step["inputs"]:
             name, offset, _ = operand["range"]
             snapshot = inputs[operand["value"]].copy()
@@ -84,7 +91,7 @@ class Replay:
         for recorded in self._ahead:
             self.device.queue.submit([recorded])
         self._ahead = self._record_ramp()
-        return list(map(self._read, self._step["outputs"], self._staging))
+        return self._read(self._step["outputs"][0])
 
     def _record_ramp(self) -> list:
         parts = (self.commands[start:end] for start, end in pairwise((*RAMP, None)))
@@ -100,17 +107,43 @@ class Replay:
         compute.end()
         return encoder.finish()
 
-    def _read(self, operand: dict, staging) -> np.ndarray:
+    def _read(self, operand: dict) -> np.ndarray:
         name, offset, size = operand["range"]
-        encoder = self.device.create_command_encoder()
-        encoder.copy_buffer_to_buffer(self._buffers[name], offset, staging, 0, size)
-        self.device.queue.submit([encoder.finish()])
-        result = np.empty(math.prod(operand["shape"]), operand["dtype"])
-        result.view(np.uint8)[::PAGE_BYTES] = 0
-        staging.map_sync("READ")
-        result[:] = np.frombuffer(staging.read_mapped(copy=False), result.dtype, len(result))
-        staging.unmap()
-        return result.reshape(operand["shape"])
+        source, dtype = self._buffers[name], operand["dtype"]
+        if self._rounding:
+            source, offset, dtype = self._rounded(source, offset, size), 0, "float16"
+        result = np.empty(operand["shape"], dtype)
+        data = result.reshape(-1).view(np.uint8)
+        length = round_up(ceil_div(len(data), MOST_PIECES), PIECE_UNIT)
+        pieces = []
+        for start in range(0, len(data), length):
+            piece = data[start : start + length]
+            staging = self._borrow(start, round_up(len(piece), 4), STAGING)
+            encoder = self.device.create_command_encoder()
+            encoder.copy_buffer_to_buffer(source, offset + start, staging, 0, staging.size)
+            self.device.queue.submit([encoder.finish()])
+            pieces.append((piece, staging, staging.map_async("READ")))
+        data[::PAGE_BYTES] = 0
+        for piece, staging, mapped in pieces:
+            mapped.sync_wait()
+            piece[:] = np.frombuffer(staging.read_mapped(copy=False), np.uint8, len(piece))
+            staging.unmap()
+        return result
+
+    def _rounded(self, source, offset: int, size: int):
+        halves = self._borrow("halves", size // 2, TENSOR)
+        resources = {0: {"buffer": source, "offset": offset, "size": size}, 1: {"buffer": halves}}
+        count = ceil_div(size, GROUP_BYTES)
+        groups = min(count, GROUPS_ACROSS), ceil_div(count, GROUPS_ACROSS)
+        command = self._rounding, self._bind_group(self._rounding, resources), groups
+        self.device.queue.submit([self.record([command])])
+        return halves
+
+    def _borrow(self, key: int | str, size: int, usage: int):
+        """A buffer that later calls use again."""
+        if key not in self._borrowed:
+            self._borrowed[key] = self.device.create_buffer(size=size, usage=usage)
+        return self._borrowed[key]
 
     def _pipeline(self, code: str):
         compute = {"module": self.device.create_shader_module(code=code), "entry_point": "main"}
@@ -125,8 +158,9 @@ class Replay:
             block = self.device.create_buffer_with_data(data=np.uint32(words), usage=USAGE.UNIFORM)
             resources[binding] = {"buffer": block}
         pipeline = self._pipelines[dispatch["kernel"]]
+        return pipeline, self._bind_group(pipeline, resources), dispatch["groups"]
+
+    def _bind_group(self, pipeline, resources: dict):
         entries = [{"binding": binding, "resource": one} for binding, one in resources.items()]
-        group = self.device.create_bind_group(
-            layout=pipeline.get_bind_group_layout(0), entries=entries
-        )
-        return pipeline, group, dispatch["groups"]
+        layout = pipeline.get_bind_group_layout(0)
+        return self.device.create_bind_group(layout=layout, entries=entries)

@@ -1,16 +1,16 @@
 """Time exports beside onnxruntime's WebGPU provider, both with validation and robustness on.
 
-python -m tools.browser.speed [--small] [--precision fp16] [NETWORK...]
+python -m tools.browser.speed [--small] [--modes MODE...] [--settings SETTING...] [NETWORK...]
 
-A time is the least from an array on the host to an array on the host. onnxruntime has the best of
-its settings. An error is a share of the largest output of onnxruntime's CPU provider in fp32.
+A time is the least from an array on the host to a new array on the host, which is of one type on
+both sides. onnxruntime has the best of its settings. An error is a share of the largest output of
+onnxruntime's CPU provider in fp32.
 """
 
 import argparse
 import os
 import tempfile
 import time
-import timeit
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -22,14 +22,23 @@ from tools.benchmark.workers import Record, run_tasks
 from tools.browser import networks
 
 SETTINGS = ("NHWC", "NHWC capture", "NCHW capture")
-SECONDS = 0.25
+MODES = {
+    "fp32": ("fp32", "fp32"),
+    "fp16": ("fp16", "fp32"),
+    "fp16-results": ("fp16", "fp16"),
+}
+"""The precision of the network, and that of its result."""
+SECONDS = 0.15
 
 
 def measure(run: Callable[[], np.ndarray]) -> Iterator[Record]:
     yield {"output": np.float32(run())}
     end, times = time.perf_counter() + SECONDS, []
     while len(times) < 4 or time.perf_counter() < end:
-        times.append(timeit.timeit(run, number=1))
+        start = time.perf_counter()
+        result = run()
+        times.append(time.perf_counter() - start)
+        del result  # A page frees its arrays later, and not during the call.
     yield {"ms": 1e3 * min(times)}
 
 
@@ -41,25 +50,29 @@ def allow_f16() -> None:
     extras.set_instance_extras(backends=["Vulkan"], enable_toggles=["vulkan_enable_f16_on_nvidia"])
 
 
-def ours(name: str, precision: str, small: bool) -> Iterator[Record]:
+def ours(name: str, mode: str, small: bool) -> Iterator[Record]:
     import wgconv
     from tools.browser.replay import Replay, open_adapter
 
     allow_f16()
+    precision, results = MODES[mode]
     model, x = networks.build(name, np.float32, small)
     with tempfile.TemporaryDirectory() as folder:
         manifest = wgconv.export(model, folder, x.shape, precision=precision)
-        replay = Replay(manifest, open_adapter())
-    for record in measure(lambda: replay(x)[0]):
+        replay = Replay(manifest, open_adapter(), halves=results == "fp16")
+    for record in measure(lambda: replay(x)):
         yield record | {"setting": replay.variant["name"]}
 
 
-def theirs(name: str, precision: str, small: bool, setting: str) -> Iterator[Record]:
+def theirs(name: str, mode: str, small: bool, setting: str) -> Iterator[Record]:
     from tools.benchmark.sides import onnxruntime_webgpu as side
 
+    precision, results = MODES[mode]
     model, x = networks.build(name, side.FLOATS[precision], small)
+    if results != precision:
+        networks.give_float32_ends(model)
     inputs = {model.graph.input[0].name: x}
-    run = side.prepared(model.SerializeToString(), inputs, precision, setting, checks=True)
+    run = side.prepared(model.SerializeToString(), inputs, results, setting, checks=True)
     for record in measure(run):
         yield record | {"setting": setting}
 
@@ -77,30 +90,34 @@ def describe(record: Record, wanted: np.ndarray) -> str:
     if "failure" in record:
         return record["failure"]
     error = relative_error(record["output"], wanted)
-    return f"{record['ms']:.2f} ms ({record['setting']}, error {error:.0e})"
+    return f"{record['ms']:.3f} ms ({record['setting']}, error {error:.0e})"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("networks", nargs="*", default=networks.NAMES)
-    parser.add_argument("--precision", choices=("fp32", "fp16"), default="fp32")
+    parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES)
+    parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=SETTINGS)
     parser.add_argument("--small", action="store_true", help="sizes for a software adapter")
     options = parser.parse_args()
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
     tasks = []
     for name in options.networks:
-        case = name, options.precision, options.small
-        tasks += [partial(reference, name, options.small), partial(ours, *case)]
-        tasks += [partial(theirs, *case, setting) for setting in SETTINGS]
+        tasks.append(partial(reference, name, options.small))
+        for mode in options.modes:
+            tasks.append(partial(ours, name, mode, options.small))
+            tasks += [partial(theirs, name, mode, options.small, one) for one in options.settings]
     log = Path(tempfile.gettempdir(), "wgconv-browser-speed.log")
     records = run_tasks(tasks, 1 if options.small else len(tasks), 300, log)
     for name in options.networks:
-        right, own, *others = (next(records) for _ in range(2 + len(SETTINGS)))
-        best = min(others, key=lambda record: record.get("ms", np.inf))
-        ratio = best.get("ms", np.nan) / own.get("ms", np.nan)
-        own, best = (describe(record, right["output"]) for record in (own, best))
-        print(f"{name} {options.precision}: {ratio:.1f} times; wgconv {own}, onnxruntime {best}")
+        wanted = next(records)["output"]
+        for mode in options.modes:
+            own, *others = (next(records) for _ in range(1 + len(options.settings)))
+            best = min(others, key=lambda record: record.get("ms", np.inf))
+            ratio = best.get("ms", np.nan) / own.get("ms", np.nan)
+            own, best = (describe(record, wanted) for record in (own, best))
+            print(f"{name} {mode}: {ratio:.2f} times; wgconv {own}, onnxruntime {best}")
 
 
 if __name__ == "__main__":

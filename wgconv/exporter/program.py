@@ -38,6 +38,7 @@ class ProgramWriter:
         self._kernels = KernelTable(variant.capabilities)
         self._pictures = [self._picture_kernel("picture_input", port) for port in inputs]
         self._pictures += [self._picture_kernel("picture_output", port) for port in outputs]
+        self._halves = self._kernels.kernel("half_output", {}, {}).number
         self._input_count = len(inputs)
         self._buffers: dict[str, int] = {}
         self._derived: dict[Constant, WeightRange] = {}
@@ -55,6 +56,7 @@ class ProgramWriter:
             "setup": self._setup,
             "plans": self._plans,
             "pictures": self._pictures,
+            "halves": self._halves,
         }
         needs = {
             "name": self._variant.name,

@@ -23,14 +23,25 @@ export type Input = Elements | { data: Elements; shape: Shape } | ImageBitmapSou
 
 export type Canvas = HTMLCanvasElement | OffscreenCanvas;
 
-/** "gpu" is a new buffer, which is the caller's to destroy. A canvas takes the picture's size. */
-export type Destination = "gpu" | GPUBuffer | Canvas;
+/** A Float16Array, whether or not TypeScript's library has that name. */
+export type Halves = ArrayBufferView & { readonly [Symbol.toStringTag]: "Float16Array" };
+
+/**
+ * "gpu" is a new buffer, which is the caller's to destroy. A canvas takes the picture's size.
+ * An array has the result's length, and the port's type or Float16Array for floats.
+ */
+export type Destination = "gpu" | GPUBuffer | Canvas | TypedArray | Halves;
 
 export interface Result<Data = TypedArray> {
   data: Data;
   shape: Shape;
-  dtype: DType;
+  dtype: DType | "float16";
 }
+
+/** The results of a call that names destinations. Those that it does not name are arrays. */
+export type Placed<To> = {
+  [Name in keyof To]: Result<To[Name] extends "gpu" ? GPUBuffer : To[Name]>;
+} & Record<string, Result>;
 
 export interface Progress {
   loaded: number;
@@ -64,15 +75,15 @@ export interface Model {
   readonly variant: string;
 
   /** Inputs are read at the call, so they may change at once. Calls run in order. */
-  run(inputs: Record<string, Input>, options?: RunOptions): Promise<Record<string, Result>>;
   run(
     inputs: Record<string, Input>,
     options: RunOptions & { to: "gpu" },
   ): Promise<Record<string, Result<GPUBuffer>>>;
-  run(
+  run<To extends Record<string, Destination>>(
     inputs: Record<string, Input>,
-    options: RunOptions & { to: Record<string, Destination> },
-  ): Promise<Record<string, Result<TypedArray | GPUBuffer | Canvas>>>;
+    options: RunOptions & { to: To },
+  ): Promise<Placed<To>>;
+  run(inputs: Record<string, Input>, options?: RunOptions): Promise<Record<string, Result>>;
 
   /** Free the model's memory. Calls that are not done fail. */
   destroy(): void;
@@ -169,6 +180,8 @@ export interface Program {
   plans: Step[][];
   /** For each input and then each output, the kernel that converts a picture. */
   pictures: (number | null)[];
+  /** The kernel that rounds a result to float16. */
+  halves: number;
 }
 
 /** Dispatches that run once for each tile. */
