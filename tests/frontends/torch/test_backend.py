@@ -50,7 +50,7 @@ def test_one_export_serves_all_sizes_until_a_weight_changes(compiled, exports, d
         torch.testing.assert_close(fast(x), module(x))
         assert device.stats.dispatches > before
     assert len(exports) == 1
-    module[0].weight.data *= 2
+    module[0].weight.data[-1, -1, -1, -1] += 1
     torch.testing.assert_close(fast(x), module(x))
 
     with pytest.raises(wgconv.Error, match="no gradients"):
@@ -68,6 +68,25 @@ def test_modules_that_share_a_graph_keep_their_own_weights(compiled, exports):
         assert len(exports) == 2
         module[1].running_mean[2] = -1
         torch.testing.assert_close(compiled(module)(x), module(x))
+
+
+@pytest.mark.parametrize(
+    "weight",
+    [
+        lambda: torch.full((5, 7), torch.nan),
+        lambda: torch.zeros(9, 8)[1:, 1::2].T,
+        lambda: torch.zeros((), dtype=torch.bfloat16),
+    ],
+)
+def test_a_write_that_pytorch_does_not_count_is_seen_unless_freezing(weight):
+    from wgconv.frontends.torch.frozen import WeightStamp
+
+    tensor = weight()
+    watching, freezing = (WeightStamp(tensor, freezing) for freezing in (False, True))
+    assert watching.matches(tensor)
+    tensor.data[(-1,) * tensor.ndim] = 1
+    assert not watching.matches(tensor)
+    assert freezing.matches(tensor)
 
 
 def changes_its_input(x):

@@ -25,7 +25,7 @@ def compile_graph(
     mode: str | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> GraphRunner:
-    """`options` are those of `wgconv.load`. The modes of "max-autotune" turn `autotune` on."""
+    """`options` are those of `wgconv.load`, and "freezing". "max-autotune" turns `autotune` on."""
     extras.require("torch")
     return GraphRunner(graph, {"autotune": "max-autotune" in (mode or ""), **(options or {})})
 
@@ -34,7 +34,8 @@ class GraphRunner:
     """Runs a graph on the device, or in PyTorch once it has turned out that it cannot."""
 
     def __init__(self, graph: torch.fx.GraphModule, options: Mapping[str, Any]) -> None:
-        self._graph, self._options, self._roles = graph, options, Roles.of(graph)
+        self._graph, self._options, self._roles = graph, dict(options), Roles.of(graph)
+        self._freezing = bool(self._options.pop("freezing", False))
         self._versions: deque[FrozenGraph] = deque()
         self._is_refused = False
 
@@ -58,7 +59,7 @@ class GraphRunner:
         found = next((version for version in self._versions if version.serves(args)), None)
         if found is None:
             self._versions = deque((v for v in self._versions if v.is_current), _MOST_VERSIONS)
-            found = FrozenGraph(self._graph, self._roles, args, self._options)
+            found = FrozenGraph(self._graph, self._roles, args, self._options, self._freezing)
             self._versions.append(found)
         return found
 

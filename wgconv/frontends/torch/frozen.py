@@ -6,7 +6,7 @@ Such a graph takes everything as arguments: data, parameters, buffers, and its d
 from __future__ import annotations
 
 import weakref
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,8 +15,6 @@ import torch
 
 from wgconv.errors import ModelError
 from wgconv.frontends.torch.module import ExportedModule
-
-_SAMPLED_BYTES = 256
 
 
 @dataclass(frozen=True)
@@ -63,24 +61,34 @@ def _is_python_float(node: torch.fx.Node, example: torch.Tensor) -> bool:
 
 
 class WeightStamp:
-    """Tells whether a tensor is still the one, with the same values, that was exported."""
+    """Tells whether a tensor is still the one, with the same values, that was exported.
 
-    def __init__(self, tensor: torch.Tensor) -> None:
+    PyTorch counts no write through `.data` or NumPy, so only a comparison with a copy finds those.
+    With `freezing`, the user has promised that there are none.
+    """
+
+    def __init__(self, tensor: torch.Tensor, freezing: bool) -> None:
         self.tensor = weakref.ref(tensor)
-        # Writing through `.data` counts as no new version, so some of its bytes are watched too.
-        storage = torch.empty(0, dtype=torch.uint8, device=tensor.device)
-        storage = storage.set_(tensor.untyped_storage())
-        self._sample = storage[:: len(storage) // _SAMPLED_BYTES | 1]
-        self._view = self._sample.numpy() if tensor.is_cpu else None
-        self._state = self._state_of(tensor)
+        self._state, self._memory = _state_of(tensor), _memory_of(tensor)
+        self._copy = None if freezing else self._memory.clone()
 
     def matches(self, tensor: torch.Tensor) -> bool:
-        return self.tensor() is tensor and self._state == self._state_of(tensor)
+        if self.tensor() is not tensor or self._state != _state_of(tensor):
+            return False
+        return self._copy is None or bool(torch.equal(self._memory, self._copy))
 
-    def _state_of(self, tensor: torch.Tensor) -> Hashable:
-        sample = self._sample.numpy(force=True) if self._view is None else self._view
-        version = None if tensor.is_inference() else tensor._version
-        return tensor.data_ptr(), version, sample.tobytes()
+
+def _state_of(tensor: torch.Tensor) -> tuple[int, int | None]:
+    return tensor.data_ptr(), None if tensor.is_inference() else tensor._version
+
+
+def _memory_of(tensor: torch.Tensor) -> torch.Tensor:
+    """A view of the bytes from its first element to its last, in whole words where they are so."""
+    last = sum((size - 1) * step for size, step in zip(tensor.shape, tensor.stride(), strict=True))
+    start, size = (n * tensor.element_size() for n in (tensor.storage_offset(), last + 1))
+    storage = torch.empty(0, dtype=torch.uint8, device=tensor.device)
+    memory = storage.set_(tensor.untyped_storage())[start : start + size]
+    return memory if start % 8 or len(memory) % 8 else memory.view(torch.int64)
 
 
 class FrozenGraph:
@@ -92,10 +100,11 @@ class FrozenGraph:
         roles: Roles,
         args: Sequence[Any],
         options: Mapping[str, Any],
+        freezing: bool,
     ) -> None:
         _check_takeable(graph, [args[index] for index in (*roles.data, *roles.weights)])
         self._roles = roles
-        self._stamps = {index: WeightStamp(args[index]) for index in roles.weights}
+        self._stamps = {index: WeightStamp(args[index], freezing) for index in roles.weights}
         self._numbers = roles.numbers_in(args)
         dynamic = [dict.fromkeys(axes, torch.export.Dim.AUTO) for axes in roles.data.values()]
         self._module = ExportedModule(
@@ -114,8 +123,8 @@ class FrozenGraph:
     def serves(self, args: Sequence[Any]) -> bool:
         return (
             self._numbers == self._roles.numbers_in(args)
-            and all(stamp.matches(args[index]) for index, stamp in self._stamps.items())
             and not self._module.misfit(self._data(args))
+            and all(stamp.matches(args[index]) for index, stamp in self._stamps.items())
         )
 
     def __call__(self, args: Sequence[Any]) -> Any:
