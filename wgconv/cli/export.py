@@ -1,17 +1,22 @@
 """`wgconv export`: its options, and what it reports."""
 
 import json
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from wgconv.cli.run.options import parse_numbers, parse_scale
+from wgconv.cli.picture_options import (
+    Bgr,
+    Mean,
+    Scale,
+    Std,
+    parse_numbers,
+    parse_scale,
+    picture_option,
+)
 from wgconv.cli.shapes import parse_shape
 from wgconv.cli.terminal import printable
-
-_picture_option: Any = partial(typer.Option, rich_help_panel="Pictures")
 
 Shape = tuple[int, ...]
 
@@ -38,18 +43,12 @@ def export(
         list[str] | None,
         typer.Option(metavar="NAME", help="Stop at this value of the model. Repeat it for more."),
     ] = None,
-    mean: Annotated[
-        str, _picture_option(metavar="R,G,B", help="Subtracted from a picture's 0..1 values.")
-    ] = "0",
-    std: Annotated[
-        str | None, _picture_option(metavar="R,G,B", help="Divides them after that.")
-    ] = None,
-    scale: Annotated[
-        str, _picture_option(metavar="R,G,B", help="Or multiplies them: 1/std, or 255.")
-    ] = "1",
-    bgr: Annotated[bool, _picture_option("--bgr", help="The model takes blue first.")] = False,
+    mean: Mean = "0",
+    std: Std = None,
+    scale: Scale = "1",
+    bgr: Bgr = False,
     labels: Annotated[
-        Path | None, _picture_option(metavar="FILE", help="Names of classes: one a line, or JSON.")
+        Path | None, picture_option(metavar="FILE", help="Names of classes: one a line, or JSON.")
     ] = None,
 ) -> None:
     """Write a model for the browser, with its player and a page. It needs no GPU."""

@@ -25,6 +25,10 @@ def printable(message: str) -> str:
     return escaped(message, keep="\n\t")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" + ("" if count == 1 else "s")
+
+
 def note(text: str) -> None:
     """Tell of something that is no error, on standard error."""
     print(printable(f"note: {text}"), file=sys.stderr)

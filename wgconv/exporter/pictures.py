@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from wgconv.execution.pictures import channel_axis
 from wgconv.ir import FLOAT, Array, DType, Graph, Shape, Value
 
 Json = dict[str, Any]
 
-_CHANNELS = (1, 3, 4)
 _BYTE = np.dtype("uint8")
 _LUMA = (0.299, 0.587, 0.114, 0)
 _MOST_MASK_CLASSES = 256
@@ -66,14 +66,13 @@ def picture_axes(shape: Shape, last: bool | None = None) -> tuple[int, int, int]
 
     `last` is whether its channels come last, where that is known.
     """
-    if len(shape) not in (3, 4) or shape[:-3] not in ((), (1,)):
+    channels = channel_axis(shape, last)
+    if channels is None or shape[:-3] not in ((), (1,)):
         return None
-    first, middle, final = range(len(shape) - 3, len(shape))
     if last is None and len(shape) == 3 and shape[0] == 1 and shape[1] != shape[2]:
         return None  # More likely one sequence, such as a spectrogram, than a grey picture.
-    if not last and shape[first] in _CHANNELS:
-        return middle, final, first
-    return (first, middle, final) if last is not False and shape[final] in _CHANNELS else None
+    rows, columns = (axis for axis in range(len(shape))[-3:] if axis != channels)
+    return rows, columns, channels
 
 
 def describe_ports(

@@ -207,6 +207,15 @@ def test_an_animation_of_odd_size_becomes_a_video(models):
     np.testing.assert_allclose(frames[1].to_ndarray(format="rgb24")[8, 8], [0, 0, 255], atol=4)
 
 
+@pytest.mark.parametrize("target", [(), ("-o", "top.csv"), ("-o", "out.mp4")])
+def test_a_classifier_refuses_a_video_and_asks_for_no_other_output(target, models):
+    body = "{ p = GlobalAveragePool (x)  y = Flatten (p) }"
+    model = onnx.save(models, f"(float[1, 3, h, w] x) => (float[1, 3] y) {body}")
+    message = refusal(model, save_video("in.mkv"), *target)
+    assert "to classify frames" in message
+    assert "-o" not in message
+
+
 def test_a_folder_of_videos_goes_on_past_those_that_are_damaged(doubler):
     whole = Path(save_video("good.mkv", times=range(0, 4000, 40), codec="ffv1")).read_bytes()
     Path("cut.mkv").write_bytes(whole[: len(whole) // 2])

@@ -54,7 +54,7 @@ def test_identical_cards_are_told_apart_by_index(monkeypatch):
     monkeypatch.setattr(WgpuEngine, "list_adapters", lambda opengl: [] if opengl else present)
     assert [choose_adapter(name).index for name in (0, 1, "1", "4090")] == [0, 1, 1, 0]
     for beyond in (2, "4", -1):
-        with pytest.raises(wgconv.DeviceError, match=r"no adapter matches.* 1: RTX"):
+        with pytest.raises(wgconv.DeviceError, match=r"no adapter has the index.* 1: RTX"):
             choose_adapter(beyond)
 
 
@@ -99,7 +99,7 @@ def test_every_name_of_an_adapter_means_one_device(wgpu_device):
 
 
 def test_an_unknown_adapter_lists_those_present(wgpu_device, monkeypatch):
-    with pytest.raises(wgconv.DeviceError, match="name: no adapter matches 'abacus'") as error:
+    with pytest.raises(wgconv.DeviceError, match=r"^no adapter matches 'abacus'") as error:
         wgconv.Device("abacus")
     assert wgpu_device.name in str(error.value)
     monkeypatch.setenv("WGCONV_DEVICE", "abacus")

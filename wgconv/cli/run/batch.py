@@ -15,7 +15,7 @@ from wgconv.cli.run.classes import Prediction
 from wgconv.cli.run.runner import Outcome, Runner
 from wgconv.cli.run.tables import read_table, write_table
 from wgconv.cli.run.tasks import FileTask
-from wgconv.cli.terminal import printable, progress_bars, report
+from wgconv.cli.terminal import counted, printable, progress_bars, report
 
 Outcomes = Generator[Outcome, None, None]
 
@@ -68,7 +68,7 @@ def run_batch(
         rows = [prediction for predictions in found.values() for prediction in predictions]
         if table and rows and (finished or skip_existing):
             write_table(table, [*earlier, *rows])
-            print(printable(f"{len(rows)} predictions -> {table}"))
+            print(printable(f"{counted(len(rows), 'prediction')} -> {table}"))
     skipped = len(tasks) - len(waiting)
     if len(tasks) > 1 or skipped:
         counts = f"{len(waiting) - failures} done, {failures} failed"

@@ -7,11 +7,19 @@ from typing import Annotated, Any, Literal
 import typer
 
 from wgconv import extras
-from wgconv.cli.run.options import RunOptions, parse_budget, parse_numbers, parse_scale, parse_size
+from wgconv.cli.picture_options import (
+    Bgr,
+    Mean,
+    Scale,
+    Std,
+    parse_numbers,
+    parse_scale,
+    picture_option,
+)
+from wgconv.cli.run.options import RunOptions, parse_budget, parse_size
 
 _USUAL_TOP = 5
 
-_picture_option: Any = partial(typer.Option, rich_help_panel="Pictures")
 _class_option: Any = partial(typer.Option, rich_help_panel="Classifiers and segmenters")
 _video_option: Any = partial(typer.Option, rich_help_panel="Video")
 _device_option: Any = partial(typer.Option, rich_help_panel="Device")
@@ -41,29 +49,23 @@ def run(
     skip_existing: Annotated[
         bool, typer.Option("--skip-existing", help="Resume: leave out files that have a result.")
     ] = False,
-    mean: Annotated[
-        str, _picture_option(metavar="R,G,B", help="Subtracted from a picture's 0..1 values.")
-    ] = "0",
-    std: Annotated[
-        str | None, _picture_option(metavar="R,G,B", help="Divides them after that.")
-    ] = None,
-    scale: Annotated[
-        str, _picture_option(metavar="R,G,B", help="Or multiplies them: 1/std, or 255.")
-    ] = "1",
+    mean: Mean = "0",
+    std: Std = None,
+    scale: Scale = "1",
     size: Annotated[
-        str | None, _picture_option(metavar="WxH", help="Resize pictures to this first.")
+        str | None, picture_option(metavar="WxH", help="Resize pictures to this first.")
     ] = None,
     crop: Annotated[
         bool | None,
-        _picture_option(
+        picture_option(
             "--crop/--no-crop",
             help="Keep the proportions and take the centre, as is the default for top classes.",
         ),
     ] = None,
-    bgr: Annotated[bool, _picture_option("--bgr", help="The model takes blue first.")] = False,
+    bgr: Bgr = False,
     white: Annotated[
         float | None,
-        _picture_option(metavar="LEVEL", help="The level of white, if it is not the usual one."),
+        picture_option(metavar="LEVEL", help="The level of white, if it is not the usual one."),
     ] = None,
     top: Annotated[
         int | None, _class_option(metavar="K", min=1, help="How many classes to report (5).")

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from wgconv.builder import Builder
 from wgconv.cli.pictures.frames import Size
 from wgconv.execution.network import Port
+from wgconv.execution.pictures import PICTURE_CHANNELS, channel_axis
 from wgconv.ir import Array, Shape, Value
 
-PICTURE_CHANNELS = (1, 3, 4)
 ANY_SIZE = (None, None)
 
 
@@ -29,17 +29,13 @@ class PictureLayout:
         """The layout of an input, if it can take a picture."""
         if port.shape is None:
             return PictureLayout()
-        if len(port.shape) not in (3, 4):
+        sizes = [size if isinstance(size, int) else None for size in port.shape]
+        axis, batched = channel_axis(port.shape), len(sizes) == 4
+        if axis is None and not (batched and sizes[1] is None):
             return None
-        first, middle, last = (size if isinstance(size, int) else None for size in port.shape[-3:])
-        batched = len(port.shape) == 4
-        if first in PICTURE_CHANNELS:
-            return PictureLayout(first, (last, middle), False, batched)
-        if last in PICTURE_CHANNELS:
-            return PictureLayout(last, (middle, first), True, batched)
-        if first is None and batched:
-            return PictureLayout(3, (last, middle))
-        return None
+        channels_last = axis == len(sizes) - 1
+        channels = sizes.pop(1 if axis is None else axis) or 3
+        return PictureLayout(channels, (sizes[-1], sizes[-2]), channels_last, batched)
 
     def shape(self, size: Size) -> Shape:
         """The shape of the input for a picture of this size."""

@@ -14,12 +14,13 @@ from wgconv.cli.pictures.transparency import bleed, with_transparency_of
 from wgconv.cli.run import masks
 from wgconv.cli.run.inference import Inference, all_finite
 from wgconv.cli.run.inputs import Arguments
-from wgconv.cli.run.layout import ANY_SIZE, PICTURE_CHANNELS, PictureLayout
+from wgconv.cli.run.layout import ANY_SIZE, PictureLayout
 from wgconv.cli.run.padding import Padding, find_padding, find_scaling
 from wgconv.cli.run.preprocessing import PixelOutput
 from wgconv.errors import ModelError
 from wgconv.execution.composition import without_declared_shapes
 from wgconv.execution.network import Progress
+from wgconv.execution.pictures import PICTURE_CHANNELS
 from wgconv.ir import FLOAT, Array, DType, Shape
 from wgconv.ir.types import element_type
 

@@ -30,6 +30,11 @@ from wgconv.ir import Array
 if TYPE_CHECKING:
     from wgconv.cli.run.rendering import Renderer, RenderPlan
 
+_NO_FRAMES_OUT = (
+    "a video needs a model that gives a picture or a mask, and this one does not: "
+    "to classify frames, save them as pictures"
+)
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -140,8 +145,13 @@ class Runner:
 
         source, *others = task.sources
         target = task.target and self._target(task, result_suffix(source))
+        if all(port.shape is not None and len(port.shape) < 3 for port in self._network.outputs):
+            raise ValueError(_NO_FRAMES_OUT)
         if target is None or not container_for(target):
-            raise ValueError("a video goes to a video: name one, such as out.mp4, with -o")
+            raise ValueError(
+                "a video goes only to a video: if the model gives a picture or a mask, "
+                "name one, such as out.mp4, with -o"
+            )
         if others or len(self._network.inputs) > 1:
             raise ValueError("a video needs a model with one input")
         plans: list[RenderPlan] = []
@@ -149,7 +159,9 @@ class Runner:
         def transform(frame: Frame) -> Frame:
             if not plans:  # All frames have one size.
                 self._note_resizing(task, (frame,))
-                plans.append(self._required_plan((frame,)))
+                plans.append(self._renderer.plan((frame,)))
+                if plans[0].output is None:
+                    raise ValueError(_NO_FRAMES_OUT)
             return self._renderer.render((frame,), plans[0], None)
 
         codec, quality = self._options.codec, self._options.quality

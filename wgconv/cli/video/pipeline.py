@@ -16,7 +16,7 @@ from av.container import OutputContainer
 
 from wgconv.cli.files import replacing
 from wgconv.cli.pictures.frames import Frame
-from wgconv.cli.terminal import TaskProgress
+from wgconv.cli.terminal import TaskProgress, counted
 from wgconv.cli.video.containers import container_for
 from wgconv.cli.video.read import VideoReader, VideoSegment
 from wgconv.cli.video.write import VideoWriter, choose_encoder
@@ -67,7 +67,7 @@ def transform_video(
             write.result()
         assert writer is not None
         writer.finish()
-    return f"{writer.shown_size[0]}x{writer.shown_size[1]}, {done} frames"
+    return f"{writer.shown_size[0]}x{writer.shown_size[1]}, {counted(done, 'frame')}"
 
 
 def _ahead(segments: Iterator[VideoSegment], thread: ThreadPoolExecutor) -> Iterator[VideoSegment]:

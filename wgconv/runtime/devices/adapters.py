@@ -88,6 +88,7 @@ def _choose(name: str | int | None) -> AdapterInfo:
                 return adapter
     if not wanted or not present:
         raise DeviceError(NO_DRIVER)
-    argument = "name" if given else "WGCONV_DEVICE"
+    origin = "" if given else "WGCONV_DEVICE: "
+    problem = f"has the index {wanted}" if by_index else f"matches {wanted!r}"
     listed = "; ".join(f"{adapter.index}: {adapter}" for adapter in present)
-    raise UnsupportedOnDeviceError(f"{argument}: no adapter matches {wanted!r}. Present: {listed}")
+    raise UnsupportedOnDeviceError(f"{origin}no adapter {problem}. Present: {listed}")
