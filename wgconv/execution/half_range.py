@@ -25,7 +25,7 @@ class HalfRangeCheck:
             if read_back and isinstance(item, Tensor) and item.dtype == FLOAT:
                 item = item.numpy()
             if isinstance(item, np.ndarray) and port.dtype.kind == "f" and not port.on_host:
-                self._peaks[port.name] = Task(largest_finite, item)
+                self._peaks[port.name] = Task(largest_finite, item, postponed=True)
         self.exempt: Collection[str] = ()
         """The inputs that turn out to stay float32."""
 

@@ -57,9 +57,10 @@ _DEVICE_TOGGLES_OFF = ("timestamp_quantization",)
 _STDERR = 2
 _FOREVER = 2**64 - 1
 # Dawn talks to the driver only during a submission, and the GPU idles until that ends. So a long
-# run goes in several, each of which keeps the GPU busy while the next and larger one is made.
-_FIRST_BATCH = 12
-_BATCH_GROWTH = 4
+# run goes in several, each of which keeps the GPU busy while the next and larger one is made. That
+# takes about half as long for a dispatch as a small one runs.
+_FIRST_BATCH = 6
+_BATCH_GROWTH = 2
 _TRIM_SECONDS = 1.0
 _TRIM_PAUSE_SECONDS = 0.001
 
@@ -190,7 +191,7 @@ class DawnEngine(Engine):
 
     def record_ahead(self, commands: Sequence[Command]) -> Callable[[], Recording]:
         batches, start, size = [], 0, _FIRST_BATCH
-        while len(commands) - start > 2 * size:
+        while len(commands) - start > 3 * size // 2:
             batches.append(commands[start : start + size])
             start, size = start + size, size * _BATCH_GROWTH
         return self._begin([*batches, commands[start:]], lib.wgpuCommandBufferRelease)
