@@ -92,10 +92,10 @@ class QuantizedConstant(Constant):
         for old in self.varies_along():
             new = places.get((math.prod(self.shape[:old]), self.shape[old]))
             if new is None:
-                return super().reshaped(shape)
+                return Constant.reshaped(self, shape)
             grid[new], block[new] = self.scale.shape[old], self.block[old]
         if not shape:
-            return super().reshaped(shape)
+            return Constant.reshaped(self, shape)
         return self._like(self.integers.reshaped(shape), lambda c: c.reshaped((*grid,)), block)
 
     def transposed(self, order: Shape) -> QuantizedConstant:
@@ -109,7 +109,7 @@ class QuantizedConstant(Constant):
         """It stays quantised if the region starts where blocks do."""
         region += whole(self.shape[len(region) :])
         if not all(region) or any(region[a].start % self.block[a] for a in self.varies_along()):
-            return super().cropped(region)
+            return Constant.cropped(self, region)
         axes = zip(region, self.block, strict=True)
         blocks = tuple(range(span.start // size, ceil_div(span.stop, size)) for span, size in axes)
         return self._like(self.integers.cropped(region), lambda c: c.cropped(blocks), self.block)
