@@ -92,8 +92,8 @@ def test_a_unet_in_tiles_is_exact_and_pads_odd_sizes_with_their_edges(site, tmp_
 def test_without_a_shape_small_pictures_have_a_plan_of_their_own(site):
     network = networks.upscaler()
     folder = site.export(network, tiled=True)
-    calls = [{"input": noise(1, 3, *sides)} for sides in [(64, 63), (65, 30), (300, 257)]]
-    assert len(json.loads((folder / "model.json").read_text())["tiling"]["padded"]) == 2
+    calls = [{"input": noise(1, 3, *sides)} for sides in [(64, 63), (65, 30), (9, 129), (300, 257)]]
+    assert len(json.loads((folder / "model.json").read_text())["tiling"]["padded"]) == 3
     assert_agrees(site, folder, network, *calls)
 
 

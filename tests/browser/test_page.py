@@ -72,6 +72,47 @@ def test_a_mask_is_saved_in_the_colours_of_its_classes(page, site):
     assert set(page.locator("li span:first-child").all_text_contents()) == {"sky", "land"}
 
 
+def detector(folder, tables):
+    """A model that gives these outputs for any picture of 64×32."""
+    outputs = ", ".join(f"float[] {name}_out" for name in tables)
+    sums = "  ".join(f"{name}_out = Add ({name}, zero)" for name in tables)
+    text = f"""(float[1, 3, 32, 64] x) => ({outputs}) {{
+        most = ReduceMax <keepdims = 0> (x)  zero = Sub (most, most)  {sums} }}"""
+    return onnx.save(folder, text, **{name: np.float32([one]) for name, one in tables.items()})
+
+
+def detector_outputs(form):
+    """A cat, a repeat of it, and a dog in the same place, among faint candidates."""
+    count = 3 * (32 + 8 + 2) if form == "objectness" else 100
+    centres = np.tile([50.0, 20, 6, 4], (count, 1))
+    centres[:3] = [16, 8, 16, 8], [17, 8, 16, 8], [16, 8, 16, 8]
+    corners = np.hstack([centres[:, :2] - centres[:, 2:] / 2, centres[:, :2] + centres[:, 2:] / 2])
+    scores = np.full((count, 3), 0.01)
+    scores[[0, 1, 2], [2, 2, 1]] = 0.9, 0.8, 0.6
+    shares = centres / [64, 32, 64, 32]
+    with_nothing = np.c_[scores, 1 - scores.sum(1)]
+    return {
+        "classes": {"y": np.hstack([centres, scores]).T},
+        "objectness": {"y": np.c_[centres, np.full(count, 0.9), scores / 0.9]},
+        "best": {"y": np.c_[corners, scores.max(1), scores.argmax(1)]},
+        "softmax": {"logits": np.log(with_nothing) + 5, "boxes": shares},
+        "sigmoid": {"boxes": corners, "logits": np.log(scores / (1 - scores)).T},
+    }[form]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", ["classes", "objectness", "best", "softmax", "sigmoid"])
+def test_a_detectors_boxes_are_saved_in_the_pictures_pixels(page, site, tmp_path, form):
+    model = detector(tmp_path, detector_outputs(form))
+    folder = site.export(model, labels=["bird", "dog", "cat"])
+    try_picture(page, site, folder, np.zeros((96, 128, 3), np.uint8))
+    found = json.loads(saved(page).path().read_text())
+    assert [(one["label"], round(one["score"], 4), one["box"]) for one in found] == [
+        ("cat", 0.9, [16, 12, 48, 36]),
+        ("dog", 0.6, [16, 12, 48, 36]),
+    ]
+
+
 def test_other_models_show_their_ports_as_text_and_a_time(page, site):
     model = onnx.parse("(int32[2] a) => (int32[2] b) { b = Neg (a) }")
     model.graph.input[0].name = model.graph.node[0].input[0] = MARKUP

@@ -16,6 +16,7 @@ from tests.cli.invoke import invoke
 from tests.compare import noise
 from tests.frontends.onnx import models as onnx
 from wgconv import nn
+from wgconv.exporter.tasks import task
 
 SUM = "(float[n, k] a, float[m, 1] b) => (float[] y) { y = Add (a, b) }"
 
@@ -74,6 +75,24 @@ def test_an_unknown_operator_is_refused_with_the_outputs_before_it(tmp_path, fol
     text = "(float[6] x) => (float[] y) { scores = Relu (x)  [odd] y = Unheard (scores) }"
     with pytest.raises(wgconv.ModelError, match=r"(?s)'odd'.*outputs=\['scores'\]"):
         wgconv.export(onnx.save(tmp_path, text), folder)
+
+
+@pytest.mark.parametrize(
+    ("shapes", "scores"),
+    [
+        ([(1, 84, 8400)], "classes"),
+        ([(1, 25200, 85)], "objectness"),
+        ([(1, 300, 6)], "best"),
+        ([(1, 100, 92), (1, 100, 4)], 0),
+        ([(1, 1601, 768)], None),
+        ([(1, 400, 4)], None),
+    ],
+    ids=["YOLOv8", "YOLOv5", "YOLOv10", "DETR", "tokens", "no scores"],
+)
+def test_a_detector_is_known_by_the_shapes_of_its_outputs(shapes, scores):
+    picture = {"shapes": [(1, 3, 640, 640)], "picture": {"axes": (2, 3, 1)}}
+    outputs = [{"name": "", "dtype": "float32", "shapes": [s], "picture": None} for s in shapes]
+    assert (task([picture], outputs, None) or {}).get("scores") == scores
 
 
 def test_a_layer_in_python_is_refused(folder):

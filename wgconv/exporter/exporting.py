@@ -8,10 +8,11 @@ from pathlib import Path
 
 from wgconv.errors import ModelError
 from wgconv.execution.network import PRECISIONS, Network
-from wgconv.exporter import pictures
+from wgconv.exporter import pictures, tasks
 from wgconv.exporter.folder import ExportFolder
 from wgconv.exporter.graphs import InputShapes, load_for_export, shape_sets, static_graph
-from wgconv.exporter.program import Json, ProgramWriter
+from wgconv.exporter.pictures import Json
+from wgconv.exporter.program import ProgramWriter
 from wgconv.exporter.tiling import plan_tiles
 from wgconv.exporter.variants import VARIANTS, WrittenProgram, distinct
 from wgconv.exporter.weights import WeightPacker
@@ -62,7 +63,7 @@ def export(
         graphs = [static_graph(model, one) for one in shape_sets(model.inputs, shapes)]
         padded, tiling = [], None
     ports = pictures.describe_ports(graphs, colours)
-    task = pictures.task(*ports, labels)
+    task = tasks.task(*ports, labels)
 
     with ExportFolder(Path(folder)) as target:
         weights = WeightPacker(target)

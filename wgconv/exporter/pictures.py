@@ -1,4 +1,4 @@
-"""Which of a model's ports hold pictures, how their colours are scaled, and what the model does."""
+"""Which of a model's ports hold pictures, and how their colours are scaled."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ Json = dict[str, Any]
 
 _BYTE = np.dtype("uint8")
 _LUMA = (0.299, 0.587, 0.114, 0)
-_MOST_MASK_CLASSES = 256
 
 
 @dataclass(frozen=True)
@@ -124,37 +123,3 @@ def _picture(axes: Sequence[int], matrix: Array, offset: Array) -> Json:
 def _port(name: str, values: Sequence[Value], picture: Json | None) -> Json:
     shapes = [[int(size) for size in value.shape] for value in values]
     return {"name": name, "dtype": values[0].dtype.name, "shapes": shapes, "picture": picture}
-
-
-def task(
-    inputs: Sequence[Json], outputs: Sequence[Json], labels: Sequence[str] | None
-) -> Json | None:
-    """What the page shows of a model of one picture: a picture, else a mask, else classes."""
-    if isinstance(labels, str):
-        raise TypeError(f"expected a list of names for labels, got {labels!r}")
-    if len(inputs) != 1 or not inputs[0]["picture"]:
-        return None
-    rows, _, channels = inputs[0]["picture"]["axes"]
-    kinds = [_kind(port, channels > rows, len(inputs[0]["shapes"][0]), labels) for port in outputs]
-    for kind in ("picture", "mask", "classes"):
-        for index, (found, classes) in enumerate(kinds):
-            if found == kind:
-                if labels is not None and classes > 1 and classes != len(labels):
-                    raise ValueError(f"the model has {classes} classes, and {len(labels)} labels")
-                return {"kind": kind, "output": index}
-    return None
-
-
-def _kind(port: Json, last: bool, rank: int, labels: Sequence[str] | None) -> tuple[str, int]:
-    """What an output is, and how many classes it scores."""
-    shape, is_float = port["shapes"][0], port["dtype"] == "float32"
-    sizes = [size for size in shape if size != 1]
-    if len(sizes) <= 1:
-        return "classes" if is_float or port["dtype"] == "uint8" else "", max(sizes, default=1)
-    if port["picture"] and len(shape) == rank and labels is None:
-        return "picture", 0
-    if len(sizes) == 2 and (len(shape) == rank or not is_float):
-        return "mask", 1  # The class of each pixel, or the score of one class.
-    classes = sizes[-1 if last else 0]
-    is_mask = len(sizes) == 3 and len(shape) == rank and classes <= _MOST_MASK_CLASSES
-    return "mask" if is_mask else "", classes

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
 from wgconv.exporter.kernels import KernelTable
+from wgconv.exporter.pictures import Json
 from wgconv.exporter.steps import PlayedOperand, PlayedStep, played_steps
 from wgconv.exporter.variants import BINDING_BYTES, BUFFER_BYTES, Variant, WrittenProgram
 from wgconv.exporter.weights import WeightPacker, WeightRange, unshaped
@@ -19,8 +20,6 @@ from wgconv.planning.compiled import compile_graph
 from wgconv.planning.config import LoweringConfig
 from wgconv.planning.lowering import lower
 from wgconv.planning.schedule import Allocation, Schedule, StoredConstant
-
-Json = dict[str, Any]
 
 
 class ProgramWriter:

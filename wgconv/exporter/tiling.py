@@ -136,11 +136,11 @@ def _described(
 
 
 def _padded_graphs(graph_at: GraphAt, growth: Growth, tile: Sides, room: int) -> dict[Sides, Graph]:
-    """By the largest picture that each takes: a quarter of a large tile's side, and a tile."""
+    """By the largest picture that each takes: a quarter and a half of a tile's side, and a tile."""
     periods = min(tile) // growth.period
-    small = growth.longer(tile, periods // 4 - periods)
+    smaller = (growth.longer(tile, periods // share - periods) for share in (4, 2))
     graphs = {}
-    for sides in [small, tile] if min(small) >= _LEAST_PADDED_SIDE else [tile]:
+    for sides in [*(one for one in smaller if min(one) >= _LEAST_PADDED_SIDE), tile]:
         try:
             graph = with_borders(graph_at(growth.longer(sides, room)), growth, room)
         except ValueError:

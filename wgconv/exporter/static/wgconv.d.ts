@@ -103,8 +103,7 @@ export interface Manifest {
   precision: "fp32" | "fp16";
   inputs: Port[];
   outputs: Port[];
-  /** What the model makes of a picture, and in which of its outputs. */
-  task: { kind: "picture" | "mask" | "classes"; output: number } | null;
+  task: Task | null;
   labels: string[] | null;
   tiling: Tiling | null;
   weights: WeightFile[];
@@ -112,6 +111,23 @@ export interface Manifest {
   variants: Variant[];
   /** A digest of index.html, by which the next export knows whether it was edited. */
   page: string;
+}
+
+/** What a model makes of a picture, and in which of its outputs. */
+export type Task = { kind: "picture" | "mask" | "classes"; output: number } | BoxesTask;
+
+/** Along `axis` the output has candidates, each of which begins with four numbers for its box. */
+export interface BoxesTask {
+  kind: "boxes";
+  output: number;
+  axis: number;
+  /**
+   * The output with the scores of the classes, or what follows each box: those scores, one for any
+   * object and then those, or the best score and its class.
+   */
+  scores: number | "classes" | "objectness" | "best";
+  /** How many scores follow. */
+  classes: number;
 }
 
 export interface Port {
