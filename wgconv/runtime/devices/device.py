@@ -85,7 +85,7 @@ class Device:
         self._uniforms = Uniforms(engine, alignment, largest)
         seconds = float(max_submit_ms) / 1000
         self._queue = Queue(engine, self._uniforms, self.stats, seconds, self.cpu)
-        spare, chunk = (32 * _MIB, 4 * _MIB) if self.cpu else (256 * _MIB, 16 * _MIB)
+        spare, chunk = (32 * _MIB, 8 * _MIB) if self.cpu else (256 * _MIB, 64 * _MIB)
         self._allocator = Allocator(engine, self._queue, self.stats, self._lock, spare)
         self._transfers = Transfers(
             engine, self._queue, self._allocator, self.stats, min(chunk, largest)

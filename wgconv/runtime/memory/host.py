@@ -21,21 +21,24 @@ _spare_blocks: deque[Array] = deque(maxlen=1)
 
 def copy(array: Array, start: int, flat: Array, into_array: bool) -> None:
     """Copy between `flat` and the elements of `array` from `start` on, in row-major order."""
-    for running in start_copy(array, start, flat, into_array):
-        running.result()
-
-
-def start_copy(array: Array, start: int, flat: Array, into_array: bool) -> list[Task[None]]:
-    """The same, by tasks whose results must be asked for. A small copy is made at once."""
+    if flat.size == array.size and flat.nbytes < 2 * _BYTES_PER_WORKER:
+        if into_array:
+            array[...] = flat.reshape(array.shape)
+        else:
+            flat.reshape(array.shape)[...] = array
+        return
     threads = min(WORKERS, flat.nbytes // _BYTES_PER_WORKER)
     if threads < 2:
         _copy(array, start, flat, into_array)
-        return []
+        return
     step = ceil_div(flat.size, threads)
-    return [
+    copies = [
         Task(_copy, array, start + at, flat[at : at + step], into_array)
-        for at in range(0, flat.size, step)
+        for at in range(step, flat.size, step)
     ]
+    _copy(array, start, flat[:step], into_array)
+    for running in copies:
+        running.result()
 
 
 def _copy(array: Array, start: int, flat: Array, into_array: bool) -> None:

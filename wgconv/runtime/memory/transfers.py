@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from wgconv.rounding import ceil_div, round_up
+from wgconv.rounding import round_up
 from wgconv.runtime.engines.base import Engine
 from wgconv.runtime.engines.commands import MAP_READ, MAP_WRITE, Command, Copy
 from wgconv.runtime.memory import host
@@ -21,23 +20,8 @@ from wgconv.runtime.scheduling.queue import Queue
 from wgconv.runtime.scheduling.replay import Replay
 from wgconv.runtime.scheduling.stats import Stats
 from wgconv.runtime.support.checks import Array
-from wgconv.runtime.support.tasks import Task
 
-# More than this goes in chunks, so that the host copies one while the device copies another.
-_WHOLE_BYTES = 1 << 22
-_CHUNKS_AT_ONCE = 4
-
-
-@dataclass(eq=False, slots=True)
-class _Chunk:
-    """Some elements of a tensor, on their way through a staging buffer."""
-
-    stage: StagingBuffer
-    elements: range
-    copy: Copy
-    """The device's part of the way."""
-
-    host_copies: Sequence[Task[None]] = ()
+_DIRECT_WRITE_BYTES = 1 << 22
 
 
 def _as_bytes(tensor: BufferView) -> BufferView:
@@ -46,7 +30,11 @@ def _as_bytes(tensor: BufferView) -> BufferView:
 
 
 class Transfers:
-    """Uploads and downloads of one device. Its users hold the device's lock."""
+    """Uploads and downloads of one device. Its users hold the device's lock.
+
+    Chunks are large, although smaller ones would let the host's copy of one overlap the device's of
+    another. The threads that copy would then spend longer waiting for the interpreter's lock.
+    """
 
     def __init__(
         self, engine: Engine, queue: Queue, allocator: Allocator, stats: Stats, chunk_bytes: int
@@ -68,32 +56,25 @@ class Transfers:
         if not tensor._whole_words:
             self._merge(tensor, array)
             return
-        if tensor.nbytes <= min(_WHOLE_BYTES, self._chunk):
+        shared = tensor._buffer.wrapper is not None
+        if tensor.nbytes <= min(_DIRECT_WRITE_BYTES, self._chunk):
             self._write_directly(tensor, array, fresh)
             return
-        filling: deque[_Chunk] = deque()
-        sent: deque[StagingBuffer] = deque()
-
-        def send_oldest() -> None:
-            chunk = filling.popleft()
-            self._finish_on_host(chunk)
-            self._send(chunk, tensor)
-            sent.append(chunk.stage)
-
-        for elements in self._chunks(tensor):
-            offset, size = _byte_range(tensor, elements)
-            reuses = len(filling) + len(sent) == _CHUNKS_AT_ONCE
-            stage = sent.popleft() if reuses else self._up.take(size, self._chunk)
+        step = self._chunk // tensor.dtype.itemsize
+        used: deque[StagingBuffer] = deque()
+        for start in range(0, tensor.size, step):
+            count = min(step, tensor.size - start)
+            size = round_up(count * tensor.dtype.itemsize, 4)
+            stage = used.popleft() if len(used) == 2 else self._up.take(size, self._chunk)
             memory = self._up.map(stage, size)
             memory[size - 4 : size] = bytes(4)
-            flat = np.frombuffer(memory, tensor.dtype, len(elements))
+            host.copy(array, start, np.frombuffer(memory, tensor.dtype, count), into_array=False)
+            self._engine.unmap(stage.handle)
+            offset = tensor.offset + start * tensor.dtype.itemsize
             copy = Copy(stage.handle, 0, tensor._buffer.handle, offset, size)
-            copies = host.start_copy(array, elements.start, flat, into_array=False)
-            filling.append(_Chunk(stage, elements, copy, copies))
-            if len(filling) == 2:
-                send_oldest()
-        send_oldest()
-        for stage in sent:
+            stage.last_submission = self._send(copy, shared)
+            used.append(stage)
+        for stage in used:
             self._up.put_back(stage)
 
     def _merge(self, tensor: BufferView, array: Array) -> None:
@@ -121,33 +102,29 @@ class Transfers:
             self.download(_as_bytes(tensor), data)
             out[...] = data.view(tensor.dtype).reshape(tensor.shape)
             return
-        under_way: deque[_Chunk] = deque()
+        itemsize, skipped = tensor.dtype.itemsize, tensor.offset % 4
+        step = (self._chunk - (4 if skipped else 0)) // itemsize
+        under_way: deque[tuple[StagingBuffer, int, int, int]] = deque()
 
-        def unpack(chunk: _Chunk) -> None:
-            memory = self._down.map(chunk.stage, chunk.copy.size)
-            flat = np.frombuffer(memory, tensor.dtype, len(chunk.elements), tensor.offset % 4)
-            chunk.host_copies = host.start_copy(out, chunk.elements.start, flat, into_array=True)
+        def finish() -> None:
+            stage, start, count, size = under_way.popleft()
+            flat = np.frombuffer(self._down.map(stage, size), tensor.dtype, count, skipped)
+            host.copy(out, start, flat, into_array=True)
+            self._engine.unmap(stage.handle)
+            self._down.put_back(stage)
 
-        def finish_oldest() -> None:
-            self._finish_on_host(chunk := under_way.popleft())
-            self._down.put_back(chunk.stage)
-
-        for elements in self._chunks(tensor):
-            if len(under_way) == _CHUNKS_AT_ONCE:
-                finish_oldest()
-            if under_way:  # Only the wait for the latest submission ends without delay.
-                self._queue.wait(under_way[-1].stage.last_submission)
-            offset, size = _byte_range(tensor, elements)
+        for start in range(0, tensor.size, step):
+            count = min(step, tensor.size - start)
+            size = round_up(skipped + count * itemsize, 4)
             stage = self._down.take(size, self._chunk)
+            offset = tensor.offset - skipped + start * itemsize
             copy = Copy(tensor._buffer.handle, offset, stage.handle, 0, size)
-            under_way.append(_Chunk(stage, elements, copy))
-            self._send(under_way[-1], tensor)
-            if len(under_way) > 1:
-                unpack(under_way[-2])
-        if under_way:
-            unpack(under_way[-1])
+            stage.last_submission = self._send(copy, tensor._buffer.wrapper is not None)
+            under_way.append((stage, start, count, size))
+            if len(under_way) == 2:
+                finish()
         while under_way:
-            finish_oldest()
+            finish()
 
     def round_trip(
         self,
@@ -156,14 +133,13 @@ class Transfers:
         cost: Cost,
         downloads: Sequence[tuple[BufferView, Array]],
     ) -> None:
-        """Upload, run and read back: in one submission, but for what goes in chunks."""
+        """Upload, run and read back: in one submission, but for what exceeds a staging buffer."""
         staged_up, up_bytes, other_up = self._pack(uploads)
         staged_down, down_bytes, other_down = self._pack(downloads)
-        # No chunk may take these two: what was recorded ahead serves only if they stay the same.
-        up, down = self._up.take(up_bytes, self._chunk), self._down.take(down_bytes, self._chunk)
         for tensor, array in other_up:
             tensor._buffer.require("COPY_DST", "the tensor")
             self.upload(tensor, array)
+        up, down = self._up.take(up_bytes, self._chunk), self._down.take(down_bytes, self._chunk)
         commands: list[Command] = []
         if staged_up:
             memory = self._up.map(up, up_bytes)
@@ -183,10 +159,10 @@ class Transfers:
             for tensor, array, at, _ in staged_down:
                 host.copy(array, 0, np.frombuffer(memory, tensor.dtype, tensor.size, at), True)
             self._engine.unmap(down.handle)
+        self._down.put_back(down)
         for tensor, array in other_down:
             tensor._buffer.require("COPY_SRC", "the tensor")
             self.download(tensor, array)
-        self._down.put_back(down)
 
     def _pack(
         self, pairs: Sequence[tuple[BufferView, Array]]
@@ -196,7 +172,7 @@ class Transfers:
         for tensor, array in pairs:
             size = round_up(tensor.nbytes, 4)
             if (
-                0 < size <= min(_WHOLE_BYTES, self._chunk - total)
+                0 < size <= self._chunk - total
                 and tensor._whole_words
                 and not tensor._buffer.wrapper
             ):
@@ -206,25 +182,6 @@ class Transfers:
                 rest.append((tensor, array))
         return placed, total, rest
 
-    def _chunks(self, tensor: BufferView) -> Iterator[range]:
-        """Runs of a tensor's elements. Each fits a staging buffer with the words around it."""
-        share = max(round_up(ceil_div(tensor.nbytes, _CHUNKS_AT_ONCE), 16), _WHOLE_BYTES // 2)
-        room = self._chunk - (4 if tensor.offset % 4 else 0)
-        step = min(share if tensor.nbytes > _WHOLE_BYTES else room, room) // tensor.dtype.itemsize
-        return (range(at, min(at + step, tensor.size)) for at in range(0, tensor.size, step))
-
-    def _finish_on_host(self, chunk: _Chunk) -> None:
-        for copy in chunk.host_copies:
-            copy.result()
-        self._engine.unmap(chunk.stage.handle)
-
-    def _send(self, chunk: _Chunk, tensor: BufferView) -> None:
-        self._queue.add([chunk.copy], Cost(0.0), tensor._buffer.wrapper is not None)
-        chunk.stage.last_submission = self._queue.flush()
-
-
-def _byte_range(tensor: BufferView, elements: range) -> tuple[int, int]:
-    """The offset and the size of the whole words that hold them."""
-    skipped, itemsize = tensor.offset % 4, tensor.dtype.itemsize
-    offset = tensor.offset - skipped + elements.start * itemsize
-    return offset, round_up(skipped + len(elements) * itemsize, 4)
+    def _send(self, copy: Copy, shared: bool) -> int:
+        self._queue.add([copy], Cost(0.0), shared)
+        return self._queue.flush()
