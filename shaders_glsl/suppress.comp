@@ -9,6 +9,7 @@
 
 #ifndef BOX
 #define BOX vec4
+#define LIMITED 0
 #endif
 
 const uint BLOCK = 128;
@@ -25,6 +26,9 @@ layout(binding = 3) readonly buffer Order { int64_t order[]; };
 layout(binding = 4) buffer Survivors { vec4 survivors[]; };  // the corners of what is kept
 layout(binding = 5) buffer Counts { uint counts[]; };
 layout(binding = 6) buffer Status { uint failure; };
+#if LIMITED
+layout(binding = 7) readonly buffer Limit { int limit; };  // the candidates after it are padding
+#endif
 
 layout(push_constant) uniform Sizes {
     uint classes;
@@ -84,14 +88,18 @@ void main() {
     uint part = gl_LocalInvocationID.x / BLOCK;
     uint first_box = line / p.classes * p.candidates;
     uint count = p.start == 0 ? 0 : counts[line];
-    for (uint first = p.start; first < p.end; first += BLOCK) {
+    uint end = p.end;
+#if LIMITED
+    end = min(end, uint(limit));
+#endif
+    for (uint first = p.start; first < end; first += BLOCK) {
         // If the block's first score is too low, all are. NaN is sorted first, and proves nothing.
         float best = float(scores[line * p.candidates + first]);
         bool too_low = HAS_LEAST_SCORE && best <= p.least_score;
         bool working = count < p.most && !too_low;
         uint index = 0;
         bool eligible = false;
-        if (working && first + own < p.end) {
+        if (working && first + own < end) {
             uint at = line * p.candidates + first + own;
             index = min(uint(order[at]), p.candidates - 1);
             eligible = !HAS_LEAST_SCORE || float(scores[at]) > p.least_score;

@@ -148,14 +148,15 @@ fn main(
     } else {
         count = counts[line];
     }
-    for (var first = p.start; first < p.end; first += BLOCK) {
+    let end = p.end;
+    for (var first = p.start; first < end; first += BLOCK) {
         // If the block's first score is too low, all are. NaN is sorted first, and proves nothing.
         let best = scores[line * p.candidates + first];
         let too_low = HAS_LEAST_SCORE && best <= p.least_score;
         let working = count < p.most && !too_low;
         var index = 0u;
         var eligible = false;
-        if working && first + own < p.end {
+        if working && first + own < end {
             let at = line * p.candidates + first + own;
             index = min(vec2(order[at]).x, p.candidates - 1u);
             eligible = !HAS_LEAST_SCORE || scores[at] > p.least_score;

@@ -11,6 +11,7 @@ from tools.benchmark.workers import Record
 
 OPSET = 20
 BEST_DETECTIONS = 10
+FRAMES = 32
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ class ExportedNetwork:
 
     def inputs(self) -> dict[str, np.ndarray]:
         return dict(np.load(self._path("inputs.npz")))
+
+    def frames(self) -> list[dict[str, np.ndarray]]:
+        """The input, shifted and brightened, so that a detector finds other boxes in each."""
+        ((name, x),) = self.inputs().items()
+        return [{name: np.roll(x, 5 * i, -1) * (1 + i / 1000)} for i in range(1, FRAMES + 1)]
 
     def error(self, result: np.ndarray) -> float:
         """Against PyTorch in float64."""

@@ -60,6 +60,9 @@ class Measurement:
 
         first = run().copy()
         [seconds] = _fastest([run], NETWORK_TIMING_SECONDS)
+        if network.detects:  # That only warmed it up. In a video, each frame comes once.
+            times = [timeit(partial(run, frame), number=1) for frame in network.frames()]
+            seconds = float(np.median(times))
         error = network.error(first)
         yield {"seconds": seconds, "error": error} | self._failure(error, first, run())
 

@@ -1,7 +1,8 @@
 """Run a program whose sizes or branches depend on its data, one segment at a time.
 
 A segment is compiled once for each set of the shapes and constants that reach it. Between
-segments, tensors stay on the device, and only what decides a size or a branch is read back.
+segments, tensors stay on the device and lose their padding. Only what decides a size or a branch
+is read back.
 """
 
 from __future__ import annotations
@@ -12,20 +13,27 @@ from typing import Any
 
 import numpy as np
 
+from wgconv.builder.padded import Length, Padded, Sizes
 from wgconv.execution.executor import Data, Executor, signature
 from wgconv.execution.profile import Profiler
 from wgconv.execution.program import Program
-from wgconv.execution.steps import HostStep, Item, Step
+from wgconv.execution.steps import HostStep, Item, Step, Traced
 from wgconv.execution.tracing import Segment, named_results, trace
 from wgconv.ir import Array, Shape, Value
+from wgconv.ir.regions import crop, whole
 from wgconv.ir.types import element_type
+from wgconv.ops.shapes import replaced
 from wgconv.planning.compiled import CompiledGraph
+from wgconv.runtime import Tensor, copy_region, empty
 
 Element = Data | Value
 """Data, of which a plan knows the shape and the type, or a constant, which it knows in full."""
 
 Slot = Element | tuple[Element, ...]
 """What a name stands for while a program runs."""
+
+_FEW_ELEMENTS = 1 << 17
+"""Reading so many back with their padding takes less time than a second round trip without."""
 
 
 class Interpreter:
@@ -128,7 +136,7 @@ class Interpreter:
         assert segment.rest != steps or segment.deciders, "no step can go on"
 
         computed = {value for node in segment.nodes for value in node.outputs}
-        kept = (value for item in segment.items.values() for value in _elements(item))
+        kept = (value for item in segment.items.values() for value in _values(item))
         results = dict.fromkeys(value for value in kept if value in computed)
         segment.outputs = {f"result {index}": value for index, value in enumerate(results)}
         return segment
@@ -148,10 +156,17 @@ class Interpreter:
         for name, value in compiled.graph.outputs.items():
             found[segment.outputs[name]] = value if value.constant else data[value]
 
-        def fill(item: Item) -> Slot:
+        def measure(length: Length) -> int:
+            return min(int(self.array(found[length.count])), length.capacity)
+
+        def fill(item: Traced) -> Slot:
+            if isinstance(item, Value):
+                return found.get(item, item)
             if isinstance(item, tuple):
                 return tuple(found.get(value, value) for value in item)
-            return found.get(item, item)
+            if isinstance(item, Sizes):
+                return item.at(measure(item.length))
+            return _leading(self.data(fill(item.value)), item.axis, measure(item.length))
 
         return segment, {name: fill(item) for name, item in segment.items.items()}
 
@@ -159,9 +174,31 @@ class Interpreter:
 def _to_host(compiled: CompiledGraph, segment: Segment, for_host: Collection[str]) -> list[Value]:
     """The results of a segment's graph that are better read back than kept on the device."""
     names = segment.read_back | (set(for_host) - segment.read_next)
-    wanted = {value for name in names for value in _elements(segment.items.get(name, ()))}
+    wanted: set[Value] = set()
+    for name, item in segment.items.items():
+        if isinstance(item, Padded | Sizes):
+            wanted.add(item.length.count)
+        if name in names and not (isinstance(item, Padded) and item.value.size > _FEW_ELEMENTS):
+            wanted.update(_values(item))
     results = compiled.graph.outputs.items()
     return [v for name, v in results if segment.outputs[name] in wanted and v.constant is None]
+
+
+def _leading(data: Data, axis: int, length: int) -> Data:
+    """The start of a tensor along an axis, where it lies."""
+    shape = replaced(data.shape, axis, length)
+    if not isinstance(data, Tensor):
+        return crop(data, whole(shape))
+    result = empty(shape, data.dtype, data.device)
+    copy_region(data, whole(shape), result, whole(shape))
+    return result
+
+
+def _values(item: Traced) -> tuple[Value, ...]:
+    """Those that it takes to make an item's slot."""
+    if isinstance(item, Padded):
+        return item.value, item.count
+    return (item.length.count,) if isinstance(item, Sizes) else _elements(item)
 
 
 def _elements(slot: Any) -> tuple[Any, ...]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from wgconv.errors import ModelError
 from wgconv.execution.ports import Port
-from wgconv.execution.steps import Item, Step
+from wgconv.execution.steps import Step, Traced
 from wgconv.execution.tracing import Segment, trace
 from wgconv.ir import FLOAT, Array, Graph, Shape, UnsupportedError, Value
 from wgconv.ir.types import element_type
@@ -33,8 +33,9 @@ class Program:
         segment = self.first_segment(shapes, on_host)
         if segment.failures:
             raise self.error(*segment.failures[0], shapes)
-        if waiting := [*segment.ready, *segment.rest]:
-            message = f"the shapes depend on the inputs' data, from {waiting[0].label} on"
+        if segment.ready or segment.rest or not segment.padded.keys().isdisjoint(segment.items):
+            first = segment.data_dependent[0]
+            message = f"the shapes depend on the inputs' data, from {first.label} on"
             raise DataDependentError(printable(message))
         items = {**self.constants, **segment.items}
         outputs = {port.name: self._tensor(port.name, items[port.name]) for port in self.outputs}
@@ -58,7 +59,7 @@ class Program:
         unforeseen.__cause__ = error
         return unforeseen
 
-    def _tensor(self, name: str, item: Item) -> Value:
+    def _tensor(self, name: str, item: Traced) -> Value:
         if not isinstance(item, Value):
             raise DataDependentError(printable(f"the output {name!r} is a sequence"))
         return item

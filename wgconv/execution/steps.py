@@ -7,11 +7,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from wgconv.builder.padded import Padded, Sizes
 from wgconv.ir import Value
 from wgconv.text import printable
 
 Item = Value | tuple[Value, ...]
-"""What a name stands for while a graph is built: a tensor, or a sequence of them."""
+"""A tensor, or a sequence of them."""
+
+Traced = Item | Padded | Sizes
+"""What a name stands for while a graph is built."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +42,9 @@ class Step:
 
     problems: tuple[str, ...] = ()
     """Why it cannot run, whatever its inputs are."""
+
+    apply_padded: Callable[..., Any] | None = None
+    """As `apply`, where an input is Padded or Sizes. It gives None if it needs that exact."""
 
     @cached_property
     def needs(self) -> frozenset[str]:

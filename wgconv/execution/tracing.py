@@ -1,13 +1,14 @@
 """Build as much of a program into one graph as can be built without seeing any data.
 
 Most models are one such segment. A step waits for a later segment if it runs outside graphs, if
-one of its deciders is computed on the device, or if it reads the result of a step that waits.
+one of its deciders is computed on the device, if it needs the exact size of a padded tensor, or if
+it reads the result of a step that waits.
 """
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,16 +16,25 @@ import numpy as np
 
 from wgconv.builder import Builder
 from wgconv.builder.folding import constant_of
-from wgconv.execution.steps import Branch, EagerStep, HostStep, Item, Step
+from wgconv.builder.padded import Padded, Sizes
+from wgconv.execution.steps import Branch, EagerStep, HostStep, Item, Step, Traced
 from wgconv.ir import Array, Graph, Value
+
+_PADDED = Padded | Sizes
+
+_MOST_PADDED = 1 << 22
+"""With more elements, going through the padding would cost more than a plan for each count."""
 
 
 @dataclass
 class Segment(Graph):
     """A graph, and what is left of the program after it."""
 
-    items: dict[str, Item] = field(default_factory=dict)
+    items: dict[str, Traced] = field(default_factory=dict)
     """By name, all that is known of the program's outputs and of what the waiting steps read."""
+
+    padded: dict[str, Step] = field(default_factory=dict)
+    """The names that stand for a padded tensor or for its sizes, and the steps that gave them."""
 
     ready: list[Step] = field(default_factory=list)
     """The host steps and eager steps that can run once the graph has."""
@@ -44,6 +54,11 @@ class Segment(Graph):
 
     failures: list[tuple[Step, Exception]] = field(default_factory=list)
 
+    @property
+    def data_dependent(self) -> list[Step]:
+        """The steps whose results have sizes that data decides, and those that wait."""
+        return [*self.padded.values(), *self.ready, *self.rest]
+
 
 def trace(
     steps: Sequence[Step],
@@ -57,23 +72,29 @@ def trace(
     It goes on past a step that fails, so that a model's faults can all be named at once.
     """
     segment = Segment(dict(inputs))
-    builder, known = Builder(segment), {**constants, **items}
-    pending, rest = deque(steps), []
-    folded: dict[Hashable, Any] = {}
+    tracer = _Tracer(segment, {**constants, **items})
+    known, pending, rest = tracer.known, deque(steps), []
     while pending:
         step = pending.popleft()
-        if step.problems or not known.keys() >= step.needs:
-            rest.append(step)
-        elif step.deciders and (unknown := [x for x in step.deciders if _is_data(known[x])]):
-            segment.deciders.update(unknown)
-            rest.append(step)
-        elif _needs_data(step, known):
-            segment.ready.append(step)
-        else:
-            try:
-                pending.extendleft(reversed(_add(step, builder, known, folded)))
-            except Exception as error:
-                segment.failures.append((step, error))
+        try:
+            if step.problems or not known.keys() >= step.needs:
+                rest.append(step)
+            elif segment.padded and tracer.add_padded(step):
+                continue
+            elif step.deciders and (unknown := [x for x in step.deciders if _is_data(known[x])]):
+                segment.deciders.update(unknown)
+                rest.append(step)
+            elif isinstance(step, Branch):
+                condition = _array(known[step.deciders[0]])
+                pending.extendleft(reversed(step.apply(bool(condition.item()))))
+            elif _needs_data(step, known):
+                segment.ready.append(step)
+            elif segment.padded and tracer.reads_padded(step):
+                rest.append(step)
+            else:
+                tracer.add(step)
+        except Exception as error:
+            segment.failures.append((step, error))
 
     segment.rest, segment.live = tuple(rest), _read_by(rest) | set(outputs)
     on_host = [step for step in segment.ready if isinstance(step, HostStep)]
@@ -91,50 +112,79 @@ def named_results(step: Step, result: Any) -> dict[str, Any]:
     return {name: item for name, item in zip(step.outputs, result, strict=False) if name}
 
 
-def _add(
-    step: Step, builder: Builder, known: dict[str, Item], folded: dict[Hashable, Any]
-) -> Sequence[Step]:
-    """Add a step's results to `known`, or give the steps that stand in for it."""
-    if isinstance(step, Branch):
-        taken: Sequence[Step] = step.apply(bool(_array(known[step.deciders[0]]).item()))
-        return taken
-    if isinstance(step, HostStep):
-        arrays = step.apply(*(_array(known[name]) if name else None for name in step.inputs))
-        known.update((name, Value.literal(a)) for name, a in named_results(step, arrays).items())
-    else:
-        builder.name = step.name
-        inputs = [known[name] if name else None for name in step.inputs]
-        known.update(named_results(step, _apply(step, builder, inputs, folded)))
-    for name in step.outputs:
-        if name and name not in known:
-            raise ValueError(f"it gives no value for its output {name!r}")
-    return ()
+class _Tracer:
+    """Adds steps to a segment's graph, and their results to what is `known`."""
+
+    def __init__(self, segment: Segment, known: dict[str, Traced]) -> None:
+        self.known, self._padded = known, segment.padded
+        self._builder = Builder(segment)
+        self._results: dict[Hashable, Any] = {}
+
+    def reads_padded(self, step: Step) -> bool:
+        return not self._padded.keys().isdisjoint(step.inputs)
+
+    def add(self, step: Step) -> None:
+        if isinstance(step, HostStep):
+            arrays = step.apply(*(_array(self.known[x]) if x else None for x in step.inputs))
+            self._record(
+                step, {x: Value.literal(a) for x, a in named_results(step, arrays).items()}
+            )
+        else:
+            self._record(step, named_results(step, self._apply(step, step.apply)))
+
+    def add_padded(self, step: Step) -> bool:
+        """Add a step that reads a padded tensor, unless it has to wait for the exact one."""
+        if step.apply_padded is None or not self.reads_padded(step):
+            return False
+        if any(_is_too_padded(self.known[name]) for name in step.needs):
+            return False
+        try:
+            result = self._apply(step, step.apply_padded)
+        except ValueError:  # Only the exact shapes can tell whether they fit.
+            return False
+        results = named_results(step, result)
+        if result is None or any(map(_is_too_padded, results.values())):
+            return False
+        self._record(step, results)
+        return True
+
+    def _apply(self, step: Step, apply: Callable[..., Any]) -> Any:
+        """Like steps on the same inputs have one result.
+
+        Each layer of a transformer repeats its arithmetic on shapes, and tensors that one mask
+        selects from must be known to have one length.
+        """
+        inputs = [self.known[name] if name else None for name in step.inputs]
+        key = step.apply, *[x.constant or x if isinstance(x, Value) else x for x in inputs]
+        if not inputs or (result := self._results.get(key)) is None:
+            self._builder.name = step.name
+            result = self._results[key] = apply(self._builder, *inputs)
+        return result
+
+    def _record(self, step: Step, results: Mapping[str, Traced]) -> None:
+        self.known.update(results)
+        for name in step.outputs:
+            if name and name not in results:
+                raise ValueError(f"it gives no value for its output {name!r}")
+            if name and isinstance(results[name], _PADDED):
+                self._padded[name] = step
 
 
-def _apply(
-    step: Step, builder: Builder, inputs: Sequence[Item | None], folded: dict[Hashable, Any]
-) -> Any:
-    """A step's result. Each layer of a transformer repeats the same arithmetic on shapes."""
-    constants = [item.constant if isinstance(item, Value) else None for item in inputs]
-    if not inputs or not all(constants):
-        return step.apply(builder, *inputs)
-    key = step.apply, *constants
-    if (result := folded.get(key)) is None:
-        result = folded[key] = step.apply(builder, *inputs)
-    return result
+def _is_too_padded(item: Traced) -> bool:
+    return isinstance(item, Padded) and item.value.size > _MOST_PADDED
 
 
-def _needs_data(step: Step, known: Mapping[str, Item]) -> bool:
+def _needs_data(step: Step, known: Mapping[str, Traced]) -> bool:
     if isinstance(step, HostStep):
         return any(_is_data(known[name]) for name in step.inputs if name)
     return isinstance(step, EagerStep)
 
 
-def _is_data(item: Item) -> bool:
-    return isinstance(item, Value) and item.constant is None
+def _is_data(item: Traced) -> bool:
+    return item.constant is None if isinstance(item, Value) else isinstance(item, _PADDED)
 
 
-def _array(item: Item) -> Array:
+def _array(item: Traced) -> Array:
     if not isinstance(item, Value):
         raise ValueError("it needs a tensor where it is given a sequence")
     array = constant_of(item).array()

@@ -92,9 +92,7 @@ def load_for_export(source: ModelSource, outputs: Sequence[str] | None, shapes: 
 
 
 def _waiting(program: Program, shapes: Mapping[str, Shape]) -> list[Step]:
-    """The steps that are left after the first graph."""
-    segment = program.first_segment(shapes, {})
-    return [*segment.ready, *segment.rest]
+    return program.first_segment(shapes, {}).data_dependent
 
 
 def _advice(program: Program, shapes: Mapping[str, Shape]) -> str:

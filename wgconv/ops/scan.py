@@ -17,12 +17,17 @@ from wgconv.ir import (
     Region,
     Shape,
     SingleResultOp,
+    SplitBuilder,
     TileRule,
     UnsupportedError,
+    Value,
 )
+from wgconv.ir.regions import whole
+from wgconv.ops.elementwise import Elementwise
 from wgconv.ops.iterator import longest_loop
 from wgconv.ops.lines import launch_lines, scratch_tensor, widened
-from wgconv.ops.shapes import check_axes, check_choice, replaced, whole_along
+from wgconv.ops.movement import Concat, Slice, cropped
+from wgconv.ops.shapes import check_axes, check_choice, half_of, replaced, whole_along
 from wgconv.rounding import ceil_div
 
 # In the order of scan.comp's constants.
@@ -101,3 +106,17 @@ class Cumulative(SingleResultOp):
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         lines = whole_along([self.axis], shapes[0], region)
         return TileRule(self, (lines,), lines)
+
+    def split_reduction(self, graph: SplitBuilder, *inputs: Value) -> Value | None:
+        """A plain sum of the second half goes on from the first's last element."""
+        (x,) = inputs
+        if self != Cumulative("sum", self.axis) or x.shape[self.axis] < 2:
+            return None
+        first, second = (
+            graph.add(self, cropped(graph, x, half_of(x.shape, self.axis, half)), float32=True)
+            for half in (0, 1)
+        )
+        end = replaced(whole(first.shape), self.axis, range(first.shape[self.axis])[-1:])
+        total = graph.add(Slice(end), first, float32=True)
+        rest = graph.add(Elementwise.of("add", x.dtype, x.dtype), second, total, float32=True)
+        return graph.add(Concat(self.axis), first, rest)

@@ -18,6 +18,7 @@ from wgconv.ir import (
     TileRule,
     UnsupportedError,
 )
+from wgconv.ir.regions import whole
 from wgconv.ops.glsl_types import buffer_element
 from wgconv.ops.iterator import View, longest_loop
 from wgconv.ops.strided import fill
@@ -39,6 +40,8 @@ class Suppress(SingleResultOp):
     The inputs are the boxes (images, boxes, 4), and what TopK makes of all their scores: those in
     descending order and their positions, each as (images, classes, boxes). The result is int32 of
     (images, classes, most), best first. A tile takes all the boxes of its images and classes.
+
+    With a fourth input, one int32, only so many of the best are candidates.
     """
 
     most: int
@@ -52,7 +55,7 @@ class Suppress(SingleResultOp):
     """Whether a box is its centre and its size, and not two opposite corners."""
 
     def shape(self, *inputs: Shape) -> Shape:
-        boxes, scores, order = inputs
+        boxes, scores, order, *_ = inputs
         if len(scores) != 3 or boxes != (scores[0], scores[2], 4) or order != scores:
             raise ValueError(
                 "expected boxes of shape (batch, boxes, 4) and scores of (batch, classes, boxes), "
@@ -61,7 +64,7 @@ class Suppress(SingleResultOp):
         return (*scores[:2], max(min(self.most, scores[2]), 0))
 
     def dtype(self, *inputs: DType) -> DType:
-        if inputs != (FLOAT, FLOAT, INT64):
+        if inputs not in ((FLOAT, FLOAT, INT64), (FLOAT, FLOAT, INT64, INT32)):
             raise UnsupportedError(f"suppression does not take {', '.join(map(str, inputs))}")
         return INT32
 
@@ -69,11 +72,11 @@ class Suppress(SingleResultOp):
         return position == 0
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
-        boxes, scores, _ = inputs
+        boxes, scores, order, *limits = inputs
         images, classes, most = output.shape
         lines, candidates = images * classes, scores.shape[2]
         survivors, counts = emitter.scratch(16 * lines * most), emitter.scratch(4 * lines)
-        limit = emitter.target.max_loop_iterations or most
+        loop_limit = emitter.target.max_loop_iterations or most
         status, code = emitter.check("more boxes survive than this adapter can go through")
         iterations = longest_loop(emitter.target, _LAUNCH_ITERATIONS)
         span = _BLOCK * max(iterations // (most // 2 + 2 * _BLOCK), 1)
@@ -82,10 +85,11 @@ class Suppress(SingleResultOp):
             end = min(start + span, candidates)
             emitter.launch(
                 "suppress",
-                *(operand.buffer for operand in (output, *inputs)),
+                *(operand.buffer for operand in (output, boxes, scores, order)),
                 survivors,
                 counts,
                 status,
+                *(operand.buffer for operand in limits),
                 groups=(lines, 1, 1),
                 push={
                     "classes": classes,
@@ -95,14 +99,18 @@ class Suppress(SingleResultOp):
                     "end": end,
                     "overlap": self.overlap,
                     "least_score": self.least_score or 0.0,
-                    "loop_limit": limit,
+                    "loop_limit": loop_limit,
                     "failure_code": code,
                 },
                 constants={
                     "CENTRES": self.centres,
                     "HAS_LEAST_SCORE": self.least_score is not None,
                 },
-                defines={"HALF": int(scores.half), "BOX": buffer_element(boxes.dtype, wide=True)},
+                defines={
+                    "HALF": int(scores.half),
+                    "BOX": buffer_element(boxes.dtype, wide=True),
+                    "LIMITED": len(limits),
+                },
                 flops=4 * lines * (end - start) * (min(most, end) + _BLOCK),
             )
 
@@ -110,4 +118,6 @@ class Suppress(SingleResultOp):
         (images, classes, _), boxes = region, range(shapes[0][1])
         scores = (images, classes, boxes)
         computed = (images, classes, range(self.shape(*shapes)[2]))
-        return TileRule(self, ((images, boxes, range(4)), scores, scores), computed)
+        return TileRule(
+            self, ((images, boxes, range(4)), scores, scores, *map(whole, shapes[3:])), computed
+        )

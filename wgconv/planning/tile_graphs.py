@@ -81,6 +81,9 @@ def _tile_rule(node: Node, regions: list[Region]) -> TileRule:
 
     It says what it computes, unless that is all of every result.
     """
+    if isinstance(node.op, Slice):  # Even all of its result takes only a part of its input.
+        (region,) = regions
+        return replace(node.op.tile(node.shapes, region), computed=region)
     if len({value.shape for value in node.outputs}) == 1:
         region, full = reduce(bounding_box, regions), whole(node.outputs[0].shape)
         cut = [axis for axis in range(len(full)) if region[axis] != full[axis]]

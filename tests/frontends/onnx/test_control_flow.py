@@ -9,7 +9,6 @@ import pytest
 import wgconv
 from tests.compare import assert_close, noise
 from tests.frontends.onnx.models import assert_agrees, parse, save
-from wgconv.execution import executor
 
 BRANCH = """(float[n] x) => (float[m] y) {
     total = ReduceSum <keepdims = 0> (x)
@@ -35,19 +34,6 @@ SELECTION = """(float[n] x) => (float[m] y) {
     kept = Compress (x, positive)
     y = Sqrt (kept)
 }"""
-
-
-@pytest.fixture
-def planned(monkeypatch):
-    """The graphs that have been planned."""
-    graphs, compile_graph = [], executor.compile_graph
-
-    def record(graph, config):
-        graphs.append(graph)
-        return compile_graph(graph, config)
-
-    monkeypatch.setattr(executor, "compile_graph", record)
-    return graphs
 
 
 def halving(folder, factor=0.5):
@@ -164,13 +150,13 @@ def test_a_sequence_goes_in_and_comes_out_as_a_list(device, on_device):
         model(noise(2), noise(3))
 
 
-def test_a_repeated_call_binds_nothing_and_waits_once_for_each_segment(device, monkeypatch):
+def test_a_repeated_call_binds_nothing_and_waits_once(device, monkeypatch):
     model, x = wgconv.load(parse(SELECTION, zero=np.float32(0)), device=device), noise(7)
     model(x)
     monkeypatch.setattr(device._engine, "create_bind_group", None)
     before = device.stats.submissions
     assert_close(model(x), np.sqrt(x[x > 0]))
-    assert device.stats.submissions - before == 2
+    assert device.stats.submissions - before == 1
 
 
 def test_a_segment_tiles_within_a_budget(tmp_path):

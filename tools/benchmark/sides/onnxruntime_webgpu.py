@@ -59,7 +59,7 @@ def prepared(
     # A program that runs in fp16 would hold its data so: the conversion is not timed.
     inputs = {name: x.astype(dtype) if x.dtype.kind == "f" else x for name, x in inputs.items()}
     if not capture:
-        return lambda: session.run(None, inputs)[0]
+        return lambda given=inputs: session.run(None, given)[0]
 
     # A captured graph is replayed on the same device buffers.
     allocate = session.create_ortvalue_from_shape_and_type

@@ -1,7 +1,5 @@
 """wgconv, through its public API. It is given the adapter's name, and chooses its engine."""
 
-from functools import partial
-
 import wgconv
 from tools.benchmark.exported import ExportedNetwork
 from tools.benchmark.model import Model
@@ -18,7 +16,8 @@ def load(model: Model, precision: str, setting: str, adapter: str):
 
 def load_exported(network: ExportedNetwork, precision: str, setting: str, adapter: str):
     model = _load(network.onnx_path("fp32"), precision, setting, adapter)
-    return partial(model, network.inputs())
+    inputs = network.inputs()
+    return lambda given=inputs: model(given)
 
 
 def _load(source, precision: str, setting: str, adapter: str):

@@ -11,7 +11,7 @@ import numpy as np
 from onnx import AttributeProto, NodeProto, OperatorSetIdProto
 
 from wgconv.builder import Builder
-from wgconv.execution.steps import Item, Step
+from wgconv.execution.steps import Step, Traced
 from wgconv.frontends.onnx.tensors import read_tensor
 
 
@@ -66,7 +66,7 @@ class ScopedNode:
         return kind(self.type, self.name, self.label, (*inputs,), (*outputs,), apply, **fields)
 
     def renaming(self, inputs: Iterable[str], outputs: Iterable[str]) -> Step:
-        return self.step(inputs, outputs, _same)
+        return self.step(inputs, outputs, _same, apply_padded=_same)
 
     def refusal(self, *problems: str) -> Step:
         return self.step(self.inputs, self.outputs, _same, problems=problems)
@@ -100,5 +100,5 @@ def _domain(name: str) -> str:
     return "" if name == "ai.onnx" else name
 
 
-def _same(g: Builder, *items: Item) -> list[Item]:
+def _same(g: Builder, *items: Traced) -> list[Traced]:
     return list(items)

@@ -1,89 +1,105 @@
-"""ONNX operators whose results' sizes depend on data.
-
-The host is given only what decides the size. What it makes of that is data to the graph that
-follows, so that is planned once for each count and not for each result.
-"""
+"""ONNX operators whose results' sizes depend on data. They give padded tensors."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from copy import copy
 from functools import partial
-
-import numpy as np
+from typing import Any
 
 from wgconv.builder import Builder, axis_of
-from wgconv.execution.steps import HostStep, Step
+from wgconv.builder.padded import Padded, Sizes, at_capacity, gather, true_positions
+from wgconv.builder.unique import Distinct, unique
+from wgconv.execution.steps import Step
 from wgconv.frontends.onnx.nodes import ScopedNode
+from wgconv.frontends.onnx.padded_calls import PaddedCall
 from wgconv.frontends.onnx.reader import NodeReader, expansion
 from wgconv.frontends.onnx.table import Operator, operator
-from wgconv.ir import BOOL, INT64, Array, Value
+from wgconv.ir import BOOL, INT32, INT64, Shape, Value
 from wgconv.ops.sort import TopK
 from wgconv.ops.suppression import NONE, Suppress
+
+_MOST_PADDED_BOXES = 1 << 15
+"""Suppression's launches grow with the square of the boxes, whether they are padding or not."""
 
 
 @expansion("NonZero")
 def non_zero(reader: NodeReader, node: ScopedNode) -> list[Step]:
-    """One byte is read back for each element."""
     if len(node.inputs) != 1 or not node.inputs[0] or node.attributes:
         raise ValueError("it should have one input and no attribute")
-    mask = reader.fresh_name(node.name)
-    return [
-        node.step(node.inputs, [mask], _as_mask),
-        node.step([mask], node.outputs, _coordinates, HostStep),
-    ]
+    return _selection(reader, node, node.inputs[0], node.inputs[0], _coordinates)
 
 
 @expansion("Compress")
 def compress(reader: NodeReader, node: ScopedNode) -> list[Step]:
-    """Only the condition is read back."""
     if len(node.inputs) != 2 or not all(node.inputs) or node.attributes.keys() - {"axis"}:
         raise ValueError("it should have two inputs, and no attribute but axis")
-    (data, condition), kept = node.inputs, reader.fresh_name(node.name)
+    data, condition = node.inputs
     axis = node.attributes["axis"].i if node.attributes else None
-    return [
-        node.step([condition], [kept], np.flatnonzero, HostStep),
-        node.step([data, kept], node.outputs, partial(_take, axis)),
-    ]
+    return _selection(reader, node, condition, data, partial(_take, axis))
 
 
-def _as_mask(g: Builder, x: Value) -> Value:
-    return g.cast(x, BOOL)
-
-
-def _coordinates(mask: Array) -> Array:
-    return np.ascontiguousarray(np.argwhere(mask).T, INT64)
-
-
-def _take(axis: int | None, g: Builder, data: Value, indices: Value) -> Value:
+@operator("Unique", outputs=4)
+def unique_(g: Builder, x: Value, *, axis: int | None = None, sorted: bool = True) -> Distinct:
     if axis is None:
-        return g.gather(g.reshape(data, [data.size]), 0, indices)
-    return g.gather(data, axis_of(data, axis), indices)
-
-
-@operator("Unique", outputs=4, on_host=True)
-def unique(x: Array, *, axis: int | None = None, sorted: bool = True) -> list[Array]:
-    values, first, inverse, counts = np.unique(x, True, True, True, axis)
-    order = np.arange(len(first)) if sorted else np.argsort(first)
-    renumbered = np.argsort(order)[inverse.ravel()]
-    numbers = (first[order], renumbered, counts[order])
-    return [values.take(order, axis or 0), *(each.astype(INT64) for each in numbers)]
+        return unique(g, g.reshape(x, [x.size]), 0, sorted)
+    return unique(g, x, axis_of(x, axis), sorted)
 
 
 @expansion("NonMaxSuppression")
 def non_max_suppression(reader: NodeReader, node: ScopedNode) -> list[Step]:
-    """Only the numbers of the boxes that survive are read back."""
-    suppression = copy(node)
-    suppression.outputs = (reader.fresh_name(node.name),)
+    suppression, kept, mask = copy(node), reader.fresh_name(node.name), reader.fresh_name(node.name)
+    suppression.outputs = (kept,)
     return [
-        *reader.bind(suppression, Operator(_survivors)),
-        node.step(suppression.outputs, node.outputs, _as_rows, HostStep),
+        *reader.bind(suppression, Operator(_survivors), _padded_survivors),
+        node.step([kept], [mask], _is_box),
+        *_selection(reader, node, mask, kept, _rows),
     ]
+
+
+def _selection(
+    reader: NodeReader, node: ScopedNode, mask: str, source: str, select: Callable[..., Any]
+) -> list[Step]:
+    """Find a mask's true positions, and `select` from the source by them.
+
+    These are two steps, so that the second can wait for the count if the mask is large.
+    """
+    found = reader.fresh_name(node.name)
+    return [
+        node.step([mask], [found], _positions, apply_padded=_positions),
+        node.step([source, found], node.outputs, select, apply_padded=select),
+    ]
+
+
+def _positions(g: Builder, mask: Value | Padded | Sizes) -> Value | Padded | None:
+    if isinstance(mask, Padded) and mask.axis == 0:
+        return true_positions(g, g.apply("and", mask.valid(g), g.cast(mask.value, BOOL)))
+    return true_positions(g, mask) if isinstance(mask, Value) else None
+
+
+def _coordinates(g: Builder, mask: Value | Padded, found: Value | Padded) -> Value | Padded:
+    columns = g.cast(_unravelled(g, at_capacity(found), at_capacity(mask).shape), INT64)
+    return Padded(columns, 1, found.count) if isinstance(found, Padded) else columns
+
+
+def _take(
+    axis: int | None, g: Builder, data: Value | Padded | Sizes, found: Value | Padded
+) -> Value | Padded | None:
+    if isinstance(data, Sizes):
+        return None
+    if axis is None and isinstance(data, Value):
+        data = g.reshape(data, [data.size])
+    elif axis is None and len(at_capacity(data).shape) > 1:
+        return None
+    axis = axis_of(at_capacity(data), axis or 0)
+    return None if isinstance(data, Padded) and data.axis != axis else gather(g, data, axis, found)
 
 
 def _survivors(
     g: Builder,
     boxes: Value,
-    scores: Value,
+    scores: Value | Padded,
     max_output_boxes_per_class: int = 0,
     iou_threshold: float = 0.0,
     score_threshold: float | None = None,
@@ -91,11 +107,41 @@ def _survivors(
     center_point_box: bool = False,
 ) -> Value:
     op = Suppress(max_output_boxes_per_class, iou_threshold, score_threshold, center_point_box)
-    last = axis_of(scores, -1)
-    return g.add(op, boxes, *g.add_all(TopK(last, scores.shape[last]), scores))
+    # The sort keeps the order of equal scores, so the padding comes last.
+    filled = scores.filled(g, -math.inf) if isinstance(scores, Padded) else scores
+    last = axis_of(filled, -1)
+    best_first = g.add_all(TopK(last, filled.shape[last]), filled)
+    counts = [scores.count] if isinstance(scores, Padded) else []
+    return g.add(op, boxes, *best_first, *counts)
 
 
-def _as_rows(kept: Array) -> Array:
+def _padded_survivors(call: PaddedCall, boxes: Any, scores: Any, **_: Any) -> Value | None:
+    if not (isinstance(boxes, Padded) and isinstance(scores, Padded)):
+        return None
+    alike = (boxes.axis, scores.axis) == (1, 2) and boxes.length == scores.length
+    if not alike or boxes.length.capacity > _MOST_PADDED_BOXES:
+        return None
+    kept: Value = call.at_capacity(scores=scores)
+    return kept
+
+
+def _is_box(g: Builder, kept: Value) -> Value:
+    return g.apply("greater", kept, NONE)
+
+
+def _rows(g: Builder, kept: Value, found: Value | Padded) -> Value | Padded:
     """(image, class, box) for each survivor."""
-    image, label, rank = np.nonzero(kept != NONE)
-    return np.stack([image, label, kept[image, label, rank]], axis=1).astype(INT64)
+    lines = g.cut(_unravelled(g, at_capacity(found), kept.shape), {0: range(2)})
+    boxes = at_capacity(gather(g, g.reshape(kept, [kept.size]), 0, found))
+    rows = g.cast(g.transpose(g.concat([lines, g.unsqueeze(boxes, [0])], 0), (1, 0)), INT64)
+    return Padded(rows, 0, found.count) if isinstance(found, Padded) else rows
+
+
+def _unravelled(g: Builder, positions: Value, shape: Shape) -> Value:
+    """A row of coordinates for each axis, from row-major positions."""
+
+    def column(numbers: list[int]) -> Value:
+        return g.unsqueeze(Value.literal([max(number, 1) for number in numbers], INT32), [1])
+
+    strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    return g.apply("remainder", g.apply("div", positions, column(strides)), column(list(shape)))

@@ -28,7 +28,8 @@ import numpy as np
 
 from wgconv.builder import Builder
 from wgconv.builder.folding import constant_of, floats
-from wgconv.execution.steps import Item
+from wgconv.builder.padded import Padded, Sizes
+from wgconv.execution.steps import Item, Traced
 from wgconv.ir import Array, Constant, UnsupportedError, Value
 
 Ints = tuple[int, ...]
@@ -91,10 +92,14 @@ class Operator:
             return self._positional[position]
         return next((p for p in self._positional if p.kind is p.VAR_POSITIONAL), None)
 
+    @staticmethod
+    def takes_data(parameter: inspect.Parameter) -> bool:
+        return parameter.annotation in _ON_DEVICE
+
     def deciders(self, inputs: Sequence[str]) -> tuple[str, ...]:
         """Those of a node's inputs that must be constants when its graph is built."""
         pairs = ((name, self.parameter_at(position)) for position, name in enumerate(inputs))
-        needed = (name for name, p in pairs if name and p and p.annotation not in _ON_DEVICE)
+        needed = (name for name, p in pairs if name and p and not self.takes_data(p))
         return () if self.on_host else tuple(needed)
 
     def misfits(self, inputs: Sequence[str], attributes: Collection[str]) -> list[str]:
@@ -128,18 +133,19 @@ class Operator:
         return _FROM_ARRAY[kind](array)
 
     def call(self, attributes: Mapping[str, Any], g: Builder, *inputs: Item | None) -> Any:
-        variadic, named = self._arguments(attributes, inputs)
+        variadic, named = self.arguments(attributes, inputs)
         return self.function(g, *variadic, **named)
 
     def compute(self, attributes: Mapping[str, Any], *arrays: Array | None) -> Any:
         """As `call`, for a function on the host."""
         inputs = [None if array is None else Value.of(Constant.of(array)) for array in arrays]
-        variadic, named = self._arguments(attributes, inputs)
+        variadic, named = self.arguments(attributes, inputs)
         return self.function(*variadic, **named)
 
-    def _arguments(
-        self, attributes: Mapping[str, Any], inputs: Sequence[Item | None]
+    def arguments(
+        self, attributes: Mapping[str, Any], inputs: Sequence[Traced | None]
     ) -> tuple[list[Any], dict[str, Any]]:
+        """Those for its function: the variadic ones, and all others by name."""
         variadic, named = [], {**self._defaults, **attributes}
         for position, item in enumerate(inputs):
             parameter = self.parameter_at(position)
@@ -154,14 +160,14 @@ class Operator:
 
 def _required(annotation: Any) -> Any:
     if typing.get_origin(annotation) in (UnionType, typing.Union):
-        kinds = set(typing.get_args(annotation)) - {NoneType}
+        kinds = set(typing.get_args(annotation)) - {NoneType, Padded}
         return Item if kinds == {Value, Values} else kinds.pop()
     return annotation
 
 
-def _from_item(item: Item, parameter: inspect.Parameter) -> Any:
+def _from_item(item: Traced, parameter: inspect.Parameter) -> Any:
     kind = parameter.annotation
-    if kind is Value and isinstance(item, Value):
+    if (kind is Value and isinstance(item, Value)) or isinstance(item, Padded | Sizes):
         return item
     if isinstance(item, tuple) or kind == Values:
         if kind != Item and isinstance(item, tuple) != (kind == Values):

@@ -1,0 +1,219 @@
+"""Which ONNX operators go on with a padded tensor, and where its padding lies afterwards.
+
+A rule has the parameters of its operator's row, of which it names those that it needs. It gives
+None where the operator needs the exact tensor. That ends the segment: see execution/tracing.py.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from wgconv.builder import Builder, axis_of
+from wgconv.builder.folding import constant_of
+from wgconv.builder.padded import (
+    Padded,
+    Sizes,
+    at_capacity,
+    checked_indices,
+    gather,
+    padded,
+    sizes_between,
+)
+from wgconv.frontends.onnx.padded_calls import PaddedCall, on_padded
+from wgconv.frontends.onnx.table import Ints
+from wgconv.ir import FLOAT, INT64, Array, Value
+
+Operand = Value | Padded
+
+
+@on_padded("Identity", "Cast", "Clip", "Where", "Add", "Sub", "Mul", "Div", "Mod", "Min", "Max")
+@on_padded("Neg", "Abs", "Sqrt", "Exp", "Log", "Floor", "Ceil", "Round", "Sin", "Cos")
+@on_padded("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Not", "And", "Or")
+@on_padded("Relu", "Sigmoid", "Tanh")
+def _elementwise(call: PaddedCall, *operands: Operand, **_: Any) -> Padded | None:
+    first, after = call.padded[0], call.padded[0].axes_after
+    if any((x.length, x.axes_after) != (first.length, after) for x in call.padded):
+        return None
+    plain = (x.shape for x in call.inputs if isinstance(x, Value))
+    if any(len(shape) > after and shape[-1 - after] != 1 for shape in plain):
+        return None
+    divisor = call.inputs[-1] if call.type in ("Div", "Mod") else None
+    if isinstance(divisor, Padded) and divisor.value.dtype != FLOAT:
+        result = call.at_capacity(b=divisor.filled(call.g, 1))
+    else:
+        result = call.at_capacity()
+    return Padded(result, len(result.shape) - 1 - after, first.count)
+
+
+@on_padded("Transpose")
+def _transpose(call: PaddedCall, data: Padded, perm: Ints) -> Padded:
+    order = [axis_of(data.value, axis) for axis in perm]
+    axis = order.index(data.axis) if perm else data.axes_after
+    return Padded(call.at_capacity(), axis, data.count)
+
+
+@on_padded("Unsqueeze")
+def _unsqueeze(call: PaddedCall, data: Padded, axes: Ints) -> Padded:
+    result = call.at_capacity()
+    new = {axis_of(result, axis) for axis in axes}
+    old = [axis for axis in range(len(result.shape)) if axis not in new]
+    return Padded(result, old[data.axis], data.count)
+
+
+@on_padded("Squeeze", "ReduceMax", "ReduceMin", "ReduceSum", "ReduceMean")
+def _reduction(
+    call: PaddedCall, data: Padded, axes: Sequence[int], keepdims: bool = False, **_: Any
+) -> Padded | None:
+    gone = {axis_of(data.value, axis) for axis in axes}
+    if not gone or data.axis in gone:
+        return None
+    earlier = 0 if keepdims else sum(axis < data.axis for axis in gone)
+    return Padded(call.at_capacity(), data.axis - earlier, data.count)
+
+
+@on_padded("ArgMax", "ArgMin")
+def _arg_extremum(
+    call: PaddedCall, x: Padded, axis: int, keepdims: bool, **_: Any
+) -> Padded | None:
+    return _reduction(call, x, [axis], keepdims)
+
+
+@on_padded("Flatten")
+def _flatten(call: PaddedCall, x: Padded, axis: int) -> Padded | None:
+    return _regrouped(call.g, x, call.at_capacity(), int(x.axis >= len(x.value.shape[:axis])))
+
+
+@on_padded("Reshape")
+def _reshape(call: PaddedCall, data: Operand, shape: Ints | Sizes, **_: Any) -> Padded | None:
+    if not isinstance(data, Padded):
+        return None
+    if isinstance(shape, Sizes):
+        axis = _axis_of_length(shape) if shape.length == data.length else None
+        sizes = _numbers(shape.full)
+    else:
+        axis, sizes = shape.index(-1) if -1 in shape else None, shape
+    if axis is None or 0 in sizes:
+        return None
+    return _regrouped(call.g, data, call.at_capacity(shape=sizes), axis)
+
+
+def _regrouped(g: Builder, x: Padded, result: Value, axis: int) -> Padded | None:
+    """A reshape's result, if its `axis` is the padded one, alone or merged with those after it."""
+    if not result.size or math.prod(x.value.shape[: x.axis]) != math.prod(result.shape[:axis]):
+        return None
+    factor, left_over = divmod(result.shape[axis], x.length.capacity)
+    count = x.count if factor == 1 else g.apply("mul", x.length.on_device(g), factor)
+    return None if left_over else Padded(result, axis, count)
+
+
+@on_padded("Expand")
+def _expand(call: PaddedCall, x: Operand, shape: Ints | Sizes) -> Padded | None:
+    if not isinstance(shape, Sizes) or (axis := _axis_of_length(shape)) is None:
+        return None
+    sizes = _numbers(shape.full)
+    after = len(sizes) - 1 - axis
+    if isinstance(x, Padded) and (x.length, x.axes_after) != (shape.length, after):
+        return None
+    if isinstance(x, Value) and len(x.shape) > after and x.shape[-1 - after] != 1:
+        return None
+    result = call.at_capacity(shape=sizes)
+    return Padded(result, len(result.shape) - 1 - after, shape.length.count)
+
+
+@on_padded("Concat")
+def _concat(call: PaddedCall, *parts: Operand, axis: int) -> Padded | None:
+    first = call.padded[0]
+    alike = all(
+        isinstance(x, Padded) and (x.axis, x.length) == (first.axis, first.length) for x in parts
+    )
+    if not alike or axis_of(first.value, axis) == first.axis:
+        return None
+    return replace(first, value=call.at_capacity())
+
+
+@on_padded("Split")
+def _split(call: PaddedCall, x: Padded, axis: int, **_: Any) -> list[Padded] | None:
+    if axis_of(x.value, axis) == x.axis:
+        return None
+    return [replace(x, value=part) for part in call.at_capacity()]
+
+
+@on_padded("Slice")
+def _slice(
+    call: PaddedCall, data: Padded, starts: Ints, ends: Ints, axes: Ints, steps: Ints
+) -> Operand | None:
+    """Taking the first so many lowers the capacity."""
+    each = (axes or range(len(starts)), starts, ends, steps or (1,) * len(starts))
+    for axis, start, end, step in zip(*each, strict=True):
+        if axis_of(data.value, axis) == data.axis and (start != 0 or end < 0 or step != 1):
+            return None
+    return padded(call.g, call.at_capacity(), data.axis, data.count)
+
+
+@on_padded("Pad")
+def _pad(
+    call: PaddedCall, data: Operand, pads: Ints | Sizes, value: Array | None, axes: Ints, mode: str
+) -> Value | None:
+    """Filling up to a fixed size, as a detector does that gives so many rows, ends the padding."""
+    if not (isinstance(data, Padded) and isinstance(pads, Sizes)):
+        return None
+    empty, full = list(_numbers(pads.empty)), _numbers(pads.full)
+    rank = len(data.value.shape)
+    if pads.length != data.length or len(empty) != 2 * rank or axes or mode != "constant":
+        return None
+    empty[rank + data.axis] -= data.length.capacity
+    if tuple(empty) != full or full[data.axis] < 0:
+        return None
+    fill = value.item() if value is not None and value.size else 0
+    result: Value = call.at_capacity(data=data.filled(call.g, fill), pads=full)
+    return result
+
+
+@on_padded("Gather")
+def _gather(call: PaddedCall, data: Operand, indices: Operand, axis: int) -> Operand | None:
+    axis = axis_of(at_capacity(data), axis)
+    if not isinstance(data, Padded) or data.axis == axis:
+        return gather(call.g, data, axis, indices)
+    if isinstance(indices, Padded):
+        return None
+    added = len(indices.shape) - 1 if axis < data.axis else 0
+    return Padded(call.at_capacity(), data.axis + added, data.count)
+
+
+@on_padded("GatherND")
+def _gather_nd(
+    call: PaddedCall, data: Operand, indices: Operand, batch_dims: int
+) -> Operand | None:
+    if batch_dims or not isinstance(indices, Padded) or not indices.axes_after:
+        return None
+    g, places = call.g, indices.filled(call.g, 0)
+    if isinstance(data, Padded):
+        last, depth = len(places.shape) - 1, places.shape[-1]
+        if data.axis >= depth:
+            return None
+        coordinates = g.split(places, last, [1] * depth)
+        along = checked_indices(g, data, replace(indices, value=coordinates[data.axis]))
+        coordinates[data.axis] = g.cast(along, places.dtype)
+        places = g.concat(coordinates, last)
+    return replace(indices, value=call.at_capacity(indices=places))
+
+
+@on_padded("Shape")
+def _shape(call: PaddedCall, data: Padded, start: int, end: int | None) -> Value | Sizes:
+    empty = list(data.value.shape)
+    empty[data.axis] = 0
+    return sizes_between(Value.literal(empty[start:end], INT64), call.at_capacity(), data.length)
+
+
+def _axis_of_length(shape: Sizes) -> int | None:
+    """Where a shape has the length itself, if all its other sizes are fixed."""
+    pairs = list(zip(_numbers(shape.empty), _numbers(shape.full), strict=True))
+    axis, *others = (axis for axis, (empty, full) in enumerate(pairs) if empty != full)
+    return axis if not others and pairs[axis] == (0, shape.length.capacity) else None
+
+
+def _numbers(sizes: Value) -> Ints:
+    return tuple(constant_of(sizes).array().ravel().tolist())
