@@ -20,11 +20,10 @@ class ElementwiseBuilder(NodeBuilder):
 
     def apply(self, function: str, *operands: Value | float) -> Value:
         """An element-wise function. Numbers take the type of the last value, or else are floats."""
-        dtypes = [each.dtype for each in operands if isinstance(each, Value)]
-        dtype = dtypes[-1] if dtypes else FLOAT
-        inputs = [
-            each if isinstance(each, Value) else Value.literal(each, dtype) for each in operands
-        ]
+        inputs = [each for each in operands if isinstance(each, Value)]
+        if len(inputs) < len(operands):
+            dtype = inputs[-1].dtype if inputs else FLOAT
+            inputs = [x if isinstance(x, Value) else Value.literal(x, dtype) for x in operands]
         return self.add(Elementwise.of(function, *[value.dtype for value in inputs]), *inputs)
 
     def cast(self, x: Value, dtype: DType) -> Value:

@@ -21,6 +21,7 @@ from wgconv.ops.gather import Gather, GatherElements
 from wgconv.ops.iterator import MAX_RANK
 from wgconv.ops.movement import Concat, Expand, Reshape, Slice, Transpose
 from wgconv.ops.pad import Pad
+from wgconv.ops.shapes import replaced
 from wgconv.ops.take import IndexSelect
 
 MAX_INDICES = 1 << 24
@@ -31,9 +32,10 @@ class MovementBuilder(ElementwiseBuilder):
 
     def reshape(self, x: Value, shape: Sequence[int]) -> Value:
         """One size may be -1, for whatever is left."""
-        total, known = math.prod(x.shape), math.prod(size for size in shape if size != -1)
-        sizes = tuple(total // known if size == -1 and known else size for size in shape)
-        if list(shape).count(-1) > 1 or min(sizes, default=0) < 0 or math.prod(sizes) != total:
+        sizes = tuple(shape)
+        if sizes.count(-1) == 1 and (known := -math.prod(sizes)):
+            sizes = replaced(sizes, sizes.index(-1), x.size // known)
+        if min(sizes, default=0) < 0 or math.prod(sizes) != x.size:
             raise ValueError(f"cannot reshape {x.shape} to {tuple(shape)}")
         if len(sizes) > MAX_RANK:
             raise UnsupportedError(f"rank {len(sizes)} is not supported, only up to {MAX_RANK}")

@@ -108,7 +108,7 @@ def trace(
 def named_results(step: Step, result: Any) -> dict[str, Any]:
     """What a step's `apply` returned, by the names of its outputs."""
     if not isinstance(result, (list, tuple)):
-        return {name: result for name in step.outputs[:1] if name}
+        return {step.outputs[0]: result} if any(step.outputs[:1]) else {}
     return {name: item for name, item in zip(step.outputs, result, strict=False) if name}
 
 
@@ -126,11 +126,10 @@ class _Tracer:
     def add(self, step: Step) -> None:
         if isinstance(step, HostStep):
             arrays = step.apply(*(_array(self.known[x]) if x else None for x in step.inputs))
-            self._record(
-                step, {x: Value.literal(a) for x, a in named_results(step, arrays).items()}
-            )
+            results = {name: Value.literal(a) for name, a in named_results(step, arrays).items()}
         else:
-            self._record(step, named_results(step, self._apply(step, step.apply)))
+            results = named_results(step, self._apply(step, step.apply))
+        self._record(step, results)
 
     def add_padded(self, step: Step) -> bool:
         """Add a step that reads a padded tensor, unless it has to wait for the exact one."""

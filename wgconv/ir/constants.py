@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from dataclasses import field
 
 import numpy as np
 import numpy.typing as npt
@@ -24,6 +25,13 @@ class Constant:
     shape: Shape
     make: Callable[..., Array]
     arguments: tuple[Hashable, ...] = ()
+
+    _hash: int = field(default=0, init=False, repr=False, compare=False)
+
+    def __hash__(self) -> int:
+        if not self._hash:  # A recipe may be deep, and a plan looks it up many times.
+            object.__setattr__(self, "_hash", hash((self.make, self.arguments)))
+        return self._hash
 
     @staticmethod
     def of(array: Array) -> Constant:

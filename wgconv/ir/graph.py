@@ -62,8 +62,9 @@ class Graph:
         if (types := self._inferred.get(key)) is None:
             types = self._inferred[key] = op.infer(*[value.type for value in inputs])
         results = tuple(starmap(Value, types))
-        self.nodes.append(Node(op, inputs, results, name or type(op).__name__, float32))
-        return self.nodes[-1]
+        node = Node(op, inputs, results, name or type(op).__name__, float32)
+        self.nodes.append(node)
+        return node
 
     def add(self, op: Op, *inputs: Value, name: str = "", float32: bool = False) -> Value:
         """Append a node of one result, and return that."""

@@ -34,6 +34,8 @@ class QuantizedConstant(Constant):
     limits: range
     """The values that the integers' type has."""
 
+    __hash__ = Constant.__hash__
+
     @staticmethod
     def from_integers(
         integers: Constant,

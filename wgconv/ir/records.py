@@ -15,4 +15,9 @@ def record(*, eq: bool = True, kw_only: bool = False) -> Callable[[type[Record]]
 
     One that is frozen at run time too takes four times as long to make.
     """
-    return dataclass(slots=True, eq=eq, unsafe_hash=eq, kw_only=kw_only)
+
+    def decorate(cls: type[Record]) -> type[Record]:
+        hashed = eq and "__hash__" not in vars(cls)
+        return dataclass(slots=True, eq=eq, unsafe_hash=hashed, kw_only=kw_only)(cls)
+
+    return decorate

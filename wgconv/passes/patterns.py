@@ -46,9 +46,9 @@ class Pattern:
         for inputs in (node.inputs, node.inputs[::-1]) if self.commutes else (node.inputs,):
             ways = [bound]
             for pattern, given in zip(self.inputs, inputs, strict=True):
-                ways = [way for b in ways for way in _matches(pattern, given, producers, b)]
-                if not ways:
-                    break
+                earlier, ways = ways, []
+                for way in earlier:
+                    ways += _matches(pattern, given, producers, way)
             found += ways
         return found
 
@@ -71,7 +71,7 @@ def _admits(pattern: Pattern, input_kinds: tuple[Kind | None, ...]) -> bool:
 
 def _matches(
     pattern: Pattern | str | float, value: Value, producers: Mapping[Value, Node], bound: Bindings
-) -> Iterable[Bindings]:
+) -> list[Bindings]:
     if isinstance(pattern, Pattern):
         return pattern.matches(value, producers, bound)
     if isinstance(pattern, str):
@@ -121,7 +121,7 @@ class Rewriter:
             self.producers[output] = node
         if not (rules := self._rules.get(_kind(node))):
             return None
-        input_kinds = tuple([_kind(self.producers.get(value)) for value in node.inputs])
+        input_kinds = tuple(map(_kind, map(self.producers.get, node.inputs)))
         for each in rules:
             if not _admits(each.pattern, input_kinds):
                 continue

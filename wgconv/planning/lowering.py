@@ -120,8 +120,8 @@ class _Lowering:
         current = [self._format(value) for value in node.inputs]
         wanted, layout = node.op.layouts(node.shapes, [each.layout for each in current])
         if view := self._view(node):
-            dense = (_as_dense(view, each) for each in (layout, *Layout))
-            self._copies[node.output] = [next(filter(None, dense), view)]
+            other = Layout.NHWC4 if layout is Layout.ROW_MAJOR else Layout.ROW_MAJOR
+            self._copies[node.output] = [_as_dense(view, layout) or _as_dense(view, other) or view]
             self._layouts[node.output] = layout
             return
         inputs = []
