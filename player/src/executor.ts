@@ -1,14 +1,15 @@
 // Runs a plan's steps tile by tile, moving each tile between its value and the device.
 
 import type { Operand, Shape, Step } from "wgconv";
-import { type Box, type Copy, eachRun, overlap, type View } from "./boxes";
+import { type Copy, eachRun, overlap, type View } from "./boxes";
 import { type Gpu, TENSOR } from "./gpu";
 import { PictureConverter, type PictureSource, type PictureTarget } from "./pictures";
 import type { LoadedProgram } from "./program";
-import { byteLength, itemBytes, product, roundUp, sameShape } from "./shapes";
+import { byteLength, itemBytes, product, roundUp } from "./shapes";
 
 const PAGE_BYTES = 4096;
 const HALF_BYTES = 2;
+const FEW_RUNS = 4;
 
 // The grid of half_output.comp: what a workgroup reads, and how many stand in a row.
 const GROUP_BYTES = 4096;
@@ -40,10 +41,11 @@ export class Executor {
   }
 
   /** Submit a plan's work. Its results are whole after `finish`. */
-  async run(plan: number, values: Value[], afterTile: () => void): Promise<void> {
-    const prepared = await this.#program.plan(plan);
-    for (const [index, step] of this.#program.source.plans[plan].entries()) {
-      if (index) await this.finish();
+  async run(steps: Step[], values: Value[], afterTile: () => void): Promise<void> {
+    const prepared = await this.#program.dispatches(steps);
+    const computed = new Set(steps.flatMap(({ outputs }) => outputs.map(({ value }) => value)));
+    for (const [index, step] of steps.entries()) {
+      if (step.inputs.some(({ value }) => computed.has(value))) await this.finish();
       for (const starts of step.tiles) {
         for (const [i, input] of step.inputs.entries()) {
           this.#fill(input, starts[i], values[input.value]);
@@ -94,9 +96,21 @@ export class Executor {
       this.#pictures.read(source, box, tile);
     } else if (buffer) {
       this.#copyOnDevice({ buffer, offset: 0 }, tile, length, runs);
-    } else if (bytes && isWhole(box) && length % 4 === 0) {
-      this.#gpu.write(tile, bytes);
     } else if (bytes) {
+      this.#upload(bytes, tile, length, runs);
+    }
+  }
+
+  /** A few runs of whole words go as they are. Others are gathered first. */
+  #upload(bytes: Uint8Array<ArrayBuffer>, tile: Place, length: number, runs: Runs): void {
+    const all: number[][] = [];
+    runs((...run) => all.push(run));
+    if (all.length <= FEW_RUNS && all.flat().every((n) => n % 4 === 0)) {
+      for (const [source, target, count] of all) {
+        const to = { buffer: tile.buffer, offset: tile.offset + target };
+        this.#gpu.write(to, bytes.subarray(source, source + count));
+      }
+    } else {
       const gathered = new Uint8Array(roundUp(length, 4));
       runs(copier(bytes, gathered));
       this.#gpu.write(tile, gathered);
@@ -115,12 +129,11 @@ export class Executor {
       this.#copyOnDevice(tile, { buffer, offset: 0 }, length, runs);
     } else if (bytes) {
       const rounded = halves && this.#rounded(halves, tile);
-      const copied = this.#gpu.read(rounded ?? tile, item * product(operand.tile), (piece, at) =>
-        runs(copier(piece, bytes, at)),
+      const copied = this.#gpu.read(rounded ?? tile, item * product(operand.tile), (data) =>
+        runs(copier(data, bytes)),
       );
       if (rounded) this.#gpu.release(rounded.buffer);
-      // New memory is mapped at its first touch, which is better spent while the GPU works.
-      if (isWhole(box)) for (let at = 0; at < bytes.length; at += PAGE_BYTES) bytes[at] = 0;
+      runs(toucher(bytes));
       await copied;
     }
   }
@@ -143,7 +156,7 @@ export class Executor {
   }
 
   /** A copy of all `length` bytes takes the rest of their last word too. */
-  #copyOnDevice(from: Place, to: Place, length: number, runs: (copy: Copy) => void): void {
+  #copyOnDevice(from: Place, to: Place, length: number, runs: Runs): void {
     this.#gpu.submit((encoder) =>
       runs((source, target, count) => {
         const size = count === length ? roundUp(count, 4) : count;
@@ -155,16 +168,16 @@ export class Executor {
 }
 
 type Place = { buffer: GPUBuffer; offset: number };
+/** Calls its argument for each run of bytes in a box. */
+type Runs = (copy: Copy) => void;
 
-const isWhole = ({ size, inValue, inTile }: Box) =>
-  sameShape(size, inValue.shape) && sameShape(size, inTile.shape);
+function copier(from: Uint8Array, to: Uint8Array): Copy {
+  return (source, target, count) => to.set(from.subarray(source, source + count), target);
+}
 
-/** Copies what a run shares with `piece`, which is the source's bytes from `start` on. */
-function copier(piece: Uint8Array, to: Uint8Array, start = 0): Copy {
-  return (source, target, count) => {
-    const [first, end] = [Math.max(source - start, 0), source + count - start];
-    if (first < end && first < piece.length) {
-      to.set(piece.subarray(first, end), target + first + start - source);
-    }
+/** New memory is mapped at its first touch, which is better spent while the GPU works. */
+function toucher(bytes: Uint8Array): Copy {
+  return (_, target, count) => {
+    for (let at = target; at < target + count; at += PAGE_BYTES) bytes[at] = 0;
   };
 }

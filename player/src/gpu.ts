@@ -9,14 +9,7 @@ export const COPY_DST = 8;
 export const UNIFORM = 64 | COPY_DST;
 export const TENSOR = 128 | COPY_SRC | COPY_DST;
 
-const SPARE_BUFFERS = 32;
-
-// A large result comes in pieces, so that the host copies one while the next is on its way.
-const MOST_PIECES = 8;
-const PIECE_UNIT = 1 << 20;
-
-/** Takes the bytes that begin at `start` of what is read. They are valid only during the call. */
-export type Receiver = (piece: Uint8Array, start: number) => void;
+const SPARE_BUFFERS = 12;
 
 export const isBuffer = (item: unknown): item is GPUBuffer => "mapAsync" in Object(item);
 
@@ -100,20 +93,14 @@ export class Gpu {
     this.guard(() => this.device.queue.writeBuffer(buffer, offset, data));
   }
 
-  /** Bring bytes to the host as they are after the work so far. */
-  async read({ buffer, offset = 0 }: GPUBufferBinding, size: number, receive: Receiver) {
-    const length = roundUp(size / MOST_PIECES, PIECE_UNIT);
-    const pieces = [];
-    for (let start = 0; start < size; start += length) {
-      const count = Math.min(length, size - start);
-      pieces.push(this.#readPiece(buffer, offset + start, count, (data) => receive(data, start)));
-    }
-    await Promise.all(pieces);
-  }
-
-  async #readPiece(from: GPUBuffer, offset: number, size: number, use: (data: Uint8Array) => void) {
+  /** Copy bytes as they are after the work so far. They are valid only during `use`. */
+  async read(
+    { buffer, offset = 0 }: GPUBufferBinding,
+    size: number,
+    use: (data: Uint8Array) => void,
+  ) {
     const staging = this.borrow(size, MAP_READ | COPY_DST);
-    this.submit((encoder) => encoder.copyBufferToBuffer(from, offset, staging, 0, staging.size));
+    this.submit((encoder) => encoder.copyBufferToBuffer(buffer, offset, staging, 0, staging.size));
     await staging.mapAsync(MAP_READ).catch(async (cause) => {
       await this.check();
       throw new Error("the GPU device was lost", { cause });

@@ -70,9 +70,7 @@ export class PictureConverter {
     const image = new ImageData(width, height);
     const buffer = this.#gpu.borrow(image.data.length, TENSOR);
     this.#convert(target, box, tile, { buffer }, []);
-    const copied = this.#gpu.read({ buffer }, buffer.size, (piece, at) =>
-      image.data.set(piece, at),
-    );
+    const copied = this.#gpu.read({ buffer }, buffer.size, (pixels) => image.data.set(pixels));
     this.#gpu.release(buffer);
     await copied;
     target.context.putImageData(image, left, top);

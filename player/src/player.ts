@@ -86,7 +86,8 @@ export class Player implements Model {
   }
 
   async #compute({ plan, windows }: Route, values: Value[], { signal, onProgress }: Options) {
-    const steps = this.#program.source.plans[plan];
+    const { steps: whole, strips } = this.#program.source.plans[plan];
+    const steps = strips && !values.at(-1)?.buffer ? strips : whole;
     const total = windows.length * steps.reduce((sum, step) => sum + step.tiles.length, 0);
     let loaded = 0;
     const afterTile = () => {
@@ -97,7 +98,7 @@ export class Player implements Model {
     for (const { views, further } of windows) {
       const viewed = values.map((value, i) => ({ ...value, view: views[i] }));
       const numbers = further.map((n) => ({ bytes: new Uint8Array(Int32Array.of(n).buffer) }));
-      await this.#executor.run(plan, [...viewed, ...numbers], afterTile);
+      await this.#executor.run(steps, [...viewed, ...numbers], afterTile);
     }
     await this.#executor.finish();
     await this.#gpu.check();

@@ -1,6 +1,6 @@
 // One variant of a model on a device: its weights, its buffers and its pipelines.
 
-import type { BufferRange, Dispatch, LoadOptions, Manifest, Program, Variant } from "wgconv";
+import type { BufferRange, Dispatch, LoadOptions, Manifest, Program, Step, Variant } from "wgconv";
 import { download } from "./download";
 import { type Gpu, TENSOR, UNIFORM } from "./gpu";
 import { Pacer, type PreparedDispatch } from "./pacer";
@@ -37,7 +37,9 @@ export async function loadProgram(
     const text = new TextDecoder().decode(await download(base, variant, signal));
     const program = new LoadedProgram(gpu, JSON.parse(text), buffers);
     allocate(Object.entries(program.source.buffers));
-    const [setup] = await Promise.all([program.prepare(program.source.setup), program.plan(0)]);
+    const [{ steps, strips }] = program.source.plans;
+    const first = program.dispatches(strips ?? steps);
+    const [setup] = await Promise.all([program.prepare(program.source.setup), first]);
     return { program, setup };
   };
   const [{ program, setup }] = await Promise.all([build(), ...streams]);
@@ -52,7 +54,7 @@ export class LoadedProgram {
   readonly #gpu: Gpu;
   readonly #buffers: Record<string, GPUBuffer>;
   readonly #pipelines: Promise<GPUComputePipeline>[] = [];
-  readonly #plans: Promise<PreparedDispatch[][]>[] = [];
+  readonly #prepared = new Map<Step[], Promise<PreparedDispatch[][]>>();
 
   constructor(gpu: Gpu, source: Program, buffers: Record<string, GPUBuffer>) {
     this.source = source;
@@ -75,10 +77,11 @@ export class LoadedProgram {
   }
 
   /** The dispatches of each of a plan's steps, prepared on first use. */
-  plan(index: number): Promise<PreparedDispatch[][]> {
-    const steps = this.source.plans[index];
-    this.#plans[index] ??= Promise.all(steps.map((step) => this.prepare(step.dispatches)));
-    return this.#plans[index];
+  dispatches(steps: Step[]): Promise<PreparedDispatch[][]> {
+    const prepared =
+      this.#prepared.get(steps) ?? Promise.all(steps.map((step) => this.prepare(step.dispatches)));
+    this.#prepared.set(steps, prepared);
+    return prepared;
   }
 
   async prepare(dispatches: Dispatch[]): Promise<PreparedDispatch[]> {

@@ -139,7 +139,7 @@ def small_buffers(monkeypatch):
 
 def steps(folder):
     (program,) = folder.glob("software-*")
-    return json.loads(program.read_text())["plans"][0]
+    return json.loads(program.read_text())["plans"][0]["steps"]
 
 
 def test_weights_and_tensors_beyond_a_binding_go_in_steps(site, small_buffers):
@@ -156,6 +156,23 @@ def test_a_tile_beyond_a_binding_is_tiled_again(site, small_buffers):
     assert sum(len(step["tiles"]) for step in steps(folder)) > 1
     calls = [{"input": noise(1, 3, *sides)} for sides in [(45, 70), (9, 33)]]
     assert_agrees(site, folder, network, *calls)
+
+
+def test_a_picture_goes_to_the_host_in_strips_and_to_a_buffer_whole(site, monkeypatch):
+    monkeypatch.setattr("wgconv.exporter.strips._STRIP_SECONDS", 0)
+    monkeypatch.setattr("wgconv.exporter.strips._COPIED_BYTES", 1e11)
+    network, x = networks.upscaler(), noise(1, 3, 91, 20)
+    script = """
+    const model = await load(url, { variant: "baseline" }), totals = [], results = [];
+    const onProgress = ({ loaded, total }) => loaded === total && totals.push(total);
+    for (const to of [{}, { output: new Float16Array(3 * 182 * 40) }, "gpu"])
+      results.push((await model.run({ input: given.x }, { to, onProgress })).output);
+    return [totals, ...results.slice(0, 2)];
+    """
+    totals, floats, halves = site.script(site.export(network, x.shape), script, x=x)
+    assert totals == [3, 3, 1]
+    assert_close(floats, network(x))
+    np.testing.assert_array_equal(halves, np.float16(floats))
 
 
 def test_a_grid_beyond_the_limit_of_an_axis_is_cut(site, monkeypatch):

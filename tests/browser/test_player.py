@@ -217,7 +217,7 @@ def test_results_fill_the_callers_arrays_and_halves_are_rounded_to_nearest(site)
     }
     return results;
     """
-    x = np.float32(noise(1, 600_001) * 2.0 ** (np.arange(600_001) % 50 - 30))  # Several pieces.
+    x = np.float32(noise(1, 300_001) * 2.0 ** (np.arange(300_001) % 50 - 30))
     x[0, :8] = 65519, 65520, -np.inf, np.nan, 2049, 2051, 2**-25, 3 * 2**-25
     floats, halves = site.script(site.export(nn.Flatten(), x.shape), script, x=x)
     np.testing.assert_array_equal(floats, x, strict=True)
@@ -226,13 +226,13 @@ def test_results_fill_the_callers_arrays_and_halves_are_rounded_to_nearest(site)
 
 
 @pytest.mark.slow
-def test_tiles_of_several_pieces_go_to_halves(site):
+def test_tiles_go_to_halves(site):
     script = """
     const to = { output: new Float16Array(given.x.data.length) };
     return (await load(url)).run({ input: given.x }, { to });
     """
-    x = noise(1, 3, 601, 777)
-    folder = site.export(nn.ReLU(), (1, 3, 512, 512), tiled=True)
+    x = noise(1, 3, 61, 77)
+    folder = site.export(nn.ReLU(), (1, 3, 33, 33), tiled=True)
     np.testing.assert_array_equal(site.script(folder, script, x=x)["output"], np.float16(x.clip(0)))
 
 
@@ -307,7 +307,7 @@ def test_long_work_goes_in_several_submissions_and_slices(site):
     """
     results, submissions = site.script(folder, _READ + script, x=x)
     (program,) = folder.glob("software-*")
-    (step,) = json.loads(program.read_text())["plans"][0]
+    (step,) = json.loads(program.read_text())["plans"][0]["steps"]
     assert submissions > len(step["dispatches"]) + 1  # The last reads the result back.
     for result in results:
         assert_close(result["output"], network(x))

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 import wgconv
@@ -22,3 +23,17 @@ def test_every_variant_agrees_with_python(precision, tolerance, dawn_device, tmp
     assert len(names) > 2
     for name in names:
         assert_close(Replay(path, open_adapter(), name)(x), network(x), tolerance)
+
+
+def test_paired_weights_are_made_at_load_from_those_that_all_variants_share(dawn_device, tmp_path):
+    from tools.browser.replay import Replay, open_adapter
+
+    weight = noise(512, 768) * 2.0 ** -(np.arange(512) % 10)[:, None]
+    network, x = wgconv.nn.Linear(weight), noise(1, 200, 768)
+    path = wgconv.export(network, tmp_path, x.shape, precision="fp16")
+    (program,) = tmp_path.glob("nvidia-f16-*")
+    assert len(json.loads(program.read_bytes())["setup"]) == 1
+    assert sum(file.stat().st_size for file in tmp_path.glob("weights-*")) < 1.1 * 2 * weight.size
+    got, wanted = Replay(path, open_adapter(), "nvidia-f16")(x), network(x)
+    largest = np.abs(wanted).max(axis=1)
+    assert_close(got / largest, wanted / largest, 3e-3)

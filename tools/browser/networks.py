@@ -62,6 +62,19 @@ def give_float32_ends(model: onnx.ModelProto) -> None:
         port.name, port.type.tensor_type.elem_type = name, types.FLOAT
 
 
+def keep_first_element(model: onnx.ModelProto) -> None:
+    """Let a model compute all of its output, and give only the first element."""
+    graph, helper = model.graph, onnx.helper
+    (result,) = graph.output
+    sizes = result.type.tensor_type.shape.dim
+    for name, value in (("starts", 0), ("ends", 1)):
+        graph.initializer.append(onnx.numpy_helper.from_array(np.full(len(sizes), value), name))
+    graph.node.append(helper.make_node("Slice", [result.name, "starts", "ends"], ["first_element"]))
+    result.name = "first_element"
+    for size in sizes:
+        size.dim_value = 1
+
+
 def vit(side: int, width: int, heads: int, depth: int, dtype: type) -> onnx.ModelProto:
     """A vision transformer. ViT-B/16 has a side of 224, a width of 768, and 12 heads and blocks."""
     random = np.random.default_rng(0)

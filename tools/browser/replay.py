@@ -1,11 +1,14 @@
 """Runs an export on native Dawn with the calls that the player makes, and with a browser's checks.
 
-Validation, robustness and the zeroing of workgroup memory are all on. It takes the first plan, if
-that is one step on whole tensors.
+Validation, robustness and the zeroing of workgroup memory are all on. It takes the first plan,
+which must keep no value between its steps.
 """
 
 import json
+import math
 import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
@@ -17,11 +20,21 @@ from wgconv.rounding import ceil_div, round_up
 USAGE = wgpudawn.BufferUsage
 TENSOR = USAGE.STORAGE | USAGE.COPY_SRC | USAGE.COPY_DST
 STAGING = USAGE.MAP_READ | USAGE.COPY_DST
-# As in player/src/pacer.ts, gpu.ts and executor.ts.
+# As in player/src/pacer.ts and executor.ts.
 RAMP = (0, 8, 32)
-MOST_PIECES, PIECE_UNIT = 8, 1 << 20
 PAGE_BYTES = 4096
 GROUP_BYTES, GROUPS_ACROSS = 4096, 256
+
+
+@dataclass
+class PreparedTile:
+    source: dict
+    output: dict
+    source_runs: list[tuple[slice, slice]]
+    output_runs: list[tuple[slice, slice]]
+    commands: list
+    ahead: list
+    """The commands, recorded for the next run."""
 
 
 def open_adapter():
@@ -48,56 +61,132 @@ def _limits(variant: dict) -> dict[str, int]:
     return {re.sub("([A-Z])", r"-\1", key).lower(): n for key, n in variant["limits"].items()}
 
 
+def runs(operand: dict, start: list[int]) -> Iterator[tuple[slice, slice]]:
+    """Each run of elements in a tile, and its place in the whole value. As in boxes.ts."""
+    shape, tile = operand["shape"], operand["tile"]
+    cut = max((axis for axis, size in enumerate(tile) if size < shape[axis]), default=0)
+    count = math.prod(tile[cut:])
+    for number, outer in enumerate(np.ndindex(*tile[:cut])):
+        at = np.ravel_multi_index(np.add(start, [*outer] + [0] * len(tile[cut:])), shape)
+        yield slice(number * count, (number + 1) * count), slice(int(at), int(at) + count)
+
+
 class Replay:
-    """A function from an export's input arrays to a new array with its first output.
+    """The player's `run`, for an export with one input and one output."""
 
-    With `halves` that is of float16, as when the player is given a new Float16Array to fill.
-    """
-
-    def __init__(
-        self, path: Path, adapter, variant: str | None = None, halves: bool = False
-    ) -> None:
+    def __init__(self, path: Path, adapter, variant: str | None = None) -> None:
         manifest = json.loads(path.read_bytes())
         self.variant = choose_variant(manifest, adapter, variant)
         self.device = adapter.request_device_sync(
             required_features=self.variant["features"], required_limits=_limits(self.variant)
         )
-        program = json.loads(path.with_name(self.variant["file"]).read_bytes())
+        self._program = json.loads(path.with_name(self.variant["file"]).read_bytes())
         sizes = {file["buffer"]: file["offset"] + file["size"] for file in manifest["weights"]}
         self._buffers = {
             name: self.device.create_buffer(size=size, usage=TENSOR)
-            for name, size in (sizes | program["buffers"]).items()
+            for name, size in (sizes | self._program["buffers"]).items()
         }
         for file in manifest["weights"]:
             data = path.with_name(file["file"]).read_bytes()
             self.device.queue.write_buffer(self._buffers[file["buffer"]], file["offset"], data)
+        self._pipelines, self._borrowed = {}, {}
+        self.device.queue.submit([self._record(map(self._prepare, self._program["setup"]))])
 
-        (self._step,) = program["plans"][0]
-        if len(self._step["tiles"]) > 1:
-            raise ValueError(f"{path} is planned in tiles")
-        used = {one["kernel"] for one in program["setup"] + self._step["dispatches"]}
-        self._pipelines = {kernel: self._pipeline(program["kernels"][kernel]) for kernel in used}
-        self.device.queue.submit([self.record(list(map(self._prepare, program["setup"])))])
-        self.commands = list(map(self._prepare, self._step["dispatches"]))
-        self._ahead = self._record_ramp()
-        self._rounding = self._pipeline(program["kernels"][program["halves"]]) if halves else None
-        self._borrowed = {}
+        plan = self._program["plans"][0]
+        self.whole = self._tiles(plan["steps"])
+        self.strips = plan["strips"] and self._tiles(plan["strips"])
+        (output,) = manifest["outputs"]
+        self.shape, self._dtype = output["shapes"][0], output["dtype"]
 
-    def __call__(self, *inputs: np.ndarray) -> np.ndarray:
-        for operand in self._step["inputs"]:
-            name, offset, _ = operand["range"]
-            snapshot = inputs[operand["value"]].copy()
-            self.device.queue.write_buffer(self._buffers[name], offset, snapshot)
-        for recorded in self._ahead:
+    def __call__(self, x: np.ndarray, to=None):
+        """`to` is an array of the output's type or of float16, or a buffer; else a new array."""
+        snapshot = x.flatten()
+        if isinstance(to, wgpudawn.GPUBuffer):
+            (tile,) = self.whole
+            self._compute(tile, snapshot)
+            self._copy(*self._binding(tile.output), to)
+            return to
+        result = np.empty(self.shape, self._dtype) if to is None else to
+        reading = None
+        for number, tile in enumerate(self.strips or self.whole):
+            self._compute(tile, snapshot)
+            previous, reading = reading, self._read(tile, number % 2, result.reshape(-1))
+            if previous:
+                previous()
+        reading()
+        return result
+
+    def result_buffer(self, usage: int = TENSOR):
+        size = math.prod(self.shape) * np.dtype(self._dtype).itemsize
+        return self.device.create_buffer(size=round_up(size, 4), usage=usage)
+
+    def first_element(self, x: np.ndarray, buffer) -> np.ndarray:
+        """Run into a buffer, and wait for the result's first element."""
+        staging = self._borrow(4, STAGING)
+        self._copy(self(x, buffer), 0, staging)
+        staging.map_sync("READ")
+        element = np.frombuffer(staging.read_mapped(), self._dtype, 1)
+        staging.unmap()
+        return element
+
+    def _tiles(self, steps: list[dict]) -> list[PreparedTile]:
+        tiles = []
+        for step in steps:
+            (source,), (output,) = step["inputs"], step["outputs"]
+            commands = list(map(self._prepare, step["dispatches"]))
+            for first, second in step["tiles"]:
+                copies = list(runs(source, first)), list(runs(output, second))
+                tiles.append(PreparedTile(source, output, *copies, commands, self._ramp(commands)))
+        return tiles
+
+    def _compute(self, tile: PreparedTile, x: np.ndarray) -> None:
+        buffer, offset = self._binding(tile.source)
+        for in_tile, in_value in tile.source_runs:
+            self.device.queue.write_buffer(buffer, offset + in_tile.start * x.itemsize, x[in_value])
+        for recorded in tile.ahead:
             self.device.queue.submit([recorded])
-        self._ahead = self._record_ramp()
-        return self._read(self._step["outputs"][0])
+        tile.ahead = self._ramp(tile.commands)
 
-    def _record_ramp(self) -> list:
-        parts = (self.commands[start:end] for start, end in pairwise((*RAMP, None)))
-        return [self.record(part) for part in parts if part]
+    def _read(self, tile: PreparedTile, turn: int, result: np.ndarray) -> Callable[[], None]:
+        """Start to bring a tile to the host, and give the function that ends that."""
+        source, offset = self._binding(tile.output)
+        if result.dtype == np.float16:
+            source, offset = self._rounded(source, offset, tile.output["range"][2]), 0
+        size = round_up(math.prod(tile.output["tile"]) * result.itemsize, 4)
+        staging = self._borrow(size, STAGING, turn)
+        self._copy(source, offset, staging)
+        mapped = staging.map_async("READ")
+        for _, in_value in tile.output_runs:
+            result[in_value][:: PAGE_BYTES // result.itemsize] = 0
 
-    def record(self, commands: list):
+        def finish() -> None:
+            mapped.sync_wait()
+            data = np.frombuffer(staging.read_mapped(copy=False), result.dtype)
+            for in_tile, in_value in tile.output_runs:
+                result[in_value] = data[in_tile]
+            staging.unmap()
+
+        return finish
+
+    def _rounded(self, source, offset: int, size: int):
+        halves, pipeline = self._borrow(size // 2, TENSOR), self._pipeline(self._program["halves"])
+        resources = {0: {"buffer": source, "offset": offset, "size": size}, 1: {"buffer": halves}}
+        count = ceil_div(size, GROUP_BYTES)
+        groups = min(count, GROUPS_ACROSS), ceil_div(count, GROUPS_ACROSS)
+        command = pipeline, self._bind_group(pipeline, resources), groups
+        self.device.queue.submit([self._record([command])])
+        return halves
+
+    def _copy(self, source, offset: int, target) -> None:
+        encoder = self.device.create_command_encoder()
+        encoder.copy_buffer_to_buffer(source, offset, target, 0, target.size)
+        self.device.queue.submit([encoder.finish()])
+
+    def _ramp(self, commands: list) -> list:
+        parts = (commands[start:end] for start, end in pairwise((*RAMP, None)))
+        return [self._record(part) for part in parts if part]
+
+    def _record(self, commands: Iterable):
         encoder = self.device.create_command_encoder()
         compute = encoder.begin_compute_pass()
         for pipeline, group, groups in commands:
@@ -107,47 +196,23 @@ class Replay:
         compute.end()
         return encoder.finish()
 
-    def _read(self, operand: dict) -> np.ndarray:
-        name, offset, size = operand["range"]
-        source, dtype = self._buffers[name], operand["dtype"]
-        if self._rounding:
-            source, offset, dtype = self._rounded(source, offset, size), 0, "float16"
-        result = np.empty(operand["shape"], dtype)
-        data = result.reshape(-1).view(np.uint8)
-        length = round_up(ceil_div(len(data), MOST_PIECES), PIECE_UNIT)
-        pieces = []
-        for start in range(0, len(data), length):
-            piece = data[start : start + length]
-            staging = self._borrow(start, round_up(len(piece), 4), STAGING)
-            encoder = self.device.create_command_encoder()
-            encoder.copy_buffer_to_buffer(source, offset + start, staging, 0, staging.size)
-            self.device.queue.submit([encoder.finish()])
-            pieces.append((piece, staging, staging.map_async("READ")))
-        data[::PAGE_BYTES] = 0
-        for piece, staging, mapped in pieces:
-            mapped.sync_wait()
-            piece[:] = np.frombuffer(staging.read_mapped(copy=False), np.uint8, len(piece))
-            staging.unmap()
-        return result
+    def _binding(self, operand: dict) -> tuple:
+        name, offset, _ = operand["range"]
+        return self._buffers[name], offset
 
-    def _rounded(self, source, offset: int, size: int):
-        halves = self._borrow("halves", size // 2, TENSOR)
-        resources = {0: {"buffer": source, "offset": offset, "size": size}, 1: {"buffer": halves}}
-        count = ceil_div(size, GROUP_BYTES)
-        groups = min(count, GROUPS_ACROSS), ceil_div(count, GROUPS_ACROSS)
-        command = self._rounding, self._bind_group(self._rounding, resources), groups
-        self.device.queue.submit([self.record([command])])
-        return halves
-
-    def _borrow(self, key: int | str, size: int, usage: int):
+    def _borrow(self, size: int, usage: int, turn: int = 0):
         """A buffer that later calls use again."""
-        if key not in self._borrowed:
-            self._borrowed[key] = self.device.create_buffer(size=size, usage=usage)
-        return self._borrowed[key]
+        if (size, usage, turn) not in self._borrowed:
+            self._borrowed[size, usage, turn] = self.device.create_buffer(size=size, usage=usage)
+        return self._borrowed[size, usage, turn]
 
-    def _pipeline(self, code: str):
-        compute = {"module": self.device.create_shader_module(code=code), "entry_point": "main"}
-        return self.device.create_compute_pipeline(layout="auto", compute=compute)
+    def _pipeline(self, kernel: int):
+        if kernel not in self._pipelines:
+            module = self.device.create_shader_module(code=self._program["kernels"][kernel])
+            compute = {"module": module, "entry_point": "main"}
+            pipeline = self.device.create_compute_pipeline(layout="auto", compute=compute)
+            self._pipelines[kernel] = pipeline
+        return self._pipelines[kernel]
 
     def _prepare(self, dispatch: dict) -> tuple:
         resources = {
@@ -157,7 +222,7 @@ class Replay:
         for binding, words in dispatch["uniforms"]:
             block = self.device.create_buffer_with_data(data=np.uint32(words), usage=USAGE.UNIFORM)
             resources[binding] = {"buffer": block}
-        pipeline = self._pipelines[dispatch["kernel"]]
+        pipeline = self._pipeline(dispatch["kernel"])
         return pipeline, self._bind_group(pipeline, resources), dispatch["groups"]
 
     def _bind_group(self, pipeline, resources: dict):

@@ -3,7 +3,8 @@
 python -m tools.browser.speed [--small] [--modes MODE...] [--settings SETTING...] [NETWORK...]
 
 A time is the least from an array on the host to a new array on the host, which is of one type on
-both sides. onnxruntime has the best of its settings. An error is a share of the largest output of
+both sides; or until the result is on the GPU, and its first element on the host.
+onnxruntime has the best of its settings. An error is a share of the largest output of
 onnxruntime's CPU provider in fp32.
 """
 
@@ -17,17 +18,18 @@ from pathlib import Path
 
 import numpy as np
 
-from tools.benchmark.reference import relative_error
 from tools.benchmark.workers import Record, run_tasks
 from tools.browser import networks
 
 SETTINGS = ("NHWC", "NHWC capture", "NCHW capture")
 MODES = {
-    "fp32": ("fp32", "fp32"),
-    "fp16": ("fp16", "fp32"),
-    "fp16-results": ("fp16", "fp16"),
+    "fp32": ("fp32", "float32"),
+    "fp16": ("fp16", "float16"),
+    "fp16-to-float32": ("fp16", "float32"),
+    "fp32-to-gpu": ("fp32", "gpu"),
+    "fp16-to-gpu": ("fp16", "gpu"),
 }
-"""The precision of the network, and that of its result."""
+"""The network's precision, and the type of the new array that it gives, if it gives one."""
 SECONDS = 0.15
 
 
@@ -55,24 +57,34 @@ def ours(name: str, mode: str, small: bool) -> Iterator[Record]:
     from tools.browser.replay import Replay, open_adapter
 
     allow_f16()
-    precision, results = MODES[mode]
+    precision, result = MODES[mode]
     model, x = networks.build(name, np.float32, small)
     with tempfile.TemporaryDirectory() as folder:
         manifest = wgconv.export(model, folder, x.shape, precision=precision)
-        replay = Replay(manifest, open_adapter(), halves=results == "fp16")
-    for record in measure(lambda: replay(x)):
+        replay = Replay(manifest, open_adapter())
+    if result == "gpu":
+        run = partial(replay.first_element, x, replay.result_buffer())
+    else:
+
+        def run() -> np.ndarray:
+            return replay(x, np.empty(replay.shape, result))
+
+    for record in measure(run):
         yield record | {"setting": replay.variant["name"]}
 
 
 def theirs(name: str, mode: str, small: bool, setting: str) -> Iterator[Record]:
     from tools.benchmark.sides import onnxruntime_webgpu as side
 
-    precision, results = MODES[mode]
+    precision, result = MODES[mode]
     model, x = networks.build(name, side.FLOATS[precision], small)
-    if results != precision:
+    if result == "gpu":
+        networks.keep_first_element(model)
+    elif (precision, result) == ("fp16", "float32"):
         networks.give_float32_ends(model)
+        precision = "fp32"  # Of its inputs and outputs.
     inputs = {model.graph.input[0].name: x}
-    run = side.prepared(model.SerializeToString(), inputs, results, setting, checks=True)
+    run = side.prepared(model.SerializeToString(), inputs, precision, setting, checks=True)
     for record in measure(run):
         yield record | {"setting": setting}
 
@@ -89,7 +101,8 @@ def reference(name: str, small: bool) -> Iterator[Record]:
 def describe(record: Record, wanted: np.ndarray) -> str:
     if "failure" in record:
         return record["failure"]
-    error = relative_error(record["output"], wanted)
+    got = record["output"].ravel()
+    error = np.abs(got - wanted.ravel()[: len(got)]).max() / np.abs(wanted).max()
     return f"{record['ms']:.3f} ms ({record['setting']}, error {error:.0e})"
 
 

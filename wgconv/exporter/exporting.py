@@ -67,7 +67,7 @@ def export(
 
     with ExportFolder(Path(folder)) as target:
         weights = WeightPacker(target)
-        programs = _programs(graphs + padded, precision, weights, *ports)
+        programs = _programs(graphs + padded, tiled, precision, weights, *ports)
         manifest = {
             "generator": f"wgconv {__version__}",
             "name": model._name,
@@ -87,6 +87,7 @@ def export(
 
 def _programs(
     graphs: Sequence[Graph],
+    tiled: bool,
     precision: str,
     weights: WeightPacker,
     inputs: Sequence[Json],
@@ -98,7 +99,7 @@ def _programs(
     for variant in sorted(VARIANTS[precision], key=lambda variant: not variant.half):
         writer = ProgramWriter(variant, precision == "fp16", weights, inputs, outputs)
         for graph in graphs:
-            writer.add_plan(graph)
+            writer.add_plan(graph, is_tile=tiled)
         written[variant.name] = writer.finish()
     programs = distinct([written[variant.name] for variant in VARIANTS[precision]])
     last, _ = programs[-1]

@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, Sequence
-from typing import cast
+from collections.abc import Mapping, Sequence
 
-import numpy as np
-
+from wgconv.exporter.derivations import find_derivation
 from wgconv.exporter.kernels import KernelTable
 from wgconv.exporter.pictures import Json
 from wgconv.exporter.steps import PlayedOperand, PlayedStep, played_steps
+from wgconv.exporter.strips import in_strips
 from wgconv.exporter.variants import BINDING_BYTES, BUFFER_BYTES, Variant, WrittenProgram
 from wgconv.exporter.weights import WeightPacker, WeightRange, unshaped
-from wgconv.ir import FLOAT, HALF, Constant, Graph, Value
-from wgconv.ops.matmul import MatMul
-from wgconv.ops.movement import Reshape
-from wgconv.planning.compiled import compile_graph
+from wgconv.ir import FLOAT, HALF, Graph
+from wgconv.planning.compiled import CompiledGraph, compile_graph
 from wgconv.planning.config import LoweringConfig
-from wgconv.planning.lowering import lower
 from wgconv.planning.schedule import Allocation, Schedule, StoredConstant
 
 
@@ -33,20 +29,26 @@ class ProgramWriter:
         inputs: Sequence[Json],
         outputs: Sequence[Json],
     ) -> None:
-        self._variant, self._half_weights, self._weights = variant, half_weights, weights
+        self._variant, self._weights = variant, weights
+        self._floats = HALF if half_weights else FLOAT
         self._kernels = KernelTable(variant.capabilities)
         self._pictures = [self._picture_kernel("picture_input", port) for port in inputs]
         self._pictures += [self._picture_kernel("picture_output", port) for port in outputs]
         self._halves = self._kernels.kernel("half_output", {}, {}).number
-        self._input_count = len(inputs)
+        self._input_count, self._picture = len(inputs), outputs[0]["picture"]
         self._buffers: dict[str, int] = {}
-        self._derived: dict[Constant, WeightRange] = {}
+        self._derived: dict[StoredConstant, WeightRange] = {}
         self._setup: list[Json] = []
-        self._plans: list[list[Json]] = []
+        self._plans: list[Json] = []
 
-    def add_plan(self, graph: Graph) -> None:
-        compiled = compile_graph(graph, LoweringConfig(self._variant.target, self._variant.half))
-        self._plans.append([self._step(one) for one in played_steps(compiled, self._input_count)])
+    def add_plan(self, graph: Graph, is_tile: bool) -> None:
+        """A tile needs no strips, since it is read back while the next is computed."""
+        config = LoweringConfig(self._variant.target, self._variant.half)
+        compiled, strips = compile_graph(graph, config), None
+        if self._picture and not is_tile:
+            strips = in_strips(compiled, config, self._picture["axes"][0])
+        plan = {"steps": self._steps(compiled), "strips": strips and self._steps(strips)}
+        self._plans.append(plan)
 
     def finish(self) -> WrittenProgram:
         program = {
@@ -72,6 +74,9 @@ class ProgramWriter:
         defines = {"ELEMENT": "uint8_t" if is_bytes else "float"}
         constants = {"BYTES": is_bytes} if shader == "picture_input" else {}
         return self._kernels.kernel(shader, defines, constants).number
+
+    def _steps(self, compiled: CompiledGraph) -> list[Json]:
+        return [self._step(one) for one in played_steps(compiled, self._input_count)]
 
     def _step(self, step: PlayedStep) -> Json:
         schedule = step.schedule
@@ -129,28 +134,14 @@ class ProgramWriter:
         return WeightRange(buffer, 0, size)
 
     def _constant(self, stored: StoredConstant) -> WeightRange:
-        """Weights that follow from smaller ones are computed at load, and not downloaded."""
-        constant = unshaped(stored.constant)
-        halves = StoredConstant(constant, HALF)
-        if stored.dtype != FLOAT or stored in self._weights:
-            return self._weights.place(stored)
-        if constant.make is np.matmul:  # Such are Winograd's.
-            left, right = cast(tuple[Constant, Constant], constant.arguments)
-            factor = StoredConstant(right, HALF if self._half_weights else FLOAT)
-            return self._derive(constant, factor, lambda g, x: g.add(MatMul(), Value.of(left), x))
-        if halves in self._weights:
-            return self._derive(constant, halves, lambda g, x: g.add(Reshape((x.size,)), x))
-        return self._weights.place(stored)
-
-    def _derive(
-        self, constant: Constant, source: StoredConstant, function: Callable[[Graph, Value], Value]
-    ) -> WeightRange:
-        if constant not in self._derived:
-            graph = Graph({"source": Value(source.constant.shape)})
-            graph.outputs["result"] = function(graph, graph.inputs["source"])
-            schedule = lower(graph, self._variant.target, half=False, stored=[source.dtype])
+        stored = unshaped(stored)
+        if stored not in self._derived:
+            derivation = find_derivation(stored, self._weights, self._floats, self._variant.target)
+            if derivation is None:
+                return self._weights.place(stored)
+            source, schedule = derivation
             read, written = schedule.ends
-            self._derived[constant] = self._reserve(f"derived{len(self._derived)}", written.nbytes)
-            ends = {read: self._weights.place(source), written: self._derived[constant]}
+            self._derived[stored] = self._reserve(f"derived{len(self._derived)}", written.nbytes)
+            ends = {read: self._weights.place(source), written: self._derived[stored]}
             self._setup += self._dispatches(schedule, self._ranges(schedule, ends))
-        return self._derived[constant]
+        return self._derived[stored]

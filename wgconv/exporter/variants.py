@@ -56,6 +56,7 @@ class Variant:
 
     @property
     def target(self) -> Target:
+        is_nvidia = self.adapter.get("vendor") == "nvidia"
         return Target(
             cpu="isFallbackAdapter" in self.adapter,
             compute_units=self.compute_units,
@@ -63,7 +64,9 @@ class Variant:
             features=self.features,
             max_buffer_bytes=self.limits["max-storage-buffer-binding-size"],
             max_loop_iterations=None,
-            many_registers=self.adapter.get("vendor") == "nvidia",
+            half=self.half,
+            half_products=self.half and is_nvidia,
+            many_registers=is_nvidia,
         )
 
     @property

@@ -24,11 +24,12 @@ class WeightRange(NamedTuple):
     size: int
 
 
-def unshaped(constant: Constant) -> Constant:
+def unshaped(stored: StoredConstant) -> StoredConstant:
     """The constant that this one is a reshape of, whose elements lie in the same order."""
+    constant = stored.constant
     while constant.make is np.reshape and isinstance(constant.arguments[0], Constant):
         constant = constant.arguments[0]
-    return constant
+    return StoredConstant(constant, stored.dtype)
 
 
 class WeightPacker:
@@ -41,11 +42,11 @@ class WeightPacker:
         self._by_recipe: dict[StoredConstant, WeightRange] = {}
         self._by_content: dict[bytes, WeightRange] = {}
 
-    def __contains__(self, stored: StoredConstant) -> bool:
-        return stored._replace(constant=unshaped(stored.constant)) in self._by_recipe
+    def __contains__(self, stored: object) -> bool:
+        return isinstance(stored, StoredConstant) and unshaped(stored) in self._by_recipe
 
     def place(self, stored: StoredConstant) -> WeightRange:
-        stored = stored._replace(constant=unshaped(stored.constant))
+        stored = unshaped(stored)
         if stored not in self._by_recipe:
             data = stored_array(stored).tobytes()
             digest = hashlib.sha256(data).digest()

@@ -191,13 +191,19 @@ export interface Program {
   kernels: string[];
   /** The size of each buffer that is not downloaded, by its name. */
   buffers: Record<string, number>;
-  /** Run once: they compute the forms of the weights that are too large to download. */
+  /** Run once: they compute the forms of the weights that follow from others. */
   setup: Dispatch[];
-  plans: Step[][];
+  plans: Plan[];
   /** For each input and then each output, the kernel that converts a picture. */
   pictures: (number | null)[];
   /** The kernel that rounds a result to float16. */
   halves: number;
+}
+
+export interface Plan {
+  steps: Step[];
+  /** The same in strips, which is faster for a large picture that goes to the host. */
+  strips: Step[] | null;
 }
 
 /** Dispatches that run once for each tile. */

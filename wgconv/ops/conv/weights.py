@@ -109,10 +109,11 @@ def _pair_scales(matrices: Array) -> Array:
 def in_pairs(matrices: Constant) -> Constant:
     """Scaled matrices, with each even row's weights beside those of the row after."""
     rows, *others = matrices.shape
-    return Constant((rows // 2, *others, 2), _in_pairs, (matrices,))
+    return Constant((rows // 2, *others, 2), scaled_pairs, (matrices,))
 
 
-def _in_pairs(matrices: Array) -> Array:
+def scaled_pairs(matrices: Array) -> Array:
+    """An export recognises this recipe, and leaves it to pair_weights.comp."""
     scaled = matrices / _pair_scales(matrices)
     return np.stack([scaled[::2], scaled[1::2]], axis=-1)
 
