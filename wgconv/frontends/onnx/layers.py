@@ -122,9 +122,37 @@ def batch_norm(
     epsilon: float = 1e-5,
     momentum: float = 0.9,
     spatial: Literal[1] = 1,
-    training_mode: Literal[0] = 0,
 ) -> Value:
     return g.batch_norm(x, (scale, bias, mean, variance), epsilon)
+
+
+@operator("BatchNormalization", since=14, outputs=3)
+def batch_norm_14(
+    g: Builder,
+    x: Value,
+    scale: Constant,
+    bias: Constant,
+    mean: Constant,
+    variance: Constant,
+    *,
+    epsilon: float = 1e-5,
+    momentum: float = 0.9,
+    training_mode: bool = False,
+) -> list[Value]:
+    """PyTorch writes the standardised weights of BiT and NFNet in training mode."""
+    running = [Value.of(mean), Value.of(variance)]
+    if not training_mode:
+        return [g.batch_norm(x, (scale, bias, mean, variance), epsilon), *running]
+    axes = (0, *range(2, len(x.shape)))
+    centred = g.apply("sub", x, own_mean := g.reduce("mean", x, axes))
+    deviation = g.linear(g.reduce("l2", centred, axes), (own_mean.size / max(x.size, 1)) ** 0.5)
+    own_variance = g.apply("mul", deviation, deviation)
+    y = g.apply("div", centred, g.apply("sqrt", g.apply("add", own_variance, epsilon)))
+    updated = (
+        g.apply("add", g.linear(old, momentum), g.linear(g.reshape(new, old.shape), 1 - momentum))
+        for old, new in zip(running, (own_mean, own_variance), strict=True)
+    )
+    return [g.affine(y, scale, bias), *updated]
 
 
 def _group_norm(
