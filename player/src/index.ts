@@ -11,6 +11,7 @@ export const load: typeof wgconv.load = async (url, options = {}) => {
   if (!options.device && !globalThis.navigator?.gpu) {
     throw new Error("WebGPU is not available: it needs a recent browser, and https or localhost");
   }
+  if (options.device && !options.device.queue) throw new TypeError("device: expected a GPUDevice");
   const base = new URL(url, globalThis.document?.baseURI ?? globalThis.location?.href);
   const manifest = await fetchManifest(base, options.signal);
   const device = options.device ?? (await openDevice(manifest, options.variant));

@@ -16,11 +16,14 @@ export interface Snapshot {
 export const wrongInput = (port: Port, expected: string) =>
   new TypeError(`input "${port.name}": expected ${expected}`);
 
+/** Such as "Object", "Array" or "ImageData". */
+const classOf = (item: unknown) => Object.prototype.toString.call(item).slice(8, -1);
+
 export function checkNames(given: unknown, ports: Port[], kind: string): void {
   const names = ports.map((port) => port.name);
   const expected = `expected an object with the ${kind}s ${JSON.stringify(names)}`;
-  if (!given || Symbol.iterator in Object(given)) throw new TypeError(expected);
-  const unknown = Object.keys(given).find((name) => !names.includes(name));
+  if (classOf(given) !== "Object") throw new TypeError(`${expected}, got ${classOf(given)}`);
+  const unknown = Object.keys(given as object).find((name) => !names.includes(name));
   if (unknown !== undefined) throw new TypeError(`${expected}, got "${unknown}"`);
 }
 
@@ -46,7 +49,9 @@ export async function snapshot(
   try {
     return { image: await createImageBitmap(data, { premultiplyAlpha: "none" }) };
   } catch (error) {
-    throw wrongInput(port, `${kinds}, or a picture that can be read (${error})`);
+    // A TypeError only lists all that a picture may be.
+    const got = error instanceof TypeError ? `; got ${classOf(data)}` : ` (${error})`;
+    throw wrongInput(port, `${kinds}, or a picture that can be read${got}`);
   }
 }
 

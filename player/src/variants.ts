@@ -28,7 +28,9 @@ export function chooseVariant(
     name
       ? variant.name === name
       : Object.entries(variant.adapter).every(([key, is]) => Reflect.get(info ?? {}, key) === is);
-  const chosen = manifest.variants.filter(canRun).find(isWanted);
-  if (!chosen) throw new Error(`the export has no variant "${name}" that this device can run`);
-  return chosen;
+  const possible = manifest.variants.filter(canRun);
+  const chosen = possible.find(isWanted);
+  if (chosen) return chosen;
+  const names = possible.map((variant) => variant.name).join(", ");
+  throw new Error(`this device can run the variants ${names} of the export, and not "${name}"`);
 }

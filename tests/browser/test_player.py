@@ -1,6 +1,7 @@
 """Exports in Chromium give what wgconv gives in Python, and the player keeps its promises."""
 
 import json
+import os
 import re
 import shutil
 
@@ -75,6 +76,25 @@ def test_the_baseline_runs_on_a_device_with_default_limits_and_no_features(site,
     assert_close(site.script(classifier, _READ + script, x=X), NETWORK(X))
 
 
+def test_a_result_can_be_mapped_where_it_lands(site, classifier):
+    script = """
+    const model = await load(url), output = model.device.createBuffer({ size: 40, usage: 9 });
+    const result = (await model.run({ input: given.x }, { to: { output } })).output;
+    await output.mapAsync(GPUMapMode.READ);
+    return { ...result, data: new Float32Array(output.getMappedRange()) };
+    """
+    assert_close(site.script(classifier, script, x=X), NETWORK(X))
+
+
+def test_a_new_export_is_loaded_though_the_last_is_in_the_browsers_cache(site):
+    folder = site.new_folder()
+    for slope in (2, 3):
+        wgconv.export(nn.PReLU(np.full(4, slope)), folder, (1, 4))
+        os.utime(folder / "model.json", (slope * 1e8,) * 2)  # Browsers keep an old file for long.
+        (result,) = site.run(folder, {"input": np.float32([[-1, 0, 1, 2]])})
+        assert result["output"].tolist() == [[-slope, 0, 1, 2]]
+
+
 def test_calls_that_overlap_keep_their_own_inputs_and_results(site, classifier):
     script = """
     const model = await load(url), input = given.x;
@@ -101,7 +121,8 @@ def test_a_wrong_input_is_named(site, classifier):
         "{ input: x.data }": "several shapes have that many elements",
         "{ input: { ...x, shape: [1, 3, 48, 16] } }": "got shape [1,3,48,16] with 2304",
         "{ input: new Uint8Array(2304) }": "expected a Float32Array, got Uint8Array",
-        "{ input: 'cat.png' }": "or a picture that can be read",
+        "{ input: 'cat.png' }": "or a picture that can be read; got String",
+        "{ input: x }, { to: new OffscreenCanvas(1, 1) }": '["output"], got OffscreenCanvas',
         "{ input: ['1'] }": "values that float32 holds, got 1 at index 0",
         "{ input: x }, { to: { output: new OffscreenCanvas(1, 1) } }": "array or a GPUBuffer",
         "{ input: x }, { to: { output: new Float32Array(9) } }": "or Float16Array of 10 elements",
