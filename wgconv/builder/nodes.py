@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
 from wgconv.builder.folding import fold_op
 from wgconv.ir import (
     Graph,
@@ -11,6 +14,8 @@ from wgconv.ir import (
 )
 from wgconv.ops.iterator import MAX_RANK
 
+Result = TypeVar("Result")
+
 
 class NodeBuilder:
     """Adds nodes to a graph. What is computed from constants alone becomes a constant."""
@@ -19,6 +24,8 @@ class NodeBuilder:
         self.graph = graph
         self.name = ""
         """The name that the next nodes get: that of the layer being read."""
+
+        self._results: dict[Hashable, Any] = {}
 
     def add_all(self, op: Op, *inputs: Value) -> tuple[Value, ...]:
         """The results of an operator that may have several."""
@@ -31,6 +38,14 @@ class NodeBuilder:
 
     def add(self, op: Op, *inputs: Value) -> Value:
         (result,) = self.add_all(op, *inputs)
+        return result
+
+    def once(self, function: Callable[..., Result], *arguments: Hashable) -> Result:
+        """`function(self, *arguments)`, with the very same result whenever it is asked for."""
+        key = function, *arguments
+        if key not in self._results:
+            self._results[key] = function(self, *arguments)
+        result: Result = self._results[key]
         return result
 
 

@@ -8,12 +8,13 @@ graph computes all of the capacity, so it is the same graph for any count.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wgconv.builder.builder import Builder
 from wgconv.builder.folding import constant_of
 from wgconv.builder.masks import positions
-from wgconv.ir import BOOL, INT32, Value
+from wgconv.ir import BOOL, INT32, Array, Value
 from wgconv.ops.scan import Cumulative
 from wgconv.ops.search import SearchSorted
 
@@ -67,9 +68,22 @@ class Sizes:
     full: Value
     length: Length
 
+    @property
+    def is_length(self) -> bool:
+        """Whether it is one number, the length itself."""
+        return (self.empty.scalar, self.full.scalar) == (0, self.length.capacity)
+
+    @property
+    def slopes(self) -> Array:
+        rise: Array = constant_of(self.full).array() - constant_of(self.empty).array()
+        return rise // self.length.capacity
+
     def at(self, length: int) -> Value:
-        empty, full = constant_of(self.empty).array(), constant_of(self.full).array()
-        return Value.literal(empty + (full - empty) // self.length.capacity * length)
+        return Value.literal(constant_of(self.empty).array() + self.slopes * length)
+
+    def on_device(self, g: Builder) -> Value:
+        length = g.cast(self.length.on_device(g), self.full.dtype)
+        return g.apply("add", self.empty, g.apply("mul", Value.literal(self.slopes), length))
 
 
 def sizes_between(empty: Value, full: Value, length: Length) -> Value | Sizes:
@@ -100,6 +114,27 @@ def true_positions(g: Builder, mask: Value) -> Value | Padded:
     counts = running_count(g, g.reshape(mask, [-1]))
     found = g.add(SearchSorted(range(mask.size)), counts)
     return padded(g, found, 0, g.pick(counts, mask.size - 1))
+
+
+def concat(g: Builder, parts: Sequence[Value | Padded], axis: int) -> Value | Padded:
+    """Along an axis on which parts are padded. The result has all their padding at its end."""
+    lengths = tuple(x.length if isinstance(x, Padded) else x.shape[axis] for x in parts)
+    sources, count = g.once(_without_gaps, lengths)
+    joined = g.concat([at_capacity(x) for x in parts], axis)
+    return padded(g, g.gather(joined, axis, sources), axis, count)
+
+
+def _without_gaps(g: Builder, lengths: Sequence[Length | int]) -> tuple[Value, Value]:
+    """The positions of what is no padding in parts that lie end to end, and their count."""
+    capacities = [x.capacity if isinstance(x, Length) else x for x in lengths]
+    counts = (x.on_device(g) if isinstance(x, Length) else Value.literal(x, INT32) for x in lengths)
+    used = g.concat([g.reshape(count, [1]) for count in counts], 0)
+    gaps = g.apply("sub", Value.literal(capacities, INT32), used)
+    ends, total = g.add(Cumulative("sum", 0), used), sum(capacities)
+    parts = g.apply("min", g.add(SearchSorted(range(total)), ends), len(lengths) - 1)
+    skipped = g.gather(g.add(Cumulative("sum", 0, exclusive=True), gaps), 0, parts)
+    sources = g.apply("min", g.apply("add", positions(g, total), skipped), total - 1)
+    return sources, g.pick(ends, len(lengths) - 1)
 
 
 def gather(g: Builder, data: Value | Padded, axis: int, indices: Value | Padded) -> Value | Padded:

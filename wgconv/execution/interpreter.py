@@ -1,8 +1,8 @@
 """Run a program whose sizes or branches depend on its data, one segment at a time.
 
 A segment is compiled once for each set of the shapes and constants that reach it. Between
-segments, tensors stay on the device and lose their padding. Only what decides a size or a branch
-is read back.
+segments, tensors stay on the device, and only what decides a size or a branch is read back.
+What a segment leaves padded is cut to its length here.
 """
 
 from __future__ import annotations

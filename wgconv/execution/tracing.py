@@ -17,6 +17,7 @@ import numpy as np
 from wgconv.builder import Builder
 from wgconv.builder.folding import constant_of
 from wgconv.builder.padded import Padded, Sizes
+from wgconv.execution.carried_padding import carry_padding
 from wgconv.execution.steps import Branch, EagerStep, HostStep, Item, Step, Traced
 from wgconv.ir import Array, Graph, Value
 
@@ -74,6 +75,7 @@ def trace(
     segment = Segment(dict(inputs))
     tracer = _Tracer(segment, {**constants, **items})
     known, pending, rest = tracer.known, deque(steps), []
+    exact: set[str] = set()  # What a step needs without its padding.
     while pending:
         step = pending.popleft()
         try:
@@ -90,12 +92,16 @@ def trace(
             elif _needs_data(step, known):
                 segment.ready.append(step)
             elif segment.padded and tracer.reads_padded(step):
+                exact.update(step.inputs)
                 rest.append(step)
             else:
                 tracer.add(step)
         except Exception as error:
             segment.failures.append((step, error))
 
+    exact |= segment.deciders | _read_by(segment.ready)
+    if rest and exact.isdisjoint(segment.padded):
+        rest[:0] = carry_padding(known, _read_by(rest) | set(outputs), segment.padded)
     segment.rest, segment.live = tuple(rest), _read_by(rest) | set(outputs)
     on_host = [step for step in segment.ready if isinstance(step, HostStep)]
     segment.read_next = _read_by([*rest, *(s for s in segment.ready if s not in on_host)])

@@ -78,6 +78,8 @@ def test_a_detector_is_planned_once_and_waits_once(tmp_path, device, planned, pr
         "a, b = Split <axis = 1> (kept)  t = Sub (a, b)  y = Transpose (t)",
         "t = ReduceMax <axes = [1]> (kept)  size = Shape (kept)  y = Expand (t, size)",
         "y = Reshape (kept, column)",
+        "m = Not (mask)  rest = Compress <axis = 0> (x, m)  y = Concat <axis = 0> (kept, x, rest)",
+        "n = Shape <end = 1> (kept)  k = Min (n, i2)  y, at = TopK <axis = 0> (kept, k)",
         "t = Greater (kept, zero)  u = NonZero (t)  v = Transpose (u)  w = GatherND (kept, v)"
         "  y = Unsqueeze (w, i0)",
         # The padding is no divisor of zero, and no index out of range.
@@ -98,7 +100,7 @@ def test_what_goes_on_with_padding_is_planned_once(tmp_path, device, planned, no
     [
         "y = ReduceSum (kept, i0)",
         "y = Slice (kept, back, i6)",
-        "y = Concat <axis = 0> (kept, x)",
+        "y = Softmax <axis = 0> (kept)",
         "n = Shape (kept)  m = Mul (n, n)  t = Cast <to = 1> (m)  y = Unsqueeze (t, i0)",
         "n = Shape <end = 1> (kept)  y = Slice (x, i0, n)",
     ],
@@ -113,6 +115,19 @@ def test_padding_never_reaches_what_needs_the_exact_tensor(tmp_path, device, nod
 
     for count in (4, 0):
         assert_agrees(call, path, with_positive_rows(count))
+
+
+def test_padding_lasts_past_a_branch_on_whether_anything_was_found(tmp_path, device, planned):
+    nodes = """shape = Shape (kept)  size = ReduceProd (shape)  none = Equal (size, i0)
+        y = If (none) <
+            then_branch = empty () => (float[?, ?] a) { a = Neg (x) },
+            else_branch = some () => (float[?, ?] b) { top = ReduceMax (kept)  b = Sub (kept, top) }
+        >"""
+    path = selecting(tmp_path, nodes)
+    model = wgconv.load(path, device=device)
+    for count in (4, 0, 1, 9):
+        assert_agrees(model, path, with_positive_rows(count))
+    assert len(planned) == 3  # Before the branch, and each way after it.
 
 
 def test_an_index_counts_from_the_length_and_not_from_the_capacity(tmp_path, device):

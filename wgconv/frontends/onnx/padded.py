@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from wgconv.builder import Builder, axis_of
 from wgconv.builder.folding import constant_of
 from wgconv.builder.padded import (
@@ -18,13 +20,14 @@ from wgconv.builder.padded import (
     Sizes,
     at_capacity,
     checked_indices,
+    concat,
     gather,
     padded,
     sizes_between,
 )
 from wgconv.frontends.onnx.padded_calls import PaddedCall, on_padded
 from wgconv.frontends.onnx.table import Ints
-from wgconv.ir import FLOAT, INT64, Array, Value
+from wgconv.ir import BOOL, FLOAT, INT64, Array, DType, Value
 
 Operand = Value | Padded
 
@@ -32,7 +35,7 @@ Operand = Value | Padded
 @on_padded("Identity", "Cast", "Clip", "Where", "Add", "Sub", "Mul", "Div", "Mod", "Min", "Max")
 @on_padded("Neg", "Abs", "Sqrt", "Exp", "Log", "Floor", "Ceil", "Round", "Sin", "Cos")
 @on_padded("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Not", "And", "Or")
-@on_padded("Relu", "Sigmoid", "Tanh")
+@on_padded("Xor", "Relu", "Sigmoid", "Tanh")
 def _elementwise(call: PaddedCall, *operands: Operand, **_: Any) -> Padded | None:
     first, after = call.padded[0], call.padded[0].axes_after
     if any((x.length, x.axes_after) != (first.length, after) for x in call.padded):
@@ -63,7 +66,16 @@ def _unsqueeze(call: PaddedCall, data: Padded, axes: Ints) -> Padded:
     return Padded(result, old[data.axis], data.count)
 
 
-@on_padded("Squeeze", "ReduceMax", "ReduceMin", "ReduceSum", "ReduceMean")
+@on_padded("ReduceMax")
+def _maximum(call: PaddedCall, data: Padded, axes: Ints, **others: Any) -> Operand | None:
+    result = _reduction(call, data, axes, **others)
+    if result or others["noop_with_empty_axes"]:
+        return result
+    largest: Value = call.at_capacity(data=data.filled(call.g, _lowest(data.value.dtype)))
+    return largest
+
+
+@on_padded("Squeeze", "ReduceMin", "ReduceSum", "ReduceMean")
 def _reduction(
     call: PaddedCall, data: Padded, axes: Sequence[int], keepdims: bool = False, **_: Any
 ) -> Padded | None:
@@ -123,15 +135,35 @@ def _expand(call: PaddedCall, x: Operand, shape: Ints | Sizes) -> Padded | None:
     return Padded(result, len(result.shape) - 1 - after, shape.length.count)
 
 
-@on_padded("Concat")
-def _concat(call: PaddedCall, *parts: Operand, axis: int) -> Padded | None:
-    first = call.padded[0]
-    alike = all(
-        isinstance(x, Padded) and (x.axis, x.length) == (first.axis, first.length) for x in parts
-    )
-    if not alike or axis_of(first.value, axis) == first.axis:
+@on_padded("ConstantOfShape")
+def _constant_of_shape(call: PaddedCall, shape: Sizes, **_: Any) -> Padded | None:
+    if (axis := _axis_of_length(shape)) is None:
         return None
-    return replace(first, value=call.at_capacity())
+    return Padded(call.at_capacity(shape=_numbers(shape.full)), axis, shape.length.count)
+
+
+@on_padded("Concat")
+def _concat(call: PaddedCall, *parts: Operand, axis: int) -> Operand | None:
+    first = call.padded[0]
+    if any(x.axis != first.axis for x in call.padded):
+        return None
+    if axis_of(first.value, axis) == first.axis:
+        return concat(call.g, parts, first.axis)
+    alike = all(isinstance(x, Padded) and x.length == first.length for x in parts)
+    return replace(first, value=call.at_capacity()) if alike else None
+
+
+@on_padded("TopK")
+def _top_k(
+    call: PaddedCall, x: Operand, k: int | Sizes, axis: int, largest: bool, **_: Any
+) -> list[Padded] | None:
+    """The best so many, or all if there are fewer. Equal ones keep their order."""
+    if not (isinstance(x, Padded) and isinstance(k, Sizes) and largest):
+        return None
+    if axis_of(x.value, axis) != x.axis or k.length.count is not x.count or not k.is_length:
+        return None
+    results = call.at_capacity(x=x.filled(call.g, _lowest(x.value.dtype)), k=k.length.capacity)
+    return [replace(x, value=result) for result in results]
 
 
 @on_padded("Split")
@@ -213,6 +245,10 @@ def _axis_of_length(shape: Sizes) -> int | None:
     pairs = list(zip(_numbers(shape.empty), _numbers(shape.full), strict=True))
     axis, *others = (axis for axis, (empty, full) in enumerate(pairs) if empty != full)
     return axis if not others and pairs[axis] == (0, shape.length.capacity) else None
+
+
+def _lowest(dtype: DType) -> float:
+    return -math.inf if dtype == FLOAT else 0 if dtype == BOOL else np.iinfo(dtype).min
 
 
 def _numbers(sizes: Value) -> Ints:

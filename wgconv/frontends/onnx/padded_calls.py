@@ -6,7 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from wgconv.builder import Builder
+from wgconv.builder.folding import constant_of
 from wgconv.builder.padded import Length, Padded, Sizes, sizes_between
 from wgconv.execution.steps import Traced
 from wgconv.frontends.onnx.table import Function, Operator
@@ -20,7 +23,9 @@ _RULES: dict[str, Rule] = {}
 _MOVES = {"Identity", "Cast", "Gather", "Slice", "Reshape", "Transpose", "Squeeze", "Unsqueeze"}
 _LINEAR = {"Shape", "Size", "Concat", "Where", "Add", "Sub", "Neg"}
 
-_TAKE_SIZES = ("shape", "pads")
+_COMPARISONS = {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"}
+
+_TAKE_SIZES = ("shape", "pads", "k")
 """The parameters in which a rule expects Sizes."""
 
 
@@ -80,35 +85,44 @@ def call_padded(
 
 def _on_sizes(call: PaddedCall) -> Value | Sizes | None:
     """A linear function is known by its values at two lengths."""
-    sizes = {at: x for at, x in enumerate(call.inputs) if isinstance(x, Sizes)}
-    length, *others = {x.length for x in sizes.values()}
-    if others:
+    g, sizes = call.g, {at: x for at, x in enumerate(call.inputs) if isinstance(x, Sizes)}
+    first, *others = sizes.values()
+    if any(x.length != first.length for x in others):
         return None
-    ends: list[list[Any]] = [
-        [x.empty if isinstance(x, Sizes) else x for x in call.inputs],
-        [x.full if isinstance(x, Sizes) else x for x in call.inputs],
-    ]
-    if call.type == "Equal":
+
+    def operands(end: Callable[[Sizes], Value]) -> list[Any]:
+        return [end(x) if isinstance(x, Sizes) else x for x in call.inputs]
+
+    def result(inputs: list[Any]) -> Value:
+        given = call.row.call(call.attributes, g, *inputs)
+        value: Value = given[0] if isinstance(given, list) else given
+        return value
+
+    ends = operands(lambda x: x.empty), operands(lambda x: x.full)
+    if call.type in _COMPARISONS:
         # What lies on one side of another at both ends does so between them.
-        empty, full = (call.g.apply("sign", call.g.apply("sub", *each)) for each in ends)
-        fixed = empty.constant and empty.constant == full.constant
-        return call.g.apply("equal", empty, 0) if fixed else None
-    if call.type == "Min" and len(call.inputs) == 2 and len(sizes) == 1:
-        return _limited(call, sizes[min(sizes)], ends[1])
-    moves = call.type in _MOVES and sizes.keys() == {0}
-    if not (moves or call.type in _LINEAR or (call.type == "Mul" and len(sizes) == 1)):
-        return None
-    results = (call.row.call(call.attributes, call.g, *each) for each in ends)
-    empty, full = (each[0] if isinstance(each, list) else each for each in results)
-    known = empty.constant and full.constant and full.dtype in (INT32, INT64)
-    return sizes_between(empty, full, length) if known else None
+        sides = {g.apply("sign", g.apply("sub", *end)).constant for end in ends}
+        fixed = len(sides) == 1 and None not in sides
+        return result(ends[0] if fixed else operands(lambda x: x.on_device(g)))
 
-
-def _limited(call: PaddedCall, sizes: Sizes, operands: Sequence[Value]) -> Sizes | None:
-    """The lesser of a length and a number is a length of a lower capacity."""
-    least = call.g.combine("min", operands)
-    is_length = (sizes.empty.scalar, sizes.full.scalar) == (0, sizes.length.capacity)
-    if not is_length or least.scalar is None or least.scalar <= 0:
+    one_varies = not others and np.count_nonzero(first.slopes) == 1
+    linear = (
+        call.type in _LINEAR
+        or (call.type in _MOVES and sizes.keys() == {0})
+        or (call.type == "Mul" and not others)
+        or (call.type == "ReduceProd" and one_varies and 0 in sizes)
+    )
+    takes_least = call.type == "Min" or (call.type == "ReduceMin" and 0 in sizes)
+    limits = takes_least and one_varies and first.slopes.sum() == 1
+    if not (linear or limits):
         return None
-    empty = call.g.expand(sizes.empty, least.shape)
-    return Sizes(empty, least, Length(sizes.length.count, int(least.scalar)))
+    empty, full = map(result, ends)
+    if not (empty.constant and full.constant and full.dtype in (INT32, INT64)):
+        return None
+    if linear:
+        return sizes_between(empty, full, first.length)
+    # The least of a length and of numbers is a length of a lower capacity.
+    begins_at_zero = not constant_of(first.empty).array()[first.slopes != 0].any()
+    if empty.scalar != 0 or not full.scalar or not begins_at_zero:
+        return None
+    return Sizes(empty, full, Length(first.length.count, int(full.scalar)))

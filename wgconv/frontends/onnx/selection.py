@@ -20,7 +20,7 @@ from wgconv.ir import BOOL, INT32, INT64, Shape, Value
 from wgconv.ops.sort import TopK
 from wgconv.ops.suppression import NONE, Suppress
 
-_MOST_PADDED_BOXES = 1 << 15
+_MOST_PADDED_BOXES = 1 << 16
 """Suppression's launches grow with the square of the boxes, whether they are padding or not."""
 
 
