@@ -87,7 +87,8 @@ export class Player implements Model {
 
   async #compute({ plan, windows }: Route, values: Value[], { signal, onProgress }: Options) {
     const { steps: whole, strips } = this.#program.source.plans[plan];
-    const steps = strips && !values.at(-1)?.buffer ? strips : whole;
+    // Strips gain nothing on the device, and would tear a video on a canvas.
+    const steps = strips && !values.some((one) => one.buffer || one.target) ? strips : whole;
     const total = windows.length * steps.reduce((sum, step) => sum + step.tiles.length, 0);
     let loaded = 0;
     const afterTile = () => {

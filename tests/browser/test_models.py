@@ -158,7 +158,7 @@ def test_a_tile_beyond_a_binding_is_tiled_again(site, small_buffers):
     assert_agrees(site, folder, network, *calls)
 
 
-def test_a_picture_goes_to_the_host_in_strips_and_to_a_buffer_whole(site, monkeypatch):
+def test_a_picture_goes_to_an_array_in_strips_and_to_a_buffer_whole(site, monkeypatch):
     monkeypatch.setattr("wgconv.exporter.strips._STRIP_SECONDS", 0)
     monkeypatch.setattr("wgconv.exporter.strips._COPIED_BYTES", 1e11)
     network, x = networks.upscaler(), noise(1, 3, 91, 20)

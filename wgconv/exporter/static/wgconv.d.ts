@@ -202,7 +202,7 @@ export interface Program {
 
 export interface Plan {
   steps: Step[];
-  /** The same in strips, which is faster for a large picture that goes to the host. */
+  /** The same in strips, which is faster for a large picture that goes to an array. */
   strips: Step[] | null;
 }
 
