@@ -18,12 +18,12 @@ layout(local_size_x = 128) in;
 const uint SPAN_X = KW == 0 ? 1 : (TW - 1) * STRIDE_X + KW;
 const uint SPAN_Y = KW == 0 ? 1 : (TH - 1) * STRIDE_Y + KH;
 
-void main() {
+void convolve() {
     uvec2 first = uvec2(own_strip() * TW, gl_WorkGroupID.y * TH);
     if (first.x >= p.out_size.x) return;
     uvec2 corner = first * uvec2(STRIDE_X, STRIDE_Y) - uvec2(p.pad);
 
-    vec4 scale = scales_and_biases[2 * c4];
+    vec4 scale = source_scale * scales_and_biases[2 * c4];
     vec4 bias = scales_and_biases[2 * c4 + 1];
     vec4 sums[TH * TW];
     [[unroll]] for (uint i = 0; i < TH * TW; i++) sums[i] = vec4(0);

@@ -18,12 +18,12 @@ layout(local_size_x = LANES, local_size_y_id = 3) in;
 
 shared vec4 shares[SLICES * TW * LANES];
 
-void main() {
+void convolve() {
     uint lane = gl_LocalInvocationID.x;
     uint slice = gl_LocalInvocationID.y;
     uvec2 first = uvec2(own_strip() * TW, gl_WorkGroupID.y);
     uvec2 corner = first * p.stride - uvec2(p.pad);
-    vec4 scale = scales_and_biases[2 * c4];
+    vec4 scale = source_scale * scales_and_biases[2 * c4];
     vec4 bias = slice == 0 ? scales_and_biases[2 * c4 + 1] : vec4(0);
 
     vec4 sums[TW];

@@ -14,12 +14,12 @@ layout(constant_id = 5) const uint BLOCK = 2;  // elements of a tap that share a
 
 layout(binding = 3) readonly buffer Source { stored4 source[]; };
 
-void start(inout Column column) {}
+uvec3 windows[TM];
 
-void accumulate(uint k, uvec3 cursor, bool wanted) {
-    uint block = BLOCK == 0 || !wanted ? 0 : cursor.z / max(BLOCK, 1);
-    vec4 scale = scales_and_shifts[2 * (block * p.weight_row + weight_column)];
-    vec4 shift = scales_and_shifts[2 * (block * p.weight_row + weight_column) + 1];
+void accumulate(uint k, uvec3 cursor) {
+    uint scales = BLOCK == 0 ? 0 : cursor.z / max(BLOCK, 1) * p.weight_row;
+    vec4 scale = scales_and_shifts[2 * (scales + weight_column)];
+    vec4 shift = scales_and_shifts[2 * (scales + weight_column) + 1];
     uvec3 offset = displacement(cursor);
     [[unroll]] for (uint q = 0; q < QUADS; q++) {
         Codes rows = codes[(k * QUADS + q) * p.weight_row + weight_column];
@@ -27,7 +27,7 @@ void accumulate(uint k, uvec3 cursor, bool wanted) {
         [[unroll]] for (uint row = 0; row < 4; row++) w[row] = decode(rows, row, scale, shift);
         [[unroll]] for (uint i = 0; i < TM; i++) {
             uvec3 element = windows[i] + offset;
-            bool present = wanted && inside(element);
+            bool present = inside(element);
             vec4 loaded = vec4(source[(present ? element.z : 0) * QUADS + q]);
             vec4 x = present ? loaded : vec4(0);
             [[unroll]] for (uint row = 0; row < LANES; row++)
@@ -36,15 +36,22 @@ void accumulate(uint k, uvec3 cursor, bool wanted) {
     }
 }
 
-vec4 share(uint i) {
-    return sums[i];
+Output finished(uint row, vec4 sum) {
+    return output_of(row, own_column, sum);
 }
 
-Finished finished(uint row, Column column, vec4 sum) {
-    Output one = output_of(row, column, sum);
-    return Finished(one.value, one.index, one.wanted);
+void store_finished(Output one) {
+    store(one);
 }
 
-void store(Finished one) {
-    store(Output(one.value, one.index, one.wanted));
+void main() {
+    start_sums();
+    [[unroll]] for (uint i = 0; i < TM; i++) windows[i] = window(first_row + i, block);
+    uvec3 cursor = cursor_at(slice);
+    uvec3 cursor_step = cursor_at(SLICES);
+    for (uint k = slice; k < p.depth; k += SLICES) {
+        accumulate(k, cursor);
+        cursor = advanced(cursor, cursor_step);
+    }
+    finish_sums();
 }

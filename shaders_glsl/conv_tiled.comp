@@ -22,7 +22,6 @@ layout(constant_id = 8) const bool TRANSPOSED = false;  // needs LEFT_LOADS = 4 
 layout(local_size_x_id = 0) in;
 
 layout(binding = 3) readonly buffer Source { loaded4 source[]; };
-layout(binding = 4) readonly buffer Weights { loaded4 weights[]; };
 
 const uint ROWS = NY * TM;
 const uint COLUMNS = NX * TN;
@@ -46,12 +45,35 @@ shared staged4 tile[TILE_SIZE];
 
 uvec3 windows[LEFT_LOADS];
 loaded4 next_left[LEFT_LOADS];
-loaded4 next_right[RIGHT_LOADS];
 vec4 sums[TM * TN];
 #if PAIRED
 PairSums running[TM * TN];
 #else
 #define running sums
+#endif
+
+#ifdef BITS
+#include "narrow_tile.glsl"
+#else
+layout(binding = 4) readonly buffer Weights { loaded4 weights[]; };
+
+loaded4 next_right[RIGHT_LOADS];
+
+void fetch_right(uint k, uint weight_column) {
+    uint first_row = 4 * k + gl_LocalInvocationID.x / COLUMNS;
+    [[unroll]] for (uint i = 0; i < RIGHT_LOADS; i++) {
+        uint row = min(first_row + i * (THREADS / COLUMNS), 4 * p.depth - 1);
+        next_right[i] = weights[row * p.weight_row + weight_column];
+    }
+}
+
+void stash_right(uint right) {
+    uint id = gl_LocalInvocationID.x;
+    [[unroll]] for (uint i = 0; i < RIGHT_LOADS; i++) {
+        if ((i + 1) * THREADS <= RIGHT_SIZE || id + i * THREADS < RIGHT_SIZE)
+            tile[right + id + i * THREADS] = staged(next_right[i]);
+    }
+}
 #endif
 
 // Starts loading this invocation's share of a step. Past the end of the depth the left matrix is
@@ -63,11 +85,7 @@ void fetch(uint k, uvec3 cursor, bool wanted, uint weight_column) {
         next_left[i] = loaded4(0);
         if (wanted && inside(element)) next_left[i] = source[element.z];
     }
-    uint first_row = 4 * k + gl_LocalInvocationID.x / COLUMNS;
-    [[unroll]] for (uint i = 0; i < RIGHT_LOADS; i++) {
-        uint row = min(first_row + i * (THREADS / COLUMNS), 4 * p.depth - 1);
-        next_right[i] = weights[row * p.weight_row + weight_column];
-    }
+    fetch_right(k, weight_column);
 }
 
 void stash(uint stage) {
@@ -82,10 +100,7 @@ void stash(uint stage) {
             tile[left + i * (THREADS / STEP)] = staged(next_left[i]);
         }
     }
-    [[unroll]] for (uint i = 0; i < RIGHT_LOADS; i++) {
-        if ((i + 1) * THREADS <= RIGHT_SIZE || id + i * THREADS < RIGHT_SIZE)
-            tile[stage + id + (LEFT_SIZE + i * THREADS)] = staged(next_right[i]);
-    }
+    stash_right(stage + LEFT_SIZE);
 }
 
 // The arguments are where this invocation's first operands lie in the tile.
@@ -147,6 +162,9 @@ void add_run(uint left, uint right) {
 }
 
 vec4 terms(uint source_index, uint lane, uint block, uint k, uint column) {
+#ifdef BITS
+    return vec4(0);  // Narrow weights are neither sparse nor paired, so nothing is recomputed.
+#else
     uint weight_index = block * p.weight_block + (4 * k + lane) * p.weight_row + column;
     staged4 left = staged(source[source_index]);
     staged4 right = staged(weights[weight_index]);
@@ -157,6 +175,7 @@ vec4 terms(uint source_index, uint lane, uint block, uint k, uint column) {
     return weighted(pair.x, vec4(xy.xz, zw.xz)) + weighted(pair.y, vec4(xy.yw, zw.yw));
 #else
     return weighted(left[lane], right);
+#endif
 #endif
 }
 

@@ -1,11 +1,22 @@
 // What the depthwise kernels share. Tensors are NHWC vec4s, and weights are [tap][channel vec4].
 // Along x, invocations run through a pixel's vec4s of channels, and then through strips of pixels.
+//
+// A QUANTIZED source is read as whole numbers, and so are the weights. Floats sum those exactly.
 
 #include "storage.glsl"
 
+#if !QUANTIZED
+#define SOURCE4 stored4
+#endif
+#if HALF
+#define WEIGHT4 f16vec4
+#else
+#define WEIGHT4 vec4
+#endif
+
 layout(binding = 0) writeonly buffer Result { stored4 result[]; };
-layout(binding = 3) readonly buffer Source { stored4 source[]; };
-layout(binding = 4) readonly buffer Weights { stored4 weights[]; };
+layout(binding = 3) readonly buffer Source { SOURCE4 source[]; };
+layout(binding = 4) readonly buffer Weights { WEIGHT4 weights[]; };
 
 // Pairs are (x, y).
 layout(push_constant) uniform Sizes {
@@ -18,9 +29,35 @@ layout(push_constant) uniform Sizes {
     uvec2 dilation;
     ivec2 pad;
     uint channels;
+#if DYNAMIC
+    uint range_at;  // this and the next are quantized_layer.glsl's
+    uint measured_at;
+#endif
 } p;
 
 #include "conv_epilogue.glsl"
+
+// The kernel's own part.
+void convolve();
+
+#if QUANTIZED
+#include "quantized_layer.glsl"
+#define steps(x) vec4(integers(x) - source_zero)
+
+void main() {
+    start_layer();
+    convolve();
+    finish_layer();
+}
+#else
+#define steps(x) vec4(x)
+#define store_result(index, value) result[index] = stored4(value)
+const float source_scale = 1;
+
+void main() {
+    convolve();
+}
+#endif
 
 uint pixel_size;
 uint c4;
@@ -38,7 +75,7 @@ uint own_strip() {
 vec4 load(uvec2 at) {
     bool inside = all(lessThan(at, p.size));
     uint pixel = (gl_WorkGroupID.z * p.size.y + at.y) * p.size.x + at.x;
-    vec4 value = vec4(source[(inside ? pixel : 0) * pixel_size + c4]);
+    vec4 value = steps(source[(inside ? pixel : 0) * pixel_size + c4]);
     return inside ? value : vec4(0);
 }
 
@@ -48,5 +85,5 @@ void finish(uvec2 at, vec4 value) {
     uint pixel = (gl_WorkGroupID.z * p.out_size.y + at.y) * p.out_size.x + at.x;
     uint index = pixel * pixel_size + c4;
     value = clear_padding(epilogue(value, c4, index), c4, p.channels);
-    result[index + displaced(pixel)] = stored4(value);
+    store_result(index + displaced(pixel), value);
 }

@@ -60,6 +60,10 @@ layout(push_constant) uniform Sizes {
     uint source_block;
     uint weight_row;
     uint weight_block;
+#if DYNAMIC
+    uint range_at;  // this and the next are quantized_layer.glsl's
+    uint measured_at;
+#endif
 } p;
 
 #if !PARTIAL

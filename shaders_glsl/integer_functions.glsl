@@ -57,18 +57,15 @@ ivec4 wrap_index(ivec4 index, ivec4 size) {
 // The correctly rounded x / scale as the nearest whole number, the even one at a tie, plus `zero`,
 // within the range of a type of `bits` bits.
 //
-// Conversions and exact quotients are slow. Added to a float whose last place is worth a small
-// fraction, a GPU's own quotient leaves its whole part in the bits, and is wrong by less than two
-// such places. That matters only so close to a tie.
+// One step of Newton's method mends the estimate, since fma() gives its remainder exactly. Added to
+// 1.5 * 2^23, the quotient rounds into the low bits. So nothing here is slow, and nothing branches.
 ivec4 saturated_steps(vec4 x, vec4 scale, ivec4 zero, int lowest, int bits) {
-    int fraction = 21 - bits;
-    float origin = float(6 << bits);
-    vec2 limits = vec2(lowest, lowest + (1 << bits) - 1);
-    vec4 shifted = fma(x, 1 / scale, vec4(zero) + (origin + 0.5));
-    shifted = clamp(shifted, limits.x + (origin + 0.5), limits.y + (origin + 0.5));
-    ivec4 places = floatBitsToInt(shifted) - floatBitsToInt(origin);
-    if (all(greaterThan(places + 1 & (1 << fraction) - 1, ivec4(2)))) return places >> fraction;
-    return ivec4(clamp(roundEven(rounded_quotient(x, scale)) + vec4(zero), limits.x, limits.y));
+    vec4 low = vec4(lowest - zero);
+    vec4 high = low + ((1 << bits) - 1);
+    vec4 inverse = 1 / scale;
+    vec4 estimate = clamp(x * inverse, low, high);
+    vec4 quotient = clamp(fma(fma(-estimate, scale, x), inverse, estimate), low, high);
+    return floatBitsToInt(quotient + 12582912.0) + (zero - floatBitsToInt(12582912.0));
 }
 
 #define QUANTIZE(T, lowest, bits) \
@@ -79,6 +76,16 @@ QUANTIZE(i8vec4, -128, 8)
 QUANTIZE(u8vec4, 0, 8)
 QUANTIZE(i16vec4, -32768, 16)
 QUANTIZE(u16vec4, 0, 16)
+
+// The scale and the zero point with which uint8 covers a range, as value_range.glsl holds one.
+vec4 range_scale(uvec4 below, uvec4 above) {
+    vec4 width = uintBitsToFloat(below) + uintBitsToFloat(above);
+    return choose(equal(below | above, uvec4(0)), vec4(1), rounded_quotient(width, vec4(255)));
+}
+
+u8vec4 range_zero(uvec4 below, uvec4 above) {
+    return quantize(uintBitsToFloat(below), range_scale(below, above), u8vec4(0));
+}
 
 i8vec4 quantize_symmetric(vec4 steps) {
     ivec4 halves = ivec4(2 * clamp(steps, -127, 127));

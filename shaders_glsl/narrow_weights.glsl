@@ -14,11 +14,21 @@
 #define Codes uvec2
 #endif
 
-layout(binding = 4) readonly buffer Weights { Codes codes[]; };
+// A kernel that loads less than four rows at once defines CODES as uint.
+#ifndef CODES
+#define CODES Codes
+#endif
+
+layout(binding = 4) readonly buffer Weights { CODES codes[]; };
 layout(binding = 5) readonly buffer ScalesAndShifts { vec4 scales_and_shifts[]; };
+
+// A row of weights, from the word that holds it.
+vec4 decode(uint word, uint row, vec4 scale, vec4 shift) {
+    uvec4 first_bits = uvec4(0, 8, 16, 24) + row * BITS % 8;
+    return fma(vec4(uvec4(word) >> first_bits & (1u << BITS) - 1), scale, shift);
+}
 
 // One of four rows.
 vec4 decode(Codes rows, uint row, vec4 scale, vec4 shift) {
-    uvec4 first_bits = uvec4(0, 8, 16, 24) + row * BITS % 8;
-    return fma(vec4(uvec4(rows[row * BITS / 8]) >> first_bits & (1u << BITS) - 1), scale, shift);
+    return decode(rows[row * BITS / 8], row, scale, shift);
 }

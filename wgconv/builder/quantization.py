@@ -14,17 +14,12 @@ from wgconv.builder.nodes import axis_of
 from wgconv.builder.windows import Window
 from wgconv.ir import FLOAT, INT32, Constant, QuantizedConstant, Shape, UnsupportedError, Value
 from wgconv.ops.conv import Conv
-from wgconv.ops.quantized import DynamicQuantize, IntegerConv
+from wgconv.ops.movement import Slice
+from wgconv.ops.quantized import IntegerConv, ValueRange
 from wgconv.ops.quantized.integer import BYTES
 from wgconv.ops.quantized.products import as_filters, convolve_rows
 from wgconv.ops.shapes import replaced
 from wgconv.rounding import ceil_div
-
-_LARGEST_IN_ONE_PIECE = 1 << 25
-"""The elements up to which dynamic quantisation is an operator of its own, which does not tile.
-
-As float32 they fill the largest buffer that every device can bind.
-"""
 
 
 @dataclass(frozen=True)
@@ -77,14 +72,9 @@ def dequantize(g: Builder, x: Value, how: Quantization) -> Value:
 
 def quantize_dynamically(g: Builder, x: Value) -> tuple[Value, Quantization]:
     """uint8 that cover the tensor's values and zero."""
-    if x.constant is None and 0 < x.size <= _LARGEST_IN_ONE_PIECE:
-        integers, scale, zero = g.add_all(DynamicQuantize(), x)
-        return integers, Quantization(scale, zero)
-    axes = range(len(x.shape))
-    least, largest = (g.apply(end, g.reduce(end, x, axes, keep=False), 0) for end in ("min", "max"))
-    width = g.apply("sub", largest, least)
-    scale = g.apply("where", g.apply("equal", width, 0), 1, g.apply("div", width, 255))
-    how = Quantization(scale, quantize(g, g.apply("neg", least), Quantization(scale)))
+    value_range = g.add(ValueRange(), x)
+    sides = [g.reshape(g.add(Slice((range(i, i + 1),)), value_range), ()) for i in (0, 1)]
+    how = Quantization(g.apply("range_scale", *sides), g.apply("range_zero", *sides))
     return quantize(g, x, how), how
 
 

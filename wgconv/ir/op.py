@@ -59,6 +59,9 @@ class Op(ABC):
     writes_views: ClassVar[bool] = False
     """Whether its one result may be a part of a larger tensor: see `parts`."""
 
+    starts_from_zero: ClassVar[bool] = False
+    """Whether its kernels gather a small result with atomics. It is then a view, cleared first."""
+
     @abstractmethod
     def infer(self, *inputs: TensorType) -> tuple[TensorType, ...]:
         """The results' types. Raises ValueError, saying what was expected and what came."""
@@ -105,6 +108,13 @@ class Op(ABC):
         of whole vectors of channels.
         """
         return None
+
+    def also_computes(self, reader: Op) -> bool:
+        """Whether its kernels can do the work of an operator that reads only its result.
+
+        It is then given that operator's result as one more output.
+        """
+        return False
 
     def undoing(self, shape: Shape, operand: Shape) -> Op | None:
         """For an operator that only reorders an input of `shape`: what undoes that.

@@ -2,6 +2,7 @@
 
 dequantize(quantize(transpose(dequantize(x))))   becomes   transpose(dequantize(x))
 quantize(concat(a, b))                           becomes   concat(quantize(a), quantize(b))
+IntegerConv(x quantised over its own range)      becomes   DynamicConv(x, range)
 
 It runs after products have taken the integers that a round trip would do away with.
 """
@@ -17,6 +18,7 @@ from wgconv.ir import Graph, Node, Op, Value
 from wgconv.ops.elementwise import Elementwise
 from wgconv.ops.movement import Concat, Reshape, Slice, Transpose
 from wgconv.ops.pool import Pool
+from wgconv.ops.quantized import DynamicConv, IntegerConv
 from wgconv.passes.patterns import Kind, Pattern, Rewriter, Rule, rewrite, rule
 
 
@@ -24,7 +26,8 @@ def simplify_quantization(graph: Graph) -> Graph:
     if not any(applies(node, pattern.kind) for node in graph.nodes for pattern in _QUANTIZING):
         return graph
     early = partial(_quantized_early, graph.reader_counts())
-    return rewrite(graph, [_round_trip, *(Rule(pattern, early) for pattern in _QUANTIZING)])
+    earlier = (Rule(pattern, early) for pattern in _QUANTIZING)
+    return rewrite(graph, [_round_trip, _dynamic, *earlier])
 
 
 def producer_of(graph: Rewriter, x: Value, past: type[Op] | UnionType = Reshape) -> Node | None:
@@ -53,6 +56,21 @@ def _round_trip(graph: Rewriter, x: Value, inner: Node, **parameters: Value) -> 
     earlier = producer_of(graph, x, Reshape | Transpose | Slice)
     idle = undoes(inner, "quantize", graph.root) and undoes(earlier, "dequantize", inner)
     return x if idle else None
+
+
+@rule(Pattern(IntegerConv, "x", Pattern("range_scale", "below", "above"), "zero"))
+def _dynamic(graph: Rewriter, x: Value, below: Value, **others: Value) -> Value | None:
+    conv, quantizing = graph.root, producer_of(graph, x)
+    if quantizing is None or not applies(quantizing, "quantize"):
+        return None
+    floats, *quantization = quantizing.inputs
+    from_range = graph.producers.get(others["zero"])
+    if quantization != [*conv.inputs[1:]] or not (from_range and applies(from_range, "range_zero")):
+        return None
+    measuring = producer_of(graph, below, Reshape | Slice)
+    assert measuring is not None
+    source = graph.add(Reshape(x.shape), floats) if floats.shape != x.shape else floats
+    return graph.add(DynamicConv(**vars(conv.op)), source, measuring.output)
 
 
 def _quantized_early(

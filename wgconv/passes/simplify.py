@@ -16,6 +16,7 @@ from wgconv.ir import FLOAT, Constant, Graph, Node, Value
 from wgconv.ops.conv import Conv
 from wgconv.ops.movement import Reshape, Transpose
 from wgconv.ops.pad import Pad
+from wgconv.ops.quantized import ValueRange
 from wgconv.ops.reduce import Reduce
 from wgconv.ops.take import IndexSelect
 from wgconv.passes import normalization_idioms
@@ -61,6 +62,12 @@ def _batched_transpose(graph: Rewriter, x: Value, transpose: Node) -> Value | No
     if transpose.op != Transpose((0, 2, 1)) or transpose.inputs[0].shape[1:] != x.shape[-2:]:
         return None
     return graph.add(graph.root.op, graph.add(Transpose((*batch, columns, rows)), x))
+
+
+@rule(Pattern(ValueRange, Pattern(Reshape, "x")))
+def _range_of_reshape(graph: Rewriter, x: Value) -> Value:
+    """The layer that gives the values can then measure them."""
+    return graph.add(ValueRange(), x)
 
 
 @rule(Pattern(Conv, Pattern(Pad, "x", name="padding")))
@@ -163,6 +170,7 @@ _RULES = (
     _idle_reshape,
     _two_reshapes,
     _batched_transpose,
+    _range_of_reshape,
     _zero_padding,
     _channel_shuffle,
     _root_of_variance,

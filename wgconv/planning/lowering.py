@@ -35,8 +35,13 @@ from wgconv.ir import (
 )
 from wgconv.ir.storage import stored_strides
 from wgconv.ops.convert import Convert
+from wgconv.ops.iterator import View
+from wgconv.ops.strided import fill
 from wgconv.planning.schedule import Allocation, Launch, Schedule, StoredConstant
 from wgconv.rounding import round_up
+
+_ZEROS = 256
+"""The elements of a buffer that results which start from zero share."""
 
 
 def lower(graph: Graph, target: Target, half: bool, stored: Sequence[DType] = ()) -> Schedule:
@@ -76,6 +81,8 @@ class _Lowering:
         self._layouts: dict[Value, Layout] = {}  # Those in which views would best be copied.
         self._sizes: dict[Buffer, int] = {}  # Elements, of the tensor that each was allocated for.
         self._constants: dict[StoredConstant, Allocation] = {}
+        self._taken_over: set[Node] = set()  # Nodes whose work their input's producer has done.
+        self._zeros: dict[Operand, int] = {}  # Cleared buffers, and their elements that are in use.
         self._layer = self._operator = ""
 
     def constant(self, constant: Constant, dtype: npt.DTypeLike) -> Allocation:
@@ -114,6 +121,8 @@ class _Lowering:
         return operand
 
     def add(self, node: Node) -> None:
+        if node in self._taken_over:
+            return
         self._layer = node.name
         self.target = self._float32_target if node.float32 else self._usual_target
         self._producers.update(dict.fromkeys(node.outputs, node))
@@ -133,10 +142,18 @@ class _Lowering:
                 inputs.append(view)
             else:
                 inputs.append(self._operand(value, StorageFormat(wanted[position], dtype)))
-        for value in node.outputs:
-            if value not in self._copies:  # Else some of the inputs were written into it.
-                self._copies[value] = [self._place(node, value, layout)]
-        outputs = [self._copies[value][0] for value in node.outputs]
+        readers = self._readers[node.outputs[0]]
+        riders = [reader for reader in readers if node.op.also_computes(reader.op)][:1]
+        self._taken_over.update(riders)
+        outputs = []
+        for each in (node, *riders):
+            for value in each.outputs:
+                self._producers[value] = node
+                if each.op.starts_from_zero:
+                    self._copies[value] = [self._zeroed(value, inputs)]
+                elif value not in self._copies:  # Else some of the inputs were written into it.
+                    self._copies[value] = [self._place(each, value, layout)]
+                outputs.append(self._copies[value][0])
         self._operator = type(node.op).__name__
         node.op.lower(self, inputs, outputs)
 
@@ -159,6 +176,26 @@ class _Lowering:
         private = len(readers) == 1 and value not in self._outputs
         part = self._part_of(readers[0], value, storage) if op.writes_views and private else None
         return part or self._allocate(value.shape, storage)
+
+    def _zeroed(self, value: Value, inputs: Sequence[Operand]) -> Operand:
+        """A part of a buffer that is cleared before all other work, and holds none of `inputs`."""
+        # A dispatch cannot bind one buffer both to read and to write.
+        read = {operand.buffer for operand in inputs}
+        for pool, used in self._zeros.items():
+            if (
+                pool.buffer not in read
+                and pool.dtype == value.dtype
+                and used + value.size <= _ZEROS
+            ):
+                break
+        else:
+            pool, used = self._allocate((_ZEROS,), _outside(value)), 0
+            self._operator = "Clear"
+            fill(self, pool.shape, 0, View.of(pool))
+            self.launches.insert(0, self.launches.pop())
+        self._zeros[pool] = used + value.size
+        self._layouts[value] = Layout.ROW_MAJOR
+        return pool.viewed(value.shape, stored_strides(value.shape, Layout.ROW_MAJOR), used)
 
     def _part_of(self, reader: Node, value: Value, storage: StorageFormat) -> Operand | None:
         """Where a value belongs in its reader's result, as in a concatenation."""

@@ -139,7 +139,7 @@ def test_a_quantised_model_agrees_with_onnxruntime(device, tmp_path, network, qu
     stored_rounding = 2**-11 if precision == "fp16" else 0
     assert_close(model(x), wanted, 1.01 * one_step + stored_rounding)
     operators = model.profile(x).totals().keys()
-    assert ("IntegerConv" in operators) != ("NarrowConv" in operators)
+    assert bool({"IntegerConv", "DynamicConv"} & operators) != ("NarrowConv" in operators)
 
 
 @slow
@@ -215,11 +215,7 @@ def test_a_quantised_model_gives_the_same_in_tiles(device, tmp_path):
     ],
     ids=["many workgroups", "positive", "zeros"],
 )
-@pytest.mark.parametrize("largest_in_one_piece", [1 << 25, pytest.param(0, marks=slow)])
-def test_dynamic_quantisation_is_onnxruntimes_to_the_bit(
-    device, monkeypatch, x, largest_in_one_piece
-):
-    monkeypatch.setattr("wgconv.builder.quantization._LARGEST_IN_ONE_PIECE", largest_in_one_piece)
+def test_dynamic_quantisation_is_onnxruntimes_to_the_bit(device, x):
     shape = list(x.shape)
     model = parse(
         f"(float{shape} x) => (uint8{shape} y, float scale, uint8 zero)"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from wgconv.ir import Emitter, Target
+from wgconv.ir import FLOAT, HALF, Emitter, Target
 from wgconv.ops.conv import weights
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.rounding import ceil_div
@@ -91,7 +91,7 @@ def _launch(
         emitter,
         shader,
         operands.source.buffer,
-        emitter.constant(taps, operands.source.dtype),
+        emitter.constant(taps, HALF if operands.source.half else FLOAT),
         groups=groups,
         push={
             **{name: problem.pair(name) for name in pairs},

@@ -47,7 +47,7 @@ class FusedWinograd:
             emitter,
             "winograd_fused",
             operands.source.buffer,
-            emitter.constant(winograd.transformed(problem, operands, self.out), "float32"),
+            winograd.matrices_on_device(emitter, problem, operands, self.out),
             groups=self.groups(problem),
             push=winograd.sizes(problem, operands, self.out, range(tiles)),
             constants={"THREADS": self.threads},

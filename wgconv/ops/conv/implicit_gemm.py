@@ -142,10 +142,20 @@ class ImplicitGemm:
         return self.tile.fits(target) and can_split(problem, self.splits, target)
 
     def emit(self, emitter: Emitter, problem: ConvProblem, operands: ConvOperands) -> None:
-        tile, half = self.tile, operands.source.half
-        buffers = operands.source.buffer, *self._weights(emitter, problem, operands)
-        defines = {"HALF": int(half), "PAIRED": int(self.paired)}
+        defines = {"HALF": int(operands.source.half), "PAIRED": int(self.paired)}
+        matrices = self._weights(emitter, problem, operands)
         problem = problem.paired if self.paired else problem
+        self.launch(emitter, problem, operands, defines, *matrices)
+
+    def launch(
+        self,
+        emitter: Emitter,
+        problem: ConvProblem,
+        operands: ConvOperands,
+        defines: dict[str, int],
+        *matrices: Buffer,
+    ) -> None:
+        tile, buffers = self.tile, (operands.source.buffer, *matrices)
         steps = ceil_div(problem.depth, self.splits * tile.step)
         if limit := emitter.target.max_loop_iterations:
             recomputed = _MOST_SUMS * tile.step if problem.sparse else 0

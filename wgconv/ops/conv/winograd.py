@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from wgconv.ir import Array, Constant, Emitter, Target
+from wgconv.ir import Array, Buffer, Constant, Emitter, Target
 from wgconv.ops.conv import gemm_kernel, implicit_gemm, weights
 from wgconv.ops.conv.problem import ConvAxis, ConvOperands, ConvProblem
 from wgconv.rounding import ceil_div
@@ -56,7 +56,7 @@ class Winograd:
 
     def emit(self, emitter: Emitter, problem: ConvProblem, operands: ConvOperands) -> None:
         runs = self.runs(problem, emitter.target)
-        matrices = emitter.constant(transformed(problem, operands, self.out), "float32")
+        matrices = matrices_on_device(emitter, problem, operands, self.out)
         inputs = emitter.scratch(16 * self.planes * len(runs[0]) * problem.in4)
         outputs = emitter.scratch(16 * self.planes * len(runs[0]) * problem.out4)
         defines = {"HALF": int(operands.source.half)}
@@ -130,13 +130,23 @@ def sizes(problem: ConvProblem, operands: ConvOperands, out: int, run: range) ->
     }
 
 
+def matrices_on_device(
+    emitter: Emitter, problem: ConvProblem, operands: ConvOperands, out: int
+) -> Buffer:
+    return operands.matrices or emitter.constant(transformed(problem, operands, out), "float32")
+
+
+def mixing(out: int) -> Constant:
+    """For each of `transformed`'s matrices, the factors of the nine taps."""
+    return Constant((_matrix_count(out), 9), _mixing, (out,))
+
+
 def transformed(problem: ConvProblem, operands: ConvOperands, out: int) -> Constant:
     """A matrix of weights for each plane, and then one for each tap, for direct convolution."""
     shape = (_matrix_count(out), 4 * problem.in4, 4 * problem.out4)
     by_tap = weights.matrices(operands.filters, problem).reshaped((9, shape[1] * shape[2]))
-    mixing = Constant((shape[0], 9), _mixing, (out,))
     # An export recognises a product, and leaves it to the device.
-    return Constant((shape[0], by_tap.shape[1]), np.matmul, (mixing, by_tap)).reshaped(shape)
+    return Constant((shape[0], by_tap.shape[1]), np.matmul, (mixing(out), by_tap)).reshaped(shape)
 
 
 def _mixing(out: int) -> Array:

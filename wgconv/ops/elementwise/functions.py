@@ -137,6 +137,15 @@ def _quantize_symmetric(x: Array, factor: Array) -> Any:
     return np.trunc(steps + np.copysign(0.5, steps)).astype(np.int8)
 
 
+def _range_scale(below: Array, above: Array) -> Any:
+    width = below.view(FLOAT) + above.view(FLOAT)
+    return np.where(width == 0, 1, width / np.float32(255)).astype(FLOAT)
+
+
+def _range_zero(below: Array, above: Array) -> Any:
+    return _quantize(below.view(FLOAT), _range_scale(below, above), np.zeros((), np.uint8))
+
+
 def _dequantize(x: Array, scale: Array, zero: Array) -> Any:
     return (x.astype(FLOAT) - zero.astype(FLOAT)) * scale
 
@@ -316,6 +325,9 @@ for _dtype in INTEGERS:
 # Quantisation. The operands after the first are the scale and the zero point.
 _row("quantize", _quantize, _quantization, iu="quantize({0}, {1}, {2})")
 _row("dequantize", _dequantize, _dequantization, iu="(vec4({0}) - vec4({2})) * {1}")
+# The scale and the zero point with which uint8 covers the two sides of a ValueRange.
+_row("range_scale", _range_scale, _giving(FLOAT), u="range_scale({0}, {1})")
+_row("range_zero", _range_zero, _giving(np.dtype("uint8")), u="range_zero({0}, {1})")
 # x times a factor as an int8 within 127 of zero, where a tie rounds away from zero.
 _row(
     "quantize_symmetric",

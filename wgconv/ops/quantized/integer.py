@@ -1,10 +1,10 @@
-"""Convolution of quantised activations with quantised weights, by conv_integer.comp."""
+"""Convolution of quantised activations with quantised weights, in whole numbers."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from wgconv.ir import (
     FLOAT,
     INT32,
     Array,
+    Buffer,
     Constant,
     DType,
     Emitter,
@@ -26,21 +27,64 @@ from wgconv.ir import (
     UnsupportedError,
     Value,
 )
-from wgconv.ops.conv import weights
+from wgconv.ir.regions import whole
+from wgconv.ops.conv import choice, weights
+from wgconv.ops.conv.depthwise import Depthwise, SlicedDepthwise
 from wgconv.ops.conv.epilogue import ConvEpilogue
 from wgconv.ops.conv.operators import Convolution
-from wgconv.ops.conv.problem import ConvOperands
+from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.ops.elementwise import Elementwise
 from wgconv.ops.epilogue import NO_EPILOGUE, EpilogueOp
 from wgconv.ops.glsl_types import buffer_element
+from wgconv.ops.quantized.dynamic import ValueRange, quantize_over
 from wgconv.ops.quantized.sliced import KernelCosts, SlicedTile, ranked_tiles, widened
 
 BYTES = (np.dtype("int8"), np.dtype("uint8"))
 
+IntegerKernel = SlicedTile | Depthwise | SlicedDepthwise
+
 _COSTS = KernelCosts(weights=10, row=1.2, unrolls=True)
 
 _MAX_OPERANDS = 2
-"""The buffers that conv_integer.comp leaves of 8."""
+"""The buffers that the kernels leave of 8."""
+
+_MOST_FLOAT_TAPS = (1 << 24) // 255**2
+"""The products of bytes whose sum a float is sure to hold."""
+
+
+@dataclass(frozen=True)
+class _QuantizedEpilogue(ConvEpilogue):
+    """With the host's half of quantized_layer.glsl."""
+
+    source: Operand
+    quantization: Sequence[Operand]
+    """The source's scale and zero point, or its range."""
+
+    measured: Operand | None
+
+    @property
+    def push(self) -> dict[str, Any]:
+        if len(self.quantization) > 1:
+            return super().push
+        measured_at = self.measured.origin if self.measured else 0
+        return {**super().push, "range_at": self.quantization[0].origin, "measured_at": measured_at}
+
+    def launch(self, emitter: Emitter, shader: str, *buffers: Buffer, **arguments: Any) -> None:
+        source, result = self.source, self.result
+        arguments["constants"] |= {"INTEGER_RESULT": result.dtype.kind != "f"}
+        arguments["defines"] |= {
+            "QUANTIZED": 1,
+            "INTEGERS": 1,
+            "DYNAMIC": int(len(self.quantization) == 1),
+            "MEASURE": int(self.measured is not None),
+            "FLOAT_SOURCE": int(source.dtype.kind == "f"),
+            "SOURCE4": buffer_element(source.dtype, wide=True),
+            "STORED4": buffer_element(result.dtype, wide=True),
+            "SCALE": buffer_element(self.quantization[0].dtype, wide=False),
+            "BYTE": buffer_element(self.quantization[-1].dtype, wide=False),
+        }
+        ends = (operand.buffer for operand in (*self.quantization, self.measured) if operand)
+        super().launch(emitter, shader, *buffers, *ends, **arguments)
 
 
 @dataclass(frozen=True)
@@ -59,7 +103,7 @@ class IntegerConv(EpilogueOp):
     exact: bool = False
     """Whether the result is the int32 sums themselves, with no scale, bias or epilogue."""
 
-    tiling: SlicedTile | None = None
+    kernel: IntegerKernel | None = None
     """None leaves the choice to the rule."""
 
     own_inputs = 3
@@ -109,51 +153,89 @@ class IntegerConv(EpilogueOp):
     def layouts(
         self, shapes: Sequence[Shape], current: Sequence[Layout]
     ) -> tuple[Sequence[Layout], Layout]:
-        return [Layout.NHWC4 if shape else Layout.ROW_MAJOR for shape in shapes], Layout.NHWC4
+        return [Layout.NHWC4 if len(s) == 4 else Layout.ROW_MAJOR for s in shapes], Layout.NHWC4
 
-    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
-        source, scale, zero, *others = inputs
+    def emit(self, emitter: Emitter, inputs: Sequence[Operand], *outputs: Operand) -> None:
+        source, *quantization = inputs[: self.own_inputs]
         conv, filters = self.conv, self.conv.phase_filters()
         problem = conv.problem(source.shape)
+        kernel = self.kernel or self._ranked(problem, emitter.target)[0]
+        takes_bytes = isinstance(kernel, SlicedTile) and kernel.loading != "quantizing"
+        if takes_bytes and source.dtype not in BYTES:
+            source = quantize_over(emitter, source, *quantization)
+        result, measured = (*outputs, None)[:2]
+        assert result is not None
+        ending = conv.scale, conv.bias, self.epilogue, self.operands(inputs), result
+        epilogue = _QuantizedEpilogue(*ending, source, quantization, measured)
+        operands = ConvOperands(source, filters, epilogue)
+        if not isinstance(kernel, SlicedTile):
+            kernel.emit(emitter, problem, operands)
+            return
         words = Constant(
             (problem.depth + 2, 4 * problem.blocks * problem.columns),
             _packed,
             (weights.matrices(filters, problem),),
         )
-        epilogue = ConvEpilogue(conv.scale, conv.bias, self.epilogue, others, output)
-        problem = widened(problem)
-        (self.tiling or ranked_tiles(problem, emitter.target, _COSTS)[0]).launch(
+        kernel.launch(
             emitter,
-            "conv_integer",
-            problem,
-            ConvOperands(source, filters, epilogue),
-            *(emitter.constant(words, INT32), scale.buffer, zero.buffer),
+            "conv_integer" if kernel.loading == "direct" else "conv_integer_staged",
+            widened(problem),
+            operands,
+            emitter.constant(words, INT32),
             constants={
-                "UNSIGNED": source.dtype.kind == "u",
+                "UNROLL": kernel.unroll,
+                "UNSIGNED": source.dtype.kind != "i",
                 "SYMMETRIC": self.symmetric,
                 "EXACT": self.exact,
-                "INTEGER_RESULT": output.dtype.kind != "f",
             },
-            defines={
-                "SCALE": buffer_element(scale.dtype, wide=False),
-                "STORED4": buffer_element(output.dtype, wide=True),
-            },
+            defines={},
         )
 
     def variants(self, shapes: Sequence[Shape], target: Target) -> Sequence[Op]:
-        tiles = ranked_tiles(widened(self.conv.problem(shapes[0])), target, _COSTS)
-        return [replace(self, tiling=tile) for tile in tiles]
+        kernels = self._ranked(self.conv.problem(shapes[0]), target)
+        return [replace(self, kernel=kernel) for kernel in kernels]
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         rule = self.conv.tile([shapes[0], *self.operands(shapes)], region)
         assert isinstance(rule.op, Convolution)
         source, *operands = rule.inputs
-        op = replace(self, conv=rule.op, tiling=None)
-        return TileRule(op, (source, (), (), *operands), rule.computed)
+        op = replace(self, conv=rule.op, kernel=None)
+        quantization = map(whole, shapes[1 : self.own_inputs])
+        return TileRule(op, (source, *quantization, *operands), rule.computed)
+
+    def _ranked(self, problem: ConvProblem, target: Target) -> Sequence[IntegerKernel]:
+        """The kernels that suit a problem, the likely fastest first."""
+        by_channel = Depthwise(1, 1).fits(problem, target)
+        if by_channel and not self.exact and problem.taps <= _MOST_FLOAT_TAPS:
+            kernels = choice.ranked(problem, target)
+            return [each for each in kernels if isinstance(each, Depthwise | SlicedDepthwise)]
+        return ranked_tiles(widened(problem), target, _COSTS)
+
+
+@dataclass(frozen=True)
+class DynamicConv(IntegerConv):
+    """An IntegerConv of floats, which it quantises to uint8 over their ValueRange.
+
+    Its inputs are those two. It measures the range of its own result too, if that is wanted.
+    """
+
+    own_inputs = 2
+
+    def shape(self, *inputs: Shape) -> Shape:
+        return self.conv.shape(inputs[0], *self.operands(inputs))
+
+    def dtype(self, *inputs: DType) -> DType:
+        return Elementwise(self.epilogue).dtype(FLOAT, *self.operands(inputs))
+
+    def reads_views(self, position: int) -> bool:
+        return position == 1
+
+    def also_computes(self, reader: Op) -> bool:
+        return isinstance(reader, ValueRange)
 
 
 def _packed(matrices: Array) -> Array:
-    """conv_integer.comp's `weights`. A zero point is 0 unless the bytes need another to fit."""
+    """integer_gemm.glsl's `weights`. A zero point is 0 unless the bytes need another to fit."""
     matrix = matrices.reshape(len(matrices), -1).astype(np.int16)
     zero = np.clip(0, -128 - matrix.min(0, initial=0), 127 - matrix.max(0, initial=0))
     quads = (matrix + zero).astype(np.int8).reshape(-1, 4, len(zero)).swapaxes(1, 2)

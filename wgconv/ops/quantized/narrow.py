@@ -22,18 +22,31 @@ from wgconv.ir import (
     TileRule,
 )
 from wgconv.ir.quantized import spread
-from wgconv.ops.conv import Conv, choice, weights
+from wgconv.ops.conv import Conv, choice, weights, winograd
 from wgconv.ops.conv.cooperative_gemm import CooperativeGemm
 from wgconv.ops.conv.epilogue import ConvEpilogue
+from wgconv.ops.conv.fused_winograd import FusedWinograd
 from wgconv.ops.conv.implicit_gemm import ImplicitGemm
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
+from wgconv.ops.conv.winograd import Winograd
 from wgconv.ops.quantized.sliced import KernelCosts, SlicedTile, ranked_tiles, widened
 from wgconv.rounding import ceil_div, round_up
 
-NarrowKernel = SlicedTile | ImplicitGemm | CooperativeGemm
-"""The first decodes weights as it goes. For the others they are decoded into scratch memory."""
+
+@dataclass(frozen=True)
+class Decoded:
+    """A float kernel, for which an earlier launch decodes the weights into scratch memory."""
+
+    algorithm: ImplicitGemm | CooperativeGemm | Winograd | FusedWinograd
+
+
+NarrowKernel = SlicedTile | ImplicitGemm | Decoded
+"""The first two decode weights as they go."""
 
 _COSTS = KernelCosts(weights=35, row=14, unrolls=False)
+
+_PLANES = 15
+"""The matrices that an invocation of winograd_weights.comp computes."""
 
 # With less, a dispatch that decodes the weights once takes longer than it saves.
 _LEAST_ROWS_TO_DECODE = 32
@@ -84,11 +97,16 @@ class NarrowConv(Conv):
                 constants=constants,
                 defines=defines,
             )
+        elif isinstance(kernel, ImplicitGemm):
+            kernel.launch(emitter, problem, operands, defines | {"BLOCK": block // 4}, codes, table)
+        elif isinstance(algorithm := kernel.algorithm, Winograd | FusedWinograd):
+            matrices = _transformed(emitter, problem, block, algorithm.out, bits, codes, table)
+            algorithm.emit(emitter, problem, replace(operands, matrices=matrices))
         else:
             matrices = emitter.scratch(_decoded_elements(problem) * source.dtype.itemsize)
-            in_panels = isinstance(kernel, CooperativeGemm)
+            in_panels = isinstance(algorithm, CooperativeGemm)
             _decode(emitter, problem, block, in_panels, defines, matrices, codes, table)
-            kernel.emit(emitter, problem, replace(operands, matrices=matrices))
+            algorithm.emit(emitter, problem, replace(operands, matrices=matrices))
 
     def variants(self, shapes: Sequence[Shape], target: Target) -> Sequence[Op]:
         if not self.stays_narrow:
@@ -108,7 +126,9 @@ def _ranked(problem: ConvProblem, block: int, target: Target) -> list[NarrowKern
     if problem.rows < _LEAST_ROWS_TO_DECODE or decoded_bytes > target.max_buffer_bytes:
         return [*sliced]
     of_floats = choice.ranked(problem, replace(target, half_products=False))
-    decoding = [each for each in of_floats if isinstance(each, ImplicitGemm | CooperativeGemm)][:4]
+    decoding = [
+        Decoded(each) for each in of_floats if isinstance(each, ImplicitGemm | CooperativeGemm)
+    ][:4]
     if problem.flops < _LEAST_FLOPS_TO_DECODE * target.compute_units:
         return [*sliced[:4], *decoding, *sliced[4:]]
     return [*decoding, *sliced]
@@ -137,6 +157,30 @@ def _decode(
         constants={"PANELS": in_panels},
         defines=defines,
     )
+
+
+def _transformed(
+    emitter: Emitter, problem: ConvProblem, block: int, out: int, bits: int, *weight: Buffer
+) -> Buffer:
+    mixing = winograd.mixing(out)
+    count, elements = mixing.shape[0], 4 * problem.in4 * problem.out4
+    matrices = emitter.scratch(16 * count * elements)
+    emitter.launch(
+        "winograd_weights",
+        matrices,
+        emitter.constant(mixing, FLOAT),
+        *weight,
+        groups=(ceil_div(elements, 128), ceil_div(count, _PLANES), 1),
+        push={
+            "tap": problem.in4,
+            "scale_depth": block // 4 or problem.in4,
+            "columns": problem.out4,
+            "matrices": count,
+        },
+        constants={"PLANES": _PLANES},
+        defines={"BITS": bits},
+    )
+    return matrices
 
 
 def _decoded_elements(problem: ConvProblem) -> int:

@@ -6,7 +6,7 @@ import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from wgconv.ir import Buffer, Emitter, Target
 from wgconv.ops.conv.gemm_kernel import sizes
@@ -34,6 +34,8 @@ class SlicedTile:
     slices: int
     unroll: int = 1
     threads: int = 128
+    loading: Literal["direct", "staged", "quantizing"] = "direct"
+    """Whether the source passes through shared memory, and whether it is quantised on the way."""
 
     def groups(self, problem: ConvProblem) -> tuple[int, int, int]:
         rows = self.threads // self.nx // self.slices * self.tm
@@ -68,7 +70,7 @@ class SlicedTile:
             groups=self.groups(problem),
             push=sizes(problem, operands, problem.depth),
             constants={
-                **{name.upper(): value for name, value in vars(self).items()},
+                **{"THREADS": self.threads, "NX": self.nx, "TM": self.tm, "SLICES": self.slices},
                 "POINTWISE": problem.pointwise,
                 "PHASED": problem.phases > 1,
                 "PADDED": problem.out_channels % 4 > 0,
