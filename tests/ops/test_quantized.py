@@ -12,6 +12,7 @@ from wgconv.ir import FLOAT, Constant, QuantizedConstant
 from wgconv.ops.conv import Conv, ConvTranspose, choice
 from wgconv.ops.conv.cooperative_gemm import CooperativeGemm
 from wgconv.ops.conv.implicit_gemm import ImplicitGemm, SharedTile
+from wgconv.ops.conv.winograd import Winograd
 from wgconv.ops.elementwise import Argument, Elementwise, Immediate, call
 from wgconv.ops.normalize import LayerNorm
 from wgconv.ops.quantized import IntegerConv, NarrowConv
@@ -41,7 +42,7 @@ STAGED = [
 FLOAT_KERNELS = [
     ImplicitGemm(SharedTile(8, 8, 4, 1, slices=4)),
     pytest.param(ImplicitGemm(SharedTile(4, 32, 4, 1)), marks=slow),
-    pytest.param(ImplicitGemm(SharedTile(8, 2, 2, 1, slices=16), splits=2), marks=slow),
+    pytest.param(ImplicitGemm(SharedTile(8, 2, 2, 1, slices=8), splits=2), marks=slow),
     pytest.param(Decoded(ImplicitGemm(choice.NARROW_GROUP_TILE)), marks=slow),
 ]
 
@@ -118,6 +119,15 @@ def test_narrow_weights_give_what_their_floats_give(
     rig.assert_rounded(rig.run(device, op, x, storage=storage, **rig.AS_GPU), wanted)
     if tile is None:
         rig.assert_parts_agree(device, op, [x], wanted, storage)
+
+
+@pytest.mark.parametrize(
+    ("bits", "grid"), [(4, (6, 3, 1, 1)), pytest.param(8, (6, 1, 1, 1), marks=slow)]
+)
+def test_narrow_weights_are_transformed_for_winograd(device, bits, grid):
+    x, w = rig.values((2, 12, 6, 5)), weight((6, 12, 3, 3), grid, "uint8", bits)
+    op = NarrowConv(w, kernel=Decoded(Winograd(2, choice.CPU_TILES[1])))
+    rig.assert_rounded(rig.run(device, op, x), convolved(op, x, w.array()))
 
 
 @slow

@@ -5,6 +5,7 @@ specialises its pipelines.
 """
 
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,12 @@ FUSED = {None: "", "relu": "9=1", "relu6": "9=3 -23310=2,0.0,6.0"}
 UNFUSED = {"relu": ("ReLU", ""), "relu6": ("Clip", "0=0.0 1=6.0")}
 
 
-def write_ncnn(model: Model, path: Path) -> None:
-    """Write `path` and the .bin beside it. The blobs at the ends are "input" and "output"."""
+def write_ncnn(model: Model, path: Path, peaks: Mapping[Layer, float] | None = None) -> None:
+    """Write `path` and the .bin beside it. The blobs at the ends are "input" and "output".
+
+    The layers in `peaks` become int8, with that as the largest magnitude of their input.
+    """
+    peaks = peaks or {}
     uses = Counter(source for layer in model.layers for source in layer.inputs)
     unread: dict[Layer, list[str]] = {}
     rows, blobs = [], 0
@@ -35,6 +40,7 @@ def write_ncnn(model: Model, path: Path) -> None:
         name = "output" if layer is model.output else layer.name
         inputs = [unread[source].pop() for source in layer.inputs]
         kind, fields = _row(layer)
+        fields += " 8=1" if layer in peaks else ""
         if layer.activation and layer.kind != "conv":
             row(kind, inputs, [f"{name}.raw"], fields, layer)
             inputs = [f"{name}.raw"]
@@ -46,7 +52,8 @@ def write_ncnn(model: Model, path: Path) -> None:
             row("Split", [name], unread[layer], "", layer)
 
     path.write_text("\n".join([str(MAGIC), f"{len(rows)} {blobs}", *rows, ""]), encoding="ascii")
-    path.with_suffix(".bin").write_bytes(b"".join(map(_weights, model.layers)))
+    weights = (_weights(layer, peaks.get(layer)) for layer in model.layers)
+    path.with_suffix(".bin").write_bytes(b"".join(weights))
 
 
 def _hint(layer: Layer) -> list[int]:
@@ -89,11 +96,15 @@ def _row(layer: Layer) -> tuple[str, str]:
     raise ValueError(f"no ncnn layer for {layer.kind}")
 
 
-def _weights(layer: Layer) -> bytes:
+def _weights(layer: Layer, peak: float | None) -> bytes:
     if layer.weight is None:
         return b""
     weight, bias = layer.folded()
     if layer.kind == "deconv":
         weight = weight.swapaxes(0, 1)
     tag = b"" if layer.kind == "prelu" else FLOAT32_TAG
-    return tag + b"".join(np.asarray(a, "<f4").tobytes() for a in (weight, bias) if a is not None)
+    arrays = [weight, bias]
+    if peak is not None:  # ncnn rounds the weights as it loads them.
+        scales = layer.groups if layer.groups > 1 else len(weight)
+        arrays += [127 / np.abs(weight).reshape(scales, -1).max(1), 127 / peak]
+    return tag + b"".join(np.asarray(a, "<f4").tobytes() for a in arrays if a is not None)

@@ -9,16 +9,20 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from statistics import median
 from time import perf_counter
 
 import numpy as np
 import onnx
 import onnx.parser
+import onnxruntime
 from onnx import helper, numpy_helper
 from onnxruntime import quantization
 
 import wgconv
 from tools.benchmark import networks
+from tools.benchmark.hardware import hold_clock
+from tools.benchmark.ncnn_writer import write_ncnn
 from tools.benchmark.onnx_writer import to_onnx
 from tools.benchmark.workers import Record, run_tasks
 
@@ -26,8 +30,13 @@ CASES = (
     *("resnet18-1", "resnet50-1", "resnet50-32", "mobilenet_v2-1", "mobilenet_v2-32"),
     *("bert-1", "bert-16", "token-1"),
 )
-FORMS = ("fp32", "QDQ", "dynamic", "weights only")
-LAYERS, TOKENS, WIDTH, HEADS = 4, 128, 768, 12
+FORMS = ("fp32", "QDQ", "QOperator", "ncnn int8", "dynamic", "weights only")
+ENCODERS = {"bert": 128, "token": 1}
+"""Their tokens. The other networks are those of networks.py."""
+
+LAYERS, WIDTH, HEADS = 4, 768, 12
+SECONDS = 0.1
+"""How long each network is timed for."""
 
 _ENCODER_LAYER = """
     q# = MatMul(x#, wq#)  qb# = Add(q#, bq#)  qs# = Reshape(qb#, by_head)
@@ -73,8 +82,8 @@ def bert(tokens: int) -> onnx.ModelProto:
 
 def float_model(name: str) -> onnx.ModelProto:
     """With batch norms folded, as exporters leave them, and for one item."""
-    if name in ("bert", "token"):
-        return bert(TOKENS if name == "bert" else 1)
+    if name in ENCODERS:
+        return bert(ENCODERS[name])
     network = getattr(networks, name)()
     for layer in network.layers:
         if layer.norm:
@@ -106,7 +115,20 @@ def quantize_weights(model: onnx.ModelProto) -> None:
         model.graph.node.insert(0, decode)
 
 
-def in_form(model: onnx.ModelProto, form: str, sample: np.ndarray) -> onnx.ModelProto:
+def write_int8_ncnn(name: str, sample: np.ndarray, path: Path) -> None:
+    """With each input's scale from its largest magnitude on the sample."""
+    network = getattr(networks, name)()
+    layers = [layer for layer in network.layers if layer.kind in ("conv", "linear")]
+    model = to_onnx(network)
+    names = [layer.inputs[0].name for layer in layers]
+    model.graph.output.extend(map(helper.make_empty_tensor_value_info, set(names)))
+    inputs = onnxruntime.InferenceSession(model.SerializeToString()).run(names, {"input": sample})
+    write_ncnn(network, path, dict(zip(layers, (np.abs(x).max() for x in inputs), strict=True)))
+
+
+def in_form(model: onnx.ModelProto, form: str, sample: np.ndarray, path: Path) -> onnx.ModelProto:
+    """For any batch size."""
+
     class Samples(quantization.CalibrationDataReader):
         feeds = iter([{"input": sample}])
 
@@ -115,15 +137,19 @@ def in_form(model: onnx.ModelProto, form: str, sample: np.ndarray) -> onnx.Model
 
     if form == "weights only":
         quantize_weights(model)
-    if form not in ("QDQ", "dynamic"):
-        return model
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.onnx")
-        if form == "QDQ":
-            quantization.quantize_static(model, path, Samples())
-        else:
-            quantization.quantize_dynamic(model, path)
-        return onnx.load(path)
+    elif form == "dynamic":
+        quantization.quantize_dynamic(model, path)
+    elif form != "fp32":
+        unsigned = quantization.QuantType.QUInt8  # As onnxruntime advises for this form.
+        options = {"activation_type": unsigned} if form == "QOperator" else {}
+        quantization.quantize_static(
+            model, path, Samples(), quantization.QuantFormat[form], **options
+        )
+    model = onnx.load(path) if path.exists() else model
+    del model.graph.value_info[:]
+    for port in (*model.graph.input, *model.graph.output):
+        port.type.tensor_type.shape.dim[0].dim_param = "batch"
+    return model
 
 
 def measure(case: str, form: str) -> Iterator[Record]:
@@ -131,25 +157,33 @@ def measure(case: str, form: str) -> Iterator[Record]:
     model = float_model(name)
     shape = [size.dim_value for size in model.graph.input[0].type.tensor_type.shape.dim]
     x = np.random.default_rng(1).standard_normal((int(batch), *shape[1:]), np.float32)
-    model = in_form(model, form, x[:1])
-    del model.graph.value_info[:]
-    for port in (*model.graph.input, *model.graph.output):
-        port.type.tensor_type.shape.dim[0].dim_param = "batch"
     device = wgconv.Device()
-    network, on_device = wgconv.load(model, device=device), wgconv.tensor(x, device)
-    yield {"result": network(on_device).numpy()}
+    with tempfile.TemporaryDirectory() as folder:
+        if form == "ncnn int8":
+            write_int8_ncnn(name, x[:1], source := Path(folder, "model.param"))
+        else:
+            source = in_form(model, form, x[:1], Path(folder, "model.onnx"))
+        network, on_device = wgconv.load(source, device=device), wgconv.tensor(x, device)
+        result = network(on_device).numpy()
+    yield {"result": result}
     times = []
-    for _ in range(20):
+    while sum(times) < SECONDS:
         start = perf_counter()
         network(on_device)
         device.wait()
         times.append(perf_counter() - start)
-    yield {"milliseconds": 1000 * min(times), "profile": network.profile(on_device)}
+    yield {"milliseconds": 1000 * median(times), "profile": network.profile(on_device)}
 
 
 def main(*arguments: str) -> None:
     cases = [argument for argument in arguments if argument != "--profile"] or CASES
-    runs = [(case, form) for case in cases for form in FORMS]
+    runs = [
+        (case, form)
+        for case in cases
+        for form in FORMS
+        if form != "ncnn int8" or case.split("-")[0] not in ENCODERS
+    ]
+    hold_clock()
     log = Path(tempfile.gettempdir(), "quantized.log")
     records = run_tasks([partial(measure, *run) for run in runs], os.cpu_count(), 600, log)
     for (case, form), record in zip(runs, records, strict=True):

@@ -31,6 +31,18 @@ class _Fusion:
         # A value that fusion has made is not counted, and has one reader.
         return node if node and len(node.outputs) == 1 and self._readers[value] <= 1 else None
 
+    def before_views(self, value: Value) -> tuple[Node | None, list[Node]]:
+        """Its private producer, past reshapes and transposes, and those from the last.
+
+        They follow a Linear layer or a 1D convolution, or turn channels last for a product.
+        """
+        views: list[Node] = []
+        producer = self.private_producer(value)
+        while producer and _only_reorders(producer):
+            views.append(producer)
+            producer = self.private_producer(producer.inputs[0])
+        return producer, views
+
     def put(self, new: list[Node], old: list[Node]) -> None:
         """New nodes go last, where all their inputs exist."""
         for node in old:
@@ -64,11 +76,15 @@ def _absorbed(fusion: _Fusion, node: Node) -> Replacement | None:
     if not (isinstance(node.op, Elementwise) and node.op.function in ("mul", "add")):
         return None
     for x, constant in (node.inputs, node.inputs[::-1]):
-        producer = fusion.private_producer(x) if constant.constant else None
-        if producer and x.shape == node.output.shape:
-            op = producer.op.absorb(node.op.function, constant, x.shape)
-            if op is not None:
-                return [replace(producer, op=op, outputs=node.outputs)], [producer]
+        if constant.constant is None or x.shape != node.output.shape:
+            continue
+        producer, views = fusion.before_views(x)
+        moved = _before_views(Graph({}), constant, views, len(x.shape), "") if views else constant
+        if producer is None or moved is None:
+            continue
+        if op := producer.op.absorb(node.op.function, moved, producer.output.shape):
+            *earlier, last = replace(producer, op=op), *reversed(views)
+            return [*earlier, replace(last, outputs=node.outputs)], [producer, *views]
     return None
 
 
@@ -78,13 +94,7 @@ def _as_epilogue(fusion: _Fusion, node: Node) -> Replacement | None:
     for x in reversed(node.inputs):
         if x.type != (node.output.shape, FLOAT):
             continue
-        # The epilogue goes before reshapes and transposes, as after a Linear layer or a 1D
-        # convolution, or where a network turns its channels last for a product and back.
-        views: list[Node] = []
-        producer = fusion.private_producer(x)
-        while producer and _only_reorders(producer):
-            views.append(producer)
-            producer = fusion.private_producer(producer.inputs[0])
+        producer, views = fusion.before_views(x)
         if producer and (nodes := _fused(producer, views, node, x)):
             return nodes, [producer, *views]
     return None

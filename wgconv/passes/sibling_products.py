@@ -12,27 +12,32 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from wgconv.ir import Graph, Node, Value
+from wgconv.ir import Graph, Node, Value, ancestors
 from wgconv.ir.op import deferred
 from wgconv.ir.regions import whole
 from wgconv.ops.matmul import MatMul
 from wgconv.ops.movement import Concat, Slice
+from wgconv.ops.quantized.products import joined, product_kind
 from wgconv.ops.strided import ViewOp
 
 
 def merge_sibling_products(graph: Graph) -> Graph:
     dense = _needed_dense(graph)
+    reshaped = {node.output: node.inputs[0] for node in graph.nodes if node.op.is_view}
     families: defaultdict[Hashable, list[Node]] = defaultdict(list)
     for node in graph.nodes:
         if _is_projection(node) and node.output not in dense:
             kinds = tuple((x.dtype, len(x.shape)) for x in node.inputs)
             families[node.op, node.inputs[0], kinds].append(node)
+        elif (kind := product_kind(node.op)) and node.output not in dense:
+            x, *others = node.inputs
+            families[kind, reshaped.get(x, x), x.shape, *others].append(node)
     replacements: dict[Node, list[Node]] = {}
     for siblings in families.values():
         if len(siblings) > 1:
             replacements |= {node: [] for node in siblings} | {siblings[0]: _merged(siblings)}
     nodes = [new for node in graph.nodes for new in replacements.get(node, [node])]
-    return replace(graph, nodes=nodes)
+    return replace(graph, nodes=ancestors(nodes, graph.outputs.values()) if replacements else nodes)
 
 
 def _needed_dense(graph: Graph) -> set[Value]:
@@ -57,16 +62,20 @@ def _is_projection(node: Node) -> bool:
 
 def _merged(siblings: Sequence[Node]) -> list[Node]:
     first = siblings[0]
-    assert isinstance(first.op, MatMul)
-    _, matrices, *rows = zip(*(node.inputs for node in siblings), strict=True)
-    matrix = deferred(Concat(0 if first.op.transpose_b else 1), *matrices)
-    joined_rows = (deferred(Concat(len(each[0].shape) - 1), *each) for each in rows)
     graph = Graph({})
-    y = graph.add(first.op, first.inputs[0], matrix, *joined_rows, name=first.name)
+    if isinstance(first.op, MatMul):
+        _, matrices, *rows = zip(*(node.inputs for node in siblings), strict=True)
+        matrix = deferred(Concat(0 if first.op.transpose_b else 1), *matrices)
+        joined_rows = (deferred(Concat(len(each[0].shape) - 1), *each) for each in rows)
+        y = graph.add(first.op, first.inputs[0], matrix, *joined_rows, name=first.name)
+        axis = len(y.shape) - 1
+    else:
+        y = graph.add(joined([node.op for node in siblings]), *first.inputs, name=first.name)
+        axis = 1
     start = 0
     for node in siblings:
-        columns = range(start, start + node.output.shape[-1])
-        part = Slice((*whole(y.shape[:-1]), columns))
+        columns = range(start, start + node.output.shape[axis])
+        part = Slice((*whole(y.shape[:axis]), columns, *whole(y.shape[axis + 1 :])))
         graph.nodes.append(Node(part, (y,), node.outputs, f"{node.name}/slice"))
         start = columns.stop
     return graph.nodes

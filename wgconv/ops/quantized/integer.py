@@ -209,7 +209,7 @@ class IntegerConv(EpilogueOp):
         if by_channel and not self.exact and problem.taps <= _MOST_FLOAT_TAPS:
             kernels = choice.ranked(problem, target)
             return [each for each in kernels if isinstance(each, Depthwise | SlicedDepthwise)]
-        return ranked_tiles(widened(problem), target, _COSTS)
+        return ranked_tiles(widened(problem), target, _COSTS, self.own_inputs == 2)
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,11 @@ from wgconv.ir import (
     TileRule,
 )
 from wgconv.ir.quantized import spread
-from wgconv.ops.conv import Conv, choice, weights, winograd
+from wgconv.ops.conv import Conv, choice, costs, weights, winograd
 from wgconv.ops.conv.cooperative_gemm import CooperativeGemm
 from wgconv.ops.conv.epilogue import ConvEpilogue
 from wgconv.ops.conv.fused_winograd import FusedWinograd
-from wgconv.ops.conv.implicit_gemm import ImplicitGemm
+from wgconv.ops.conv.implicit_gemm import ImplicitGemm, SharedTile
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.ops.conv.winograd import Winograd
 from wgconv.ops.quantized.sliced import KernelCosts, SlicedTile, ranked_tiles, widened
@@ -122,16 +122,22 @@ class NarrowConv(Conv):
 def _ranked(problem: ConvProblem, block: int, target: Target) -> list[NarrowKernel]:
     """The kernels that suit a problem, the likely fastest first."""
     sliced = ranked_tiles(widened(problem, block), target, _COSTS)
-    decoded_bytes = 4 * _decoded_elements(problem)
-    if problem.rows < _LEAST_ROWS_TO_DECODE or decoded_bytes > target.max_buffer_bytes:
+    if problem.rows < _LEAST_ROWS_TO_DECODE or target.cpu:
         return [*sliced]
-    of_floats = choice.ranked(problem, replace(target, half_products=False))
-    decoding = [
-        Decoded(each) for each in of_floats if isinstance(each, ImplicitGemm | CooperativeGemm)
-    ][:4]
-    if problem.flops < _LEAST_FLOPS_TO_DECODE * target.compute_units:
-        return [*sliced[:4], *decoding, *sliced[4:]]
-    return [*decoding, *sliced]
+    target = replace(target, half_products=False)
+    times: dict[NarrowKernel, float] = {}
+    for each in choice.ranked(problem, target):
+        if isinstance(each, CooperativeGemm):
+            return [Decoded(each), *sliced]
+        if isinstance(each, ImplicitGemm) and isinstance(each.tile, SharedTile):
+            times[each] = costs.nanoseconds(each, problem, target)
+        if isinstance(each, Winograd | FusedWinograd):
+            nbytes = 64 * winograd.mixing(each.out).shape[0] * problem.in4 * problem.out4
+            times[Decoded(each)] = (
+                1.1 * costs.nanoseconds(each, problem, target) + 3500 + nbytes / 2000
+            )
+    times[sliced[0]] = 4500 + 1.1 * sliced[0].nanoseconds(widened(problem, block), target, _COSTS)
+    return sorted(times, key=times.__getitem__)
 
 
 def _decode(

@@ -41,14 +41,25 @@ class SlicedTile:
         rows = self.threads // self.nx // self.slices * self.tm
         return ceil_div(problem.blocks * problem.columns, self.nx), ceil_div(problem.rows, rows), 1
 
+    def fits(self, problem: ConvProblem, target: Target) -> bool:
+        words = 2 + (4 * self.tm * self.threads if self.slices > 1 else 4)
+        if self.loading != "direct":
+            if problem.blocks > 1 and problem.columns % self.nx:
+                return False
+            words += 2 * self.threads // self.nx * (self.unroll * self.tm + 1) * problem.packing
+        return target.holds(self.threads, 4 * words + 32)
+
     def nanoseconds(self, problem: ConvProblem, target: Target, costs: KernelCosts) -> float:
         """An estimate for ranking: the busiest unit is held up by its work, or by waiting."""
         workgroups = ceil_div(math.prod(self.groups(problem)), target.compute_units)
         steps = ceil_div(problem.depth, self.slices * self.unroll)
         per_row = problem.packing * costs.row + (19 if problem.pointwise else 24)
         per_element = problem.packing * costs.weights + self.tm * per_row
+        if self.loading != "direct":
+            own = 30 + 25 * problem.packing * (self.loading == "quantizing")
+            per_element += ceil_div(self.tm, self.nx) * own + 15 - 10 * self.tm
         work = steps * self.unroll * per_element + 70 * ceil_div(self.tm, self.slices) + 30
-        resident = 9 if self.slices == 1 else min(9, 24 // self.tm)
+        resident = 9 if self.slices == 1 else min(9, max(24 // self.tm, 1))
         waiting = ceil_div(workgroups, resident) * (320 * (steps + 2) + work)
         return math.cbrt((workgroups * work) ** 3 + waiting**3)
 
@@ -108,13 +119,31 @@ _GPU_TILES = (
 
 @functools.lru_cache(maxsize=256)
 def ranked_tiles(
-    problem: ConvProblem, target: Target, costs: KernelCosts
+    problem: ConvProblem, target: Target, costs: KernelCosts, floats: bool = False
 ) -> tuple[SlicedTile, ...]:
     """The tiles that suit a problem, the likely fastest first."""
     limit = target.max_loop_iterations
     if target.cpu and (limit is None or problem.depth < limit // 2):
         return (SlicedTile(1, min(problem.rows, 2), slices=1, threads=16),)
-    tiles = (tile if costs.unrolls else replace(tile, unroll=1) for tile in _GPU_TILES)
-    ranked = sorted(tiles, key=lambda tile: tile.nanoseconds(problem, target, costs))
+    tiles = [tile if costs.unrolls else replace(tile, unroll=1) for tile in _GPU_TILES]
+    extra = 0.0
+    if costs.unrolls:
+        tiles += [replace(tile, loading="staged", unroll=1) for tile in _GPU_TILES]
+    if floats:
+        tiles += [replace(tile, loading="quantizing", unroll=1) for tile in _GPU_TILES]
+        extra = (
+            3000
+            + problem.batch
+            * problem.x.size
+            * problem.y.size
+            * problem.in4
+            * problem.packing
+            * 20
+            / 2500
+        )
+    ranked = sorted(
+        (tile for tile in tiles if tile.fits(problem, target)),
+        key=lambda t: t.nanoseconds(problem, target, costs) + extra * (t.loading != "quantizing"),
+    )
     within_limit = [t for t in ranked if limit is None or problem.depth < limit * t.slices // 2]
     return (*within_limit,) or _GPU_TILES[-1:]
