@@ -58,6 +58,7 @@ void stash(uint team) {
         Words words;
         [[unroll]] for (uint q = 0; q < QUADS; q++) {
             uvec4 bytes = uvec4(integers(next_source[item * LOADS + q]));
+            if (!UNSIGNED) bytes &= 0xff;
             WORD_OF(words, q) = bytes.x + (bytes.y << 8) + (bytes.z << 16) + (bytes.w << 24);
         }
 #else

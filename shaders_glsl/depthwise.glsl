@@ -29,8 +29,9 @@ layout(push_constant) uniform Sizes {
     uvec2 dilation;
     ivec2 pad;
     uint channels;
-#if DYNAMIC
-    uint range_at;  // this and the next are quantized_layer.glsl's
+#if QUANTIZED
+    uvec2 quantizer;  // this and the next two are quantized_layer.glsl's
+    uint range_at;
     uint measured_at;
 #endif
 } p;
@@ -42,7 +43,6 @@ void convolve();
 
 #if QUANTIZED
 #include "quantized_layer.glsl"
-#define steps(x) vec4(integers(x) - source_zero)
 
 void main() {
     start_layer();

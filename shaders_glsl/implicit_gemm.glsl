@@ -60,8 +60,9 @@ layout(push_constant) uniform Sizes {
     uint source_block;
     uint weight_row;
     uint weight_block;
-#if DYNAMIC
-    uint range_at;  // this and the next are quantized_layer.glsl's
+#if QUANTIZED
+    uvec2 quantizer;  // this and the next two are quantized_layer.glsl's
+    uint range_at;
     uint measured_at;
 #endif
 } p;

@@ -54,18 +54,23 @@ ivec4 wrap_index(ivec4 index, ivec4 size) {
     return mix(index, index + size, lessThan(index, ivec4(0)));
 }
 
+// Added to 1.5 * 2^23, a number below 2^22 rounds into the low bits, with no slow conversion.
+ivec4 nearest_integers(vec4 x) {
+    return floatBitsToInt(x + 12582912.0) - floatBitsToInt(12582912.0);
+}
+
 // The correctly rounded x / scale as the nearest whole number, the even one at a tie, plus `zero`,
 // within the range of a type of `bits` bits.
 //
-// One step of Newton's method mends the estimate, since fma() gives its remainder exactly. Added to
-// 1.5 * 2^23, the quotient rounds into the low bits. So nothing here is slow, and nothing branches.
+// One step of Newton's method mends the estimate, since fma() gives its remainder exactly. The
+// clamps keep a driver from simplifying that away. A branch would make loads wait in turn.
 ivec4 saturated_steps(vec4 x, vec4 scale, ivec4 zero, int lowest, int bits) {
     vec4 low = vec4(lowest - zero);
     vec4 high = low + ((1 << bits) - 1);
     vec4 inverse = 1 / scale;
     vec4 estimate = clamp(x * inverse, low, high);
     vec4 quotient = clamp(fma(fma(-estimate, scale, x), inverse, estimate), low, high);
-    return floatBitsToInt(quotient + 12582912.0) + (zero - floatBitsToInt(12582912.0));
+    return nearest_integers(quotient) + zero;
 }
 
 #define QUANTIZE(T, lowest, bits) \

@@ -15,6 +15,7 @@
 #define SCALE float
 #define BYTE uint8_t
 #define INTEGERS
+#define QUANTIZED 1
 #endif
 
 #define SUM ivec4

@@ -7,9 +7,10 @@
 #include "narrow_weights.glsl"
 
 const uint RUN_ROWS = RIGHT_LOADS % 4 == 0 ? 4 : 2 - RIGHT_LOADS % 2;
+const uint RUN_WORDS = (RUN_ROWS * BITS + 7) / 8;
 const uint RUNS = RIGHT_LOADS / RUN_ROWS;
 
-uint next_codes[RIGHT_LOADS];
+uint next_codes[RUNS * RUN_WORDS];
 vec4 next_scales[RUNS];
 vec4 next_shifts[RUNS];
 
@@ -22,8 +23,8 @@ void fetch_right(uint k, uint weight_column) {
         uint quad = min(k + first_row_of(run) / 4, p.depth - 1);
         uint first = (quad * p.weight_row + weight_column) * (BITS / 2);
         first += first_row_of(run) % 4 * BITS / 8;
-        [[unroll]] for (uint i = 0; i < RUN_ROWS; i++)
-            next_codes[run * RUN_ROWS + i] = codes[first + i * BITS / 8];
+        [[unroll]] for (uint i = 0; i < RUN_WORDS; i++)
+            next_codes[run * RUN_WORDS + i] = codes[first + i];
         uint scales = BLOCK == 0 ? 0 : cursor_at(quad).z / max(BLOCK, 1) * p.weight_row;
         next_scales[run] = scales_and_shifts[2 * (scales + weight_column)];
         next_shifts[run] = scales_and_shifts[2 * (scales + weight_column) + 1];
@@ -34,8 +35,8 @@ void stash_right(uint right) {
     [[unroll]] for (uint i = 0; i < RIGHT_LOADS; i++) {
         const uint run = i / RUN_ROWS;
         uint row = first_row_of(run) + i % RUN_ROWS;
-        vec4 values = decode(next_codes[i], RUN_ROWS > 1 ? i : row, next_scales[run],
-            next_shifts[run]);
+        uint word = next_codes[run * RUN_WORDS + i % RUN_ROWS * BITS / 8];
+        vec4 values = decode(word, RUN_ROWS > 1 ? i : row, next_scales[run], next_shifts[run]);
         if (RIGHT_LOADS * THREADS == RIGHT_SIZE || row < 4 * STEP)
             tile[right + row * COLUMNS + gl_LocalInvocationID.x % COLUMNS] = values;
     }

@@ -1,8 +1,8 @@
 // The two ends of a convolution whose source is quantised, whichever kernel lies between them.
 //
-// The source's scale and zero point are given, or with DYNAMIC follow from its range. Then it may
-// be floats still, which are quantised as they are loaded, and with MEASURE the kernel finds the
-// range of its own result, for the next layer.
+// The source's scale and zero point are given, or with DYNAMIC follow from its range. A
+// FLOAT_SOURCE is quantised as it is loaded: over that range, or else by the steps of an
+// expression, QUANTIZER. With MEASURE the kernel finds its result's range, for the next layer.
 
 layout(constant_id = 30) const bool INTEGER_RESULT = false;
 
@@ -35,16 +35,32 @@ void start_layer() {
 #endif
 }
 
-// The integers that four elements of the source stand for.
+// Four elements of the source as integers, and as steps from the zero point.
+#if FLOAT_SOURCE && DYNAMIC
+// As in saturated_steps(), but the range leaves only the largest values to be clamped.
+vec4 quotient(vec4 x) {
+    vec4 inverse = vec4(min(1 / source_scale, 3e38));
+    vec4 estimate = x * inverse;
+    return min(fma(fma(-estimate, vec4(source_scale), x), inverse, estimate), 255 - source_zero);
+}
+#define integers(x) (nearest_integers(quotient(vec4(x))) + source_zero)
+#define steps(x) roundEven(quotient(vec4(x)))
+#else
 #if FLOAT_SOURCE
-#define integers(x) saturated_steps(vec4(x), vec4(source_scale), ivec4(source_zero), 0, 8)
+#undef WORD
+#define WORD(index) p.quantizer[index]
+BYTE4 quantized(vec4 x) {
+    QUANTIZER
+}
+#define integers(x) ivec4(quantized(vec4(x)))
 #else
 #define integers(x) ivec4(x)
 #endif
+#define steps(x) vec4(integers(x) - source_zero)
+#endif
 
 void store_result(uint index, vec4 value) {
-    // Added to 1.5 * 2^23, a whole number lies in the low bits, with no slow conversion.
-    stored4 kept = INTEGER_RESULT ? stored4(floatBitsToInt(value + 12582912.0)) : stored4(value);
+    stored4 kept = INTEGER_RESULT ? stored4(nearest_integers(value)) : stored4(value);
     result[index] = kept;
 #if MEASURE
     add_to_range(vec4(kept));

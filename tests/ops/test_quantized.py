@@ -11,13 +11,15 @@ from wgconv.execution import kernels
 from wgconv.ir import FLOAT, Constant, QuantizedConstant
 from wgconv.ops.conv import Conv, ConvTranspose, choice
 from wgconv.ops.conv.cooperative_gemm import CooperativeGemm
+from wgconv.ops.conv.depthwise import Depthwise, SlicedDepthwise
 from wgconv.ops.conv.implicit_gemm import ImplicitGemm, SharedTile
 from wgconv.ops.conv.winograd import Winograd
 from wgconv.ops.elementwise import Argument, Elementwise, Immediate, call
 from wgconv.ops.normalize import LayerNorm
-from wgconv.ops.quantized import IntegerConv, NarrowConv
+from wgconv.ops.quantized import DynamicConv, IntegerConv, NarrowConv, ValueRange
+from wgconv.ops.quantized.dynamic import WORD
 from wgconv.ops.quantized.narrow import Decoded
-from wgconv.ops.quantized.sliced import SlicedTile
+from wgconv.ops.quantized.sliced import Loading, SlicedTile
 
 slow = pytest.mark.slow
 
@@ -35,9 +37,16 @@ TILES = [
     SlicedTile(nx=4, tm=2, slices=4, unroll=2),
     pytest.param(SlicedTile(nx=8, tm=8, slices=1), marks=slow),
 ]
-STAGED = [
-    SlicedTile(nx=4, tm=8, slices=2, unroll=2, threads=64, loading="staged"),
-    pytest.param(SlicedTile(nx=8, tm=4, slices=8, loading="staged"), marks=slow),
+STAGED = SlicedTile(nx=4, tm=8, slices=2, unroll=2, threads=64, loading=Loading.STAGED_BYTES)
+QUANTIZING = SlicedTile(nx=8, tm=4, slices=4, loading=Loading.QUANTIZED_FLOATS)
+# The input's shape, the filters', the groups, and the kernel.
+OF_FLOATS = [
+    pytest.param((2, 32, 5, 4), (10, 32, 3, 3), 1, QUANTIZING, id="as it loads"),
+    pytest.param((1, 6, 7, 6), (6, 1, 3, 3), 6, Depthwise(2, 1), id="depthwise"),
+    pytest.param((2, 24, 5, 4), (10, 24, 3, 2), 1, STAGED, id="beforehand", marks=slow),
+    pytest.param((1, 3, 9, 8), (5, 3, 3, 2), 1, QUANTIZING, id="a picture", marks=slow),
+    pytest.param((1, 8, 3, 3), (64, 4, 2, 2), 2, QUANTIZING, id="grouped", marks=slow),
+    pytest.param((1, 6, 7, 6), (6, 1, 3, 3), 6, SlicedDepthwise(4), id="sliced", marks=slow),
 ]
 FLOAT_KERNELS = [
     ImplicitGemm(SharedTile(8, 8, 4, 1, slices=4)),
@@ -68,18 +77,72 @@ def convolved(conv, x, filters):
     return reference.conv(x.astype(float), filters.astype(float), None, *geometry)
 
 
-@pytest.mark.parametrize("tile", TILES + STAGED)
+@pytest.mark.parametrize("tile", TILES)
 @pytest.mark.parametrize("dtype", ["uint8", pytest.param("int8", marks=slow)])
 @pytest.mark.parametrize(("shape", "outputs", "kernel", "geometry"), GEOMETRIES)
 def test_integer_sums_are_exact(device, shape, outputs, kernel, geometry, dtype, tile):
     x, zero = integers(shape, dtype), integers((), dtype, seed=5)
     w = weight((outputs, shape[1] // geometry.get("groups", 1), *kernel), (outputs, 1, 1, 1), dtype)
     op = replace(IntegerConv.of(Conv(w, **geometry), w, exact=True), kernel=tile)
-    if tile and tile.loading == "staged" and op.conv.groups > 1:
-        return
     wanted = convolved(op.conv, x.astype(int) - zero, w.centered.array()).astype(np.int32)
     got = rig.run(device, op, x, np.array(1.0), zero, **rig.AS_GPU)
     np.testing.assert_array_equal(got, wanted, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["int8", pytest.param("uint8", marks=slow)])
+def test_sums_of_staged_bytes_are_exact(device, dtype):
+    x, zero = integers((2, 48, 5, 4), dtype), integers((), dtype, seed=5)
+    w = weight((22, 48, 3, 3), (22, 1, 1, 1), dtype)
+    op = replace(IntegerConv.of(Conv(w, padding=(1, 2, 0, 1)), w, exact=True), kernel=STAGED)
+    wanted = convolved(op.conv, x.astype(int) - zero, w.centered.array()).astype(np.int32)
+    got = rig.run(device, op, x, np.array(1.0), zero, **rig.AS_GPU)
+    np.testing.assert_array_equal(got, wanted, strict=True)
+
+
+def padded_layer(filters, groups, kernel):
+    w = weight(filters, (filters[0], 1, 1, 1), "uint8")
+    return replace(
+        IntegerConv.of(Conv(w, padding=(1, 0, 1, 1), groups=groups), w), kernel=kernel
+    ), w
+
+
+@slow
+@pytest.mark.parametrize("symmetric", [False, True])
+@pytest.mark.parametrize(("shape", "filters", "groups", "kernel"), OF_FLOATS)
+def test_a_layer_quantises_its_own_input(device, shape, filters, groups, kernel, symmetric):
+    x, zero = rig.values(shape), np.array(0 if symmetric else 100, "int8" if symmetric else "uint8")
+    numbers = (
+        [Immediate.of(64.0)] if symmetric else [Immediate.of(1 / 64), Immediate.of(100, zero.dtype)]
+    )
+    quantizer = call("quantize_symmetric" if symmetric else "quantize", Argument(0), *numbers)
+    op, w = padded_layer(filters, groups, kernel)
+    rounded = (Elementwise(quantizer).compute(x) - zero.astype(float)) / 64
+    got = rig.run(device, replace(op, quantizer=quantizer), x, np.array(1 / 64), zero, **rig.AS_GPU)
+    rig.assert_rounded(got, convolved(op.conv, rounded, w.array()))
+
+
+@pytest.mark.parametrize("storage", [rig.NHWC4, pytest.param(rig.NHWC4_HALF, marks=slow)])
+@pytest.mark.parametrize(("shape", "filters", "groups", "kernel"), OF_FLOATS)
+def test_a_dynamic_layer_quantises_over_a_range_and_measures_the_next(
+    device, shape, filters, groups, kernel, storage
+):
+    # All of these lie at or beside a tie, the ends of the range too.
+    x = ((2 * integers(shape, "uint8").astype(FLOAT) - 255) / 255).astype(storage.dtype)
+    x.flat[:2] = -1, 1
+    scale, (op, w) = np.float32(2) / np.float32(255), padded_layer(filters, groups, kernel)
+    zero = np.round(1 / scale)
+    rounded = (np.clip(np.round(x.astype(FLOAT) / scale) + zero, 0, 255) - zero) * scale
+    wanted = convolved(op.conv, rounded, w.array())
+
+    recorder, words = rig.Recorder(device, **rig.AS_GPU), rig.ROW_MAJOR._replace(dtype=WORD)
+    given, measured = (recorder.operand(a, words) for a in (ValueRange().compute(x), np.zeros(2)))
+    result = recorder.result(wanted.shape, storage)
+    DynamicConv(**vars(op)).lower(
+        recorder, [recorder.operand(x, storage), given], [result, measured]
+    )
+    got = recorder.read(result)
+    rig.assert_rounded(got, wanted)
+    assert recorder.read(measured).view(FLOAT).tolist() == [-got.min(), got.max()]
 
 
 def test_a_transposed_integer_convolution_quantises_in_its_epilogue_whole_and_in_parts(device):
@@ -114,6 +177,7 @@ def test_narrow_weights_give_what_their_floats_give(
     device, shape, filters, grid, bits, groups, storage, tile
 ):
     x, w = rig.values(shape), weight(filters, grid, "int8", bits, offset=True)
+    tile = replace(tile, loading=Loading.FLOATS) if isinstance(tile, SlicedTile) else tile
     op = NarrowConv(w, padding=(0, 1, 0, 0), groups=groups, kernel=tile)
     wanted = convolved(op, x, w.array())
     rig.assert_rounded(rig.run(device, op, x, storage=storage, **rig.AS_GPU), wanted)

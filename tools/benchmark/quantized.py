@@ -27,16 +27,15 @@ from tools.benchmark.onnx_writer import to_onnx
 from tools.benchmark.workers import Record, run_tasks
 
 CASES = (
-    *("resnet18-1", "resnet50-1", "resnet50-32", "mobilenet_v2-1", "mobilenet_v2-32"),
-    *("bert-1", "bert-16", "token-1"),
+    *("resnet18-1", "resnet18-32", "resnet50-1", "resnet50-32"),
+    *("mobilenet_v2-1", "mobilenet_v2-32", "bert-1", "bert-16", "token-1"),
 )
 FORMS = ("fp32", "QDQ", "QOperator", "ncnn int8", "dynamic", "weights only")
 ENCODERS = {"bert": 128, "token": 1}
 """Their tokens. The other networks are those of networks.py."""
 
 LAYERS, WIDTH, HEADS = 4, 768, 12
-SECONDS = 0.1
-"""How long each network is timed for."""
+TURNS, CALLS = 6, 8
 
 _ENCODER_LAYER = """
     q# = MatMul(x#, wq#)  qb# = Add(q#, bq#)  qs# = Reshape(qb#, by_head)
@@ -152,55 +151,79 @@ def in_form(model: onnx.ModelProto, form: str, sample: np.ndarray, path: Path) -
     return model
 
 
-def measure(case: str, form: str) -> Iterator[Record]:
+def sample(case: str) -> np.ndarray:
     name, batch = case.split("-")
-    model = float_model(name)
-    shape = [size.dim_value for size in model.graph.input[0].type.tensor_type.shape.dim]
-    x = np.random.default_rng(1).standard_normal((int(batch), *shape[1:]), np.float32)
-    device = wgconv.Device()
-    with tempfile.TemporaryDirectory() as folder:
-        if form == "ncnn int8":
-            write_int8_ncnn(name, x[:1], source := Path(folder, "model.param"))
-        else:
-            source = in_form(model, form, x[:1], Path(folder, "model.onnx"))
-        network, on_device = wgconv.load(source, device=device), wgconv.tensor(x, device)
-        result = network(on_device).numpy()
-    yield {"result": result}
-    times = []
-    while sum(times) < SECONDS:
-        start = perf_counter()
-        network(on_device)
-        device.wait()
-        times.append(perf_counter() - start)
-    yield {"milliseconds": 1000 * median(times), "profile": network.profile(on_device)}
+    shape = (ENCODERS[name], WIDTH) if name in ENCODERS else (3, 224, 224)
+    return np.random.default_rng(1).standard_normal((int(batch), *shape), np.float32)
+
+
+def forms(name: str) -> list[str]:
+    return [form for form in FORMS if form != "ncnn int8" or name not in ENCODERS]
+
+
+def model_path(folder: Path, name: str, form: str) -> Path:
+    return folder / f"{name} {form}.{'param' if form == 'ncnn int8' else 'onnx'}"
+
+
+def write(folder: Path, name: str, form: str) -> Iterator[Record]:
+    path, x = model_path(folder, name, form), sample(f"{name}-1")
+    if form == "ncnn int8":
+        write_int8_ncnn(name, x, path)
+    else:
+        onnx.save(in_form(float_model(name), form, x, path), path)
+    yield from ({}, {})
+
+
+def measure(folder: Path, case: str) -> Iterator[Record]:
+    """The forms take turns in one process, so that they meet the same clocks and the same core."""
+    name, device = case.split("-")[0], wgconv.Device()
+    models = {
+        form: wgconv.load(model_path(folder, name, form), device=device) for form in forms(name)
+    }
+    x = wgconv.tensor(sample(case), device)
+    yield {"results": {form: model(x).numpy() for form, model in models.items()}}
+    times: dict[str, list[float]] = {form: [] for form in models}
+    for _ in range(TURNS):
+        for form, model in models.items():
+            for _ in range(CALLS):
+                start = perf_counter()
+                model(x)
+                device.wait()
+                times[form].append(perf_counter() - start)
+    yield {
+        "milliseconds": {form: 1000 * median(each) for form, each in times.items()},
+        "profiles": {form: model.profile(x) for form, model in models.items()},
+    }
+
+
+def report(case: str, record: Record, with_profiles: bool) -> None:
+    for form, time in record["milliseconds"].items():
+        wanted = record["results"]["fp32"]
+        error = np.linalg.norm(record["results"][form] - wanted) / np.linalg.norm(wanted)
+        ratio = time / record["milliseconds"]["fp32"]
+        print(f"{case:16} {form:12} {time:7.3f} ms, {ratio:.2f} of fp32's, off by {error:.1%}")
+        for row in record["profiles"][form] if with_profiles else ():
+            print(f"    {1000 * row.milliseconds:7.1f} us {row.operator} {row.shape} {row.name}")
 
 
 def main(*arguments: str) -> None:
     cases = [argument for argument in arguments if argument != "--profile"] or CASES
-    runs = [
-        (case, form)
-        for case in cases
-        for form in FORMS
-        if form != "ncnn int8" or case.split("-")[0] not in ENCODERS
-    ]
-    hold_clock()
+    names = dict.fromkeys(case.split("-")[0] for case in cases)
     log = Path(tempfile.gettempdir(), "quantized.log")
-    records = run_tasks([partial(measure, *run) for run in runs], os.cpu_count(), 600, log)
-    for (case, form), record in zip(runs, records, strict=True):
-        if form == "fp32":
-            floats = record
-        if failure := record.get("failure") or floats.get("failure"):
-            print(case, form, failure)
-            continue
-        time, wanted = record["milliseconds"], floats["result"]
-        error = np.linalg.norm(record["result"] - wanted) / np.linalg.norm(wanted)
-        ratio = time / floats["milliseconds"]
-        print(f"{case:16} {form:12} {time:7.3f} ms, {ratio:.2f} of fp32's, off by {error:.1%}")
-        if "--profile" in arguments:
-            for row in record["profile"]:
-                print(
-                    f"    {1000 * row.milliseconds:7.1f} us {row.operator} {row.shape} {row.name}"
-                )
+    hold_clock()
+    with tempfile.TemporaryDirectory() as folder:
+        writing = [
+            partial(write, Path(folder), name, form) for name in names for form in forms(name)
+        ]
+        for record in run_tasks(writing, os.cpu_count(), 600, log):
+            if "failure" in record:
+                sys.exit(record["failure"])
+        measuring = [partial(measure, Path(folder), case) for case in cases]
+        for case, record in zip(cases, run_tasks(measuring, os.cpu_count(), 600, log), strict=True):
+            if "failure" in record:
+                print(case, record["failure"])
+            else:
+                report(case, record, "--profile" in arguments)
 
 
 if __name__ == "__main__":

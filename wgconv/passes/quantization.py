@@ -27,6 +27,9 @@ from wgconv.ops.quantized.rows import gather_rows
 from wgconv.passes.patterns import Pattern, Rewriter, rewrite, rule
 from wgconv.passes.quantization_steps import applies, producer_of, undoes
 
+# From these sizes on, a 3x3 convolution is faster in floats.
+_WINOGRAD_CHANNELS, _WINOGRAD_PIXELS, _WINOGRAD_MULTIPLY_ADDS = 128, 1024, 1 << 31
+
 
 def use_quantized_operators(graph: Graph) -> Graph:
     return rewrite(graph, _RULES)
@@ -67,11 +70,25 @@ def _quantized(
         return None
     output_axis = 1 if isinstance(conv, ConvTranspose) else 0
     by_output = all(a == output_axis and weight.block[a] == 1 for a in weight.varies_along())
-    if by_output and weight.offset is None and (inputs := _bytes_of(graph, x)):
+    in_integers = by_output and weight.offset is None and not _suits_winograd(conv, x)
+    if in_integers and (inputs := _bytes_of(graph, x)):
         return IntegerConv.of(conv, weight), inputs
     if isinstance(conv, Conv) and (narrow := NarrowConv(**vars(conv))).stays_narrow:
         return narrow, (x,)
     return None
+
+
+def _suits_winograd(conv: Convolution, x: Value) -> bool:
+    """Whether Winograd's algorithm on floats saves more than packed dot products do."""
+    outputs, inputs, *taps = conv.weight.shape
+    geometry = (*taps, *conv.stride, *conv.dilation, conv.groups)
+    return (
+        isinstance(conv, Conv)
+        and geometry == (3, 3, 1, 1, 1, 1, 1)
+        and min(inputs, outputs) >= _WINOGRAD_CHANNELS
+        and x.size // inputs >= _WINOGRAD_PIXELS
+        and conv.multiply_adds([x.shape]) >= _WINOGRAD_MULTIPLY_ADDS
+    )
 
 
 def _convolution(graph: Rewriter, x: Value) -> Value | None:

@@ -10,15 +10,18 @@ It runs after products have taken the integers that a round trip would do away w
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from types import UnionType
 from typing import TypeGuard
 
-from wgconv.ir import Graph, Node, Op, Value
-from wgconv.ops.elementwise import Elementwise
+from wgconv.ir import Graph, Node, Op, Value, ancestors
+from wgconv.ops.elementwise import Argument, Elementwise, Expression, Immediate
+from wgconv.ops.elementwise.expression import Application
 from wgconv.ops.movement import Concat, Reshape, Slice, Transpose
 from wgconv.ops.pool import Pool
 from wgconv.ops.quantized import DynamicConv, IntegerConv
+from wgconv.ops.strided import ViewOp
 from wgconv.passes.patterns import Kind, Pattern, Rewriter, Rule, rewrite, rule
 
 
@@ -28,6 +31,44 @@ def simplify_quantization(graph: Graph) -> Graph:
     early = partial(_quantized_early, graph.reader_counts())
     earlier = (Rule(pattern, early) for pattern in _QUANTIZING)
     return rewrite(graph, [_round_trip, _dynamic, *earlier])
+
+
+def quantize_in_layers(graph: Graph) -> Graph:
+    """Give a layer the quantising of its input, where that did not fuse with what is before it."""
+    if not any(type(node.op) is IntegerConv for node in graph.nodes):
+        return graph
+    readers, result = graph.reader_counts(), Graph(graph.inputs)
+    producers = {value: node for node in graph.nodes for value in node.outputs}
+
+    def source(value: Value) -> Node | None:
+        node = producers.get(value) if readers[value] == 1 else None
+        return source(node.inputs[0]) if node and node.op.is_view else node
+
+    for node in graph.nodes:
+        step = source(node.inputs[0]) if type(node.op) is IntegerConv else None
+        if step and (quantizer := _quantizer(step)):
+            (floats,), (x, *others) = step.inputs, node.inputs
+            earlier = source(floats)
+            # The step reads a strided view as it is, which the layer would need a copy of.
+            if not (earlier and isinstance(earlier.op, ViewOp)):
+                if floats.shape != x.shape:
+                    floats = result.add(Reshape(x.shape), floats, name=step.name)
+                assert isinstance(node.op, IntegerConv)
+                op = replace(node.op, quantizer=quantizer)
+                node = replace(node, op=op, inputs=(floats, *others))
+        result.nodes.append(node)
+    return replace(graph, nodes=ancestors(result.nodes, graph.outputs.values()))
+
+
+def _quantizer(node: Node) -> Expression | None:
+    """Its expression, if all that it does is to quantise its one input by some numbers."""
+    expression = node.op.expression if isinstance(node.op, Elementwise) else None
+    if not isinstance(expression, Application) or node.inputs[0].shape != node.output.shape:
+        return None
+    x, *numbers = expression.operands
+    plain = x == Argument(0) and all(isinstance(number, Immediate) for number in numbers)
+    quantizes = any(expression.function == pattern.kind for pattern in _QUANTIZING)
+    return expression if plain and quantizes else None
 
 
 def producer_of(graph: Rewriter, x: Value, past: type[Op] | UnionType = Reshape) -> Node | None:

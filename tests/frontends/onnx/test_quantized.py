@@ -1,5 +1,7 @@
 """Whole models, quantised by onnxruntime's tools in each of their forms."""
 
+from dataclasses import replace
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -10,7 +12,10 @@ from onnxruntime.quantization import QuantFormat, QuantType
 import wgconv
 from tests.compare import assert_close, noise
 from tests.frontends.onnx.models import parse, save
+from tests.ops import rig
 from tests.ops.test_quantized import integers
+from tools.benchmark.quantized import quantize_weights
+from wgconv.execution import kernels
 
 slow = pytest.mark.slow
 
@@ -196,9 +201,70 @@ def test_each_layer_is_within_one_step_and_nearly_always_equal(device, tmp_path,
         assert steps.max() <= 1 and steps.mean() < 0.002, name
 
 
+@pytest.fixture
+def as_gpu(monkeypatch):
+    """Plans are made as for a GPU, whatever the adapter."""
+    target = kernels.target
+    monkeypatch.setattr(kernels, "target", lambda *a, **k: replace(target(*a, **k), **rig.AS_GPU))
+
+
 @slow
-def test_a_quantised_model_gives_the_same_in_tiles(device, tmp_path):
+def test_a_dynamic_layer_measures_the_input_of_the_next(device, tmp_path, as_gpu):
+    path, x = quantized(tmp_path, CONVOLUTIONS, dynamic)
+    model = wgconv.load(path, device=device)
+    for each in (x, x / 3):  # The second's ranges are the smaller, so the first's must be cleared.
+        (wanted,) = as_written(path, {"x": each})
+        assert_close(model(each), wanted, 1 / 255)
+    totals = model.profile(x).totals()
+    assert (totals["DynamicConv"].layers, totals["ValueRange"].layers) == (4, 3)
+
+
+SIBLINGS = (
+    """(float[n, 5, 64] x) => (float[n, 5, 64] y) {
+        a = MatMul(x, first)
+        b = MatMul(x, second)
+        c = Add(a, bias)
+        keys = Transpose<perm = [0, 2, 1]>(b)
+        scores = MatMul(c, keys)
+        shares = Softmax(scores)
+        y = MatMul(shares, x)
+    }""",
+    {"first": scaled(64, 32, inputs=64), "second": noise(32, 64).T / 20, "bias": noise(32)},
+    noise(2, 5, 64),
+)
+
+
+def weights_only(source, target, x):
+    model = onnx.load(source)
+    quantize_weights(model)
+    onnx.save(model, target)
+
+
+@pytest.mark.parametrize("quantize", [weights_only, pytest.param(dynamic, marks=slow)])
+def test_quantised_products_of_one_value_are_one_layer(device, tmp_path, quantize):
+    path, x = quantized(tmp_path, SIBLINGS, quantize)
+    model = wgconv.load(path, device=device)
+    assert_close(model(x), *as_written(path, {"x": x}), 1e-5)
+    assert sum("Conv" in row.operator for row in model.profile(x)) == 1
+
+
+@slow
+def test_a_wide_layer_on_many_pixels_goes_through_winograd(device, tmp_path, monkeypatch):
+    for size in ("CHANNELS", "PIXELS", "MULTIPLY_ADDS"):
+        monkeypatch.setattr(f"wgconv.passes.quantization._WINOGRAD_{size}", 16)
+    monkeypatch.setattr("wgconv.ops.quantized.narrow._ROWS_TO_TRANSFORM", 0)
+    monkeypatch.setattr("wgconv.ops.quantized.narrow._FLOPS_TO_TRANSFORM", 0)
     path, x = quantized(tmp_path, CONVOLUTIONS, QDQ)
+    x = np.concatenate([x] * 2)
+    assert "NarrowConv" in wgconv.load(path, device=device).profile(x).totals()
+    for name, steps in steps_off_by_layer(path, {"x": x}, device).items():
+        assert steps.max() <= 1 and steps.mean() < 0.002, name
+
+
+@slow
+@pytest.mark.parametrize("quantize", [QDQ, dynamic], ids=["QDQ", "dynamic"])
+def test_a_quantised_model_gives_the_same_in_tiles(device, tmp_path, quantize):
+    path, x = quantized(tmp_path, CONVOLUTIONS, quantize)
     x, tiles = np.concatenate([x] * 20), []
     small = wgconv.load(path, device=device, memory_budget=150_000)
     y = small(x, progress=lambda done, total: tiles.append(total))
@@ -224,6 +290,15 @@ def test_dynamic_quantisation_is_onnxruntimes_to_the_bit(device, x):
     got = wgconv.load(model, device=device)(x)
     for ours, theirs in zip(got.values(), as_written(model, {"x": x}), strict=True):
         assert_close(ours, theirs, 0)
+
+
+@slow
+@pytest.mark.parametrize("nan", [np.nan, -np.nan])
+def test_a_nan_passes_through_dynamic_layers(device, tmp_path, nan):
+    path, x = quantized(tmp_path, CONVOLUTIONS, dynamic)
+    x = x.copy()
+    x[0, 0, 0, 0] = nan
+    assert np.isnan(wgconv.load(path, device=device)(x)).all()
 
 
 @slow

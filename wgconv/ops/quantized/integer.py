@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from wgconv.ir import (
     FLOAT,
     INT32,
     Array,
-    Buffer,
     Constant,
     DType,
     Emitter,
@@ -30,20 +29,18 @@ from wgconv.ir import (
 from wgconv.ir.regions import whole
 from wgconv.ops.conv import choice, weights
 from wgconv.ops.conv.depthwise import Depthwise, SlicedDepthwise
-from wgconv.ops.conv.epilogue import ConvEpilogue
 from wgconv.ops.conv.operators import Convolution
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
-from wgconv.ops.elementwise import Elementwise
+from wgconv.ops.elementwise import Elementwise, Expression
 from wgconv.ops.epilogue import NO_EPILOGUE, EpilogueOp
-from wgconv.ops.glsl_types import buffer_element
 from wgconv.ops.quantized.dynamic import ValueRange, quantize_over
-from wgconv.ops.quantized.sliced import KernelCosts, SlicedTile, ranked_tiles, widened
+from wgconv.ops.quantized.layer import QuantizedLayer
+from wgconv.ops.quantized.sliced import Loading, SlicedTile, ranked_tiles, widened
+from wgconv.ops.strided import intermediate
 
 BYTES = (np.dtype("int8"), np.dtype("uint8"))
 
 IntegerKernel = SlicedTile | Depthwise | SlicedDepthwise
-
-_COSTS = KernelCosts(weights=10, row=1.2, unrolls=True)
 
 _MAX_OPERANDS = 2
 """The buffers that the kernels leave of 8."""
@@ -53,45 +50,10 @@ _MOST_FLOAT_TAPS = (1 << 24) // 255**2
 
 
 @dataclass(frozen=True)
-class _QuantizedEpilogue(ConvEpilogue):
-    """With the host's half of quantized_layer.glsl."""
-
-    source: Operand
-    quantization: Sequence[Operand]
-    """The source's scale and zero point, or its range."""
-
-    measured: Operand | None
-
-    @property
-    def push(self) -> dict[str, Any]:
-        if len(self.quantization) > 1:
-            return super().push
-        measured_at = self.measured.origin if self.measured else 0
-        return {**super().push, "range_at": self.quantization[0].origin, "measured_at": measured_at}
-
-    def launch(self, emitter: Emitter, shader: str, *buffers: Buffer, **arguments: Any) -> None:
-        source, result = self.source, self.result
-        arguments["constants"] |= {"INTEGER_RESULT": result.dtype.kind != "f"}
-        arguments["defines"] |= {
-            "QUANTIZED": 1,
-            "INTEGERS": 1,
-            "DYNAMIC": int(len(self.quantization) == 1),
-            "MEASURE": int(self.measured is not None),
-            "FLOAT_SOURCE": int(source.dtype.kind == "f"),
-            "SOURCE4": buffer_element(source.dtype, wide=True),
-            "STORED4": buffer_element(result.dtype, wide=True),
-            "SCALE": buffer_element(self.quantization[0].dtype, wide=False),
-            "BYTE": buffer_element(self.quantization[-1].dtype, wide=False),
-        }
-        ends = (operand.buffer for operand in (*self.quantization, self.measured) if operand)
-        super().launch(emitter, shader, *buffers, *ends, **arguments)
-
-
-@dataclass(frozen=True)
 class IntegerConv(EpilogueOp):
     """`conv((x - zero) * scale)`, with sums in int32. Its inputs are x, scale and zero.
 
-    x is bytes, with one scale and one zero point.
+    x is bytes, or floats that a `quantizer` makes bytes of, with one scale and one zero point.
     """
 
     conv: Convolution
@@ -102,6 +64,9 @@ class IntegerConv(EpilogueOp):
 
     exact: bool = False
     """Whether the result is the int32 sums themselves, with no scale, bias or epilogue."""
+
+    quantizer: Expression | None = None
+    """If x is floats, the function of two numbers at most that gives its bytes."""
 
     kernel: IntegerKernel | None = None
     """None leaves the choice to the rule."""
@@ -127,6 +92,7 @@ class IntegerConv(EpilogueOp):
 
     def dtype(self, *inputs: DType) -> DType:
         x, scale, zero = inputs[:3]
+        x = Elementwise(self.quantizer).dtype(x) if self.quantizer else x
         if x not in BYTES or (scale, zero) != (FLOAT, x):
             raise UnsupportedError(f"it takes bytes with a like zero point, not {x} and {zero}")
         return INT32 if self.exact else Elementwise(self.epilogue).dtype(FLOAT, *inputs[3:])
@@ -160,14 +126,13 @@ class IntegerConv(EpilogueOp):
         conv, filters = self.conv, self.conv.phase_filters()
         problem = conv.problem(source.shape)
         kernel = self.kernel or self._ranked(problem, emitter.target)[0]
-        takes_bytes = isinstance(kernel, SlicedTile) and kernel.loading != "quantizing"
-        if takes_bytes and source.dtype not in BYTES:
-            source = quantize_over(emitter, source, *quantization)
-        result, measured = (*outputs, None)[:2]
-        assert result is not None
+        takes_bytes = isinstance(kernel, SlicedTile) and kernel.loading != Loading.QUANTIZED_FLOATS
+        if takes_bytes and self._given_floats:
+            source = self._quantized(emitter, source, quantization)
+        result, *measured = outputs
         ending = conv.scale, conv.bias, self.epilogue, self.operands(inputs), result
-        epilogue = _QuantizedEpilogue(*ending, source, quantization, measured)
-        operands = ConvOperands(source, filters, epilogue)
+        layer = QuantizedLayer(*ending, source, quantization, self.quantizer, *measured)
+        operands = ConvOperands(source, filters, layer)
         if not isinstance(kernel, SlicedTile):
             kernel.emit(emitter, problem, operands)
             return
@@ -178,13 +143,12 @@ class IntegerConv(EpilogueOp):
         )
         kernel.launch(
             emitter,
-            "conv_integer" if kernel.loading == "direct" else "conv_integer_staged",
             widened(problem),
             operands,
             emitter.constant(words, INT32),
             constants={
                 "UNROLL": kernel.unroll,
-                "UNSIGNED": source.dtype.kind != "i",
+                "UNSIGNED": quantization[-1].dtype.kind == "u",
                 "SYMMETRIC": self.symmetric,
                 "EXACT": self.exact,
             },
@@ -209,7 +173,20 @@ class IntegerConv(EpilogueOp):
         if by_channel and not self.exact and problem.taps <= _MOST_FLOAT_TAPS:
             kernels = choice.ranked(problem, target)
             return [each for each in kernels if isinstance(each, Depthwise | SlicedDepthwise)]
-        return ranked_tiles(widened(problem), target, _COSTS, self.own_inputs == 2)
+        loadings = [Loading.BYTES, Loading.STAGED_BYTES]
+        loadings += [Loading.QUANTIZED_FLOATS] if self._given_floats else []
+        return ranked_tiles(widened(problem), target, *loadings)
+
+    @property
+    def _given_floats(self) -> bool:
+        return self.quantizer is not None
+
+    def _quantized(self, emitter: Emitter, x: Operand, quantization: Sequence[Operand]) -> Operand:
+        """The bytes in scratch memory, for a layer too large to quantise them as it loads them."""
+        assert self.quantizer is not None
+        result = intermediate(emitter, x.shape, replace(x, dtype=self.quantizer.dtype))
+        Elementwise(self.quantizer).emit(emitter, [x], result)
+        return result
 
 
 @dataclass(frozen=True)
@@ -232,6 +209,13 @@ class DynamicConv(IntegerConv):
 
     def also_computes(self, reader: Op) -> bool:
         return isinstance(reader, ValueRange)
+
+    @property
+    def _given_floats(self) -> bool:
+        return True
+
+    def _quantized(self, emitter: Emitter, x: Operand, quantization: Sequence[Operand]) -> Operand:
+        return quantize_over(emitter, x, *quantization)
 
 
 def _packed(matrices: Array) -> Array:

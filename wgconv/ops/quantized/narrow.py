@@ -22,14 +22,14 @@ from wgconv.ir import (
     TileRule,
 )
 from wgconv.ir.quantized import spread
-from wgconv.ops.conv import Conv, choice, costs, weights, winograd
+from wgconv.ops.conv import Conv, choice, weights, winograd
 from wgconv.ops.conv.cooperative_gemm import CooperativeGemm
 from wgconv.ops.conv.epilogue import ConvEpilogue
 from wgconv.ops.conv.fused_winograd import FusedWinograd
 from wgconv.ops.conv.implicit_gemm import ImplicitGemm, SharedTile
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.ops.conv.winograd import Winograd
-from wgconv.ops.quantized.sliced import KernelCosts, SlicedTile, ranked_tiles, widened
+from wgconv.ops.quantized.sliced import Loading, SlicedTile, ranked_tiles, widened
 from wgconv.rounding import ceil_div, round_up
 
 
@@ -43,14 +43,18 @@ class Decoded:
 NarrowKernel = SlicedTile | ImplicitGemm | Decoded
 """The first two decode weights as they go."""
 
-_COSTS = KernelCosts(weights=35, row=14, unrolls=False)
-
 _PLANES = 15
 """The matrices that an invocation of winograd_weights.comp computes."""
 
-# With less, a dispatch that decodes the weights once takes longer than it saves.
-_LEAST_ROWS_TO_DECODE = 32
-_LEAST_FLOPS_TO_DECODE = 1 << 21  # for each compute unit
+_FEW_ROWS = 32
+"""With no more, reading the weights is most of the work, and shared memory only slows that."""
+
+# A dispatch that decodes the weights is repaid by this much arithmetic for each compute unit:
+_FLOPS_TO_DECODE = 1 << 21  # where the kernel cannot decode them,
+_FLOPS_TO_TRANSFORM = 1 << 23  # for Winograd, whose matrices are five times as many,
+_FLOPS_TO_DECODE_BLOCKS = 1 << 25  # and where the kernel would load scales in every step.
+_ROWS_TO_TRANSFORM = 512
+_FLOAT_KERNELS = 8
 
 
 @dataclass(frozen=True)
@@ -89,7 +93,6 @@ class NarrowConv(Conv):
             constants = {"BLOCK": block // (4 * problem.packing), "LANES": problem.lanes}
             kernel.launch(
                 emitter,
-                "conv_narrow",
                 problem,
                 operands,
                 codes,
@@ -121,23 +124,24 @@ class NarrowConv(Conv):
 
 def _ranked(problem: ConvProblem, block: int, target: Target) -> list[NarrowKernel]:
     """The kernels that suit a problem, the likely fastest first."""
-    sliced = ranked_tiles(widened(problem, block), target, _COSTS)
-    if problem.rows < _LEAST_ROWS_TO_DECODE or target.cpu:
+    sliced = ranked_tiles(widened(problem, block), target, Loading.FLOATS)
+    if problem.rows <= _FEW_ROWS:
         return [*sliced]
-    target = replace(target, half_products=False)
-    times: dict[NarrowKernel, float] = {}
-    for each in choice.ranked(problem, target):
-        if isinstance(each, CooperativeGemm):
-            return [Decoded(each), *sliced]
-        if isinstance(each, ImplicitGemm) and isinstance(each.tile, SharedTile):
-            times[each] = costs.nanoseconds(each, problem, target)
+    work = problem.flops / target.compute_units
+    has_room = 4 * _decoded_elements(problem) <= target.max_buffer_bytes
+    kernels: list[NarrowKernel] = []
+    for each in choice.ranked(problem, replace(target, half_products=False)):
         if isinstance(each, Winograd | FusedWinograd):
-            nbytes = 64 * winograd.mixing(each.out).shape[0] * problem.in4 * problem.out4
-            times[Decoded(each)] = (
-                1.1 * costs.nanoseconds(each, problem, target) + 3500 + nbytes / 2000
-            )
-    times[sliced[0]] = 4500 + 1.1 * sliced[0].nanoseconds(widened(problem, block), target, _COSTS)
-    return sorted(times, key=times.__getitem__)
+            if work >= _FLOPS_TO_TRANSFORM and problem.rows >= _ROWS_TO_TRANSFORM:
+                kernels.append(Decoded(each))
+        elif isinstance(each, ImplicitGemm) and isinstance(each.tile, SharedTile):
+            once = has_room and block > 0 and work >= _FLOPS_TO_DECODE_BLOCKS
+            kernels.append(Decoded(each) if once else each)
+        elif isinstance(each, ImplicitGemm | CooperativeGemm):
+            if not has_room or work < _FLOPS_TO_DECODE:
+                break
+            kernels.append(Decoded(each))
+    return [*kernels[:_FLOAT_KERNELS], *sliced]
 
 
 def _decode(

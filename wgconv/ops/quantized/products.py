@@ -39,7 +39,7 @@ def product_kind(op: Op) -> Hashable | None:
     if not isinstance(conv, Conv) or geometry != ((1, 1), (1, 1), (0, 0, 0, 0), 1):
         return None
     if isinstance(op, IntegerConv):
-        return type(op), op.symmetric, op.exact
+        return type(op), op.symmetric, op.exact, op.quantizer
     weight = op.weight
     assert isinstance(weight, QuantizedConstant)
     return weight.block[1:], weight.limits, weight.offset is None

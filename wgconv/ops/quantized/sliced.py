@@ -6,7 +6,7 @@ import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from enum import Enum
 
 from wgconv.ir import Buffer, Emitter, Target
 from wgconv.ops.conv.gemm_kernel import sizes
@@ -14,59 +14,62 @@ from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.rounding import ceil_div
 
 
-class KernelCosts(NamedTuple):
-    """What the choice of a tile knows of a kernel."""
+class Loading(Enum):
+    """What a kernel does with its source.
 
-    weights: float
-    """This and the next are nanoseconds on one compute unit, for a workgroup's quad of depth."""
+    Each has its shader, and the nanoseconds that one compute unit takes over a workgroup's quad of
+    depth: for the weights, for each row that is multiplied, and for each row that is loaded.
+    """
 
-    row: float
-    unrolls: bool
-    """Whether it has the registers to keep several elements of depth in flight."""
+    BYTES = "conv_integer", 16.9, 0.96, 2.2
+    STAGED_BYTES = "conv_integer_staged", 9.4, 3.2, 11.5
+    QUANTIZED_FLOATS = "conv_integer_staged", 16.0, 4.8, 28.0
+    FLOATS = "conv_narrow", 37.8, 12.8, 3.0
+
+    def __init__(self, shader: str, weights: float, product: float, load: float) -> None:
+        self.shader, self.weights, self.product, self.load = shader, weights, product, load
+        self.staged = shader.endswith("staged")
 
 
 @dataclass(frozen=True)
 class SlicedTile:
-    """The fields are sliced_gemm.glsl's constants."""
+    """The numbers are sliced_gemm.glsl's constants, and integer_gemm.glsl's UNROLL."""
 
     nx: int
     tm: int
     slices: int
     unroll: int = 1
     threads: int = 128
-    loading: Literal["direct", "staged", "quantizing"] = "direct"
-    """Whether the source passes through shared memory, and whether it is quantised on the way."""
+    loading: Loading = Loading.BYTES
 
     def groups(self, problem: ConvProblem) -> tuple[int, int, int]:
         rows = self.threads // self.nx // self.slices * self.tm
         return ceil_div(problem.blocks * problem.columns, self.nx), ceil_div(problem.rows, rows), 1
 
     def fits(self, problem: ConvProblem, target: Target) -> bool:
-        words = 2 + (4 * self.tm * self.threads if self.slices > 1 else 4)
-        if self.loading != "direct":
+        shared_bytes = _RANGE_BYTES + 16 * (self.tm * self.threads if self.slices > 1 else 1)
+        if self.loading.staged:
             if problem.blocks > 1 and problem.columns % self.nx:
                 return False
-            words += 2 * self.threads // self.nx * (self.unroll * self.tm + 1) * problem.packing
-        return target.holds(self.threads, 4 * words + 32)
+            elements = 2 * self.threads // self.nx * (self.unroll * self.tm + 1)
+            shared_bytes += 4 * problem.packing * elements
+        return target.holds(self.threads, shared_bytes)
 
-    def nanoseconds(self, problem: ConvProblem, target: Target, costs: KernelCosts) -> float:
+    def nanoseconds(self, problem: ConvProblem, target: Target) -> float:
         """An estimate for ranking: the busiest unit is held up by its work, or by waiting."""
         workgroups = ceil_div(math.prod(self.groups(problem)), target.compute_units)
-        steps = ceil_div(problem.depth, self.slices * self.unroll)
-        per_row = problem.packing * costs.row + (19 if problem.pointwise else 24)
-        per_element = problem.packing * costs.weights + self.tm * per_row
-        if self.loading != "direct":
-            own = 30 + 25 * problem.packing * (self.loading == "quantizing")
-            per_element += ceil_div(self.tm, self.nx) * own + 15 - 10 * self.tm
-        work = steps * self.unroll * per_element + 70 * ceil_div(self.tm, self.slices) + 30
-        resident = 9 if self.slices == 1 else min(9, max(24 // self.tm, 1))
-        waiting = ceil_div(workgroups, resident) * (320 * (steps + 2) + work)
+        steps, rates = ceil_div(problem.depth, self.slices * self.unroll), self.loading
+        loads = ceil_div(self.tm, self.nx) if rates.staged else self.tm
+        per_quad = rates.weights + self.tm * rates.product + loads * rates.load
+        per_element = problem.packing * per_quad + (0 if problem.pointwise else 10.4 * loads)
+        work = steps * self.unroll * per_element + 71 * ceil_div(self.tm, self.slices) + 23
+        resident = min(9, (48 if self.slices == 1 else 24) // self.tm)
+        waiting = ceil_div(workgroups, resident) * (540 * (steps + 2) + work)
         return math.cbrt((workgroups * work) ** 3 + waiting**3)
 
     def launch(
         self,
         emitter: Emitter,
-        shader: str,
         problem: ConvProblem,
         operands: ConvOperands,
         *buffers: Buffer,
@@ -75,7 +78,7 @@ class SlicedTile:
     ) -> None:
         operands.epilogue.launch(
             emitter,
-            shader,
+            self.loading.shader,
             operands.source.buffer,
             *buffers,
             groups=self.groups(problem),
@@ -102,48 +105,54 @@ def widened(problem: ConvProblem, block: int = 0) -> ConvProblem:
     return replace(problem, in_channels=4 * problem.in4 // quads, packing=quads)
 
 
-# Between them, these come close to the fastest for each kind of layer that was timed.
-_GPU_TILES = (
-    SlicedTile(8, 8, slices=1),
-    SlicedTile(8, 8, slices=4),
-    SlicedTile(8, 8, slices=8),
-    SlicedTile(8, 4, slices=1),
-    SlicedTile(8, 4, slices=4, unroll=2),
-    SlicedTile(8, 4, slices=8, unroll=2),
-    SlicedTile(8, 4, slices=16, unroll=2),
-    SlicedTile(8, 2, slices=1, unroll=3),
-    SlicedTile(4, 4, slices=32, unroll=2),
-    SlicedTile(4, 1, slices=32, unroll=2),
-)
+_RANGE_BYTES = 32
+"""value_range.glsl's shared memory, and what aligning the arrays adds."""
+
+# Between them, these come close to the fastest for each kind of layer that was timed. Each has its
+# NX, TM and SLICES, and for Loading.BYTES its UNROLL.
+_GPU_TILES = {
+    Loading.BYTES: (
+        *((8, 8, 1), (8, 4, 1), (8, 2, 1, 3), (8, 8, 4)),
+        *((8, 4, 4, 2), (8, 4, 8, 2), (8, 4, 16, 2), (4, 4, 32, 2), (4, 1, 32, 2)),
+    ),
+    Loading.STAGED_BYTES: ((16, 16, 1), (8, 8, 1), (4, 4, 1), (8, 4, 4)),
+    Loading.QUANTIZED_FLOATS: (
+        *((16, 16, 1), (8, 8, 1), (8, 4, 1), (4, 4, 1), (8, 8, 4)),
+        *((8, 4, 4), (8, 4, 8), (8, 4, 16), (4, 4, 32), (4, 1, 32)),
+    ),
+    Loading.FLOATS: ((8, 4, 1), (8, 8, 4), (8, 8, 8), (8, 4, 16), (4, 4, 32), (4, 1, 32)),
+}
 
 
 @functools.lru_cache(maxsize=256)
-def ranked_tiles(
-    problem: ConvProblem, target: Target, costs: KernelCosts, floats: bool = False
-) -> tuple[SlicedTile, ...]:
-    """The tiles that suit a problem, the likely fastest first."""
+def ranked_tiles(problem: ConvProblem, target: Target, *loadings: Loading) -> list[SlicedTile]:
+    """The tiles that suit a problem, the likely fastest first. The first loading is not staged."""
     limit = target.max_loop_iterations
     if target.cpu and (limit is None or problem.depth < limit // 2):
-        return (SlicedTile(1, min(problem.rows, 2), slices=1, threads=16),)
-    tiles = [tile if costs.unrolls else replace(tile, unroll=1) for tile in _GPU_TILES]
-    extra = 0.0
-    if costs.unrolls:
-        tiles += [replace(tile, loading="staged", unroll=1) for tile in _GPU_TILES]
-    if floats:
-        tiles += [replace(tile, loading="quantizing", unroll=1) for tile in _GPU_TILES]
-        extra = (
-            3000
-            + problem.batch
-            * problem.x.size
-            * problem.y.size
-            * problem.in4
-            * problem.packing
-            * 20
-            / 2500
-        )
-    ranked = sorted(
-        (tile for tile in tiles if tile.fits(problem, target)),
-        key=lambda t: t.nanoseconds(problem, target, costs) + extra * (t.loading != "quantizing"),
-    )
-    within_limit = [t for t in ranked if limit is None or problem.depth < limit * t.slices // 2]
-    return (*within_limit,) or _GPU_TILES[-1:]
+        return [SlicedTile(1, min(problem.rows, 2), 1, threads=16, loading=loadings[0])]
+    source_bytes = 16 * problem.batch * problem.y.size * problem.x.size * problem.in4
+    # Floats that a kernel does not quantise for itself take a dispatch and a pass over them.
+    quantizing = 3000 + source_bytes * problem.packing * 0.07 / target.compute_units
+
+    def nanoseconds(tile: SlicedTile) -> float:
+        spared = quantizing if tile.loading is Loading.QUANTIZED_FLOATS else 0
+        return tile.nanoseconds(problem, target) - spared
+
+    tiles = [
+        _tile(problem, loading, *numbers) for loading in loadings for numbers in _GPU_TILES[loading]
+    ]
+    usable = [
+        tile
+        for tile in tiles
+        if tile.fits(problem, target)
+        and (limit is None or problem.depth < limit * tile.slices // 2)
+    ]
+    return sorted(usable, key=nanoseconds) or [SlicedTile(4, 1, 32, loading=loadings[0])]
+
+
+def _tile(
+    problem: ConvProblem, loading: Loading, nx: int, tm: int, slices: int, unroll: int = 1
+) -> SlicedTile:
+    if loading.staged and slices == 1 and tm >= 8:  # Short elements would not repay a barrier.
+        unroll = 4 // problem.packing
+    return SlicedTile(nx, tm, slices, unroll, loading=loading)
