@@ -7,7 +7,7 @@
 #define CODES uint
 #include "narrow_weights.glsl"
 
-layout(constant_id = 0) const uint PLANES = 9;
+layout(constant_id = 0) const uint PLANES = 5;
 
 layout(local_size_x = 128) in;
 
@@ -33,7 +33,7 @@ void main() {
         uint word = ((i * p.tap + row / 4) * p.columns + column) * (BITS / 2) + row % 4 * BITS / 8;
         taps[i] = decode(codes[word], row, scales_and_shifts[at], scales_and_shifts[at + 1]);
     }
-    [[unroll]] for (uint n = 0; n < PLANES; n++) {
+    [[dont_unroll]] for (uint n = 0; n < PLANES; n++) {
         uint matrix = min(gl_WorkGroupID.y * PLANES + n, p.matrices - 1);
         vec4 sum = vec4(0);
         [[unroll]] for (uint i = 0; i < 9; i++)

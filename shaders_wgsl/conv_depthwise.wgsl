@@ -8,6 +8,8 @@
 
 // What the depthwise kernels share. Tensors are NHWC vec4s, and weights are [tap][channel vec4].
 // Along x, invocations run through a pixel's vec4s of channels, and then through strips of pixels.
+//
+// A QUANTIZED source is read as whole numbers, and so are the weights. Floats sum those exactly.
 
 // How tensors are stored: float32, or float16 when HALF is 1. Kernels that compute in float32
 // load with float(...) or vec4(...), and store with stored(...) or stored4(...).
@@ -76,6 +78,16 @@ fn displaced(pixel: u32) -> u32 {
     return p.placement.x + pixel * p.placement.y;
 }
 
+const source_scale = 1.0f;
+
+@compute @workgroup_size(128)
+fn main(
+    @builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>,
+    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
+) {
+    convolve(gl_GlobalInvocationID, gl_WorkGroupID);
+}
+
 var<private> pixel_size: u32;
 var<private> c4: u32;
 
@@ -118,11 +130,9 @@ const STRIDE_X = 1u;
 const SPAN_X = (TW - 1u) * STRIDE_X + KW;
 override SPAN_Y: u32 = (TH - 1u) * STRIDE_Y + KH;
 
-@compute @workgroup_size(128)
-fn main(
-    @builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>,
-    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
-) {
+// The kernel's own part.
+
+fn convolve(gl_GlobalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) {
     let own_strip_result = own_strip(gl_GlobalInvocationID);
     let first = vec2<u32>(own_strip_result * TW, gl_WorkGroupID.y * TH);
     if first.x >= p.out_size.x {
@@ -130,7 +140,7 @@ fn main(
     }
     let corner = first * vec2<u32>(STRIDE_X, STRIDE_Y) - vec2<u32>(p.pad);
 
-    let scale = scales_and_biases[2u * c4];
+    let scale = source_scale * scales_and_biases[2u * c4];
     let bias = scales_and_biases[2u * c4 + 1u];
     var sums: array<vec4<f32>, 4>;
     sums[0u] = vec4<f32>(0.0);

@@ -8,6 +8,8 @@
 
 // What the depthwise kernels share. Tensors are NHWC vec4s, and weights are [tap][channel vec4].
 // Along x, invocations run through a pixel's vec4s of channels, and then through strips of pixels.
+//
+// A QUANTIZED source is read as whole numbers, and so are the weights. Floats sum those exactly.
 
 // How tensors are stored: float32, or float16 when HALF is 1. Kernels that compute in float32
 // load with float(...) or vec4(...), and store with stored(...) or stored4(...).
@@ -76,6 +78,17 @@ fn displaced(pixel: u32) -> u32 {
     return p.placement.x + pixel * p.placement.y;
 }
 
+const source_scale = 1.0f;
+
+@compute @workgroup_size(LANES, SLICES)
+fn main(
+    @builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>,
+    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
+    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
+) {
+    convolve(gl_GlobalInvocationID, gl_LocalInvocationID, gl_WorkGroupID);
+}
+
 var<private> pixel_size: u32;
 var<private> c4: u32;
 
@@ -119,18 +132,19 @@ const SPAN = (TW - 1u) * STRIDE_X + KW;
 override shares_length: u32 = SLICES * TW * LANES;
 var<workgroup> shares: array<vec4<f32>, shares_length>;
 
-@compute @workgroup_size(LANES, SLICES)
-fn main(
-    @builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>,
-    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
-    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
+// The kernel's own part.
+
+fn convolve(
+    gl_GlobalInvocationID: vec3<u32>,
+    gl_LocalInvocationID: vec3<u32>,
+    gl_WorkGroupID: vec3<u32>,
 ) {
     let lane = gl_LocalInvocationID.x;
     let slice = gl_LocalInvocationID.y;
     let own_strip_result = own_strip(gl_GlobalInvocationID);
     let first = vec2<u32>(own_strip_result * TW, gl_WorkGroupID.y);
     let corner = first * p.stride - vec2<u32>(p.pad);
-    let scale = scales_and_biases[2u * c4];
+    let scale = source_scale * scales_and_biases[2u * c4];
     var bias: vec4<f32>;
     if slice == 0u {
         bias = scales_and_biases[2u * c4 + 1u];

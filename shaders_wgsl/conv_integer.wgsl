@@ -1,5 +1,7 @@
 // Generated from shaders_glsl/conv_integer.comp by `make regenerate`.
 
+// integer_gemm.glsl's convolution, where each invocation loads the source for itself.
+
 // Convolution of bytes with bytes, by packed dot products; sliced_gemm.glsl shares out the work.
 //
 // The source is NHWC, with four channels in a word. `weights` is [word of depth][column], and each
@@ -10,12 +12,13 @@
 //
 // With EXACT the result is that sum. Otherwise it is scaled, and goes through the epilogue.
 
-// The walk that the quantised convolutions take through implicit_gemm.glsl's matrices. Narrow
-// operands are few enough to come straight from the cache, so no tile passes through shared memory.
+// How the quantised convolutions share out implicit_gemm.glsl's matrices. Narrow weights are few
+// enough to come straight from the cache, and do not pass through shared memory.
 //
 // An invocation sums TM rows of one column over every SLICES-th element of the depth. The slices
 // then add up in shared memory, and share out the rows to finish. One element of depth is QUADS
-// runs of four channels. The kernel first defines SUM, the type of four sums.
+// runs of four channels. The kernel first defines SUM, the type of four sums. TM and SLICES are
+// powers of two.
 
 // A convolution as matrix products, one for each block of channel groups.
 //
@@ -75,14 +78,17 @@ struct Sizes {
     source_block: u32,
     weight_row: u32,
     weight_block: u32,
+    quantizer: vec2<u32>, // this and the next two are quantized_layer.glsl's
+    range_at: u32,
+    measured_at: u32,
 }
 
 @group(0) @binding(7) var<uniform> p: Sizes;
 
-// An expression over up to SLOTS operand tensors: all of an element-wise kernel, or the epilogue of
-// another. ops/elementwise/codegen.py gives the operands' buffers as OPERANDS, and the expression
-// as STEPS. The kernel first includes float_functions.glsl, and declares a push block `p` with
-// `uvec4 immediates[4]`.
+// Added to 1.5 * 2^23, a number below 2^22 rounds into the low bits, with no slow conversion.
+fn nearest_integers(x: vec4<f32>) -> vec4<i32> {
+    return bitcast<vec4<i32>>(x + 12582912.0) - 1262485504;
+}
 
 // `x` is the kernel's own result. `at` has the offsets of its four lanes in each operand.
 fn evaluate(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {
@@ -232,119 +238,160 @@ fn output_of(row_in: u32, column: Column, sum: vec4<f32>) -> Output {
 @id(0) override THREADS: u32 = 128u;
 @id(1) override NX: u32 = 8u; // columns in a workgroup
 const TM = 2u;
-@id(3) override SLICES: u32 = 2u;
-@id(4) override UNROLL: u32 = 1u; // elements whose loads are in flight together
+const SLICES = 2u;
 
-var<private> windows: array<vec3<u32>, 2>;
-var<private> sums: array<vec4<i32>, 2>;
+var<private> slice: u32;
+var<private> first_row: u32;
+var<private> block: u32;
 var<private> weight_column: u32;
+var<private> own_column: Column;
+var<private> sums: array<vec4<i32>, 2>;
 
-override shares_length: u32 = select(1u, TM * THREADS, SLICES > 1u);
+override shares_length: u32 = TM * THREADS;
 var<workgroup> shares: array<vec4<i32>, shares_length>;
 
-// As Output, with a value of the sums' type.
-struct Finished {
-    value: vec4<i32>,
-    index: u32,
-    wanted: bool,
-}
-
-@compute @workgroup_size(THREADS)
-fn main(
-    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
-    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
-) {
+// Sets all of the above. The bias, loaded this early, costs no wait at the end.
+fn start_sums(gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) {
     let id = gl_LocalInvocationID.x;
-    let slice = id / at_run_time_u32(NX) % at_run_time_u32(SLICES);
-    let first_row = (gl_WorkGroupID.y * (THREADS / at_run_time_u32(NX) / at_run_time_u32(SLICES)) + id / at_run_time_u32(NX) / at_run_time_u32(SLICES)) * TM;
+    slice = id / at_run_time_u32(NX) % SLICES;
+    first_row = (gl_WorkGroupID.y * (THREADS / at_run_time_u32(NX) / SLICES) + id / at_run_time_u32(NX) / SLICES) * TM;
     let strip = gl_WorkGroupID.x * NX + id % at_run_time_u32(NX);
     weight_column = min(strip, p.weight_row - 1u);
-    let block = weight_column / p.columns;
-    windows[0u] = window(first_row, block);
+    block = weight_column / p.columns;
+    own_column = column_at(0u, block, strip - block * p.columns);
     sums[0u] = vec4<i32>(0);
-    windows[1u] = window(first_row + 1u, block);
     sums[1u] = vec4<i32>(0);
-    var column = column_at(0u, block, strip - block * p.columns);
-    start(&column);
+}
 
-    let channels = block_channels(block);
-    var cursor = cursor_at(slice);
-    let cursor_step = cursor_at(SLICES);
-    for (var first = slice; first < p.depth; first += UNROLL * SLICES) {
-        for (var n = 0u; n < UNROLL; n++) {
-            let k = first + n * SLICES;
-            let wanted = (n == 0u || k < p.depth) && (!SPARSE || cursor.z < channels);
-            accumulate(min(k, p.depth - 1u), cursor, wanted);
-            cursor = advanced(cursor, cursor_step);
-        }
-    }
-
-    if SLICES == 1u {
-        if !column.wanted || first_row >= p.rows {
+fn finish_sums(gl_LocalInvocationID: vec3<u32>) {
+    {
+        let id = gl_LocalInvocationID.x;
+        shares[id] = sums[0u];
+        shares[THREADS + id] = sums[1u];
+        workgroupBarrier();
+        if !own_column.wanted || slice >= TM {
             return;
         }
-        var outputs: array<Finished, 2>;
-        outputs[0u] = finished(first_row, column, share(0u));
-        outputs[1u] = finished(first_row + 1u, column, share(1u));
-        store(outputs[0u]);
-        store(outputs[1u]);
-    } else {
-        for (var i = 0u; i < TM; i++) {
-            shares[i * THREADS + id] = share(i);
-        }
-        workgroupBarrier();
-        for (var i = slice; i < TM; i += SLICES) {
-            let at = i * THREADS + id - slice * NX;
+        var outputs: array<Output, 1>;
+        {
+            let at = slice * THREADS + id - slice * NX;
             var sum = shares[at];
             for (var s = 1u; s < SLICES; s++) {
                 sum += shares[at + s * NX];
             }
-            if column.wanted && first_row + i < p.rows {
-                let finished_result = finished(first_row + i, column, sum);
-                store(finished_result);
-            }
+            outputs[0u] = finished(first_row + slice, sum);
         }
+        store_finished(outputs[0u]);
     }
 }
 
+// The two ends of a convolution whose source is quantised, whichever kernel lies between them.
+//
+// The source's scale and zero point are given, or with DYNAMIC follow from its range. A
+// FLOAT_SOURCE is quantised as it is loaded: over that range, or else by the steps of an
+// expression, QUANTIZER. With MEASURE the kernel finds its result's range, for the next layer.
+
+@id(30) override INTEGER_RESULT: bool = false;
+
+@group(0) @binding(5) var<storage, read> given_scale: array<f32>;
+@group(0) @binding(6) var<storage, read> given_zero: array<u32>;
+
+var<private> source_scale: f32;
+var<private> source_zero: i32;
+
+fn start_layer() {
+    source_scale = given_scale[0];
+    source_zero = i32(extractBits(given_zero[0u], 0u, 8u));
+}
+
+// Four elements of the source as integers, and as steps from the zero point.
+
+fn store_result(index: u32, value: vec4<f32>) {
+    var kept: vec4<f32>;
+    if INTEGER_RESULT {
+        kept = vec4<f32>(nearest_integers(value));
+    } else {
+        kept = value;
+    }
+    result[index] = kept;
+}
+
+@id(4) override UNROLL: u32 = 1u; // elements whose loads are in flight together
 @id(5) override UNSIGNED: bool = true; // the source is uint8, and is shifted to int8
 @id(6) override SYMMETRIC: bool = true; // the weights' zero points are all 0
-@id(7) override INTEGER_RESULT: bool = false;
-@id(8) override EXACT: bool = false;
+@id(7) override EXACT: bool = false;
 
-@group(0) @binding(3) var<storage, read> source: array<vec4<u32>>;
 @group(0) @binding(4) var<storage, read> weights: array<vec4<i32>>;
-@group(0) @binding(5) var<storage, read> source_scale: array<f32>;
-@group(0) @binding(6) var<storage, read> source_zero: array<u32>;
 
 override TO_SIGNED: u32 = select(0u, 0x80808080u, UNSIGNED);
 
 var<private> row_sums: array<i32, 2>;
-var<private> zero_word: u32; // the source's zero point in each byte
 var<private> weight_zeros: vec4<i32>;
-var<private> zero_sums: vec4<i32>; // x0 * sum(w - w0)
-
-fn dots(x: i32, w: vec4<i32>) -> vec4<i32> {
-    return vec4<i32>(dot4I8Packed(u32(x), u32(w.x)), dot4I8Packed(u32(x), u32(w.y)), dot4I8Packed(u32(x), u32(w.z)), dot4I8Packed(u32(x), u32(w.w)));
-}
+var<private> weight_sums: vec4<i32>;
 
 fn weight_row(row: u32) -> vec4<i32> {
     return weights[row * p.weight_row + weight_column];
 }
 
-// Called before the first element, so that what it loads costs no wait at the end.
-
-fn start(column: ptr<function, Column>) {
-    (*column).scale *= source_scale[0];
-    zero_word = extractBits(source_zero[0u], 0u, 8u) * 0x1010101u;
+fn start_products(gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) {
+    start_sums(gl_LocalInvocationID, gl_WorkGroupID);
     weight_zeros = weight_row(p.depth * 4u);
-    zero_sums = (i32(zero_word ^ TO_SIGNED) >> 24u) * weight_row(p.depth * 4u + 1u);
+    weight_sums = weight_row(p.depth * 4u + 1u);
     row_sums[0u] = 0;
     row_sums[1u] = 0;
 }
 
-// Adds element k of the depth to `sums`, or nothing unless it is `wanted`.
+// The source's zero point in each byte, which stands in the padding.
+fn zero_word() -> u32 {
+    return u32(source_zero & 0xff) * 0x1010101u;
+}
 
+// Whether an element of the depth is one that the filters have.
+fn is_wanted(k: u32, cursor: vec3<u32>) -> bool {
+    return k < p.depth && (!SPARSE || cursor.z < block_channels(block));
+}
+
+// Adds one word of signed bytes to row i.
+fn multiply(i: u32, word: u32, w: vec4<i32>) {
+    let x = i32(word);
+    sums[i] += vec4<i32>(dot4I8Packed(u32(x), u32(w.x)), dot4I8Packed(u32(x), u32(w.y)), dot4I8Packed(u32(x), u32(w.z)), dot4I8Packed(u32(x), u32(w.w)));
+    if !SYMMETRIC {
+        row_sums[i] += dot4I8Packed(u32(x), 0x1010101u);
+    }
+}
+
+// The kernel's: what a whole sum becomes, and how that is stored.
+
+fn finished(row: u32, sum_in: vec4<i32>) -> Output {
+    var sum = sum_in;
+    sum -= (source_zero - select(0i, 128i, at_run_time_bool(UNSIGNED))) * weight_sums;
+    let one = output_of(row, own_column, vec4<f32>(sum));
+    if EXACT && one.wanted && row < p.rows {
+        result[one.index] = vec4<f32>(sum);
+    }
+    return one;
+}
+
+fn store_finished(one: Output) {
+    if !EXACT && one.wanted {
+        store_result(one.index, one.value);
+    }
+}
+
+fn finish_products(gl_LocalInvocationID: vec3<u32>) {
+    if !SYMMETRIC {
+        sums[0u] -= row_sums[0u] * weight_zeros;
+        sums[1u] -= row_sums[1u] * weight_zeros;
+    }
+    own_column.scale *= source_scale;
+    finish_sums(gl_LocalInvocationID);
+}
+
+@group(0) @binding(3) var<storage, read> source: array<vec4<u32>>;
+
+var<private> windows: array<vec3<u32>, 2>;
+
+// Adds element k of the depth, or nothing unless it is `wanted`.
 fn accumulate(k: u32, cursor: vec3<u32>, wanted: bool) {
     var w: array<vec4<i32>, 4>;
     w[0u] = weight_row(k * 4u);
@@ -352,102 +399,59 @@ fn accumulate(k: u32, cursor: vec3<u32>, wanted: bool) {
     w[2u] = weight_row(k * 4u + 2u);
     w[3u] = weight_row(k * 4u + 3u);
     let offset = displacement(cursor);
-    let padding = select(TO_SIGNED, zero_word, wanted);
+    var padding: u32;
+    if wanted {
+        padding = zero_word();
+    } else {
+        padding = TO_SIGNED;
+    }
     {
         let element = windows[0u] + offset;
         let present = wanted && inside(element);
         let loaded = source[select(0u, element.z, present)];
         let words = select(vec4<u32>(padding), loaded, present) ^ vec4<u32>(TO_SIGNED);
-        {
-            let x = i32(words[0u]);
-            sums[0u] += dots(x, w[0u]);
-            if !SYMMETRIC {
-                row_sums[0u] += dot4I8Packed(u32(x), 0x1010101u);
-            }
-        }
-        {
-            let x = i32(words[1u]);
-            sums[0u] += dots(x, w[1u]);
-            if !SYMMETRIC {
-                row_sums[0u] += dot4I8Packed(u32(x), 0x1010101u);
-            }
-        }
-        {
-            let x = i32(words[2u]);
-            sums[0u] += dots(x, w[2u]);
-            if !SYMMETRIC {
-                row_sums[0u] += dot4I8Packed(u32(x), 0x1010101u);
-            }
-        }
-        {
-            let x = i32(words[3u]);
-            sums[0u] += dots(x, w[3u]);
-            if !SYMMETRIC {
-                row_sums[0u] += dot4I8Packed(u32(x), 0x1010101u);
-            }
-        }
+        multiply(0u, words[0u], w[0u]);
+        multiply(0u, words[1u], w[1u]);
+        multiply(0u, words[2u], w[2u]);
+        multiply(0u, words[3u], w[3u]);
     }
     {
         let element = windows[1u] + offset;
         let present = wanted && inside(element);
         let loaded = source[select(0u, element.z, present)];
         let words = select(vec4<u32>(padding), loaded, present) ^ vec4<u32>(TO_SIGNED);
-        {
-            let x = i32(words[0u]);
-            sums[1u] += dots(x, w[0u]);
-            if !SYMMETRIC {
-                row_sums[1u] += dot4I8Packed(u32(x), 0x1010101u);
-            }
-        }
-        {
-            let x = i32(words[1u]);
-            sums[1u] += dots(x, w[1u]);
-            if !SYMMETRIC {
-                row_sums[1u] += dot4I8Packed(u32(x), 0x1010101u);
-            }
-        }
-        {
-            let x = i32(words[2u]);
-            sums[1u] += dots(x, w[2u]);
-            if !SYMMETRIC {
-                row_sums[1u] += dot4I8Packed(u32(x), 0x1010101u);
-            }
-        }
-        {
-            let x = i32(words[3u]);
-            sums[1u] += dots(x, w[3u]);
-            if !SYMMETRIC {
-                row_sums[1u] += dot4I8Packed(u32(x), 0x1010101u);
-            }
-        }
+        multiply(1u, words[0u], w[0u]);
+        multiply(1u, words[1u], w[1u]);
+        multiply(1u, words[2u], w[2u]);
+        multiply(1u, words[3u], w[3u]);
     }
 }
 
-// What this slice adds to the sum of its i-th row.
-
-fn share(i: u32) -> vec4<i32> {
-    if SYMMETRIC {
-        return sums[i];
-    } else {
-        return sums[i] - row_sums[i] * weight_zeros;
+@compute @workgroup_size(THREADS)
+fn main(
+    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
+    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
+) {
+    start_products(gl_LocalInvocationID, gl_WorkGroupID);
+    start_layer();
+    windows[0u] = window(first_row, block);
+    windows[1u] = window(first_row + 1u, block);
+    var cursor = cursor_at(slice);
+    let cursor_step = cursor_at(SLICES);
+    for (var first = slice; first < p.depth; first += UNROLL * SLICES) {
+        for (var n = 0u; n < UNROLL; n++) {
+            let k = first + n * SLICES;
+            accumulate(min(k, p.depth - 1u), cursor, (n == 0u && !SPARSE) || is_wanted(k, cursor));
+            cursor = advanced(cursor, cursor_step);
+        }
     }
-}
-
-// The value is the result, or the bits of a float one.
-fn finished(row: u32, column: Column, sum: vec4<i32>) -> Finished {
-    let one = output_of(row, column, vec4<f32>(sum - zero_sums));
-    // Added to 1.5 * 2^23, a whole number lies in the low bits, with no slow conversion.
-    let bits = bitcast<vec4<i32>>(select(one.value, one.value + 12582912.0, INTEGER_RESULT));
-    return Finished(select(bits, sum - zero_sums, EXACT), one.index, one.wanted);
-}
-
-fn store(one: Finished) {
-    if !one.wanted {
-        return;
-    }
-    result[one.index] = select(bitcast<vec4<f32>>(one.value), vec4<f32>(one.value), INTEGER_RESULT);
+    finish_products(gl_LocalInvocationID);
 }
 
 fn at_run_time_u32(value: u32) -> u32 {
+    return value;
+}
+
+fn at_run_time_bool(value: bool) -> bool {
     return value;
 }

@@ -3,12 +3,13 @@
 // Convolution of NHWC floats with narrow_weights.glsl's weights, which an invocation decodes as it
 // needs them; sliced_gemm.glsl shares out the work. An element of depth lies within one block.
 
-// The walk that the quantised convolutions take through implicit_gemm.glsl's matrices. Narrow
-// operands are few enough to come straight from the cache, so no tile passes through shared memory.
+// How the quantised convolutions share out implicit_gemm.glsl's matrices. Narrow weights are few
+// enough to come straight from the cache, and do not pass through shared memory.
 //
 // An invocation sums TM rows of one column over every SLICES-th element of the depth. The slices
 // then add up in shared memory, and share out the rows to finish. One element of depth is QUADS
-// runs of four channels. The kernel first defines SUM, the type of four sums.
+// runs of four channels. The kernel first defines SUM, the type of four sums. TM and SLICES are
+// powers of two.
 
 // A convolution as matrix products, one for each block of channel groups.
 //
@@ -129,11 +130,6 @@ fn window(row_in: u32, block: u32) -> vec3<u32> {
     return vec3<u32>(corner, pixel * p.source_pixel + block * p.source_block);
 }
 
-// The vec4s of input channels that a block may read: the last block may be short.
-fn block_channels(block: u32) -> u32 {
-    return p.in4 - block * p.block_in4;
-}
-
 // A depth as (tap x, tap y, channel vec4).
 fn cursor_at(k: u32) -> vec3<u32> {
     if POINTWISE {
@@ -222,7 +218,7 @@ fn output_of(row_in: u32, column: Column, sum: vec4<f32>) -> Output {
     return Output(value, index + displaced(pixel), wanted);
 }
 
-fn store_Output(one: Output) {
+fn store(one: Output) {
     if !PHASED || one.wanted {
         result[one.index] = one.value;
     }
@@ -231,77 +227,50 @@ fn store_Output(one: Output) {
 @id(0) override THREADS: u32 = 128u;
 @id(1) override NX: u32 = 8u; // columns in a workgroup
 const TM = 2u;
-@id(3) override SLICES: u32 = 2u;
-@id(4) override UNROLL: u32 = 1u; // elements whose loads are in flight together
+const SLICES = 2u;
 
-var<private> windows: array<vec3<u32>, 2>;
-var<private> sums: array<vec4<f32>, 2>;
+var<private> slice: u32;
+var<private> first_row: u32;
+var<private> block: u32;
 var<private> weight_column: u32;
+var<private> own_column: Column;
+var<private> sums: array<vec4<f32>, 2>;
 
-override shares_length: u32 = select(1u, TM * THREADS, SLICES > 1u);
+override shares_length: u32 = TM * THREADS;
 var<workgroup> shares: array<vec4<f32>, shares_length>;
 
-// As Output, with a value of the sums' type.
-struct Finished {
-    value: vec4<f32>,
-    index: u32,
-    wanted: bool,
-}
-
-@compute @workgroup_size(THREADS)
-fn main(
-    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
-    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
-) {
+// Sets all of the above. The bias, loaded this early, costs no wait at the end.
+fn start_sums(gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) {
     let id = gl_LocalInvocationID.x;
-    let slice = id / at_run_time_u32(NX) % at_run_time_u32(SLICES);
-    let first_row = (gl_WorkGroupID.y * (THREADS / at_run_time_u32(NX) / at_run_time_u32(SLICES)) + id / at_run_time_u32(NX) / at_run_time_u32(SLICES)) * TM;
+    slice = id / at_run_time_u32(NX) % SLICES;
+    first_row = (gl_WorkGroupID.y * (THREADS / at_run_time_u32(NX) / SLICES) + id / at_run_time_u32(NX) / SLICES) * TM;
     let strip = gl_WorkGroupID.x * NX + id % at_run_time_u32(NX);
     weight_column = min(strip, p.weight_row - 1u);
-    let block = weight_column / p.columns;
-    windows[0u] = window(first_row, block);
+    block = weight_column / p.columns;
+    own_column = column_at(0u, block, strip - block * p.columns);
     sums[0u] = vec4<f32>(0.0);
-    windows[1u] = window(first_row + 1u, block);
     sums[1u] = vec4<f32>(0.0);
-    var column = column_at(0u, block, strip - block * p.columns);
+}
 
-    let channels = block_channels(block);
-    var cursor = cursor_at(slice);
-    let cursor_step = cursor_at(SLICES);
-    for (var first = slice; first < p.depth; first += UNROLL * SLICES) {
-        for (var n = 0u; n < UNROLL; n++) {
-            let k = first + n * SLICES;
-            let wanted = (n == 0u || k < p.depth) && (!SPARSE || cursor.z < channels);
-            accumulate(min(k, p.depth - 1u), cursor, wanted);
-            cursor = advanced(cursor, cursor_step);
-        }
-    }
-
-    if SLICES == 1u {
-        if !column.wanted || first_row >= p.rows {
+fn finish_sums(gl_LocalInvocationID: vec3<u32>) {
+    {
+        let id = gl_LocalInvocationID.x;
+        shares[id] = sums[0u];
+        shares[THREADS + id] = sums[1u];
+        workgroupBarrier();
+        if !own_column.wanted || slice >= TM {
             return;
         }
-        var outputs: array<Finished, 2>;
-        outputs[0u] = finished(first_row, column, share(0u));
-        outputs[1u] = finished(first_row + 1u, column, share(1u));
-        store_Finished(outputs[0u]);
-        store_Finished(outputs[1u]);
-    } else {
-        for (var i = 0u; i < TM; i++) {
-            shares[i * THREADS + id] = share(i);
-        }
-        workgroupBarrier();
-        for (var i = slice; i < TM; i += SLICES) {
-            let at = i * THREADS + id - slice * NX;
+        var outputs: array<Output, 1>;
+        {
+            let at = slice * THREADS + id - slice * NX;
             var sum = shares[at];
             for (var s = 1u; s < SLICES; s++) {
                 sum += shares[at + s * NX];
             }
-            if column.wanted && first_row + i < p.rows {
-                let finished_result = finished(first_row + i, column, sum);
-                store_Finished(finished_result);
-            }
+            outputs[0u] = finished(first_row + slice, sum);
         }
+        store_finished(outputs[0u]);
     }
 }
 
@@ -311,36 +280,43 @@ fn main(
 // which holds the code of one row, or those of two with the first in the low half.
 // `scales_and_shifts` is [block of input channels][column][scale, shift].
 
+// A kernel that loads less than four rows at once defines CODES as uint.
+
 @group(0) @binding(4) var<storage, read> codes: array<vec2<u32>>;
 @group(0) @binding(5) var<storage, read> scales_and_shifts: array<vec4<f32>>;
 
-// One of four rows.
-fn decode(rows: vec2<u32>, row: u32, scale: vec4<f32>, shift: vec4<f32>) -> vec4<f32> {
+// A row of weights, from the word that holds it.
+fn decode_uint(word: u32, row: u32, scale: vec4<f32>, shift: vec4<f32>) -> vec4<f32> {
     let first_bits = vec4<u32>(0u, 8u, 16u, 24u) + row * 4u % 8u;
-    return fma(vec4<f32>((vec4<u32>(rows[row * 4u / 8u]) >> first_bits) & vec4<u32>(15u)), scale, shift);
+    return fma(vec4<f32>((vec4<u32>(word) >> first_bits) & vec4<u32>(15u)), scale, shift);
+}
+
+// One of four rows.
+fn decode_uvec2(rows: vec2<u32>, row: u32, scale: vec4<f32>, shift: vec4<f32>) -> vec4<f32> {
+    return decode_uint(rows[row * 4u / 8u], row, scale, shift);
 }
 
 @id(5) override BLOCK: u32 = 2u; // elements of a tap that share a scale; 0 for all
 
 @group(0) @binding(3) var<storage, read> source: array<vec4<f32>>;
 
-// Adds element k of the depth to `sums`, or nothing unless it is `wanted`.
+var<private> windows: array<vec3<u32>, 2>;
 
-fn accumulate(k: u32, cursor: vec3<u32>, wanted: bool) {
-    let block = select(cursor.z / at_run_time_u32(max(BLOCK, 1u)), 0u, BLOCK == 0u || !wanted);
-    let scale = scales_and_shifts[2u * (block * p.weight_row + weight_column)];
-    let shift = scales_and_shifts[2u * (block * p.weight_row + weight_column) + 1u];
+fn accumulate(k: u32, cursor: vec3<u32>) {
+    let scales = select(cursor.z / at_run_time_u32(max(BLOCK, 1u)) * p.weight_row, 0u, BLOCK == 0u);
+    let scale = scales_and_shifts[2u * (scales + weight_column)];
+    let shift = scales_and_shifts[2u * (scales + weight_column) + 1u];
     let offset = displacement(cursor);
     for (var q = 0u; q < 4u; q++) {
         let rows = codes[(k * 4u + q) * p.weight_row + weight_column];
         var w: mat4x4<f32>;
-        w[0u] = decode(rows, 0u, scale, shift);
-        w[1u] = decode(rows, 1u, scale, shift);
-        w[2u] = decode(rows, 2u, scale, shift);
-        w[3u] = decode(rows, 3u, scale, shift);
+        w[0u] = decode_uvec2(rows, 0u, scale, shift);
+        w[1u] = decode_uvec2(rows, 1u, scale, shift);
+        w[2u] = decode_uvec2(rows, 2u, scale, shift);
+        w[3u] = decode_uvec2(rows, 3u, scale, shift);
         {
             let element = windows[0u] + offset;
-            let present = wanted && inside(element);
+            let present = inside(element);
             let loaded = source[select(0u, element.z, present) * 4u + q];
             let x = select(vec4<f32>(0.0), loaded, present);
             for (var row = 0u; row < LANES; row++) {
@@ -349,7 +325,7 @@ fn accumulate(k: u32, cursor: vec3<u32>, wanted: bool) {
         }
         {
             let element = windows[1u] + offset;
-            let present = wanted && inside(element);
+            let present = inside(element);
             let loaded = source[select(0u, element.z, present) * 4u + q];
             let x = select(vec4<f32>(0.0), loaded, present);
             for (var row = 0u; row < LANES; row++) {
@@ -359,19 +335,31 @@ fn accumulate(k: u32, cursor: vec3<u32>, wanted: bool) {
     }
 }
 
-// What this slice adds to the sum of its i-th row.
+// The kernel's: what a whole sum becomes, and how that is stored.
 
-fn share(i: u32) -> vec4<f32> {
-    return sums[i];
+fn finished(row: u32, sum: vec4<f32>) -> Output {
+    return output_of(row, own_column, sum);
 }
 
-fn finished(row: u32, column: Column, sum: vec4<f32>) -> Finished {
-    let one = output_of(row, column, sum);
-    return Finished(one.value, one.index, one.wanted);
+fn store_finished(one: Output) {
+    store(one);
 }
 
-fn store_Finished(one: Finished) {
-    store_Output(Output(one.value, one.index, one.wanted));
+@compute @workgroup_size(THREADS)
+fn main(
+    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
+    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
+) {
+    start_sums(gl_LocalInvocationID, gl_WorkGroupID);
+    windows[0u] = window(first_row, block);
+    windows[1u] = window(first_row + 1u, block);
+    var cursor = cursor_at(slice);
+    let cursor_step = cursor_at(SLICES);
+    for (var k = slice; k < p.depth; k += SLICES) {
+        accumulate(k, cursor);
+        cursor = advanced(cursor, cursor_step);
+    }
+    finish_sums(gl_LocalInvocationID);
 }
 
 fn at_run_time_u32(value: u32) -> u32 {

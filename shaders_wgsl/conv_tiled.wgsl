@@ -282,7 +282,6 @@ const SLICE_DEPTH = 4u;
 @id(8) override TRANSPOSED: bool = false; // needs LEFT_LOADS = 4 and TM % 4 = 0
 
 @group(0) @binding(3) var<storage, read> source: array<vec4<f32>>;
-@group(0) @binding(4) var<storage, read> weights: array<vec4<f32>>;
 
 const ROWS = NY * TM;
 const COLUMNS = NX * TN;
@@ -306,8 +305,29 @@ var<workgroup> tile: array<vec4<f32>, TILE_SIZE>;
 
 var<private> windows: array<vec3<u32>, 2>;
 var<private> next_left: array<vec4<f32>, 2>;
-var<private> next_right: array<vec4<f32>, 2>;
 var<private> sums: array<vec4<f32>, 4>;
+
+@group(0) @binding(4) var<storage, read> weights: array<vec4<f32>>;
+
+var<private> next_right: array<vec4<f32>, 2>;
+
+fn fetch_right(k: u32, weight_column: u32, gl_LocalInvocationID: vec3<u32>) {
+    let first_row = 4u * k + gl_LocalInvocationID.x / COLUMNS;
+    {
+        let row = min(first_row, 4u * p.depth - 1u);
+        next_right[0u] = weights[row * p.weight_row + weight_column];
+    }
+    {
+        let row = min(first_row + 8u, 4u * p.depth - 1u);
+        next_right[1u] = weights[row * p.weight_row + weight_column];
+    }
+}
+
+fn stash_right(right: u32, gl_LocalInvocationID: vec3<u32>) {
+    let id = gl_LocalInvocationID.x;
+    tile[right + id] = next_right[0u];
+    tile[right + id + 64u] = next_right[1u];
+}
 
 // Starts loading this invocation's share of a step. Past the end of the depth the left matrix is
 // zero, so any weight will do there.
@@ -333,15 +353,7 @@ fn fetch(
             next_left[1u] = source[element.z];
         }
     }
-    let first_row = 4u * k + gl_LocalInvocationID.x / COLUMNS;
-    {
-        let row = min(first_row, 4u * p.depth - 1u);
-        next_right[0u] = weights[row * p.weight_row + weight_column];
-    }
-    {
-        let row = min(first_row + 8u, 4u * p.depth - 1u);
-        next_right[1u] = weights[row * p.weight_row + weight_column];
-    }
+    fetch_right(k, weight_column, gl_LocalInvocationID);
 }
 
 fn stash(stage: u32, gl_LocalInvocationID: vec3<u32>) {
@@ -363,8 +375,7 @@ fn stash(stage: u32, gl_LocalInvocationID: vec3<u32>) {
     } else {
         tile[left + 16u] = next_left[1u];
     }
-    tile[stage + id + LEFT_SIZE] = next_right[0u];
-    tile[stage + id + (LEFT_SIZE + 64u)] = next_right[1u];
+    stash_right(stage + LEFT_SIZE, gl_LocalInvocationID);
 }
 
 // The arguments are where this invocation's first operands lie in the tile.

@@ -11,13 +11,20 @@
 // which holds the code of one row, or those of two with the first in the low half.
 // `scales_and_shifts` is [block of input channels][column][scale, shift].
 
+// A kernel that loads less than four rows at once defines CODES as uint.
+
 @group(0) @binding(4) var<storage, read> codes: array<vec2<u32>>;
 @group(0) @binding(5) var<storage, read> scales_and_shifts: array<vec4<f32>>;
 
-// One of four rows.
-fn decode(rows: vec2<u32>, row: u32, scale: vec4<f32>, shift: vec4<f32>) -> vec4<f32> {
+// A row of weights, from the word that holds it.
+fn decode_uint(word: u32, row: u32, scale: vec4<f32>, shift: vec4<f32>) -> vec4<f32> {
     let first_bits = vec4<u32>(0u, 8u, 16u, 24u) + row * 4u % 8u;
-    return fma(vec4<f32>((vec4<u32>(rows[row * 4u / 8u]) >> first_bits) & vec4<u32>(15u)), scale, shift);
+    return fma(vec4<f32>((vec4<u32>(word) >> first_bits) & vec4<u32>(15u)), scale, shift);
+}
+
+// One of four rows.
+fn decode_uvec2(rows: vec2<u32>, row: u32, scale: vec4<f32>, shift: vec4<f32>) -> vec4<f32> {
+    return decode_uint(rows[row * 4u / 8u], row, scale, shift);
 }
 
 @id(0) override PANELS: bool = false;
@@ -52,10 +59,10 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
     if k < p.depth {
         let at = 2u * (k % p.tap / p.scale_depth * p.columns + column);
         let rows = codes[k * p.columns + column];
-        values[0u] = decode(rows, 0u, scales_and_shifts[at], scales_and_shifts[at + 1u]);
-        values[1u] = decode(rows, 1u, scales_and_shifts[at], scales_and_shifts[at + 1u]);
-        values[2u] = decode(rows, 2u, scales_and_shifts[at], scales_and_shifts[at + 1u]);
-        values[3u] = decode(rows, 3u, scales_and_shifts[at], scales_and_shifts[at + 1u]);
+        values[0u] = decode_uvec2(rows, 0u, scales_and_shifts[at], scales_and_shifts[at + 1u]);
+        values[1u] = decode_uvec2(rows, 1u, scales_and_shifts[at], scales_and_shifts[at + 1u]);
+        values[2u] = decode_uvec2(rows, 2u, scales_and_shifts[at], scales_and_shifts[at + 1u]);
+        values[3u] = decode_uvec2(rows, 3u, scales_and_shifts[at], scales_and_shifts[at + 1u]);
     }
     if PANELS {
         let block = column / p.block_columns;

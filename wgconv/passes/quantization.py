@@ -27,8 +27,8 @@ from wgconv.ops.quantized.rows import gather_rows
 from wgconv.passes.patterns import Pattern, Rewriter, rewrite, rule
 from wgconv.passes.quantization_steps import applies, producer_of, undoes
 
-# From these sizes on, a 3x3 convolution is faster in floats.
-_WINOGRAD_CHANNELS, _WINOGRAD_PIXELS, _WINOGRAD_MULTIPLY_ADDS = 128, 1024, 1 << 31
+# From these sizes on, a 3x3 convolution is faster in floats. More channels need less work.
+_WINOGRAD_CHANNELS, _WINOGRAD_PIXELS, _WINOGRAD_WORK = 128, 1024, 1 << 39
 
 
 def use_quantized_operators(graph: Graph) -> Graph:
@@ -87,7 +87,7 @@ def _suits_winograd(conv: Convolution, x: Value) -> bool:
         and geometry == (3, 3, 1, 1, 1, 1, 1)
         and min(inputs, outputs) >= _WINOGRAD_CHANNELS
         and x.size // inputs >= _WINOGRAD_PIXELS
-        and conv.multiply_adds([x.shape]) >= _WINOGRAD_MULTIPLY_ADDS
+        and min(inputs, outputs) * conv.multiply_adds([x.shape]) >= _WINOGRAD_WORK
     )
 
 

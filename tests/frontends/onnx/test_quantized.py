@@ -250,7 +250,7 @@ def test_quantised_products_of_one_value_are_one_layer(device, tmp_path, quantiz
 
 @slow
 def test_a_wide_layer_on_many_pixels_goes_through_winograd(device, tmp_path, monkeypatch):
-    for size in ("CHANNELS", "PIXELS", "MULTIPLY_ADDS"):
+    for size in ("CHANNELS", "PIXELS", "WORK"):
         monkeypatch.setattr(f"wgconv.passes.quantization._WINOGRAD_{size}", 16)
     monkeypatch.setattr("wgconv.ops.quantized.narrow._ROWS_TO_TRANSFORM", 0)
     monkeypatch.setattr("wgconv.ops.quantized.narrow._FLOPS_TO_TRANSFORM", 0)

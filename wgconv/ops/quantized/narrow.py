@@ -43,16 +43,16 @@ class Decoded:
 NarrowKernel = SlicedTile | ImplicitGemm | Decoded
 """The first two decode weights as they go."""
 
-_PLANES = 15
+_PLANES = 5
 """The matrices that an invocation of winograd_weights.comp computes."""
 
 _FEW_ROWS = 32
 """With no more, reading the weights is most of the work, and shared memory only slows that."""
 
-# A dispatch that decodes the weights is repaid by this much arithmetic for each compute unit:
-_FLOPS_TO_DECODE = 1 << 21  # where the kernel cannot decode them,
-_FLOPS_TO_TRANSFORM = 1 << 23  # for Winograd, whose matrices are five times as many,
-_FLOPS_TO_DECODE_BLOCKS = 1 << 25  # and where the kernel would load scales in every step.
+# A dispatch that decodes the weights is repaid by this much arithmetic for each compute unit.
+# Winograd's matrices are five times as large, so they take more, and many rows.
+_FLOPS_TO_DECODE = 1 << 21
+_FLOPS_TO_TRANSFORM = 1 << 23
 _ROWS_TO_TRANSFORM = 512
 _FLOAT_KERNELS = 8
 
@@ -135,8 +135,7 @@ def _ranked(problem: ConvProblem, block: int, target: Target) -> list[NarrowKern
             if work >= _FLOPS_TO_TRANSFORM and problem.rows >= _ROWS_TO_TRANSFORM:
                 kernels.append(Decoded(each))
         elif isinstance(each, ImplicitGemm) and isinstance(each.tile, SharedTile):
-            once = has_room and block > 0 and work >= _FLOPS_TO_DECODE_BLOCKS
-            kernels.append(Decoded(each) if once else each)
+            kernels.append(each)
         elif isinstance(each, ImplicitGemm | CooperativeGemm):
             if not has_room or work < _FLOPS_TO_DECODE:
                 break

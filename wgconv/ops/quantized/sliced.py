@@ -21,10 +21,10 @@ class Loading(Enum):
     depth: for the weights, for each row that is multiplied, and for each row that is loaded.
     """
 
-    BYTES = "conv_integer", 16.9, 0.96, 2.2
-    STAGED_BYTES = "conv_integer_staged", 9.4, 3.2, 11.5
-    QUANTIZED_FLOATS = "conv_integer_staged", 16.0, 4.8, 28.0
-    FLOATS = "conv_narrow", 37.8, 12.8, 3.0
+    BYTES = "conv_integer", 12.9, 0.92, 3.2
+    STAGED_BYTES = "conv_integer_staged", 8.5, 3.6, 11.3
+    QUANTIZED_FLOATS = "conv_integer_staged", 13.4, 6.4, 32.0
+    FLOATS = "conv_narrow", 59.0, 10.0, 2.7
 
     def __init__(self, shader: str, weights: float, product: float, load: float) -> None:
         self.shader, self.weights, self.product, self.load = shader, weights, product, load
@@ -61,10 +61,10 @@ class SlicedTile:
         steps, rates = ceil_div(problem.depth, self.slices * self.unroll), self.loading
         loads = ceil_div(self.tm, self.nx) if rates.staged else self.tm
         per_quad = rates.weights + self.tm * rates.product + loads * rates.load
-        per_element = problem.packing * per_quad + (0 if problem.pointwise else 10.4 * loads)
-        work = steps * self.unroll * per_element + 71 * ceil_div(self.tm, self.slices) + 23
+        per_element = problem.packing * per_quad + (0 if problem.pointwise else 8.3 * loads)
+        work = steps * self.unroll * per_element + 47 * ceil_div(self.tm, self.slices) + 120
         resident = min(9, (48 if self.slices == 1 else 24) // self.tm)
-        waiting = ceil_div(workgroups, resident) * (540 * (steps + 2) + work)
+        waiting = ceil_div(workgroups, resident) * (520 * (steps + 2) + work)
         return math.cbrt((workgroups * work) ** 3 + waiting**3)
 
     def launch(
@@ -112,15 +112,15 @@ _RANGE_BYTES = 32
 # NX, TM and SLICES, and for Loading.BYTES its UNROLL.
 _GPU_TILES = {
     Loading.BYTES: (
-        *((8, 8, 1), (8, 4, 1), (8, 2, 1, 3), (8, 8, 4)),
-        *((8, 4, 4, 2), (8, 4, 8, 2), (8, 4, 16, 2), (4, 4, 32, 2), (4, 1, 32, 2)),
+        *((8, 4, 1), (8, 2, 1, 3), (8, 8, 8)),
+        *((8, 4, 8, 2), (4, 4, 32, 2), (4, 1, 32, 2)),
     ),
-    Loading.STAGED_BYTES: ((16, 16, 1), (8, 8, 1), (4, 4, 1), (8, 4, 4)),
+    Loading.STAGED_BYTES: ((16, 16, 1), (8, 8, 1), (8, 4, 1), (4, 4, 1), (8, 4, 4)),
     Loading.QUANTIZED_FLOATS: (
-        *((16, 16, 1), (8, 8, 1), (8, 4, 1), (4, 4, 1), (8, 8, 4)),
-        *((8, 4, 4), (8, 4, 8), (8, 4, 16), (4, 4, 32), (4, 1, 32)),
+        *((16, 16, 1), (8, 8, 1), (4, 4, 1)),
+        *((8, 4, 4), (8, 4, 8), (8, 4, 16), (4, 1, 32)),
     ),
-    Loading.FLOATS: ((8, 4, 1), (8, 8, 4), (8, 8, 8), (8, 4, 16), (4, 4, 32), (4, 1, 32)),
+    Loading.FLOATS: ((8, 4, 1), (8, 8, 8), (8, 4, 16), (4, 4, 32), (4, 1, 32)),
 }
 
 
@@ -132,7 +132,7 @@ def ranked_tiles(problem: ConvProblem, target: Target, *loadings: Loading) -> li
         return [SlicedTile(1, min(problem.rows, 2), 1, threads=16, loading=loadings[0])]
     source_bytes = 16 * problem.batch * problem.y.size * problem.x.size * problem.in4
     # Floats that a kernel does not quantise for itself take a dispatch and a pass over them.
-    quantizing = 3000 + source_bytes * problem.packing * 0.07 / target.compute_units
+    quantizing = 4000 + source_bytes * problem.packing * 0.065 / target.compute_units
 
     def nanoseconds(tile: SlicedTile) -> float:
         spared = quantizing if tile.loading is Loading.QUANTIZED_FLOATS else 0
