@@ -3,11 +3,11 @@
 import type { Operand, Shape, Step } from "wgconv";
 import { type Copy, eachRun, overlap, type View } from "./boxes";
 import { type Gpu, TENSOR } from "./gpu";
+import { PAGE_BYTES } from "./memory";
 import { PictureConverter, type PictureSource, type PictureTarget } from "./pictures";
 import type { LoadedProgram } from "./program";
 import { byteLength, itemBytes, product, roundUp } from "./shapes";
 
-const PAGE_BYTES = 4096;
 const HALF_BYTES = 2;
 const FEW_RUNS = 4;
 

@@ -4,6 +4,7 @@ import type { Destination, Input, Manifest, Model, Port, RunOptions, Shape } fro
 import { Executor, type Value } from "./executor";
 import { COPY_DST, type Gpu, isBuffer, TENSOR } from "./gpu";
 import { checkNames, releaseSnapshot, type Snapshot, snapshot } from "./inputs";
+import { ResultMemory } from "./memory";
 import { type Context, resizeCanvas } from "./pictures";
 import { route } from "./plans";
 import type { LoadedProgram } from "./program";
@@ -24,6 +25,7 @@ export class Player implements Model {
   readonly #gpu: Gpu;
   readonly #program: LoadedProgram;
   readonly #executor: Executor;
+  readonly #memory = new ResultMemory();
   /** Calls share the working memory, so each waits for the one before. */
   #turn: Promise<unknown> = Promise.resolve();
 
@@ -57,6 +59,7 @@ export class Player implements Model {
 
   destroy(): void {
     this.#executor.destroy();
+    this.#memory.destroy();
     this.#gpu.destroy();
   }
 
@@ -109,7 +112,7 @@ export class Player implements Model {
   async #place(index: number, shape: Shape, to?: Destination): Promise<Value> {
     const port = this.outputs[index - this.inputs.length];
     const size = byteLength(port.dtype, shape);
-    if (to === undefined) return { bytes: new Uint8Array(size) };
+    if (to === undefined) return { bytes: this.#memory.take(index, size) };
     if (to === "gpu") return { buffer: this.#gpu.create(size, TENSOR) };
     if (isBuffer(to)) {
       if (to.size >= size && to.usage & COPY_DST) return { buffer: to };

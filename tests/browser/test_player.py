@@ -257,6 +257,34 @@ def test_tiles_go_to_halves(site):
     np.testing.assert_array_equal(site.script(folder, script, x=x)["output"], np.float16(x.clip(0)))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("policy", ["", "worker-src 'none'", "require-trusted-types-for 'script'"])
+def test_a_worker_prepares_large_results_where_the_page_allows_one(chromium, site, policy):
+    folder = site.export(nn.ReLU(), (1, 1 << 20))
+    (folder / "strict.html").write_text(
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
+    )
+    script = """async () => {
+      const prepared = new Set(), results = [];
+      globalThis.Worker = class extends Worker {
+        constructor(url) {
+          super(url).addEventListener("message", ({ data }) => prepared.add(data[1].buffer));
+        }
+      };
+      const model = await (await import("./wgconv.js")).load("model.json");
+      for (let n = 0; n < 5; n++) {
+        results.push((await model.run({ input: new Float32Array(1 << 20).fill(n) })).output.data);
+        for (let i = 0; i < 20 && n && !prepared.size; i++)
+          await new Promise((resolve) => setTimeout(resolve, 20));
+      }
+      const right = results.every((data, n) => data.every((value) => value === n));
+      return [right, results.some(({ buffer }) => prepared.has(buffer))];
+    }"""
+    with chromium.new_page() as page:
+        page.goto(site.url(folder, "strict.html"))
+        assert page.evaluate(script) == [True, not policy]
+
+
 def test_a_canvas_and_a_video_frame_are_normalised_and_drawn_back(site, upscaler):
     script = """
     const model = await load(url), source = new OffscreenCanvas(33, 21), results = [];

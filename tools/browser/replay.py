@@ -8,6 +8,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -20,9 +21,9 @@ from wgconv.rounding import ceil_div, round_up
 USAGE = wgpudawn.BufferUsage
 TENSOR = USAGE.STORAGE | USAGE.COPY_SRC | USAGE.COPY_DST
 STAGING = USAGE.MAP_READ | USAGE.COPY_DST
-# As in player/src/pacer.ts and executor.ts.
+# As in player/src/pacer.ts, memory.ts and executor.ts.
 RAMP = (0, 8, 32)
-PAGE_BYTES = 4096
+PAGE_BYTES, LEAST_PREPARED_BYTES = 4096, 4 << 20
 GROUP_BYTES, GROUPS_ACROSS = 4096, 256
 
 
@@ -71,6 +72,11 @@ def runs(operand: dict, start: list[int]) -> Iterator[tuple[slice, slice]]:
         yield slice(number * count, (number + 1) * count), slice(int(at), int(at) + count)
 
 
+def touched(array: np.ndarray) -> np.ndarray:
+    array.reshape(-1)[:: PAGE_BYTES // array.itemsize] = 0
+    return array
+
+
 class Replay:
     """The player's `run`, for an export with one input and one output."""
 
@@ -90,6 +96,7 @@ class Replay:
             data = path.with_name(file["file"]).read_bytes()
             self.device.queue.write_buffer(self._buffers[file["buffer"]], file["offset"], data)
         self._pipelines, self._borrowed = {}, {}
+        self._worker, self._next_array = ThreadPoolExecutor(1), None
         self.device.queue.submit([self._record(map(self._prepare, self._program["setup"]))])
 
         plan = self._program["plans"][0]
@@ -106,7 +113,7 @@ class Replay:
             self._compute(tile, snapshot)
             self._copy(*self._binding(tile.output), to)
             return to
-        result = np.empty(self.shape, self._dtype) if to is None else to
+        result = self._new_array() if to is None else to
         reading = None
         for number, tile in enumerate(self.strips or self.whole):
             self._compute(tile, snapshot)
@@ -128,6 +135,14 @@ class Replay:
         element = np.frombuffer(staging.read_mapped(), self._dtype, 1)
         staging.unmap()
         return element
+
+    def _new_array(self) -> np.ndarray:
+        """A thread stands for the worker that prepares the next call's memory."""
+        array, ordered = np.empty(self.shape, self._dtype), self._next_array
+        if array.nbytes < LEAST_PREPARED_BYTES or (ordered and not ordered.done()):
+            return array
+        self._next_array = self._worker.submit(touched, array)
+        return ordered.result() if ordered else np.empty_like(array)
 
     def _tiles(self, steps: list[dict]) -> list[PreparedTile]:
         tiles = []
@@ -157,7 +172,7 @@ class Replay:
         self._copy(source, offset, staging)
         mapped = staging.map_async("READ")
         for _, in_value in tile.output_runs:
-            result[in_value][:: PAGE_BYTES // result.itemsize] = 0
+            touched(result[in_value])
 
         def finish() -> None:
             mapped.sync_wait()

@@ -30,18 +30,18 @@ MODES = {
     "fp16-to-gpu": ("fp16", "gpu"),
 }
 """The network's precision, and the type of the new array that it gives, if it gives one."""
-SECONDS = 0.15
+SECONDS = 0.2
 
 
 def measure(run: Callable[[], np.ndarray]) -> Iterator[Record]:
     yield {"output": np.float32(run())}
     end, times = time.perf_counter() + SECONDS, []
-    while len(times) < 4 or time.perf_counter() < end:
+    while len(times) < 6 or time.perf_counter() < end:
         start = time.perf_counter()
         result = run()
         times.append(time.perf_counter() - start)
         del result  # A page frees its arrays later, and not during the call.
-    yield {"ms": 1e3 * min(times)}
+    yield {"ms": 1e3 * min(times), "median": 1e3 * np.median(times)}
 
 
 @cache
@@ -62,13 +62,12 @@ def ours(name: str, mode: str, small: bool) -> Iterator[Record]:
     with tempfile.TemporaryDirectory() as folder:
         manifest = wgconv.export(model, folder, x.shape, precision=precision)
         replay = Replay(manifest, open_adapter())
-    if result == "gpu":
-        run = partial(replay.first_element, x, replay.result_buffer())
-    else:
-
-        def run() -> np.ndarray:
-            return replay(x, np.empty(replay.shape, result))
-
+    buffer = replay.result_buffer()
+    run = {
+        "float32": lambda: replay(x),
+        "float16": lambda: replay(x, np.empty(replay.shape, np.float16)),
+        "gpu": lambda: replay.first_element(x, buffer),
+    }[result]
     for record in measure(run):
         yield record | {"setting": replay.variant["name"]}
 
@@ -101,9 +100,10 @@ def reference(name: str, small: bool) -> Iterator[Record]:
 def describe(record: Record, wanted: np.ndarray) -> str:
     if "failure" in record:
         return record["failure"]
+    details = f"median {record['median']:.3f}, {record['setting']}"
     got = record["output"].ravel()
     error = np.abs(got - wanted.ravel()[: len(got)]).max() / np.abs(wanted).max()
-    return f"{record['ms']:.3f} ms ({record['setting']}, error {error:.0e})"
+    return f"{record['ms']:.3f} ms ({details}, error {error:.0e})"
 
 
 def main() -> None:
