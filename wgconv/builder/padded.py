@@ -107,13 +107,21 @@ def running_count(g: Builder, mask: Value, axis: int = 0) -> Value:
     return g.add(Cumulative("sum", axis), g.cast(g.cast(mask, BOOL), INT32))
 
 
-def true_positions(g: Builder, mask: Value) -> Value | Padded:
-    """NumPy's `flatnonzero`, as int32. This is stream compaction."""
-    if not mask.size:
-        return Value.literal([], INT32)
-    counts = running_count(g, g.reshape(mask, [-1]))
-    found = g.add(SearchSorted(range(mask.size)), counts)
-    return padded(g, found, 0, g.pick(counts, mask.size - 1))
+def count_true(g: Builder, mask: Value) -> tuple[Value, Value | Sizes]:
+    """The running count of a flattened mask, and its total. This begins stream compaction."""
+    none = Value.literal(0, INT32)
+    counts = running_count(g, g.reshape(mask, [mask.size]))
+    total = g.pick(counts, mask.size - 1) if mask.size else none
+    if total.constant:
+        return counts, total
+    return counts, Sizes(none, Value.literal(mask.size, INT32), Length(total, mask.size))
+
+
+def true_positions(g: Builder, counts: Value, total: Value | Sizes) -> Value | Padded:
+    """NumPy's `flatnonzero` as int32, from what `count_true` gives."""
+    if isinstance(total, Value):
+        return g.add(SearchSorted(range(constant_of(total).array().item())), counts)
+    return Padded(g.add(SearchSorted(range(counts.size)), counts), 0, total.length.count)
 
 
 def concat(g: Builder, parts: Sequence[Value | Padded], axis: int) -> Value | Padded:

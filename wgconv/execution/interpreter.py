@@ -130,7 +130,8 @@ class Interpreter:
         for name, slot in slots.items():
             values = tuple(declare(name, *each) for each in enumerate(_elements(slot)))
             items[name] = values if isinstance(slot, tuple) else values[0]
-        segment = trace(steps, inputs, items, outputs, self._program.constants)
+        constants, budget = self._program.constants, self._executor.budget
+        segment = trace(steps, inputs, items, outputs, constants, budget)
         if segment.failures:
             raise self._program.error(*segment.failures[0], self._shapes)
         assert segment.rest != steps or segment.deciders, "no step can go on"

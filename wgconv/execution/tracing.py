@@ -26,6 +26,9 @@ _PADDED = Padded | Sizes
 _MOST_PADDED = 1 << 22
 """With more elements, going through the padding would cost more than a plan for each count."""
 
+_BUDGET_PER_ELEMENT = 64
+"""The bytes of a memory budget for each element of a padded tensor, which then needs no tiles."""
+
 
 @dataclass
 class Segment(Graph):
@@ -67,13 +70,15 @@ def trace(
     items: Mapping[str, Item],
     outputs: Collection[str],
     constants: Mapping[str, Value],
+    budget: int | None = None,
 ) -> Segment:
     """The first segment of `steps`. `inputs` are the tensors among `items` that are no constants.
 
     It goes on past a step that fails, so that a model's faults can all be named at once.
     """
     segment = Segment(dict(inputs))
-    tracer = _Tracer(segment, {**constants, **items})
+    most_padded = min(_MOST_PADDED, budget // _BUDGET_PER_ELEMENT) if budget else _MOST_PADDED
+    tracer = _Tracer(segment, {**constants, **items}, most_padded)
     known, pending, rest = tracer.known, deque(steps), []
     exact: set[str] = set()  # What a step needs without its padding.
     while pending:
@@ -121,7 +126,8 @@ def named_results(step: Step, result: Any) -> dict[str, Any]:
 class _Tracer:
     """Adds steps to a segment's graph, and their results to what is `known`."""
 
-    def __init__(self, segment: Segment, known: dict[str, Traced]) -> None:
+    def __init__(self, segment: Segment, known: dict[str, Traced], most_padded: int) -> None:
+        self._most_padded = most_padded
         self.known, self._padded = known, segment.padded
         self._builder = Builder(segment)
         self._results: dict[Hashable, Any] = {}
@@ -141,17 +147,22 @@ class _Tracer:
         """Add a step that reads a padded tensor, unless it has to wait for the exact one."""
         if step.apply_padded is None or not self.reads_padded(step):
             return False
-        if any(_is_too_padded(self.known[name]) for name in step.needs):
+        if any(self._is_too_padded(self.known[name]) for name in step.needs):
             return False
         try:
             result = self._apply(step, step.apply_padded)
         except ValueError:  # Only the exact shapes can tell whether they fit.
             return False
         results = named_results(step, result)
-        if result is None or any(map(_is_too_padded, results.values())):
+        if result is None or any(map(self._is_too_padded, results.values())):
             return False
         self._record(step, results)
         return True
+
+    def _is_too_padded(self, item: Traced) -> bool:
+        if isinstance(item, Sizes):
+            return item.length.capacity > self._most_padded
+        return isinstance(item, Padded) and item.value.size > self._most_padded
 
     def _apply(self, step: Step, apply: Callable[..., Any]) -> Any:
         """Like steps on the same inputs have one result.
@@ -173,10 +184,6 @@ class _Tracer:
                 raise ValueError(f"it gives no value for its output {name!r}")
             if name and isinstance(results[name], _PADDED):
                 self._padded[name] = step
-
-
-def _is_too_padded(item: Traced) -> bool:
-    return isinstance(item, Padded) and item.value.size > _MOST_PADDED
 
 
 def _needs_data(step: Step, known: Mapping[str, Traced]) -> bool:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -26,8 +28,9 @@ from wgconv.ir.regions import whole
 from wgconv.ops.elementwise import Elementwise
 from wgconv.ops.iterator import longest_loop
 from wgconv.ops.lines import launch_lines, scratch_tensor, widened
-from wgconv.ops.movement import Concat, Slice, cropped
-from wgconv.ops.shapes import check_axes, check_choice, half_of, replaced, whole_along
+from wgconv.ops.movement import Reshape, Slice
+from wgconv.ops.pad import Pad
+from wgconv.ops.shapes import check_axes, check_choice, replaced, whole_along
 from wgconv.rounding import ceil_div
 
 # In the order of scan.comp's constants.
@@ -108,15 +111,16 @@ class Cumulative(SingleResultOp):
         return TileRule(self, (lines,), lines)
 
     def split_reduction(self, graph: SplitBuilder, *inputs: Value) -> Value | None:
-        """A plain sum of the second half goes on from the first's last element."""
-        (x,) = inputs
-        if self != Cumulative("sum", self.axis) or x.shape[self.axis] < 2:
+        """A plain sum is that within blocks, each of which goes on from the totals before it."""
+        (x,), axis = inputs, self.axis
+        if self != Cumulative("sum", axis) or (size := x.shape[axis]) < _RUN:
             return None
-        first, second = (
-            graph.add(self, cropped(graph, x, half_of(x.shape, self.axis, half)), float32=True)
-            for half in (0, 1)
-        )
-        end = replaced(whole(first.shape), self.axis, range(first.shape[self.axis])[-1:])
-        total = graph.add(Slice(end), first, float32=True)
-        rest = graph.add(Elementwise.of("add", x.dtype, x.dtype), second, total, float32=True)
-        return graph.add(Concat(self.axis), first, rest)
+        add = partial(graph.add, float32=True)
+        side, none = math.isqrt(size - 1) + 1, (0,) * len(x.shape)
+        square = add(Pad(none, replaced(none, axis, side * side - size), "constant", 0), x)
+        blocks = add(Reshape((*x.shape[:axis], side, side, *x.shape[axis + 1 :])), square)
+        within = add(Cumulative("sum", axis + 1), blocks)
+        totals = add(Slice(replaced(whole(blocks.shape), axis + 1, range(side)[-1:])), within)
+        carries = add(Cumulative("sum", axis, exclusive=True), totals)
+        sums = add(Elementwise.of("add", x.dtype, x.dtype), within, carries)
+        return graph.add(Slice(whole(x.shape)), add(Reshape(square.shape), sums))

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from wgconv.builder import Builder, axis_of
-from wgconv.builder.padded import Padded, Sizes, at_capacity, gather, true_positions
+from wgconv.builder.padded import Padded, Sizes, at_capacity, count_true, gather, true_positions
 from wgconv.builder.unique import Distinct, unique
 from wgconv.execution.steps import Step
 from wgconv.frontends.onnx.nodes import ScopedNode
@@ -63,19 +63,20 @@ def _selection(
 ) -> list[Step]:
     """Find a mask's true positions, and `select` from the source by them.
 
-    These are two steps, so that the second can wait for the count if the mask is large.
+    The later steps can wait for the count, where the mask is too large to pad to its size.
     """
-    found = reader.fresh_name(node.name)
+    counts, total, found = (reader.fresh_name(node.name) for _ in range(3))
     return [
-        node.step([mask], [found], _positions, apply_padded=_positions),
+        node.step([mask], [counts, total], _count, apply_padded=_count),
+        node.step([counts, total], [found], true_positions, apply_padded=true_positions),
         node.step([source, found], node.outputs, select, apply_padded=select),
     ]
 
 
-def _positions(g: Builder, mask: Value | Padded | Sizes) -> Value | Padded | None:
+def _count(g: Builder, mask: Value | Padded | Sizes) -> tuple[Value, Value | Sizes] | None:
     if isinstance(mask, Padded) and mask.axis == 0:
-        return true_positions(g, g.apply("and", mask.valid(g), g.cast(mask.value, BOOL)))
-    return true_positions(g, mask) if isinstance(mask, Value) else None
+        return count_true(g, g.apply("and", mask.valid(g), g.cast(mask.value, BOOL)))
+    return count_true(g, mask) if isinstance(mask, Value) else None
 
 
 def _coordinates(g: Builder, mask: Value | Padded, found: Value | Padded) -> Value | Padded:
