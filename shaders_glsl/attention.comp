@@ -14,6 +14,7 @@ layout(binding = 2) readonly buffer K { stored4 k[]; };
 layout(binding = 3) readonly buffer V { stored4 v[]; };
 
 const int QUERIES = 32, KEYS = 64, SHARERS = 16;
+const ivec4 KEYS_APART = SHARERS * ivec4(0, 1, 2, 3);
 const int STEP = 8;  // vectors of each row that are in shared memory at a time
 const int PITCH = STEP + 1;  // puts neighbouring rows into different banks
 
@@ -47,7 +48,7 @@ void main() {
     int first_quad = int(gl_WorkGroupID.y) % slabs * SHARERS * QUADS + sharer;
     int first_query = int(gl_WorkGroupID.x) * QUERIES;
     int query = first_query + 4 * team;
-    ivec4 own_keys = sharer + SHARERS * ivec4(0, 1, 2, 3);
+    ivec4 own_keys = sharer + KEYS_APART;
     Head head = own_head();
 
     // The components of the first two, and the columns of each matrix, are the four queries.
@@ -77,7 +78,7 @@ void main() {
 
         vec4 higher = highest;
         [[unroll]] for (int i = 0; i < 4; i++) {
-            scores[i] = scores_of(scores[i], head, query + i, first_key + own_keys);
+            scores[i] = scores_of(scores[i], head, query + i, first_key + sharer, KEYS_APART);
             higher[i] = max(higher[i], largest(scores[i]));
         }
         shares[thread] = higher;
@@ -87,7 +88,7 @@ void main() {
         highest = higher;
         total *= decay;
         [[unroll]] for (int i = 0; i < 4; i++) {
-            scores[i] = weights_of(scores[i], highest[i], query + i, first_key + own_keys);
+            scores[i] = exp(scores[i] - highest[i]);
             [[unroll]] for (int j = 0; j < 4; j++) {
                 if (j < QUADS) sums[j][i] *= decay[i];
             }

@@ -40,9 +40,9 @@ struct Head {
 };
 
 Head own_head() {
-    int batch = int(gl_WorkGroupID.z) / p.heads;
-    int head = int(gl_WorkGroupID.z) % p.heads;
-    int group = head / p.heads_per_group;
+    int batch = int(gl_WorkGroupID.z / uint(p.heads));
+    int head = int(gl_WorkGroupID.z) - batch * p.heads;
+    int group = int(uint(head) / uint(p.heads_per_group));
     ivec3 operands = p.operand_origins;
     [[unroll]] for (int slot = 0; slot < 3; slot++) {
         operands[slot] += batch * p.operand_strides[slot].x + head * p.operand_strides[slot].y;
@@ -60,24 +60,19 @@ ivec2 key_range(int split, int last_query) {
     return ivec2(first, min(min(first + p.keys_per_split, p.keys), last_query + p.causal_offset + 1));
 }
 
-bvec4 visible(int query, ivec4 keys) {
-    return lessThan(keys, ivec4(min(p.keys, query + p.causal_offset + 1)));
-}
-
-// The scores of four keys from their products with a query. Hidden keys get LOWEST.
-vec4 scores_of(vec4 products, Head head, int query, ivec4 keys) {
+// The scores of the keys `first_key + offsets`, from their products with a query. Those that it
+// cannot see get minus infinity, and so no weight: the highest score counts as at least LOWEST.
+vec4 scores_of(vec4 products, Head head, int query, int first_key, ivec4 offsets) {
     int row = min(query, p.queries - 1);
-    ivec4 columns = min(keys, p.keys - 1);
+    ivec4 columns = min(first_key + offsets, p.keys - 1);
     ivec4 at[SLOTS];
     [[unroll]] for (int slot = 0; slot < 3; slot++) {
         ivec4 strides = p.operand_strides[slot];
         at[slot] = head.operands[slot] + row * strides.z + columns * strides.w;
     }
-    return mix(vec4(LOWEST), evaluate(products, at), visible(query, keys));
-}
-
-vec4 weights_of(vec4 scores, float highest, int query, ivec4 keys) {
-    return mix(vec4(0), exp(scores - highest), visible(query, keys));
+    int visible = min(p.keys, query + p.causal_offset + 1) - first_key;
+    vec4 hidden = vec4(uintBitsToFloat(0xff800000u));
+    return mix(hidden, evaluate(products, at), lessThan(offsets, ivec4(visible)));
 }
 
 float largest(vec4 x) {

@@ -115,6 +115,14 @@ def test_invocations_that_share_a_row_agree_on_its_highest_score(matrix_device):
     assert_rounded(actual, reference(*arrays))
 
 
+@pytest.mark.parametrize("depth", [16, pytest.param(72, marks=pytest.mark.slow)])
+def test_the_tiles_for_a_busy_gpu_give_the_definition(matrix_device, depth):
+    arrays = tensors(queries=70, keys=75, depth=depth, width=depth)
+    op = Attention(SCALED, 9)
+    actual = run(matrix_device, op, *arrays, storage=ROW_MAJOR_HALF, compute_units=1)
+    assert_rounded(actual, reference(*arrays, offset=9))
+
+
 def test_wide_values_are_cut_into_slabs(device):
     arrays = tensors(width=300)
     assert_rounded(run(device, Attention(SCALED), *arrays), reference(*arrays))

@@ -31,6 +31,8 @@ MAX_OPERANDS = 3
 """Masks and biases that the scores may read."""
 
 _MERGE_THREADS = 128
+_SMALLEST_SUBGROUP = 8
+_BUSY_QUERIES = 128  # for each compute unit
 
 _FEWEST_SPLIT_KEYS = 256
 """Merging splits costs a launch, which fewer keys than this do not repay."""
@@ -120,8 +122,9 @@ class Attention(SingleResultOp):
         batch, queries, heads, width = output.shape
         _, groups, keys, depth = inputs[1].shape
         target = emitter.target
-        kernel = _matrix_kernel(target, depth, width) if output.half else None
-        kernel = kernel or _portable_kernel(width)
+        tiles = _matrix_tiles(target, batch * heads * queries, depth) if output.half else ()
+        kernels = (_matrix_kernel(target, *tile, depth, width) for tile in tiles)
+        kernel = next(filter(None, kernels), None) or _portable_kernel(width)
         q, k, v = (_in_vectors(emitter, each, kernel.vector) for each in inputs[:3])
         scores = (batch, heads, queries, keys)
         operands = [View.of(each, scores) for each in inputs[3:]]
@@ -205,23 +208,34 @@ def _portable_kernel(width: int) -> _AttentionKernel:
     return _AttentionKernel("attention", 32, 4, slabs, constants={"QUADS": quads})
 
 
-def _matrix_kernel(target: Target, depth: int, width: int) -> _AttentionKernel | None:
+def _matrix_tiles(target: Target, queries: int, depth: int) -> Sequence[tuple[int, int]]:
+    """The strips of queries in a workgroup and the subgroups across each, the likely fastest first.
+
+    More strips share each key that is loaded, and more subgroups across a strip finish it sooner.
+    """
+    if target.open_sizes or queries < _BUSY_QUERIES * target.compute_units:
+        return (2, 2), (4, 1)
+    return ((4, 1),) if depth <= 64 else ((4, 2), (4, 1))
+
+
+def _matrix_kernel(
+    target: Target, strips: int, across: int, depth: int, width: int
+) -> _AttentionKernel | None:
     """None without cooperative matrices, or for heads too large for registers and shared memory."""
     if not (target.matrix_shape and target.subgroup_size and 0 < depth <= 256 and width <= 256):
         return None
     m, n, k = target.matrix_shape
-    sharers, left_over = divmod(target.subgroup_size, m)
-    unit = math.lcm(m, n, k, 8 * sharers)
-    if left_over or n % 8 or k % 8:
+    sharers, left_over = divmod(across * target.subgroup_size, m)
+    if left_over or n % 8 or k % 8 or sharers > _SMALLEST_SUBGROUP:
         return None
-    depth, width = round_up(depth, unit), round_up(width, unit)
-    # Longer blocks of keys take shared memory that lets fewer workgroups run at once.
-    queries, keys = 4 * m, 2 * unit
+    unit = math.lcm(across * n, 4 * sharers)
+    depth, width = round_up(depth, k), round_up(width, unit)
+    queries, keys = strips * m, math.lcm(unit, sharers * max(k, 16))
     vectors = queries * (keys // 4 + 1) + keys * (max(depth, width) // 8 + 1)
     if not target.holds(queries * sharers, 16 * vectors):
         return None
     sizes = {"QUERIES": queries, "KEYS": keys, "SHARERS": sharers, "DEPTH": depth, "WIDTH": width}
-    defines = {"M": m, "N": n, "K": k, **sizes}
+    defines = {"M": m, "N": n, "K": k, "ACROSS": across, **sizes}
     return _AttentionKernel("attention_cooperative", queries, 8, reads_quads=True, defines=defines)
 
 
