@@ -90,11 +90,8 @@ class Executor:
                     self._restart(self._given_budget)
                     raise failure from None
 
-    def repeat(self, x: Tensor) -> Tensor | None:
-        """Run a graph of one input and one output that is compiled for such a tensor, if any is.
-
-        Layers that are called one by one are queued without a wait, so Python is all their cost.
-        """
+    def repeat(self, x: Data) -> Data | None:
+        """Run a graph of one input and one output that is compiled for such data, if any is."""
         with self._lock:
             key = ((x.shape, x.dtype),)
             compiled = self._compiled.get(key)
@@ -102,12 +99,18 @@ class Executor:
                 return None
             schedule = compiled.tile_groups[0].schedule
             (source,), (output,) = schedule.inputs, schedule.outputs
-            if x.dtype != source.dtype:
+            on_device = isinstance(x, Tensor)
+            if x.dtype != source.dtype or (
+                self._half and not on_device and compiled.float32_inputs
+            ):
                 return None
             self._compiled.move_to_end(key)
             try:
+                plan = self._plans.get(schedule, direct=on_device)
+                if not isinstance(x, Tensor):
+                    return plan.commands.exchange([(plan.inputs[0], x)], plan.outputs)[0]
                 result = empty(output.shape, output.dtype, self.device)
-                self._plans.get(schedule, direct=True).commands.run(x, result)
+                plan.commands.run(x, result)
             except OutOfMemoryError:
                 return None
             return result

@@ -116,18 +116,13 @@ class Network:
         Inputs go by position, by name or in one dict. `out` is an array or a tensor to fill, or a
         dict of them. `progress(done, total)` is called before the first tile and after each.
         """
-        if (
-            len(args) == 1
-            and isinstance(args[0], Tensor)
-            and not (named or progress)
-            and out is None
-        ):
-            known = self._executors.get(args[0].device)
-            if known and (result := known.repeat(args[0])) is not None:
-                return result
         if progress is not None and not callable(progress):
             raise TypeError(f"expected a function of (done, total) for progress, got {progress!r}")
-        arguments, wanted = in_order(self.inputs, args, named), by_output(self.outputs, out)
+        arguments = in_order(self.inputs, args, named)
+        plain = len(arguments) == 1 and out is None and progress is None
+        if plain and (result := self._repeat(arguments[0])) is not None:
+            return result
+        wanted = by_output(self.outputs, out)
         targets = {name: as_place(item) for name, item in wanted.items()}
         given = list(map(accept, self.inputs, arguments))
         pairs = zip(self.inputs, arguments, strict=True)
@@ -168,6 +163,20 @@ class Network:
             check.warn()
         results.update(wanted)
         return results if len(results) != 1 else results.popitem()[1]
+
+    def _repeat(self, x: Any) -> Data | None:
+        """The short way for one input like an earlier one: Python is much of a call's cost."""
+        if isinstance(x, Tensor):
+            known = self._executors.get(x.device)
+            return known.repeat(x) if known else None
+        known = self._executors.get(self._chosen_device(())) if type(x) is np.ndarray else None
+        if known is None:
+            return None
+        check = HalfRangeCheck(self.inputs, [x], False) if self._precision == "fp16" else None
+        result = known.repeat(x)
+        if check and result is not None:
+            check.warn()
+        return result
 
     def profile(self, /, *args: Any, **named: Any) -> Profile:
         """Run once, and give the device's time in each layer that is left after fusion."""
