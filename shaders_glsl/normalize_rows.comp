@@ -37,6 +37,7 @@ void main() {
     }
     float factor = inversesqrt(row_sum(1, squares) / p.rows.size + p.epsilon);
 
+    if (row.lanes == 0) return;
     [[unroll]] for (int i = 0; i < QUADS; i++) {
         Offsets at = own_quad(p.rows, row, i);
         if (at.lanes > 0) {

@@ -14,6 +14,7 @@
 #ifndef SHARERS
 #define SHARERS 32  // a power of two
 #define QUADS 2
+#define FULL 0  // whether a row fills them all, so that no load has to wait behind a branch
 #endif
 
 struct Rows {
@@ -79,10 +80,12 @@ Offsets own_row(Rows rows) {
 }
 
 // This invocation's vector number `i` of a row. Past the row's end it has no lanes.
+// The kernel must store nothing for a row without lanes.
 Offsets own_quad(Rows rows, Offsets row, int i) {
     int first = 4 * (int(local_index() % SHARERS) + i * SHARERS);
     ivec4 lanes = min(first + ivec4(0, 1, 2, 3), rows.size - 1);
     return Offsets(
         row.result + lanes * rows.lane_strides.x, row.source + lanes * rows.lane_strides.y,
-        row.other + lanes * rows.lane_strides.z, ivec4(0), row.lanes - first);
+        row.other + lanes * rows.lane_strides.z, ivec4(0),
+        FULL == 1 ? 4 : row.lanes - first);
 }

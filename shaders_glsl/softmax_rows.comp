@@ -37,6 +37,7 @@ void main() {
     float term = 1 / (sum < 1 ? 1 : sum);
     if (LOGARITHM) term = log_one_plus(vec4(max(row_sum(2, counts) - 1, 0) + sum)).x;
 
+    if (row.lanes == 0) return;
     [[unroll]] for (int i = 0; i < QUADS; i++) {
         Offsets at = own_quad(p.rows, row, i);
         if (at.lanes > 0) store_result(at, LOGARITHM ? x[i] - term : x[i] * term);

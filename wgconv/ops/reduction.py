@@ -154,6 +154,7 @@ class Reduction:
                 **defines,
                 "SHARERS": sharers,
                 "QUADS": ceil_div(quads, sharers),
+                "FULL": int(lane.size % (4 * sharers) == 0),
                 "SUBGROUPS": int("subgroups" in emitter.target.features),
             },
             flops=2 * self.elements,
