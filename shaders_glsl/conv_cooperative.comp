@@ -3,6 +3,9 @@
 //
 // `weights` is [block][panel][column][pack], where a panel is PANEL packs of the depth, so that a
 // workgroup reads whole cache lines whatever its step is.
+//
+// With several TAPS, the sizes are those of a window one tap wide, which the tile slides along x.
+// Each line of positions then ends in some that have no output, and read the padding.
 #version 450
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
@@ -51,6 +54,11 @@ uint weight_pack(uint k) {
     return k / PARTS / PANEL * p.weight_row + k / PARTS % PANEL;
 }
 
+// The same for this invocation's next packs in the first tap, and in its own block.
+uint own_weight_row() {
+    return block * p.weight_block + weight_pack(depth + cursors[0].y * (TAPS - 1) * p.block_in4);
+}
+
 loaded load_part(uint i, uint part) {
     uvec3 element = windows[i] + displacement(cursors[part]);
     loaded halves = loaded(0);
@@ -75,8 +83,8 @@ uvec4 load_right(uint i) {
 
 void next_step() {
     depth += STEP_DEPTH;
-    weight_row += STEP / 8 / PANEL * p.weight_row;
     [[unroll]] for (uint i = 0; i < PARTS; i++) cursors[i] = advanced(cursors[i], cursor_step);
+    weight_row = TAPS == 1 ? weight_row + STEP / 8 / PANEL * p.weight_row : own_weight_row();
 }
 
 Column own_column() {
@@ -129,12 +137,17 @@ void main() {
     channels = block_channels(block);
     [[unroll]] for (uint i = 0; i < PARTS; i++) cursors[i] = cursor_at(depth + i);
     cursor_step = cursor_at(STEP_DEPTH);
-    [[unroll]] for (uint i = 0; i < LEFT_LOADS; i++)
-        windows[i] = window(gl_WorkGroupID.y * ROWS + own_pack(i, LEFT_PACKS).y, block);
-    weight_row = block * p.weight_block + weight_pack(depth);
+    [[unroll]] for (uint i = 0; i < LEFT_LOADS; i++) {
+        uint line = own_pack(i, LEFT_PACKS).y;
+        uint row = gl_WorkGroupID.y * ROWS + line;
+        windows[i] = window(row, block);
+        if (TAPS > 1 && (line >= LEFT_LINES || row >= p.rows)) windows[i].x = p.size.x;  // padding
+    }
+    weight_row = own_weight_row();
     [[unroll]] for (uint i = 0; i < RIGHT_LOADS; i++) {
-        uint column = gl_WorkGroupID.x * COLUMNS + own_pack(i, RIGHT_PACKS).y;
-        weight_columns[i] = min(column, 4 * p.columns - 1) * PANEL;
+        uvec3 at = own_right_pack(i);
+        uint column = min(gl_WorkGroupID.x * COLUMNS + at.y, 4 * p.columns - 1);
+        weight_columns[i] = column * PANEL + weight_pack(min(at.z, TAPS - 1) * p.block_in4);
     }
     start_fetching();
     stash_column();

@@ -10,6 +10,10 @@
 //
 // A factor is staged as lines of packs, which are eight halves. A line runs along the depth, or
 // across it if that factor is *_ACROSS. The host's half is ops/cooperative/tiles.py.
+//
+// With several TAPS, the result is a sum of that many products: each has a right factor of its own,
+// and the left factor one row further down. So a convolution stages its input once for a whole row
+// of its window.
 
 layout(constant_id = 0) const uint THREADS = 128;
 layout(constant_id = 1) const uint M = 16;  // this and the next two are the adapter's matrix shape
@@ -25,24 +29,26 @@ layout(constant_id = 10) const uint AHEAD = 1;
 layout(constant_id = 11) const uint ROUNDS = 1;  // in which the sums pass through shared memory
 layout(constant_id = 12) const bool LEFT_ACROSS = false;
 layout(constant_id = 13) const bool RIGHT_ACROSS = false;
-// 1 loads matrices a turn before they are multiplied, which takes registers and an even TK.
+// 1 loads matrices a turn before they are multiplied, which takes registers and even TURNS.
 layout(constant_id = 14) const uint LEAD = 0;
+layout(constant_id = 15) const uint TAPS = 1;
 
 layout(local_size_x_id = 0) in;
 
 const uint TM = ROWS / DOWN / M;
 const uint TN = COLUMNS / ACROSS / N;
 const uint TK = STEP / SLICES / K;
+const uint TURNS = TK * TAPS;  // of a step
 
-const uint LEFT_LINES = LEFT_ACROSS ? STEP : ROWS;
+const uint LEFT_LINES = LEFT_ACROSS ? STEP : ROWS + TAPS - 1;
 const uint LEFT_PACKS = (LEFT_ACROSS ? ROWS : STEP) / 8;
 const uint LEFT_LOADS = (LEFT_LINES * LEFT_PACKS + THREADS - 1) / THREADS;
 const uint RIGHT_LINES = RIGHT_ACROSS ? STEP : COLUMNS;
 const uint RIGHT_PACKS = (RIGHT_ACROSS ? COLUMNS : STEP) / 8;
-const uint RIGHT_LOADS = (RIGHT_LINES * RIGHT_PACKS + THREADS - 1) / THREADS;
+const uint RIGHT_LOADS = (TAPS * RIGHT_LINES * RIGHT_PACKS + THREADS - 1) / THREADS;
 // An odd pitch puts the same pack of eight neighbouring lines into different banks.
 const uint LEFT_PITCH = LEFT_PACKS + 1;
-const uint RIGHT_PITCH = RIGHT_PACKS + 1;
+const uint RIGHT_PITCH = TAPS * RIGHT_PACKS + 1;  // the taps lie side by side
 const uint LEFT_SIZE = LEFT_LINES * LEFT_PITCH;
 const uint FACTORS_SIZE = LEFT_SIZE + RIGHT_LINES * RIGHT_PITCH;
 
@@ -75,6 +81,12 @@ uvec2 own_pack(uint i, uint packs) {
     return uvec2(gl_LocalInvocationID.x % packs, line + i * (THREADS / packs));
 }
 
+// The (pack, line, tap) of its load number `i` of the right factors.
+uvec3 own_right_pack(uint i) {
+    uvec2 at = own_pack(i, RIGHT_PACKS);
+    return TAPS == 1 ? uvec3(at, 0) : uvec3(at.x, at.y % RIGHT_LINES, at.y / RIGHT_LINES);
+}
+
 uint own_quad() {
     return gl_LocalInvocationID.x % QUADS;
 }
@@ -105,9 +117,11 @@ void stage(uint slot) {
             tile[at.y * LEFT_PITCH + at.x] = next_left[slot * LEFT_LOADS + i];
     }
     [[unroll]] for (uint i = 0; i < RIGHT_LOADS; i++) {
-        uvec2 at = own_pack(i, RIGHT_PACKS);
-        if ((i + 1) * THREADS <= RIGHT_LINES * RIGHT_PACKS || at.y < RIGHT_LINES)
-            tile[LEFT_SIZE + at.y * RIGHT_PITCH + at.x] = next_right[slot * RIGHT_LOADS + i];
+        uvec3 at = own_right_pack(i);
+        uint place = LEFT_SIZE + at.y * RIGHT_PITCH + at.z * RIGHT_PACKS + at.x;
+        bool all_inside = (i + 1) * THREADS <= TAPS * RIGHT_LINES * RIGHT_PACKS;
+        if (all_inside || (at.y < RIGHT_LINES && at.z < TAPS))
+            tile[place] = next_right[slot * RIGHT_LOADS + i];
     }
     barrier();
     fetch(slot);
@@ -119,18 +133,18 @@ uvec3 own_subgroup() {
     return gl_SubgroupID / uvec3(1, ACROSS, ACROSS * DOWN) % uvec3(ACROSS, DOWN, SLICES);
 }
 
-LeftMatrix left_matrix(uint i, uint k) {
-    uint row = (i * DOWN + own_subgroup().y) * M;
-    uint depth = (own_subgroup().z * TK + k) * K;
+LeftMatrix left_matrix(uint i, uint turn) {
+    uint row = (i * DOWN + own_subgroup().y) * M + turn / TK;
+    uint depth = (own_subgroup().z * TK + turn % TK) * K;
     uint at = LEFT_ACROSS ? depth * LEFT_PITCH + row / 8 : row * LEFT_PITCH + depth / 8;
     LeftMatrix matrix;
     coopMatLoad(matrix, tile, at, LEFT_PITCH, LEFT_ACROSS ? BY_COLUMNS : BY_ROWS);
     return matrix;
 }
 
-RightMatrix right_matrix(uint j, uint k) {
+RightMatrix right_matrix(uint j, uint turn) {
     uint column = (j * ACROSS + own_subgroup().x) * N;
-    uint depth = (own_subgroup().z * TK + k) * K;
+    uint depth = turn / TK * STEP + (own_subgroup().z * TK + turn % TK) * K;
     uint at = RIGHT_ACROSS ? depth * RIGHT_PITCH + column / 8 : column * RIGHT_PITCH + depth / 8;
     RightMatrix matrix;
     coopMatLoad(matrix, tile, LEFT_SIZE + at, RIGHT_PITCH, RIGHT_ACROSS ? BY_ROWS : BY_COLUMNS);
@@ -183,11 +197,12 @@ void multiply_tile(uint steps) {
     // loop for the remainder, and spill registers between the two.
     uint done = 0;
     do {
-        [[unroll]] for (uint turn = 0; turn < AHEAD * TK; turn++) {
+        [[unroll]] for (uint turn = 0; turn < AHEAD * TURNS; turn++) {
             const uint next = turn + LEAD;
-            if (next % TK == 0) stage(next / TK % AHEAD);
-            [[unroll]] for (uint i = 0; i < TM; i++) a[next % 2][i] = left_matrix(i, next % TK);
-            [[unroll]] for (uint j = 0; j < TN; j++) b[next % 2][j] = right_matrix(j, next % TK);
+            const uint in_step = next % TURNS;
+            if (in_step == 0) stage(next / TURNS % AHEAD);
+            [[unroll]] for (uint i = 0; i < TM; i++) a[next % 2][i] = left_matrix(i, in_step);
+            [[unroll]] for (uint j = 0; j < TN; j++) b[next % 2][j] = right_matrix(j, in_step);
             [[unroll]] for (uint i = 0; i < TM * TN; i++)
                 sums[i] = coopMatMulAdd(a[turn % 2][i / TN], b[turn % 2][i % TN], sums[i]);
         }

@@ -19,6 +19,7 @@
 
 layout(constant_id = 20) const bool POINTWISE = false;  // row i of the left matrix is pixel i
 layout(constant_id = 21) const bool PHASED = false;  // a transposed convolution with a stride
+layout(constant_id = 22) const bool CROPPED = false;  // each line's last positions have no output
 layout(constant_id = 23) const uint LANES = 4;  // of an input vec4, those that can hold data
 layout(constant_id = 24) const bool PADDED = true;  // the output's last vec4 is not full
 // Whether `weights` has zeros that are no part of the filters: between groups, or between taps.
@@ -156,7 +157,7 @@ vec4 checksum = vec4(0);  // of this invocation's sums, for conv_recompute.glsl
 struct Output {
     vec4 value;
     uint index;
-    bool wanted;  // A transposed convolution crops some.
+    bool wanted;  // not cropped
 };
 
 // What a finished sum becomes, in a column that is wanted. Rows past the end repeat the last.
@@ -176,6 +177,11 @@ Output output_of(uint row, Column column, vec4 sum) {
         uvec2 xy = at.xy * p.phases + column.phase - p.crop;
         wanted = all(lessThan(xy, p.out_size));
         pixel = wanted ? (at.z * p.out_size.y + xy.y) * p.out_size.x + xy.x : 0;
+    } else if (CROPPED) {
+        uint line = row / p.positions.x;
+        uint x = row - line * p.positions.x;
+        wanted = x < p.out_size.x;
+        pixel = wanted ? line * p.out_size.x + x : 0;
     }
     uint index = pixel * p.out4 + column.first;
     vec4 value = epilogue(fma(sum, column.scale, column.bias), column.first, index);
@@ -188,7 +194,7 @@ void store(Output one) {
 #if PARTIAL
     result[one.index] = one.value;
 #else
-    if (!PHASED || one.wanted) result[one.index] = stored4(one.value);
+    if (!(PHASED || CROPPED) || one.wanted) result[one.index] = stored4(one.value);
 #endif
 }
 

@@ -66,9 +66,9 @@ struct Head {
 }
 
 fn own_head(gl_WorkGroupID: vec3<u32>) -> Head {
-    let batch = i32(gl_WorkGroupID.z) / p.heads;
-    let head = mod_i32(i32(gl_WorkGroupID.z), p.heads);
-    let group = head / p.heads_per_group;
+    let batch = i32(gl_WorkGroupID.z / u32(p.heads));
+    let head = i32(gl_WorkGroupID.z) - batch * p.heads;
+    let group = i32(u32(head) / u32(p.heads_per_group));
     var operands = p.operand_origins;
     operands[0] += batch * p.operand_strides[0].x + head * p.operand_strides[0].y;
     operands[1] += batch * p.operand_strides[1].x + head * p.operand_strides[1].y;
@@ -82,14 +82,17 @@ fn key_range(split: i32, last_query: i32) -> vec2<i32> {
     return vec2<i32>(first, min(min(first + p.keys_per_split, p.keys), last_query + p.causal_offset + 1));
 }
 
-fn visible(query: i32, keys: vec4<i32>) -> vec4<bool> {
-    return keys < vec4<i32>(min(p.keys, query + p.causal_offset + 1));
-}
-
-// The scores of four keys from their products with a query. Hidden keys get LOWEST.
-fn scores_of(products: vec4<f32>, head: Head, query: i32, keys: vec4<i32>) -> vec4<f32> {
+// The scores of the keys `first_key + offsets`, from their products with a query. Those that it
+// cannot see get minus infinity, and so no weight: the highest score counts as at least LOWEST.
+fn scores_of(
+    products: vec4<f32>,
+    head: Head,
+    query: i32,
+    first_key: i32,
+    offsets: vec4<i32>,
+) -> vec4<f32> {
     let row = min(query, p.queries - 1);
-    let columns = min(keys, vec4<i32>(p.keys - 1));
+    let columns = min(first_key + offsets, vec4<i32>(p.keys - 1));
     var at: array<vec4<i32>, 3>;
     {
         let strides = p.operand_strides[0];
@@ -103,11 +106,9 @@ fn scores_of(products: vec4<f32>, head: Head, query: i32, keys: vec4<i32>) -> ve
         let strides = p.operand_strides[2];
         at[2] = head.operands[2] + row * strides.z + columns * strides.w;
     }
-    return select(vec4<f32>(LOWEST), evaluate(products, at), visible(query, keys));
-}
-
-fn weights_of(scores: vec4<f32>, highest: f32, query: i32, keys: vec4<i32>) -> vec4<f32> {
-    return select(vec4<f32>(0.0), exp(scores - highest), visible(query, keys));
+    let visible = min(p.keys, query + p.causal_offset + 1) - first_key;
+    let hidden = vec4<f32>(float_from_bits(0xff800000u));
+    return select(hidden, evaluate(products, at), offsets < vec4<i32>(visible));
 }
 
 fn largest(x: vec4<f32>) -> f32 {
@@ -140,6 +141,7 @@ fn store_sum(
 const QUERIES = 32i;
 const KEYS = 64i;
 const SHARERS = 16i;
+const KEYS_APART = vec4<i32>(0, 16, 32, 48);
 const STEP = 8i; // vectors of each row that are in shared memory at a time
 const PITCH = STEP + 1; // puts neighbouring rows into different banks
 
@@ -191,7 +193,7 @@ fn main(
     let first_quad = mod_i32(i32(gl_WorkGroupID.y), slabs) * SHARERS * QUADS + sharer;
     let first_query = i32(gl_WorkGroupID.x) * QUERIES;
     let query = first_query + 4 * team;
-    let own_keys = sharer + vec4<i32>(0, 16, 32, 48);
+    let own_keys = sharer + KEYS_APART;
     let head = own_head(gl_WorkGroupID);
 
     // The components of the first two, and the columns of each matrix, are the four queries.
@@ -250,13 +252,13 @@ fn main(
         }
 
         var higher = highest;
-        scores[0] = scores_of(scores[0], head, query, first_key + own_keys);
+        scores[0] = scores_of(scores[0], head, query, first_key + sharer, KEYS_APART);
         higher[0] = max(higher[0], largest(scores[0]));
-        scores[1] = scores_of(scores[1], head, query + 1, first_key + own_keys);
+        scores[1] = scores_of(scores[1], head, query + 1, first_key + sharer, KEYS_APART);
         higher[1] = max(higher[1], largest(scores[1]));
-        scores[2] = scores_of(scores[2], head, query + 2, first_key + own_keys);
+        scores[2] = scores_of(scores[2], head, query + 2, first_key + sharer, KEYS_APART);
         higher[2] = max(higher[2], largest(scores[2]));
-        scores[3] = scores_of(scores[3], head, query + 3, first_key + own_keys);
+        scores[3] = scores_of(scores[3], head, query + 3, first_key + sharer, KEYS_APART);
         higher[3] = max(higher[3], largest(scores[3]));
         shares[thread] = higher;
         workgroupBarrier();
@@ -266,7 +268,7 @@ fn main(
         let decay = exp(highest - higher);
         highest = higher;
         total *= decay;
-        scores[0] = weights_of(scores[0], highest[0], query, first_key + own_keys);
+        scores[0] = exp(scores[0] - highest[0]);
         if 0 < QUADS {
             sums[0][0] *= decay[0];
         }
@@ -279,7 +281,7 @@ fn main(
         if 3 < QUADS {
             sums[3][0] *= decay[0];
         }
-        scores[1] = weights_of(scores[1], highest[1], query + 1, first_key + own_keys);
+        scores[1] = exp(scores[1] - highest[1]);
         if 0 < QUADS {
             sums[0][1] *= decay[1];
         }
@@ -292,7 +294,7 @@ fn main(
         if 3 < QUADS {
             sums[3][1] *= decay[1];
         }
-        scores[2] = weights_of(scores[2], highest[2], query + 2, first_key + own_keys);
+        scores[2] = exp(scores[2] - highest[2]);
         if 0 < QUADS {
             sums[0][2] *= decay[2];
         }
@@ -305,7 +307,7 @@ fn main(
         if 3 < QUADS {
             sums[3][2] *= decay[2];
         }
-        scores[3] = weights_of(scores[3], highest[3], query + 3, first_key + own_keys);
+        scores[3] = exp(scores[3] - highest[3]);
         if 0 < QUADS {
             sums[0][3] *= decay[3];
         }
@@ -512,11 +514,15 @@ fn is_nan_f32(x: f32) -> bool {
     return (bitcast<u32>(x) & u32(0x7fffffffu)) > u32(0x7f800000u);
 }
 
-fn mod_i32(x: i32, y: i32) -> i32 {
-    let rest = x - y * (x / y);  // Vulkan leaves % of a negative number open.
-    return select(rest, rest + y, (rest != 0) & ((rest ^ y) < 0));
+fn float_from_bits(bits: u32) -> f32 {
+    return bitcast<f32>(bits);
 }
 
 fn at_run_time_i32(value: i32) -> i32 {
     return value;
+}
+
+fn mod_i32(x: i32, y: i32) -> i32 {
+    let rest = x - y * (x / y);  // Vulkan leaves % of a negative number open.
+    return select(rest, rest + y, (rest != 0) & ((rest ^ y) < 0));
 }

@@ -1,9 +1,10 @@
 // Generated from shaders_glsl/attention_cooperative.comp by `make regenerate`.
 
 // Attention on cooperative matrices, as attention_common.glsl describes: float16 factors and
-// float32 sums. A workgroup takes QUERIES queries and blocks of KEYS keys, and a subgroup multiplies
-// a strip of M queries. A matrix's elements can be reached only in memory, so both products pass
-// through `rows`, where SHARERS invocations divide each query's row.
+// float32 sums. A workgroup takes QUERIES queries and blocks of KEYS keys. Each strip of M queries
+// has ACROSS subgroups, which divide the columns of both products. A matrix's elements can be
+// reached only in memory, so the products pass through `rows`, where SHARERS invocations divide
+// each query's row.
 
 enable f16;
 enable chromium_disable_uniformity_analysis;
@@ -73,9 +74,9 @@ struct Head {
 }
 
 fn own_head(gl_WorkGroupID: vec3<u32>) -> Head {
-    let batch = i32(gl_WorkGroupID.z) / p.heads;
-    let head = mod_i32(i32(gl_WorkGroupID.z), p.heads);
-    let group = head / p.heads_per_group;
+    let batch = i32(gl_WorkGroupID.z / u32(p.heads));
+    let head = i32(gl_WorkGroupID.z) - batch * p.heads;
+    let group = i32(u32(head) / u32(p.heads_per_group));
     var operands = p.operand_origins;
     operands[0] += batch * p.operand_strides[0].x + head * p.operand_strides[0].y;
     operands[1] += batch * p.operand_strides[1].x + head * p.operand_strides[1].y;
@@ -89,14 +90,17 @@ fn key_range(split: i32, last_query: i32) -> vec2<i32> {
     return vec2<i32>(first, min(min(first + p.keys_per_split, p.keys), last_query + p.causal_offset + 1));
 }
 
-fn visible(query: i32, keys: vec4<i32>) -> vec4<bool> {
-    return keys < vec4<i32>(min(p.keys, query + p.causal_offset + 1));
-}
-
-// The scores of four keys from their products with a query. Hidden keys get LOWEST.
-fn scores_of(products: vec4<f32>, head: Head, query: i32, keys: vec4<i32>) -> vec4<f32> {
+// The scores of the keys `first_key + offsets`, from their products with a query. Those that it
+// cannot see get minus infinity, and so no weight: the highest score counts as at least LOWEST.
+fn scores_of(
+    products: vec4<f32>,
+    head: Head,
+    query: i32,
+    first_key: i32,
+    offsets: vec4<i32>,
+) -> vec4<f32> {
     let row = min(query, p.queries - 1);
-    let columns = min(keys, vec4<i32>(p.keys - 1));
+    let columns = min(first_key + offsets, vec4<i32>(p.keys - 1));
     var at: array<vec4<i32>, 3>;
     {
         let strides = p.operand_strides[0];
@@ -110,11 +114,9 @@ fn scores_of(products: vec4<f32>, head: Head, query: i32, keys: vec4<i32>) -> ve
         let strides = p.operand_strides[2];
         at[2] = head.operands[2] + row * strides.z + columns * strides.w;
     }
-    return select(vec4<f32>(LOWEST), evaluate(products, at), visible(query, keys));
-}
-
-fn weights_of(scores: vec4<f32>, highest: f32, query: i32, keys: vec4<i32>) -> vec4<f32> {
-    return select(vec4<f32>(0.0), exp(scores - highest), visible(query, keys));
+    let visible = min(p.keys, query + p.causal_offset + 1) - first_key;
+    let hidden = vec4<f32>(float_from_bits(0xff800000u));
+    return select(hidden, evaluate(products, at), offsets < vec4<i32>(visible));
 }
 
 fn largest(x: vec4<f32>) -> f32 {
@@ -138,7 +140,7 @@ fn store_sum(
     store_result(load_result_ResultSizes(0u), row, quad, sum, total);
 }
 
-const THREADS = 128i;
+const THREADS = 128u;
 
 // Eight halves at a time: an octet.
 @group(0) @binding(1) var<storage, read> q: array<vec4<u32>>;
@@ -146,301 +148,372 @@ const THREADS = 128i;
 @group(0) @binding(3) var<storage, read> v: array<vec4<u32>>;
 
 // One more than a row holds puts neighbouring rows into different banks.
-const ROW_PITCH = 9i;
-const TILE_PITCH = 9i;
+const OCTETS = 8u;
+const ROW_PITCH = 17u;
+const TILE_PITCH = OCTETS + 1u;
 
 // Shared memory limits how many workgroups run at once, so each array has several uses in turn.
-var<workgroup> rows: array<vec4<u32>, 64 * ROW_PITCH>; // for each query: itself, its scores, weights and sums
-var<workgroup> tile: array<vec4<u32>, 32 * TILE_PITCH>; // a block's keys, then its values
+var<workgroup> rows: array<vec4<u32>, 32u * ROW_PITCH>; // for each query: itself, its scores, weights and sums
+var<workgroup> tile: array<vec4<u32>, 64u * TILE_PITCH>; // a block's keys, then its values
+
+const BY_ROWS = 0i;
+const BY_COLUMNS = 1i;
 
 // The octets that each invocation copies of a block, and the quads that it has of a row.
-const OCTETS = TILE_PITCH - 1;
-const LOADS = (32 * OCTETS + THREADS - 1) / THREADS;
-const SCORE_QUADS = 4i;
-const SUM_QUADS = 8i;
+const LOADS = (64u * OCTETS + THREADS - 1u) / THREADS;
+const SCORE_QUADS = 4u;
+const SUM_QUADS = 4u;
+// The matrices that each subgroup has of the scores, and of the sums.
+const TN = 2u;
+const SUM_MATRICES = 2u;
 
-var<private> thread: i32;
-var<private> fetched: array<vec4<u32>, 2>;
+var<private> thread: u32;
+var<private> strip: u32; // where this subgroup's rows begin in `rows`
+var<private> first_column: u32; // of its first matrix
+var<private> next_keys: array<vec4<u32>, 4>;
+var<private> next_values: array<vec4<u32>, 4>;
 
 // The (key, octet) of a block that is this invocation's copy number `i`.
-fn copied(i: i32) -> vec2<i32> {
+fn copied(i: u32) -> vec2<u32> {
     let index = thread + i * THREADS;
-    return vec2<i32>(index / OCTETS, mod_i32(index, OCTETS));
+    return vec2<u32>(index / OCTETS, index % OCTETS);
 }
 
-fn fetch_keys(head: Head, first_key: i32, end: i32) {
+fn fetch(head: Head, first_key: i32, end: i32) {
     {
-        let at = copied(0) + vec2<i32>(first_key, 0);
-        let inside = at.x < end && at.y < p.depth;
-        if inside {
-            fetched[0] = k[head.k + at.x * p.k_strides.w + at.y];
-        } else {
-            fetched[0] = vec4<u32>(0u);
+        let at = vec2<i32>(copied(0u)) + vec2<i32>(first_key, 0);
+        next_values[0u] = vec4<u32>(0u);
+        next_keys[0u] = vec4<u32>(0u);
+        if at.x < end && at.y < p.depth {
+            next_keys[0u] = k[head.k + at.x * p.k_strides.w + at.y];
+        }
+        if at.x < end && at.y < p.width {
+            next_values[0u] = v[head.v + at.x * p.v_strides.w + at.y];
         }
     }
     {
-        let at = copied(1) + vec2<i32>(first_key, 0);
-        let inside = at.x < end && at.y < p.depth;
-        if inside {
-            fetched[1] = k[head.k + at.x * p.k_strides.w + at.y];
-        } else {
-            fetched[1] = vec4<u32>(0u);
+        let at = vec2<i32>(copied(1u)) + vec2<i32>(first_key, 0);
+        next_values[1u] = vec4<u32>(0u);
+        next_keys[1u] = vec4<u32>(0u);
+        if at.x < end && at.y < p.depth {
+            next_keys[1u] = k[head.k + at.x * p.k_strides.w + at.y];
         }
-    }
-}
-
-fn fetch_values(head: Head, first_key: i32, end: i32) {
-    {
-        let at = copied(0) + vec2<i32>(first_key, 0);
-        let inside = at.x < end && at.y < p.width;
-        if inside {
-            fetched[0] = v[head.v + at.x * p.v_strides.w + at.y];
-        } else {
-            fetched[0] = vec4<u32>(0u);
+        if at.x < end && at.y < p.width {
+            next_values[1u] = v[head.v + at.x * p.v_strides.w + at.y];
         }
     }
     {
-        let at = copied(1) + vec2<i32>(first_key, 0);
-        let inside = at.x < end && at.y < p.width;
-        if inside {
-            fetched[1] = v[head.v + at.x * p.v_strides.w + at.y];
-        } else {
-            fetched[1] = vec4<u32>(0u);
+        let at = vec2<i32>(copied(2u)) + vec2<i32>(first_key, 0);
+        next_values[2u] = vec4<u32>(0u);
+        next_keys[2u] = vec4<u32>(0u);
+        if at.x < end && at.y < p.depth {
+            next_keys[2u] = k[head.k + at.x * p.k_strides.w + at.y];
         }
-    }
-}
-
-fn stage_fetched() {
-    {
-        let at = copied(0);
-        if at.x < 32 {
-            tile[at.x * TILE_PITCH + at.y] = fetched[0];
+        if at.x < end && at.y < p.width {
+            next_values[2u] = v[head.v + at.x * p.v_strides.w + at.y];
         }
     }
     {
-        let at = copied(1);
-        if at.x < 32 {
-            tile[at.x * TILE_PITCH + at.y] = fetched[1];
+        let at = vec2<i32>(copied(3u)) + vec2<i32>(first_key, 0);
+        next_values[3u] = vec4<u32>(0u);
+        next_keys[3u] = vec4<u32>(0u);
+        if at.x < end && at.y < p.depth {
+            next_keys[3u] = k[head.k + at.x * p.k_strides.w + at.y];
+        }
+        if at.x < end && at.y < p.width {
+            next_values[3u] = v[head.v + at.x * p.v_strides.w + at.y];
         }
     }
 }
 
-// Which quad of its row is this invocation's number `i`. They come in pairs, which make octets.
-fn own_quad(i: i32) -> i32 {
-    return 2 * (i / 2 * 2 + mod_i32(thread, 2)) + mod_i32(i, 2);
+fn stage(octets: array<vec4<u32>, 4>) {
+    {
+        let at = copied(0u);
+        tile[at.x * TILE_PITCH + at.y] = octets[0u];
+    }
+    {
+        let at = copied(1u);
+        tile[at.x * TILE_PITCH + at.y] = octets[1u];
+    }
+    {
+        let at = copied(2u);
+        tile[at.x * TILE_PITCH + at.y] = octets[2u];
+    }
+    {
+        let at = copied(3u);
+        tile[at.x * TILE_PITCH + at.y] = octets[3u];
+    }
+}
+
+// A row's sharers are in one subgroup, as far apart as can be, so that neighbours use other banks.
+fn rows_of_subgroup(gl_SubgroupSize: u32) -> u32 {
+    return gl_SubgroupSize / 4u;
+}
+
+fn own_row(gl_SubgroupSize: u32, gl_SubgroupInvocationID: u32, gl_SubgroupID: u32) -> u32 {
+    return gl_SubgroupID * rows_of_subgroup(gl_SubgroupSize) + gl_SubgroupInvocationID % rows_of_subgroup(gl_SubgroupSize);
+}
+
+// Of its row, an invocation has SCORE_QUADS neighbouring scores, and every SHARERS-th quad of sums.
+fn own_share(gl_SubgroupSize: u32, gl_SubgroupInvocationID: u32) -> u32 {
+    return gl_SubgroupInvocationID / rows_of_subgroup(gl_SubgroupSize);
+}
+
+// `rows` holds 2 * KEYS halves of each query at a time.
+fn load_queries(
+    origin: i32,
+    queries: ptr<function, array<subgroup_matrix_left<f16, 16, 16>, 4>>,
+    gl_SubgroupSize: u32,
+    gl_SubgroupInvocationID: u32,
+    gl_SubgroupID: u32,
+) {
+    for (var first = 0u; first < 64u; first += 128u) {
+        for (var i = 0u; i < SCORE_QUADS; i++) {
+            let place = own_share(gl_SubgroupSize, gl_SubgroupInvocationID) + i * 4u;
+            let octet = i32(first / 8u + place);
+            if octet < p.depth {
+                rows[own_row(gl_SubgroupSize, gl_SubgroupInvocationID, gl_SubgroupID) * ROW_PITCH + place] = q[origin + octet];
+            } else {
+                rows[own_row(gl_SubgroupSize, gl_SubgroupInvocationID, gl_SubgroupID) * ROW_PITCH + place] = vec4<u32>(0u);
+            }
+        }
+        workgroupBarrier();
+        if 0u >= first && 0u < first + 128u {
+            (*queries)[0u] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&rows, strip + (0u - first) / 8u, ROW_PITCH);
+        }
+        if 16u >= first && 16u < first + 128u {
+            (*queries)[1u] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&rows, strip + (16u - first) / 8u, ROW_PITCH);
+        }
+        if 32u >= first && 32u < first + 128u {
+            (*queries)[2u] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&rows, strip + (32u - first) / 8u, ROW_PITCH);
+        }
+        if 48u >= first && 48u < first + 128u {
+            (*queries)[3u] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&rows, strip + (48u - first) / 8u, ROW_PITCH);
+        }
+        workgroupBarrier();
+    }
+}
+
+fn multiply_by_keys(queries: ptr<function, array<subgroup_matrix_left<f16, 16, 16>, 4>>) {
+    var products: array<subgroup_matrix_result<f32, 16, 16>, 2>;
+    products[0u] = subgroup_matrix_result<f32, 16, 16>(0.0);
+    products[1u] = subgroup_matrix_result<f32, 16, 16>(0.0);
+    {
+        let key = first_column;
+        var keys: subgroup_matrix_right<f16, 16, 16>;
+        keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&tile, key * TILE_PITCH, TILE_PITCH);
+        products[0u] = subgroupMatrixMultiplyAccumulate((*queries)[0u], keys, products[0u]);
+    }
+    {
+        let key = first_column + 32u;
+        var keys: subgroup_matrix_right<f16, 16, 16>;
+        keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&tile, key * TILE_PITCH, TILE_PITCH);
+        products[1u] = subgroupMatrixMultiplyAccumulate((*queries)[0u], keys, products[1u]);
+    }
+    {
+        let key = first_column;
+        var keys: subgroup_matrix_right<f16, 16, 16>;
+        keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&tile, key * TILE_PITCH + 2u, TILE_PITCH);
+        products[0u] = subgroupMatrixMultiplyAccumulate((*queries)[1u], keys, products[0u]);
+    }
+    {
+        let key = first_column + 32u;
+        var keys: subgroup_matrix_right<f16, 16, 16>;
+        keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&tile, key * TILE_PITCH + 2u, TILE_PITCH);
+        products[1u] = subgroupMatrixMultiplyAccumulate((*queries)[1u], keys, products[1u]);
+    }
+    {
+        let key = first_column;
+        var keys: subgroup_matrix_right<f16, 16, 16>;
+        keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&tile, key * TILE_PITCH + 4u, TILE_PITCH);
+        products[0u] = subgroupMatrixMultiplyAccumulate((*queries)[2u], keys, products[0u]);
+    }
+    {
+        let key = first_column + 32u;
+        var keys: subgroup_matrix_right<f16, 16, 16>;
+        keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&tile, key * TILE_PITCH + 4u, TILE_PITCH);
+        products[1u] = subgroupMatrixMultiplyAccumulate((*queries)[2u], keys, products[1u]);
+    }
+    {
+        let key = first_column;
+        var keys: subgroup_matrix_right<f16, 16, 16>;
+        keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&tile, key * TILE_PITCH + 6u, TILE_PITCH);
+        products[0u] = subgroupMatrixMultiplyAccumulate((*queries)[3u], keys, products[0u]);
+    }
+    {
+        let key = first_column + 32u;
+        var keys: subgroup_matrix_right<f16, 16, 16>;
+        keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&tile, key * TILE_PITCH + 6u, TILE_PITCH);
+        products[1u] = subgroupMatrixMultiplyAccumulate((*queries)[3u], keys, products[1u]);
+    }
+    {
+        let key = first_column;
+        subgroupMatrixStore<row_major>(&rows, strip + key / 4u, products[0u], ROW_PITCH);
+    }
+    {
+        let key = first_column + 32u;
+        subgroupMatrixStore<row_major>(&rows, strip + key / 4u, products[1u], ROW_PITCH);
+    }
+}
+
+fn multiply_by_values() -> array<subgroup_matrix_result<f32, 16, 16>, 2> {
+    var products: array<subgroup_matrix_result<f32, 16, 16>, 2>;
+    products[0u] = subgroup_matrix_result<f32, 16, 16>(0.0);
+    products[1u] = subgroup_matrix_result<f32, 16, 16>(0.0);
+    for (var key = 0u; key < 64u; key += 16u) {
+        let sharer = key / 4u / SCORE_QUADS;
+        let octet = sharer * SCORE_QUADS + key / 8u % (SCORE_QUADS / 2u);
+        var weights: subgroup_matrix_left<f16, 16, 16>;
+        weights = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&rows, strip + octet, ROW_PITCH);
+        {
+            let column = first_column;
+            var values: subgroup_matrix_right<f16, 16, 16>;
+            values = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, row_major>(&tile, key * TILE_PITCH + column / 8u, TILE_PITCH);
+            products[0u] = subgroupMatrixMultiplyAccumulate(weights, values, products[0u]);
+        }
+        {
+            let column = first_column + 32u;
+            var values: subgroup_matrix_right<f16, 16, 16>;
+            values = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, row_major>(&tile, key * TILE_PITCH + column / 8u, TILE_PITCH);
+            products[1u] = subgroupMatrixMultiplyAccumulate(weights, values, products[1u]);
+        }
+    }
+    return products;
 }
 
 fn as_halves(x: vec4<f32>) -> vec2<u32> {
     return vec2<u32>(pack2x16float(x.xy), pack2x16float(x.zw));
 }
 
-@compute @workgroup_size(u32(THREADS))
+@compute @workgroup_size(THREADS)
 fn main(
     @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
     @builtin(subgroup_size) gl_SubgroupSize: u32,
     @builtin(subgroup_invocation_id) gl_SubgroupInvocationID: u32,
     @builtin(subgroup_id) gl_SubgroupID: u32,
 ) {
-    // Numbered by subgroup, so that a row's sharers are in one. If the driver has chosen smaller
-    // subgroups than the host expects, the further ones repeat a strip.
-    thread = i32(gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID);
-    let strip = i32(gl_SubgroupID) % 4 * 16 * ROW_PITCH;
-    let row = thread / 2 * ROW_PITCH;
-    let split = i32(gl_WorkGroupID.y);
-    let first_query = i32(gl_WorkGroupID.x) * 64;
-    let query = first_query + thread / 2;
-    let head = own_head(gl_WorkGroupID);
-    let range = key_range(split, first_query + 64 - 1);
-    fetch_keys(head, range.x, range.y);
-
-    // `rows` holds 2 * KEYS halves of each query at a time.
     var queries: array<subgroup_matrix_left<f16, 16, 16>, 4>;
-    let own_q = head.q + min(query, p.queries - 1) * p.q_strides.w;
-    for (var first = 0i; first < 64; first += 64) {
-        for (var i = 0i; i < SCORE_QUADS; i++) {
-            let octet = first / 8 + own_quad(i);
-            if octet < p.depth {
-                rows[row + own_quad(i)] = q[own_q + octet];
-            } else {
-                rows[row + own_quad(i)] = vec4<u32>(0u);
-            }
-        }
-        workgroupBarrier();
-        if 0 >= first && 0 < first + 64 {
-            queries[0] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&rows, u32(strip + (0 - first) / 8), 9u);
-        }
-        if 16 >= first && 16 < first + 64 {
-            queries[1] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&rows, u32(strip + (16 - first) / 8), 9u);
-        }
-        if 32 >= first && 32 < first + 64 {
-            queries[2] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&rows, u32(strip + (32 - first) / 8), 9u);
-        }
-        if 48 >= first && 48 < first + 64 {
-            queries[3] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&rows, u32(strip + (48 - first) / 8), 9u);
-        }
-        workgroupBarrier();
-    }
+    // If the driver has chosen smaller subgroups than the host expects, the further ones repeat.
+    thread = gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID;
+    strip = gl_SubgroupID / 2u % 2u * 16u * ROW_PITCH;
+    first_column = gl_SubgroupID % 2u * 16u;
+    let own_scores = own_row(gl_SubgroupSize, gl_SubgroupInvocationID, gl_SubgroupID) * ROW_PITCH + own_share(gl_SubgroupSize, gl_SubgroupInvocationID) * SCORE_QUADS;
+    let own_sums = own_row(gl_SubgroupSize, gl_SubgroupInvocationID, gl_SubgroupID) * ROW_PITCH + own_share(gl_SubgroupSize, gl_SubgroupInvocationID);
+    let split = i32(gl_WorkGroupID.y);
+    let first_query = i32(gl_WorkGroupID.x) * 32;
+    let query = first_query + i32(own_row(gl_SubgroupSize, gl_SubgroupInvocationID, gl_SubgroupID));
+    let head = own_head(gl_WorkGroupID);
+    let range = key_range(split, first_query + 32 - 1);
+    fetch(head, range.x, range.y);
+    load_queries(head.q + min(query, p.queries - 1) * p.q_strides.w, &queries, gl_SubgroupSize, gl_SubgroupInvocationID, gl_SubgroupID);
 
     var highest = LOWEST;
     var total = 0.0f;
-    var sums: array<vec4<f32>, 8>;
-    sums[0] = vec4<f32>(0.0);
-    sums[1] = vec4<f32>(0.0);
-    sums[2] = vec4<f32>(0.0);
-    sums[3] = vec4<f32>(0.0);
-    sums[4] = vec4<f32>(0.0);
-    sums[5] = vec4<f32>(0.0);
-    sums[6] = vec4<f32>(0.0);
-    sums[7] = vec4<f32>(0.0);
+    var sums: array<vec4<f32>, 4>;
+    sums[0u] = vec4<f32>(0.0);
+    sums[1u] = vec4<f32>(0.0);
+    sums[2u] = vec4<f32>(0.0);
+    sums[3u] = vec4<f32>(0.0);
 
-    for (var first_key = range.x; first_key < range.y; first_key += 32) {
-        stage_fetched();
+    for (var first_key = range.x; first_key < range.y; first_key += 64) {
+        stage(next_keys);
+        let values = next_values;
         workgroupBarrier();
-        fetch_values(head, first_key, range.y);
-        for (var key = 0i; key < 32; key += 16) {
-            var product = subgroup_matrix_result<f32, 16, 16>(0.0);
-            {
-                var keys: subgroup_matrix_right<f16, 16, 16>;
-                keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&tile, u32(key * TILE_PITCH), 9u);
-                product = subgroupMatrixMultiplyAccumulate(queries[0], keys, product);
-            }
-            {
-                var keys: subgroup_matrix_right<f16, 16, 16>;
-                keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&tile, u32(key * TILE_PITCH + 2), 9u);
-                product = subgroupMatrixMultiplyAccumulate(queries[1], keys, product);
-            }
-            {
-                var keys: subgroup_matrix_right<f16, 16, 16>;
-                keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&tile, u32(key * TILE_PITCH + 4), 9u);
-                product = subgroupMatrixMultiplyAccumulate(queries[2], keys, product);
-            }
-            {
-                var keys: subgroup_matrix_right<f16, 16, 16>;
-                keys = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&tile, u32(key * TILE_PITCH + 6), 9u);
-                product = subgroupMatrixMultiplyAccumulate(queries[3], keys, product);
-            }
-            subgroupMatrixStore<row_major>(&rows, u32(strip + key / 4), product, u32(ROW_PITCH));
+        if first_key + 64 < range.y {
+            fetch(head, first_key + 64, range.y);
         }
+        multiply_by_keys(&queries);
         workgroupBarrier();
 
+        stage(values);
         var scores: array<vec4<f32>, 4>;
         var higher = highest;
+        let own_key = first_key + i32(4u * SCORE_QUADS * own_share(gl_SubgroupSize, gl_SubgroupInvocationID));
         {
-            let keys = first_key + 4 * own_quad(0) + vec4<i32>(0, 1, 2, 3);
-            scores[0] = scores_of(bitcast<vec4<f32>>(rows[row + own_quad(0)]), head, query, keys);
+            let products = bitcast<vec4<f32>>(rows[own_scores]);
+            scores[0] = scores_of(products, head, query, own_key, vec4<i32>(0, 1, 2, 3));
             higher = max(higher, largest(scores[0]));
         }
         {
-            let keys = first_key + 4 * own_quad(1) + vec4<i32>(0, 1, 2, 3);
-            scores[1] = scores_of(bitcast<vec4<f32>>(rows[row + own_quad(1)]), head, query, keys);
+            let products = bitcast<vec4<f32>>(rows[own_scores + 1u]);
+            scores[1] = scores_of(products, head, query, own_key, vec4<i32>(4, 5, 6, 7));
             higher = max(higher, largest(scores[1]));
         }
         {
-            let keys = first_key + 4 * own_quad(2) + vec4<i32>(0, 1, 2, 3);
-            scores[2] = scores_of(bitcast<vec4<f32>>(rows[row + own_quad(2)]), head, query, keys);
+            let products = bitcast<vec4<f32>>(rows[own_scores + 2u]);
+            scores[2] = scores_of(products, head, query, own_key, vec4<i32>(8, 9, 10, 11));
             higher = max(higher, largest(scores[2]));
         }
         {
-            let keys = first_key + 4 * own_quad(3) + vec4<i32>(0, 1, 2, 3);
-            scores[3] = scores_of(bitcast<vec4<f32>>(rows[row + own_quad(3)]), head, query, keys);
+            let products = bitcast<vec4<f32>>(rows[own_scores + 3u]);
+            scores[3] = scores_of(products, head, query, own_key, vec4<i32>(12, 13, 14, 15));
             higher = max(higher, largest(scores[3]));
         }
-        for (var other = 1u; other < 2u; other *= 2u) {
-            higher = max(higher, subgroupShuffle(higher, gl_SubgroupInvocationID ^ other));
+        for (var other = 1u; other < 4u; other *= 2u) {
+            higher = max(higher, subgroupShuffle(higher, gl_SubgroupInvocationID ^ (other * rows_of_subgroup(gl_SubgroupSize))));
         }
         let decay = exp(highest - higher);
         highest = higher;
-        total *= decay;
-        workgroupBarrier();
+        // An invocation's weights take the first half of its scores' place, so that none waits.
+        var added = vec4<f32>(0.0);
         {
-            let keys = first_key + 4 * own_quad(0) + vec4<i32>(0, 1, 2, 3);
-            let low = weights_of(scores[0], highest, query, keys);
-            let high = weights_of(scores[1], highest, query, keys + 4);
-            total += dot(low + high, vec4<f32>(1.0));
-            rows[row + own_quad(0) / 2] = vec4<u32>(as_halves(low), as_halves(high));
+            let low = exp(scores[0u] - highest);
+            let high = exp(scores[1u] - highest);
+            added += low + high;
+            rows[own_scores] = vec4<u32>(as_halves(low), as_halves(high));
         }
         {
-            let keys = first_key + 4 * own_quad(2) + vec4<i32>(0, 1, 2, 3);
-            let low = weights_of(scores[2], highest, query, keys);
-            let high = weights_of(scores[3], highest, query, keys + 4);
-            total += dot(low + high, vec4<f32>(1.0));
-            rows[row + own_quad(2) / 2] = vec4<u32>(as_halves(low), as_halves(high));
+            let low = exp(scores[2u] - highest);
+            let high = exp(scores[3u] - highest);
+            added += low + high;
+            rows[own_scores + 1u] = vec4<u32>(as_halves(low), as_halves(high));
         }
-        stage_fetched();
+        total = total * decay + dot(added, vec4<f32>(1.0));
         workgroupBarrier();
-        fetch_keys(head, first_key + 32, range.y);
 
-        var weights: array<subgroup_matrix_left<f16, 16, 16>, 2>;
-        weights[0] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&rows, u32(strip), 9u);
-        weights[1] = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&rows, u32(strip + 2), 9u);
-        // `rows` holds KEYS columns of the sums at a time.
-        for (var first = 0i; first < 64; first += 32) {
+        let products = multiply_by_values();
+        // `rows` holds KEYS columns of the products at a time.
+        for (var turn = 0u; turn * 64u < 64u; turn++) {
             workgroupBarrier();
-            for (var column = 0i; column < 32; column += 16) {
-                if first + column < 64 {
-                    var product = subgroup_matrix_result<f32, 16, 16>(0.0);
-                    {
-                        var values: subgroup_matrix_right<f16, 16, 16>;
-                        let at = (first + column) / 8;
-                        values = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, row_major>(&tile, u32(at), 9u);
-                        product = subgroupMatrixMultiplyAccumulate(weights[0], values, product);
-                    }
-                    {
-                        var values: subgroup_matrix_right<f16, 16, 16>;
-                        let at = 144 + (first + column) / 8;
-                        values = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, row_major>(&tile, u32(at), 9u);
-                        product = subgroupMatrixMultiplyAccumulate(weights[1], values, product);
-                    }
-                    subgroupMatrixStore<row_major>(&rows, u32(strip + column / 4), product, u32(ROW_PITCH));
+            {
+                let column = first_column;
+                if 0u == turn {
+                    subgroupMatrixStore<row_major>(&rows, strip + column / 4u, products[0u], ROW_PITCH);
+                }
+            }
+            {
+                let column = first_column + 32u;
+                if 0u == turn {
+                    subgroupMatrixStore<row_major>(&rows, strip + column / 4u, products[1u], ROW_PITCH);
                 }
             }
             workgroupBarrier();
-            if 0 == first / 32 {
-                let part = bitcast<vec4<f32>>(rows[row + own_quad(0)]);
-                sums[0] = sums[0] * decay + part;
+            if 0u == turn {
+                let part = bitcast<vec4<f32>>(rows[own_sums]);
+                sums[0u] = sums[0u] * decay + part;
             }
-            if 0 == first / 32 {
-                let part = bitcast<vec4<f32>>(rows[row + own_quad(1)]);
-                sums[1] = sums[1] * decay + part;
+            if 0u == turn {
+                let part = bitcast<vec4<f32>>(rows[own_sums + 4u]);
+                sums[1u] = sums[1u] * decay + part;
             }
-            if 0 == first / 32 {
-                let part = bitcast<vec4<f32>>(rows[row + own_quad(2)]);
-                sums[2] = sums[2] * decay + part;
+            if 0u == turn {
+                let part = bitcast<vec4<f32>>(rows[own_sums + 8u]);
+                sums[2u] = sums[2u] * decay + part;
             }
-            if 0 == first / 32 {
-                let part = bitcast<vec4<f32>>(rows[row + own_quad(3)]);
-                sums[3] = sums[3] * decay + part;
-            }
-            if 1 == first / 32 {
-                let part = bitcast<vec4<f32>>(rows[row + own_quad(0)]);
-                sums[4] = sums[4] * decay + part;
-            }
-            if 1 == first / 32 {
-                let part = bitcast<vec4<f32>>(rows[row + own_quad(1)]);
-                sums[5] = sums[5] * decay + part;
-            }
-            if 1 == first / 32 {
-                let part = bitcast<vec4<f32>>(rows[row + own_quad(2)]);
-                sums[6] = sums[6] * decay + part;
-            }
-            if 1 == first / 32 {
-                let part = bitcast<vec4<f32>>(rows[row + own_quad(3)]);
-                sums[7] = sums[7] * decay + part;
+            if 0u == turn {
+                let part = bitcast<vec4<f32>>(rows[own_sums + 12u]);
+                sums[3u] = sums[3u] * decay + part;
             }
         }
     }
 
-    for (var other = 1u; other < 2u; other *= 2u) {
-        total += subgroupShuffle(total, gl_SubgroupInvocationID ^ other);
+    for (var other = 1u; other < 4u; other *= 2u) {
+        total += subgroupShuffle(total, gl_SubgroupInvocationID ^ (other * rows_of_subgroup(gl_SubgroupSize)));
     }
-    store_sum(head, split, query, own_quad(0), sums[0], highest, total);
-    store_sum(head, split, query, own_quad(1), sums[1], highest, total);
-    store_sum(head, split, query, own_quad(2), sums[2], highest, total);
-    store_sum(head, split, query, own_quad(3), sums[3], highest, total);
-    store_sum(head, split, query, own_quad(4), sums[4], highest, total);
-    store_sum(head, split, query, own_quad(5), sums[5], highest, total);
-    store_sum(head, split, query, own_quad(6), sums[6], highest, total);
-    store_sum(head, split, query, own_quad(7), sums[7], highest, total);
+    store_sum(head, split, query, i32(own_share(gl_SubgroupSize, gl_SubgroupInvocationID)), sums[0u], highest, total);
+    store_sum(head, split, query, i32(own_share(gl_SubgroupSize, gl_SubgroupInvocationID) + 4u), sums[1u], highest, total);
+    store_sum(head, split, query, i32(own_share(gl_SubgroupSize, gl_SubgroupInvocationID) + 8u), sums[2u], highest, total);
+    store_sum(head, split, query, i32(own_share(gl_SubgroupSize, gl_SubgroupInvocationID) + 12u), sums[3u], highest, total);
 }
 
 fn load_result_ResultSizes(at: u32) -> ResultSizes {
@@ -451,7 +524,6 @@ fn is_nan_f32(x: f32) -> bool {
     return (bitcast<u32>(x) & u32(0x7fffffffu)) > u32(0x7f800000u);
 }
 
-fn mod_i32(x: i32, y: i32) -> i32 {
-    let rest = x - y * (x / y);  // Vulkan leaves % of a negative number open.
-    return select(rest, rest + y, (rest != 0) & ((rest ^ y) < 0));
+fn float_from_bits(bits: u32) -> f32 {
+    return bitcast<f32>(bits);
 }

@@ -5,6 +5,9 @@
 //
 // `weights` is [block][panel][column][pack], where a panel is PANEL packs of the depth, so that a
 // workgroup reads whole cache lines whatever its step is.
+//
+// With several TAPS, the sizes are those of a window one tap wide, which the tile slides along x.
+// Each line of positions then ends in some that have no output, and read the padding.
 
 enable f16;
 enable chromium_disable_uniformity_analysis;
@@ -42,6 +45,7 @@ fn all_finite(values: vec4<f32>) -> bool {
 
 @id(20) override POINTWISE: bool = false; // row i of the left matrix is pixel i
 @id(21) override PHASED: bool = false; // a transposed convolution with a stride
+@id(22) override CROPPED: bool = false; // each line's last positions have no output
 @id(23) override LANES: u32 = 4u; // of an input vec4, those that can hold data
 @id(24) override PADDED: bool = true; // the output's last vec4 is not full
 // Whether `weights` has zeros that are no part of the filters: between groups, or between taps.
@@ -203,7 +207,7 @@ var<private> checksum: vec4<f32> = vec4<f32>(0.0); // of this invocation's sums,
 struct Output {
     value: vec4<f32>,
     index: u32,
-    wanted: bool, // A transposed convolution crops some.
+    wanted: bool, // not cropped
 }
 
 // What a finished sum becomes, in a column that is wanted. Rows past the end repeat the last.
@@ -221,6 +225,11 @@ fn output_of(row_in: u32, column: Column, sum: vec4<f32>) -> Output {
         let xy = at.xy * p.phases + column.phase - p.crop;
         wanted = all(xy < p.out_size);
         pixel = select(0u, (at.z * p.out_size.y + xy.y) * p.out_size.x + xy.x, wanted);
+    } else if CROPPED {
+        let line = row / p.positions.x;
+        let x = row - line * p.positions.x;
+        wanted = x < p.out_size.x;
+        pixel = select(0u, line * p.out_size.x + x, wanted);
     }
     let index = pixel * p.out4 + column.first;
     var value = epilogue_uint_uint(fma(sum, column.scale, column.bias), column.first, index);
@@ -231,7 +240,7 @@ fn output_of(row_in: u32, column: Column, sum: vec4<f32>) -> Output {
 }
 
 fn store(one: Output) {
-    if !PHASED || one.wanted {
+    if !(PHASED || CROPPED) || one.wanted {
         result[one.index] = vec4<f16>(one.value);
     }
 }
@@ -248,6 +257,10 @@ fn store(one: Output) {
 //
 // A factor is staged as lines of packs, which are eight halves. A line runs along the depth, or
 // across it if that factor is *_ACROSS. The host's half is ops/cooperative/tiles.py.
+//
+// With several TAPS, the result is a sum of that many products: each has a right factor of its own,
+// and the left factor one row further down. So a convolution stages its input once for a whole row
+// of its window.
 
 const THREADS = 128u;
 const M = 16u; // this and the next two are the adapter's matrix shape
@@ -263,22 +276,24 @@ const AHEAD = 1u;
 const ROUNDS = 1u; // in which the sums pass through shared memory
 const LEFT_ACROSS = false;
 const RIGHT_ACROSS = false;
-// 1 loads matrices a turn before they are multiplied, which takes registers and an even TK.
+// 1 loads matrices a turn before they are multiplied, which takes registers and even TURNS.
 @id(14) override LEAD: u32 = 0u;
+const TAPS = 1u;
 
 const TM = ROWS / DOWN / M;
 const TN = COLUMNS / ACROSS / N;
 const TK = STEP / SLICES / K;
+const TURNS = TK * TAPS; // of a step
 
-const LEFT_LINES = ROWS;
+const LEFT_LINES = ROWS + TAPS - 1u;
 const LEFT_PACKS = STEP / 8u;
 const LEFT_LOADS = (LEFT_LINES * LEFT_PACKS + THREADS - 1u) / THREADS;
 const RIGHT_LINES = COLUMNS;
 const RIGHT_PACKS = STEP / 8u;
-const RIGHT_LOADS = (RIGHT_LINES * RIGHT_PACKS + THREADS - 1u) / THREADS;
+const RIGHT_LOADS = (TAPS * RIGHT_LINES * RIGHT_PACKS + THREADS - 1u) / THREADS;
 // An odd pitch puts the same pack of eight neighbouring lines into different banks.
 const LEFT_PITCH = LEFT_PACKS + 1u;
-const RIGHT_PITCH = RIGHT_PACKS + 1u;
+const RIGHT_PITCH = TAPS * RIGHT_PACKS + 1u; // the taps lie side by side
 const LEFT_SIZE = LEFT_LINES * LEFT_PITCH;
 const FACTORS_SIZE = LEFT_SIZE + RIGHT_LINES * RIGHT_PITCH;
 
@@ -304,6 +319,12 @@ fn own_pack(i: u32, packs: u32, gl_LocalInvocationID: vec3<u32>) -> vec2<u32> {
         line = line / 8u * 8u + line % 2u * 4u + line % 8u / 2u;
     }
     return vec2<u32>(gl_LocalInvocationID.x % packs, line + i * (THREADS / packs));
+}
+
+// The (pack, line, tap) of its load number `i` of the right factors.
+fn own_right_pack(i: u32, gl_LocalInvocationID: vec3<u32>) -> vec3<u32> {
+    let at = own_pack(i, RIGHT_PACKS, gl_LocalInvocationID);
+    return vec3<u32>(at, 0u);
 }
 
 fn own_quad(gl_LocalInvocationID: vec3<u32>) -> u32 {
@@ -336,9 +357,11 @@ fn stage(slot: u32, gl_LocalInvocationID: vec3<u32>) {
         }
     }
     for (var i = 0u; i < RIGHT_LOADS; i++) {
-        let at = own_pack(i, RIGHT_PACKS, gl_LocalInvocationID);
-        if (i + 1u) * THREADS <= RIGHT_LINES * RIGHT_PACKS || at.y < RIGHT_LINES {
-            tile[LEFT_SIZE + at.y * RIGHT_PITCH + at.x] = next_right[slot * RIGHT_LOADS + i];
+        let at = own_right_pack(i, gl_LocalInvocationID);
+        let place = LEFT_SIZE + at.y * RIGHT_PITCH + at.z * RIGHT_PACKS + at.x;
+        let all_inside = (i + 1u) * THREADS <= TAPS * RIGHT_LINES * RIGHT_PACKS;
+        if all_inside || (at.y < RIGHT_LINES && at.z < TAPS) {
+            tile[place] = next_right[slot * RIGHT_LOADS + i];
         }
     }
     workgroupBarrier();
@@ -351,18 +374,18 @@ fn own_subgroup(gl_SubgroupID: u32) -> vec3<u32> {
     return gl_SubgroupID / vec3<u32>(1u, ACROSS, ACROSS * DOWN) % vec3<u32>(ACROSS, DOWN, SLICES);
 }
 
-fn left_matrix(i: u32, k: u32, gl_SubgroupID: u32) -> subgroup_matrix_left<f16, 16, 16> {
-    let row = (i * DOWN + own_subgroup(gl_SubgroupID).y) * M;
-    let depth = (own_subgroup(gl_SubgroupID).z * TK + k) * K;
+fn left_matrix(i: u32, turn: u32, gl_SubgroupID: u32) -> subgroup_matrix_left<f16, 16, 16> {
+    let row = (i * DOWN + own_subgroup(gl_SubgroupID).y) * M + turn / TK;
+    let depth = (own_subgroup(gl_SubgroupID).z * TK + turn % TK) * K;
     let at = row * LEFT_PITCH + depth / 8u;
     var matrix: subgroup_matrix_left<f16, 16, 16>;
     matrix = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&tile, at, LEFT_PITCH);
     return matrix;
 }
 
-fn right_matrix(j: u32, k: u32, gl_SubgroupID: u32) -> subgroup_matrix_right<f16, 16, 16> {
+fn right_matrix(j: u32, turn: u32, gl_SubgroupID: u32) -> subgroup_matrix_right<f16, 16, 16> {
     let column = (j * ACROSS + own_subgroup(gl_SubgroupID).x) * N;
-    let depth = (own_subgroup(gl_SubgroupID).z * TK + k) * K;
+    let depth = turn / TK * STEP + (own_subgroup(gl_SubgroupID).z * TK + turn % TK) * K;
     let at = column * RIGHT_PITCH + depth / 8u;
     var matrix: subgroup_matrix_right<f16, 16, 16>;
     matrix = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&tile, LEFT_SIZE + at, RIGHT_PITCH);
@@ -436,20 +459,22 @@ fn multiply_tile(
     loop {
         {
             let next = LEAD;
-            if next % TK == 0u {
-                stage(next / TK % AHEAD, gl_LocalInvocationID);
+            let in_step = next % TURNS;
+            if in_step == 0u {
+                stage(next / TURNS % AHEAD, gl_LocalInvocationID);
             }
-            a[at_run_time_u32(next % 2u)][0u] = left_matrix(0u, next % TK, gl_SubgroupID);
-            b[at_run_time_u32(next % 2u)][0u] = right_matrix(0u, next % TK, gl_SubgroupID);
+            a[at_run_time_u32(next % 2u)][0u] = left_matrix(0u, in_step, gl_SubgroupID);
+            b[at_run_time_u32(next % 2u)][0u] = right_matrix(0u, in_step, gl_SubgroupID);
             sums[0u] = subgroupMatrixMultiplyAccumulate(a[0u][0u], b[0u][0u], sums[0u]);
         }
         {
             let next = 1u + LEAD;
-            if next % TK == 0u {
-                stage(next / TK % AHEAD, gl_LocalInvocationID);
+            let in_step = next % TURNS;
+            if in_step == 0u {
+                stage(next / TURNS % AHEAD, gl_LocalInvocationID);
             }
-            a[at_run_time_u32(next % 2u)][0u] = left_matrix(0u, next % TK, gl_SubgroupID);
-            b[at_run_time_u32(next % 2u)][0u] = right_matrix(0u, next % TK, gl_SubgroupID);
+            a[at_run_time_u32(next % 2u)][0u] = left_matrix(0u, in_step, gl_SubgroupID);
+            b[at_run_time_u32(next % 2u)][0u] = right_matrix(0u, in_step, gl_SubgroupID);
             sums[0u] = subgroupMatrixMultiplyAccumulate(a[1u][0u], b[1u][0u], sums[0u]);
         }
         done = min(done + AHEAD, steps);
@@ -522,6 +547,11 @@ fn weight_pack(k: u32) -> u32 {
     return k / PARTS / PANEL * p.weight_row + k / PARTS % PANEL;
 }
 
+// The same for this invocation's next packs in the first tap, and in its own block.
+fn own_weight_row() -> u32 {
+    return block * p.weight_block + weight_pack(depth + cursors[0].y * (TAPS - 1u) * p.block_in4);
+}
+
 fn load_part(i: u32, part: u32) -> vec4<u32> {
     let element = windows[i] + displacement(cursors[part]);
     var halves = vec4<u32>(0u);
@@ -548,8 +578,8 @@ fn load_right(i: u32) -> vec4<u32> {
 
 fn next_step() {
     depth += STEP_DEPTH;
-    weight_row += STEP / 8u / PANEL * p.weight_row;
     cursors[0u] = advanced(cursors[0u], cursor_step);
+    weight_row = weight_row + STEP / 8u / PANEL * p.weight_row;
 }
 
 fn own_column(gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) -> Column {
@@ -651,11 +681,16 @@ fn main(
     channels = block_channels(block);
     cursors[0u] = cursor_at(depth);
     cursor_step = cursor_at(STEP_DEPTH);
-    windows[0u] = window(gl_WorkGroupID.y * ROWS + own_pack(0u, LEFT_PACKS, gl_LocalInvocationID).y, block);
-    weight_row = block * p.weight_block + weight_pack(depth);
     {
-        let column = gl_WorkGroupID.x * COLUMNS + own_pack(0u, RIGHT_PACKS, gl_LocalInvocationID).y;
-        weight_columns[0u] = min(column, 4u * p.columns - 1u) * PANEL;
+        let line = own_pack(0u, LEFT_PACKS, gl_LocalInvocationID).y;
+        let row = gl_WorkGroupID.y * ROWS + line;
+        windows[0u] = window(row, block);
+    }
+    weight_row = own_weight_row();
+    {
+        let at = own_right_pack(0u, gl_LocalInvocationID);
+        let column = min(gl_WorkGroupID.x * COLUMNS + at.y, 4u * p.columns - 1u);
+        weight_columns[0u] = column * PANEL + weight_pack(min(at.z, 0u) * p.block_in4);
     }
     start_fetching();
     stash_column(gl_LocalInvocationID, gl_WorkGroupID);

@@ -27,6 +27,7 @@ fn clear_padding(value: vec4<f32>, c4: u32, channels: u32) -> vec4<f32> {
 
 @id(20) override POINTWISE: bool = false; // row i of the left matrix is pixel i
 @id(21) override PHASED: bool = false; // a transposed convolution with a stride
+@id(22) override CROPPED: bool = false; // each line's last positions have no output
 @id(23) override LANES: u32 = 4u; // of an input vec4, those that can hold data
 @id(24) override PADDED: bool = true; // the output's last vec4 is not full
 // Whether `weights` has zeros that are no part of the filters: between groups, or between taps.
@@ -132,7 +133,7 @@ var<private> checksum: vec4<f32> = vec4<f32>(0.0); // of this invocation's sums,
 struct Output {
     value: vec4<f32>,
     index: u32,
-    wanted: bool, // A transposed convolution crops some.
+    wanted: bool, // not cropped
 }
 
 // What a finished sum becomes, in a column that is wanted. Rows past the end repeat the last.
@@ -150,6 +151,11 @@ fn output_of(row_in: u32, column: Column, sum: vec4<f32>) -> Output {
         let xy = at.xy * p.phases + column.phase - p.crop;
         wanted = all(xy < p.out_size);
         pixel = select(0u, (at.z * p.out_size.y + xy.y) * p.out_size.x + xy.x, wanted);
+    } else if CROPPED {
+        let line = row / p.positions.x;
+        let x = row - line * p.positions.x;
+        wanted = x < p.out_size.x;
+        pixel = select(0u, line * p.out_size.x + x, wanted);
     }
     let index = pixel * p.out4 + column.first;
     var value = epilogue_uint_uint(fma(sum, column.scale, column.bias), column.first, index);
@@ -160,7 +166,7 @@ fn output_of(row_in: u32, column: Column, sum: vec4<f32>) -> Output {
 }
 
 fn store(one: Output) {
-    if !PHASED || one.wanted {
+    if !(PHASED || CROPPED) || one.wanted {
         result[one.index] = one.value;
     }
 }
@@ -174,19 +180,60 @@ fn finish(row: u32, column: Column, sum: vec4<f32>) {
 
 @group(0) @binding(3) var<storage, read> partial: array<vec4<f32>>;
 
-@compute @workgroup_size(64)
+const AHEAD = 8u; // parts that are loaded before any is used, so that there is one wait for all
+
+@compute @workgroup_size(128)
 fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
     let at = gl_GlobalInvocationID.x;
     let count = p.blocks * p.rows * p.columns;
     if at >= count {
         return;
     }
-    var sum = partial[at];
-    var next = at;
-    for (var k = p.split_depth; k < p.depth; k += p.split_depth) {
-        next += count;
-        sum += partial[next];
-    }
     let line = at / p.columns;
-    finish(line % p.rows, column_at(0u, line / p.rows, at % p.columns), sum);
+    let column = column_at(0u, line / p.rows, at % p.columns);
+    var sum = vec4<f32>(0.0);
+    for (var first = 0u; first * p.split_depth < p.depth; first += AHEAD) {
+        var parts: array<vec4<f32>, 8>;
+        parts[0u] = vec4<f32>(0.0);
+        if first * p.split_depth < p.depth {
+            parts[0u] = partial[at + first * count];
+        }
+        parts[1u] = vec4<f32>(0.0);
+        if (first + 1u) * p.split_depth < p.depth {
+            parts[1u] = partial[at + (first + 1u) * count];
+        }
+        parts[2u] = vec4<f32>(0.0);
+        if (first + 2u) * p.split_depth < p.depth {
+            parts[2u] = partial[at + (first + 2u) * count];
+        }
+        parts[3u] = vec4<f32>(0.0);
+        if (first + 3u) * p.split_depth < p.depth {
+            parts[3u] = partial[at + (first + 3u) * count];
+        }
+        parts[4u] = vec4<f32>(0.0);
+        if (first + 4u) * p.split_depth < p.depth {
+            parts[4u] = partial[at + (first + 4u) * count];
+        }
+        parts[5u] = vec4<f32>(0.0);
+        if (first + 5u) * p.split_depth < p.depth {
+            parts[5u] = partial[at + (first + 5u) * count];
+        }
+        parts[6u] = vec4<f32>(0.0);
+        if (first + 6u) * p.split_depth < p.depth {
+            parts[6u] = partial[at + (first + 6u) * count];
+        }
+        parts[7u] = vec4<f32>(0.0);
+        if (first + 7u) * p.split_depth < p.depth {
+            parts[7u] = partial[at + (first + 7u) * count];
+        }
+        sum += parts[0u];
+        sum += parts[1u];
+        sum += parts[2u];
+        sum += parts[3u];
+        sum += parts[4u];
+        sum += parts[5u];
+        sum += parts[6u];
+        sum += parts[7u];
+    }
+    finish(line % p.rows, column, sum);
 }

@@ -36,6 +36,7 @@ fn all_finite(values: vec4<f32>) -> bool {
 
 @id(20) override POINTWISE: bool = false; // row i of the left matrix is pixel i
 @id(21) override PHASED: bool = false; // a transposed convolution with a stride
+@id(22) override CROPPED: bool = false; // each line's last positions have no output
 @id(23) override LANES: u32 = 4u; // of an input vec4, those that can hold data
 @id(24) override PADDED: bool = true; // the output's last vec4 is not full
 // Whether `weights` has zeros that are no part of the filters: between groups, or between taps.
@@ -197,7 +198,7 @@ var<private> checksum: vec4<f32> = vec4<f32>(0.0); // of this invocation's sums,
 struct Output {
     value: vec4<f32>,
     index: u32,
-    wanted: bool, // A transposed convolution crops some.
+    wanted: bool, // not cropped
 }
 
 // What a finished sum becomes, in a column that is wanted. Rows past the end repeat the last.
@@ -215,6 +216,11 @@ fn output_of(row_in: u32, column: Column, sum: vec4<f32>) -> Output {
         let xy = at.xy * p.phases + column.phase - p.crop;
         wanted = all(xy < p.out_size);
         pixel = select(0u, (at.z * p.out_size.y + xy.y) * p.out_size.x + xy.x, wanted);
+    } else if CROPPED {
+        let line = row / p.positions.x;
+        let x = row - line * p.positions.x;
+        wanted = x < p.out_size.x;
+        pixel = select(0u, line * p.out_size.x + x, wanted);
     }
     let index = pixel * p.out4 + column.first;
     var value = epilogue_uint_uint(fma(sum, column.scale, column.bias), column.first, index);
@@ -225,7 +231,7 @@ fn output_of(row_in: u32, column: Column, sum: vec4<f32>) -> Output {
 }
 
 fn store(one: Output) {
-    if !PHASED || one.wanted {
+    if !(PHASED || CROPPED) || one.wanted {
         result[one.index] = one.value;
     }
 }

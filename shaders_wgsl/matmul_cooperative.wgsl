@@ -22,6 +22,10 @@ diagnostic(off, chromium.subgroup_matrix_uniformity);
 //
 // A factor is staged as lines of packs, which are eight halves. A line runs along the depth, or
 // across it if that factor is *_ACROSS. The host's half is ops/cooperative/tiles.py.
+//
+// With several TAPS, the result is a sum of that many products: each has a right factor of its own,
+// and the left factor one row further down. So a convolution stages its input once for a whole row
+// of its window.
 
 const THREADS = 128u;
 const M = 16u; // this and the next two are the adapter's matrix shape
@@ -37,22 +41,24 @@ const AHEAD = 1u;
 const ROUNDS = 1u; // in which the sums pass through shared memory
 const LEFT_ACROSS = false;
 const RIGHT_ACROSS = false;
-// 1 loads matrices a turn before they are multiplied, which takes registers and an even TK.
+// 1 loads matrices a turn before they are multiplied, which takes registers and even TURNS.
 @id(14) override LEAD: u32 = 0u;
+const TAPS = 1u;
 
 const TM = ROWS / DOWN / M;
 const TN = COLUMNS / ACROSS / N;
 const TK = STEP / SLICES / K;
+const TURNS = TK * TAPS; // of a step
 
-const LEFT_LINES = ROWS;
+const LEFT_LINES = ROWS + TAPS - 1u;
 const LEFT_PACKS = STEP / 8u;
 const LEFT_LOADS = (LEFT_LINES * LEFT_PACKS + THREADS - 1u) / THREADS;
 const RIGHT_LINES = COLUMNS;
 const RIGHT_PACKS = STEP / 8u;
-const RIGHT_LOADS = (RIGHT_LINES * RIGHT_PACKS + THREADS - 1u) / THREADS;
+const RIGHT_LOADS = (TAPS * RIGHT_LINES * RIGHT_PACKS + THREADS - 1u) / THREADS;
 // An odd pitch puts the same pack of eight neighbouring lines into different banks.
 const LEFT_PITCH = LEFT_PACKS + 1u;
-const RIGHT_PITCH = RIGHT_PACKS + 1u;
+const RIGHT_PITCH = TAPS * RIGHT_PACKS + 1u; // the taps lie side by side
 const LEFT_SIZE = LEFT_LINES * LEFT_PITCH;
 const FACTORS_SIZE = LEFT_SIZE + RIGHT_LINES * RIGHT_PITCH;
 
@@ -78,6 +84,12 @@ fn own_pack(i: u32, packs: u32, gl_LocalInvocationID: vec3<u32>) -> vec2<u32> {
         line = line / 8u * 8u + line % 2u * 4u + line % 8u / 2u;
     }
     return vec2<u32>(gl_LocalInvocationID.x % packs, line + i * (THREADS / packs));
+}
+
+// The (pack, line, tap) of its load number `i` of the right factors.
+fn own_right_pack(i: u32, gl_LocalInvocationID: vec3<u32>) -> vec3<u32> {
+    let at = own_pack(i, RIGHT_PACKS, gl_LocalInvocationID);
+    return vec3<u32>(at, 0u);
 }
 
 fn own_quad(gl_LocalInvocationID: vec3<u32>) -> u32 {
@@ -110,9 +122,11 @@ fn stage(slot: u32, gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) 
         }
     }
     for (var i = 0u; i < RIGHT_LOADS; i++) {
-        let at = own_pack(i, RIGHT_PACKS, gl_LocalInvocationID);
-        if (i + 1u) * THREADS <= RIGHT_LINES * RIGHT_PACKS || at.y < RIGHT_LINES {
-            tile[LEFT_SIZE + at.y * RIGHT_PITCH + at.x] = next_right[slot * RIGHT_LOADS + i];
+        let at = own_right_pack(i, gl_LocalInvocationID);
+        let place = LEFT_SIZE + at.y * RIGHT_PITCH + at.z * RIGHT_PACKS + at.x;
+        let all_inside = (i + 1u) * THREADS <= TAPS * RIGHT_LINES * RIGHT_PACKS;
+        if all_inside || (at.y < RIGHT_LINES && at.z < TAPS) {
+            tile[place] = next_right[slot * RIGHT_LOADS + i];
         }
     }
     workgroupBarrier();
@@ -125,18 +139,18 @@ fn own_subgroup(gl_SubgroupID: u32) -> vec3<u32> {
     return gl_SubgroupID / vec3<u32>(1u, ACROSS, ACROSS * DOWN) % vec3<u32>(ACROSS, DOWN, SLICES);
 }
 
-fn left_matrix(i: u32, k: u32, gl_SubgroupID: u32) -> subgroup_matrix_left<f16, 16, 16> {
-    let row = (i * DOWN + own_subgroup(gl_SubgroupID).y) * M;
-    let depth = (own_subgroup(gl_SubgroupID).z * TK + k) * K;
+fn left_matrix(i: u32, turn: u32, gl_SubgroupID: u32) -> subgroup_matrix_left<f16, 16, 16> {
+    let row = (i * DOWN + own_subgroup(gl_SubgroupID).y) * M + turn / TK;
+    let depth = (own_subgroup(gl_SubgroupID).z * TK + turn % TK) * K;
     let at = row * LEFT_PITCH + depth / 8u;
     var matrix: subgroup_matrix_left<f16, 16, 16>;
     matrix = subgroupMatrixLoad<subgroup_matrix_left<f16, 16, 16>, row_major>(&tile, at, LEFT_PITCH);
     return matrix;
 }
 
-fn right_matrix(j: u32, k: u32, gl_SubgroupID: u32) -> subgroup_matrix_right<f16, 16, 16> {
+fn right_matrix(j: u32, turn: u32, gl_SubgroupID: u32) -> subgroup_matrix_right<f16, 16, 16> {
     let column = (j * ACROSS + own_subgroup(gl_SubgroupID).x) * N;
-    let depth = (own_subgroup(gl_SubgroupID).z * TK + k) * K;
+    let depth = turn / TK * STEP + (own_subgroup(gl_SubgroupID).z * TK + turn % TK) * K;
     let at = column * RIGHT_PITCH + depth / 8u;
     var matrix: subgroup_matrix_right<f16, 16, 16>;
     matrix = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, col_major>(&tile, LEFT_SIZE + at, RIGHT_PITCH);
@@ -210,20 +224,22 @@ fn multiply_tile(
     loop {
         {
             let next = LEAD;
-            if next % TK == 0u {
-                stage(next / TK % AHEAD, gl_LocalInvocationID, gl_WorkGroupID);
+            let in_step = next % TURNS;
+            if in_step == 0u {
+                stage(next / TURNS % AHEAD, gl_LocalInvocationID, gl_WorkGroupID);
             }
-            a[at_run_time_u32(next % 2u)][0u] = left_matrix(0u, next % TK, gl_SubgroupID);
-            b[at_run_time_u32(next % 2u)][0u] = right_matrix(0u, next % TK, gl_SubgroupID);
+            a[at_run_time_u32(next % 2u)][0u] = left_matrix(0u, in_step, gl_SubgroupID);
+            b[at_run_time_u32(next % 2u)][0u] = right_matrix(0u, in_step, gl_SubgroupID);
             sums[0u] = subgroupMatrixMultiplyAccumulate(a[0u][0u], b[0u][0u], sums[0u]);
         }
         {
             let next = 1u + LEAD;
-            if next % TK == 0u {
-                stage(next / TK % AHEAD, gl_LocalInvocationID, gl_WorkGroupID);
+            let in_step = next % TURNS;
+            if in_step == 0u {
+                stage(next / TURNS % AHEAD, gl_LocalInvocationID, gl_WorkGroupID);
             }
-            a[at_run_time_u32(next % 2u)][0u] = left_matrix(0u, next % TK, gl_SubgroupID);
-            b[at_run_time_u32(next % 2u)][0u] = right_matrix(0u, next % TK, gl_SubgroupID);
+            a[at_run_time_u32(next % 2u)][0u] = left_matrix(0u, in_step, gl_SubgroupID);
+            b[at_run_time_u32(next % 2u)][0u] = right_matrix(0u, in_step, gl_SubgroupID);
             sums[0u] = subgroupMatrixMultiplyAccumulate(a[1u][0u], b[1u][0u], sums[0u]);
         }
         done = min(done + AHEAD, steps);

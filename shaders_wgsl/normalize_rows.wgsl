@@ -156,6 +156,7 @@ fn own_row(rows: Rows, gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32
 }
 
 // This invocation's vector number `i` of a row. Past the row's end it has no lanes.
+// The kernel must store nothing for a row without lanes.
 fn own_quad(rows: Rows, row: Offsets, i: i32, gl_LocalInvocationID: vec3<u32>) -> Offsets {
     let first = 4 * (i32(local_index(gl_LocalInvocationID) % 32u) + i * 32);
     let lanes = min(first + vec4<i32>(0, 1, 2, 3), vec4<i32>(rows.size - 1));
@@ -220,6 +221,9 @@ fn main(
     let row_sum_result = row_sum(1, squares, gl_LocalInvocationID);
     let factor = inverseSqrt(row_sum_result / f32(p.rows.size) + p.epsilon);
 
+    if row.lanes == 0 {
+        return;
+    }
     {
         let at = own_quad(p.rows, row, 0, gl_LocalInvocationID);
         if at.lanes > 0 {

@@ -29,7 +29,6 @@ from tools.benchmark.workers import Record, run_tasks
 from wgconv.execution import kernels
 from wgconv.ir import FLOAT, HALF, Constant, Layout, Operand, Target
 from wgconv.ops.conv import Conv, choice, costs
-from wgconv.ops.conv.cooperative_gemm import gemm_sizes
 from wgconv.ops.conv.implicit_gemm import ImplicitGemm
 from wgconv.ops.conv.problem import ConvAlgorithm, ConvProblem
 from wgconv.ops.cooperative import costs as cooperative_costs
@@ -158,11 +157,11 @@ def time_jobs(jobs: list[Job]) -> Iterator[Record]:
     yield {"rows": rows, "pace": runs[:, [at for at, _ in spans]].min(axis=0).tolist()}
 
 
-def measure(path: Path, count: int) -> None:
+def measure(path: Path, count: int, kinds: list[str]) -> None:
     hold_clock()
     target = replace(kernels.target(open_device()), max_buffer_bytes=8 * MOST_ELEMENTS)
     by_tile = defaultdict(list)  # A tile's pipelines are compiled in only one process.
-    for kind in KINDS if target.matrix_shape else KINDS[:2]:
+    for kind in (kind for kind in kinds if target.matrix_shape or kind != "tensor cores"):
         for layer in random_layers(count):
             for algorithm in choice.ranked(layer.problem, target_for(kind, target))[:CANDIDATES]:
                 by_tile[getattr(algorithm, "tile", algorithm)].append((kind, layer, algorithm))
@@ -236,7 +235,7 @@ def fit(cases: list[Case], present, estimate: Callable[..., float]) -> None:
 
 
 def on_tensor_cores(algorithm, problem: ConvProblem, target: Target, rates) -> float:
-    sizes = gemm_sizes(problem)
+    sizes = algorithm.sizes(problem)
     return cooperative_costs.nanoseconds(algorithm.tile, sizes, target, algorithm.splits, rates)
 
 
@@ -245,11 +244,13 @@ def main() -> None:
     parser.add_argument("action", choices=["measure", "fit"])
     parser.add_argument("file", type=Path)
     parser.add_argument("--layers", type=int, default=150, help="how many to measure")
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS, help="and in which")
     options = parser.parse_args()
     if options.action == "measure":
-        measure(options.file, options.layers)
+        measure(options.file, options.layers, options.kinds)
         return
-    fit(load(options.file, KINDS[:2]), costs.FITTED, costs.nanoseconds)
+    if cases := load(options.file, KINDS[:2]):
+        fit(cases, costs.FITTED, costs.nanoseconds)
     if cases := load(options.file, KINDS[2:]):
         fit(cases, cooperative_costs.FITTED, on_tensor_cores)
 

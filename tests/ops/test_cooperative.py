@@ -26,7 +26,16 @@ from wgconv.ops.movement import Concat, Reshape
 slow = pytest.mark.slow
 HALVES = {**rig.AS_GPU, "half": True}
 NVIDIA = replace(gpu(), half=True, matrix_shape=(16, 16, 16), subgroup_size=32)
-each_tile = pytest.mark.parametrize("tile", TILES, ids=lambda t: "-".join(map(str, astuple(t))))
+
+
+def tile_name(tile):
+    return "-".join(map(str, astuple(tile)))
+
+
+def skip_if_too_large(device, tile):
+    target = rig.Recorder(device, **HALVES).target
+    if device.cpu and (tile.rows * tile.columns > 2048 or not tile.fits(target)):
+        pytest.skip("too large for a software driver")
 
 
 @pytest.fixture
@@ -72,6 +81,33 @@ def test_a_split_depth_is_added_up(matrix_device, small, kind):
     assert shaders == ["conv_cooperative", "conv_finish"]
 
 
+SLIDING = {
+    "same": ((2, 32, 5, 7), 20, (3, 3), {"padding": (1,) * 4}),
+    "unpadded": ((2, 64, 6, 9), 9, (2, 3), {"stride": (2, 1), "dilation": (2, 1)}),
+    "one line": ((1, 32, 2, 21), 8, (1, 3), {}),
+    "lopsided": ((2, 96, 3, 4), 8, (3, 3), {"padding": (1, 3, 1, 1)}),
+    "wide padding": ((1, 32, 3, 2), 8, (3, 3), {"padding": (0, 3, 2, 4)}),
+    "groups": ((1, 64, 4, 5), 24, (3, 3), {"groups": 2, "padding": (1,) * 4}),
+    "transposed": ((1, 32, 4, 5), 8, (3, 3), {"transposed": True, "padding": (1, 0, 1, 1)}),
+}
+
+
+@pytest.mark.parametrize("splits", [1, pytest.param(2, marks=slow)])
+@pytest.mark.parametrize("kind", mostly_slow(SLIDING))
+def test_taps_can_share_the_input_that_is_staged(matrix_device, small, kind, splits):
+    *sizes, geometry = SLIDING[kind]
+    algorithm = CooperativeGemm(replace(small, step=64, taps=3), splits)
+    check(matrix_device, algorithm, *case(*sizes, **geometry))
+
+
+@slow
+@pytest.mark.parametrize("tile", choice.SLIDING_TILES, ids=tile_name)
+def test_each_sliding_tile_is_right_where_nothing_divides_evenly(matrix_device, tile):
+    skip_if_too_large(matrix_device, tile)
+    layer = case((2, 160, 13, 13), 261, (3, 3), padding=(1,) * 4)
+    check(matrix_device, CooperativeGemm(tile), *layer)
+
+
 @slow
 @pytest.mark.parametrize("layer", SPARSE_LAYERS)
 @pytest.mark.parametrize("splits", [1, 2])
@@ -111,11 +147,10 @@ def test_a_product_takes_every_transposition(matrix_device, small, monkeypatch, 
 
 
 @slow
-@each_tile
+@pytest.mark.parametrize("tile", TILES, ids=tile_name)
 def test_each_tile_is_right_where_nothing_divides_evenly(matrix_device, monkeypatch, tile):
+    skip_if_too_large(matrix_device, tile)
     target = rig.Recorder(matrix_device, **HALVES).target
-    if matrix_device.cpu and (tile.rows * tile.columns > 2048 or not tile.fits(target)):
-        pytest.skip("too large for a software driver")
     layer = case((2, 184, 13, 13), 261, (3, 2), padding=(1, 0, 2, 1))
     check(matrix_device, CooperativeGemm(tile), *layer)
     monkeypatch.setattr(cooperative, "TILES", [tile])
@@ -142,7 +177,7 @@ def test_a_network_in_fp16_runs_on_tensor_cores(matrix_device, small, monkeypatc
     assert launched - {"copy"} == {"conv_cooperative", "matmul_cooperative"}
 
 
-@each_tile
+@pytest.mark.parametrize("tile", TILES + choice.SLIDING_TILES, ids=tile_name)
 def test_each_tile_takes_whole_panels_of_weights_and_fits_the_usual_matrices(tile):
     assert tile.step % 32 == 0 and tile.fits(NVIDIA)
 

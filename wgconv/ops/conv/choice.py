@@ -9,12 +9,13 @@ from collections.abc import Iterator, Sequence
 from wgconv.ir import Target
 from wgconv.ops import cooperative
 from wgconv.ops.conv import costs
-from wgconv.ops.conv.cooperative_gemm import CooperativeGemm, gemm_sizes
+from wgconv.ops.conv.cooperative_gemm import CooperativeGemm
 from wgconv.ops.conv.depthwise import Depthwise, SlicedDepthwise
 from wgconv.ops.conv.fused_winograd import FusedWinograd
 from wgconv.ops.conv.implicit_gemm import DirectTile, ImplicitGemm, SharedTile
 from wgconv.ops.conv.problem import ConvAlgorithm, ConvProblem
 from wgconv.ops.conv.winograd import POINTS, Winograd, tile_grid
+from wgconv.ops.cooperative import CooperativeTile
 
 # Between them, these come close to the fastest tile for each kind of layer that was timed.
 SHARED_TILES = (
@@ -60,6 +61,19 @@ PAIRED_TILES = (
     SharedTile(4, 8, 4, 1, slices=4, transposed=True),
     SharedTile(4, 8, 3, 1, slices=8, slice_depth=8),
     SharedTile(4, 4, 2, 1, slices=8),
+)
+# For windows three taps wide on tensor cores, from many outputs to few.
+SLIDING_TILES = (
+    CooperativeTile(256, 128, 32, 4, 2, lead=1, taps=3),
+    CooperativeTile(128, 128, 32, 2, 4, lead=1, taps=3),
+    CooperativeTile(384, 64, 32, 4, 2, lead=1, taps=3),
+    CooperativeTile(256, 64, 32, 4, 2, lead=1, taps=3),
+    CooperativeTile(192, 64, 32, 2, 2, lead=1, taps=3),
+    CooperativeTile(64, 64, 64, 2, 2, slices=2, ahead=2, taps=3),
+    CooperativeTile(64, 32, 64, 2, 1, slices=4, ahead=3, taps=3),
+    CooperativeTile(32, 32, 128, 1, 1, slices=8, ahead=3, taps=3),
+    CooperativeTile(64, 16, 128, 1, 1, slices=8, ahead=3, taps=3),
+    CooperativeTile(32, 16, 256, 1, 1, slices=8, ahead=3, taps=3),
 )
 NARROW_GROUP_TILE = DirectTile(16, 4, 2, 1)
 CPU_TILES = (DirectTile(1, 16, 2, 4), DirectTile(1, 16, 2, 1))
@@ -111,16 +125,15 @@ def _on_cpu(problem: ConvProblem, target: Target) -> tuple[ConvAlgorithm, ...]:
 
 
 def _on_tensor_cores(problem: ConvProblem, target: Target) -> Sequence[ConvAlgorithm]:
-    sizes = gemm_sizes(problem)
     algorithms = (
         CooperativeGemm(tile, splits)
-        for tile in cooperative.TILES
+        for tile in (*cooperative.TILES, *SLIDING_TILES)
         for splits in _COOPERATIVE_SPLITS
-        if splits == 1 or splits * tile.step * tile.ahead <= sizes.depth
+        if splits == 1 or splits * tile.step * tile.ahead * tile.taps <= 4 * problem.depth
     )
     return sorted(
         (algorithm for algorithm in algorithms if algorithm.fits(problem, target)),
-        key=lambda one: cooperative.nanoseconds(one.tile, sizes, target, one.splits),
+        key=lambda one: cooperative.nanoseconds(one.tile, one.sizes(problem), target, one.splits),
     )
 
 

@@ -11,6 +11,7 @@ from wgconv.ops.conv.epilogue import ConvEpilogue
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.rounding import ceil_div
 
+_FINISH_THREADS = 128
 _PAIRS = ("size", "positions", "taps", "stride", "dilation", "pad", "phases", "crop")
 _COUNTS = ("rows", "depth", "columns", "blocks", "out_channels")
 _CHANNELS = ("in4", "out4", "block_in4", "block_out4")
@@ -35,7 +36,11 @@ class GemmKernel:
     ) -> None:
         """Compute the result. If the depth is split, conv_finish.comp adds up the parts."""
         splits = ceil_div(problem.depth, push["split_depth"])
-        constants = {"PHASED": problem.phases > 1, "PADDED": problem.out_channels % 4 > 0}
+        constants = {
+            "PHASED": problem.phases > 1,
+            "CROPPED": problem.slid_taps > 1,
+            "PADDED": problem.out_channels % 4 > 0,
+        }
         if splits == 1:
             epilogue.launch(
                 emitter,
@@ -54,7 +59,7 @@ class GemmKernel:
             emitter,
             "conv_finish",
             sums,
-            groups=(ceil_div(_sum_count(problem), 64), 1, 1),
+            groups=(ceil_div(_sum_count(problem), _FINISH_THREADS), 1, 1),
             push=push,
             constants=constants,
             defines={"HALF": int(epilogue.result.half)},

@@ -44,6 +44,8 @@ class ConvProblem:
     x: ConvAxis
     packing: int = 1
     """How many of the tensor's input channels each of `in_channels` stands for."""
+    slid_taps: int = 1
+    """How many taps along x the one in `x` stands for."""
 
     @cached_property
     def can_pair(self) -> bool:
@@ -55,6 +57,24 @@ class ConvProblem:
     def paired(self) -> ConvProblem:
         """The same problem, with two neighbouring input channels as one."""
         return replace(self, in_channels=2 * self.in4, packing=2)
+
+    @cached_property
+    def can_slide(self) -> bool:
+        """Whether each tap along x reads what the one before it reads at the next position."""
+        x = self.x
+        plain = (x.stride, x.dilation, self.phases, x.crop, self.y.crop) == (1, 1, 1, 0, 0)
+        return plain and (x.positions, self.y.positions) == self.pair("out") and not self.sparse
+
+    @cached_property
+    def slid(self) -> ConvProblem:
+        """The same problem with only its first tap along x, at all positions that any tap reads.
+
+        One line's padding on the right is the next one's on the left.
+        """
+        x = self.x
+        reach = x.positions + x.taps - 1
+        shared = max(min(x.pad, reach - x.pad - x.size, x.taps - 1), 0)
+        return replace(self, x=replace(x, taps=1, positions=reach - shared), slid_taps=x.taps)
 
     @cached_property
     def merged(self) -> int:
@@ -126,7 +146,8 @@ class ConvProblem:
     @cached_property
     def flops(self) -> int:
         per_row = self.phases * self.out_channels * self.taps * self.in_channels // self.groups
-        return 2 * self.packing * self.rows * per_row
+        across = self.slid_taps * self.x.out if self.slid_taps > 1 else self.x.positions
+        return 2 * self.packing * self.batch * self.y.positions * across * per_row
 
 
 @dataclass(frozen=True)

@@ -27,31 +27,33 @@ class GemmSizes(NamedTuple):
 class CooperativeRates:
     """Nanoseconds, on one compute unit. tools/calibrate.py fits them to measurements."""
 
-    multiply_add: float = 0.000118
+    multiply_add: float = 0.000146
     matrix_byte: float = 0.000104
     """This is for loading matrices from shared memory, and the next two for staging them."""
-    staged_byte: float = 0.00385
-    windowed_byte: float = 0.0014
-    result: float = 0.0513
-    partial_sum: float = 0.0228
-    start: float = 8.43
-    windowed_start: float = 7.53
+    staged_byte: float = 0.00472
+    windowed_byte: float = 0.00106
+    result: float = 0.0464
+    cropped_result: float = 0.0257
+    """What a result costs more in a tile of several taps, which must find its pixel."""
+    partial_sum: float = 0.0161
+    start: float = 14.8
+    windowed_start: float = 4.6
     """This and the one before are the fixed work of a subgroup."""
-    start_latency: float = 148.0
-    step_latency: float = 126.0
-    load_latency: float = 60.8
-    round_latency: float = 205.0
-    few_subgroups: float = 8.06
+    start_latency: float = 100.0
+    step_latency: float = 113.0
+    load_latency: float = 107.0
+    round_latency: float = 173.0
+    few_subgroups: float = 6.51
     """How many subgroups' work again it takes when no other workgroup hides the latencies."""
-    no_lead: float = 0.0253
-    cache_byte: float = 0.0104
+    no_lead: float = 0.0107
+    cache_byte: float = 0.00906
     """For the cache that all units share. The next is for one unit's link to it."""
-    link_byte: float = 0.0145
-    windowed_misses: float = 0.95
-    memory_byte: float = 0.0438
-    finish: float = 18.3
-    finish_byte: float = 0.0198
-    overlap: float = 1.75
+    link_byte: float = 0.0134
+    windowed_misses: float = 1.17
+    memory_byte: float = 0.048
+    finish: float = 5.86
+    finish_byte: float = 0.0255
+    overlap: float = 1.82
 
 
 FITTED = CooperativeRates()
@@ -72,16 +74,17 @@ def nanoseconds(
     depth = ceil_div(sizes.depth, splits)
     steps = round_up(ceil_div(depth, tile.step), tile.ahead)
     results, windowed = tile.rows * tile.columns, sizes.taps > 1
-    left_bytes, right_bytes = 2 * tile.step * tile.rows, 2 * tile.step * tile.columns
+    left_bytes, right_bytes = 2 * tile.step * tile.rows, 2 * tile.step * tile.columns * tile.taps
 
     per_step = (
-        rates.multiply_add * results * tile.step
-        + rates.matrix_byte * (left_bytes * tile.across + right_bytes * tile.down)
+        rates.multiply_add * results * tile.step * tile.taps
+        + rates.matrix_byte * (left_bytes * tile.taps * tile.across + right_bytes * tile.down)
         + rates.staged_byte * (left_bytes + right_bytes)
         + rates.windowed_byte * left_bytes * windowed
     )
     start = tile.subgroups * (rates.start + rates.windowed_start * windowed)
-    work = start + steps * per_step + results * (rates.result + rates.partial_sum * tile.slices)
+    result = rates.result + rates.cropped_result * (tile.taps > 1) + rates.partial_sum * tile.slices
+    work = start + steps * per_step + results * result
     alone = (
         rates.start_latency
         + steps * (rates.step_latency + rates.load_latency / tile.ahead)
@@ -91,8 +94,9 @@ def nanoseconds(
     held = results * tile.slices + (tile.ahead + 1 + tile.lead) * (left_bytes + right_bytes) // 4
     resident = resident_workgroups(threads, 48 + held // threads, tile.shared_bytes(target))
     misses = rates.windowed_misses if windowed else 1
-    loaded = 2 * depth * (misses * tile.rows + tile.columns)
-    stored = sizes.rows * (sizes.depth / sizes.taps + sizes.columns) + sizes.depth * sizes.columns
+    loaded = 2 * depth * (misses * tile.rows + tile.columns * tile.taps)
+    weights = sizes.depth * sizes.columns * tile.taps
+    stored = sizes.rows * (sizes.depth / sizes.taps + sizes.columns) + weights
     limits = (
         workgroups * work,
         ceil_div(workgroups, resident) * alone,

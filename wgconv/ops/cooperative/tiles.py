@@ -22,6 +22,7 @@ class CooperativeTile:
     slices: int = 1
     ahead: int = 1
     lead: int = 0
+    taps: int = 1
     left_across: bool = False
     right_across: bool = False
 
@@ -77,7 +78,9 @@ class CooperativeTile:
 
     @property
     def _factor_bytes(self) -> int:
-        return sum(2 * lines * (length + PACK) for lines, length in self._factors)
+        (left_lines, left), (right_lines, right) = self._factors
+        halves = (left_lines + self.taps - 1) * (left + PACK)
+        return 2 * (halves + right_lines * (self.taps * right + PACK))
 
     @property
     def _sum_bytes(self) -> int:
@@ -93,17 +96,16 @@ TILES = (
     CooperativeTile(128, 128, 32, 2, 2, lead=1),
     CooperativeTile(128, 128, 32, 2, 2, ahead=2, lead=1),
     CooperativeTile(256, 64, 64, 4, 2, lead=1),
-    CooperativeTile(128, 64, 64, 4, 2, ahead=2),
     CooperativeTile(96, 64, 64, 2, 2, lead=1),
-    CooperativeTile(64, 64, 64, 2, 2, ahead=2),
     CooperativeTile(64, 64, 32, 2, 2),
     CooperativeTile(64, 32, 64, 2, 2),
     CooperativeTile(64, 32, 64, 2, 2, ahead=2),
+    CooperativeTile(96, 64, 64, 2, 2, slices=2, ahead=4),
+    CooperativeTile(64, 64, 64, 2, 2, ahead=4),
     # Few results: long steps, which wait for memory less often.
     CooperativeTile(64, 96, 128, 2, 2, slices=2, ahead=2),
     CooperativeTile(64, 64, 128, 2, 2, slices=2, ahead=2),
     CooperativeTile(64, 32, 128, 2, 1, slices=4, ahead=3),
-    CooperativeTile(48, 64, 128, 1, 2, slices=4, ahead=2),
     CooperativeTile(32, 32, 128, 1, 1, slices=4),
     CooperativeTile(32, 32, 256, 1, 1, slices=8, ahead=3),
     CooperativeTile(16, 32, 256, 1, 1, slices=8, ahead=2),
