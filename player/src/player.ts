@@ -1,7 +1,7 @@
 // The model that `load` gives: it takes a call's inputs, and gives its results.
 
 import type { Destination, Input, Manifest, Model, Port, RunOptions, Shape } from "wgconv";
-import { Executor, type Value } from "./executor";
+import { Executor } from "./executor";
 import { COPY_DST, type Gpu, isBuffer, TENSOR } from "./gpu";
 import { checkNames, releaseSnapshot, type Snapshot, snapshot } from "./inputs";
 import { ResultMemory } from "./memory";
@@ -10,6 +10,7 @@ import { route } from "./plans";
 import type { LoadedProgram } from "./program";
 import { ARRAYS, arrayKind, byteLength, product, sides } from "./shapes";
 import type { Route } from "./tiling";
+import type { Value } from "./transfers";
 
 type Options = RunOptions & { to?: "gpu" | Record<string, Destination> };
 

@@ -21,7 +21,7 @@ from wgconv.rounding import ceil_div, round_up
 USAGE = wgpudawn.BufferUsage
 TENSOR = USAGE.STORAGE | USAGE.COPY_SRC | USAGE.COPY_DST
 STAGING = USAGE.MAP_READ | USAGE.COPY_DST
-# As in player/src/pacer.ts, memory.ts and executor.ts.
+# As in player/src/pacer.ts, memory.ts and transfers.ts.
 RAMP = (0, 8, 32)
 PAGE_BYTES, LEAST_PREPARED_BYTES = 4096, 4 << 20
 GROUP_BYTES, GROUPS_ACROSS = 4096, 256
