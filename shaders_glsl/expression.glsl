@@ -32,3 +32,9 @@ OPERANDS
 RESULT_VALUE evaluate(vec4 x, ivec4 at[SLOTS]) {
     STEPS
 }
+
+// The same for an expression that has no operands.
+RESULT_VALUE evaluate(vec4 x) {
+    ivec4 nowhere[SLOTS];
+    return evaluate(x, nowhere);
+}

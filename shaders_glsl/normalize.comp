@@ -29,7 +29,7 @@ RESULT_VALUE rescaled(Offsets entry, vec4 x, State total) {
         ? (x - total.value) * inversesqrt(variance + p.epsilon)
         : x * inversesqrt(variance + total.value * total.value + p.epsilon);
     vec4 value = standard * load_other(entry.other) + load_other(entry.other + p.to_shift);
-    return evaluate(value, ivec4[SLOTS](ivec4(0), ivec4(0), ivec4(0)));
+    return evaluate(value);
 }
 
 void main() {

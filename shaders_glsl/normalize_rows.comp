@@ -42,7 +42,7 @@ void main() {
         Offsets at = own_quad(p.rows, row, i);
         if (at.lanes > 0) {
             vec4 value = x[i] * factor * load_other(at.other) + load_other(at.other + p.to_shift);
-            store_result(at, evaluate(value, ivec4[SLOTS](ivec4(0), ivec4(0), ivec4(0))));
+            store_result(at, evaluate(value));
         }
     }
 }

@@ -12,12 +12,17 @@ vec4 term(Offsets entry) {
 
 #include "reduction.glsl"
 
-layout(push_constant) uniform Sizes { Reduction reduction; } p;
+layout(push_constant) uniform Sizes {
+    Reduction reduction;
+    uvec4 immediates[4];
+} p;
+
+#include "expression.glsl"
 
 vec4 rescaled(Offsets entry, vec4 x, State total) {
     vec4 below = x - total.value;
-    if (LOGARITHM) return below - log_one_plus(total.spread);
-    return decay(below) / (1 + total.spread);
+    if (LOGARITHM) return evaluate(below - log_one_plus(total.spread));
+    return evaluate(decay(below) / (1 + total.spread));
 }
 
 void main() {

@@ -6,7 +6,12 @@
 
 layout(constant_id = 0) const bool LOGARITHM = false;
 
-layout(push_constant) uniform Sizes { Rows rows; } p;
+layout(push_constant) uniform Sizes {
+    Rows rows;
+    uvec4 immediates[4];
+} p;
+
+#include "expression.glsl"
 
 void main() {
     Offsets row = own_row(p.rows);
@@ -40,6 +45,6 @@ void main() {
     if (row.lanes == 0) return;
     [[unroll]] for (int i = 0; i < QUADS; i++) {
         Offsets at = own_quad(p.rows, row, i);
-        if (at.lanes > 0) store_result(at, LOGARITHM ? x[i] - term : x[i] * term);
+        if (at.lanes > 0) store_result(at, evaluate(LOGARITHM ? x[i] - term : x[i] * term));
     }
 }

@@ -65,6 +65,8 @@ class MatMul(EpilogueOp):
 
     transpose_a: bool = False
     transpose_b: bool = False
+    strided: bool = False
+    """Whether a and b, of which neither is constant, may be strided views."""
 
     own_inputs = 2
 
@@ -89,6 +91,9 @@ class MatMul(EpilogueOp):
 
     def takes_operands(self, result: Shape, operands: Sequence[Shape]) -> bool:
         return len(operands) <= MAX_OPERANDS
+
+    def reads_views(self, position: int) -> bool:
+        return self.strided and position < self.own_inputs
 
     def compute(self, *inputs: Array) -> Array | None:
         if self.epilogue != NO_EPILOGUE:
@@ -157,7 +162,7 @@ class MatMul(EpilogueOp):
         self, shape: Shape, a: Operand, b: Operand, target: Target
     ) -> _TiledKernel | None:
         *batch, rows, columns, depth = shape
-        if target.cpu or min(rows, columns) < _LEAST_SIDE or not depth:
+        if target.cpu or min(rows, columns) < _LEAST_SIDE or not depth or self.strided:
             return None
         sizes = GemmSizes(math.prod(batch), rows, columns, depth)
         turned = (

@@ -32,7 +32,7 @@ from wgconv.rounding import round_up
 
 
 @dataclass(frozen=True)
-class Softmax(StridedOp):
+class Softmax(EpilogueOp, StridedOp):
     """Softmax, or its logarithm, over all of `axes` together."""
 
     axes: tuple[int, ...]
@@ -47,12 +47,19 @@ class Softmax(StridedOp):
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         reduction = Reduction(output.shape, self.axes, (View.of(output), View.of(inputs[0])))
-        constants = {"LOGARITHM": self.log}
+        code = generate(self.epilogue, (None,))
+        push, constants = {"immediates": code.words}, {"LOGARITHM": self.log}
         if reduction.has_short_rows(emitter.target):
-            reduction.launch_rows(emitter, "softmax_rows", {}, constants, {})
+            reduction.launch_rows(emitter, "softmax_rows", push, constants, code.defines)
             return
         reduction.launch(
-            emitter, "softmax", Merge.EXPONENTIALS, push={}, constants=constants, revisits=True
+            emitter,
+            "softmax",
+            Merge.EXPONENTIALS,
+            push=push,
+            constants=constants,
+            defines=code.defines,
+            revisits=True,
         )
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:

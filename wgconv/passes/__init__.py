@@ -11,7 +11,8 @@ from wgconv.passes.naming import name_nodes
 from wgconv.passes.outer_products import multiply_outer_products
 from wgconv.passes.outputs import copy_shared_outputs
 from wgconv.passes.quantization import use_quantized_operators
-from wgconv.passes.quantization_steps import quantize_in_layers, simplify_quantization
+from wgconv.passes.quantization_steps import simplify_quantization
+from wgconv.passes.quantized_layers import tighten_quantized_layers
 from wgconv.passes.sibling_products import merge_sibling_products
 from wgconv.passes.simplify import simplify
 
@@ -28,7 +29,7 @@ PASSES: tuple[Callable[[Graph], Graph], ...] = (
     fuse_epilogues,
     fuse_broadcasts,
     simplify,  # Epilogues have moved past reshapes, of which more now cancel.
-    quantize_in_layers,
+    tighten_quantized_layers,
     merge_sibling_products,
     copy_shared_outputs,
 )

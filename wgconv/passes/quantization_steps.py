@@ -10,65 +10,31 @@ It runs after products have taken the integers that a round trip would do away w
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from types import UnionType
 from typing import TypeGuard
 
-from wgconv.ir import Graph, Node, Op, Value, ancestors
-from wgconv.ops.elementwise import Argument, Elementwise, Expression, Immediate
-from wgconv.ops.elementwise.expression import Application
+from wgconv.ir import Graph, Node, Op, Value
+from wgconv.ops.elementwise import Elementwise
+from wgconv.ops.matmul import MatMul
 from wgconv.ops.movement import Concat, Reshape, Slice, Transpose
 from wgconv.ops.pool import Pool
 from wgconv.ops.quantized import DynamicConv, IntegerConv
-from wgconv.ops.strided import ViewOp
 from wgconv.passes.patterns import Kind, Pattern, Rewriter, Rule, rewrite, rule
 
 
 def simplify_quantization(graph: Graph) -> Graph:
     if not any(applies(node, pattern.kind) for node in graph.nodes for pattern in _QUANTIZING):
         return graph
-    early = partial(_quantized_early, graph.reader_counts())
-    earlier = (Rule(pattern, early) for pattern in _QUANTIZING)
-    return rewrite(graph, [_round_trip, _dynamic, *earlier])
-
-
-def quantize_in_layers(graph: Graph) -> Graph:
-    """Give a layer the quantising of its input, where that did not fuse with what is before it."""
-    if not any(type(node.op) is IntegerConv for node in graph.nodes):
-        return graph
-    readers, result = graph.reader_counts(), Graph(graph.inputs)
-    producers = {value: node for node in graph.nodes for value in node.outputs}
-
-    def source(value: Value) -> Node | None:
-        node = producers.get(value) if readers[value] == 1 else None
-        return source(node.inputs[0]) if node and node.op.is_view else node
-
-    for node in graph.nodes:
-        step = source(node.inputs[0]) if type(node.op) is IntegerConv else None
-        if step and (quantizer := _quantizer(step)):
-            (floats,), (x, *others) = step.inputs, node.inputs
-            earlier = source(floats)
-            # The step reads a strided view as it is, which the layer would need a copy of.
-            if not (earlier and isinstance(earlier.op, ViewOp)):
-                if floats.shape != x.shape:
-                    floats = result.add(Reshape(x.shape), floats, name=step.name)
-                assert isinstance(node.op, IntegerConv)
-                op = replace(node.op, quantizer=quantizer)
-                node = replace(node, op=op, inputs=(floats, *others))
-        result.nodes.append(node)
-    return replace(graph, nodes=ancestors(result.nodes, graph.outputs.values()))
-
-
-def _quantizer(node: Node) -> Expression | None:
-    """Its expression, if all that it does is to quantise its one input by some numbers."""
-    expression = node.op.expression if isinstance(node.op, Elementwise) else None
-    if not isinstance(expression, Application) or node.inputs[0].shape != node.output.shape:
-        return None
-    x, *numbers = expression.operands
-    plain = x == Argument(0) and all(isinstance(number, Immediate) for number in numbers)
-    quantizes = any(expression.function == pattern.kind for pattern in _QUANTIZING)
-    return expression if plain and quantizes else None
+    readers = graph.reader_counts()
+    rules = [
+        _round_trip,
+        Rule(Pattern("dequantize", "x", "scale", "zero"), partial(_dequantized_early, readers)),
+        *(Rule(pattern, partial(_quantized_early, readers)) for pattern in _QUANTIZING),
+        _quantized_late,
+        _dynamic,
+    ]
+    return rewrite(graph, rules)
 
 
 def producer_of(graph: Rewriter, x: Value, past: type[Op] | UnionType = Reshape) -> Node | None:
@@ -97,6 +63,31 @@ def _round_trip(graph: Rewriter, x: Value, inner: Node, **parameters: Value) -> 
     earlier = producer_of(graph, x, Reshape | Transpose | Slice)
     idle = undoes(inner, "quantize", graph.root) and undoes(earlier, "dequantize", inner)
     return x if idle else None
+
+
+def _dequantized_early(
+    readers: Counter[Value], graph: Rewriter, x: Value, scale: Value, zero: Value
+) -> Value | None:
+    """Ahead of reshapes and transposes, it can fuse with the step that made its bytes."""
+    views: list[Op] = []
+    while (node := graph.producers.get(x)) and readers[x] <= 1:
+        if applies(node, "quantize") and views and scale.shape == zero.shape == ():
+            y = graph.add(graph.root.op, x, scale, zero)
+            return reduce(lambda value, view: graph.add(view, value), reversed(views), y)
+        if not isinstance(node.op, Reshape | Transpose):
+            break
+        views.append(node.op)
+        (x,) = node.inputs
+    return None
+
+
+@rule(Pattern(Transpose, Pattern("quantize", Pattern(MatMul, "a", "b"), "s", "z", name="step")))
+def _quantized_late(graph: Rewriter, step: Node, **others: Value) -> Value | None:
+    """A product cannot store bytes, so their dispatch may as well do the transposing too."""
+    x, *parameters = step.inputs
+    if any(each.shape for each in parameters):
+        return None
+    return graph.add(step.op, graph.add(graph.root.op, x), *parameters)
 
 
 @rule(Pattern(IntegerConv, "x", Pattern("range_scale", "below", "above"), "zero"))

@@ -234,6 +234,27 @@ SIBLINGS = (
 )
 
 
+@slow
+@pytest.mark.parametrize("tokens", [7, 3], ids=["tiles", "dot products"])
+@pytest.mark.parametrize("form", [QuantFormat.QDQ, QuantFormat.QOperator])
+def test_quantised_attention_copies_no_head(device, tmp_path, form, tokens):
+    text = """(float[n, t, 24] x) => (float[n, t, 24] y)
+    <int64[4] heads = {0, 0, 4, 6}, int64[3] joined = {0, 0, 24}> {
+        q = MatMul(x, wq)  q1 = Reshape(q, heads)  q2 = Transpose<perm = [0, 2, 1, 3]>(q1)
+        k = MatMul(x, wk)  k1 = Reshape(k, heads)  k2 = Transpose<perm = [0, 2, 3, 1]>(k1)
+        v = MatMul(x, wv)  v1 = Reshape(v, heads)  v2 = Transpose<perm = [0, 2, 1, 3]>(v1)
+        scores = MatMul(q2, k2)  shares = Softmax(scores)  m = MatMul(shares, v2)
+        m1 = Transpose<perm = [0, 2, 1, 3]>(m)  m2 = Reshape(m1, joined)
+        y = MatMul(m2, wo)
+    }"""
+    weights = dict(zip(("wq", "wk", "wv", "wo"), scaled(4, 24, 24, inputs=48), strict=True))
+    path, x = quantized(tmp_path, (text, weights, noise(2, tokens, 24)), static(form))
+    model, (wanted,) = wgconv.load(path, device=device), as_written(path, {"x": x})
+    assert_close(model(x), wanted, 1.01 * np.ptp(wanted) / 255 / np.abs(wanted).max())
+    layers = {name: total.layers for name, total in model.profile(x).totals().items()}
+    assert layers == {"Elementwise": 2, "IntegerConv": 4, "MatMul": 2, "Softmax": 1}
+
+
 def weights_only(source, target, x):
     model = onnx.load(source)
     quantize_weights(model)
