@@ -18,13 +18,12 @@ uvec3 windows[TM];
 
 void accumulate(uint k, uvec3 cursor) {
     uint scales = BLOCK == 0 ? 0 : cursor.z / max(BLOCK, 1) * p.weight_row;
-    vec4 scale = scales_and_shifts[2 * (scales + weight_column)];
-    vec4 shift = scales_and_shifts[2 * (scales + weight_column) + 1];
+    Scaling scaling = scaling_at(scales + weight_column);
     uvec3 offset = displacement(cursor);
     [[unroll]] for (uint q = 0; q < QUADS; q++) {
         Codes rows = codes[(k * QUADS + q) * p.weight_row + weight_column];
         mat4 w;
-        [[unroll]] for (uint row = 0; row < 4; row++) w[row] = decode(rows, row, scale, shift);
+        [[unroll]] for (uint row = 0; row < 4; row++) w[row] = decode(rows, row, scaling);
         [[unroll]] for (uint i = 0; i < TM; i++) {
             uvec3 element = windows[i] + offset;
             bool present = inside(element);

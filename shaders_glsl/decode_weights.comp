@@ -32,10 +32,9 @@ void main() {
     if (panel >= p.panels) return;
     mat4 values = mat4(0);
     if (k < p.depth) {
-        uint at = 2 * (k % p.tap / p.scale_depth * p.columns + column);
+        Scaling scaling = scaling_at(k % p.tap / p.scale_depth * p.columns + column);
         Codes rows = codes[k * p.columns + column];
-        [[unroll]] for (uint row = 0; row < 4; row++)
-            values[row] = decode(rows, row, scales_and_shifts[at], scales_and_shifts[at + 1]);
+        [[unroll]] for (uint row = 0; row < 4; row++) values[row] = decode(rows, row, scaling);
     }
     if (PANELS) {
         uint block = column / p.block_columns;

@@ -11,8 +11,7 @@ const uint RUN_WORDS = (RUN_ROWS * BITS + 7) / 8;
 const uint RUNS = RIGHT_LOADS / RUN_ROWS;
 
 uint next_codes[RUNS * RUN_WORDS];
-vec4 next_scales[RUNS];
-vec4 next_shifts[RUNS];
+Scaling next_scalings[RUNS];
 
 uint first_row_of(uint run) {
     return (gl_LocalInvocationID.x / COLUMNS + run * (THREADS / COLUMNS)) * RUN_ROWS;
@@ -26,8 +25,7 @@ void fetch_right(uint k, uint weight_column) {
         [[unroll]] for (uint i = 0; i < RUN_WORDS; i++)
             next_codes[run * RUN_WORDS + i] = codes[first + i];
         uint scales = BLOCK == 0 ? 0 : cursor_at(quad).z / max(BLOCK, 1) * p.weight_row;
-        next_scales[run] = scales_and_shifts[2 * (scales + weight_column)];
-        next_shifts[run] = scales_and_shifts[2 * (scales + weight_column) + 1];
+        next_scalings[run] = scaling_at(scales + weight_column);
     }
 }
 
@@ -36,7 +34,7 @@ void stash_right(uint right) {
         const uint run = i / RUN_ROWS;
         uint row = first_row_of(run) + i % RUN_ROWS;
         uint word = next_codes[run * RUN_WORDS + i % RUN_ROWS * BITS / 8];
-        vec4 values = decode(word, RUN_ROWS > 1 ? i : row, next_scales[run], next_shifts[run]);
+        vec4 values = decode(word, RUN_ROWS > 1 ? i : row, next_scalings[run]);
         if (RIGHT_LOADS * THREADS == RIGHT_SIZE || row < 4 * STEP)
             tile[right + row * COLUMNS + gl_LocalInvocationID.x % COLUMNS] = values;
     }

@@ -27,11 +27,11 @@ void main() {
     uint row = id / p.columns;
     uint column = id - row * p.columns;
     if (row >= 4 * p.tap) return;
-    uint at = 2 * (row / 4 / p.scale_depth * p.columns + column);
+    Scaling scaling = scaling_at(row / 4 / p.scale_depth * p.columns + column);
     vec4 taps[9];
     [[unroll]] for (uint i = 0; i < 9; i++) {
         uint word = ((i * p.tap + row / 4) * p.columns + column) * (BITS / 2) + row % 4 * BITS / 8;
-        taps[i] = decode(codes[word], row, scales_and_shifts[at], scales_and_shifts[at + 1]);
+        taps[i] = decode(codes[word], row, scaling);
     }
     [[dont_unroll]] for (uint n = 0; n < PLANES; n++) {
         uint matrix = min(gl_WorkGroupID.y * PLANES + n, p.matrices - 1);

@@ -284,22 +284,32 @@ fn finish_sums(gl_LocalInvocationID: vec3<u32>) {
 //
 // `codes` is [four rows of depth][column]. A word has a byte for each of a column's four outputs,
 // which holds the code of one row, or those of two with the first in the low half.
-// `scales_and_shifts` is [block of input channels][column][scale, shift].
+// `scales_and_shifts` is [block of input channels][column][scale, shift]. UNSCALED weights are
+// their codes less the middle one, and need no registers for those: the epilogue scales their sums.
 
 // A kernel that loads less than four rows at once defines CODES as uint.
 
 @group(0) @binding(4) var<storage, read> codes: array<vec2<u32>>;
 @group(0) @binding(5) var<storage, read> scales_and_shifts: array<vec4<f32>>;
 
+struct Scaling {
+    scale: vec4<f32>,
+    shift: vec4<f32>,
+}
+
+fn scaling_at(at: u32) -> Scaling {
+    return Scaling(scales_and_shifts[2u * at], scales_and_shifts[2u * at + 1u]);
+}
+
 // A row of weights, from the word that holds it.
-fn decode_uint(word: u32, row: u32, scale: vec4<f32>, shift: vec4<f32>) -> vec4<f32> {
+fn decode_uint(word: u32, row: u32, by: Scaling) -> vec4<f32> {
     let first_bits = vec4<u32>(0u, 8u, 16u, 24u) + row * 4u % 8u;
-    return fma(vec4<f32>((vec4<u32>(word) >> first_bits) & vec4<u32>(15u)), scale, shift);
+    return fma(vec4<f32>((vec4<u32>(word) >> first_bits) & vec4<u32>(15u)), by.scale, by.shift);
 }
 
 // One of four rows.
-fn decode_uvec2(rows: vec2<u32>, row: u32, scale: vec4<f32>, shift: vec4<f32>) -> vec4<f32> {
-    return decode_uint(rows[row * 4u / 8u], row, scale, shift);
+fn decode_uvec2(rows: vec2<u32>, row: u32, by: Scaling) -> vec4<f32> {
+    return decode_uint(rows[row * 4u / 8u], row, by);
 }
 
 @id(5) override BLOCK: u32 = 2u; // elements of a tap that share a scale; 0 for all
@@ -310,16 +320,15 @@ var<private> windows: array<vec3<u32>, 2>;
 
 fn accumulate(k: u32, cursor: vec3<u32>) {
     let scales = select(cursor.z / at_run_time_u32(max(BLOCK, 1u)) * p.weight_row, 0u, BLOCK == 0u);
-    let scale = scales_and_shifts[2u * (scales + weight_column)];
-    let shift = scales_and_shifts[2u * (scales + weight_column) + 1u];
+    let scaling = scaling_at(scales + weight_column);
     let offset = displacement(cursor);
     for (var q = 0u; q < 4u; q++) {
         let rows = codes[(k * 4u + q) * p.weight_row + weight_column];
         var w: mat4x4<f32>;
-        w[0u] = decode_uvec2(rows, 0u, scale, shift);
-        w[1u] = decode_uvec2(rows, 1u, scale, shift);
-        w[2u] = decode_uvec2(rows, 2u, scale, shift);
-        w[3u] = decode_uvec2(rows, 3u, scale, shift);
+        w[0u] = decode_uvec2(rows, 0u, scaling);
+        w[1u] = decode_uvec2(rows, 1u, scaling);
+        w[2u] = decode_uvec2(rows, 2u, scaling);
+        w[3u] = decode_uvec2(rows, 3u, scaling);
         {
             let element = windows[0u] + offset;
             let present = inside(element);

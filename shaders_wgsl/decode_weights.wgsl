@@ -9,22 +9,32 @@
 //
 // `codes` is [four rows of depth][column]. A word has a byte for each of a column's four outputs,
 // which holds the code of one row, or those of two with the first in the low half.
-// `scales_and_shifts` is [block of input channels][column][scale, shift].
+// `scales_and_shifts` is [block of input channels][column][scale, shift]. UNSCALED weights are
+// their codes less the middle one, and need no registers for those: the epilogue scales their sums.
 
 // A kernel that loads less than four rows at once defines CODES as uint.
 
 @group(0) @binding(4) var<storage, read> codes: array<vec2<u32>>;
 @group(0) @binding(5) var<storage, read> scales_and_shifts: array<vec4<f32>>;
 
+struct Scaling {
+    scale: vec4<f32>,
+    shift: vec4<f32>,
+}
+
+fn scaling_at(at: u32) -> Scaling {
+    return Scaling(scales_and_shifts[2u * at], scales_and_shifts[2u * at + 1u]);
+}
+
 // A row of weights, from the word that holds it.
-fn decode_uint(word: u32, row: u32, scale: vec4<f32>, shift: vec4<f32>) -> vec4<f32> {
+fn decode_uint(word: u32, row: u32, by: Scaling) -> vec4<f32> {
     let first_bits = vec4<u32>(0u, 8u, 16u, 24u) + row * 4u % 8u;
-    return fma(vec4<f32>((vec4<u32>(word) >> first_bits) & vec4<u32>(15u)), scale, shift);
+    return fma(vec4<f32>((vec4<u32>(word) >> first_bits) & vec4<u32>(15u)), by.scale, by.shift);
 }
 
 // One of four rows.
-fn decode_uvec2(rows: vec2<u32>, row: u32, scale: vec4<f32>, shift: vec4<f32>) -> vec4<f32> {
-    return decode_uint(rows[row * 4u / 8u], row, scale, shift);
+fn decode_uvec2(rows: vec2<u32>, row: u32, by: Scaling) -> vec4<f32> {
+    return decode_uint(rows[row * 4u / 8u], row, by);
 }
 
 @id(0) override PANELS: bool = false;
@@ -57,12 +67,12 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
     var values: mat4x4<f32>;
     values = mat4x4<f32>(vec4<f32>(0.0), vec4<f32>(0.0), vec4<f32>(0.0), vec4<f32>(0.0));
     if k < p.depth {
-        let at = 2u * (k % p.tap / p.scale_depth * p.columns + column);
+        let scaling = scaling_at(k % p.tap / p.scale_depth * p.columns + column);
         let rows = codes[k * p.columns + column];
-        values[0u] = decode_uvec2(rows, 0u, scales_and_shifts[at], scales_and_shifts[at + 1u]);
-        values[1u] = decode_uvec2(rows, 1u, scales_and_shifts[at], scales_and_shifts[at + 1u]);
-        values[2u] = decode_uvec2(rows, 2u, scales_and_shifts[at], scales_and_shifts[at + 1u]);
-        values[3u] = decode_uvec2(rows, 3u, scales_and_shifts[at], scales_and_shifts[at + 1u]);
+        values[0u] = decode_uvec2(rows, 0u, scaling);
+        values[1u] = decode_uvec2(rows, 1u, scaling);
+        values[2u] = decode_uvec2(rows, 2u, scaling);
+        values[3u] = decode_uvec2(rows, 3u, scaling);
     }
     if PANELS {
         let block = column / p.block_columns;

@@ -391,8 +391,14 @@ struct Sizes {
 // `uvec4 immediates[4]`.
 
 // `x` is the kernel's own result. `at` has the offsets of its four lanes in each operand.
-fn evaluate(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {
+fn evaluate_ivec4_array(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {
     return x;
+}
+
+// The same for an expression that has no operands.
+fn evaluate(x: vec4<f32>) -> vec4<f32> {
+    var nowhere: array<vec4<i32>, 3>;
+    return evaluate_ivec4_array(x, nowhere);
 }
 
 // Defined by the kernel: what to store for an entry whose term is `x`.
@@ -401,7 +407,7 @@ fn rescaled(entry: Offsets, x: vec4<f32>, total: State) -> vec4<f32> {
     let variance = total.spread / total.count;
     let standard = select(x * inverseSqrt(variance + total.value * total.value + p.epsilon), (x - total.value) * inverseSqrt(variance + p.epsilon), CENTRED);
     let value = standard * load_other(entry.other) + load_other(entry.other + p.to_shift);
-    return evaluate(value, array<vec4<i32>, 3>(vec4<i32>(0), vec4<i32>(0), vec4<i32>(0)));
+    return evaluate(value);
 }
 
 // Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an

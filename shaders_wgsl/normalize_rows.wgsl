@@ -180,8 +180,14 @@ struct Sizes {
 // `uvec4 immediates[4]`.
 
 // `x` is the kernel's own result. `at` has the offsets of its four lanes in each operand.
-fn evaluate(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {
+fn evaluate_ivec4_array(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {
     return x;
+}
+
+// The same for an expression that has no operands.
+fn evaluate(x: vec4<f32>) -> vec4<f32> {
+    var nowhere: array<vec4<i32>, 3>;
+    return evaluate_ivec4_array(x, nowhere);
 }
 
 // Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
@@ -228,14 +234,14 @@ fn main(
         let at = own_quad(p.rows, row, 0, gl_LocalInvocationID);
         if at.lanes > 0 {
             let value = x[0] * factor * load_other(at.other) + load_other(at.other + p.to_shift);
-            store_result(at, evaluate(value, array<vec4<i32>, 3>(vec4<i32>(0), vec4<i32>(0), vec4<i32>(0))));
+            store_result(at, evaluate(value));
         }
     }
     {
         let at = own_quad(p.rows, row, 1, gl_LocalInvocationID);
         if at.lanes > 0 {
             let value = x[1] * factor * load_other(at.other) + load_other(at.other + p.to_shift);
-            store_result(at, evaluate(value, array<vec4<i32>, 3>(vec4<i32>(0), vec4<i32>(0), vec4<i32>(0))));
+            store_result(at, evaluate(value));
         }
     }
 }

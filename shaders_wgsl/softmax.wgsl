@@ -377,18 +377,35 @@ fn reduce_and_rescale(r: Reduction, gl_LocalInvocationID: vec3<u32>, gl_WorkGrou
 
 struct Sizes {
     reduction: Reduction,
+    immediates: array<vec4<u32>, 4>,
 }
 
 @group(0) @binding(2) var<uniform> p: Sizes;
+
+// An expression over up to SLOTS operand tensors: all of an element-wise kernel, or the epilogue of
+// another. ops/elementwise/codegen.py gives the operands' buffers as OPERANDS, and the expression
+// as STEPS. The kernel first includes float_functions.glsl, and declares a push block `p` with
+// `uvec4 immediates[4]`.
+
+// `x` is the kernel's own result. `at` has the offsets of its four lanes in each operand.
+fn evaluate_ivec4_array(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {
+    return x;
+}
+
+// The same for an expression that has no operands.
+fn evaluate(x: vec4<f32>) -> vec4<f32> {
+    var nowhere: array<vec4<i32>, 3>;
+    return evaluate_ivec4_array(x, nowhere);
+}
 
 // Defined by the kernel: what to store for an entry whose term is `x`.
 
 fn rescaled(entry: Offsets, x: vec4<f32>, total: State) -> vec4<f32> {
     let below = x - total.value;
     if LOGARITHM {
-        return below - log_one_plus(total.spread);
+        return evaluate(below - log_one_plus(total.spread));
     }
-    return decay(below) / (1.0 + total.spread);
+    return evaluate(decay(below) / (1.0 + total.spread));
 }
 
 // Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an

@@ -178,9 +178,26 @@ fn own_quad(rows: Rows, row: Offsets, i: i32, gl_LocalInvocationID: vec3<u32>) -
 
 struct Sizes {
     rows: Rows,
+    immediates: array<vec4<u32>, 4>,
 }
 
 @group(0) @binding(2) var<uniform> p: Sizes;
+
+// An expression over up to SLOTS operand tensors: all of an element-wise kernel, or the epilogue of
+// another. ops/elementwise/codegen.py gives the operands' buffers as OPERANDS, and the expression
+// as STEPS. The kernel first includes float_functions.glsl, and declares a push block `p` with
+// `uvec4 immediates[4]`.
+
+// `x` is the kernel's own result. `at` has the offsets of its four lanes in each operand.
+fn evaluate_ivec4_array(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {
+    return x;
+}
+
+// The same for an expression that has no operands.
+fn evaluate(x: vec4<f32>) -> vec4<f32> {
+    var nowhere: array<vec4<i32>, 3>;
+    return evaluate_ivec4_array(x, nowhere);
+}
 
 // Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
 // invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
@@ -252,13 +269,13 @@ fn main(
     {
         let at = own_quad(p.rows, row, 0, gl_LocalInvocationID);
         if at.lanes > 0 {
-            store_result(at, select(x[0] * term, x[0] - term, LOGARITHM));
+            store_result(at, evaluate(select(x[0] * term, x[0] - term, LOGARITHM)));
         }
     }
     {
         let at = own_quad(p.rows, row, 1, gl_LocalInvocationID);
         if at.lanes > 0 {
-            store_result(at, select(x[1] * term, x[1] - term, LOGARITHM));
+            store_result(at, evaluate(select(x[1] * term, x[1] - term, LOGARITHM)));
         }
     }
 }

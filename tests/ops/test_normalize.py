@@ -42,6 +42,12 @@ def test_softmax_works_on_any_axes(device, storage):
         check(device, Softmax(axes), (x,), softmax(x, axes), storage)
 
 
+@pytest.mark.parametrize("target", [AS_GPU, AS_CPU], ids=str)
+def test_softmax_ends_in_its_epilogue(device, target):
+    x, op = values((300, 37)), Softmax((1,), epilogue=call("sub", Argument(0), Immediate.of(0.5)))
+    assert_rounded(run(device, op, x, **target), softmax(x, 1) - 0.5)
+
+
 @spreads
 def test_softmax_is_whole_across_workgroups_and_chunks(device, target):
     x = values((2, 37, 30, 41)) * 4

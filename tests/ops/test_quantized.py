@@ -185,6 +185,18 @@ def test_narrow_weights_give_what_their_floats_give(
         rig.assert_parts_agree(device, op, [x], wanted, storage)
 
 
+@slow
+@pytest.mark.parametrize(
+    "kernel", [None, FLOAT_KERNELS[0], Decoded(Winograd(2, choice.CPU_TILES[1]))]
+)
+@pytest.mark.parametrize(("bits", "grid"), [(4, (3, 1, 1, 1)), (8, (1, 1, 1, 1))])
+def test_symmetric_weights_leave_their_scales_to_the_epilogue(device, bits, grid, kernel):
+    x, w = rig.values((1, 7, 5, 5)), weight((6, 7, 3, 3), grid, "int8", bits, symmetric=True)
+    op = NarrowConv(w, scale=rig.weight((6,), 5), kernel=kernel)
+    wanted = convolved(op, x, w.array()) * op.scale.array()[:, None, None]
+    rig.assert_rounded(rig.run(device, op, x, **rig.AS_GPU), wanted)
+
+
 @pytest.mark.parametrize(
     ("bits", "grid"), [(4, (6, 3, 1, 1)), pytest.param(8, (6, 1, 1, 1), marks=slow)]
 )

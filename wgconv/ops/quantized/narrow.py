@@ -81,35 +81,35 @@ class NarrowConv(Conv):
         assert isinstance(weight, QuantizedConstant)
         problem, block = self.problem(source.shape), _block(weight)
         bits = 4 if weight.bits <= 4 else 8
-        codes = emitter.constant(_codes(weight, problem, bits), np.uint8)
-        table = emitter.constant(_scales_and_shifts(weight, problem), FLOAT)
-        defines = {"HALF": int(source.half), "BITS": bits}
-        epilogue = ConvEpilogue(self.scale, self.bias, self.epilogue, self.operands(inputs), output)
+        buffers, scale = [emitter.constant(_codes(weight, problem, bits), np.uint8)], self.scale
+        if unscaled := not block and _is_symmetric(weight, bits):
+            channels = self.out_channels
+            scale = Constant(
+                (channels,), _by_output, (weight.scale, weight.block[0], channels, scale)
+            )
+        else:
+            buffers.append(emitter.constant(_scales_and_shifts(weight, problem), FLOAT))
+        defines = {"HALF": int(source.half), "BITS": bits, "UNSCALED": int(unscaled)}
+        epilogue = ConvEpilogue(scale, self.bias, self.epilogue, self.operands(inputs), output)
         operands = ConvOperands(source, self.phase_filters(), epilogue)
 
-        kernel = self.kernel or _ranked(problem, block, emitter.target)[0]
-        if isinstance(kernel, SlicedTile):
-            problem = widened(problem, block)
-            constants = {"BLOCK": block // (4 * problem.packing), "LANES": problem.lanes}
-            kernel.launch(
-                emitter,
-                problem,
-                operands,
-                codes,
-                table,
-                constants=constants,
-                defines=defines,
-            )
-        elif isinstance(kernel, ImplicitGemm):
-            kernel.launch(emitter, problem, operands, defines | {"BLOCK": block // 4}, codes, table)
-        elif isinstance(algorithm := kernel.algorithm, Winograd | FusedWinograd):
-            matrices = _transformed(emitter, problem, block, algorithm.out, bits, codes, table)
-            algorithm.emit(emitter, problem, replace(operands, matrices=matrices))
-        else:
-            matrices = emitter.scratch(_decoded_elements(problem) * source.dtype.itemsize)
-            in_panels = isinstance(algorithm, CooperativeGemm)
-            _decode(emitter, problem, block, in_panels, defines, matrices, codes, table)
-            algorithm.emit(emitter, problem, replace(operands, matrices=matrices))
+        match self.kernel or _ranked(problem, block, emitter.target)[0]:
+            case SlicedTile() as tile:
+                problem = widened(problem, block)
+                constants = {"BLOCK": block // (4 * problem.packing), "LANES": problem.lanes}
+                tile.launch(
+                    emitter, problem, operands, *buffers, constants=constants, defines=defines
+                )
+            case ImplicitGemm() as gemm:
+                gemm.launch(emitter, problem, operands, defines | {"BLOCK": block // 4}, *buffers)
+            case Decoded(Winograd() | FusedWinograd() as algorithm):
+                matrices = _transformed(emitter, problem, block, algorithm.out, defines, *buffers)
+                algorithm.emit(emitter, problem, replace(operands, matrices=matrices))
+            case Decoded(other):
+                matrices = emitter.scratch(_decoded_elements(problem) * source.dtype.itemsize)
+                in_panels = isinstance(other, CooperativeGemm)
+                _decode(emitter, problem, block, in_panels, defines, matrices, *buffers)
+                other.emit(emitter, problem, replace(operands, matrices=matrices))
 
     def variants(self, shapes: Sequence[Shape], target: Target) -> Sequence[Op]:
         if not self.stays_narrow:
@@ -136,9 +136,9 @@ def _ranked(problem: ConvProblem, block: int, target: Target) -> list[NarrowKern
                 kernels.append(Decoded(each))
         elif isinstance(each, ImplicitGemm) and isinstance(each.tile, SharedTile):
             kernels.append(each)
-        elif isinstance(each, ImplicitGemm | CooperativeGemm):
-            if not has_room or work < _FLOPS_TO_DECODE:
-                break
+        elif isinstance(each, ImplicitGemm | CooperativeGemm) and has_room:
+            if work < _FLOPS_TO_DECODE:
+                return [*kernels[:_FLOAT_KERNELS], *sliced, Decoded(each)]
             kernels.append(Decoded(each))
     return [*kernels[:_FLOAT_KERNELS], *sliced]
 
@@ -169,7 +169,12 @@ def _decode(
 
 
 def _transformed(
-    emitter: Emitter, problem: ConvProblem, block: int, out: int, bits: int, *weight: Buffer
+    emitter: Emitter,
+    problem: ConvProblem,
+    block: int,
+    out: int,
+    defines: Mapping[str, int],
+    *weight: Buffer,
 ) -> Buffer:
     mixing = winograd.mixing(out)
     count, elements = mixing.shape[0], 4 * problem.in4 * problem.out4
@@ -187,7 +192,7 @@ def _transformed(
             "matrices": count,
         },
         constants={"PLANES": _PLANES},
-        defines={"BITS": bits},
+        defines=defines,
     )
     return matrices
 
@@ -199,6 +204,17 @@ def _decoded_elements(problem: ConvProblem) -> int:
 def _block(weight: QuantizedConstant) -> int:
     """The input channels that share a scale, or 0 if all do."""
     return weight.block[1] if 1 in weight.varies_along() else 0
+
+
+def _is_symmetric(weight: QuantizedConstant, bits: int) -> bool:
+    """Whether the middle one of its codes stands for zero."""
+    middle = weight.limits.start + (1 << bits - 1)
+    return weight.offset is None and bool((weight.zero.array().astype(int) == middle).all())
+
+
+def _by_output(by_block: Array, block: int, outputs: int, factors: Array | None) -> Array:
+    scales = by_block.ravel()[np.arange(outputs) // block]
+    return scales if factors is None else scales * factors
 
 
 def _codes(weight: QuantizedConstant, problem: ConvProblem, bits: int) -> Constant:
