@@ -92,7 +92,8 @@ u8vec4 range_zero(uvec4 below, uvec4 above) {
     return quantize(uintBitsToFloat(below), range_scale(below, above), u8vec4(0));
 }
 
+// A tie's last bit is clear. Setting it takes the tie away from zero, and no other number past one.
 i8vec4 quantize_symmetric(vec4 steps) {
-    ivec4 halves = ivec4(2 * clamp(steps, -127, 127));
-    return i8vec4((halves + sign(halves)) / 2);
+    uvec4 bits = floatBitsToUint(clamp(steps, -127, 127));
+    return i8vec4(nearest_integers(uintBitsToFloat(bits | 1)));
 }

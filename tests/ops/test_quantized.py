@@ -238,6 +238,14 @@ def test_quantising_rounds_the_nearest_quotient_to_even_and_saturates(device, dt
     np.testing.assert_array_equal(got, wanted, strict=True)
 
 
+def test_symmetric_quantising_rounds_a_tie_away_from_zero(device):
+    ties = np.arange(-130, 130, dtype=FLOAT) + np.float32(0.5)
+    x = np.stack([np.nextafter(ties, -200), ties, np.nextafter(ties, 200), ties + np.float32(0.5)])
+    wanted = (np.sign(x) * np.floor(np.abs(x.astype(float)) + 0.5)).clip(-127, 127).astype(np.int8)
+    op = Elementwise(call("quantize_symmetric", Argument(0), Immediate.of(1.0)))
+    np.testing.assert_array_equal(rig.run(device, op, x), wanted, strict=True)
+
+
 @slow
 @pytest.mark.parametrize("target", [rig.AS_GPU, rig.AS_CPU])
 @pytest.mark.parametrize("length", [64, 30, 9000])
