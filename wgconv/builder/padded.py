@@ -11,6 +11,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from wgconv.builder.builder import Builder
 from wgconv.builder.folding import constant_of
 from wgconv.builder.masks import positions
@@ -75,8 +77,8 @@ class Sizes:
 
     @property
     def slopes(self) -> Array:
-        rise: Array = constant_of(self.full).array() - constant_of(self.empty).array()
-        return rise // self.length.capacity
+        rise = constant_of(self.full).array() - constant_of(self.empty).array()
+        return np.asarray(rise // self.length.capacity)
 
     def at(self, length: int) -> Value:
         return Value.literal(constant_of(self.empty).array() + self.slopes * length)
