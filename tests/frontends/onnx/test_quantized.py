@@ -157,6 +157,18 @@ def test_a_browser_gets_under_a_third_of_the_floats_bytes(tmp_path, network, qua
 
 
 @slow
+def test_measuring_a_range_stays_within_a_browsers_shared_memory(tmp_path):
+    text = """(float[n, 8, 9, 9] x) => (float[n, 8, 1, 1] y) {
+        a = Conv<group = 8>(x, tall)
+        y = Conv(a, last)
+    }"""
+    weights = {"tall": noise(8, 1, 9, 9), "last": noise(8, 8, 1, 1)}
+    path, x = quantized(tmp_path, (text, weights, noise(1, 8, 9, 9)), dynamic)
+    wgconv.export(wgconv.load(path), tmp_path / "web", shapes={"x": x.shape})
+    assert (tmp_path / "web" / "model.json").exists()
+
+
+@slow
 def test_convolutions_write_their_bytes_straight_into_a_concatenation(device, tmp_path):
     text = """(float[n, 3, 6, 5] x) => (float[n, 4, 6, 5] y) {
         a = Conv(x, narrow)

@@ -16,6 +16,7 @@ from wgconv.ir import (
     Shape,
     SingleResultOp,
     SplitBuilder,
+    Target,
     Value,
     stored_elements,
 )
@@ -81,6 +82,12 @@ class ValueRange(SingleResultOp):
         halves = (cropped(graph, x, half_of(x.shape, axis, half)) for half in (0, 1))
         ranges = [graph.add(self, half) for half in halves]
         return graph.add(Elementwise.of("max", WORD, WORD), *ranges)
+
+
+def beside_range(target: Target) -> Target:
+    """The target less the shared memory in which a kernel measures its result's range."""
+    limit = "max-compute-workgroup-storage-size"
+    return replace(target, limits={**target.limits, limit: target.limits[limit] - 16})
 
 
 def quantize_over(emitter: Emitter, source: Operand, value_range: Operand) -> Operand:

@@ -33,7 +33,7 @@ from wgconv.ops.conv.operators import Convolution
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.ops.elementwise import Elementwise, Expression
 from wgconv.ops.epilogue import NO_EPILOGUE, EpilogueOp
-from wgconv.ops.quantized.dynamic import ValueRange, quantize_over
+from wgconv.ops.quantized.dynamic import ValueRange, beside_range, quantize_over
 from wgconv.ops.quantized.layer import QuantizedLayer
 from wgconv.ops.quantized.sliced import Loading, SlicedTile, ranked_tiles, widened
 from wgconv.ops.strided import intermediate
@@ -209,6 +209,9 @@ class DynamicConv(IntegerConv):
 
     def also_computes(self, reader: Op) -> bool:
         return isinstance(reader, ValueRange)
+
+    def _ranked(self, problem: ConvProblem, target: Target) -> Sequence[IntegerKernel]:
+        return super()._ranked(problem, beside_range(target))
 
     @property
     def _given_floats(self) -> bool:

@@ -47,7 +47,7 @@ class SlicedTile:
         return ceil_div(problem.blocks * problem.columns, self.nx), ceil_div(problem.rows, rows), 1
 
     def fits(self, problem: ConvProblem, target: Target) -> bool:
-        shared_bytes = _RANGE_BYTES + 16 * (self.tm * self.threads if self.slices > 1 else 1)
+        shared_bytes = 16 * (self.tm * self.threads if self.slices > 1 else 1)
         if self.loading.staged:
             if problem.blocks > 1 and problem.columns % self.nx:
                 return False
@@ -104,9 +104,6 @@ def widened(problem: ConvProblem, block: int = 0) -> ConvProblem:
         return problem
     return replace(problem, in_channels=4 * problem.in4 // quads, packing=quads)
 
-
-_RANGE_BYTES = 32
-"""value_range.glsl's shared memory, and what aligning the arrays adds."""
 
 # Between them, these come close to the fastest for each kind of layer that was timed. Each has its
 # NX, TM and SLICES, and for Loading.BYTES its UNROLL.
