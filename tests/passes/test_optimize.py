@@ -10,7 +10,8 @@ from wgconv.ir import Constant
 from wgconv.ir.printer import format_graph
 from wgconv.ops.conv import Conv
 from wgconv.ops.matmul import MatMul
-from wgconv.ops.movement import Reshape, Transpose
+from wgconv.ops.movement import Concat, Expand, Reshape, Slice, Transpose
+from wgconv.ops.normalize import Softmax
 from wgconv.ops.pad import Pad
 from wgconv.ops.reduce import Reduce
 
@@ -108,6 +109,50 @@ def many_inputs(add, x):
     return x
 
 
+def cut(add, x, axis, span):
+    return add(Slice(tuple(span if at == axis else range(n) for at, n in enumerate(x.shape))), x)
+
+
+def roll(add, x, axis):
+    return add(
+        Concat(axis), cut(add, x, axis, range(2, x.shape[axis])), cut(add, x, axis, range(2))
+    )
+
+
+def rotary(first, second):
+    def function(add, x):
+        turned = add(Concat(3), add("neg", cut(add, x, 3, second)), cut(add, x, 3, first))
+        return add("add", add("mul", x, constant(noise(5, 6))), add("mul", turned, add("sin", x)))
+
+    return function
+
+
+def attention(add, q, k, v):
+    scores = add(MatMul(), q, add(Transpose((0, 1, 3, 2)), k))
+    return add(MatMul(), add(Softmax((3,)), scores), v)
+
+
+def grouped_heads(split, repeated):
+    def function(add, x):
+        shared = add(Reshape(split), cut(add, x, 1, range(2)))
+        heads = add(Reshape(SHAPE), add(Expand(repeated), shared))
+        return attention(add, x, heads, heads)
+
+    return function
+
+
+def unequal_projections(add, x):
+    q, k, v = (add(MatMul(), x, constant(noise(6, 6, seed=seed))) for seed in range(3))
+    return attention(add, add("add", q, COLUMNS), k, add("mul", add("add", COLUMNS, v), 3))
+
+
+def dense_block(add, x):
+    parts = [x]
+    for seed in range(4):
+        parts.append(add(conv(8 + 4 * seed, 4, seed=seed), add(Concat(1), *parts)))
+    return parts[-1]
+
+
 def pad(*options):
     return lambda add, x: add(CONV, add(Pad((0, 0, 1, 0), (0, 0, 2, 3), *options), x))
 
@@ -126,6 +171,28 @@ CASES = {
     "subtracted from": (lambda add, x: add("sub", CHANNELS, add(CONV, x)), "Conv"),
     "between reshapes": (between_reshapes, "Conv Conv"),
     "channel shuffle": (shuffle, "IndexSelect"),
+    "roll": (lambda add, x: roll(add, roll(add, x, 2), 3), "Take"),
+    "two rolls of one axis": (lambda add, x: roll(add, roll(add, x, 3), 3), "Take Take"),
+    "rotary embedding": (
+        rotary(range(3), range(3, 6)),
+        "Elementwise Reshape Slice Reshape Elementwise Reshape",
+    ),
+    "unequal halves": (
+        rotary(range(2), range(2, 6)),
+        "Slice Elementwise Slice Concat Elementwise",
+    ),
+    "heads that share keys": (
+        grouped_heads((1, 2, 1, 5, 6), (1, 2, 4, 5, 6)),
+        "Slice Attention Transpose",
+    ),
+    "heads that take turns": (
+        grouped_heads((1, 1, 2, 5, 6), (1, 4, 2, 5, 6)),
+        "Slice Reshape Expand Reshape Transpose Transpose Attention Transpose",
+    ),
+    "unequal projections": (
+        unequal_projections,
+        "MatMul Slice Slice Slice Transpose Transpose Attention Transpose",
+    ),
     "linear with GELU": (linear_with_gelu, "MatMul"),
     "linear with tanh GELU": (linear_with_tanh_gelu, "Reshape MatMul Reshape"),
     "layer norm": (layer_norm, "LayerNorm"),
@@ -171,6 +238,15 @@ def test_a_product_with_its_bias_and_gelu_is_one_dispatch(device):
     before = device.stats.dispatches
     network(linear_with_gelu, device=device)(noise(*SHAPE))
     assert device.stats.dispatches == before + 1
+
+
+def test_a_growing_concatenation_copies_once_for_each_step(device, monkeypatch):
+    before = device.stats.dispatches
+    fused = network(dense_block, device=device)(noise(*SHAPE))
+    convolutions, conversions = 4, 2
+    assert device.stats.dispatches - before <= 2 * convolutions + conversions
+    monkeypatch.setattr(passes, "PASSES", ())
+    assert_close(fused, network(dense_block, device=device)(noise(*SHAPE)), 1e-5)
 
 
 def test_a_graph_prints_with_its_types_and_epilogues():

@@ -25,7 +25,7 @@ from wgconv.ops.elementwise.expression import Application, preconditions, substi
 from wgconv.ops.matmul import MatMul
 from wgconv.ops.movement import Expand, Reshape, Transpose
 from wgconv.ops.normalize import Softmax
-from wgconv.ops.shapes import regrouped_operand
+from wgconv.ops.shapes import regrouped_operand, replaced
 from wgconv.passes.patterns import Pattern, Rewriter, Rule, rewrite
 
 _LARGEST_HEAD = 512
@@ -88,6 +88,10 @@ def _attention(
     v = _by_heads(graph, v, last.op.transpose_b, last.output.shape, scores)
     if max(q.shape[3], v.shape[3]) > _LARGEST_HEAD:
         return None
+    (keys, repeats), (values, value_repeats) = _unrepeated(graph, k), _unrepeated(graph, v)
+    if repeats == value_repeats > 1 and k.shape[1] % repeats == 0:
+        groups = k.shape[0], k.shape[1] // repeats
+        k, v = (graph.add(Reshape(groups + x.shape[-2:]), x) for x in (keys, values))
     zeroed = Zeroed.UNDEFINED if guards else Zeroed.NEVER
     y = graph.add(Attention(score, causal_offset, zeroed), q, k, v, *operands)
     return graph.add(Reshape(last.output.shape), graph.add(Transpose((0, 2, 1, 3)), y))
@@ -167,6 +171,28 @@ def _by_heads(graph: Rewriter, x: Value, transposed: bool, product: Shape, score
     if x.shape[:-2] != product[:-2]:
         x = graph.add(Expand(product[:-2] + x.shape[-2:]), x)
     return graph.add(Reshape(scores[:2] + x.shape[-2:]), x)
+
+
+def _unrepeated(graph: Rewriter, x: Value) -> tuple[Value, int]:
+    """A value, and how often x repeats each of its matrices, as for heads that share their keys."""
+    source, turned = x, False
+    while node := graph.producers.get(source):
+        if not isinstance(node.op, Expand | Reshape | Transpose) or len(node.shapes[0]) < 3:
+            break
+        before, after = node.shapes[0], source.shape
+        *batch, rows, columns = range(len(before))
+        if node.op == Transpose((*batch, columns, rows)):
+            turned = not turned
+        elif (
+            isinstance(node.op, Expand)
+            and not turned
+            and before == replaced(after, len(after) - 3, 1)
+        ):
+            return node.inputs[0], after[-3]
+        elif not isinstance(node.op, Reshape) or before[-2:] != after[-2:]:
+            break
+        source = node.inputs[0]
+    return x, 1
 
 
 def _without_causal_mask(

@@ -1,6 +1,8 @@
 """Compute once what several nodes compute alike.
 
 a = exp(x); b = exp(x); add(a, b)   becomes   a = exp(x); add(a, a)
+
+A concatenation that only adds to an earlier one, as in DenseNet, starts from that one's result.
 """
 
 from __future__ import annotations
@@ -8,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from wgconv.ir import Graph, Node, Value
+from wgconv.ops.movement import Concat
 
 
 def eliminate_common_subexpressions(graph: Graph) -> Graph:
@@ -22,7 +25,9 @@ def eliminate_common_subexpressions(graph: Graph) -> Graph:
 
     for node in graph.nodes:
         inputs = tuple(map(canonical, node.inputs))
-        first = firsts.setdefault((node.op, inputs), node.reading(inputs))
+        start = firsts.get((node.op, inputs[:-1])) if isinstance(node.op, Concat) else None
+        read = (start.output, inputs[-1]) if start else inputs
+        first = firsts.setdefault((node.op, inputs), node.reading(read))
         if first.outputs != node.outputs:
             same.update(zip(node.outputs, first.outputs, strict=True))
     outputs = {name: canonical(value) for name, value in graph.outputs.items()}

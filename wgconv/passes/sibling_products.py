@@ -3,7 +3,8 @@
     q = x @ A + a; k = x @ B + b   becomes   y = x @ [A B] + [a b]; q = y[..., :n]; k = y[..., n:]
 
 One wide product fills a GPU better than several narrow ones. The slices must cost nothing, so it
-is done only where every reader takes a strided view.
+is done only where every reader takes a strided view. Where only some have a bias or a scale, the
+others get zeros and ones.
 """
 
 from __future__ import annotations
@@ -12,13 +13,21 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from wgconv.ir import Graph, Node, Value, ancestors
+import numpy as np
+
+from wgconv.ir import FLOAT, Constant, Graph, Node, Shape, Value, ancestors
 from wgconv.ir.op import deferred
 from wgconv.ir.regions import whole
+from wgconv.ops.elementwise import Argument, Expression, Immediate, call
+from wgconv.ops.elementwise.expression import Application
 from wgconv.ops.matmul import MatMul
-from wgconv.ops.movement import Concat, Slice
+from wgconv.ops.movement import Concat, Reshape, Slice
 from wgconv.ops.quantized.products import joined, product_kind
 from wgconv.ops.strided import ViewOp
+
+_X, _BIAS, _SCALE = map(Argument, range(3))
+_BIASED = (_X, call("add", _X, _BIAS), call("add", _BIAS, _X))
+_AFFINE = call("mul", call("add", _X, _BIAS), _SCALE)
 
 
 def merge_sibling_products(graph: Graph) -> Graph:
@@ -27,8 +36,7 @@ def merge_sibling_products(graph: Graph) -> Graph:
     families: defaultdict[Hashable, list[Node]] = defaultdict(list)
     for node in graph.nodes:
         if _is_projection(node) and node.output not in dense:
-            kinds = tuple((x.dtype, len(x.shape)) for x in node.inputs)
-            families[node.op, node.inputs[0], kinds].append(node)
+            families[_kind_of_projection(node), node.inputs[0]].append(node)
         elif (kind := product_kind(node.op)) and node.output not in dense:
             x, *others = node.inputs
             families[kind, reshaped.get(x, x), x.shape, *others].append(node)
@@ -60,7 +68,41 @@ def _is_projection(node: Node) -> bool:
     return len(matrix.shape) == 2 and all(x.shape[-1:] == (x.size,) == (columns,) for x in rows)
 
 
+def _kind_of_projection(node: Node) -> Hashable:
+    """What those that can be merged have in common."""
+    assert isinstance(node.op, MatMul)
+    if _scale_after_bias(node.op.epilogue) is not None and all(
+        x.dtype == FLOAT for x in node.inputs
+    ):
+        return replace(node.op, epilogue=_AFFINE)
+    return node.op, tuple((x.dtype, len(x.shape)) for x in node.inputs)
+
+
+def _scale_after_bias(epilogue: Expression) -> float | None:
+    """The number in (x + bias) * number, where both steps may be left out."""
+    match epilogue:
+        case Application("mul", (rest, Immediate() as number)) if rest in _BIASED:
+            return float(number.array)
+    return 1.0 if epilogue in _BIASED else None
+
+
+def _with_bias_and_scale(node: Node) -> Node:
+    assert isinstance(node.op, MatMul)
+    x, matrix, *given = node.inputs
+    row = node.output.shape[-1:]
+    bias = deferred(Reshape(row), given[0]) if given else _filled(row, 0)
+    scale = _filled(row, _scale_after_bias(node.op.epilogue))
+    return replace(node, op=replace(node.op, epilogue=_AFFINE), inputs=(x, matrix, bias, scale))
+
+
+def _filled(shape: Shape, number: float | None) -> Value:
+    return Value.of(Constant(shape, np.full, (shape, number, FLOAT)))
+
+
 def _merged(siblings: Sequence[Node]) -> list[Node]:
+    alike = {(node.op, *(len(x.shape) for x in node.inputs)) for node in siblings}
+    if isinstance(siblings[0].op, MatMul) and len(alike) > 1:
+        siblings = list(map(_with_bias_and_scale, siblings))
     first = siblings[0]
     graph = Graph({})
     if isinstance(first.op, MatMul):

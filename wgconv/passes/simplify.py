@@ -19,7 +19,7 @@ from wgconv.ops.pad import Pad
 from wgconv.ops.quantized import ValueRange
 from wgconv.ops.reduce import Reduce
 from wgconv.ops.take import IndexSelect
-from wgconv.passes import normalization_idioms
+from wgconv.passes import concatenation_idioms, normalization_idioms
 from wgconv.passes.patterns import Pattern, Rewriter, rewrite, rule
 
 _POWERS: dict[float, str] = {2: "square", -1: "reciprocal"}
@@ -180,5 +180,6 @@ _RULES = (
     _erf_of_gelu,
     _mish,
     _atan2,
+    *concatenation_idioms.RULES,
     *normalization_idioms.RULES,
 )
