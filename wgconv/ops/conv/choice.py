@@ -73,6 +73,7 @@ SLIDING_TILES = (
     CooperativeTile(64, 32, 64, 2, 1, slices=4, ahead=3, taps=3),
     CooperativeTile(32, 32, 128, 1, 1, slices=8, ahead=3, taps=3),
     CooperativeTile(64, 16, 128, 1, 1, slices=8, ahead=3, taps=3),
+    CooperativeTile(32, 16, 128, 1, 1, slices=8, ahead=3, taps=3),
     CooperativeTile(32, 16, 256, 1, 1, slices=8, ahead=3, taps=3),
 )
 NARROW_GROUP_TILE = DirectTile(16, 4, 2, 1)

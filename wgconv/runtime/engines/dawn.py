@@ -58,9 +58,9 @@ _STDERR = 2
 _FOREVER = 2**64 - 1
 # Dawn talks to the driver only during a submission, and the GPU idles until that ends. So a long
 # run goes in several, each of which keeps the GPU busy while the next and larger one is made. That
-# takes a third as long for a dispatch as a small one runs.
-_FIRST_BATCH = 8
-_BATCH_GROWTH = 3
+# takes about half as long for a dispatch as a small one runs.
+_FIRST_BATCH = 16
+_BATCH_GROWTH = 2
 _TRIM_SECONDS = 1.0
 _TRIM_PAUSE_SECONDS = 0.001
 
