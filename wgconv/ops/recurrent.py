@@ -41,7 +41,7 @@ ACTIVATIONS = (
     *("scaled_tanh", "hard_sigmoid", "elu", "softsign", "softplus"),
 )
 
-WIDE_LAYER = 1 << 19
+WIDE_LAYER = 3 << 16
 """From so many weights on, one workgroup takes longer to read them than a launch for each step."""
 
 _MOST_SLICES = 8
