@@ -3,10 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
+from onnxruntime.quantization import quantize_dynamic
 
 from tests.compare import noise
 from tests.frontends.onnx.models import parse
+from tools.benchmark.quantized import quantize_weights
 from wgconv.execution import kernels
 from wgconv.execution.program import Program
 from wgconv.frontends.onnx.model import read_onnx
@@ -40,12 +43,18 @@ LAYER = """(float[1, n, 384] x, float[1, 1, 1, n] mask) => (float[1, n, 384] y) 
 GPU = {"cpu": False, "compute_units": 132, "max_loop_iterations": None, "subgroup_size": 32}
 
 
-@pytest.fixture(scope="module")
-def layer():
+@pytest.fixture(scope="module", params=["fp32", "dynamic", "weights only"])
+def layer(request, tmp_path_factory):
     weights = {name: noise(384, 384) for name in ("wq", "wk", "wv", "wo")}
     weights |= {"up": noise(384, 1536), "down": noise(1536, 384), "scale": noise(384)}
     sizes = {"heads": np.int64([1, -1, 12, 32]), "tokens": np.int64([1, -1, 384])}
-    model = read_onnx(parse(LAYER, **weights, **sizes).SerializeToString())
+    proto = parse(LAYER, **weights, **sizes)
+    if request.param == "dynamic":
+        quantize_dynamic(proto, path := tmp_path_factory.mktemp("dynamic") / "layer.onnx")
+        proto = onnx.load(path)
+    elif request.param == "weights only":
+        quantize_weights(proto)
+    model = read_onnx(proto.SerializeToString())
     return Program("layer", model.inputs, model.outputs, model.steps, model.constants)
 
 

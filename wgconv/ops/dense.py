@@ -50,11 +50,15 @@ def emit_dense(
     conv.emit(emitter, [_as_pixels(each) for each in (x, *operands)], _as_pixels(output))
 
 
-def _for_any_length(conv: Conv, shape: Shape, target: Target) -> Conv:
+def rows_to_choose_for(rows: int, weights: int, target: Target) -> int:
     """A small layer keeps one kernel, however many tokens a call brings."""
-    if shape[3] > _FEW_ROWS or math.prod(conv.filters.shape) > _FEW_WEIGHTS:
-        return conv
-    usual = choice.ranked(conv.problem((*shape[:3], _USUAL_ROWS)), target)[0]
+    is_small = target.open_sizes and rows <= _FEW_ROWS and weights <= _FEW_WEIGHTS
+    return _USUAL_ROWS if is_small else rows
+
+
+def _for_any_length(conv: Conv, shape: Shape, target: Target) -> Conv:
+    rows = rows_to_choose_for(shape[3], math.prod(conv.filters.shape), target)
+    usual = choice.ranked(conv.problem((*shape[:3], rows)), target)[0]
     return replace(conv, algorithm=usual) if usual.fits(conv.problem(shape), target) else conv
 
 

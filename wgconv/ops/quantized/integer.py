@@ -35,7 +35,7 @@ from wgconv.ops.elementwise import Elementwise, Expression
 from wgconv.ops.epilogue import NO_EPILOGUE, EpilogueOp
 from wgconv.ops.quantized.dynamic import ValueRange, beside_range, quantize_over
 from wgconv.ops.quantized.layer import QuantizedLayer
-from wgconv.ops.quantized.sliced import Loading, SlicedTile, ranked_tiles, widened
+from wgconv.ops.quantized.sliced import Loading, SlicedTile, at_usual_length, ranked_tiles, widened
 from wgconv.ops.strided import intermediate
 
 BYTES = (np.dtype("int8"), np.dtype("uint8"))
@@ -175,7 +175,7 @@ class IntegerConv(EpilogueOp):
             return [each for each in kernels if isinstance(each, Depthwise | SlicedDepthwise)]
         loadings = [Loading.BYTES, Loading.STAGED_BYTES]
         loadings += [Loading.QUANTIZED_FLOATS] if self._given_floats else []
-        return ranked_tiles(widened(problem), target, *loadings)
+        return ranked_tiles(widened(at_usual_length(problem, target)), target, *loadings)
 
     @property
     def _given_floats(self) -> bool:

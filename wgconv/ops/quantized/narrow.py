@@ -29,7 +29,7 @@ from wgconv.ops.conv.fused_winograd import FusedWinograd
 from wgconv.ops.conv.implicit_gemm import ImplicitGemm, SharedTile
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.ops.conv.winograd import Winograd
-from wgconv.ops.quantized.sliced import Loading, SlicedTile, ranked_tiles, widened
+from wgconv.ops.quantized.sliced import Loading, SlicedTile, at_usual_length, ranked_tiles, widened
 from wgconv.rounding import ceil_div, round_up
 
 
@@ -124,6 +124,7 @@ class NarrowConv(Conv):
 
 def _ranked(problem: ConvProblem, block: int, target: Target) -> list[NarrowKernel]:
     """The kernels that suit a problem, the likely fastest first."""
+    problem = at_usual_length(problem, target)
     sliced = ranked_tiles(widened(problem, block), target, Loading.FLOATS)
     if problem.rows <= _FEW_ROWS:
         return [*sliced]

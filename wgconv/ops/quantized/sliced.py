@@ -11,24 +11,25 @@ from enum import Enum
 from wgconv.ir import Buffer, Emitter, Target
 from wgconv.ops.conv.gemm_kernel import sizes
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
+from wgconv.ops.dense import rows_to_choose_for
 from wgconv.rounding import ceil_div
 
 
 class Loading(Enum):
     """What a kernel does with its source.
 
-    Each has its shader, and the nanoseconds that one compute unit takes over a workgroup's quad of
-    depth: for the weights, for each row that is multiplied, and for each row that is loaded.
+    Each has its shader, and then the nanoseconds that one compute unit takes to start a workgroup,
+    and over a quad of its depth: for the weights, for a row's products, and to load a row.
     """
 
-    BYTES = "conv_integer", 12.9, 0.92, 3.2
-    STAGED_BYTES = "conv_integer_staged", 8.5, 3.6, 11.3
-    QUANTIZED_FLOATS = "conv_integer_staged", 13.4, 6.4, 32.0
-    FLOATS = "conv_narrow", 59.0, 10.0, 2.7
+    BYTES = "conv_integer", 53, 12, 1.0, 4.6
+    STAGED_BYTES = "conv_integer_staged", 160, 6.2, 3.5, 17
+    QUANTIZED_FLOATS = "conv_integer_staged", 390, 13, 7.1, 24
+    FLOATS = "conv_narrow", 5, 35, 16, 3.0
 
-    def __init__(self, shader: str, weights: float, product: float, load: float) -> None:
-        self.shader, self.weights, self.product, self.load = shader, weights, product, load
-        self.staged = shader.endswith("staged")
+    def __init__(self, shader: str, *rates: float) -> None:
+        self.shader, self.staged = shader, shader.endswith("staged")
+        self.start, self.weights, self.product, self.load = rates
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,10 @@ class SlicedTile:
         steps, rates = ceil_div(problem.depth, self.slices * self.unroll), self.loading
         loads = ceil_div(self.tm, self.nx) if rates.staged else self.tm
         per_quad = rates.weights + self.tm * rates.product + loads * rates.load
-        per_element = problem.packing * per_quad + (0 if problem.pointwise else 8.3 * loads)
-        work = steps * self.unroll * per_element + 47 * ceil_div(self.tm, self.slices) + 120
+        per_element = problem.packing * per_quad + (0 if problem.pointwise else 4.5 * loads)
+        work = steps * self.unroll * per_element + 45 * ceil_div(self.tm, self.slices) + rates.start
         resident = min(9, (48 if self.slices == 1 else 24) // self.tm)
-        waiting = ceil_div(workgroups, resident) * (520 * (steps + 2) + work)
+        waiting = ceil_div(workgroups, resident) * (480 * (steps + 2) + work)
         return math.cbrt((workgroups * work) ** 3 + waiting**3)
 
     def launch(
@@ -96,6 +97,14 @@ class SlicedTile:
         )
 
 
+def at_usual_length(problem: ConvProblem, target: Target) -> ConvProblem:
+    """The problem to choose a kernel for: a small matrix product keeps one for any length."""
+    if not problem.pointwise or problem.rows != problem.batch:
+        return problem
+    weights = problem.in_channels * problem.out_channels
+    return replace(problem, batch=rows_to_choose_for(problem.rows, weights, target))
+
+
 def widened(problem: ConvProblem, block: int = 0) -> ConvProblem:
     """The problem with the longest element of depth that divides a group's inputs and `block`."""
     inputs = 4 * problem.in4 if problem.groups == 1 else problem.in_channels // problem.groups
@@ -110,11 +119,11 @@ def widened(problem: ConvProblem, block: int = 0) -> ConvProblem:
 _GPU_TILES = {
     Loading.BYTES: (
         *((8, 4, 1), (8, 2, 1, 3), (8, 8, 8)),
-        *((8, 4, 8, 2), (4, 4, 32, 2), (4, 1, 32, 2)),
+        *((8, 4, 8, 2), (8, 4, 16, 2), (4, 4, 32, 2), (4, 1, 32, 2)),
     ),
     Loading.STAGED_BYTES: ((16, 16, 1), (8, 8, 1), (8, 4, 1), (4, 4, 1), (8, 4, 4)),
     Loading.QUANTIZED_FLOATS: (
-        *((16, 16, 1), (8, 8, 1), (4, 4, 1)),
+        *((16, 16, 1), (8, 8, 1), (8, 4, 1), (4, 4, 1)),
         *((8, 4, 4), (8, 4, 8), (8, 4, 16), (4, 1, 32)),
     ),
     Loading.FLOATS: ((8, 4, 1), (8, 8, 8), (8, 4, 16), (4, 4, 32), (4, 1, 32)),
@@ -129,7 +138,7 @@ def ranked_tiles(problem: ConvProblem, target: Target, *loadings: Loading) -> li
         return [SlicedTile(1, min(problem.rows, 2), 1, threads=16, loading=loadings[0])]
     source_bytes = 16 * problem.batch * problem.y.size * problem.x.size * problem.in4
     # Floats that a kernel does not quantise for itself take a dispatch and a pass over them.
-    quantizing = 4000 + source_bytes * problem.packing * 0.065 / target.compute_units
+    quantizing = 5000 + source_bytes * problem.packing * 0.078 / target.compute_units
 
     def nanoseconds(tile: SlicedTile) -> float:
         spared = quantizing if tile.loading is Loading.QUANTIZED_FLOATS else 0
