@@ -22,7 +22,7 @@ from wgconv.ops.search import SearchSorted
 
 
 @dataclass(frozen=True)
-class Length:
+class PaddedLength:
     """The lesser of a count, which is one int32, and a capacity. Equal ones are equally long."""
 
     count: Value
@@ -41,8 +41,8 @@ class Padded:
     count: Value
 
     @property
-    def length(self) -> Length:
-        return Length(self.count, self.value.shape[self.axis])
+    def length(self) -> PaddedLength:
+        return PaddedLength(self.count, self.value.shape[self.axis])
 
     @property
     def axes_after(self) -> int:
@@ -68,7 +68,7 @@ class Sizes:
 
     empty: Value
     full: Value
-    length: Length
+    length: PaddedLength
 
     @property
     def is_length(self) -> bool:
@@ -88,7 +88,7 @@ class Sizes:
         return g.apply("add", self.empty, g.apply("mul", Value.literal(self.slopes), length))
 
 
-def sizes_between(empty: Value, full: Value, length: Length) -> Value | Sizes:
+def sizes_between(empty: Value, full: Value, length: PaddedLength) -> Value | Sizes:
     """Sizes, or a constant if they do not depend on the length after all."""
     return full if empty.constant == full.constant else Sizes(empty, full, length)
 
@@ -116,7 +116,7 @@ def count_true(g: Builder, mask: Value) -> tuple[Value, Value | Sizes]:
     total = g.pick(counts, mask.size - 1) if mask.size else none
     if total.constant:
         return counts, total
-    return counts, Sizes(none, Value.literal(mask.size, INT32), Length(total, mask.size))
+    return counts, Sizes(none, Value.literal(mask.size, INT32), PaddedLength(total, mask.size))
 
 
 def true_positions(g: Builder, counts: Value, total: Value | Sizes) -> Value | Padded:
@@ -134,10 +134,12 @@ def concat(g: Builder, parts: Sequence[Value | Padded], axis: int) -> Value | Pa
     return padded(g, g.gather(joined, axis, sources), axis, count)
 
 
-def _without_gaps(g: Builder, lengths: Sequence[Length | int]) -> tuple[Value, Value]:
+def _without_gaps(g: Builder, lengths: Sequence[PaddedLength | int]) -> tuple[Value, Value]:
     """The positions of what is no padding in parts that lie end to end, and their count."""
-    capacities = [x.capacity if isinstance(x, Length) else x for x in lengths]
-    counts = (x.on_device(g) if isinstance(x, Length) else Value.literal(x, INT32) for x in lengths)
+    capacities = [x.capacity if isinstance(x, PaddedLength) else x for x in lengths]
+    counts = (
+        x.on_device(g) if isinstance(x, PaddedLength) else Value.literal(x, INT32) for x in lengths
+    )
     used = g.concat([g.reshape(count, [1]) for count in counts], 0)
     gaps = g.apply("sub", Value.literal(capacities, INT32), used)
     ends, total = g.add(Cumulative("sum", 0), used), sum(capacities)

@@ -21,7 +21,7 @@ from wgconv.planning.compiled import CompiledGraph, compile_graph, host_array
 from wgconv.planning.config import LoweringConfig
 from wgconv.planning.schedule import Schedule
 from wgconv.planning.tiling import Tile, TileGroup
-from wgconv.runtime import Device, Tensor, copy_region, empty, tensor
+from wgconv.runtime import Device, Tensor, copy_region, empty, locked, tensor
 from wgconv.text import printable
 
 Data = Array | Tensor
@@ -118,16 +118,24 @@ class Executor:
     def _lookup(
         self, key: Hashable, build: Callable[[], Graph], inputs: Mapping[str, Data]
     ) -> CompiledGraph:
-        known = self._compiled.get(key)
-        if known is None:
-            known = self._compiled[key] = self._compile(build(), inputs)
-            self._nodes += _counted_nodes(known)
-            while self._crowded():
-                _, oldest = self._compiled.popitem(last=False)
-                self._nodes -= _counted_nodes(oldest)
-                self._plans.drop(oldest.schedules)
+        if key not in self._compiled:
+            # Tuning may take minutes, which is too long to leave garbage lying.
+            add = self._add if self._autotune else self._add_without_collecting
+            add(key, build, inputs)
         self._compiled.move_to_end(key)
-        return known
+        return self._compiled[key]
+
+    def _add(self, key: Hashable, build: Callable[[], Graph], inputs: Mapping[str, Data]) -> None:
+        compiled = self._compiled[key] = self._compile(build(), inputs)
+        self._nodes += _counted_nodes(compiled)
+        while self._crowded():
+            _, oldest = self._compiled.popitem(last=False)
+            self._nodes -= _counted_nodes(oldest)
+            self._plans.drop(oldest.schedules)
+
+    # Planning's thousands of short-lived objects would bring on full collections, which take
+    # longer than a plan does.
+    _add_without_collecting = locked("_lock")(_add)
 
     def _compile(self, graph: Graph, inputs: Mapping[str, Data]) -> CompiledGraph:
         config = LoweringConfig(

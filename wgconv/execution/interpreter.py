@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from wgconv.builder.padded import Length, Padded, Sizes
+from wgconv.builder.padded import Padded, PaddedLength, Sizes
 from wgconv.execution.executor import Data, Executor, signature
 from wgconv.execution.profile import Profiler
 from wgconv.execution.program import Program
@@ -157,7 +157,7 @@ class Interpreter:
         for name, value in compiled.graph.outputs.items():
             found[segment.outputs[name]] = value if value.constant else data[value]
 
-        def measure(length: Length) -> int:
+        def measure(length: PaddedLength) -> int:
             return min(int(self.array(found[length.count])), length.capacity)
 
         def fill(item: Traced) -> Slot:

@@ -6,7 +6,7 @@ a = add(x, 3); b = clip(a, 0, 6); mul(x, b)   becomes   Elementwise(mul(x0, clip
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import replace
 
 from wgconv.ir import Graph, Node, Value
@@ -36,13 +36,13 @@ def _fuse(graph: Graph, broadcasts: bool) -> Graph:
     for place, node in reversed(list(nodes.items())):
         if isinstance(node.op, Elementwise):
             if _has_numbers_or_repeats(node):
-                nodes[place] = _merged(node, {}) or node
+                nodes[place] = _merged(node) or node
             later = nodes.get(min(readers[node.output])) if len(readers[node.output]) == 1 else None
             if (
                 later
                 and isinstance(later.op, Elementwise)
                 and (broadcasts or later.output.size == node.output.size)
-                and (merged := _merged(later, {node.output: node}))
+                and (merged := _merged(later, node))
             ):
                 del nodes[place]
                 (place,) = readers[node.output]
@@ -56,26 +56,27 @@ def _has_numbers_or_repeats(node: Node) -> bool:
     return len({value for value in node.inputs if value.scalar is None}) < len(node.inputs)
 
 
-def _merged(last: Node, earlier: Mapping[Value, Node]) -> Node | None:
-    """One node for `last` and the `earlier` ones, by their results, if it fits in a kernel."""
+def _merged(last: Node, first: Node | None = None) -> Node | None:
+    """One node for `last` and the `first`, whose result it reads, if that fits in a kernel."""
     inputs: dict[Value, Argument] = {}
 
-    def expression_of(node: Node) -> Expression:
-        assert isinstance(node.op, Elementwise)
-        return substitute(node.op.expression, [operand(value) for value in node.inputs])
-
-    def operand(value: Value) -> Expression:
-        if value in earlier:
-            return expression_of(earlier[value])
+    def leaf(value: Value) -> Expression:
         if (number := value.scalar) is not None:
             return Immediate.of(number, value.dtype)
         return inputs.setdefault(value, Argument(len(inputs), value.dtype))
 
-    op = Elementwise(expression_of(last))
+    def operand(value: Value) -> Expression:
+        return _applied(first, leaf) if first and value is first.output else leaf(value)
+
+    op = Elementwise(_applied(last, operand))
     if not 0 < len(inputs) <= MAX_INPUTS or not fits_one_kernel(op.expression):
         return None
     # A number may have had axes that no input has.
     if op.shape(*(value.shape for value in inputs)) != last.output.shape:
         return None
-    first = next(iter(earlier.values()), last)
-    return Node(op, tuple(inputs), last.outputs, first.name)
+    return Node(op, tuple(inputs), last.outputs, (first or last).name)
+
+
+def _applied(node: Node, operand: Callable[[Value], Expression]) -> Expression:
+    assert isinstance(node.op, Elementwise)
+    return substitute(node.op.expression, [operand(value) for value in node.inputs])

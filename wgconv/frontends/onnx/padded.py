@@ -29,14 +29,14 @@ from wgconv.frontends.onnx.padded_calls import PaddedCall, on_padded
 from wgconv.frontends.onnx.table import Ints
 from wgconv.ir import BOOL, FLOAT, INT64, Array, DType, Value
 
-Operand = Value | Padded
+MaybePadded = Value | Padded
 
 
 @on_padded("Identity", "Cast", "Clip", "Where", "Add", "Sub", "Mul", "Div", "Mod", "Min", "Max")
 @on_padded("Neg", "Abs", "Sqrt", "Exp", "Log", "Floor", "Ceil", "Round", "Sin", "Cos")
 @on_padded("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Not", "And", "Or")
 @on_padded("Xor", "Relu", "Sigmoid", "Tanh")
-def _elementwise(call: PaddedCall, *operands: Operand, **_: Any) -> Padded | None:
+def _elementwise(call: PaddedCall, *operands: MaybePadded, **_: Any) -> Padded | None:
     first, after = call.padded[0], call.padded[0].axes_after
     if any((x.length, x.axes_after) != (first.length, after) for x in call.padded):
         return None
@@ -67,7 +67,7 @@ def _unsqueeze(call: PaddedCall, data: Padded, axes: Ints) -> Padded:
 
 
 @on_padded("ReduceMax")
-def _maximum(call: PaddedCall, data: Padded, axes: Ints, **others: Any) -> Operand | None:
+def _maximum(call: PaddedCall, data: Padded, axes: Ints, **others: Any) -> MaybePadded | None:
     result = _reduction(call, data, axes, **others)
     if result or others["noop_with_empty_axes"]:
         return result
@@ -99,7 +99,7 @@ def _flatten(call: PaddedCall, x: Padded, axis: int) -> Padded | None:
 
 
 @on_padded("Reshape")
-def _reshape(call: PaddedCall, data: Operand, shape: Ints | Sizes, **_: Any) -> Padded | None:
+def _reshape(call: PaddedCall, data: MaybePadded, shape: Ints | Sizes, **_: Any) -> Padded | None:
     if not isinstance(data, Padded):
         return None
     if isinstance(shape, Sizes):
@@ -122,7 +122,7 @@ def _regrouped(g: Builder, x: Padded, result: Value, axis: int) -> Padded | None
 
 
 @on_padded("Expand")
-def _expand(call: PaddedCall, x: Operand, shape: Ints | Sizes) -> Padded | None:
+def _expand(call: PaddedCall, x: MaybePadded, shape: Ints | Sizes) -> Padded | None:
     if not isinstance(shape, Sizes) or (axis := _axis_of_length(shape)) is None:
         return None
     sizes = _numbers(shape.full)
@@ -143,7 +143,7 @@ def _constant_of_shape(call: PaddedCall, shape: Sizes, **_: Any) -> Padded | Non
 
 
 @on_padded("Concat")
-def _concat(call: PaddedCall, *parts: Operand, axis: int) -> Operand | None:
+def _concat(call: PaddedCall, *parts: MaybePadded, axis: int) -> MaybePadded | None:
     first = call.padded[0]
     if any(x.axis != first.axis for x in call.padded):
         return None
@@ -155,7 +155,7 @@ def _concat(call: PaddedCall, *parts: Operand, axis: int) -> Operand | None:
 
 @on_padded("TopK")
 def _top_k(
-    call: PaddedCall, x: Operand, k: int | Sizes, axis: int, largest: bool, **_: Any
+    call: PaddedCall, x: MaybePadded, k: int | Sizes, axis: int, largest: bool, **_: Any
 ) -> list[Padded] | None:
     """The best so many, or all if there are fewer. Equal ones keep their order."""
     if not (isinstance(x, Padded) and isinstance(k, Sizes) and largest):
@@ -176,7 +176,7 @@ def _split(call: PaddedCall, x: Padded, axis: int, **_: Any) -> list[Padded] | N
 @on_padded("Slice")
 def _slice(
     call: PaddedCall, data: Padded, starts: Ints, ends: Ints, axes: Ints, steps: Ints
-) -> Operand | None:
+) -> MaybePadded | None:
     """Taking the first so many lowers the capacity."""
     each = (axes or range(len(starts)), starts, ends, steps or (1,) * len(starts))
     for axis, start, end, step in zip(*each, strict=True):
@@ -187,7 +187,12 @@ def _slice(
 
 @on_padded("Pad")
 def _pad(
-    call: PaddedCall, data: Operand, pads: Ints | Sizes, value: Array | None, axes: Ints, mode: str
+    call: PaddedCall,
+    data: MaybePadded,
+    pads: Ints | Sizes,
+    value: Array | None,
+    axes: Ints,
+    mode: str,
 ) -> Value | None:
     """Filling up to a fixed size, as a detector does that gives so many rows, ends the padding."""
     if not (isinstance(data, Padded) and isinstance(pads, Sizes)):
@@ -205,7 +210,9 @@ def _pad(
 
 
 @on_padded("Gather")
-def _gather(call: PaddedCall, data: Operand, indices: Operand, axis: int) -> Operand | None:
+def _gather(
+    call: PaddedCall, data: MaybePadded, indices: MaybePadded, axis: int
+) -> MaybePadded | None:
     axis = axis_of(at_capacity(data), axis)
     if not isinstance(data, Padded) or data.axis == axis:
         return gather(call.g, data, axis, indices)
@@ -217,8 +224,8 @@ def _gather(call: PaddedCall, data: Operand, indices: Operand, axis: int) -> Ope
 
 @on_padded("GatherND")
 def _gather_nd(
-    call: PaddedCall, data: Operand, indices: Operand, batch_dims: int
-) -> Operand | None:
+    call: PaddedCall, data: MaybePadded, indices: MaybePadded, batch_dims: int
+) -> MaybePadded | None:
     if batch_dims or not isinstance(indices, Padded) or not indices.axes_after:
         return None
     g, places = call.g, indices.filled(call.g, 0)

@@ -13,9 +13,9 @@ from wgconv.execution.steps import Traced
 from wgconv.frontends.onnx.padded_sizes import on_sizes
 from wgconv.frontends.onnx.table import Function, Operator
 
-Rule = Callable[..., Any]
+PaddedRule = Callable[..., Any]
 
-_RULES: dict[str, Rule] = {}
+_RULES: dict[str, PaddedRule] = {}
 
 _TAKE_SIZES = ("shape", "pads", "k")
 """The parameters in which a rule expects Sizes."""
@@ -55,7 +55,7 @@ class PaddedCall:
 
 def call_padded(
     name: str,
-    rule: Rule | None,
+    rule: PaddedRule | None,
     row: Operator,
     attributes: Mapping[str, Any],
     g: Builder,

@@ -12,7 +12,7 @@ import numpy as np
 
 from wgconv.builder import Builder
 from wgconv.builder.folding import constant_of
-from wgconv.builder.padded import Length, Sizes, sizes_between
+from wgconv.builder.padded import PaddedLength, Sizes, sizes_between
 from wgconv.execution.steps import Traced
 from wgconv.ir import INT32, INT64, Value
 
@@ -56,7 +56,7 @@ def on_sizes(
         return sizes_between(empty, full, sizes.length)
     if empty.scalar != 0 or not full.scalar:
         return None
-    return Sizes(empty, full, Length(sizes.length.count, int(full.scalar)))
+    return Sizes(empty, full, PaddedLength(sizes.length.count, int(full.scalar)))
 
 
 def _is_linear(name: str, inputs: Sequence[Traced | None]) -> bool:

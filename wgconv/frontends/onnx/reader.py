@@ -17,7 +17,7 @@ from wgconv.execution.custom import CustomOperator, call_custom
 from wgconv.execution.steps import EagerStep, HostStep, Step
 from wgconv.frontends.onnx.definitions import DeclaredTypes, check_opset, standard_function
 from wgconv.frontends.onnx.nodes import Scope, ScopedNode, attribute_value, opsets_of
-from wgconv.frontends.onnx.padded_calls import Rule, call_padded
+from wgconv.frontends.onnx.padded_calls import PaddedRule, call_padded
 from wgconv.frontends.onnx.table import Operator, find_operator
 from wgconv.frontends.onnx.tensors import read_tensor
 from wgconv.frontends.wiring import needed_in_order
@@ -175,7 +175,9 @@ class NodeReader:
         renamings = [node.renaming([inner], [outer]) for inner, outer in results if inner and outer]
         return self._read_nodes(function.node, scope) + renamings
 
-    def bind(self, node: ScopedNode, row: Operator, on_padded: Rule | None = None) -> list[Step]:
+    def bind(
+        self, node: ScopedNode, row: Operator, on_padded: PaddedRule | None = None
+    ) -> list[Step]:
         problems, attributes = row.misfits(node.inputs, node.attributes), dict[str, Any]()
         for name, attribute in node.attributes.items():
             try:
