@@ -6,11 +6,15 @@ import type { LoadedProgram } from "./program";
 import { byteLength } from "./shapes";
 import { Transfers, type Value } from "./transfers";
 
+// The device has so many tiles to compute while the host copies one.
+const TILES_AHEAD = 2;
+
 export class Executor {
   readonly #gpu: Gpu;
   readonly #program: LoadedProgram;
   readonly #transfers: Transfers;
-  #reading?: Promise<unknown>;
+  /** The tiles that are on their way back, the oldest first. */
+  readonly #reading: Promise<void>[] = [];
 
   constructor(gpu: Gpu, program: LoadedProgram) {
     this.#gpu = gpu;
@@ -30,11 +34,9 @@ export class Executor {
         }
         if (step.status) this.#gpu.write(this.#program.binding(step.status), new Uint32Array(1));
         await this.#program.pacer.run(prepared[index]);
-        // One tile is read back while the next is computed.
-        const previous = this.#reading;
-        this.#reading = this.#readResults(step, starts.slice(step.inputs.length), values);
-        this.#reading.catch(() => {}); // It is awaited later, and must not count as unhandled.
-        await previous;
+        const reading = this.#readResults(step, starts.slice(step.inputs.length), values);
+        reading.catch(() => {}); // It is awaited later, and must not count as unhandled.
+        if (this.#reading.push(reading) > TILES_AHEAD) await this.#reading.shift();
         afterTile();
       }
       for (const { value, last } of step.inputs) if (last) delete values[value];
@@ -42,9 +44,9 @@ export class Executor {
   }
 
   async finish(): Promise<void> {
-    const reading = this.#reading;
-    this.#reading = undefined;
-    await reading;
+    const reading = this.#reading.splice(0);
+    await Promise.allSettled(reading); // After a failure too, nothing may be written later.
+    await Promise.all(reading);
   }
 
   destroy(): void {

@@ -21,8 +21,9 @@ from wgconv.rounding import ceil_div, round_up
 USAGE = wgpudawn.BufferUsage
 TENSOR = USAGE.STORAGE | USAGE.COPY_SRC | USAGE.COPY_DST
 STAGING = USAGE.MAP_READ | USAGE.COPY_DST
-# As in player/src/pacer.ts, memory.ts and transfers.ts.
+# As in player/src/pacer.ts, executor.ts, memory.ts and transfers.ts.
 RAMP = (0, 8, 32)
+TILES_AHEAD = 2
 PAGE_BYTES, LEAST_PREPARED_BYTES = 4096, 4 << 20
 GROUP_BYTES, GROUPS_ACROSS = 4096, 256
 
@@ -114,13 +115,14 @@ class Replay:
             self._copy(*self._binding(tile.output), to)
             return to
         result = self._new_array() if to is None else to
-        reading = None
+        reading = []
         for number, tile in enumerate(self.strips or self.whole):
             self._compute(tile, snapshot)
-            previous, reading = reading, self._read(tile, number % 2, result.reshape(-1))
-            if previous:
-                previous()
-        reading()
+            reading.append(self._read(tile, number % (TILES_AHEAD + 1), result.reshape(-1)))
+            if len(reading) > TILES_AHEAD:
+                reading.pop(0)()
+        for finish in reading:
+            finish()
         return result
 
     def result_buffer(self, usage: int = TENSOR):

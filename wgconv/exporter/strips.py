@@ -34,8 +34,9 @@ def in_strips(compiled: CompiledGraph, config: LoweringConfig, axis: int) -> Com
     overlapped = longer + shorter / STRIPS + STRIPS * _STRIP_SECONDS
     if computing + copying < _LEAST_GAIN * overlapped:
         return None
+    # The smallest goes first, since the host waits for it.
     strips = tiling.tile_groups(math.inf)
-    return replace(compiled, steps=[*strips]) if strips else None
+    return replace(compiled, steps=[*reversed(strips)]) if strips else None
 
 
 def _multiply_adds(graph: Graph) -> int:
