@@ -106,6 +106,24 @@ def test_splits_of_the_keys_merge_into_the_same_result(attend, target):
     assert_rounded(actual, reference(*arrays, offset=400))
 
 
+@pytest.mark.slow
+def test_splits_are_right_where_wide_subgroups_take_128_keys_at_once(matrix_device):
+    arrays = tensors(queries=3, keys=600)
+    target = {**AS_GPU, "subgroup_size": 4 * Recorder(matrix_device).target.matrix_shape[0]}
+    actual = run(matrix_device, Attention(SCALED), *arrays, storage=ROW_MAJOR_HALF, **target)
+    assert_rounded(actual, reference(*arrays))
+
+
+@pytest.mark.parametrize(("shape", "size"), [((16, 16, 16), 64), ((8, 8, 8), 32), ((8, 8, 32), 16)])
+def test_no_split_ends_inside_a_block_of_keys(device, shape, size):
+    recorder = Recorder(device, **AS_GPU, matrix_shape=shape, subgroup_size=size)
+    launches = []
+    recorder.launch = lambda *buffers, **launch: launches.append(launch)
+    recorder.emit(Attention(SCALED), *tensors(keys=600), storage=ROW_MAJOR_HALF)
+    attention, _ = launches
+    assert attention["push"]["keys_per_split"] % attention["defines"]["KEYS"] == 0
+
+
 def test_invocations_that_share_a_row_agree_on_its_highest_score(matrix_device):
     arrays = tensors(keys=90)
     size = 2 * max(matrix_device.adapter.subgroup_sizes)

@@ -134,7 +134,9 @@ class Attention(SingleResultOp):
         code = generate(self.score, (None, *loads))
 
         blocks = ceil_div(queries, kernel.queries)
-        keys_per_split = _keys_per_split(target, keys, depth, blocks * kernel.slabs * batch * heads)
+        workgroups = blocks * kernel.slabs * batch * heads
+        # A kernel scores whole blocks of keys, so a split must not end inside one.
+        keys_per_split = round_up(_keys_per_split(target, keys, depth, workgroups), kernel.keys)
         splits = max(ceil_div(keys, keys_per_split), 1)
         rows, quads = batch * queries * heads, ceil_div(width, 4)
         partials = emitter.scratch(16 * splits * rows * (1 + quads)) if splits > 1 else None
@@ -189,6 +191,9 @@ class _AttentionKernel:
     queries: int
     """In a workgroup."""
 
+    keys: int
+    """In a block."""
+
     vector: int
     """The elements that it loads at once from q, k and v."""
 
@@ -205,7 +210,7 @@ class _AttentionKernel:
 def _portable_kernel(width: int) -> _AttentionKernel:
     quads = min(ceil_div(width, 64), 4)
     slabs = ceil_div(width, 64 * quads)
-    return _AttentionKernel("attention", 32, 4, slabs, constants={"QUADS": quads})
+    return _AttentionKernel("attention", 32, 64, 4, slabs, constants={"QUADS": quads})
 
 
 def _matrix_tiles(target: Target, queries: int, depth: int) -> Sequence[tuple[int, int]]:
@@ -236,7 +241,9 @@ def _matrix_kernel(
         return None
     sizes = {"QUERIES": queries, "KEYS": keys, "SHARERS": sharers, "DEPTH": depth, "WIDTH": width}
     defines = {"M": m, "N": n, "K": k, "ACROSS": across, **sizes}
-    return _AttentionKernel("attention_cooperative", queries, 8, reads_quads=True, defines=defines)
+    return _AttentionKernel(
+        "attention_cooperative", queries, keys, 8, reads_quads=True, defines=defines
+    )
 
 
 def _keys_per_split(target: Target, keys: int, depth: int, workgroups: int) -> int:
