@@ -82,6 +82,7 @@ def test_a_split_depth_is_added_up(matrix_device, small, kind):
 
 
 SLIDING = {
+    "full": ((2, 32, 5, 7), 20, (3, 3), {"padding": (2,) * 4}),
     "same": ((2, 32, 5, 7), 20, (3, 3), {"padding": (1,) * 4}),
     "unpadded": ((2, 64, 6, 9), 9, (2, 3), {"stride": (2, 1), "dilation": (2, 1)}),
     "one line": ((1, 32, 2, 21), 8, (1, 3), {}),

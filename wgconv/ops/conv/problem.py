@@ -69,11 +69,12 @@ class ConvProblem:
     def slid(self) -> ConvProblem:
         """The same problem with only its first tap along x, at all positions that any tap reads.
 
-        One line's padding on the right is the next one's on the left.
+        One line's padding on the right is the next one's on the left. A line still ends in a
+        position without an output, since a kernel stores its rows past the end over the last.
         """
         x = self.x
         reach = x.positions + x.taps - 1
-        shared = max(min(x.pad, reach - x.pad - x.size, x.taps - 1), 0)
+        shared = max(min(x.pad, reach - x.pad - x.size, x.taps - 2), 0)
         return replace(self, x=replace(x, taps=1, positions=reach - shared), slid_taps=x.taps)
 
     @cached_property
