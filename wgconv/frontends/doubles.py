@@ -2,12 +2,14 @@
 
 A double that float32 does not hold lies between two floats. The call is made with the nearer of
 each pair, and again with the farther. If the results differ, they depend on what was rounded away.
-One test so finds overflow, underflow, cancellation, and inputs next to a pole or a step.
+That finds overflow, underflow, cancellation, and inputs next to a pole or a step. Doubles between
+the same two floats move together and cancel both times, so a third call rounds them apart.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -43,16 +45,21 @@ class DoubleCall:
         self._expects_finite = bool(self._doubles) and _all_finite(self._given)
         self.nearer = self._rounded(_nearer)
 
-    def farther(self) -> list[Any] | None:
-        """The inputs rounded the other way, unless float32 holds them all."""
-        exact = all(np.array_equal(_nearer(x), x, equal_nan=True) for x in self._doubles)
-        return None if exact else self._rounded(_farther)
+    def other_roundings(self) -> Iterator[list[Any]]:
+        """The inputs rounded in other ways, unless float32 holds them all."""
+        if all(np.array_equal(_nearer(x), x, equal_nan=True) for x in self._doubles):
+            return
+        yield self._rounded(_farther)
+        distinct = np.unique(np.concatenate(self._doubles, axis=None))
+        if len(np.unique(_nearer(distinct))) < len(distinct):
+            yield self._rounded(partial(_in_turns, distinct))
 
-    def check(self, result: Any, other: Any | None) -> None:
-        """Raises ModelError if `result` cannot be trusted. `other` is that of `farther`."""
+    def check(self, result: Any, others: Sequence[Any]) -> None:
+        """Raises ModelError if `result` cannot be trusted, given those of `other_roundings`."""
         ours = _outputs(result)
-        if other is not None and not all(map(_agree, _arrays(ours), _arrays(_outputs(other)))):
-            self._refuse("the result depends on what float32 loses of these inputs")
+        for other in others:
+            if not all(map(_agree, _arrays(ours), _arrays(_outputs(other)))):
+                self._refuse("the result depends on what float32 loses of these inputs")
         if self._expects_finite and not _all_finite(ours):
             self._refuse("the result has an infinity or a NaN that float64 might not give")
 
@@ -104,6 +111,11 @@ def _farther(x: Array) -> Array:
         far = np.nextafter(near, np.where(x > near, np.inf, -np.inf).astype(FLOAT))
     far = np.where(abs(x) < _LEAST_NORMAL, np.copysign(_LEAST_NORMAL, near), far)
     return np.where(x == near, near, far)
+
+
+def _in_turns(distinct: Array, x: Array) -> Array:
+    """Of the sorted doubles `distinct`, every second goes to its farther float."""
+    return np.where(np.searchsorted(distinct, x) % 2, _farther(x), _nearer(x))
 
 
 def _agree(ours: Array, other: Array) -> bool:

@@ -60,13 +60,13 @@ class Model(Network):
     def __call__(
         self, /, *args: Any, out: Any = None, progress: Progress | None = None, **named: Any
     ) -> Any:
+        run = super().__call__
         if not self._checks_doubles:
-            return super().__call__(*args, out=out, progress=progress, **named)
+            return run(*args, out=out, progress=progress, **named)
         call = DoubleCall(self._name, self.inputs, in_order(self.inputs, args, named))
-        farther = None if self._random else call.farther()
-        other = super().__call__(*farther) if farther else None
-        result = super().__call__(*call.nearer, out=out, progress=progress)
-        call.check(result, other)
+        others = [] if self._random else [run(*inputs) for inputs in call.other_roundings()]
+        result = run(*call.nearer, out=out, progress=progress)
+        call.check(result, others)
         return result
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -19,6 +19,7 @@ def model(body, device, result="double", **options):
         ("y = Identity(x)", [1, 1e300], "double"),
         ("y = Log(x)", [1, 1e-60], "double"),
         ("y = Sub(x, one)", [1 + 1e-9], "double"),
+        ("t = ReduceMin(x)  y = Sub(x, t)", [1.7e9 + 1, 1.7e9 + 2, 1.7e9 + 30], "double"),
         ("y = Greater(x, zero)", [-1, 1e-60], "bool"),
         ("y = Cast<to=7>(x)", [123456789], "int64"),
         ("y = Exp(x)", [100], "double"),
@@ -33,6 +34,11 @@ def test_doubles_run_where_what_they_lose_does_not_matter(device):
     x, out = np.array([0.1, -2.3, 1e-60, np.finfo(float).min]), np.empty(4, "f4")
     assert model("y = Exp(x)", device)(x=x, out=out) is out
     assert_close(out, np.exp(x), 1e-6)
+
+
+def test_doubles_that_round_to_one_float_run_where_their_difference_does_not_matter(device):
+    x = np.array([0.1, 0.1 + 1e-12, 0.7])
+    assert_close(model("t = ReduceMin(x)  y = Sub(x, t)", device)(x), x - 0.1, 1e-6)
 
 
 def test_infinite_doubles_may_give_infinities(device):
