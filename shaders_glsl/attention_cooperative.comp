@@ -3,6 +3,9 @@
 // has ACROSS subgroups, which divide the columns of both products. A matrix's elements can be
 // reached only in memory, so the products pass through `rows`, where SHARERS invocations divide
 // each query's row.
+//
+// Rescaling a sum takes that way too, so it is put off: weights are relative to a score that may lie
+// up to SLACK below the highest. Between two rescalings, the sums grow in matrices.
 #version 450
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
@@ -37,6 +40,9 @@ const uint TILE_PITCH = OCTETS + 1;
 // Shared memory limits how many workgroups run at once, so each array has several uses in turn.
 shared uvec4 rows[QUERIES * ROW_PITCH];  // for each query: itself, its scores, weights and sums
 shared uvec4 tile[KEYS * TILE_PITCH];  // a block's keys, then its values
+shared int rescaled_key;  // the first of the latest block in which some query must rescale
+
+const float SLACK = 6;  // which keeps weights far below the largest half
 
 #define LeftMatrix coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA>
 #define RightMatrix coopmat<float16_t, gl_ScopeSubgroup, K, N, gl_MatrixUseB>
@@ -58,6 +64,8 @@ uint first_column;  // of its first matrix
 uvec4 next_keys[LOADS];
 uvec4 next_values[LOADS];
 LeftMatrix queries[DEPTH / K];
+SumMatrix recent_sums[SUM_MATRICES];
+vec4 sums[SUM_QUADS];  // up to the latest rescaling
 
 // The (key, octet) of a block that is this invocation's copy number `i`.
 uvec2 copied(uint i) {
@@ -130,9 +138,7 @@ void multiply_by_keys() {
     }
 }
 
-SumMatrix[SUM_MATRICES] multiply_by_values() {
-    SumMatrix products[SUM_MATRICES];
-    [[unroll]] for (uint j = 0; j < SUM_MATRICES; j++) products[j] = SumMatrix(0);
+void multiply_by_values() {
     [[unroll]] for (uint key = 0; key < KEYS; key += K) {
         const uint sharer = key / 4 / SCORE_QUADS;
         const uint octet = sharer * SCORE_QUADS + key / 8 % (SCORE_QUADS / 2);
@@ -142,10 +148,31 @@ SumMatrix[SUM_MATRICES] multiply_by_values() {
             uint column = first_column + j * ACROSS * N;
             RightMatrix values;
             coopMatLoad(values, tile, key * TILE_PITCH + column / 8, TILE_PITCH, BY_ROWS);
-            products[j] = coopMatMulAdd(weights, values, products[j]);
+            recent_sums[j] = coopMatMulAdd(weights, values, recent_sums[j]);
         }
     }
-    return products;
+}
+
+// Moves the recent sums into the others, KEYS columns at a time, and multiplies those.
+void rescale(float factor) {
+    uint own_sums = own_row() * ROW_PITCH + own_share();
+    [[unroll]] for (uint turn = 0; turn < (WIDTH + KEYS - 1) / KEYS; turn++) {
+        [[unroll]] for (uint j = 0; j < SUM_MATRICES; j++) {
+            uint column = first_column + j % TN * ACROSS * N;
+            if (j / TN == turn) {
+                coopMatStore(recent_sums[j], rows, strip + column / 4, ROW_PITCH, BY_ROWS);
+                recent_sums[j] = SumMatrix(0);
+            }
+        }
+        barrier();
+        [[unroll]] for (uint i = 0; i < SUM_QUADS; i++) {
+            if (i / SCORE_QUADS == turn) {
+                vec4 recent = uintBitsToFloat(rows[own_sums + i % SCORE_QUADS * SHARERS]);
+                sums[i] = (sums[i] + recent) * factor;
+            }
+        }
+        barrier();
+    }
 }
 
 uvec2 as_halves(vec4 x) {
@@ -158,7 +185,6 @@ void main() {
     strip = gl_SubgroupID / ACROSS % (QUERIES / M) * M * ROW_PITCH;
     first_column = gl_SubgroupID % ACROSS * N;
     uint own_scores = own_row() * ROW_PITCH + own_share() * SCORE_QUADS;
-    uint own_sums = own_row() * ROW_PITCH + own_share();
     int split = int(gl_WorkGroupID.y);
     int first_query = int(gl_WorkGroupID.x) * QUERIES;
     int query = first_query + int(own_row());
@@ -169,8 +195,9 @@ void main() {
 
     float highest = LOWEST;
     float total = 0;
-    vec4 sums[SUM_QUADS];
     [[unroll]] for (uint i = 0; i < SUM_QUADS; i++) sums[i] = vec4(0);
+    [[unroll]] for (uint j = 0; j < SUM_MATRICES; j++) recent_sums[j] = SumMatrix(0);
+    if (thread == 0) rescaled_key = -1;
 
     for (int first_key = range.x; first_key < range.y; first_key += KEYS) {
         stage(next_keys);
@@ -191,8 +218,16 @@ void main() {
         }
         [[unroll]] for (uint other = 1; other < SHARERS; other *= 2)
             higher = max(higher, subgroupShuffleXor(higher, other * rows_of_subgroup()));
-        float decay = exp(highest - higher);
-        highest = higher;
+        if (first_key == range.x) highest = higher;
+        if (higher > highest + SLACK) rescaled_key = first_key;
+        barrier();
+        if (rescaled_key == first_key) {
+            float decay = exp(highest - higher);
+            rescale(decay);
+            total *= decay;
+            highest = higher;
+        }
+
         // An invocation's weights take the first half of its scores' place, so that none waits.
         vec4 added = vec4(0);
         [[unroll]] for (uint i = 0; i < SCORE_QUADS; i += 2) {
@@ -201,27 +236,12 @@ void main() {
             added += low + high;
             rows[own_scores + i / 2] = uvec4(as_halves(low), as_halves(high));
         }
-        total = total * decay + dot(added, vec4(1));
+        total += dot(added, vec4(1));
         barrier();
-
-        SumMatrix products[SUM_MATRICES] = multiply_by_values();
-        // `rows` holds KEYS columns of the products at a time.
-        [[unroll]] for (uint turn = 0; turn * KEYS < WIDTH; turn++) {
-            barrier();
-            [[unroll]] for (uint j = 0; j < SUM_MATRICES; j++) {
-                uint column = first_column + j % TN * ACROSS * N;
-                if (j / TN == turn)
-                    coopMatStore(products[j], rows, strip + column / 4, ROW_PITCH, BY_ROWS);
-            }
-            barrier();
-            [[unroll]] for (uint i = 0; i < SUM_QUADS; i++) {
-                if (i / SCORE_QUADS == turn) {
-                    vec4 part = uintBitsToFloat(rows[own_sums + i % SCORE_QUADS * SHARERS]);
-                    sums[i] = sums[i] * decay + part;
-                }
-            }
-        }
+        multiply_by_values();
+        barrier();
     }
+    rescale(1);
 
     [[unroll]] for (uint other = 1; other < SHARERS; other *= 2)
         total += subgroupShuffleXor(total, other * rows_of_subgroup());

@@ -5,6 +5,9 @@
 // has ACROSS subgroups, which divide the columns of both products. A matrix's elements can be
 // reached only in memory, so the products pass through `rows`, where SHARERS invocations divide
 // each query's row.
+//
+// Rescaling a sum takes that way too, so it is put off: weights are relative to a score that may lie
+// up to SLACK below the highest. Between two rescalings, the sums grow in matrices.
 
 enable f16;
 enable chromium_disable_uniformity_analysis;
@@ -155,6 +158,9 @@ const TILE_PITCH = OCTETS + 1u;
 // Shared memory limits how many workgroups run at once, so each array has several uses in turn.
 var<workgroup> rows: array<vec4<u32>, 32u * ROW_PITCH>; // for each query: itself, its scores, weights and sums
 var<workgroup> tile: array<vec4<u32>, 64u * TILE_PITCH>; // a block's keys, then its values
+var<workgroup> rescaled_key: i32; // the first of the latest block in which some query must rescale
+
+const SLACK = 6.0f; // which keeps weights far below the largest half
 
 const BY_ROWS = 0i;
 const BY_COLUMNS = 1i;
@@ -172,6 +178,7 @@ var<private> strip: u32; // where this subgroup's rows begin in `rows`
 var<private> first_column: u32; // of its first matrix
 var<private> next_keys: array<vec4<u32>, 4>;
 var<private> next_values: array<vec4<u32>, 4>;
+var<private> sums: array<vec4<f32>, 4>; // up to the latest rescaling
 
 // The (key, octet) of a block that is this invocation's copy number `i`.
 fn copied(i: u32) -> vec2<u32> {
@@ -356,10 +363,7 @@ fn multiply_by_keys(queries: ptr<function, array<subgroup_matrix_left<f16, 16, 1
     }
 }
 
-fn multiply_by_values() -> array<subgroup_matrix_result<f32, 16, 16>, 2> {
-    var products: array<subgroup_matrix_result<f32, 16, 16>, 2>;
-    products[0u] = subgroup_matrix_result<f32, 16, 16>(0.0);
-    products[1u] = subgroup_matrix_result<f32, 16, 16>(0.0);
+fn multiply_by_values(recent_sums: ptr<function, array<subgroup_matrix_result<f32, 16, 16>, 2>>) {
     for (var key = 0u; key < 64u; key += 16u) {
         let sharer = key / 4u / SCORE_QUADS;
         let octet = sharer * SCORE_QUADS + key / 8u % (SCORE_QUADS / 2u);
@@ -369,16 +373,60 @@ fn multiply_by_values() -> array<subgroup_matrix_result<f32, 16, 16>, 2> {
             let column = first_column;
             var values: subgroup_matrix_right<f16, 16, 16>;
             values = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, row_major>(&tile, key * TILE_PITCH + column / 8u, TILE_PITCH);
-            products[0u] = subgroupMatrixMultiplyAccumulate(weights, values, products[0u]);
+            (*recent_sums)[0u] = subgroupMatrixMultiplyAccumulate(weights, values, (*recent_sums)[0u]);
         }
         {
             let column = first_column + 32u;
             var values: subgroup_matrix_right<f16, 16, 16>;
             values = subgroupMatrixLoad<subgroup_matrix_right<f16, 16, 16>, row_major>(&tile, key * TILE_PITCH + column / 8u, TILE_PITCH);
-            products[1u] = subgroupMatrixMultiplyAccumulate(weights, values, products[1u]);
+            (*recent_sums)[1u] = subgroupMatrixMultiplyAccumulate(weights, values, (*recent_sums)[1u]);
         }
     }
-    return products;
+}
+
+// Moves the recent sums into the others, KEYS columns at a time, and multiplies those.
+fn rescale(
+    factor: f32,
+    recent_sums: ptr<function, array<subgroup_matrix_result<f32, 16, 16>, 2>>,
+    gl_SubgroupSize: u32,
+    gl_SubgroupInvocationID: u32,
+    gl_SubgroupID: u32,
+) {
+    let own_sums = own_row(gl_SubgroupSize, gl_SubgroupInvocationID, gl_SubgroupID) * ROW_PITCH + own_share(gl_SubgroupSize, gl_SubgroupInvocationID);
+    for (var turn = 0u; turn < 1u; turn++) {
+        {
+            let column = first_column;
+            if 0u == turn {
+                subgroupMatrixStore<row_major>(&rows, strip + column / 4u, (*recent_sums)[0u], ROW_PITCH);
+                (*recent_sums)[0u] = subgroup_matrix_result<f32, 16, 16>(0.0);
+            }
+        }
+        {
+            let column = first_column + 32u;
+            if 0u == turn {
+                subgroupMatrixStore<row_major>(&rows, strip + column / 4u, (*recent_sums)[1u], ROW_PITCH);
+                (*recent_sums)[1u] = subgroup_matrix_result<f32, 16, 16>(0.0);
+            }
+        }
+        workgroupBarrier();
+        if 0u == turn {
+            let recent = bitcast<vec4<f32>>(rows[own_sums]);
+            sums[0u] = (sums[0u] + recent) * factor;
+        }
+        if 0u == turn {
+            let recent = bitcast<vec4<f32>>(rows[own_sums + 4u]);
+            sums[1u] = (sums[1u] + recent) * factor;
+        }
+        if 0u == turn {
+            let recent = bitcast<vec4<f32>>(rows[own_sums + 8u]);
+            sums[2u] = (sums[2u] + recent) * factor;
+        }
+        if 0u == turn {
+            let recent = bitcast<vec4<f32>>(rows[own_sums + 12u]);
+            sums[3u] = (sums[3u] + recent) * factor;
+        }
+        workgroupBarrier();
+    }
 }
 
 fn as_halves(x: vec4<f32>) -> vec2<u32> {
@@ -392,13 +440,13 @@ fn main(
     @builtin(subgroup_invocation_id) gl_SubgroupInvocationID: u32,
     @builtin(subgroup_id) gl_SubgroupID: u32,
 ) {
+    var recent_sums: array<subgroup_matrix_result<f32, 16, 16>, 2>;
     var queries: array<subgroup_matrix_left<f16, 16, 16>, 4>;
     // If the driver has chosen smaller subgroups than the host expects, the further ones repeat.
     thread = gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID;
     strip = gl_SubgroupID / 2u % 2u * 16u * ROW_PITCH;
     first_column = gl_SubgroupID % 2u * 16u;
     let own_scores = own_row(gl_SubgroupSize, gl_SubgroupInvocationID, gl_SubgroupID) * ROW_PITCH + own_share(gl_SubgroupSize, gl_SubgroupInvocationID) * SCORE_QUADS;
-    let own_sums = own_row(gl_SubgroupSize, gl_SubgroupInvocationID, gl_SubgroupID) * ROW_PITCH + own_share(gl_SubgroupSize, gl_SubgroupInvocationID);
     let split = i32(gl_WorkGroupID.y);
     let first_query = i32(gl_WorkGroupID.x) * 32;
     let query = first_query + i32(own_row(gl_SubgroupSize, gl_SubgroupInvocationID, gl_SubgroupID));
@@ -409,11 +457,15 @@ fn main(
 
     var highest = LOWEST;
     var total = 0.0f;
-    var sums: array<vec4<f32>, 4>;
     sums[0u] = vec4<f32>(0.0);
     sums[1u] = vec4<f32>(0.0);
     sums[2u] = vec4<f32>(0.0);
     sums[3u] = vec4<f32>(0.0);
+    recent_sums[0u] = subgroup_matrix_result<f32, 16, 16>(0.0);
+    recent_sums[1u] = subgroup_matrix_result<f32, 16, 16>(0.0);
+    if thread == 0u {
+        rescaled_key = -1;
+    }
 
     for (var first_key = range.x; first_key < range.y; first_key += 64) {
         stage(next_keys);
@@ -452,8 +504,20 @@ fn main(
         for (var other = 1u; other < 4u; other *= 2u) {
             higher = max(higher, subgroupShuffle(higher, gl_SubgroupInvocationID ^ (other * rows_of_subgroup(gl_SubgroupSize))));
         }
-        let decay = exp(highest - higher);
-        highest = higher;
+        if first_key == range.x {
+            highest = higher;
+        }
+        if higher > highest + SLACK {
+            rescaled_key = first_key;
+        }
+        workgroupBarrier();
+        if rescaled_key == first_key {
+            let decay = exp(highest - higher);
+            rescale(decay, &recent_sums, gl_SubgroupSize, gl_SubgroupInvocationID, gl_SubgroupID);
+            total *= decay;
+            highest = higher;
+        }
+
         // An invocation's weights take the first half of its scores' place, so that none waits.
         var added = vec4<f32>(0.0);
         {
@@ -468,44 +532,12 @@ fn main(
             added += low + high;
             rows[own_scores + 1u] = vec4<u32>(as_halves(low), as_halves(high));
         }
-        total = total * decay + dot(added, vec4<f32>(1.0));
+        total += dot(added, vec4<f32>(1.0));
         workgroupBarrier();
-
-        let products = multiply_by_values();
-        // `rows` holds KEYS columns of the products at a time.
-        for (var turn = 0u; turn * 64u < 64u; turn++) {
-            workgroupBarrier();
-            {
-                let column = first_column;
-                if 0u == turn {
-                    subgroupMatrixStore<row_major>(&rows, strip + column / 4u, products[0u], ROW_PITCH);
-                }
-            }
-            {
-                let column = first_column + 32u;
-                if 0u == turn {
-                    subgroupMatrixStore<row_major>(&rows, strip + column / 4u, products[1u], ROW_PITCH);
-                }
-            }
-            workgroupBarrier();
-            if 0u == turn {
-                let part = bitcast<vec4<f32>>(rows[own_sums]);
-                sums[0u] = sums[0u] * decay + part;
-            }
-            if 0u == turn {
-                let part = bitcast<vec4<f32>>(rows[own_sums + 4u]);
-                sums[1u] = sums[1u] * decay + part;
-            }
-            if 0u == turn {
-                let part = bitcast<vec4<f32>>(rows[own_sums + 8u]);
-                sums[2u] = sums[2u] * decay + part;
-            }
-            if 0u == turn {
-                let part = bitcast<vec4<f32>>(rows[own_sums + 12u]);
-                sums[3u] = sums[3u] * decay + part;
-            }
-        }
+        multiply_by_values(&recent_sums);
+        workgroupBarrier();
     }
+    rescale(1.0, &recent_sums, gl_SubgroupSize, gl_SubgroupInvocationID, gl_SubgroupID);
 
     for (var other = 1u; other < 4u; other *= 2u) {
         total += subgroupShuffle(total, gl_SubgroupInvocationID ^ (other * rows_of_subgroup(gl_SubgroupSize)));

@@ -141,6 +141,13 @@ def test_the_tiles_for_a_busy_gpu_give_the_definition(matrix_device, depth):
     assert_rounded(actual, reference(*arrays, offset=9))
 
 
+@pytest.mark.parametrize("rise", [0.05, 2])
+def test_scores_that_keep_rising_give_the_definition(attend, rise):
+    arrays, bias = tensors(queries=3, keys=200), rise * np.arange(200) * np.c_[[1, 0, -1]]
+    bias = bias.astype(np.float16).astype(float)
+    assert_rounded(attend(Attention(BIASED), *arrays, bias)[0], reference(*arrays, bias))
+
+
 def test_wide_values_are_cut_into_slabs(device):
     arrays = tensors(width=300)
     assert_rounded(run(device, Attention(SCALED), *arrays), reference(*arrays))

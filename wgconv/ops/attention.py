@@ -32,7 +32,7 @@ MAX_OPERANDS = 3
 
 _MERGE_THREADS = 128
 _SMALLEST_SUBGROUP = 8
-_BUSY_QUERIES = 128  # for each compute unit
+_BUSY_QUERIES = 80  # for each compute unit
 
 _FEWEST_SPLIT_KEYS = 256
 """Merging splits costs a launch, which fewer keys than this do not repay."""
