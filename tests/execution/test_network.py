@@ -178,6 +178,14 @@ def test_an_input_beyond_float16_gets_a_warning(device):
             layer(x.reshape(1, 1, 1, 3))
 
 
+def test_the_range_warning_names_the_callers_line_in_a_repeated_call_too(device):
+    layer = nn.MaxPool2d(1, precision="fp16", device=device)
+    with pytest.warns(RuntimeWarning) as caught:
+        for _ in range(2):
+            layer(np.full((1, 1, 1, 3), 7e4, np.float32))
+    assert [warning.filename for warning in caught] == [__file__] * 2
+
+
 def test_a_scale_after_a_convolution_does_not_flush_its_weights_in_fp16(device):
     layer = Conv(Constant.of(np.full((1, 4, 1, 1), 1e-4)))
     net = network(lambda add, x: add("mul", add(layer, x), 1e-4), precision="fp16", device=device)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import warnings
 from collections.abc import Collection, Sequence
 
@@ -36,4 +37,12 @@ class HalfRangeCheck:
                     f"input {name!r} reaches {peak:g}, and fp16 holds no more than "
                     f'{LARGEST_HALF:g}: use precision="fp32"'
                 )
-                warnings.warn(message, RuntimeWarning, stacklevel=3)
+                warnings.warn(message, RuntimeWarning, stacklevel=_callers_level())
+
+
+def _callers_level() -> int:
+    """The stack level of the user's call, which reaches a network by ways of several lengths."""
+    level, frame = 0, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("wgconv."):
+        level, frame = level + 1, frame.f_back
+    return level
