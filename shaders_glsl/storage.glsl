@@ -24,7 +24,11 @@
 // `first`, where it is sure that `first + reach` is below `length`. A browser clamps each index into
 // shared memory that it cannot prove to be in range within its function. This one clamp is that
 // proof for all of them, so they stay constant offsets, and neighbouring loads can merge.
+#ifdef EXPORTED
 #define in_range(first, reach, length) min(first, (length) - 1 - (reach))
+#else
+#define in_range(first, reach, length) (first)
+#endif
 
 // Zeroes the lanes of a pixel's vec4 number `c4` that lie past its last channel.
 vec4 clear_padding(vec4 value, uint c4, uint channels) {

@@ -333,7 +333,7 @@ fn main(
 
         let count = min(range.y - first_key, KEYS);
         for (var done = 0i; done < count; done += 8) {
-            let first = min(u32(done * PITCH + team), u32(KEYS * PITCH - 1 - 7 * PITCH));
+            let first = u32(done * PITCH + team);
             for (var step = 0i; step < 8; step++) {
                 let weights = k_tile[first + u32(step * PITCH)];
                 let row = head.v + (first_key + done + step) * p.v_strides.w;

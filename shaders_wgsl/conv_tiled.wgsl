@@ -386,8 +386,8 @@ fn stash(stage: u32, gl_LocalInvocationID: vec3<u32>) {
 
 // The arguments are where this invocation's first operands lie in the tile.
 fn multiply(first_left: u32, first_right: u32) {
-    let left = min(first_left, TILE_SIZE - 1u - ((RUN - 1u) * PITCH + (TM - 1u) * NY));
-    let right = min(first_right, TILE_SIZE - 1u - RIGHT_REACH);
+    let left = first_left;
+    let right = first_right;
     for (var k = 0u; k < RUN; k++) {
         var a: array<vec4<f32>, 4>;
         a[0u] = tile[left + k * PITCH];
@@ -409,8 +409,8 @@ fn multiply(first_left: u32, first_right: u32) {
 // The same for a transposed left tile. It goes down one column and up the next, so that each
 // product shares an operand with the one before, which spares the register file.
 fn multiply_transposed(first_left: u32, first_right: u32) {
-    let left = min(first_left, TILE_SIZE - 1u - ((3u * STEP + RUN - 1u) * PITCH + (QUADS - 1u) * NY));
-    let right = min(first_right, TILE_SIZE - 1u - RIGHT_REACH);
+    let left = first_left;
+    let right = first_right;
     for (var n = 0u; n < RUN * LANES; n++) {
         let k = n / at_run_time_u32(LANES);
         let lane = n % at_run_time_u32(LANES);

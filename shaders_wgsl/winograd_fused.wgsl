@@ -870,8 +870,8 @@ fn fetch(slot: u32, channel: u32) {
 
 // Adds the products of UNROLLED input channels from `channel` on, given where its planes are staged.
 fn multiply(channel: u32, first_plane: u32, last_plane: u32) {
-    let first = min(first_plane, STEP * PITCH - 1u - ((UNROLLED - 1u) * PITCH + TILES - 1u));
-    let last = min(last_plane, STEP * PITCH - 1u - ((UNROLLED - 1u) * PITCH + 3u));
+    let first = first_plane;
+    let last = last_plane;
     {
         let a = vec4<f32>(staged[first]);
         sums[0u][0u] = fma(a, coming[0u][0u], sums[0u][0u]);
@@ -1215,7 +1215,7 @@ fn multiply(channel: u32, first_plane: u32, last_plane: u32) {
 }
 
 fn stage(first: u32, values: vec4<f32>) {
-    let at = min(first, STEP * PITCH - 1u - 3u);
+    let at = first;
     staged[at] = values[0u];
     staged[at + 1u] = values[1u];
     staged[at + 2u] = values[2u];

@@ -186,6 +186,14 @@ def test_the_range_warning_names_the_callers_line_in_a_repeated_call_too(device)
     assert [warning.filename for warning in caught] == [__file__] * 2
 
 
+def test_the_last_element_of_a_large_input_counts_for_that_warning(device):
+    layer, x = nn.MaxPool2d(32, precision="fp16", device=device), np.zeros((1, 3, 640, 640), "f4")
+    layer(x)
+    x[-1, -1, -1, -1] = -7e4
+    with pytest.warns(RuntimeWarning, match="reaches 70000"):
+        layer(x)
+
+
 def test_a_scale_after_a_convolution_does_not_flush_its_weights_in_fp16(device):
     layer = Conv(Constant.of(np.full((1, 4, 1, 1), 1e-4)))
     net = network(lambda add, x: add("mul", add(layer, x), 1e-4), precision="fp16", device=device)

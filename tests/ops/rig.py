@@ -94,7 +94,9 @@ class Recorder:
         return self.status, len(self.failures)
 
     def launch(self, shader, *buffers, groups, push=None, constants=None, defines=None, **work):
-        kernel = kernels.kernel(self.device, shader, defines or {}, constants or {})
+        # An export's clamps must never change an index, so they are tested along.
+        defines = {**(defines or {}), "EXPORTED": 1}
+        kernel = kernels.kernel(self.device, shader, defines, constants or {})
         self.calls.append(KernelCall(kernel, buffers, groups, push, **work))
         self.shaders.append(shader)
 

@@ -55,7 +55,7 @@ class KernelTable:
         if key not in self._kernels:
             path = SHADERS / f"{shader}.comp"
             text, interface = translate_kernel(
-                path, self._capabilities, defines, constants, partitioned
+                path, self._capabilities, {**defines, "EXPORTED": 1}, constants, partitioned
             )
             self.features.update(interface.features)
             for limit, value in interface.limits.items():

@@ -23,6 +23,7 @@ from wgconv.runtime.resources.tensors import Tensor, empty, overlap, sole_view, 
 from wgconv.runtime.support import disk_cache
 from wgconv.runtime.support.checks import as_array, counts
 from wgconv.runtime.support.locks import locked
+from wgconv.runtime.support.postponed import Postponed
 from wgconv.runtime.support.tasks import Task
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "Kernel",
     "KernelCall",
     "MatrixShape",
+    "Postponed",
     "Signature",
     "Slot",
     "Task",

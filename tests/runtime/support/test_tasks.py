@@ -32,16 +32,6 @@ def test_the_asker_makes_a_call_that_no_worker_has_begun_and_a_dropped_one_is_ne
         assert calls == [threading.current_thread()]
 
 
-def test_workers_begin_a_postponed_call_only_when_told_to():
-    begun = threading.Event()
-    held = Task(begun.set, postponed=True)
-    with all_workers_busy():
-        assert not begun.is_set()
-    tasks.start_postponed()
-    assert begun.wait(60)
-    assert held.result() is None
-
-
 def test_a_wait_can_time_out():
     with all_workers_busy() as held, pytest.raises(TimeoutError):
         held[0].result(0.001)

@@ -13,7 +13,8 @@ from wgconv.runtime.engines.base import Engine
 from wgconv.runtime.engines.commands import Command, Recording
 from wgconv.runtime.scheduling.costs import Cost
 from wgconv.runtime.scheduling.queue import Queue
-from wgconv.runtime.support.tasks import Task, start_postponed
+from wgconv.runtime.support.postponed import run_postponed
+from wgconv.runtime.support.tasks import Task
 
 # With fewer, waking a thread costs more than it hides.
 _MANY_COMMANDS = 48
@@ -40,7 +41,7 @@ class Replay:
             ahead.clear()
             self._ahead_of = commands
         number = self._queue.submit(self._next() or engine.record(commands), cost)
-        start_postponed()
+        run_postponed()
         if not engine.can_record_ahead:
             return number
         if len(commands) < _MANY_COMMANDS:

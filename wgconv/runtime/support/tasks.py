@@ -12,7 +12,6 @@ import functools
 import os
 import threading
 import weakref
-from collections import deque
 from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
@@ -24,27 +23,19 @@ WORKERS = min(8, os.cpu_count() or 1)
 _working: list[threading.Lock] = []
 """One for each worker, which holds it during a task."""
 
-_postponed: deque[weakref.ref[Task[Any]]] = deque(maxlen=64)
-
 
 class Task(Generic[Result]):
     """A call that a free worker makes, or else whoever asks for its result.
 
-    If it is dropped before either, it is never made. Workers do not hear of a `postponed` one
-    before `start_postponed`, so that it takes no time from the work which leads up to that.
+    If it is dropped before either, it is never made.
     """
 
-    def __init__(
-        self, work: Callable[..., Result], *arguments: Any, postponed: bool = False
-    ) -> None:
+    def __init__(self, work: Callable[..., Result], *arguments: Any) -> None:
         self._unclaimed = [functools.partial(work, *arguments)]
         self._error: BaseException | None = None
         self._running = threading.Lock()
         self._running.acquire()
-        if postponed:
-            _postponed.append(weakref.ref(self))
-        else:
-            _waiting().put(weakref.ref(self))
+        _waiting().put(weakref.ref(self))
 
     def result(self, timeout: float = -1) -> Result:
         """Ask once. Raises TimeoutError if a worker is still at it after `timeout` seconds."""
@@ -69,13 +60,6 @@ class Task(Generic[Result]):
             except BaseException as error:
                 self._error = error
             self._running.release()
-
-
-def start_postponed() -> None:
-    """For when a device has been given work, and the host has time to spare."""
-    with contextlib.suppress(IndexError):  # Another thread may be here too.
-        while _postponed:
-            _waiting().put(_postponed.popleft())
 
 
 @functools.cache
