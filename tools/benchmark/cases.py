@@ -12,7 +12,8 @@ from tools.benchmark.model import Layer, Model
 
 # A call has fixed waits of a millisecond or two, behind which a short model's GPU time hides.
 # So the models are sized, from a rough cost on the fastest GPUs, to run well beyond that.
-ROUGH_FLOPS_PER_SECOND, ROUGH_BYTES_PER_SECOND = 30e12, 2e12
+ROUGH_FLOPS_PER_SECOND = {"fp32": 30e12, "fp16": 120e12}
+ROUGH_BYTES_PER_SECOND = 2e12
 LONG_SECONDS = 12e-3
 LONG_WEIGHT_BYTES = 160 << 20
 FEWEST, MOST_CHAINED, MOST_BRANCHES = 12, 768, 384
@@ -49,11 +50,12 @@ class Geometry:
     def chains(self) -> bool:
         return self.inputs == self.outputs and self.stride == 1
 
-    def counts(self) -> tuple[int, int]:
+    def counts(self, precision: str) -> tuple[int, int]:
         """How many of these layers the short and the long model have."""
         model = self.alone()
         traffic = 4 * (math.prod(model.input.shape) + math.prod(model.output.shape))
-        seconds = max(model.output.flops / ROUGH_FLOPS_PER_SECOND, traffic / ROUGH_BYTES_PER_SECOND)
+        arithmetic = model.output.flops / ROUGH_FLOPS_PER_SECOND[precision]
+        seconds = max(arithmetic, traffic / ROUGH_BYTES_PER_SECOND)
         most = MOST_CHAINED if self.chains else MOST_BRANCHES
         long = min(
             int(LONG_SECONDS / seconds), LONG_WEIGHT_BYTES // model.output.weight.nbytes, most
@@ -191,7 +193,7 @@ def all_cases(small: bool, upscaler: Path | None, exports: Path) -> list[Case]:
     portable = ("wgconv", "ncnn", "onnxruntime")
 
     def layer(section: str, geometry: Geometry, origin: str = "", **fields) -> LayerCase:
-        counts = (2, 4) if small else geometry.counts()
+        counts = (2, 4) if small else geometry.counts(fields.get("precision", "fp32"))
         if small:
             geometry = replace(geometry, side=max(2, geometry.side // 16))
         name = f"{geometry} ({origin})" if origin else str(geometry)
