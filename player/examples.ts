@@ -8,10 +8,11 @@ export async function resultsHaveTheTypesOfTheirDestinations(model: Model, x: HT
   (await model.run({ x }, { to: "gpu" })).y.data satisfies GPUBuffer;
 
   const to = { canvas: new OffscreenCanvas(1, 1), floats: new Float32Array(1) };
-  const results = await model.run({ x }, { to: { ...to, buffer: "gpu" } });
+  const results = await model.run({ x }, { to: { ...to, buffer: "gpu", halves: "float16" } });
   results.canvas.data satisfies OffscreenCanvas;
   results.floats.data satisfies Float32Array;
   results.buffer.data satisfies GPUBuffer;
+  results.halves.data[0] satisfies number;
   results.other.data satisfies TypedArray;
 
   await model.run({ x: results.floats, y: results.buffer, z: results.other });

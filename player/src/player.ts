@@ -83,7 +83,8 @@ export class Player implements Model {
     await this.#compute(chosen, values, options);
     const results = this.outputs.map(({ name, dtype }, i) => {
       const { bytes, buffer, halves, shape = [] } = values[given.length + i];
-      const data = buffer ?? destinations[i] ?? new ARRAYS[dtype](bytes?.buffer as ArrayBuffer);
+      const placed = typeof destinations[i] === "object" ? destinations[i] : buffer;
+      const data = placed ?? new (halves ? Float16Array : ARRAYS[dtype])(bytes?.buffer as never);
       return [name, { data, shape: [...shape], dtype: halves ? "float16" : dtype }];
     });
     return Object.fromEntries(results);
@@ -119,11 +120,15 @@ export class Player implements Model {
       if (to.size >= size && to.usage & COPY_DST) return { buffer: to };
       throw wrongOutput(port, `a buffer of ${size} bytes with the usage COPY_DST`);
     }
+    if (to === "float16") {
+      const halves = new Float16Array(this.#memory.take(index, 2 * product(shape)).buffer);
+      return this.#placeInArray(port, halves.length, halves);
+    }
     if (ArrayBuffer.isView(to)) return this.#placeInArray(port, product(shape), to);
     const context = port.picture && (to?.getContext?.("2d") as Context | null);
     if (!context) {
       const canvas = port.picture ? ", a 2D canvas" : "";
-      throw wrongOutput(port, `"gpu", a typed array${canvas} or a GPUBuffer`);
+      throw wrongOutput(port, `"gpu", "float16", a typed array${canvas} or a GPUBuffer`);
     }
     const [height, width] = sides(port, shape);
     resizeCanvas(context, width, height);

@@ -247,10 +247,9 @@ def test_results_fill_the_callers_arrays_and_halves_are_rounded_to_nearest(site)
 
 
 @pytest.mark.slow
-def test_tiles_go_to_halves(site):
+def test_tiles_go_to_a_new_array_of_halves(site):
     script = """
-    const to = { output: new Float16Array(given.x.data.length) };
-    return (await load(url)).run({ input: given.x }, { to });
+    return (await load(url)).run({ input: given.x }, { to: { output: "float16" } });
     """
     x = noise(1, 3, 61, 77)
     folder = site.export(nn.ReLU(), (1, 3, 33, 33), tiled=True)

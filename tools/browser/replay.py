@@ -107,14 +107,14 @@ class Replay:
         self.shape, self._dtype = output["shapes"][0], output["dtype"]
 
     def __call__(self, x: np.ndarray, to=None):
-        """`to` is an array of the output's type or of float16, or a buffer; else a new array."""
+        """`to` is a buffer, or "float16" for a new array of that type and not the output's."""
         snapshot = x.flatten()
         if isinstance(to, wgpudawn.GPUBuffer):
             (tile,) = self.whole
             self._compute(tile, snapshot)
             self._copy(*self._binding(tile.output), to)
             return to
-        result = self._new_array() if to is None else to
+        result = self._new_array(to or self._dtype)
         reading = []
         for number, tile in enumerate(self.strips or self.whole):
             self._compute(tile, snapshot)
@@ -138,13 +138,14 @@ class Replay:
         staging.unmap()
         return element
 
-    def _new_array(self) -> np.ndarray:
+    def _new_array(self, dtype: str) -> np.ndarray:
         """A thread stands for the worker that prepares the next call's memory."""
-        array, ordered = np.empty(self.shape, self._dtype), self._next_array
+        array, ordered = np.empty(self.shape, dtype), self._next_array
         if array.nbytes < LEAST_PREPARED_BYTES or (ordered and not ordered.done()):
             return array
         self._next_array = self._worker.submit(touched, array)
-        return ordered.result() if ordered else np.empty_like(array)
+        fits = ordered and ordered.result().dtype == dtype
+        return ordered.result() if fits else np.empty_like(array)
 
     def _tiles(self, steps: list[dict]) -> list[PreparedTile]:
         tiles = []

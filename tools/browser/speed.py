@@ -65,7 +65,7 @@ def ours(name: str, mode: str, small: bool) -> Iterator[Record]:
     buffer = replay.result_buffer()
     run = {
         "float32": lambda: replay(x),
-        "float16": lambda: replay(x, np.empty(replay.shape, np.float16)),
+        "float16": lambda: replay(x, "float16"),
         "gpu": lambda: replay.first_element(x, buffer),
     }[result]
     for record in measure(run):

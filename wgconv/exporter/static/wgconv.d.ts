@@ -24,13 +24,15 @@ export type Input = Elements | { data: Elements; shape: Shape } | ImageBitmapSou
 export type Canvas = HTMLCanvasElement | OffscreenCanvas;
 
 /** A Float16Array, whether or not TypeScript's library has that name. */
-export type Halves = ArrayBufferView & { readonly [Symbol.toStringTag]: "Float16Array" };
+export type Halves = ArrayBufferView &
+  ArrayLike<number> & { readonly [Symbol.toStringTag]: "Float16Array" };
 
 /**
- * "gpu" is a new buffer, which is the caller's to destroy. A canvas takes the picture's size.
- * An array has the result's length, and the port's type or Float16Array for floats.
+ * "gpu" is a new buffer, which is the caller's to destroy. "float16" is a new Float16Array.
+ * A canvas takes the picture's size. An array has the result's length, and the port's type or
+ * Float16Array for floats.
  */
-export type Destination = "gpu" | GPUBuffer | Canvas | TypedArray | Halves;
+export type Destination = "gpu" | "float16" | GPUBuffer | Canvas | TypedArray | Halves;
 
 export interface Result<Data = TypedArray> {
   data: Data;
@@ -40,7 +42,9 @@ export interface Result<Data = TypedArray> {
 
 /** The results of a call that names destinations. Those that it does not name are arrays. */
 export type Placed<To> = {
-  [Name in keyof To]: Result<To[Name] extends "gpu" ? GPUBuffer : To[Name]>;
+  [Name in keyof To]: Result<
+    To[Name] extends "gpu" ? GPUBuffer : To[Name] extends "float16" ? Halves : To[Name]
+  >;
 } & Record<string, Result>;
 
 export interface Progress {
