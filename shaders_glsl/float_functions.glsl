@@ -46,7 +46,8 @@ vec4 root_base(vec4 x) {
     return uintBitsToFloat(mix(magnitude, floatBitsToUint(x), ordinary));
 }
 
-// max(), min(), clamp() and sign() may each drop a NaN.
+// max(), min(), clamp() and sign() may each drop a NaN. So may a comparison that chooses one of its
+// two sides, which a driver takes for max() or min().
 vec4 maximum(vec4 a, vec4 b) {
     return choose(isnan(a), a, choose(isnan(b), b, max(a, b)));
 }
@@ -56,8 +57,7 @@ vec4 minimum(vec4 a, vec4 b) {
 }
 
 vec4 clip(vec4 x, vec4 low, vec4 high) {
-    vec4 raised = choose(lessThan(x, low), low, x);
-    return choose(greaterThan(raised, high), high, raised);
+    return choose(isnan(x), x, min(max(x, low), high));
 }
 
 vec4 signum(vec4 x) {

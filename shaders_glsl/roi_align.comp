@@ -33,7 +33,8 @@ void main() {
     precise vec2 extent = HALF_PIXEL ? edges.zw - edges.xy : max(edges.zw - edges.xy, 1);
     vec2 bin_size = size_of_bins(p.boxes, extent);
     vec2 samples = p.samples > 0 ? vec2(p.samples) : max(ceil(bin_size), 0);
-    vec2 spacing = bin_size / samples;
+    // A box on whole pixels has samples exactly on the image's border, where its value jumps.
+    vec2 spacing = rounded_quotient(bin_size.xyxy, samples.xyxy).xy;
     vec2 first = edges.xy + bin.place * bin_size + 0.5 * spacing;
 
     // Samples more than a pixel outside count as zero. Leaving them out bounds the loops by the

@@ -39,7 +39,7 @@ void main() {
     }
     // A row of minus infinities, whose sum is 0, gives zeros as in softmax.comp.
     float sum = row_sum(1, sums);
-    float term = 1 / (sum < 1 ? 1 : sum);
+    float term = 1 / maximum(vec4(sum), vec4(1)).x;
     if (LOGARITHM) term = log_one_plus(vec4(max(row_sum(2, counts) - 1, 0) + sum)).x;
 
     if (row.lanes == 0) return;

@@ -21,8 +21,7 @@ fn choose(condition: vec4<bool>, yes: vec4<f32>, no: vec4<f32>) -> vec4<f32> {
 }
 
 fn clip(x: vec4<f32>, low: vec4<f32>, high: vec4<f32>) -> vec4<f32> {
-    let raised = choose(x < low, low, x);
-    return choose(raised > high, high, raised);
+    return choose(is_nan_vec4_f32(x), x, min(max(x, low), high));
 }
 
 // exp(x) - 1 for x <= 0, without the cancellation near zero.
@@ -342,6 +341,10 @@ fn main(
             result[at] = work[in_work(state_before(p.steps, state), quad, gl_WorkGroupID)];
         }
     }
+}
+
+fn is_nan_vec4_f32(x: vec4<f32>) -> vec4<bool> {
+    return (bitcast<vec4<u32>>(x) & vec4<u32>(0x7fffffffu)) > vec4<u32>(0x7f800000u);
 }
 
 fn at_run_time_bool(value: bool) -> bool {

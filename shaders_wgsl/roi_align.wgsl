@@ -243,7 +243,8 @@ fn rounded_quotient(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
     return choose(all_normal, bitcast<vec4<f32>>(bits), a / b);
 }
 
-// max(), min(), clamp() and sign() may each drop a NaN.
+// max(), min(), clamp() and sign() may each drop a NaN. So may a comparison that chooses one of its
+// two sides, which a driver takes for max() or min().
 fn maximum(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
     return choose(is_nan_vec4_f32(a), a, choose(is_nan_vec4_f32(b), b, max(a, b)));
 }
@@ -334,7 +335,8 @@ fn main(
     let extent = select(precise_vec2(max(precise_vec2(edges.zw - edges.xy), vec2<f32>(1.0))), precise_vec2(edges.zw - edges.xy), HALF_PIXEL);
     let bin_size = size_of_bins(p.boxes, extent);
     let samples = select(max(ceil(bin_size), vec2<f32>(0.0)), vec2<f32>(f32(p.samples)), p.samples > 0);
-    let spacing = bin_size / samples;
+    // A box on whole pixels has samples exactly on the image's border, where its value jumps.
+    let spacing = rounded_quotient(bin_size.xyxy, samples.xyxy).xy;
     let first = edges.xy + bin.place * bin_size + 0.5 * spacing;
 
     // Samples more than a pixel outside count as zero. Leaving them out bounds the loops by the

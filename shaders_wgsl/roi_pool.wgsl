@@ -212,7 +212,8 @@ fn rounded_quotient(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
     return choose(all_normal, bitcast<vec4<f32>>(bits), a / b);
 }
 
-// max(), min(), clamp() and sign() may each drop a NaN.
+// max(), min(), clamp() and sign() may each drop a NaN. So may a comparison that chooses one of its
+// two sides, which a driver takes for max() or min().
 fn maximum(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
     return choose(is_nan_vec4_f32(a), a, choose(is_nan_vec4_f32(b), b, max(a, b)));
 }
