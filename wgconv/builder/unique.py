@@ -8,9 +8,11 @@ import numpy as np
 
 from wgconv.builder.builder import Builder
 from wgconv.builder.padded import Padded, padded, running_count
-from wgconv.ir import BOOL, FLOAT, INT64, Value
+from wgconv.ir import BOOL, FLOAT, INT32, INT64, Value
 from wgconv.ops.search import SearchSorted
 from wgconv.ops.sort import TopK
+
+_MAGNITUDE, _LEAST_NAN = 0x7FFFFFFF, 0x7F800001
 
 
 class Distinct(NamedTuple):
@@ -28,7 +30,10 @@ def unique(g: Builder, x: Value, axis: int, ascending: bool) -> Distinct:
     if not size:
         none = Value.literal([], INT64)
         return Distinct(x, none, none, none)
-    order, numbers = _numbered(g, _keys(g, x, axis))
+    # Floats go by their bits, which fp16 does not round and no device flushes to zero.
+    is_float = x.dtype == FLOAT
+    x = g.cast(g.apply("float_to_bits", x), INT32) if is_float else x
+    order, numbers = _numbered(g, _keys(g, _in_float_order(g, x) if is_float else x, axis))
     starts, ends = (g.add(SearchSorted(range(at, at + size)), numbers) for at in (0, 1))
     firsts = g.gather(order, 0, g.apply("min", starts, size - 1))
     inverse = g.gather(g.apply("sub", numbers, 1), 0, _argsort(g, order))
@@ -38,12 +43,20 @@ def unique(g: Builder, x: Value, axis: int, ascending: bool) -> Distinct:
         firsts, counts = g.gather(firsts, 0, by_first), g.gather(counts, 0, by_first)
         inverse = g.gather(_argsort(g, by_first), 0, inverse)
     count = g.pick(numbers, size - 1)
+    values = g.gather(x, axis, firsts)
     return Distinct(
-        padded(g, g.gather(x, axis, firsts), axis, count),
+        padded(g, g.apply("bits_to_float", values) if is_float else values, axis, count),
         padded(g, firsts, 0, count),
         g.cast(inverse, INT64),
         padded(g, g.cast(counts, INT64), 0, count),
     )
+
+
+def _in_float_order(g: Builder, bits: Value) -> Value:
+    """Integers that are ordered as these floats are. Both zeros give one, and all NaN the last."""
+    size = g.apply("min", g.apply("bit_and", bits, _MAGNITUDE), _LEAST_NAN)
+    negative = g.apply("and", g.apply("less", bits, 0), g.apply("less", size, _LEAST_NAN))
+    return g.apply("where", negative, g.apply("neg", size), size)
 
 
 def _keys(g: Builder, x: Value, axis: int) -> Value:
@@ -68,14 +81,12 @@ def _keys(g: Builder, x: Value, axis: int) -> Value:
 def _numbered(g: Builder, keys: Value) -> tuple[Value, Value]:
     """Along axis 0: the order that sorts the keys, and in that order the number of each, from 1.
 
-    Equal keys have one number, and so have all that are NaN.
+    Equal keys have one number.
     """
     size, *rest = keys.shape
     ascending, order = g.add_all(TopK(0, size, largest=False), keys)
     before, after = (g.cut(ascending, {0: range(at, at + size - 1)}) for at in (0, 1))
     same = g.apply("equal", before, after)
-    if keys.dtype == FLOAT:
-        same = g.apply("or", same, g.apply("isnan", before))  # NaN is sorted last.
     first = g.expand(Value.literal(True), (1, *rest))
     return order, running_count(g, g.concat([first, g.apply("not", same)], 0))
 

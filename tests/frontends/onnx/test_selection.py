@@ -163,3 +163,14 @@ def test_unique_agrees_with_onnxruntime(tmp_path, device, planned, attributes):
         rows = np.float32(rng.integers(-1, kinds, (12, 3)))[:, [0, 1, 0, 2, 1]]
         assert_agrees(model, path, rows[rng.integers(0, 12, 41)])
     assert len(planned) == 1
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_unique_tells_all_floats_apart_but_for_zeros_and_nan(device, precision):
+    model = parse("""(float[a] x) => (float[?] y, int64[?] i, int64[?] j, int64[?] n) {
+        y, i, j, n = Unique (x)
+    }""")
+    x = np.float32([2049, -np.nan, 1e-40, 0, 2048, -np.inf, -0.0, np.nan, -1e-9, 2049, np.inf, -3])
+    got = wgconv.load(model, precision, device)(x).values()
+    for ours, theirs in zip(got, np.unique(x, True, True, True), strict=True):
+        np.testing.assert_array_equal(ours, theirs)
