@@ -43,7 +43,9 @@ function candidates({ data, shape }: Result, axis: number): number[][] {
 
 /** Each row begins with two corners, or with a centre and a size; in pixels, or in shares. */
 function corners(rows: number[][], sides: number[]): Corners[] {
-  const most = (test: (row: number[]) => boolean) => rows.filter(test).length > 0.9 * rows.length;
+  // A model that does its own suppression fills its other rows with one number.
+  const used = rows.filter((row) => new Set(row.slice(0, 4)).size > 1);
+  const most = (test: (row: number[]) => boolean) => used.filter(test).length >= 0.9 * used.length;
   if (!most(([, , x, y]) => x >= 0 && y >= 0)) {
     throw new Error("The model gives offsets from anchors, which this page cannot make boxes of.");
   }

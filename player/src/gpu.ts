@@ -13,6 +13,9 @@ const SPARE_BUFFERS = 12;
 
 export const isBuffer = (item: unknown): item is GPUBuffer => "mapAsync" in Object(item);
 
+/** What WebGPU finds wrong with some work, if anything. */
+export type Fault = Promise<string | null>;
+
 /** Why a model can no longer run. It is an object apart, so that a device keeps no model alive. */
 interface Ending {
   error?: Error;
@@ -32,7 +35,7 @@ export class Gpu {
   readonly #ending: Ending;
   readonly #buffers = new Set<GPUBuffer>();
   readonly #spare: GPUBuffer[] = [];
-  readonly #faults: Promise<string | null>[] = [];
+  readonly #faults: Fault[] = [];
 
   constructor(device: GPUDevice, ownsDevice: boolean) {
     this.device = device;
@@ -57,9 +60,15 @@ export class Gpu {
     }
   }
 
-  /** Throw the first error since the last check. */
-  async check(): Promise<void> {
-    const fault = (await Promise.all(this.#faults.splice(0))).find(Boolean);
+  /** Run `action`, and keep its errors from the checks of a call that is under way. */
+  withhold<Result>(action: () => Result): [Result, Fault[]] {
+    const earlier = this.#faults.length;
+    return [action(), this.#faults.splice(earlier)];
+  }
+
+  /** Throw the first error among those withheld and those since the last check. */
+  async check(withheld: Fault[] = []): Promise<void> {
+    const fault = (await Promise.all([...withheld, ...this.#faults.splice(0)])).find(Boolean);
     if (this.#ending.error) throw this.#ending.error;
     if (fault) throw new Error(fault);
   }

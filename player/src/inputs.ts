@@ -1,7 +1,7 @@
 // A call's inputs: checked, and copied as they are at the call.
 
 import type { Input, Port, Shape } from "wgconv";
-import { COPY_SRC, type Gpu, isBuffer, TENSOR } from "./gpu";
+import { COPY_SRC, type Fault, type Gpu, isBuffer, TENSOR } from "./gpu";
 import { ARRAYS, arrayKind } from "./shapes";
 
 /** The player's own copy of an input. It has one of `bytes`, `buffer` and `image`. */
@@ -11,6 +11,8 @@ export interface Snapshot {
   image?: ImageBitmap;
   /** The shape, where the caller has named one. */
   shape?: Shape;
+  /** Those of copying a buffer. */
+  faults?: Fault[];
 }
 
 export const wrongInput = (port: Port, expected: string) =>
@@ -37,9 +39,8 @@ export async function snapshot(
   const { data, shape } = "shape" in Object(given) ? Object(given) : { data: given, shape: null };
   if (isBuffer(data)) {
     if (!(data.usage & COPY_SRC)) throw wrongInput(port, "a buffer with the usage COPY_SRC");
-    const buffer = gpu.borrow(data.size, TENSOR);
-    gpu.submit((encoder) => encoder.copyBufferToBuffer(data, 0, buffer, 0, buffer.size));
-    return { buffer, shape };
+    const [buffer, faults] = gpu.withhold(() => copyOf(gpu, data));
+    return { buffer, shape, faults };
   }
   if (Array.isArray(data) || arrayKind(data)) {
     return { bytes: new Uint8Array(converted(port, data as unknown[]).buffer), shape };
@@ -58,6 +59,12 @@ export async function snapshot(
 export function releaseSnapshot(gpu: Gpu, { buffer, image }: Snapshot): void {
   if (buffer) gpu.release(buffer);
   image?.close();
+}
+
+function copyOf(gpu: Gpu, source: GPUBuffer): GPUBuffer {
+  const buffer = gpu.borrow(source.size, TENSOR);
+  gpu.submit((encoder) => encoder.copyBufferToBuffer(source, 0, buffer, 0, buffer.size));
+  return buffer;
 }
 
 /** A new array of the port's type. Integers are converted only where that is exact. */

@@ -42,10 +42,11 @@ export class ResultMemory {
     return "ordered";
   }
 
-  /** Where a page's policy forbids it, orders are never filled. */
+  /** Where a page's policy forbids it, or a scope has no workers, orders are never filled. */
   #startWorker(): Worker | null {
-    const url = URL.createObjectURL(new Blob([WORKER], { type: "text/javascript" }));
     try {
+      const url = URL.createObjectURL(new Blob([WORKER], { type: "text/javascript" }));
+      queueMicrotask(() => URL.revokeObjectURL(url));
       const worker = new Worker(url);
       worker.onmessage = ({ data: [output, bytes] }) => {
         this.#next[output] = bytes;
@@ -54,8 +55,6 @@ export class ResultMemory {
       return worker;
     } catch {
       return null;
-    } finally {
-      URL.revokeObjectURL(url);
     }
   }
 }

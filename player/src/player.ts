@@ -44,10 +44,16 @@ export class Player implements Model {
   /** The type of the results follows from `to`, as Model's overloads say. */
   async run(inputs: Record<string, Input>, options: Options = {}): Promise<never> {
     checkNames(inputs, this.inputs, "input");
-    if (options.to && options.to !== "gpu") checkNames(options.to, this.outputs, "output");
+    const { to = {}, ...others } = options;
+    if (to !== "gpu") checkNames(to, this.outputs, "output");
+    const destinations = this.outputs.map(({ name }) =>
+      to === "gpu" ? to : new Map(Object.entries(to)).get(name),
+    );
     const snapshots = this.inputs.map((port) => snapshot(this.#gpu, port, inputs));
     const taken = Promise.allSettled(snapshots);
-    const results = this.#turn.then(async () => this.#call(await Promise.all(snapshots), options));
+    const results = this.#turn.then(async () =>
+      this.#call(await Promise.all(snapshots), destinations, others),
+    );
     this.#turn = results
       // What a failed call leaves behind must not fail the next.
       .catch(() => this.#executor.finish().finally(() => this.#gpu.check()))
@@ -64,13 +70,10 @@ export class Player implements Model {
     this.#gpu.destroy();
   }
 
-  async #call(given: Snapshot[], options: Options) {
+  async #call(given: Snapshot[], destinations: (Destination | undefined)[], options: RunOptions) {
     options.signal?.throwIfAborted();
     const chosen = route(this.manifest, given);
-    const { to = {}, crop = this.manifest.task?.kind === "classes" } = options;
-    const destinations = this.outputs.map(({ name }) =>
-      to === "gpu" ? to : new Map(Object.entries(to)).get(name),
-    );
+    const { crop = this.manifest.task?.kind === "classes" } = options;
     const values: Value[] = [];
     for (const [i, { bytes, buffer, image }] of given.entries()) {
       const source = image && { ...(await this.#picturePort(i)), image, crop };
@@ -81,6 +84,7 @@ export class Player implements Model {
       values.push({ ...(await this.#place(values.length, shape, destination)), shape });
     }
     await this.#compute(chosen, values, options);
+    await this.#gpu.check(given.flatMap(({ faults = [] }) => faults));
     const results = this.outputs.map(({ name, dtype }, i) => {
       const { bytes, buffer, halves, shape = [] } = values[given.length + i];
       const placed = typeof destinations[i] === "object" ? destinations[i] : buffer;
@@ -90,7 +94,7 @@ export class Player implements Model {
     return Object.fromEntries(results);
   }
 
-  async #compute({ plan, windows }: Route, values: Value[], { signal, onProgress }: Options) {
+  async #compute({ plan, windows }: Route, values: Value[], { signal, onProgress }: RunOptions) {
     const { steps: whole, strips } = this.#program.source.plans[plan];
     // Strips gain nothing on the device, and would tear a video on a canvas.
     const steps = strips && !values.some((one) => one.buffer || one.target) ? strips : whole;
@@ -107,7 +111,6 @@ export class Player implements Model {
       await this.#executor.run(steps, [...viewed, ...numbers], afterTile);
     }
     await this.#executor.finish();
-    await this.#gpu.check();
   }
 
   /** Where the output that is value number `index` is written. */

@@ -13,6 +13,7 @@ from tests.compare import assert_close, noise
 from tests.frontends.ncnn import models as ncnn
 from tests.frontends.onnx import models as onnx
 from tests.frontends.onnx.test_quantized import CONVOLUTIONS, QDQ, dynamic, quantized
+from tests.frontends.onnx.test_selection import DETECTOR, NUMBERS
 from tools.browser.networks import vit
 from wgconv import nn
 from wgconv.exporter.variants import VARIANTS
@@ -137,8 +138,8 @@ def small_buffers(monkeypatch):
     monkeypatch.setitem(VARIANTS, "fp32", (replace(software, limits=limits),))
 
 
-def steps(folder):
-    (program,) = folder.glob("software-*")
+def steps(folder, variant="software"):
+    (program,) = folder.glob(f"{variant}-*")
     return json.loads(program.read_text())["plans"][0]["steps"]
 
 
@@ -181,6 +182,25 @@ def test_a_grid_beyond_the_limit_of_an_axis_is_cut(site, monkeypatch):
     folder = site.export(network, x.shape)
     assert max(max(one["groups"]) for one in steps(folder)[0]["dispatches"]) == 3
     assert_agrees(site, folder, network, {"input": x})
+
+
+@pytest.mark.parametrize("variant", ["software", "baseline"])
+def test_a_detector_that_fills_its_survivors_up_to_a_fixed_size(site, tmp_path, variant):
+    path = onnx.save(tmp_path, DETECTOR, most=np.int64([99]), **NUMBERS)
+    model, rng = wgconv.load(path, outputs=["y"]), np.random.default_rng(0)
+    boxes, ranks = np.float32(rng.integers(0, 20, (40, 4))), np.float32(rng.permutation(40))
+    calls = [{"boxes": boxes, "scores": ranks + count - 39} for count in (17, 0, 3)]
+    assert_agrees(site, site.export(model), model, *calls, variant=variant)
+
+
+def test_a_wide_lstm_repeats_its_dispatch_for_each_step(site, tmp_path):
+    text = "(float[5, 1, 8] x) => (float[] y) { y = LSTM <hidden_size = 256> (x, w, r) }"
+    model = wgconv.load(onnx.save(tmp_path, text, w=noise(1, 1024, 8), r=noise(1, 1024, 256) / 16))
+    folder = site.export(model)
+    (step,) = steps(folder, "baseline")
+    assert max(map(step["dispatches"].count, step["dispatches"])) == 5
+    calls = [{"x": factor * noise(5, 1, 8)} for factor in (1, -1)]
+    assert_agrees(site, folder, model, *calls, variant="baseline")
 
 
 def test_minilm_on_integers(site):

@@ -90,18 +90,20 @@ def detector_outputs(form):
     scores = np.full((count, 3), 0.01)
     scores[[0, 1, 2], [2, 2, 1]] = 0.9, 0.8, 0.6
     shares = centres / [64, 32, 64, 32]
+    best = np.c_[corners, scores.max(1), scores.argmax(1)]
     with_nothing = np.c_[scores, 1 - scores.sum(1)]
     return {
         "classes": {"y": np.hstack([centres, scores]).T},
         "objectness": {"y": np.c_[centres, np.full(count, 0.9), scores / 0.9]},
-        "best": {"y": np.c_[corners, scores.max(1), scores.argmax(1)]},
+        "best": {"y": best},
+        "filled": {"y": np.pad(best[:3], [(0, 297), (0, 0)])},
         "softmax": {"logits": np.log(with_nothing) + 5, "boxes": shares},
         "sigmoid": {"boxes": corners, "logits": np.log(scores / (1 - scores)).T},
     }[form]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("form", ["classes", "objectness", "best", "softmax", "sigmoid"])
+@pytest.mark.parametrize("form", ["classes", "objectness", "best", "filled", "softmax", "sigmoid"])
 def test_a_detectors_boxes_are_saved_in_the_pictures_pixels(page, site, tmp_path, form):
     model = detector(tmp_path, detector_outputs(form))
     folder = site.export(model, labels=["bird", "dog", "cat"])

@@ -112,6 +112,29 @@ def test_calls_that_overlap_keep_their_own_inputs_and_results(site, classifier):
         assert_close(result["output"], NETWORK(x))
 
 
+def test_a_buffer_that_cannot_be_read_fails_its_own_call_and_no_other(site, classifier):
+    script = """
+    const model = await load(url, { device }), gone = upload(device, given.x);
+    gone.data.destroy();
+    const inputs = [upload(device, given.x), gone, given.x];
+    return Promise.all(inputs.map((input) => failure(model.run({ input }))));
+    """
+    before, failed, after = site.script(classifier, _READ + script, x=X)
+    assert before == after == "no error"
+    assert "destroyed" in failed
+
+
+def test_calls_that_overlap_keep_their_own_destinations(site, classifier):
+    script = """
+    const model = await load(url), to = {}, arrays = [0, 1].map(() => new Float32Array(10));
+    await Promise.all(arrays.map((output) =>
+      model.run({ input: given.x }, { to: Object.assign(to, { output }) })));
+    return arrays.map((data) => ({ data, shape: [1, 10], dtype: "float32" }));
+    """
+    for result in site.script(classifier, script, x=X):
+        assert_close(result, NETWORK(X))
+
+
 def test_a_wrong_input_is_named(site, classifier):
     cases = {
         "{}": 'input "input" is missing',
@@ -282,6 +305,40 @@ def test_a_worker_prepares_large_results_where_the_page_allows_one(chromium, sit
     with chromium.new_page() as page:
         page.goto(site.url(folder, "strict.html"))
         assert page.evaluate(script) == [True, not policy]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "start",
+    [
+        "new Worker(script, options)",
+        "new SharedWorker(script, options)",
+        "await navigator.serviceWorker.register(script, options)",
+    ],
+    ids=["dedicated", "shared", "service"],
+)
+def test_large_results_repeat_in_every_kind_of_worker(site, start):
+    folder = site.export(nn.ReLU(), (1, 1 << 20))
+    (folder / "worker.js").write_text("""
+    import { load } from "./wgconv.js";
+    const lasts = load("model.json").then(async (model) => {
+      const all = [];
+      const input = new Float32Array(1 << 20);
+      for (let n = 0; n < 4; n++)
+        all.push((await model.run({ input: input.fill(n) })).output.data.at(-1));
+      return all;
+    });
+    const done = lasts.catch(String).then((all) => new BroadcastChannel("lasts").postMessage(all));
+    addEventListener("install", (event) => event.waitUntil(done));
+    """)
+    script = f"""
+    const script = new URL("worker.js", url), options = {{ type: "module" }};
+    const channel = new BroadcastChannel("lasts");
+    const answer = new Promise((resolve) => {{ channel.onmessage = resolve; }});
+    globalThis.worker = {start};
+    return (await answer).data;
+    """
+    assert site.script(folder, script) == [0, 1, 2, 3]
 
 
 def test_a_canvas_and_a_video_frame_are_normalised_and_drawn_back(site, upscaler):

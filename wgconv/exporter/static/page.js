@@ -104,7 +104,8 @@ function candidates({ data, shape }, axis) {
   );
 }
 function corners(rows, sides) {
-  const most = (test) => rows.filter(test).length > 0.9 * rows.length;
+  const used = rows.filter((row) => new Set(row.slice(0, 4)).size > 1);
+  const most = (test) => used.filter(test).length >= 0.9 * used.length;
   if (!most(([, , x, y]) => x >= 0 && y >= 0)) {
     throw new Error("The model gives offsets from anchors, which this page cannot make boxes of.");
   }
