@@ -216,7 +216,8 @@ def _launch_tiled(
 ) -> None:
     *batch, rows, columns, depth = shape
     _, *batch_axes = arrange(tuple(batch), views, None, views[0])
-    batches = StridedIterator(Dimension(), batch_axes, band=1)
+    origins = per_view([view.origin for view in views])
+    batches = StridedIterator(Dimension(), batch_axes, band=1, origin=origins)
     row, column, k = (per_view([view.strides[axis] for view in views]) for axis in (-3, -2, -1))
     operands = slice(VIEWS, VIEWS + MAX_OPERANDS)
     emitter.launch(

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from enum import IntEnum
 from typing import Any
 
@@ -22,6 +23,7 @@ from wgconv.ops.iterator import (
     access_defines,
     arrange,
     lane_axis,
+    per_view,
     longest_loop,
 )
 from wgconv.rounding import ceil_div, power_of_two
@@ -68,7 +70,8 @@ class Reduction:
         self.defines = access_defines(views, arranged)
         self.fold = lane.reduced
         """Whether the lanes run along a reduced axis, and are merged in the end."""
-        self.items = _iterator(lane, others, reduced=False)
+        origins = per_view([view.origin for view in views])
+        self.items = replace(_iterator(lane, others, reduced=False), origin=origins)
         self.entries = _iterator(lane, others, reduced=True)
         self.elements = math.prod(shape)
 
