@@ -2,6 +2,7 @@
 // limits. A workgroup takes 32 queries and blocks of 64 keys. An invocation has four queries, and
 // the 16 that share them each score four keys of a block and sum QUADS vectors of the values.
 // Values wider than that are cut into slabs, for which several workgroups repeat the scores.
+// With ROUNDS_SHARES there is one block, and each key's share of the total is quantised.
 #version 450
 #include "attention_common.glsl"
 
@@ -37,6 +38,15 @@ void stage(Head head, int first_query, int first_key, int first) {
         int at = head.k + min(first_key + row, p.keys - 1) * p.k_strides.w + first + column;
         k_tile[row * PITCH + column] = inside ? vec4(k[at]) : vec4(0);
     }
+}
+
+// The sum of what the sharers of four queries have.
+vec4 team_total(int team, vec4 part) {
+    shares[gl_LocalInvocationID.x] = part;
+    barrier();
+    vec4 total = vec4(0);
+    [[unroll]] for (int i = 0; i < SHARERS; i++) total += shares[team * SHARERS + i];
+    return total;
 }
 
 void main() {
@@ -99,6 +109,14 @@ void main() {
             k_tile[(sharer + SHARERS * i) * PITCH + team] = by_key[i];
         }
         barrier();
+#ifdef ROUNDS_SHARES
+        vec4 step_weight = team_total(team, total) * p.share_steps.x;
+        [[unroll]] for (int i = 0; i < 4; i++) {
+            vec4 steps = min(roundEven(by_key[i] / step_weight), p.share_steps.y);
+            k_tile[(sharer + SHARERS * i) * PITCH + team] = steps * step_weight;
+        }
+        barrier();
+#endif
 
         int count = min(range.y - first_key, KEYS);
         for (int done = 0; done < count; done += 8) {
@@ -118,10 +136,7 @@ void main() {
         barrier();
     }
 
-    shares[thread] = total;
-    barrier();
-    total = vec4(0);
-    [[unroll]] for (int i = 0; i < SHARERS; i++) total += shares[team * SHARERS + i];
+    total = team_total(team, total);
     [[unroll]] for (int j = 0; j < 4; j++) {
         [[unroll]] for (int i = 0; i < 4; i++) {
             int quad = first_quad + j * SHARERS;

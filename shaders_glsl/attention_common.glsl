@@ -26,6 +26,9 @@ layout(push_constant) uniform Sizes {
     int width;  // and in a row of v
     int causal_offset;  // query i sees the keys up to i + causal_offset
     int keys_per_split;
+#ifdef ROUNDS_SHARES
+    vec2 share_steps;  // the size of one, and the most that a share has
+#endif
 } p;
 
 #include "expression.glsl"

@@ -4,6 +4,7 @@
 // limits. A workgroup takes 32 queries and blocks of 64 keys. An invocation has four queries, and
 // the 16 that share them each score four keys of a block and sum QUADS vectors of the values.
 // Values wider than that are cut into slabs, for which several workgroups repeat the scores.
+// With ROUNDS_SHARES there is one block, and each key's share of the total is quantised.
 
 const LOWEST = -3.402823466e+38f;
 
@@ -178,6 +179,17 @@ fn stage(
             k_tile[row * PITCH + column] = vec4<f32>(0.0);
         }
     }
+}
+
+// The sum of what the sharers of four queries have.
+fn team_total(team: i32, part: vec4<f32>, gl_LocalInvocationID: vec3<u32>) -> vec4<f32> {
+    shares[gl_LocalInvocationID.x] = part;
+    workgroupBarrier();
+    var total = vec4<f32>(0.0);
+    for (var i = 0i; i < SHARERS; i++) {
+        total += shares[team * SHARERS + i];
+    }
+    return total;
 }
 
 @compute @workgroup_size(128)
@@ -402,12 +414,7 @@ fn main(
         workgroupBarrier();
     }
 
-    shares[thread] = total;
-    workgroupBarrier();
-    total = vec4<f32>(0.0);
-    for (var i = 0i; i < SHARERS; i++) {
-        total += shares[team * SHARERS + i];
-    }
+    total = team_total(team, total, gl_LocalInvocationID);
     {
         let quad = first_quad;
         if 0 < QUADS {

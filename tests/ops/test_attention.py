@@ -148,6 +148,14 @@ def test_scores_that_keep_rising_give_the_definition(attend, rise):
     assert_rounded(attend(Attention(BIASED), *arrays, bias)[0], reference(*arrays, bias))
 
 
+@pytest.mark.slow
+def test_quantised_shares_are_rounded_and_saturate(device):
+    q, k, v = tensors(queries=35, keys=9)
+    shares = reference(q, k, np.broadcast_to(np.eye(9), (1, 2, 9, 9))).swapaxes(1, 2)
+    expected = (np.minimum(np.round(16 * shares), 3) / 16 @ v).swapaxes(1, 2)
+    assert_rounded(run(device, Attention(SCALED, share_steps=(1 / 16, 3)), q, k, v), expected)
+
+
 def test_wide_values_are_cut_into_slabs(device):
     arrays = tensors(width=300)
     assert_rounded(run(device, Attention(SCALED), *arrays), reference(*arrays))

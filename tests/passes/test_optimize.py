@@ -187,11 +187,11 @@ CASES = {
     ),
     "heads that take turns": (
         grouped_heads((1, 1, 2, 5, 6), (1, 4, 2, 5, 6)),
-        "Slice Reshape Expand Reshape Transpose Transpose Attention Transpose",
+        "Slice Reshape Expand Reshape Attention Transpose",
     ),
     "unequal projections": (
         unequal_projections,
-        "MatMul Slice Slice Slice Transpose Transpose Attention Transpose",
+        "MatMul Slice Slice Slice Attention Transpose",
     ),
     "linear with GELU": (linear_with_gelu, "MatMul"),
     "linear with tanh GELU": (linear_with_tanh_gelu, "Reshape MatMul Reshape"),

@@ -30,6 +30,9 @@ from wgconv.rounding import ceil_div, round_up
 MAX_OPERANDS = 3
 """Masks and biases that the scores may read."""
 
+BLOCK_KEYS = 64
+"""The keys that attention.comp scores at once."""
+
 _MERGE_THREADS = 128
 _SMALLEST_SUBGROUP = 8
 _BUSY_QUERIES = 80  # for each compute unit
@@ -71,6 +74,12 @@ class Attention(SingleResultOp):
 
     zeroed: Zeroed = Zeroed.NEVER
 
+    share_steps: tuple[float, int] | None = None
+    """If the softmax is quantised: the size of a step, and the most that a key's share may have.
+
+    A share is known only after the last key, so there may be no more than BLOCK_KEYS.
+    """
+
     def shape(self, *inputs: Shape) -> Shape:
         q, k, v, *operands = inputs
         if not (
@@ -87,6 +96,8 @@ class Attention(SingleResultOp):
         scores = (*q[:3], k[2])
         if len(operands) > MAX_OPERANDS or broadcast(scores, *operands) != scores:
             raise ValueError(f"expected masks that broadcast to {scores}, but got {operands}")
+        if self.share_steps and k[2] > BLOCK_KEYS:
+            raise ValueError(f"quantised shares take at most {BLOCK_KEYS} keys, but got {k[2]}")
         return q[0], q[2], q[1], v[3]
 
     def dtype(self, *inputs: DType) -> DType:
@@ -122,7 +133,8 @@ class Attention(SingleResultOp):
         batch, queries, heads, width = output.shape
         _, groups, keys, depth = inputs[1].shape
         target = emitter.target
-        tiles = _matrix_tiles(target, batch * heads * queries, depth) if output.half else ()
+        in_matrices = output.half and not self.share_steps
+        tiles = _matrix_tiles(target, batch * heads * queries, depth) if in_matrices else ()
         kernels = (_matrix_kernel(target, *tile, depth, width) for tile in tiles)
         kernel = next(filter(None, kernels), None) or _portable_kernel(width)
         q, k, v = (_in_vectors(emitter, each, kernel.vector) for each in inputs[:3])
@@ -147,6 +159,8 @@ class Attention(SingleResultOp):
         }
         storage = {"HALF": int(output.half), "RESULT_WIDE": int(width % 4 == 0)}
         offset = keys if self.causal_offset is None else self.causal_offset
+        rounding = {"share_steps": self.share_steps} if self.share_steps else {}
+        defines = {**kernel.defines, **code.defines, **({"ROUNDS_SHARES": 1} if rounding else {})}
         emitter.launch(
             kernel.shader,
             partials or output.buffer,
@@ -167,9 +181,10 @@ class Attention(SingleResultOp):
                 "width": ceil_div(width, kernel.vector),
                 "causal_offset": min(max(offset, -queries), keys),
                 "keys_per_split": keys_per_split,
+                **rounding,
             },
             constants=kernel.constants,
-            defines={**kernel.defines, **code.defines, **storage, "TO_PARTIALS": int(splits > 1)},
+            defines={**defines, **storage, "TO_PARTIALS": int(splits > 1)},
             flops=2 * rows * keys * (depth + width),
         )
         if partials:
@@ -210,7 +225,7 @@ class _AttentionKernel:
 def _portable_kernel(width: int) -> _AttentionKernel:
     quads = min(ceil_div(width, 64), 4)
     slabs = ceil_div(width, 64 * quads)
-    return _AttentionKernel("attention", 32, 64, 4, slabs, constants={"QUADS": quads})
+    return _AttentionKernel("attention", 32, BLOCK_KEYS, 4, slabs, constants={"QUADS": quads})
 
 
 def _matrix_tiles(target: Target, queries: int, depth: int) -> Sequence[tuple[int, int]]:

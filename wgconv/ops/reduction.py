@@ -23,8 +23,8 @@ from wgconv.ops.iterator import (
     access_defines,
     arrange,
     lane_axis,
-    per_view,
     longest_loop,
+    per_view,
 )
 from wgconv.rounding import ceil_div, power_of_two
 

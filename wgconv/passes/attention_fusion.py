@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wgconv.ir import Constant, Graph, Node, Shape, Value
-from wgconv.ops.attention import MAX_OPERANDS, Attention, Zeroed
+from wgconv.ir import Constant, Graph, Node, Op, Shape, Value
+from wgconv.ops.attention import BLOCK_KEYS, MAX_OPERANDS, Attention, Zeroed
 from wgconv.ops.elementwise import Argument, Elementwise, Expression, Immediate, call
 from wgconv.ops.elementwise.codegen import fits_one_kernel
 from wgconv.ops.elementwise.expression import Application, preconditions, substitute
@@ -68,7 +68,10 @@ def _attention(
     assert isinstance(first.op, MatMul)
     softmax = next(at for at, node in enumerate(steps) if isinstance(node.op, Softmax))
     guards = [node.op for node in steps[softmax + 1 :] if not isinstance(node.op, Reshape)]
-    if guards not in ([], [_NAN_TO_ZERO]):
+    share_steps = (
+        _steps(guards[0]) if len(guards) == 1 and weights.shape[-1] <= BLOCK_KEYS else None
+    )
+    if guards not in ([], [_NAN_TO_ZERO]) and not share_steps:
         return None
 
     scores = _scores_shape([node.output.shape for node in chain])
@@ -92,8 +95,8 @@ def _attention(
     if repeats == value_repeats > 1 and k.shape[1] % repeats == 0:
         groups = k.shape[0], k.shape[1] // repeats
         k, v = (graph.add(Reshape(groups + x.shape[-2:]), x) for x in (keys, values))
-    zeroed = Zeroed.UNDEFINED if guards else Zeroed.NEVER
-    y = graph.add(Attention(score, causal_offset, zeroed), q, k, v, *operands)
+    zeroed = Zeroed.UNDEFINED if _NAN_TO_ZERO in guards else Zeroed.NEVER
+    y = graph.add(Attention(score, causal_offset, zeroed, share_steps), q, k, v, *operands)
     return graph.add(Reshape(last.output.shape), graph.add(Transpose((0, 2, 1, 3)), y))
 
 
@@ -115,6 +118,23 @@ def _chain(graph: Rewriter, readers: Counter[Value], value: Value) -> list[Node]
                 same_matrices = (x.size, x.shape[-2:]) == (value.size, value.shape[-2:])
                 if same_matrices and readers[x] == 1 and x in graph.producers:
                     paths.append([graph.producers[x], *path])
+    return None
+
+
+def _steps(op: Op) -> tuple[float, int] | None:
+    """If it only quantises and dequantises: the size of a step, and how many lie above zero."""
+    match op:
+        case Elementwise(
+            Application(
+                "dequantize",
+                (
+                    Application("quantize", (Argument(), *same)),
+                    Immediate() as step,
+                    Immediate() as zero,
+                ),
+            )
+        ) if same == [step, zero] and step.array > 0:
+            return float(step.array), np.iinfo(zero.dtype).max - int(zero.array)
     return None
 
 

@@ -32,6 +32,7 @@ def simplify_quantization(graph: Graph) -> Graph:
         Rule(Pattern("dequantize", "x", "scale", "zero"), partial(_dequantized_early, readers)),
         *(Rule(pattern, partial(_quantized_early, readers)) for pattern in _QUANTIZING),
         _quantized_late,
+        _quantized_twice,
         _dynamic,
     ]
     return rewrite(graph, rules)
@@ -88,6 +89,23 @@ def _quantized_late(graph: Rewriter, step: Node, **others: Value) -> Value | Non
     if any(each.shape for each in parameters):
         return None
     return graph.add(step.op, graph.add(graph.root.op, x), *parameters)
+
+
+@rule(
+    Pattern(
+        "quantize",
+        Pattern(Transpose, Pattern("dequantize", "x", "s", "z", name="back")),
+        "scale",
+        "zero",
+    )
+)
+def _quantized_twice(graph: Rewriter, x: Value, back: Node, **others: Value) -> Value | None:
+    """A product's transposed result needs only the later of two like roundings."""
+    step = graph.producers.get(x)
+    if not (undoes(back, "dequantize", graph.root) and undoes(step, "quantize", back)):
+        return None
+    turn = graph.producers[graph.root.inputs[0]]
+    return graph.add(graph.root.op, graph.add(turn.op, step.inputs[0]), *graph.root.inputs[1:])
 
 
 @rule(Pattern(IntegerConv, "x", Pattern("range_scale", "below", "above"), "zero"))

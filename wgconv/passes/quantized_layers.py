@@ -3,7 +3,7 @@
     IntegerConv(quantize(x))   becomes   IntegerConv(x), which quantises as it loads
     matmul(copy(q), copy(k))   becomes   matmul(q, k), of strided views
 
-The second is for attention that rounds its shares, and so is not one kernel.
+The second is for attention that rounds its shares of many keys, and so is not one kernel.
 """
 
 from __future__ import annotations

@@ -22,7 +22,7 @@ from wgconv.ops.elementwise import Argument, Expression, Immediate, call
 from wgconv.ops.elementwise.expression import Application
 from wgconv.ops.matmul import MatMul
 from wgconv.ops.movement import Concat, Reshape, Slice
-from wgconv.ops.quantized.products import joined, product_kind
+from wgconv.ops.quantized.siblings import joined, product_kind
 from wgconv.ops.strided import ViewOp
 
 _X, _BIAS, _SCALE = map(Argument, range(3))
@@ -37,13 +37,13 @@ def merge_sibling_products(graph: Graph) -> Graph:
     for node in graph.nodes:
         if _is_projection(node) and node.output not in dense:
             families[_kind_of_projection(node), node.inputs[0]].append(node)
-        elif (kind := product_kind(node.op)) and node.output not in dense:
-            x, *others = node.inputs
-            families[kind, reshaped.get(x, x), x.shape, *others].append(node)
+        elif (kind := product_kind(node)) and node.output not in dense:
+            x = node.inputs[0]
+            families[kind, reshaped.get(x, x), x.shape].append(node)
     replacements: dict[Node, list[Node]] = {}
     for siblings in families.values():
-        if len(siblings) > 1:
-            replacements |= {node: [] for node in siblings} | {siblings[0]: _merged(siblings)}
+        if len(siblings) > 1 and (merged := _merged(siblings)):
+            replacements |= {node: [] for node in siblings} | {siblings[0]: merged}
     nodes = [new for node in graph.nodes for new in replacements.get(node, [node])]
     return replace(graph, nodes=ancestors(nodes, graph.outputs.values()) if replacements else nodes)
 
@@ -99,7 +99,7 @@ def _filled(shape: Shape, number: float | None) -> Value:
     return Value.of(Constant(shape, np.full, (shape, number, FLOAT)))
 
 
-def _merged(siblings: Sequence[Node]) -> list[Node]:
+def _merged(siblings: Sequence[Node]) -> list[Node] | None:
     alike = {(node.op, *(len(x.shape) for x in node.inputs)) for node in siblings}
     if isinstance(siblings[0].op, MatMul) and len(alike) > 1:
         siblings = list(map(_with_bias_and_scale, siblings))
@@ -111,9 +111,10 @@ def _merged(siblings: Sequence[Node]) -> list[Node]:
         joined_rows = (deferred(Concat(len(each[0].shape) - 1), *each) for each in rows)
         y = graph.add(first.op, first.inputs[0], matrix, *joined_rows, name=first.name)
         axis = len(y.shape) - 1
+    elif wide := joined(siblings):
+        y, axis = graph.add(wide[0], *wide[1], name=first.name), 1
     else:
-        y = graph.add(joined([node.op for node in siblings]), *first.inputs, name=first.name)
-        axis = 1
+        return None
     start = 0
     for node in siblings:
         columns = range(start, start + node.output.shape[axis])

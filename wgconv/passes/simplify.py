@@ -55,6 +55,11 @@ def _two_reshapes(graph: Rewriter, x: Value) -> Value:
     return x if x.shape == graph.root.output.shape else graph.add(graph.root.op, x)
 
 
+@rule(Pattern(Transpose, Pattern(Transpose, "x", name="first")))
+def _transposed_back(graph: Rewriter, x: Value, first: Node) -> Value | None:
+    return x if graph.root.op == first.op.undoing(x.shape, first.output.shape) else None
+
+
 @rule(Pattern(Reshape, Pattern(Transpose, Pattern(Reshape, "x"), name="transpose")))
 def _batched_transpose(graph: Rewriter, x: Value, transpose: Node) -> Value | None:
     """A batch need not be flattened to transpose its matrices. That would copy a strided one."""
@@ -169,6 +174,7 @@ def _atan2(graph: Rewriter, y: Value, x: Value) -> Value:
 _RULES = (
     _idle_reshape,
     _two_reshapes,
+    _transposed_back,
     _batched_transpose,
     _range_of_reshape,
     _zero_padding,

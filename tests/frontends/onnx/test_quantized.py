@@ -246,25 +246,69 @@ SIBLINGS = (
 )
 
 
-@slow
-@pytest.mark.parametrize("tokens", [7, 3], ids=["tiles", "dot products"])
-@pytest.mark.parametrize("form", [QuantFormat.QDQ, QuantFormat.QOperator])
-def test_quantised_attention_copies_no_head(device, tmp_path, form, tokens):
-    text = """(float[n, t, 24] x) => (float[n, t, 24] y)
-    <int64[4] heads = {0, 0, 4, 6}, int64[3] joined = {0, 0, 24}> {
-        q = MatMul(x, wq)  q1 = Reshape(q, heads)  q2 = Transpose<perm = [0, 2, 1, 3]>(q1)
-        k = MatMul(x, wk)  k1 = Reshape(k, heads)  k2 = Transpose<perm = [0, 2, 3, 1]>(k1)
-        v = MatMul(x, wv)  v1 = Reshape(v, heads)  v2 = Transpose<perm = [0, 2, 1, 3]>(v1)
+def attention(tokens):
+    """Its 18 channels put the borders between Q, K and V inside vectors."""
+    text = """(float[n, t, 20] x) => (float[n, t, 20] y)
+    <int64[4] heads = {0, 0, 3, 6}, int64[3] joined = {0, 0, 18}> {
+        q = MatMul(x, wq)  q0 = Add(q, bq)  q1 = Reshape(q0, heads)
+        k = MatMul(x, wk)  k0 = Add(k, bk)  k1 = Reshape(k0, heads)
+        v = MatMul(x, wv)  v0 = Add(v, bv)  v1 = Reshape(v0, heads)
+        q2 = Transpose<perm = [0, 2, 1, 3]>(q1)
+        k2 = Transpose<perm = [0, 2, 3, 1]>(k1)
+        v2 = Transpose<perm = [0, 2, 1, 3]>(v1)
         scores = MatMul(q2, k2)  shares = Softmax(scores)  m = MatMul(shares, v2)
         m1 = Transpose<perm = [0, 2, 1, 3]>(m)  m2 = Reshape(m1, joined)
         y = MatMul(m2, wo)
     }"""
-    weights = dict(zip(("wq", "wk", "wv", "wo"), scaled(4, 24, 24, inputs=48), strict=True))
-    path, x = quantized(tmp_path, (text, weights, noise(2, tokens, 24)), static(form))
-    model, (wanted,) = wgconv.load(path, device=device), as_written(path, {"x": x})
-    assert_close(model(x), wanted, 1.01 * np.ptp(wanted) / 255 / np.abs(wanted).max())
-    layers = {name: total.layers for name, total in model.profile(x).totals().items()}
-    assert layers == {"Elementwise": 2, "IntegerConv": 4, "MatMul": 2, "Softmax": 1}
+    weights = dict(zip(("wq", "wk", "wv"), scaled(3, 20, 18, inputs=40), strict=True))
+    weights["wo"] = scaled(18, 20, inputs=40)
+    biases = dict(zip(("bq", "bk", "bv"), noise(3, 18) / 4, strict=True))
+    return text, weights | biases, noise(2, tokens, 20)
+
+
+def assert_nearly_all_equal(actual, wanted):
+    """Of results that were quantised. Shares that were not rounded would move most by a step."""
+    steps = np.abs(actual - wanted) / (np.ptp(wanted) / 255)
+    assert steps.max() < 1.5 and steps.mean() < 0.02
+
+
+def layer_counts(model, x):
+    return {name: total.layers for name, total in model.profile(x).totals().items()}
+
+
+@pytest.mark.parametrize(
+    ("form", "tokens"),
+    [
+        (QuantFormat.QDQ, 7),
+        pytest.param(QuantFormat.QDQ, 64, marks=slow),
+        pytest.param(QuantFormat.QOperator, 1, marks=slow),
+        pytest.param(QuantFormat.QOperator, 33, marks=slow),
+    ],
+)
+def test_quantised_attention_on_few_keys_takes_the_float_ones_layers(
+    device, tmp_path, form, tokens
+):
+    path, x = quantized(tmp_path, attention(tokens), static(form))
+    model = wgconv.load(path, device=device)
+    assert_nearly_all_equal(model(x), *as_written(path, {"x": x}))
+    counts = layer_counts(model, x)
+    assert (counts["IntegerConv"], counts["Attention"]) == (2, 1)
+
+
+@slow
+@pytest.mark.parametrize("tokens", [65, 3], ids=["tiles", "dot products"])
+@pytest.mark.parametrize("form", [QuantFormat.QDQ, QuantFormat.QOperator])
+def test_quantised_attention_on_many_keys_copies_no_head(
+    device, tmp_path, monkeypatch, form, tokens
+):
+    if tokens == 3:
+        monkeypatch.setattr("wgconv.passes.attention_fusion.BLOCK_KEYS", 2)
+    path, x = quantized(tmp_path, attention(tokens), static(form))
+    model = wgconv.load(path, device=device)
+    assert_nearly_all_equal(model(x), *as_written(path, {"x": x}))
+    counts = layer_counts(model, x)
+    counts.pop("Convert", 0)  # It pads the last product's 18 inputs.
+    assert counts == {"Elementwise": 2, "IntegerConv": 2, "MatMul": 2, "Softmax": 1}
 
 
 def weights_only(source, target, x):

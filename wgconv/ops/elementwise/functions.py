@@ -71,6 +71,10 @@ def _selection(condition: DType, yes: DType, no: DType) -> DType | None:
     return yes if condition == BOOL and yes == no else None
 
 
+def _selection_by_sign(x: DType, *choices: DType) -> DType | None:
+    return _uniform(*choices) if x == FLOAT and len(choices) == 3 else None
+
+
 def _quantization(x: DType, scale: DType, zero: DType) -> DType | None:
     return zero if x == scale == FLOAT and zero.itemsize <= 2 else None
 
@@ -289,6 +293,12 @@ _row("and", np.logical_and, commutative=True, b="both({0}, {1})")
 _row("or", np.logical_or, commutative=True, b="either({0}, {1})")
 _row("xor", np.logical_xor, commutative=True, b="notEqual({0}, {1})")
 _row("where", np.where, _selection, fiub="mix({2}, {1}, {0})")
+_row(
+    "by_sign",
+    lambda x, below, zero, above: np.where(x < 0, below, np.where(x > 0, above, zero)),
+    _selection_by_sign,
+    fiub="mix(mix({2}, {3}, greaterThan({0}, vec4(0))), {1}, lessThan({0}, vec4(0)))",
+)
 
 # Bits. A count that is negative, or past the last bit, shifts them all out.
 _row("bit_not", np.invert, iu="~{0}")
