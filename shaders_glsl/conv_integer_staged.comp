@@ -84,7 +84,8 @@ void main() {
     for (uint first = 0; first < p.depth; first += UNROLL * SLICES) {
         uint team = stage + id / NX * PITCH;
         stash(team);
-        ivec4 w[UNROLL * QUADS] = next_weights;
+        ivec4 w[UNROLL * QUADS];
+        [[unroll]] for (uint i = 0; i < UNROLL * QUADS; i++) w[i] = next_weights[i];
         barrier();
         if (first + UNROLL * SLICES < p.depth) fetch(first + UNROLL * SLICES);
         [[unroll]] for (uint at = 0; at < UNROLL * TM; at++) {

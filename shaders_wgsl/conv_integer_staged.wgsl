@@ -471,7 +471,11 @@ fn main(
     for (var first = 0u; first < p.depth; first += UNROLL * SLICES) {
         let team = stage + id / NX * PITCH;
         stash(team, gl_LocalInvocationID);
-        let w = next_weights;
+        var w: array<vec4<i32>, 4>;
+        w[0u] = next_weights[0u];
+        w[1u] = next_weights[1u];
+        w[2u] = next_weights[2u];
+        w[3u] = next_weights[3u];
         workgroupBarrier();
         if first + UNROLL * SLICES < p.depth {
             fetch(first + UNROLL * SLICES);
