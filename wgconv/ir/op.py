@@ -60,7 +60,7 @@ class Op(ABC):
     """Whether its one result may be a part of a larger tensor: see `parts`."""
 
     starts_from_zero: ClassVar[bool] = False
-    """Whether its kernels gather a small result with atomics. It is then a view, cleared first."""
+    """Whether its kernels gather a few 32-bit words with atomics, in a view cleared first."""
 
     @abstractmethod
     def infer(self, *inputs: TensorType) -> tuple[TensorType, ...]:

@@ -14,18 +14,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from wgconv.ir import FLOAT, Constant, Graph, Node, QuantizedConstant, Shape, Value
+from wgconv.ir import FLOAT, Constant, Graph, Node, QuantizedConstant, Value
 from wgconv.ops.conv import Conv, ConvTranspose
 from wgconv.ops.conv.operators import Convolution
-from wgconv.ops.gather import Gather
 from wgconv.ops.matmul import MatMul
-from wgconv.ops.movement import Reshape
 from wgconv.ops.quantized import IntegerConv, NarrowConv
 from wgconv.ops.quantized.integer import BYTES
 from wgconv.ops.quantized.products import as_filters, convolve_rows
-from wgconv.ops.quantized.rows import gather_rows
 from wgconv.passes.patterns import Pattern, Rewriter, rewrite, rule
-from wgconv.passes.quantization_steps import applies, producer_of, undoes
+from wgconv.passes.quantization_steps import applies, producer_of, reshaped, undoes
+from wgconv.passes.quantized_tables import gather_rows
 
 # From these sizes on, a 3x3 convolution is faster in floats. More channels need less work.
 _WINOGRAD_CHANNELS, _WINOGRAD_PIXELS, _WINOGRAD_WORK = 128, 1024, 1 << 39
@@ -33,12 +31,6 @@ _WINOGRAD_CHANNELS, _WINOGRAD_PIXELS, _WINOGRAD_WORK = 128, 1024, 1 << 39
 
 def use_quantized_operators(graph: Graph) -> Graph:
     return rewrite(graph, _RULES)
-
-
-def _reshaped(graph: Rewriter, x: Value, shape: Shape) -> Value:
-    if x.constant:
-        return Value.of(x.constant.reshaped(shape), x.dtype)
-    return x if x.shape == shape else graph.add(Reshape(shape), x)
 
 
 def _bytes_of(graph: Rewriter, x: Value) -> tuple[Value, Value, Value] | None:
@@ -54,11 +46,7 @@ def _bytes_of(graph: Rewriter, x: Value) -> tuple[Value, Value, Value] | None:
         if not undoes(earlier := producer_of(graph, quantizing.inputs[0]), "dequantize", node):
             break
         integers = earlier.inputs[0]
-    return (
-        _reshaped(graph, integers, x.shape),
-        _reshaped(graph, scale, ()),
-        _reshaped(graph, zero, ()),
-    )
+    return reshaped(graph, integers, x.shape), reshaped(graph, scale, ()), reshaped(graph, zero, ())
 
 
 def _quantized(
@@ -108,13 +96,6 @@ def _product(graph: Rewriter, a: Value, b: Value) -> Value | None:
     return found and convolve_rows(graph, found[0], *found[1])
 
 
-@rule(Pattern(Gather, "table", "indices"))
-def _embedding(graph: Rewriter, table: Value, indices: Value) -> Value | None:
-    if not isinstance(table.constant, QuantizedConstant) or graph.root.op != Gather(0):
-        return None
-    return gather_rows(graph, table.constant, indices)
-
-
 @rule(Pattern("mul", Pattern("to_float32", "sums"), "factor"))
 def _scaled_sums(graph: Rewriter, sums: Value, factor: Value) -> Value | None:
     """Dynamic quantisation multiplies exact sums by the product of the two tensors' scales."""
@@ -129,8 +110,8 @@ def _scaled_sums(graph: Rewriter, sums: Value, factor: Value) -> Value | None:
             by_channel = Constant(channels, np.resize, (weight_scale.constant, channels))
             op = replace(node.op, conv=replace(node.op.conv, scale=by_channel), exact=False)
             x, _, zero = node.inputs
-            y = graph.add(op, x, _reshaped(graph, scale, ()), zero)
-            return _reshaped(graph, y, sums.shape)
+            y = graph.add(op, x, reshaped(graph, scale, ()), zero)
+            return reshaped(graph, y, sums.shape)
     return None
 
 
@@ -148,6 +129,6 @@ _ONE = Value.literal(1, FLOAT)
 _RULES = (
     *(rule(Pattern(kind, "x"))(_convolution) for kind in (Conv, ConvTranspose)),
     _product,
-    _embedding,
+    gather_rows,
     _scaled_sums,
 )

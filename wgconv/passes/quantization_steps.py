@@ -14,7 +14,7 @@ from functools import partial, reduce
 from types import UnionType
 from typing import TypeGuard
 
-from wgconv.ir import Graph, Node, Op, Value
+from wgconv.ir import Graph, Node, Op, Shape, Value
 from wgconv.ops.elementwise import Elementwise
 from wgconv.ops.matmul import MatMul
 from wgconv.ops.movement import Concat, Reshape, Slice, Transpose
@@ -44,6 +44,12 @@ def producer_of(graph: Rewriter, x: Value, past: type[Op] | UnionType = Reshape)
     while node and isinstance(node.op, past):
         node = graph.producers.get(node.inputs[0])
     return node
+
+
+def reshaped(graph: Rewriter, x: Value, shape: Shape) -> Value:
+    if x.constant:
+        return Value.of(x.constant.reshaped(shape), x.dtype)
+    return x if x.shape == shape else graph.add(Reshape(shape), x)
 
 
 def applies(node: Node, function: Kind) -> bool:
@@ -91,21 +97,18 @@ def _quantized_late(graph: Rewriter, step: Node, **others: Value) -> Value | Non
     return graph.add(step.op, graph.add(graph.root.op, x), *parameters)
 
 
-@rule(
-    Pattern(
-        "quantize",
-        Pattern(Transpose, Pattern("dequantize", "x", "s", "z", name="back")),
-        "scale",
-        "zero",
-    )
-)
-def _quantized_twice(graph: Rewriter, x: Value, back: Node, **others: Value) -> Value | None:
-    """A product's transposed result needs only the later of two like roundings."""
-    step = graph.producers.get(x)
-    if not (undoes(back, "dequantize", graph.root) and undoes(step, "quantize", back)):
+_TURNED = Pattern(Transpose, Pattern("dequantize", "x", "s", "z", name="back"), name="turn")
+
+
+@rule(Pattern("quantize", _TURNED, "scale", "zero"))
+def _quantized_twice(
+    graph: Rewriter, x: Value, back: Node, turn: Node, **others: Value
+) -> Value | None:
+    """Of two like roundings with a transposition between them, the later is enough."""
+    root, step = graph.root, graph.producers.get(x)
+    if not (undoes(back, "dequantize", root) and undoes(step, "quantize", root)):
         return None
-    turn = graph.producers[graph.root.inputs[0]]
-    return graph.add(graph.root.op, graph.add(turn.op, step.inputs[0]), *graph.root.inputs[1:])
+    return graph.add(root.op, graph.add(turn.op, step.inputs[0]), *root.inputs[1:])
 
 
 @rule(Pattern(IntegerConv, "x", Pattern("range_scale", "below", "above"), "zero"))
@@ -119,8 +122,9 @@ def _dynamic(graph: Rewriter, x: Value, below: Value, **others: Value) -> Value 
         return None
     measuring = producer_of(graph, below, Reshape | Slice)
     assert measuring is not None
-    source = graph.add(Reshape(x.shape), floats) if floats.shape != x.shape else floats
-    return graph.add(DynamicConv(**vars(conv.op)), source, measuring.output)
+    return graph.add(
+        DynamicConv(**vars(conv.op)), reshaped(graph, floats, x.shape), measuring.output
+    )
 
 
 def _quantized_early(

@@ -35,13 +35,11 @@ from wgconv.ir import (
 )
 from wgconv.ir.storage import stored_strides
 from wgconv.ops.convert import Convert
-from wgconv.ops.iterator import View
-from wgconv.ops.strided import fill
 from wgconv.planning.schedule import Allocation, Launch, Schedule, StoredConstant
 from wgconv.rounding import round_up
 
 _ZEROS = 256
-"""The elements of a buffer that results which start from zero share."""
+"""The words of a buffer that results which start from zero share, as in clear.comp."""
 
 
 def lower(graph: Graph, target: Target, half: bool, stored: Sequence[DType] = ()) -> Schedule:
@@ -82,7 +80,7 @@ class _Lowering:
         self._sizes: dict[Buffer, int] = {}  # Elements, of the tensor that each was allocated for.
         self._constants: dict[StoredConstant, Allocation] = {}
         self._taken_over: set[Node] = set()  # Nodes whose work their input's producer has done.
-        self._zeros: dict[Operand, int] = {}  # Cleared buffers, and their elements that are in use.
+        self._zeros: dict[Buffer, int] = {}  # Cleared buffers, and their words that are in use.
         self._layer = self._operator = ""
 
     def constant(self, constant: Constant, dtype: npt.DTypeLike) -> Allocation:
@@ -179,23 +177,21 @@ class _Lowering:
 
     def _zeroed(self, value: Value, inputs: Sequence[Operand]) -> Operand:
         """A part of a buffer that is cleared before all other work, and holds none of `inputs`."""
-        # A dispatch cannot bind one buffer both to read and to write.
+        # A dispatch cannot bind one buffer both to read and to write, so they come in pairs.
         read = {operand.buffer for operand in inputs}
-        for pool, used in self._zeros.items():
-            if (
-                pool.buffer not in read
-                and pool.dtype == value.dtype
-                and used + value.size <= _ZEROS
-            ):
-                break
-        else:
-            pool, used = self._allocate((_ZEROS,), _outside(value)), 0
+        roomy = (pool for pool, used in self._zeros.items() if used + value.size <= _ZEROS)
+        pool = next((pool for pool in roomy if pool not in read), None)
+        if pool is None:
+            pool, other = self.scratch(4 * _ZEROS), self.scratch(4 * _ZEROS)
+            self._zeros |= {pool: 0, other: 0}
             self._operator = "Clear"
-            fill(self, pool.shape, 0, View.of(pool))
+            self.launch("clear", pool, other, groups=(1, 1, 1))
             self.launches.insert(0, self.launches.pop())
-        self._zeros[pool] = used + value.size
+        first = self._zeros[pool]
+        self._zeros[pool] += value.size
         self._layouts[value] = Layout.ROW_MAJOR
-        return pool.viewed(value.shape, stored_strides(value.shape, Layout.ROW_MAJOR), used)
+        words = Operand(pool, (_ZEROS,), *_outside(value))
+        return words.viewed(value.shape, stored_strides(value.shape, Layout.ROW_MAJOR), first)
 
     def _part_of(self, reader: Node, value: Value, storage: StorageFormat) -> Operand | None:
         """Where a value belongs in its reader's result, as in a concatenation."""

@@ -88,8 +88,13 @@ def test_a_tie_rounds_away_from_zero_and_minus_128_is_not_used(device, tmp_path)
             4,
         ),
         ("LSTM 0=4 1=640 8=2", [int8(640), tagged(noise(16)), int8(64), scales(32)], 2),
+        (
+            "LSTM 0=4 1=960 3=6 8=2",
+            [int8(960), tagged(noise(24)), int8(96), tagged(noise(24)), scales(48)],
+            2,
+        ),
     ],
-    ids=["Gemm, B", "Gemm, A", "MultiHeadAttention", "LSTM"],
+    ids=["Gemm, B", "Gemm, A", "MultiHeadAttention", "LSTM", "LSTM with a projection"],
 )
 def test_other_layers_are_within_a_step_of_ncnn_for_each_product_in_a_row(
     device, tmp_path, line, weights, products

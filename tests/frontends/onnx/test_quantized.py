@@ -109,6 +109,10 @@ def as_written(path, feeds):
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"]).run(None, feeds)
 
 
+def layer_counts(model, x):
+    return {name: total.layers for name, total in model.profile(x).totals().items()}
+
+
 QDQ = static(QuantFormat.QDQ, QuantType.QInt8, QuantType.QInt8, per_channel=True)
 MODELS = [
     pytest.param(CONVOLUTIONS, QDQ, id="convolutions, QDQ"),
@@ -227,8 +231,8 @@ def test_a_dynamic_layer_measures_the_input_of_the_next(device, tmp_path, as_gpu
     for each in (x, x / 3):  # The second's ranges are the smaller, so the first's must be cleared.
         (wanted,) = as_written(path, {"x": each})
         assert_close(model(each), wanted, 1 / 255)
-    totals = model.profile(x).totals()
-    assert (totals["DynamicConv"].layers, totals["ValueRange"].layers) == (4, 3)
+    counts = layer_counts(model, x)
+    assert (counts["DynamicConv"], counts["ValueRange"], counts["Clear"]) == (4, 3, 1)
 
 
 SIBLINGS = (
@@ -270,10 +274,6 @@ def assert_nearly_all_equal(actual, wanted):
     """Of results that were quantised. Shares that were not rounded would move most by a step."""
     steps = np.abs(actual - wanted) / (np.ptp(wanted) / 255)
     assert steps.max() < 1.5 and steps.mean() < 0.02
-
-
-def layer_counts(model, x):
-    return {name: total.layers for name, total in model.profile(x).totals().items()}
 
 
 @pytest.mark.parametrize(

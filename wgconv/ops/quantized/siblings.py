@@ -6,23 +6,21 @@ is -1 for the first product's channels, 0 for the second's and 1 for the third's
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from wgconv.ir import FLOAT, Array, Constant, DType, Node, QuantizedConstant, Value
+from wgconv.ir import FLOAT, Array, Constant, Node, QuantizedConstant, Value
+from wgconv.ir.op import deferred
 from wgconv.ops.conv import Conv
-from wgconv.ops.conv.operators import Convolution
 from wgconv.ops.elementwise import Argument, Expression, Immediate, call
 from wgconv.ops.elementwise.codegen import fits_one_kernel
 from wgconv.ops.elementwise.expression import Application
 from wgconv.ops.epilogue import NO_EPILOGUE
+from wgconv.ops.movement import Concat
 from wgconv.ops.quantized.integer import IntegerConv
 from wgconv.ops.quantized.narrow import NarrowConv
-
-_SIGNS = (-1, 0, 1)
 
 
 def product_kind(node: Node) -> Hashable | None:
@@ -52,16 +50,16 @@ def joined(nodes: Sequence[Node]) -> tuple[IntegerConv | Conv, list[Value]] | No
     if not isinstance(first, IntegerConv):
         return _joined_weights([node.op for node in nodes if isinstance(node.op, Conv)]), [x]
     ops = [node.op for node in nodes if isinstance(node.op, IntegerConv)]
+    convs = [op.conv for op in ops if isinstance(op.conv, Conv)]
     operands = zip(*(first.operands(node.inputs) for node in nodes), strict=True)
-    rows = [_row([each.constant for each in parts], parts[0].dtype) for parts in operands]
+    rows = [deferred(Concat(1), *parts) for parts in operands]
     epilogues = [op.epilogue for op in ops]
     if len(set(epilogues)) > 1:
-        if len(ops) > len(_SIGNS):
+        if len(ops) > 3:
             return None
-        signs = [_filled(op.conv, sign) for op, sign in zip(ops, _SIGNS, strict=False)]
-        rows.append(_row(signs, FLOAT))
-    epilogue = _picking(epilogues, Argument(len(rows)))
-    conv = _joined_weights([op.conv for op in ops if isinstance(op.conv, Conv)])
+        signs = _stacked([_filled(conv, sign) for sign, conv in enumerate(convs, -1)])
+        rows.append(Value.of(signs.reshaped((1, *signs.shape, 1, 1))))
+    conv, epilogue = _joined_weights(convs), _picking(epilogues, Argument(len(rows)))
     op, shapes = replace(first, conv=conv, epilogue=epilogue), [row.shape for row in rows]
     if not (fits_one_kernel(epilogue) and op.takes_operands(conv.shape(x.shape), shapes)):
         return None
@@ -98,14 +96,8 @@ def _joined_weights(convs: Sequence[Conv]) -> Conv:
     )
 
 
-def _filled(conv: Convolution, number: float) -> Constant:
+def _filled(conv: Conv, number: float) -> Constant:
     return Constant((conv.out_channels,), np.full, (conv.out_channels, number, FLOAT))
-
-
-def _row(parts: Sequence[Constant | None], dtype: DType) -> Value:
-    """An epilogue's operand that has an element for each channel."""
-    flat = _stacked([part.reshaped((math.prod(part.shape),)) for part in parts if part])
-    return Value.of(flat.reshaped((1, *flat.shape, 1, 1)), dtype)
 
 
 def _stacked_weights(weights: Sequence[Constant]) -> Constant:

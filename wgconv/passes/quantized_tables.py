@@ -1,4 +1,7 @@
-"""Looking up rows of a quantised table, such as an embedding, that stays narrow on the device."""
+"""Look up rows of a quantised table, such as an embedding, which stays narrow on the device.
+
+gather(table)   becomes   (gather(codes) - gather(zero points)) * gather(scales)
+"""
 
 from __future__ import annotations
 
@@ -6,25 +9,26 @@ import math
 
 import numpy as np
 
-from wgconv.ir import FLOAT, Array, Constant, DType, GraphBuilder, QuantizedConstant, Value
-from wgconv.ops.elementwise import Elementwise
+from wgconv.ir import FLOAT, Array, Constant, DType, QuantizedConstant, Value
 from wgconv.ops.gather import Gather
 from wgconv.ops.movement import Reshape
+from wgconv.passes.patterns import Pattern, Rewriter, rule
 
 _BYTE = np.dtype("uint8")
 
 
-def gather_rows(graph: GraphBuilder, table: QuantizedConstant, indices: Value) -> Value | None:
-    """The rows as floats, or None unless the table is a matrix whose rows are whole blocks."""
+@rule(Pattern(Gather, "stored", "indices"))
+def gather_rows(graph: Rewriter, stored: Value, indices: Value) -> Value | None:
+    """It takes a matrix whose rows are whole blocks."""
+    table = stored.constant
+    if not isinstance(table, QuantizedConstant) or graph.root.op != Gather(0):
+        return None
     if len(table.shape) != 2 or table.offset or table.scale.shape[0] not in (1, table.shape[0]):
         return None
     length, blocks = table.shape[1], table.scale.shape[1]
     block = min(table.block[1], length)
     if length % block:
         return None
-
-    def apply(function: str, *operands: Value) -> Value:
-        return graph.add(Elementwise.of(function, *(each.dtype for each in operands)), *operands)
 
     def rows(constant: Constant, dtype: DType) -> Value:
         """As (row, block, 1, element). A constant of one row serves all."""
@@ -38,13 +42,13 @@ def gather_rows(graph: GraphBuilder, table: QuantizedConstant, indices: Value) -
     codes = Constant(table.shape, _codes, (table.integers, lowest))
     if table.bits <= 4 and block % 2 == 0:
         pairs = rows(Constant((table.shape[0], length // 2), _in_pairs, (codes, block)), _BYTE)
-        halves = apply("shift_right", pairs, Value.literal([[0], [4]], _BYTE))
-        found = apply("bit_and", halves, Value.literal(15, _BYTE))
+        halves = graph.apply("shift_right", pairs, Value.literal([[0], [4]], _BYTE))
+        found = graph.apply("bit_and", halves, Value.literal(15, _BYTE))
     else:
         found = rows(codes, _BYTE)
     zero = Constant(table.zero.shape, _zero_codes, (table.zero, lowest))
-    steps = apply("sub", apply("to_float32", found), rows(zero, FLOAT))
-    values = apply("mul", steps, rows(table.scale, FLOAT))
+    steps = graph.apply("sub", graph.apply("to_float32", found), rows(zero, FLOAT))
+    values = graph.apply("mul", steps, rows(table.scale, FLOAT))
     return graph.add(Reshape((*indices.shape, length)), values)
 
 
