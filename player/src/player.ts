@@ -79,12 +79,19 @@ export class Player implements Model {
       const source = image && { ...(await this.#picturePort(i)), image, crop };
       values.push({ bytes, buffer, source, shape: chosen.shapes[i] });
     }
-    for (const destination of destinations) {
-      const shape = chosen.shapes[values.length];
-      values.push({ ...(await this.#place(values.length, shape, destination)), shape });
+    try {
+      for (const destination of destinations) {
+        const shape = chosen.shapes[values.length];
+        values.push({ ...(await this.#place(values.length, shape, destination)), shape });
+      }
+      await this.#compute(chosen, values, options);
+      await this.#gpu.check(given.flatMap(({ faults = [] }) => faults));
+    } catch (error) {
+      // The caller never gets these buffers, and so cannot destroy them.
+      const made = values.slice(given.length).filter((_, i) => destinations[i] === "gpu");
+      for (const { buffer } of made) buffer?.destroy();
+      throw error;
     }
-    await this.#compute(chosen, values, options);
-    await this.#gpu.check(given.flatMap(({ faults = [] }) => faults));
     const results = this.outputs.map(({ name, dtype }, i) => {
       const { bytes, buffer, halves, shape = [] } = values[given.length + i];
       const placed = typeof destinations[i] === "object" ? destinations[i] : buffer;

@@ -120,6 +120,9 @@ export class Transfers {
       runs((source, target, count) => {
         const size = count === length ? roundUp(count, 4) : count;
         const [first, second] = [from.offset + source, to.offset + target];
+        if ((first | second | size) % 4) {
+          throw new TypeError("tiles of 8- or 16-bit elements need an array, and not a GPUBuffer");
+        }
         encoder.copyBufferToBuffer(from.buffer, first, to.buffer, second, size);
       }),
     );

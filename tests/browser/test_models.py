@@ -128,6 +128,8 @@ def test_tiles_take_bytes_with_the_channels_last(site, tmp_path):
     return { data, shape: [1, 13, 7, 4], dtype: "uint8" };
     """
     assert_close(site.script(folder, script, pixels=pixels)[..., :3], model(x))
+    script = 'return failure((await load(url)).run(given, { to: "gpu" }));'
+    assert "need an array" in site.script(folder, script, x=x)
 
 
 @pytest.fixture

@@ -233,6 +233,23 @@ def test_later_calls_make_no_buffers_and_no_pipelines(site, classifier):
     assert site.script(classifier, _READ + script, x=X) == []
 
 
+def test_an_aborted_call_and_a_destroyed_model_leave_no_buffer(site, classifier):
+    script = """
+    const live = new Set(), create = device.createBuffer.bind(device);
+    device.createBuffer = (description) => {
+      const buffer = create(description);
+      live.add(Object.assign(buffer, { destroy: () => live.delete(buffer) }));
+      return buffer;
+    };
+    const model = await load(url, { device }), stop = new AbortController();
+    const options = { to: "gpu", signal: stop.signal, onProgress: () => stop.abort() };
+    const error = await failure(model.run({ input: given.x }, options));
+    model.destroy();
+    return [error.split(":")[0], live.size];
+    """
+    assert site.script(classifier, _READ + script, x=X) == ["AbortError", 0]
+
+
 @pytest.mark.parametrize("sides", [(37, 53), (16, 21), (5, 41), (1, 1)], ids=str)
 def test_tiles_give_the_whole_pictures_result_at_any_size(site, upscaler, sides):
     x = noise(1, 3, *sides)

@@ -1,7 +1,8 @@
 """Runs an export on native Dawn with the calls that the player makes, and with a browser's checks.
 
 Validation, robustness and the zeroing of workgroup memory are all on. It takes the first plan,
-which must keep no value between its steps.
+which must keep no value between its steps. It leaves out the player's error scopes and its pacing
+of long work, and has none of the copies between a browser's processes.
 """
 
 import json
