@@ -9,6 +9,7 @@ import numpy as np
 from wgconv.builder.builder import Builder
 from wgconv.builder.masks import positions
 from wgconv.ir import BOOL, INT64, Shape, Value
+from wgconv.ops.movement import Expand
 from wgconv.ops.scatter import SortedScatter
 from wgconv.ops.shapes import replaced
 from wgconv.ops.sort import TopK
@@ -68,8 +69,22 @@ def scatter_elements(
     if updates.size == 0:
         return data
     none = (0,) * len(full)
+    if not any(lacking):
+        indices = indices_of_rows(g, indices, axis)
     targets = g.pad(g.wrap_index(indices, data.shape[axis]), none, lacking, value=-1)
     return scatter_along(g, data, axis, targets, g.pad(updates, none, lacking), reduction)
+
+
+def indices_of_rows(g: Builder, indices: Value, axis: int) -> Value:
+    """Indices that were only expanded over the axes after `axis`, as they were. Else as they are.
+
+    A scatter then sorts one index for each row, and not one for each element.
+    """
+    node = next((node for node in reversed(g.graph.nodes) if indices in node.outputs), None)
+    rows = indices.shape[: axis + 1] + (1,) * len(indices.shape[axis + 1 :])
+    if node and isinstance(node.op, Expand) and node.inputs[0].shape == rows:
+        return node.inputs[0]
+    return indices
 
 
 def scatter_nd(

@@ -19,6 +19,7 @@ from wgconv.builder.masks import positions
 from wgconv.ir import BOOL, INT32, Array, Value
 from wgconv.ops.scan import Cumulative
 from wgconv.ops.search import SearchSorted
+from wgconv.rounding import power_of_two
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,18 @@ class Sizes:
         return g.apply("add", self.empty, g.apply("mul", Value.literal(self.slopes), length))
 
 
+def bucket(count: int) -> int:
+    """The first of 4, 6, 8, 12, 16, 24... that is no less: a capacity that many counts share."""
+    power = power_of_two(count)
+    between = power * 3 // 4
+    return max(between if count <= between else power, 4)
+
+
+def sizes_of(length: PaddedLength) -> Sizes:
+    """The length itself."""
+    return Sizes(Value.literal(0, INT32), Value.literal(length.capacity, INT32), length)
+
+
 def sizes_between(empty: Value, full: Value, length: PaddedLength) -> Value | Sizes:
     """Sizes, or a constant if they do not depend on the length after all."""
     return full if empty.constant == full.constant else Sizes(empty, full, length)
@@ -111,23 +124,22 @@ def running_count(g: Builder, mask: Value, axis: int = 0) -> Value:
 
 def count_true(g: Builder, mask: Value) -> tuple[Value, Value | Sizes]:
     """The running count of a flattened mask, and its total. This begins stream compaction."""
-    none = Value.literal(0, INT32)
     counts = running_count(g, g.reshape(mask, [mask.size]))
-    total = g.pick(counts, mask.size - 1) if mask.size else none
-    if total.constant:
-        return counts, total
-    return counts, Sizes(none, Value.literal(mask.size, INT32), PaddedLength(total, mask.size))
+    total = g.pick(counts, mask.size - 1) if mask.size else Value.literal(0, INT32)
+    return counts, total if total.constant else sizes_of(PaddedLength(total, mask.size))
 
 
 def true_positions(g: Builder, counts: Value, total: Value | Sizes) -> Value | Padded:
     """NumPy's `flatnonzero` as int32, from what `count_true` gives."""
     if isinstance(total, Value):
         return g.add(SearchSorted(range(constant_of(total).array().item())), counts)
-    return Padded(g.add(SearchSorted(range(counts.size)), counts), 0, total.length.count)
+    return Padded(g.add(SearchSorted(range(total.length.capacity)), counts), 0, total.length.count)
 
 
 def concat(g: Builder, parts: Sequence[Value | Padded], axis: int) -> Value | Padded:
     """Along an axis on which parts are padded. The result has all their padding at its end."""
+    if len(parts) == 1:
+        return parts[0]
     lengths = tuple(x.length if isinstance(x, Padded) else x.shape[axis] for x in parts)
     sources, count = g.once(_without_gaps, lengths)
     joined = g.concat([at_capacity(x) for x in parts], axis)

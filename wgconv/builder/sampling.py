@@ -1,4 +1,4 @@
-"""Warping by a flow, and deformable convolution."""
+"""Warping by a flow, deformable convolution, and pasting masks into pictures."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ import numpy as np
 
 from wgconv.builder.builder import Builder
 from wgconv.builder.folding import check_size, fold
+from wgconv.builder.masks import positions
 from wgconv.builder.windows import Window
-from wgconv.ir import INT32, Array, Shape, Value
+from wgconv.ir import FLOAT, INT32, Array, Shape, Value
 from wgconv.ops.sampling import GridSample
 
 
@@ -75,3 +76,30 @@ def _positions(window: Window, places: Shape) -> Array:
     tap, place = np.split(indices, 2, axis=-1)
     positions = place * window.stride + tap * window.dilation - window.before
     return np.asarray(positions[..., ::-1], INT32).reshape(-1, *places, window.rank)
+
+
+def paste_masks(g: Builder, masks: Value, boxes: Value, size: Shape) -> Value:
+    """Pictures of zeros, each with a mask resized bilinearly to its box.
+
+    Masks have the shape (count, channels, height, width), and their first channel counts. A box is
+    four integers: its first column and row, then its last.
+    """
+    if len(masks.shape) != 4 or not masks.shape[1] or boxes.shape[1:] != (4,) or len(size) != 2:
+        raise ValueError(f"cannot paste masks {masks.shape} at boxes {boxes.shape} into {size}")
+    count, _, height, width = masks.shape
+    left, top, right, bottom = g.split(g.reshape(g.cast(boxes, FLOAT), (count, 4, 1)), 1, [1] * 4)
+    rows = _stretching(g, height, top, bottom, size[0])
+    columns = g.transpose(_stretching(g, width, left, right, size[1]), (0, 2, 1))
+    masks = g.reshape(g.cut(masks, {1: range(1)}), (count, height, width))
+    return g.matmul(g.matmul(rows, masks), columns)
+
+
+def _stretching(g: Builder, samples: int, first: Value, last: Value, size: int) -> Value:
+    """Matrices of (size, samples) that spread the samples over the pixels `first` to `last`."""
+    pixels = positions(g, size, 1, FLOAT)
+    extent = g.apply("max", g.apply("add", g.apply("sub", last, first), 1), 1)
+    centres = g.apply("div", g.apply("add", g.apply("sub", pixels, first), 0.5), extent)
+    places = g.apply("clip", g.apply("sub", g.apply("mul", centres, samples), 0.5), 0, samples - 1)
+    distances = g.apply("abs", g.apply("sub", places, positions(g, samples, 0, FLOAT)))
+    outside = g.apply("or", g.apply("less", pixels, first), g.apply("greater", pixels, last))
+    return g.apply("where", outside, 0.0, g.apply("max", g.apply("sub", 1, distances), 0))

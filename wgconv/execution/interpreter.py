@@ -2,7 +2,7 @@
 
 A segment is compiled once for each set of the shapes and constants that reach it. Between
 segments, tensors stay on the device, and only what decides a size or a branch is read back.
-What a segment leaves padded is cut to its length here.
+What a segment leaves padded is cut here, to its length or to a capacity that fits that.
 """
 
 from __future__ import annotations
@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from wgconv.builder.padded import Padded, PaddedLength, Sizes
+from wgconv.builder.padded import Padded, Sizes
+from wgconv.execution.carried_padding import fitted_capacities
 from wgconv.execution.executor import Data, Executor, signature
 from wgconv.execution.profile import Profiler
 from wgconv.execution.program import Program
@@ -157,8 +158,10 @@ class Interpreter:
         for name, value in compiled.graph.outputs.items():
             found[segment.outputs[name]] = value if value.constant else data[value]
 
-        def measure(length: PaddedLength) -> int:
-            return min(int(self.array(found[length.count])), length.capacity)
+        padded = {x.length for x in segment.items.values() if isinstance(x, Padded | Sizes)}
+        lengths = {x: min(int(self.array(found[x.count])), x.capacity) for x in padded}
+        if segment.to_fit:
+            lengths = fitted_capacities(lengths, together=segment.to_fit)
 
         def fill(item: Traced) -> Slot:
             if isinstance(item, Value):
@@ -166,8 +169,8 @@ class Interpreter:
             if isinstance(item, tuple):
                 return tuple(found.get(value, value) for value in item)
             if isinstance(item, Sizes):
-                return item.at(measure(item.length))
-            return _leading(self.data(fill(item.value)), item.axis, measure(item.length))
+                return item.at(lengths[item.length])
+            return _leading(self.data(fill(item.value)), item.axis, lengths[item.length])
 
         return segment, {name: fill(item) for name, item in segment.items.items()}
 
@@ -188,6 +191,8 @@ def _to_host(compiled: CompiledGraph, segment: Segment, for_host: Collection[str
 def _leading(data: Data, axis: int, length: int) -> Data:
     """The start of a tensor along an axis, where it lies."""
     shape = replaced(data.shape, axis, length)
+    if shape == data.shape:
+        return data
     if not isinstance(data, Tensor):
         return crop(data, whole(shape))
     result = empty(shape, data.dtype, data.device)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -45,6 +46,9 @@ class Step:
 
     apply_padded: Callable[..., Any] | None = None
     """As `apply`, where an input is Padded or Sizes. It gives None if it needs that exact."""
+
+    most_capacity: float = math.inf
+    """Past this, padding costs it so much that it waits for a capacity that fits the count."""
 
     @cached_property
     def needs(self) -> frozenset[str]:

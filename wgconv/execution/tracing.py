@@ -1,12 +1,13 @@
 """Build as much of a program into one graph as can be built without seeing any data.
 
 Most models are one such segment. A step waits for a later segment if it runs outside graphs, if
-one of its deciders is computed on the device, if it needs the exact size of a padded tensor, or if
-it reads the result of a step that waits.
+one of its deciders is computed on the device, if it needs a padded tensor with less padding or
+with none, or if it reads the result of a step that waits.
 """
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,15 +17,15 @@ import numpy as np
 
 from wgconv.builder import Builder
 from wgconv.builder.folding import constant_of
-from wgconv.builder.padded import Padded, Sizes
-from wgconv.execution.carried_padding import carry_padding
+from wgconv.builder.padded import Padded, PaddedLength, Sizes
+from wgconv.execution.carried_padding import Join, carry_padding
 from wgconv.execution.steps import Branch, EagerStep, HostStep, Item, Step, Traced
-from wgconv.ir import Array, Graph, Value
+from wgconv.ir import Array, Graph, Value, ancestors
 
 _PADDED = Padded | Sizes
 
 _MOST_PADDED = 1 << 22
-"""With more elements, going through the padding would cost more than a plan for each count."""
+"""With more elements, going through the padding would cost more than reading the count back."""
 
 _BUDGET_PER_ELEMENT = 64
 """The bytes of a memory budget for each element of a padded tensor, which then needs no tiles."""
@@ -39,6 +40,9 @@ class Segment(Graph):
 
     padded: dict[str, Step] = field(default_factory=dict)
     """The names that stand for a padded tensor or for its sizes, and the steps that gave them."""
+
+    to_fit: set[PaddedLength] = field(default_factory=set)
+    """Those for which steps wait. If there are any, padded items are cut to buckets, not counts."""
 
     ready: list[Step] = field(default_factory=list)
     """The host steps and eager steps that can run once the graph has."""
@@ -77,8 +81,7 @@ def trace(
     It goes on past a step that fails, so that a model's faults can all be named at once.
     """
     segment = Segment(dict(inputs))
-    most_padded = min(_MOST_PADDED, budget // _BUDGET_PER_ELEMENT) if budget else _MOST_PADDED
-    tracer = _Tracer(segment, {**constants, **items}, most_padded)
+    tracer = _Tracer(segment, {**constants, **items}, budget)
     known, pending, rest = tracer.known, deque(steps), []
     exact: set[str] = set()  # What a step needs without its padding.
     while pending:
@@ -104,9 +107,13 @@ def trace(
         except Exception as error:
             segment.failures.append((step, error))
 
+    if not _read_by(segment.ready).isdisjoint(segment.padded):
+        segment.to_fit.clear()
     exact |= segment.deciders | _read_by(segment.ready)
-    if rest and exact.isdisjoint(segment.padded):
-        rest[:0] = carry_padding(known, _read_by(rest) | set(outputs), segment.padded)
+    if rest and (segment.to_fit or exact.isdisjoint(segment.padded)):
+        segment.deciders -= segment.padded.keys()
+        live = _read_by(rest) | set(outputs)
+        rest[:0] = carry_padding(known, live, segment.padded, fit=bool(segment.to_fit))
     segment.rest, segment.live = tuple(rest), _read_by(rest) | set(outputs)
     on_host = [step for step in segment.ready if isinstance(step, HostStep)]
     segment.read_next = _read_by([*rest, *(s for s in segment.ready if s not in on_host)])
@@ -126,9 +133,10 @@ def named_results(step: Step, result: Any) -> dict[str, Any]:
 class _Tracer:
     """Adds steps to a segment's graph, and their results to what is `known`."""
 
-    def __init__(self, segment: Segment, known: dict[str, Traced], most_padded: int) -> None:
-        self._most_padded = most_padded
-        self.known, self._padded = known, segment.padded
+    def __init__(self, segment: Segment, known: dict[str, Traced], budget: int | None) -> None:
+        self._most_in_budget = budget // _BUDGET_PER_ELEMENT if budget else math.inf
+        self.known, self._segment, self._padded = known, segment, segment.padded
+        self._fitted_counts: set[Value] = set()
         self._builder = Builder(segment)
         self._results: dict[Hashable, Any] = {}
 
@@ -141,28 +149,37 @@ class _Tracer:
             results = {name: Value.literal(a) for name, a in named_results(step, arrays).items()}
         else:
             results = named_results(step, self._apply(step, step.apply))
+        if isinstance(step.apply, Join) and step.apply.fitted:
+            self._fitted_counts.update(item.length.count for item in results.values())
         self._record(step, results)
 
     def add_padded(self, step: Step) -> bool:
-        """Add a step that reads a padded tensor, unless it has to wait for the exact one."""
+        """Add a step that reads a padded tensor, unless it has to wait for less padding."""
         if step.apply_padded is None or not self.reads_padded(step):
-            return False
-        if any(self._is_too_padded(self.known[name]) for name in step.needs):
             return False
         try:
             result = self._apply(step, step.apply_padded)
         except ValueError:  # Only the exact shapes can tell whether they fit.
             return False
         results = named_results(step, result)
-        if result is None or any(map(self._is_too_padded, results.values())):
+        given = [x for name in step.needs if isinstance(x := self.known[name], _PADDED)]
+        made = [x for x in results.values() if isinstance(x, _PADDED)]
+        elements = max(map(_elements, given + made))
+        if result is None or elements > self._most_in_budget:
+            return False
+        capacity = max(item.length.capacity for item in given)
+        costly = elements > _MOST_PADDED or capacity > step.most_capacity
+        if costly and (loose := {x.length for x in given if not self._is_fitted(x.length)}):
+            self._segment.to_fit |= loose
             return False
         self._record(step, results)
         return True
 
-    def _is_too_padded(self, item: Traced) -> bool:
-        if isinstance(item, Sizes):
-            return item.length.capacity > self._most_padded
-        return isinstance(item, Padded) and item.value.size > self._most_padded
+    def _is_fitted(self, length: PaddedLength) -> bool:
+        """Whether its count is one that came with a fitted capacity, or follows from such alone."""
+        nodes = ancestors(self._segment.nodes, [length.count])
+        read = {length.count, *(x for node in nodes for x in node.inputs if not x.constant)}
+        return read - {x for node in nodes for x in node.outputs} <= self._fitted_counts
 
     def _apply(self, step: Step, apply: Callable[..., Any]) -> Any:
         """Like steps on the same inputs have one result.
@@ -184,6 +201,10 @@ class _Tracer:
                 raise ValueError(f"it gives no value for its output {name!r}")
             if name and isinstance(results[name], _PADDED):
                 self._padded[name] = step
+
+
+def _elements(item: Padded | Sizes) -> int:
+    return item.value.size if isinstance(item, Padded) else item.length.capacity
 
 
 def _needs_data(step: Step, known: Mapping[str, Traced]) -> bool:

@@ -138,11 +138,14 @@ def test_an_index_counts_from_the_length_and_not_from_the_capacity(tmp_path, dev
         model(with_positive_rows(4))
 
 
-def test_a_large_selection_is_cut_to_its_count_at_once(tmp_path, device, planned, monkeypatch):
+def test_a_large_selection_goes_on_with_little_padding(tmp_path, device, planned, monkeypatch):
     monkeypatch.setattr(tracing, "_MOST_PADDED", 20)
     path = selecting(tmp_path, "y = Neg (kept)")
-    assert_agrees(wgconv.load(path, device=device), path, with_positive_rows(4))
-    assert [value.shape for value in planned[-1].outputs.values()] == [(4, 4)]
+    model = wgconv.load(path, device=device)
+    for count in (5, 6):
+        assert_agrees(model, path, with_positive_rows(count))
+    assert [value.shape for value in planned[-1].outputs.values()] == [(6, 4)]
+    assert len(planned) == 2
 
 
 def test_a_mask_beyond_the_memory_budget_is_tiled(device):
@@ -174,3 +177,72 @@ def test_unique_tells_all_floats_apart_but_for_zeros_and_nan(device, precision):
     got = wgconv.load(model, precision, device)(x).values()
     for ours, theirs in zip(got, np.unique(x, True, True, True), strict=True):
         np.testing.assert_array_equal(ours, theirs)
+
+
+HEAD = """(float[2, 4, 9, 9] features, float[40, 4] boxes, float[40] scores)
+    => (float[?, ?, ?, ?] y) {
+    likely = Greater (scores, zero)
+    rois = Compress <axis = 0> (boxes, likely)
+    levels = Compress (scores, likely)
+    count = Shape (levels)
+    shape = Concat <axis = 0> (count, pooled)
+    blank = ConstantOfShape (shape)
+    high = Greater (levels, half)
+    found = NonZero (high)
+    rows = Squeeze (found, i0)
+    some = Gather (rois, rows)
+    images = Mod (rows, two)
+    crops = RoiAlign <output_height = 3, output_width = 3> (features, some, images)
+    places = Reshape (rows, first_axis)
+    extent = Shape (crops)
+    targets = Expand (places, extent)
+    merged = ScatterElements (blank, targets, crops)
+    hidden = Conv <pads = [1, 1, 1, 1]> (merged, kernels)
+    flat = Flatten (hidden)
+    logits = Gemm (flat, matrix)
+    classes = Softmax (logits)
+    length = Squeeze (count)
+    positions = Range (start, length, step)
+    reals = Cast <to = 1> (positions)
+    shifts = Reshape (reals, column)
+    shifted = Add (classes, shifts)
+    all = Slice (shifted, i0, count, i0)
+    square = Unsqueeze (all, middle)
+    y = Pad (square, margins)
+}"""
+
+
+def test_a_head_on_found_boxes_is_planned_for_buckets_of_counts(tmp_path, device, planned):
+    weights = {
+        **NUMBERS,
+        "half": np.float32(0.5),
+        "start": np.int64(0),
+        "step": np.int64(1),
+        "pooled": np.int64([4, 3, 3]),
+        "first_axis": np.int64([-1, 1, 1, 1]),
+        "middle": np.int64([1, 2]),
+        "margins": np.int64([0, 0, 1, 1] * 2),
+        "kernels": noise(4, 4, 3, 3),
+        "matrix": noise(36, 5) / 8,
+    }
+    path, rng = save(tmp_path, HEAD, **weights), np.random.default_rng(0)
+    model = wgconv.load(path, device=device)
+    for low, high in [(5, 4), (12, 0), (8, 2), (9, 3), (0, 0), (0, 3), (1, 1)]:
+        scores = rng.permutation(np.float32([0.25] * low + [1] * high + [-1] * (40 - low - high)))
+        boxes = np.sort(rng.uniform(0, 9, (40, 2, 2)), 1).reshape(40, 4).astype(np.float32)
+        assert_agrees(model, path, noise(2, 4, 9, 9), boxes, scores)
+    assert [graph.items["y"].value.shape[0] for graph in planned[1:]] == [12, 4]
+
+
+@pytest.mark.parametrize("kind", ["int64", "float"])
+def test_ranges_of_like_lengths_share_a_plan(tmp_path, device, planned, kind):
+    text = f"""({kind} start, {kind} limit, {kind} step) => ({kind}[n] y) {{
+        end = Add (limit, step)
+        numbers = Range (start, end, step)
+        y = Mul (numbers, numbers)
+    }}"""
+    path = save(tmp_path, text)
+    model = wgconv.load(path, device=device)
+    for ends in [(0, 12, 1), (3, 31, 2), (9, -6, -1), (5, 0, 1), (5, 6, 1)]:
+        assert_agrees(model, path, *(np.array(x, kind.replace("float", "float32")) for x in ends))
+    assert len(planned) == 3  # Before the Range, and for up to 16 and up to 4 numbers.

@@ -13,6 +13,7 @@ from onnx import ValueInfoProto
 from wgconv.builder import Builder, axis_of
 from wgconv.execution.interpreter import Interpreter, Slot
 from wgconv.execution.steps import Branch, EagerStep, Step
+from wgconv.frontends.onnx.mask_pasting import pasting_step
 from wgconv.frontends.onnx.nodes import ScopedNode
 from wgconv.frontends.onnx.reader import NodeReader, Subgraph, expansion
 from wgconv.frontends.onnx.tensors import NUMBER_TYPES, numpy_type
@@ -41,6 +42,8 @@ def loop(reader: NodeReader, node: ScopedNode) -> list[Step]:
     takes_all = carried >= 0 and len(body.inputs) == len(node.inputs) and all(node.inputs[2:])
     if not takes_all or not carried <= len(node.outputs) < len(body.outputs):
         raise ValueError("its body does not have its inputs and outputs")
+    if step := pasting_step(reader, node, body):
+        return [step]
     graph = node.attributes["body"].g
     # The count and the condition are scalars, or else vectors of one element.
     ranks = [min(len(value.type.tensor_type.shape.dim), 1) for value in graph.input[:2]]

@@ -15,6 +15,7 @@ import numpy as np
 
 from wgconv.builder import Builder, axis_of
 from wgconv.builder.folding import constant_of
+from wgconv.builder.indexing import indices_of_rows, scatter_along
 from wgconv.builder.padded import (
     Padded,
     Sizes,
@@ -175,9 +176,15 @@ def _split(call: PaddedCall, x: Padded, axis: int, **_: Any) -> list[Padded] | N
 
 @on_padded("Slice")
 def _slice(
-    call: PaddedCall, data: Padded, starts: Ints, ends: Ints, axes: Ints, steps: Ints
+    call: PaddedCall, data: MaybePadded, starts: Ints, ends: Ints | Sizes, axes: Ints, steps: Ints
 ) -> MaybePadded | None:
     """Taking the first so many lowers the capacity."""
+    if not isinstance(data, Padded):
+        return None
+    if isinstance(ends, Sizes):
+        along = [axis_of(data.value, axis) for axis in axes or (0,)]
+        from_start = along == [data.axis] and starts == (0,) and steps in ((), (1,))
+        return data if from_start and ends.is_length and ends.length == data.length else None
     each = (axes or range(len(starts)), starts, ends, steps or (1,) * len(starts))
     for axis, start, end, step in zip(*each, strict=True):
         if axis_of(data.value, axis) == data.axis and (start != 0 or end < 0 or step != 1):
@@ -193,10 +200,13 @@ def _pad(
     value: Array | None,
     axes: Ints,
     mode: str,
-) -> Value | None:
+) -> MaybePadded | None:
     """Filling up to a fixed size, as a detector does that gives so many rows, ends the padding."""
-    if not (isinstance(data, Padded) and isinstance(pads, Sizes)):
+    if not isinstance(data, Padded):
         return None
+    if not isinstance(pads, Sizes):
+        before_and_after = pads[data.axis :: len(data.value.shape)]
+        return None if axes or any(before_and_after) else replace(data, value=call.at_capacity())
     empty, full = list(_numbers(pads.empty)), _numbers(pads.full)
     rank = len(data.value.shape)
     if pads.length != data.length or len(empty) != 2 * rank or axes or mode != "constant":
@@ -238,6 +248,63 @@ def _gather_nd(
         coordinates[data.axis] = g.cast(along, places.dtype)
         places = g.concat(coordinates, last)
     return replace(indices, value=call.at_capacity(indices=places))
+
+
+@on_padded("ScatterElements")
+def _scatter_elements(
+    call: PaddedCall, data: MaybePadded, indices: Any, updates: Any, axis: int, reduction: str
+) -> MaybePadded | None:
+    """Padded updates along their padded axis. Their padding is sent outside the data."""
+    g, axis = call.g, axis_of(at_capacity(data), axis)
+    if not (isinstance(indices, Padded) and isinstance(updates, Padded)):
+        return None
+    if indices.length != updates.length or any(x.axis != axis for x in call.padded):
+        return None
+    if indices.value.shape != updates.value.shape or not at_capacity(data).size:
+        return None
+    rows = replace(indices, value=indices_of_rows(g, indices.value, axis))
+    places = g.wrap_index(checked_indices(g, data, rows), at_capacity(data).shape[axis])
+    targets = replace(rows, value=places).filled(g, -1)
+    result = scatter_along(g, at_capacity(data), axis, targets, updates.value, reduction)
+    return replace(data, value=result) if isinstance(data, Padded) else result
+
+
+@on_padded("RoiAlign", most_capacity=0)
+def _roi_align(call: PaddedCall, x: Any, rois: Any, batch_indices: Any, **_: Any) -> Padded | None:
+    if not (isinstance(rois, Padded) and isinstance(batch_indices, Padded)):
+        return None
+    if isinstance(x, Padded) or not x.size or rois.axis or rois.length != batch_indices.length:
+        return None
+    boxes, images = rois.filled(call.g, 0), batch_indices.filled(call.g, 0)
+    return replace(rois, value=call.at_capacity(rois=boxes, batch_indices=images))
+
+
+@on_padded("Conv", "ConvTranspose", "BatchNormalization", most_capacity=0)
+@on_padded("MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool", most_capacity=0)
+def _layer(call: PaddedCall, **_: Any) -> Padded | None:
+    """Each item of a padded batch, by itself."""
+    x, *others = call.inputs
+    if not isinstance(x, Padded) or x.axis != 0 or any(isinstance(y, Padded) for y in others):
+        return None
+    result = call.at_capacity()
+    first, *further = result if isinstance(result, list) else [result]
+    return None if further else replace(x, value=first)
+
+
+@on_padded("Gemm", "MatMul", most_capacity=0)
+def _product(call: PaddedCall, a: Any, b: Any, c: Any = None, **others: Any) -> Padded | None:
+    """A padded batch of rows by one matrix."""
+    if others.get("transA") or not (isinstance(a, Padded) and a.axes_after):
+        return None
+    matrix = isinstance(b, Value) and len(b.shape) == 2
+    one_bias = c is None or (isinstance(c, Value) and math.prod(c.shape[:-1]) == 1)
+    return _layer(call) if matrix and one_bias else None
+
+
+@on_padded("Softmax", "LogSoftmax")
+def _softmax(call: PaddedCall, x: Padded, axis: int) -> Padded | None:
+    """Before opset 13, it takes in all the axes from `axis` on."""
+    return replace(x, value=call.at_capacity()) if x.axis < axis_of(x.value, axis) else None
 
 
 @on_padded("Shape")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,15 +18,19 @@ PaddedRule = Callable[..., Any]
 
 _RULES: dict[str, PaddedRule] = {}
 
-_TAKE_SIZES = ("shape", "pads", "k")
+MOST_CAPACITY: dict[str, float] = {}
+"""By operator: see `Step.most_capacity`."""
+
+_TAKE_SIZES = ("shape", "pads", "k", "ends", "limit")
 """The parameters in which a rule expects Sizes."""
 
 
-def on_padded(*names: str) -> Callable[[Function], Function]:
+def on_padded(*names: str, most_capacity: float = math.inf) -> Callable[[Function], Function]:
     """Enter a rule for standard operators: see padded.py."""
 
     def enter(rule: Function) -> Function:
         _RULES.update(dict.fromkeys(names, rule))
+        MOST_CAPACITY.update(dict.fromkeys(names, most_capacity))
         return rule
 
     return enter
@@ -55,14 +60,13 @@ class PaddedCall:
 
 def call_padded(
     name: str,
-    rule: PaddedRule | None,
     row: Operator,
     attributes: Mapping[str, Any],
     g: Builder,
     *inputs: Traced | None,
 ) -> Any:
-    """A step's `apply_padded`, by a rule of its own or else by its operator's."""
-    call, rule = PaddedCall(g, name, row, attributes, inputs), rule or _RULES.get(name)
+    """A step's `apply_padded`, by its operator's rule."""
+    call, rule = PaddedCall(g, name, row, attributes, inputs), _RULES.get(name)
     if not call.padded and (result := on_sizes(g, name, partial(row.call, attributes, g), inputs)):
         return result
     for position, x in enumerate(inputs):

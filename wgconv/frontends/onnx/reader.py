@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,7 +18,7 @@ from wgconv.execution.custom import CustomOperator, call_custom
 from wgconv.execution.steps import EagerStep, HostStep, Step
 from wgconv.frontends.onnx.definitions import DeclaredTypes, check_opset, standard_function
 from wgconv.frontends.onnx.nodes import Scope, ScopedNode, attribute_value, opsets_of
-from wgconv.frontends.onnx.padded_calls import PaddedRule, call_padded
+from wgconv.frontends.onnx.padded_calls import MOST_CAPACITY, call_padded
 from wgconv.frontends.onnx.table import Operator, find_operator
 from wgconv.frontends.onnx.tensors import read_tensor
 from wgconv.frontends.wiring import needed_in_order
@@ -175,9 +176,7 @@ class NodeReader:
         renamings = [node.renaming([inner], [outer]) for inner, outer in results if inner and outer]
         return self._read_nodes(function.node, scope) + renamings
 
-    def bind(
-        self, node: ScopedNode, row: Operator, on_padded: PaddedRule | None = None
-    ) -> list[Step]:
+    def bind(self, node: ScopedNode, row: Operator) -> list[Step]:
         problems, attributes = row.misfits(node.inputs, node.attributes), dict[str, Any]()
         for name, attribute in node.attributes.items():
             try:
@@ -194,7 +193,7 @@ class NodeReader:
         apply = partial(row.compute if row.on_host else row.call, attributes)
         settings = ((name, each.SerializeToString()) for name, each in node.attributes.items())
         key = row, attributes.get("outputs"), attributes.get("types"), *settings
-        padded = partial(call_padded, node.type, on_padded, row, attributes)
+        padded = partial(call_padded, node.type, row, attributes)
         given = node.outputs[: row.outputs]
         step = node.step(
             node.inputs,
@@ -204,6 +203,7 @@ class NodeReader:
             deciders=row.deciders(node.inputs),
             problems=tuple(problems),
             apply_padded=None if node.domain else padded,
+            most_capacity=MOST_CAPACITY.get(node.type, math.inf),
         )
         further = [
             replace(node.refusal(f"its output {position + 1} is not supported"), outputs=(name,))

@@ -13,7 +13,7 @@ from wgconv.builder.padded import Padded, Sizes, at_capacity, count_true, gather
 from wgconv.builder.unique import Distinct, unique
 from wgconv.execution.steps import Step
 from wgconv.frontends.onnx.nodes import ScopedNode
-from wgconv.frontends.onnx.padded_calls import PaddedCall
+from wgconv.frontends.onnx.padded_calls import PaddedCall, on_padded
 from wgconv.frontends.onnx.reader import NodeReader, expansion
 from wgconv.frontends.onnx.table import Operator, operator
 from wgconv.ir import BOOL, INT32, INT64, Shape, Value
@@ -52,7 +52,7 @@ def non_max_suppression(reader: NodeReader, node: ScopedNode) -> list[Step]:
     suppression, kept, mask = copy(node), reader.fresh_name(node.name), reader.fresh_name(node.name)
     suppression.outputs = (kept,)
     return [
-        *reader.bind(suppression, Operator(_survivors), _padded_survivors),
+        *reader.bind(suppression, Operator(_survivors)),
         node.step([kept], [mask], _is_box),
         *_selection(reader, node, mask, kept, _rows),
     ]
@@ -116,11 +116,11 @@ def _survivors(
     return g.add(op, boxes, *best_first, *counts)
 
 
+@on_padded("NonMaxSuppression", most_capacity=_MOST_PADDED_BOXES)
 def _padded_survivors(call: PaddedCall, boxes: Any, scores: Any, **_: Any) -> Value | None:
     if not (isinstance(boxes, Padded) and isinstance(scores, Padded)):
         return None
-    alike = (boxes.axis, scores.axis) == (1, 2) and boxes.length == scores.length
-    if not alike or boxes.length.capacity > _MOST_PADDED_BOXES:
+    if (boxes.axis, scores.axis) != (1, 2) or boxes.length != scores.length:
         return None
     kept: Value = call.at_capacity(scores=scores)
     return kept

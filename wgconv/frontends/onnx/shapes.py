@@ -24,15 +24,3 @@ def size(g: Builder, data: Value) -> Value:
 def constant_of_shape(g: Builder, shape: Ints, *, value: Array | None = None) -> Value:
     check_size(shape)
     return g.expand(Value.literal(np.float32(0) if value is None else value.reshape(())), shape)
-
-
-@operator("Range", on_host=True)
-def range_(start: Array, limit: Array, delta: Array, *, stash_type: int = 1) -> Array:
-    """A range of run-time values is data to what follows, which is planned once for each count."""
-    first, last, step = start.item(), limit.item(), delta.item()
-    if step == 0 or not math.isfinite((last - first) / step):
-        raise ValueError(f"there is no range from {first} to {last} in steps of {step}")
-    whole = start.dtype.kind != "f"
-    count = max(0, -((first - last) // step) if whole else math.ceil((last - first) / step))
-    check_size((count,))
-    return np.asarray(first + np.arange(count) * step, start.dtype)
