@@ -136,7 +136,7 @@ class _Tracer:
     def __init__(self, segment: Segment, known: dict[str, Traced], budget: int | None) -> None:
         self._most_in_budget = budget // _BUDGET_PER_ELEMENT if budget else math.inf
         self.known, self._segment, self._padded = known, segment, segment.padded
-        self._fitted_counts: set[Value] = set()
+        self._fitted_counts: set[Traced] = set()
         self._builder = Builder(segment)
         self._results: dict[Hashable, Any] = {}
 
@@ -150,7 +150,7 @@ class _Tracer:
         else:
             results = named_results(step, self._apply(step, step.apply))
         if isinstance(step.apply, Join) and step.apply.fitted:
-            self._fitted_counts.update(item.length.count for item in results.values())
+            self._fitted_counts.add(self.known[step.inputs[0]])
         self._record(step, results)
 
     def add_padded(self, step: Step) -> bool:
