@@ -311,6 +311,34 @@ def test_quantised_attention_on_many_keys_copies_no_head(
     assert counts == {"Elementwise": 2, "IntegerConv": 2, "MatMul": 2, "Softmax": 1}
 
 
+@slow
+def test_quantised_attention_reads_slices_of_one_product_where_they_start(device, tmp_path):
+    text = """(float[n, t, 24] x) => (float[n, 4, t, 6] y) <int64[4] heads = {0, 0, 12, 6}> {
+        a = MatMul(x, w)  b = Reshape(a, heads)  c = Transpose<perm = [0, 2, 1, 3]>(b)
+        q, k, v = Split<axis = 1, num_outputs = 3>(c)
+        keys = Transpose<perm = [0, 1, 3, 2]>(k)
+        scores = MatMul(q, keys)  shares = Softmax(scores)  y = MatMul(shares, v)
+    }"""
+    path, x = quantized(tmp_path, (text, {"w": scaled(24, 72, inputs=48)}, noise(2, 70, 24)), QDQ)
+    assert_nearly_all_equal(wgconv.load(path, device=device)(x), *as_written(path, {"x": x}))
+
+
+@slow
+@pytest.mark.parametrize(("count", "layers"), [(2, 1), (3, 1), (4, 4)])
+def test_up_to_three_products_with_their_own_scales_are_one_layer(device, tmp_path, count, layers):
+    names = "abcd"[:count]
+    products = " ".join(f"{name} = MatMul(x, w{name})" for name in names)
+    joining = f"y = Concat<axis = 1>({', '.join(names)})"
+    text = f"(float[n, 16] x) => (float[n, m] y) {{ {products} {joining} }}"
+    weights = {f"w{name}": each for name, each in zip(names, noise(count, 16, 32), strict=True)}
+    only_products = static(QuantFormat.QDQ, op_types_to_quantize=["MatMul"])
+    path, x = quantized(tmp_path, (text, weights, noise(600, 16)), only_products)
+    model, (wanted,) = wgconv.load(path, device=device), as_written(path, {"x": x})
+    assert_nearly_all_equal(model(x), wanted)
+    assert layer_counts(model, x)["IntegerConv"] == layers
+    assert_nearly_all_equal(wgconv.load(path, device=device, memory_budget=150_000)(x), wanted)
+
+
 def weights_only(source, target, x):
     model = onnx.load(source)
     quantize_weights(model)
