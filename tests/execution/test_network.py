@@ -11,8 +11,9 @@ from tests.execution.networks import constant, graph_of, network
 from tests.nn import reference
 from tests.nn.reference import filters, noise
 from wgconv import nn
+from wgconv.execution import graph_cache
 from wgconv.execution.network import Network, Port
-from wgconv.ir import Constant
+from wgconv.ir import Constant, Graph, Value
 from wgconv.ops.conv import Conv
 from wgconv.ops.movement import Concat, Reshape
 from wgconv.runtime import tensor_core_device
@@ -253,7 +254,31 @@ def test_threads_that_share_a_layer_get_their_own_results(net, device):
         list(pool.map(calls, range(4)))
 
 
-def test_memory_levels_off_over_many_shapes():
+def test_more_plans_are_kept_of_those_that_take_less_memory(monkeypatch, device):
+    monkeypatch.setattr(graph_cache, "_ALWAYS_KEPT", 2)
+    monkeypatch.setattr(graph_cache, "_MOST_BYTES", 4 << 20)
+    built = []
+
+    def with_table(shapes, on_host):
+        built.append(shapes["x"])
+        x, table = Value(shapes["x"]), Value.literal(np.ones(shapes["x"], np.float32))
+        graph = Graph({"x": x})
+        graph.outputs["y"] = graph.add(Concat(0), x, table, name="join")
+        return graph
+
+    def planned_again(sizes):
+        net = Network([Port("x")], [Port("y")], [], with_table, device=device)
+        built.clear()
+        for size in [*sizes, *sizes]:
+            net(np.zeros(size, np.float32))
+        return len(built) - len(sizes)
+
+    assert planned_again(range(1, 9)) == 0
+    assert planned_again(range(1 << 18, (1 << 18) + 8)) == 8
+
+
+def test_memory_levels_off_over_many_shapes(monkeypatch):
+    monkeypatch.setattr(graph_cache, "_MOST_BYTES", 8 << 20)
     device = wgconv.Device()
     net = nn.Sequential(block(), device=device)
 

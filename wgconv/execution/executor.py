@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar, cast
@@ -12,6 +11,7 @@ import numpy as np
 
 from wgconv.errors import OutOfMemoryError
 from wgconv.execution import kernels
+from wgconv.execution.graph_cache import GraphCache
 from wgconv.execution.plan import Plan, Plans
 from wgconv.execution.tuning import Tuner
 from wgconv.ir import HALF, Array, Graph, Value
@@ -31,12 +31,6 @@ TileCallback = Callable[[TileGroup, Plan], None]
 
 Result = TypeVar("Result")
 
-_MOST_COMPILED = 32
-
-# A program in segments keeps more graphs than that, while they have so many nodes between them.
-_MOST_NODES = 20_000
-_LEAST_NODES = 50
-
 
 class Executor:
     """A network's compiled graphs and plans on a device."""
@@ -49,11 +43,10 @@ class Executor:
         self._target = replace(kernels.target(device, half), open_sizes=open_sizes)
         self._lock = threading.RLock()
         self._plans = Plans(device, budget)
-        self._compiled: OrderedDict[Hashable, CompiledGraph] = OrderedDict()
-        self._nodes = 0
+        self._compiled = GraphCache()
 
     def expect_segments(self) -> None:
-        """Keep more plans from now on, since each call goes through many."""
+        """Keep more workspace from now on, since each call goes through many."""
         self._plans.take_turns = True
 
     def execute(
@@ -93,8 +86,7 @@ class Executor:
     def repeat(self, x: Data) -> Data | None:
         """Run a graph of one input and one output that is compiled for such data, if any is."""
         with self._lock:
-            key = ((x.shape, x.dtype),)
-            compiled = self._compiled.get(key)
+            compiled = self._compiled.get(((x.shape, x.dtype),))
             if compiled is None or not compiled.is_plain_function:
                 return None
             schedule = compiled.tile_groups[0].schedule
@@ -104,7 +96,6 @@ class Executor:
                 self._half and not on_device and compiled.float32_inputs
             ):
                 return None
-            self._compiled.move_to_end(key)
             try:
                 plan = self._plans.get(schedule, direct=on_device)
                 if not isinstance(x, Tensor):
@@ -118,20 +109,16 @@ class Executor:
     def _lookup(
         self, key: Hashable, build: Callable[[], Graph], inputs: Mapping[str, Data]
     ) -> CompiledGraph:
-        if key not in self._compiled:
-            # Tuning may take minutes, which is too long to leave garbage lying.
-            add = self._add if self._autotune else self._add_without_collecting
-            add(key, build, inputs)
-        self._compiled.move_to_end(key)
-        return self._compiled[key]
+        # Tuning may take minutes, which is too long to leave garbage lying.
+        add = self._add if self._autotune else self._add_without_collecting
+        return self._compiled.get(key) or add(key, build, inputs)
 
-    def _add(self, key: Hashable, build: Callable[[], Graph], inputs: Mapping[str, Data]) -> None:
-        compiled = self._compiled[key] = self._compile(build(), inputs)
-        self._nodes += _counted_nodes(compiled)
-        while self._crowded():
-            _, oldest = self._compiled.popitem(last=False)
-            self._nodes -= _counted_nodes(oldest)
-            self._plans.drop(oldest.schedules)
+    def _add(
+        self, key: Hashable, build: Callable[[], Graph], inputs: Mapping[str, Data]
+    ) -> CompiledGraph:
+        compiled = self._compile(build(), inputs)
+        self._plans.drop(self._compiled.put(key, compiled, self._plans.weights))
+        return compiled
 
     # Planning's thousands of short-lived objects would bring on full collections, which take
     # longer than a plan does.
@@ -144,19 +131,14 @@ class Executor:
             frozenset(v for name, v in graph.inputs.items() if _is_half_tensor(inputs[name])),
             self.budget,
             tuner=Tuner(self.device) if self._autotune else None,
+            known_constants=self._plans.weights,
         )
-        return compile_graph(graph, config)
-
-    def _crowded(self) -> bool:
-        if len(self._compiled) <= _MOST_COMPILED:
-            return False
-        return not self._plans.take_turns or self._nodes > _MOST_NODES
+        return compile_graph(graph, config).without_nodes()
 
     def _restart(self, budget: int | None) -> None:
         """Free all device memory, and keep within another budget from now on."""
         self.budget, self._plans = budget, Plans(self.device, budget)
-        self._compiled.clear()
-        self._nodes = 0
+        self._compiled = GraphCache()
         self.device.wait()
 
     def run(
@@ -260,10 +242,6 @@ class Executor:
             _run_tile(group.schedule, plan, tile, sources, targets)
             if after_tile:
                 after_tile(group, plan)
-
-
-def _counted_nodes(compiled: CompiledGraph) -> int:
-    return max(len(compiled.graph.nodes), _LEAST_NODES)
 
 
 def signature(item: Data) -> Hashable:

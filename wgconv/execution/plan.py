@@ -52,13 +52,14 @@ class _Shared(Generic[Key]):
 
     def __init__(self) -> None:
         self.tensors: dict[Key, Tensor] = {}
+        self.keys: dict[Key, Key] = {}
         self.nbytes = 0
         self._users: Counter[Key] = Counter()
 
     def add(self, tensors: Mapping[Key, Tensor]) -> None:
         for key, tensor in tensors.items():
             if key not in self.tensors:
-                self.tensors[key] = tensor
+                self.tensors[key], self.keys[key] = tensor, key
                 self.nbytes += tensor.nbytes
             self._users[key] += 1
 
@@ -66,7 +67,7 @@ class _Shared(Generic[Key]):
         for key in keys:
             self._users[key] -= 1
             if not self._users[key]:
-                del self._users[key]
+                del self._users[key], self.keys[key]
                 self.nbytes -= self.tensors.pop(key).nbytes
 
     def bytes_with(self, tensors: Mapping[Key, Tensor]) -> int:
@@ -87,6 +88,11 @@ class Plans:
         self._workspace: _Shared[int] = _Shared()
         self.take_turns = False
         """Whether a call runs one plan after another, so that the largest is never idle."""
+
+    @property
+    def weights(self) -> Mapping[StoredConstant, StoredConstant]:
+        """The constants that are on the device, each by any that equals it."""
+        return self._weights.keys
 
     def get(self, schedule: Schedule, direct: bool) -> Plan:
         key = schedule, direct

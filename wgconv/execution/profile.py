@@ -75,8 +75,7 @@ class Profiler:
         return Profile(self._rows.values())
 
     def observer(self, compiled: CompiledGraph) -> TileCallback:
-        shapes = {node.name: node.outputs[0].shape for node in compiled.graph.nodes}
-        return partial(self._add_tile, shapes)
+        return partial(self._add_tile, compiled.layer_shapes)
 
     def _add_tile(self, shapes: Mapping[str, Shape], group: TileGroup, plan: Plan) -> None:
         schedule = group.schedule

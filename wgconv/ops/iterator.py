@@ -123,13 +123,13 @@ class StridedIterator:
         views = slice(VIEWS, None) if further else slice(VIEWS)
         *inner, outer = self.axes or [Dimension()]
         unused = [Dimension()] * (MAX_RANK - 2 - len(inner))
-        sizes = [axis.size for axis in inner + unused]
+        sizes = tuple(axis.size for axis in inner + unused)
         return {
             "origin": self.origin[views],
             "lane_strides": self.lane.strides[views],
-            "strides": [axis.strides[views] for axis in inner + unused],
+            "strides": tuple(axis.strides[views] for axis in inner + unused),
             "outer_strides": outer.strides[views],
-            "sizes": [sizes[:3], sizes[3:]],
+            "sizes": (sizes[:3], sizes[3:]),
             "rank": len(inner),
             "lanes": self.lane.size,
             "band": self.band,

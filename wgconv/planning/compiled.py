@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from wgconv.errors import DeviceError
-from wgconv.ir import Array, Graph, Value, subgraph
+from wgconv.ir import Array, Graph, Shape, Value, subgraph
 from wgconv.ir.precision import with_float32_marks
 from wgconv.passes import optimize
 from wgconv.planning.config import LoweringConfig
@@ -23,13 +23,24 @@ class CompiledGraph:
     """An optimised graph, and the steps that compute it within the limits of a device."""
 
     source: Graph
-    """What it was compiled from, less the nodes. Its inputs are those of `graph`."""
+    """What it was compiled from. Its inputs are those of `graph`."""
 
     graph: Graph
     """Each output is a constant, or the result of a node and no other output."""
 
     steps: list[Step]
     """In the order in which they run. There are none if all outputs are constants."""
+
+    float32_inputs: frozenset[str]
+    """The names of the inputs that may be of any size in fp16 too."""
+
+    layer_shapes: dict[str, Shape]
+    """The shape of each layer's result, by its name."""
+
+    def without_nodes(self) -> CompiledGraph:
+        """What it takes to run it. Each object that is kept slows the garbage collector."""
+        source, graph = (replace(each, nodes=[]) for each in (self.source, self.graph))
+        return replace(self, source=source, graph=graph)
 
     @cached_property
     def tile_groups(self) -> list[TileGroup]:
@@ -53,25 +64,20 @@ class CompiledGraph:
         ends = (self.graph.inputs, self.graph.outputs, group.inputs, group.outputs)
         return all(len(each) == 1 for each in ends) and group.schedule.status is None
 
-    @cached_property
-    def float32_inputs(self) -> set[str]:
-        """The names of the inputs that may be of any size in fp16 too."""
-        narrowed = narrowed_values(self.graph)
-        return {name for name, value in self.graph.inputs.items() if value not in narrowed}
-
 
 def compile_graph(source: Graph, config: LoweringConfig) -> CompiledGraph:
     """Optimise a graph, and cut it into what fits."""
-    # Each object that a plan keeps brings the next full garbage collection nearer.
-    graph, source = optimize(source), replace(source, nodes=[])
+    graph, narrowed = optimize(source), set()
     if config.half:
         graph = with_float32_marks(graph)
+        narrowed = narrowed_values(graph)
+    float32_inputs = frozenset(name for name, x in graph.inputs.items() if x not in narrowed)
+    shapes = {node.name: node.outputs[0].shape for node in graph.nodes}
     results = [value for value in graph.outputs.values() if value.constant is None]
-    if not results:
-        return CompiledGraph(source, graph, [])
     for value in results:
         host_array(value)  # An impossible result is refused before its tiles are planned.
-    return CompiledGraph(source, graph, steps(subgraph(graph.nodes, results), config))
+    planned = steps(subgraph(graph.nodes, results), config) if results else []
+    return CompiledGraph(source, graph, planned, float32_inputs, shapes)
 
 
 def host_array(value: Value) -> Array:

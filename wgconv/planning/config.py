@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 
 from wgconv.ir import FLOAT, HALF, Graph, Node, Op, Target, Value
 from wgconv.planning.lowering import lower
-from wgconv.planning.schedule import Schedule
+from wgconv.planning.schedule import Schedule, StoredConstant
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,9 @@ class LoweringConfig:
 
     tuner: Callable[[Node, LoweringConfig], Op] | None = None
 
+    known_constants: Mapping[StoredConstant, StoredConstant] = field(default_factory=dict)
+    """Those of earlier schedules. A schedule keeps these in place of its own equal recipes."""
+
     def __str__(self) -> str:
         binding = f"a max-storage-buffer-binding-size of {self.target.max_buffer_bytes}"
         return binding if self.budget is None else f"a memory_budget of {self.budget} and {binding}"
@@ -44,7 +47,7 @@ class LoweringConfig:
     def lower(self, graph: Graph, sources: Collection[Value]) -> Schedule:
         """`sources` are the values of the whole network that the graph's inputs are cut from."""
         stored = [HALF if source in self.half_inputs else source.dtype for source in sources]
-        return lower(graph, self.offered, self.half, stored)
+        return lower(graph, self.offered, self.half, stored, self.known_constants)
 
     def try_lower(self, graph: Graph, sources: Collection[Value]) -> Schedule | None:
         """The schedule to run, tuned if there is a tuner, or None if the graph does not fit."""

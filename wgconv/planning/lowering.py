@@ -42,13 +42,19 @@ _ZEROS = 256
 """The words of a buffer that results which start from zero share, as in clear.comp."""
 
 
-def lower(graph: Graph, target: Target, half: bool, stored: Sequence[DType] = ()) -> Schedule:
+def lower(
+    graph: Graph,
+    target: Target,
+    half: bool,
+    stored: Sequence[DType] = (),
+    known_constants: Mapping[StoredConstant, StoredConstant] | None = None,
+) -> Schedule:
     """Floats inside are stored as float16 if `half`, but for those of nodes marked `float32`.
 
     Inputs and outputs are row-major and of their element types, but for inputs that are `stored`
     as float16.
     """
-    lowering = _Lowering(graph, target, half)
+    lowering = _Lowering(graph, target, half, known_constants or {})
     values = graph.inputs.values()
     inputs = list(map(lowering.declare, values, stored or [value.dtype for value in values]))
     for node in graph.nodes:
@@ -62,7 +68,14 @@ def lower(graph: Graph, target: Target, half: bool, stored: Sequence[DType] = ()
 class _Lowering:
     """The Emitter that operators see."""
 
-    def __init__(self, graph: Graph, target: Target, half: bool) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        target: Target,
+        half: bool,
+        known_constants: Mapping[StoredConstant, StoredConstant],
+    ) -> None:
+        self._known_constants = known_constants
         self.target = self._usual_target = target
         self._float32_target = replace(target, half=False, half_products=False)
         self.launches: list[Launch] = []
@@ -85,6 +98,7 @@ class _Lowering:
 
     def constant(self, constant: Constant, dtype: npt.DTypeLike) -> Allocation:
         stored = StoredConstant(constant, np.dtype(dtype))
+        stored = self._known_constants.get(stored, stored)
         nbytes = math.prod(constant.shape) * stored.dtype.itemsize
         return self._constants.setdefault(stored, Allocation(_padded(nbytes), stored))
 

@@ -37,7 +37,8 @@ class PreparedDispatch:
         self.push = arguments.push
         self.local_size = local_size
         self.shared = arguments.shared
-        self.copies_in, self.copies_out = arguments.copies_in, arguments.copies_out
+        # Plans keep thousands of these, and an empty tuple is nothing to the garbage collector.
+        self.copies_in, self.copies_out = tuple(arguments.copies_in), tuple(arguments.copies_out)
         self._limit = device.limits["max-compute-workgroups-per-dimension"]
         self.fits = max(grid) <= self._limit
         """Whether the device takes its grid in one dispatch."""
@@ -46,7 +47,7 @@ class PreparedDispatch:
         self._uniforms = device._uniforms
         self._variants = variants
         self._resources = arguments.resources
-        self._temporaries = arguments.temporaries
+        self._temporaries = tuple(arguments.temporaries)
         self._key = VariantKey(
             local_size,
             tuple(arguments.formats.items()),
