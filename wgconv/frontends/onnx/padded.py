@@ -32,6 +32,9 @@ from wgconv.ir import BOOL, FLOAT, INT64, Array, DType, Value
 
 MaybePadded = Value | Padded
 
+_OUTSIDE = -1024
+"""A box that lies there has no pixels to read."""
+
 
 @on_padded("Identity", "Cast", "Clip", "Where", "Add", "Sub", "Mul", "Div", "Mod", "Min", "Max")
 @on_padded("Neg", "Abs", "Sqrt", "Exp", "Log", "Floor", "Ceil", "Round", "Sin", "Cos")
@@ -275,7 +278,7 @@ def _roi_align(call: PaddedCall, x: Any, rois: Any, batch_indices: Any, **_: Any
         return None
     if isinstance(x, Padded) or not x.size or rois.axis or rois.length != batch_indices.length:
         return None
-    boxes, images = rois.filled(call.g, 0), batch_indices.filled(call.g, 0)
+    boxes, images = rois.filled(call.g, _OUTSIDE), batch_indices.filled(call.g, 0)
     return replace(rois, value=call.at_capacity(rois=boxes, batch_indices=images))
 
 
