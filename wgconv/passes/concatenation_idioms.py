@@ -8,10 +8,9 @@ from __future__ import annotations
 import numpy as np
 
 from wgconv.ir import FLOAT, Node, Value
-from wgconv.ir.op import deferred
 from wgconv.ir.regions import whole
 from wgconv.ops.iterator import MAX_RANK
-from wgconv.ops.movement import Concat, Reshape, Slice
+from wgconv.ops.movement import Concat, Slice
 from wgconv.ops.shapes import replaced
 from wgconv.ops.take import Take
 from wgconv.passes.patterns import Pattern, Rewriter, rule
@@ -47,25 +46,23 @@ def _rotary_embedding(
 ) -> Value | None:
     """With an axis for the two halves, swapping them is a view, and the whole is one launch."""
     last, half = len(x.shape) - 1, x.shape[-1] // 2
+    if x.dtype != FLOAT or len(x.shape) == MAX_RANK or graph.root.output.shape != x.shape:
+        return None
+    if any(each.shape[-1:] != (2 * half,) for each in (x, cos, sin)):
+        return None
     halves = _span(first, last), _span(second, last)
-    if halves != (range(half), range(half, x.shape[-1])) or x.shape[-1] % 2 or x.dtype != FLOAT:
-        return None
-    if len(x.shape) == MAX_RANK:
-        return None
-    tables_fit = all(each.shape[-1:] == (2 * half,) for each in (cos, sin))
-    if not (tables_fit and turned.op == Concat(last) and graph.root.output.shape == x.shape):
+    if halves != (range(half), range(half, 2 * half)) or turned.op != Concat(last):
         return None
 
     def in_halves(value: Value) -> Value:
-        op = Reshape((*value.shape[:-1], 2, half))
-        return deferred(op, value) if value.constant else graph.add(op, value)
+        return graph.reshape(value, (*value.shape[:-1], 2, half))
 
     pairs = in_halves(x)
     swapped = graph.add(Slice(replaced(whole(pairs.shape), last, range(1, -1, -1))), pairs)
     partners = graph.apply("mul", swapped, Value.literal([[-1], [1]], np.float32))
     along = graph.apply("mul", pairs, in_halves(cos))
     across = graph.apply("mul", partners, in_halves(sin))
-    return graph.add(Reshape(x.shape), graph.apply("add", along, across))
+    return graph.reshape(graph.apply("add", along, across), x.shape)
 
 
 def _span(node: Node, axis: int) -> range | None:

@@ -16,9 +16,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-from wgconv.ir import Graph, Node, Op, Value, ancestors
+from wgconv.ir import Graph, Node, Op, Shape, Value, ancestors
 from wgconv.ops.elementwise import Elementwise
 from wgconv.ops.elementwise.functions import FUNCTIONS
+from wgconv.ops.movement import Reshape
 
 Bindings = Mapping[str, Value | Node]
 Kind = str | type[Op]
@@ -112,6 +113,12 @@ class Rewriter:
 
     def apply(self, function: str, *inputs: Value) -> Value:
         return self.add(Elementwise.of(function, *(value.dtype for value in inputs)), *inputs)
+
+    def reshape(self, x: Value, shape: Shape) -> Value:
+        """A constant stays one."""
+        if x.constant:
+            return Value.of(x.constant.reshaped(shape), x.dtype)
+        return x if x.shape == shape else self.add(Reshape(shape), x)
 
     def visit(self, node: Node) -> Value | None:
         """Add a node, and give what the first rule that applies puts in place of its result."""

@@ -22,7 +22,7 @@ from wgconv.ops.quantized import IntegerConv, NarrowConv
 from wgconv.ops.quantized.integer import BYTES
 from wgconv.ops.quantized.products import as_filters, convolve_rows
 from wgconv.passes.patterns import Pattern, Rewriter, rewrite, rule
-from wgconv.passes.quantization_steps import applies, producer_of, reshaped, undoes
+from wgconv.passes.quantization_steps import applies, producer_of, undoes
 from wgconv.passes.quantized_tables import gather_rows
 
 # From these sizes on, a 3x3 convolution is faster in floats. More channels need less work.
@@ -46,7 +46,7 @@ def _bytes_of(graph: Rewriter, x: Value) -> tuple[Value, Value, Value] | None:
         if not undoes(earlier := producer_of(graph, quantizing.inputs[0]), "dequantize", node):
             break
         integers = earlier.inputs[0]
-    return reshaped(graph, integers, x.shape), reshaped(graph, scale, ()), reshaped(graph, zero, ())
+    return graph.reshape(integers, x.shape), graph.reshape(scale, ()), graph.reshape(zero, ())
 
 
 def _quantized(
@@ -110,8 +110,8 @@ def _scaled_sums(graph: Rewriter, sums: Value, factor: Value) -> Value | None:
             by_channel = Constant(channels, np.resize, (weight_scale.constant, channels))
             op = replace(node.op, conv=replace(node.op.conv, scale=by_channel), exact=False)
             x, _, zero = node.inputs
-            y = graph.add(op, x, reshaped(graph, scale, ()), zero)
-            return reshaped(graph, y, sums.shape)
+            y = graph.add(op, x, graph.reshape(scale, ()), zero)
+            return graph.reshape(y, sums.shape)
     return None
 
 

@@ -14,7 +14,7 @@ from functools import partial, reduce
 from types import UnionType
 from typing import TypeGuard
 
-from wgconv.ir import Graph, Node, Op, Shape, Value
+from wgconv.ir import Graph, Node, Op, Value
 from wgconv.ops.elementwise import Elementwise
 from wgconv.ops.matmul import MatMul
 from wgconv.ops.movement import Concat, Reshape, Slice, Transpose
@@ -44,12 +44,6 @@ def producer_of(graph: Rewriter, x: Value, past: type[Op] | UnionType = Reshape)
     while node and isinstance(node.op, past):
         node = graph.producers.get(node.inputs[0])
     return node
-
-
-def reshaped(graph: Rewriter, x: Value, shape: Shape) -> Value:
-    if x.constant:
-        return Value.of(x.constant.reshaped(shape), x.dtype)
-    return x if x.shape == shape else graph.add(Reshape(shape), x)
 
 
 def applies(node: Node, function: Kind) -> bool:
@@ -122,9 +116,7 @@ def _dynamic(graph: Rewriter, x: Value, below: Value, **others: Value) -> Value 
         return None
     measuring = producer_of(graph, below, Reshape | Slice)
     assert measuring is not None
-    return graph.add(
-        DynamicConv(**vars(conv.op)), reshaped(graph, floats, x.shape), measuring.output
-    )
+    return graph.add(DynamicConv(**vars(conv.op)), graph.reshape(floats, x.shape), measuring.output)
 
 
 def _quantized_early(
