@@ -10,7 +10,7 @@ import numpy.typing as npt
 
 from wgconv.ir.records import record
 from wgconv.ir.regions import Region, crop, extents, whole
-from wgconv.ir.types import Array, Shape
+from wgconv.ir.types import Array, DType, Shape
 
 
 @record()
@@ -43,6 +43,10 @@ class Constant:
         """Copy a small array. The result equals any other of the same content."""
         array = np.asarray(values, dtype)
         return Constant(array.shape, _from_bytes, (array.tobytes(), array.dtype.str, array.shape))
+
+    @staticmethod
+    def full(shape: Shape, number: float, dtype: DType) -> Constant:
+        return Constant(shape, np.full, (shape, number, dtype))
 
     def array(self) -> Array:
         """Compute the values. The caller must not write to them."""

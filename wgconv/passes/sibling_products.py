@@ -13,9 +13,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from wgconv.ir import FLOAT, Constant, Graph, Node, Shape, Value, ancestors
+from wgconv.ir import FLOAT, Constant, Graph, Node, Value, ancestors
 from wgconv.ir.op import deferred
 from wgconv.ir.regions import whole
 from wgconv.ops.elementwise import Argument, Expression, Immediate, call
@@ -89,14 +87,11 @@ def _scale_after_bias(epilogue: Expression) -> float | None:
 def _with_bias_and_scale(node: Node) -> Node:
     assert isinstance(node.op, MatMul)
     x, matrix, *given = node.inputs
-    row = node.output.shape[-1:]
-    bias = deferred(Reshape(row), given[0]) if given else _filled(row, 0)
-    scale = _filled(row, _scale_after_bias(node.op.epilogue))
+    row, number = node.output.shape[-1:], _scale_after_bias(node.op.epilogue)
+    assert number is not None
+    bias = deferred(Reshape(row), given[0]) if given else Value.of(Constant.full(row, 0, FLOAT))
+    scale = Value.of(Constant.full(row, number, FLOAT))
     return replace(node, op=replace(node.op, epilogue=_AFFINE), inputs=(x, matrix, bias, scale))
-
-
-def _filled(shape: Shape, number: float | None) -> Value:
-    return Value.of(Constant(shape, np.full, (shape, number, FLOAT)))
 
 
 def _merged(siblings: Sequence[Node]) -> list[Node] | None:

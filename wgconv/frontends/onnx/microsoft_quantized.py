@@ -373,7 +373,7 @@ def _packed_weight(
     """Zero points are packed as the data is, or are floats. Without any, zero is in the middle."""
     grid, offset = scale.shape, None
     if zero is None:
-        zeros = Constant(grid, np.full, (grid, 1 << bits - 1, "uint8"))
+        zeros = Constant.full(grid, 1 << bits - 1, np.dtype(np.uint8))
     elif zero.dtype == FLOAT:
         zeros, offset = None, Constant(grid, _offsets, (floats(zero).reshaped(grid), scale))
     else:

@@ -97,7 +97,7 @@ def _joined_weights(convs: Sequence[Conv]) -> Conv:
 
 
 def _filled(conv: Conv, number: float) -> Constant:
-    return Constant((conv.out_channels,), np.full, (conv.out_channels, number, FLOAT))
+    return Constant.full((conv.out_channels,), number, FLOAT)
 
 
 def _stacked_weights(weights: Sequence[Constant]) -> Constant:
