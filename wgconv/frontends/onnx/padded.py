@@ -18,6 +18,7 @@ from wgconv.builder.folding import constant_of
 from wgconv.builder.indexing import indices_of_rows, scatter_along
 from wgconv.builder.padded import (
     Padded,
+    PaddedLength,
     Sizes,
     at_capacity,
     checked_indices,
@@ -26,6 +27,7 @@ from wgconv.builder.padded import (
     padded,
     sizes_between,
 )
+from wgconv.execution.steps import Traced
 from wgconv.frontends.onnx.padded_calls import PaddedCall, on_padded
 from wgconv.frontends.onnx.table import Ints
 from wgconv.ir import BOOL, FLOAT, INT64, Array, DType, Value
@@ -42,10 +44,7 @@ _OUTSIDE = -1024
 @on_padded("Xor", "Relu", "Sigmoid", "Tanh")
 def _elementwise(call: PaddedCall, *operands: MaybePadded, **_: Any) -> Padded | None:
     first, after = call.padded[0], call.padded[0].axes_after
-    if any((x.length, x.axes_after) != (first.length, after) for x in call.padded):
-        return None
-    plain = (x.shape for x in call.inputs if isinstance(x, Value))
-    if any(len(shape) > after and shape[-1 - after] != 1 for shape in plain):
+    if not all(_broadcasts(x, first.length, after) for x in call.inputs):
         return None
     divisor = call.inputs[-1] if call.type in ("Div", "Mod") else None
     if isinstance(divisor, Padded) and divisor.value.dtype != FLOAT:
@@ -131,9 +130,7 @@ def _expand(call: PaddedCall, x: MaybePadded, shape: Ints | Sizes) -> Padded | N
         return None
     sizes = _numbers(shape.full)
     after = len(sizes) - 1 - axis
-    if isinstance(x, Padded) and (x.length, x.axes_after) != (shape.length, after):
-        return None
-    if isinstance(x, Value) and len(x.shape) > after and x.shape[-1 - after] != 1:
+    if not _broadcasts(x, shape.length, after):
         return None
     result = call.at_capacity(shape=sizes)
     return Padded(result, len(result.shape) - 1 - after, shape.length.count)
@@ -315,6 +312,13 @@ def _shape(call: PaddedCall, data: Padded, start: int, end: int | None) -> Value
     empty = list(data.value.shape)
     empty[data.axis] = 0
     return sizes_between(Value.literal(empty[start:end], INT64), call.at_capacity(), data.length)
+
+
+def _broadcasts(x: Traced | None, length: PaddedLength, axes_after: int) -> bool:
+    """Whether an operand fits a padded axis that so many others follow."""
+    if isinstance(x, Padded):
+        return (x.length, x.axes_after) == (length, axes_after)
+    return not isinstance(x, Value) or len(x.shape) <= axes_after or x.shape[-1 - axes_after] == 1
 
 
 def _axis_of_length(shape: Sizes) -> int | None:
