@@ -17,6 +17,7 @@ import numpy as np
 from wgconv.errors import ModelError
 from wgconv.execution.ports import Port, accept
 from wgconv.ir import FLOAT, Array
+from wgconv.ir.precision import largest_finite
 from wgconv.text import printable
 
 TOLERANCE = 1e-3
@@ -121,5 +122,5 @@ def _in_turns(distinct: Array, x: Array) -> Array:
 def _agree(ours: Array, other: Array) -> bool:
     if ours.shape != other.shape or ours.dtype.kind != "f":
         return np.array_equal(ours, other)
-    largest = float(abs(ours[np.isfinite(ours)]).max(initial=0))
-    return np.allclose(ours.astype(float), other, 0, TOLERANCE * largest, equal_nan=True)
+    tolerance = TOLERANCE * largest_finite(ours)
+    return np.allclose(ours.astype(float), other, 0, tolerance, equal_nan=True)
