@@ -107,9 +107,10 @@ def trace(
         except Exception as error:
             segment.failures.append((step, error))
 
-    if not _read_by(segment.ready).isdisjoint(segment.padded):
+    read_now = _read_by(segment.ready)
+    if not read_now.isdisjoint(segment.padded):
         segment.to_fit.clear()
-    exact |= segment.deciders | _read_by(segment.ready)
+    exact |= segment.deciders | read_now
     if rest and (segment.to_fit or exact.isdisjoint(segment.padded)):
         segment.deciders -= segment.padded.keys()
         live = _read_by(rest) | set(outputs)
@@ -118,7 +119,7 @@ def trace(
     on_host = [step for step in segment.ready if isinstance(step, HostStep)]
     segment.read_next = _read_by([*rest, *(s for s in segment.ready if s not in on_host)])
     segment.read_back = segment.deciders | (_read_by(on_host) - segment.read_next)
-    kept = (segment.live | _read_by(segment.ready)) & known.keys()
+    kept = (segment.live | read_now) & known.keys()
     segment.items = {name: known[name] for name in sorted(kept - constants.keys())}
     return segment
 
