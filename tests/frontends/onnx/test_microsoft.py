@@ -268,6 +268,14 @@ def test_bytes_are_within_a_step_of_onnxruntime(device, name, inputs, attributes
     assert np.abs(ours.astype(int) - theirs).max() <= 1
 
 
+@pytest.mark.parametrize("zero", [u8(0), u8(7)])
+def test_a_quantised_sum_rounds_its_ties_as_onnxruntime_does(device, zero):
+    """GELU's erf + 1, whose 1 is 127.5 steps of the result."""
+    step = f32(2 / 255)
+    model, fed = one_node("QLinearAdd", Q, step, u8(128), u8(255), step / 2, u8(0), step, zero)
+    np.testing.assert_array_equal(*results(model, fed, device), *run_onnxruntime(model, *fed))
+
+
 @pytest.mark.parametrize(
     ("table", "scales", "zero", "attributes"),
     [

@@ -41,25 +41,45 @@ def _like(g: Builder, x: Value, y: Value, scale: Value, zero: Value | None) -> V
     return quantize(g, y, Quantization(scale, zero or Value.literal(0, x.dtype)))
 
 
-def _binary(name: str, function: str) -> None:
-    @operator(name, domain=MICROSOFT)
-    def binary(
-        g: Builder,
-        a: Value,
-        a_scale: Value,
-        a_zero: Value | None,
-        b: Value,
-        b_scale: Value,
-        b_zero: Value | None,
-        y_scale: Value,
-        y_zero: Value | None = None,
-    ) -> Value:
-        y = g.apply(function, _real(g, a, a_scale, a_zero), _real(g, b, b_scale, b_zero))
-        return _like(g, a, y, y_scale, y_zero)
+@operator("QLinearAdd", domain=MICROSOFT)
+def add(
+    g: Builder,
+    a: Value,
+    a_scale: Value,
+    a_zero: Value | None,
+    b: Value,
+    b_scale: Value,
+    b_zero: Value | None,
+    y_scale: Value,
+    y_zero: Value | None = None,
+) -> Value:
+    """It sums in steps of the result, and rounds after the zero point is added.
+
+    Scales that are equal or twice another are common, and then half of all sums are exact ties.
+    """
+    a_ratio, b_ratio = g.apply("div", a_scale, y_scale), g.apply("div", b_scale, y_scale)
+    zeros = [_real(g, z, ratio, None) for z, ratio in ((a_zero, a_ratio), (b_zero, b_ratio)) if z]
+    offset = g.cast(y_zero, FLOAT) if y_zero else Value.literal(0, FLOAT)
+    offset = g.apply("sub", offset, g.combine("add", zeros)) if zeros else offset
+    terms = _real(g, a, a_ratio, None), _real(g, b, b_ratio, None)
+    steps = g.combine("add", [offset, *(terms if a.constant else reversed(terms))])  # A bias folds.
+    return _like(g, a, steps, Value.literal(1, FLOAT), None)
 
 
-_binary("QLinearAdd", "add")
-_binary("QLinearMul", "mul")
+@operator("QLinearMul", domain=MICROSOFT)
+def multiply(
+    g: Builder,
+    a: Value,
+    a_scale: Value,
+    a_zero: Value | None,
+    b: Value,
+    b_scale: Value,
+    b_zero: Value | None,
+    y_scale: Value,
+    y_zero: Value | None = None,
+) -> Value:
+    y = g.apply("mul", _real(g, a, a_scale, a_zero), _real(g, b, b_scale, b_zero))
+    return _like(g, a, y, y_scale, y_zero)
 
 
 @operator("QLinearSigmoid", domain=MICROSOFT)
