@@ -26,6 +26,12 @@ def power(g: Builder, base: Value, exponent: Value) -> Value:
     return g.cast(g.apply("where", whole, exact, g.cast(real, INT64)), base.dtype)
 
 
+def round_away(g: Builder, x: Value) -> Value:
+    """As C's `round`, which takes halves away from zero."""
+    whole = g.apply("trunc", x)
+    return g.apply("add", whole, g.apply("trunc", g.linear(g.apply("sub", x, whole), 2)))
+
+
 def reduce(g: Builder, kind: str, x: Value, axes: Iterable[int], keep: bool = True) -> Value:
     """`Builder.reduce`, for booleans too. An integer result is rounded toward zero."""
     if x.dtype == BOOL:

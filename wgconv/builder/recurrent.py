@@ -71,14 +71,17 @@ def recur(
     sums = _products(g, rows, arranged(weights.input), bias)
     sums = g.reshape(sums, (directions, steps, batch, sums.shape[-1]))
 
-    onward = g.transpose(arranged(weights.hidden, 0 if weights.projection else spare), (0, 2, 1))
+    stored = arranged(weights.hidden, 0 if weights.projection else spare)
+    onward = g.transpose(stored, (0, 2, 1))
     if weights.projection:
         # The loop carries the units before their projection, which joins the weights.
         if hidden:
-            first = g.unsqueeze(g.matmul(hidden, onward), [1])
+            first = g.unsqueeze(_products(g, hidden, stored, None), [1])
             sums = g.apply("add", sums, g.pad(first, (0, 0, 0), (steps - 1, 0, 0)))
         widening = g.pad(g.transpose(weights.projection, (0, 2, 1)), (0, 0), (spare, 0))
         hidden, onward = None, g.matmul(widening, onward)
+        if isinstance(stored.constant, QuantizedConstant) and onward.constant:
+            onward = Value.of(_in_bytes(onward.constant))
 
     vectors = weights.peepholes or weights.reset_bias or _zeros(g, (directions, units))
     vectors = g.reshape(vectors, (directions, -1, units))
@@ -142,6 +145,22 @@ def _by_row(by_block: Array, block: Shape, shape: Shape, order: Shape) -> Array:
 def _integers(integers: Array, zero: Array, order: Shape, spare_columns: int) -> Array:
     padding = zero.astype(integers.dtype).repeat(spare_columns, 2)
     return np.concatenate([_reordered(integers, order), padding], 2)
+
+
+def _in_bytes(matrices: Constant) -> QuantizedConstant:
+    """Rounded to 255 steps, with a scale for each column."""
+    directions, _, columns = matrices.shape
+    scale = Constant((directions, 1, columns), _column_steps, (matrices,))
+    integers = Constant(matrices.shape, _in_steps, (matrices, scale))
+    return QuantizedConstant.from_integers(integers, scale, signed=True)
+
+
+def _column_steps(matrices: Array) -> Array:
+    return np.asarray(np.abs(matrices).max(axis=1, keepdims=True) / 127)
+
+
+def _in_steps(matrices: Array, steps: Array) -> Array:
+    return np.asarray(np.rint(matrices / np.where(steps, steps, 1)), np.int8)
 
 
 def _products(g: Builder, rows: Value, weights: Value, bias: Value | None) -> Value:

@@ -19,7 +19,7 @@ _STAND_INS = {
 }
 
 _WAYS_OUT = (
-    "Ways out: load(outputs=[...]) stops at inner values before these, and for ONNX "
+    "Ways out: load(outputs=[...]) stops at inner values before these, and "
     "load(operators={...}) runs a kernel of your own in an operator's place."
 )
 

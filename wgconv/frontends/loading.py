@@ -95,7 +95,7 @@ def load(
     device         a Device, or an adapter's name or index
     memory_budget  the device memory that it keeps within by tiling, in bytes or as in "2G"
     outputs        names of any values in the model; what they do not need is ignored
-    operators      functions of device tensors to run in place of ONNX operators, by their names
+    operators      functions of device tensors to run in place of operators, by their names
     seed           makes random operators give the same numbers, call by call, after each load
 
     Call the result with its inputs, by position or by name; several outputs come as a dict.
@@ -133,13 +133,13 @@ def read(
         from wgconv.frontends.onnx.model import read_onnx
 
         return read_onnx(source, outputs, operators, seed)
-    if operators:
-        raise ValueError(f"operators= is for ONNX models, and {source.name} is none")
+    if operators and source.suffix.lower() == ".mnn":
+        raise ValueError(f"operators= is for ONNX and ncnn models, and {source.name} is neither")
     match source.suffix.lower():
         case ".param":
             from wgconv.frontends.ncnn import read_ncnn
 
-            return read_ncnn(source, outputs)
+            return read_ncnn(source, outputs, operators)
         case ".mnn":
             from wgconv.frontends.mnn.model import read_mnn
 

@@ -63,3 +63,31 @@ def test_a_picture_without_detections_has_no_rows(tmp_path, device):
     lines, shapes = DETECTORS["yolov3"]
     model = wgconv.load(save(tmp_path, lines), device=device)
     assert model(*(np.full((1, *shape), -9) for shape in shapes)).shape == (1, 0, 6)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "ROIPooling 0=3 1=2 2=0.5",
+        "PSROIPooling 0=3 1=2 2=0.5 3=2",
+        "ROIAlign 0=3 1=2 2=0.5",
+        "ROIAlign 0=3 1=2 2=0.5 3=2 4=1",
+    ],
+)
+def test_a_box_is_pooled_as_in_ncnn(line, tmp_path, device):
+    lines = ["Input x 0 1 x", "Input box 0 1 box", line.replace(" ", " y 2 1 x box y ", 1)]
+    # No bin starts exactly at a pixel, where ncnn's x86 build errs by its inexact division.
+    boxes = np.float32([[1.3, 2.6, 15.1, 14.2], [-7.2, -3.4, 6.6, 7.1], [4.2, 5.1, 4.4, 5.6]])
+    path, x = save(tmp_path, lines), noise(3, 12, 9, 11)
+    assert_close(wgconv.load(path, device=device)(x, boxes), run_ncnn(path, x, boxes)["y"])
+
+
+def test_proposals_are_ncnns(tmp_path, device):
+    lines = [f"Input {name} 0 1 {name}" for name in ("scores", "offsets", "picture")]
+    lines.append("Proposal y 3 2 scores offsets picture boxes best 2=150 3=60 4=0.5 5=40")
+    inputs = abs(noise(1, 18, 9, 11)), noise(1, 36, 9, 11) / 2, np.float32([[144, 176, 1.5]])
+    path = save(tmp_path, lines)
+    got = wgconv.load(path, device=device)(*inputs)
+    for name, expected in run_ncnn(path, *inputs).items():
+        assert 5 < expected.shape[1] < 60
+        assert_close(got[name], expected)

@@ -13,11 +13,14 @@ LINES = [
 ]
 AFTER_FILTERS = plain(noise(2, 5))
 WEIGHTS = tagged(noise(135)) + AFTER_FILTERS
+BFLOAT16 = (0x01348B83).to_bytes(4, "little") + noise(136).view("<u2")[1::2].tobytes()
 PALETTE = b"\1\0\0\0" + plain(noise(256)) + bytes(range(136))
 
 
 @pytest.mark.parametrize(
-    "filters", [tagged(noise(135)), half(noise(135)), PALETTE], ids=["fp32", "fp16", "palette"]
+    "filters",
+    [tagged(noise(135)), half(noise(135)), BFLOAT16, PALETTE],
+    ids=["fp32", "fp16", "bf16", "palette"],
 )
 def test_each_encoding_of_weights_is_read(filters, tmp_path, device):
     path, x = save(tmp_path, LINES, filters + AFTER_FILTERS), noise(1, 3, 6, 7)
@@ -100,6 +103,38 @@ def test_a_wrong_bin_is_named(weights, expected, tmp_path):
         path.with_suffix(".bin").unlink()
     assert str(path.with_suffix(".bin")) in refusal(path)
     assert expected in refusal(path)
+
+
+WITH_UNKNOWN = [*LINES[:2], 'Sharpen odd 1 1 a b 0=2 1=0.5 2=1,2.5 3="soft"', LINES[2]]
+
+
+def test_outputs_ignore_an_unknown_layer_that_they_do_not_need(tmp_path, device):
+    x = noise(1, 3, 6, 7)
+    expected = run_ncnn(save(tmp_path, LINES, WEIGHTS), x)["out"]
+    path = save(tmp_path, WITH_UNKNOWN, WEIGHTS)
+    assert_close(wgconv.load(path, device=device, outputs=["out"])(x), expected)
+
+
+def test_weights_after_those_of_an_unknown_layer_are_not_trusted(tmp_path):
+    path = save(tmp_path, WITH_UNKNOWN, WEIGHTS + bytes(8))
+    assert wgconv.load(path, outputs=["a"]).outputs[0].name == "a"
+    for options in ({"outputs": ["out"]}, {"operators": {"Sharpen": print}}):
+        with pytest.raises(wgconv.ModelError, match="The first such is Sharpen layer 'odd'"):
+            wgconv.load(path, **options)
+
+
+def test_a_users_function_stands_in_for_a_layer(tmp_path, device):
+    def sharpen(x, p0, p1, p2, p3):
+        assert (p0, p1, p2.tolist(), p3) == (2, 0.5, [1, 2.5], "soft")
+        return wgconv.tensor(x.numpy() * p0, x.device)
+
+    x = noise(1, 3, 6, 7)
+    expected = run_ncnn(save(tmp_path, LINES, WEIGHTS), x)["out"]
+    lines = [*WITH_UNKNOWN[:3], LINES[2].replace(" a ", " b ")]
+    model = wgconv.load(
+        save(tmp_path, lines, WEIGHTS), device=device, operators={"Sharpen": sharpen}
+    )
+    assert_close(model(x), 2 * expected)
 
 
 def test_a_model_without_weights_needs_no_bin(tmp_path):

@@ -8,6 +8,7 @@ import pytest
 import wgconv
 from tests.compare import assert_close, noise
 from tests.frontends.ncnn.models import half, plain, run_ncnn, save, tagged
+from tests.frontends.ncnn.test_pnnx import LEFT_BY_PNNX
 from wgconv.frontends.ncnn.table import LAYERS
 
 W, HW, CHW, CDHW = (6,), (6, 7), (6, 7, 9), (6, 3, 4, 5)
@@ -245,7 +246,20 @@ MOVEMENT = [
     *(case(f"Reorg 0=2 1={mode}") for mode in (0, 1)),
     *(case(f"ShuffleChannel 0=2 1={reverse}") for reverse in (0, 1)),
 ]
-CASES = CONVOLUTIONS + POOLS + ARITHMETIC + PRODUCTS + MOVEMENT
+STATISTICS = [
+    *(case(f"MVN 0={divides} 1={across}") for divides, across in ((0, 0), (1, 0), (1, 1))),
+    case("StatisticsPooling 0=1"),
+    case("StatisticsPooling", HW),
+]
+SIGNALS = [
+    case("Spectrogram 0=16 3=11 4=1 7=2", (70,)),
+    case("Spectrogram 0=15 1=1 2=4 4=2 6=0 7=1 8=0", (70,)),
+    case("Spectrogram 0=16 1=2 5=0", (70,)),
+    case("InverseSpectrogram 0=16 1=1 3=11 4=1 7=2", (9, 6, 2)),
+    case("InverseSpectrogram 0=15 2=4 4=2 5=0 7=1", (15, 6, 2)),
+    case("InverseSpectrogram 0=15 1=2 2=16", (15, 3, 2)),
+]
+CASES = STATISTICS + SIGNALS + CONVOLUTIONS + POOLS + ARITHMETIC + PRODUCTS + MOVEMENT
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.layer} on {case.shapes}")
@@ -349,6 +363,13 @@ def test_embed_takes_integers_and_clips_them(tmp_path, device):
     assert_close(model(words), run_ncnn(path, words)["y"], 2e-3)
 
 
+def test_embed_reads_stored_data_as_the_bits_of_integers(tmp_path, device):
+    lines = ["Input x 0 1 x", "MemoryData at 0 1 at 0=3", "Embed e 1 1 at e 0=4 1=5 3=20"]
+    weights = np.int32([4, 0, 2]).tobytes() + filters(20)
+    path, x = save(tmp_path, [*lines, "BinaryOp y 2 1 x e y"], weights), noise(2, 3, 4)
+    assert_close(wgconv.load(path, device=device)(x), run_ncnn(path, x)["y"])
+
+
 @pytest.mark.parametrize(
     ("line", "shape", "weights"),
     [
@@ -370,5 +391,7 @@ def test_a_step_with_caches_gives_the_last_row_of_the_whole(line, shape, weights
 
 def test_every_layer_is_tested():
     by_themselves = {"MemoryData", "YoloV5Focus", "Embed", "rife.Warp"}
-    elsewhere = {"Quantize", "DetectionOutput", "YoloDetectionOutput", "Yolov3DetectionOutput"}
+    quantized = {"Quantize", "Dequantize", "Requantize"}
+    outputs = {"DetectionOutput", "YoloDetectionOutput", "Yolov3DetectionOutput"}
+    elsewhere = quantized | outputs | {"Proposal", "ROIPooling", "PSROIPooling", *LEFT_BY_PNNX}
     assert {case.layer.split()[0] for case in CASES} | by_themselves | elsewhere == set(LAYERS)

@@ -5,7 +5,7 @@ import pytest
 
 import wgconv
 from tests.compare import assert_close, noise
-from tests.frontends.ncnn.models import plain, run_ncnn, save, tagged
+from tests.frontends.ncnn.models import plain, run_ncnn, save, tagged, with_random_weights
 from tests.ops.test_quantized import integers
 
 slow = pytest.mark.slow
@@ -101,3 +101,78 @@ def test_other_layers_are_within_a_step_of_ncnn_for_each_product_in_a_row(
 ):
     lines = [line.replace(" ", " y 1 1 x y ", 1)]
     assert_close(*run_both(device, tmp_path, lines, weights, noise(2, 3, 40)), products / 127)
+
+
+def in_blocks(term, rows, columns):
+    """A matrix's packed integers, its scales, and the factors of its inputs."""
+    bits, block = term // 100, 32 << term % 10
+    most = (1 << bits - 1) - 1
+    numbers = np.random.default_rng(rows).integers(-most, most + 1, (rows, columns, 1))
+    planes = (numbers >> np.arange(bits) & 1).reshape(rows, -1)
+    data = np.packbits(planes.astype(np.uint8), axis=1, bitorder="little").tobytes()
+    by_block = plain(most * (4 + np.abs(noise(rows, -(-columns // block)))))
+    factors = plain(1 + noise(columns) / 4) if term // 10 % 10 else b""
+    return data + bytes(-len(data) % 4), by_block, factors
+
+
+# With 8 bits, ncnn rounds the inputs too.
+@pytest.mark.parametrize(
+    ("term", "tolerance"), [(400, 1e-5), (611, 1e-5), pytest.param(812, 1 / 127, marks=slow)]
+)
+def test_a_gemm_with_weights_in_blocks_agrees_with_ncnn(term, tolerance, device, tmp_path):
+    lines = [f"Gemm y 1 1 x y 3=1 5=1 6=1 8=5 9=141 10=4 18={term}"]
+    data, *scaling = in_blocks(term, 5, 141)
+    weights = [data, tagged(noise(5)), *scaling]
+    assert_close(*run_both(device, tmp_path, lines, weights, noise(2, 3, 141)), tolerance)
+
+
+@slow
+def test_attention_with_weights_in_blocks_agrees_with_ncnn(device, tmp_path):
+    lines = ["MultiHeadAttention y 1 1 x y 0=48 1=2 2=1920 3=40 4=40 18=410"]
+    shapes = [(48, 40)] * 3 + [(40, 48)]
+    data, by_block, factors = zip(*(in_blocks(410, *shape) for shape in shapes), strict=True)
+    pairs = [matrix + bias(rows) for matrix, (rows, _) in zip(data, shapes, strict=True)]
+    weights = [*pairs, *by_block, *factors]
+    assert_close(*run_both(device, tmp_path, lines, weights, noise(2, 3, 40)))
+
+
+@pytest.mark.parametrize(
+    ("line", "weights"),
+    [
+        ("Dequantize 0=3 1=1", [0.5, 0.25, 2, -1]),
+        ("Requantize 0=1 1=3 2=3 3=2 -23304=1,0.25", [0.31, 1.1, 0.7, 3, -1, 0, 1]),
+    ],
+)
+def test_sums_are_scaled_as_in_ncnn(line, weights, device, tmp_path):
+    lines, x = [line.replace(" ", " y 1 1 x y ", 1)], np.int32(noise(2, 3, 4, 4) * 100)
+    path = save(tmp_path, ["Input x 0 1 x", *lines], plain(weights))
+    y = wgconv.load(path, device=device)(x)
+    assert y.dtype == (np.int8 if line.startswith("Re") else np.float32)
+    assert_close(y.astype(np.float32), run_ncnn(path, x)["y"])
+
+
+@slow
+@pytest.mark.parametrize(
+    ("line", "term", "weights"),
+    [
+        ("Gemm 3=1 5=1 8=256 9=128", "18=400", in_blocks(400, 256, 128)),
+        ("Gemm 3=1 5=1 8=256 9=128", "18=601", in_blocks(601, 256, 128)),
+        (
+            "LSTM 0=64 1=131072 3=256",
+            "8=2",
+            [int8(131072), tagged(noise(1024)), int8(65536), tagged(noise(16384)), scales(2048)],
+        ),
+    ],
+    ids=["4 bits", "6 bits", "LSTM with a projection"],
+)
+def test_weights_take_under_a_third_of_the_floats_bytes(line, term, weights, tmp_path):
+    def exported_bytes(path, folder):
+        wgconv.export(wgconv.load(path), folder, shapes={"x": (1, 3, 128)})
+        return sum(file.stat().st_size for file in folder.glob("*.bin"))
+
+    line = line.replace(" ", " y 1 1 x y ", 1)
+    path = save(tmp_path, ["Input x 0 1 x", f"{line} {term}"], b"".join(weights))
+    narrow = exported_bytes(path, tmp_path / "narrow")
+    (tmp_path / "floats").mkdir()
+    path = with_random_weights(save(tmp_path, ["Input x 0 1 x", line]), tmp_path / "floats")
+    assert 0 < 3 * narrow < exported_bytes(path, tmp_path / "wide")

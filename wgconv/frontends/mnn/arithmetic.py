@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from wgconv.builder import Builder, axis_of
-from wgconv.builder.arithmetic import power, reduce
+from wgconv.builder.arithmetic import power, reduce, round_away
 from wgconv.frontends.mnn.fields import choose
 from wgconv.frontends.mnn.table import (
     Apply,
@@ -32,11 +32,6 @@ def _floor_divide(g: Builder, a: Value, b: Value) -> Value:
     return g.apply("div", g.apply("sub", a, g.apply("remainder", a, b)), b)
 
 
-def _round_away(g: Builder, x: Value) -> Value:
-    whole = g.apply("trunc", x)
-    return g.apply("add", whole, g.apply("trunc", g.linear(g.apply("sub", x, whole), 2)))
-
-
 def _logical(function: str) -> Function:
     return lambda g, a, b: g.apply(function, g.cast(a, BOOL), g.cast(b, BOOL))
 
@@ -47,7 +42,7 @@ _UNARY: dict[int, Function] = {
     **dict(enumerate(("softplus", "acosh", "sinh", "asinh", "atanh", "sign"), 17)),
     **{24: "cosh", 25: "erf", 28: "expm1", 29: "sigmoid", 30: "tanh"},
     **{32: "gelu_tanh", 33: "gelu", 34: "swish"},
-    23: _round_away,
+    23: round_away,
     26: lambda g, x: g.linear(g.apply("erf", x), -1, 1),
     31: lambda g, x: g.apply("hard_swish", x, 1 / 6, 0.5),
 }

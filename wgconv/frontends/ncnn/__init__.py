@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from wgconv.errors import ModelError
+from wgconv.execution.custom import CustomOperator, call_custom
 from wgconv.execution.network import Port
-from wgconv.execution.steps import HostStep
+from wgconv.execution.steps import EagerStep, HostStep
 from wgconv.frontends.files import Problem, open_model_file, refuse
 from wgconv.frontends.imported import ImportedModel, Step
 from wgconv.frontends.ncnn import (  # noqa: F401
@@ -22,68 +24,40 @@ from wgconv.frontends.ncnn import (  # noqa: F401
     priors,
     products,
     recurrent,
+    regions,
     resize,
     sampling,
+    signal,
 )
 from wgconv.frontends.ncnn.param import ParamLayer, read_layers
+from wgconv.frontends.ncnn.pnnx import why_unsupported
 from wgconv.frontends.ncnn.ports import with_ports
 from wgconv.frontends.ncnn.table import LAYERS
 from wgconv.frontends.ncnn.weights import Weights
 from wgconv.frontends.wiring import in_order, needed_in_order
 
-_LEFT_BY_PNNX = ("Tensor.", "torch.", "aten::", "pnnx.", "nn.", "F.")
-"""Such layers have lost their parameters."""
 
-_LOST_BY_PNNX = {
-    "Tensor.index": "its indices",
-    "Tensor.reshape": "its shape",
-    "Tensor.slice": "its axis and bounds",
-    "Tensor.to": "its type",
-    "aten::addcmul": "its factor",
-    "pnnx.Expression": "its expression",
-    "torch.argmax": "its axis",
-    "torch.unbind": "its axis",
-}
-
-
-def read_ncnn(path: Path, wanted: Sequence[str] | None = None) -> ImportedModel:
+def read_ncnn(
+    path: Path,
+    wanted: Sequence[str] | None = None,
+    custom: Mapping[str, CustomOperator] | None = None,
+) -> ImportedModel:
     layers = read_layers(path)
-    weights_path = path.with_suffix(".bin" if path.suffix.islower() else ".BIN")
-    unreadable = None
-    try:
-        with open_model_file(weights_path) as file:
-            weights = Weights(file.read())
-    except ModelError as error:
-        weights, unreadable = Weights(b""), str(error)
-
     ordered, wiring = needed_in_order(layers, (), wanted) if wanted else in_order(layers, ())
     problems: list[str | Problem] = [*wiring]
-    # Weights lie in the file's order, so only the layers after the last needed one can be ignored.
-    last = max((layer.line for layer in ordered), default=0)
     if not any(layer.type == "Input" and layer.outputs for layer in layers):
         problems.append("it has no Input layer")
-    steps = {}
-    weights_problem = None
-    for layer in (layer for layer in layers if layer.type != "Input" and layer.line <= last):
-        try:
-            steps[layer.line] = _steps(layer, weights)
-        except ValueError as error:
-            problems.append(Problem(layer.type, layer.label, str(error)))
-        # After a layer that was not understood, nobody knows where the next weights begin.
-        if weights.fault and not weights_problem and (unreadable or not problems):
-            weights_problem = unreadable or f"{weights_path} {weights.fault}, for {layer.label}"
-    if weights.remaining and not (problems or weights.fault or layers[-1].line > last):
-        weights_problem = (
-            f"{weights_path} does not match it, and may belong to another model: "
-            f"{weights.remaining:,} bytes are left after the last layer's weights"
-        )
-    if weights_problem:
-        refuse(path, [weights_problem, *problems])
+    weights_path = path.with_suffix(".bin" if path.suffix.islower() else ".BIN")
+    reader = _LayerReader(weights_path, {layer.line for layer in ordered}, custom or {})
+    for layer in layers:
+        reader.read(layer)
+    problems += reader.problems
+    if mismatch := reader.mismatch():
+        refuse(path, [mismatch, *problems])
 
     results = [Port(name) for name in wanted or _outputs(ordered)]
-    program = ImportedModel(
-        path, [], results, [step for each in ordered for step in steps.get(each.line, ())]
-    )
+    steps = [step for layer in ordered for step in reader.steps.get(layer.line, ())]
+    program = ImportedModel(path, [], results, steps)
     if problems:
         inputs = [Port(name) for each in ordered if each.type == "Input" for name in each.outputs]
         return replace(program, inputs=inputs, problems=problems)
@@ -93,15 +67,73 @@ def read_ncnn(path: Path, wanted: Sequence[str] | None = None) -> ImportedModel:
         raise ModelError(f"{path}: an Input layer's {error}") from None
 
 
-def _steps(layer: ParamLayer, weights: Weights) -> list[Step]:
-    if layer.type.startswith(_LEFT_BY_PNNX):
-        lost = _LOST_BY_PNNX.get(layer.type, "its parameters")
-        raise ValueError(
-            f"pnnx could not convert this operator of PyTorch's and wrote it without {lost}, "
-            "so ncnn cannot run it either: export the model to ONNX"
+class _LayerReader:
+    """Reads all the layers in the file's order, as their weights lie, and keeps the needed ones.
+
+    A layer that is not understood is taken to have no weights. That was right if the .bin then
+    ends with the last layer's.
+    """
+
+    def __init__(
+        self, path: Path, needed: Collection[int], custom: Mapping[str, CustomOperator]
+    ) -> None:
+        self.steps: dict[int, list[Step]] = {}
+        """By the layer's line."""
+
+        self.problems: list[Problem] = []
+        self._path, self._needed, self._custom = path, needed, custom
+        self._not_understood: ParamLayer | None = None
+        self._fault = self._unreadable = ""
+        try:
+            with open_model_file(path) as file:
+                self._weights = Weights(file.read())
+        except ModelError as error:
+            self._weights, self._unreadable = Weights(b""), str(error)
+
+    def read(self, layer: ParamLayer) -> None:
+        if layer.type == "Input":
+            return
+        try:
+            self.steps[layer.line] = _steps(layer, self._weights)
+        except ValueError as error:
+            if not self._fault:
+                self._not_understood = self._not_understood or layer
+            if layer.line in self._needed and layer.type not in self._custom:
+                self.problems.append(Problem(layer.type, layer.label, str(error)))
+        if layer.type in self._custom:
+            self.steps[layer.line] = [_custom_step(layer, self._custom[layer.type])]
+        if self._weights.fault and not self._fault:
+            self._fault = f"{self._path} {self._weights.fault}, for {layer.label}"
+
+    def mismatch(self) -> str | None:
+        """Once all is read, why the needed layers' weights cannot be trusted."""
+        doubt, left = self._not_understood, self._weights.remaining
+        if not (self._fault or left):
+            return None
+        if self._unreadable:
+            return self._unreadable
+        if doubt is None:
+            return self._fault or (
+                f"{self._path} does not match it, and may belong to another model: "
+                f"{left:,} bytes are left after the last layer's weights"
+            )
+        if self.problems or doubt.line > max(self._needed, default=0):
+            return None
+        return (
+            f"{self._path} does not match it: either it belongs to another model, or a layer that "
+            f"wgconv does not know has weights, of unknown size. The first such is {doubt.label}"
         )
+
+
+def _custom_step(layer: ParamLayer, function: CustomOperator) -> Step:
+    with_settings = partial(function, **layer.settings.keywords())
+    apply = partial(call_custom, with_settings, layer.label, layer.outputs)
+    return EagerStep(layer.type, layer.name, layer.label, layer.inputs, layer.outputs, apply)
+
+
+def _steps(layer: ParamLayer, weights: Weights) -> list[Step]:
     if layer.type not in LAYERS:
-        raise ValueError("this type of layer is not supported")
+        raise ValueError(why_unsupported(layer.type))
     row = LAYERS[layer.type]
     apply = row.read(layer, weights)
     if unread := layer.settings.unread():
@@ -118,7 +150,7 @@ def _steps(layer: ParamLayer, weights: Weights) -> list[Step]:
     names = (layer.type, layer.name, layer.label)
     if row.then_on_host is None:
         return [Step(*names, layer.inputs, layer.outputs, apply)]
-    padded = (f"{layer.name} on line {layer.line}, padded",)
+    padded = tuple(f"{name} on line {layer.line}, padded" for name in layer.outputs)
     return [
         Step(*names, layer.inputs, padded, apply),
         HostStep(*names, padded, layer.outputs, row.then_on_host),

@@ -10,10 +10,11 @@ from wgconv.builder import Builder
 from wgconv.frontends.ncnn.param import ParamLayer
 from wgconv.frontends.ncnn.table import Apply, blob_axis, choose, layer, with_channels
 from wgconv.frontends.ncnn.weights import Weights
-from wgconv.ir import FLOAT, Constant, Value
+from wgconv.ir import BOOL, FLOAT, Constant, Value
 from wgconv.ops.lrn import LRN
 from wgconv.ops.normalize import GroupNorm, LayerNorm, Softmax
 from wgconv.ops.scan import Cumulative
+from wgconv.ops.sort import ArgExtremum
 
 # A layer's function, and the defaults of its parameters 0 and 1.
 _ACTIVATIONS: dict[str, tuple[str, tuple[float, ...]]] = {
@@ -148,6 +149,7 @@ def binary_op(layer: ParamLayer, weights: Weights) -> Apply:
     with_scalar, number = p.integer(1), Value.literal(p.number(2), np.float32)
 
     def apply(g: Builder, a: Value, b: Value) -> Value:
+        a, b = (g.cast(x, FLOAT) if x.dtype == BOOL else x for x in (a, b))
         return g.apply(kind, b, a) if swapped else g.apply(kind, a, b)
 
     if with_scalar:
@@ -301,7 +303,7 @@ def softmax(layer: ParamLayer, weights: Weights) -> Apply:
     return lambda g, x: g.add(Softmax((blob_axis(x, axis),)), x)
 
 
-@layer("Reduction")
+@layer("Reduction", outputs=2)
 def reduction(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     kind = choose(p, 0, "the operation", _REDUCTIONS)
@@ -310,12 +312,50 @@ def reduction(layer: ParamLayer, weights: Weights) -> Apply:
     if axes and not renumbered:
         raise ValueError(_TOO_OLD)
 
-    def apply(g: Builder, x: Value) -> Value:
+    # pnnx writes PyTorch's max and min along an axis so, with their indices.
+    with_indices = len(layer.outputs) > 1
+    if with_indices and (kind not in ("max", "min") or everything or len(axes) != 1):
+        raise ValueError("it cannot give 2 outputs")
+
+    def apply(g: Builder, x: Value) -> list[Value]:
         reduced = range(1, len(x.shape)) if everything else [blob_axis(x, axis) for axis in axes]
-        y = g.linear(g.reduce(kind, x, reduced, keep), factor)
-        return g.reshape(y, (*y.shape, 1)) if len(y.shape) == 1 else y
+        results = [g.linear(g.reduce(kind, x, reduced, keep), factor)]
+        if with_indices:
+            results.append(g.cast(g.add(ArgExtremum(reduced[0], kind == "max"), x), FLOAT))
+        return [g.reshape(y, (x.shape[0], *(results[0].shape[1:] or [1]))) for y in results]
 
     return apply
+
+
+@layer("MVN")
+def mean_variance_norm(layer: ParamLayer, weights: Weights) -> Apply:
+    p = layer.settings
+    divides, first_axis, epsilon = p.integer(0), 1 if p.integer(1) else 2, p.number(2, 1e-4)
+
+    def apply(g: Builder, x: Value) -> Value:
+        x = with_channels(g, x)
+        mean, deviation = _mean_and_deviation(g, x, range(first_axis, len(x.shape)))
+        centred = g.apply("sub", x, mean)
+        return g.apply("div", centred, g.linear(deviation, 1, epsilon)) if divides else centred
+
+    return apply
+
+
+@layer("StatisticsPooling")
+def statistics_pooling(layer: ParamLayer, weights: Weights) -> Apply:
+    count = 2 if layer.settings.integer(0) else 1
+
+    def apply(g: Builder, x: Value) -> Value:
+        x = with_channels(g, x)
+        statistics = _mean_and_deviation(g, x, range(2, len(x.shape)))[:count]
+        return g.reshape(g.concat(statistics, 1), (x.shape[0], count * x.shape[1]))
+
+    return apply
+
+
+def _mean_and_deviation(g: Builder, x: Value, axes: range) -> list[Value]:
+    mean, count = g.reduce("mean", x, axes), math.prod(x.shape[axis] for axis in axes)
+    return [mean, g.reduce("l2", g.linear(g.apply("sub", x, mean), max(count, 1) ** -0.5), axes)]
 
 
 @layer("CumulativeSum")

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from wgconv.builder import Builder
 from wgconv.builder.attention import Scoring, attention, join_heads, rotate, split_heads
 from wgconv.frontends.ncnn.param import ParamLayer
-from wgconv.frontends.ncnn.quantized import has_int8_weights, scaled
+from wgconv.frontends.ncnn.quantized import BlockFormat, has_int8_weights, scaled
 from wgconv.frontends.ncnn.table import Apply, layer, same_batch, with_channels
 from wgconv.frontends.ncnn.weights import Weights, columns_of
-from wgconv.ir import INT32, Value
+from wgconv.ir import BOOL, FLOAT, INT32, Constant, Shape, UnsupportedError, Value
 
 
 @layer("Embed")
@@ -20,6 +23,8 @@ def embed(layer: ParamLayer, weights: Weights) -> Apply:
     rows = Value.of(scaled(table, weights.plain(1)) if int8 else table)
 
     def apply(g: Builder, x: Value) -> Value:
+        if x.constant and x.dtype == FLOAT:  # MemoryData holds the bits of integers.
+            x = g.apply("float_to_bits", x)
         numbers = g.cast(g.reshape(x, (x.shape[0], x.shape[-1])), INT32)
         y = g.gather(rows, 0, g.apply("clip", numbers, 0, words - 1))
         return g.apply("add", y, bias) if bias else y
@@ -75,22 +80,50 @@ def scaled_dot_product_attention(layer: ParamLayer, weights: Weights) -> Apply:
     return apply
 
 
+class _Projection(NamedTuple):
+    matrix: Constant
+    bias: Value
+    factors: Value | None
+    """For its input."""
+
+    def of(self, g: Builder, x: Value) -> Value:
+        return g.dense(
+            g.apply("mul", x, self.factors) if self.factors else x, self.matrix, self.bias
+        )
+
+
+def _projections(layer: ParamLayer, weights: Weights, shapes: Sequence[Shape]) -> list[_Projection]:
+    """The matrices alternate with their biases, and any scales follow."""
+    blocks = BlockFormat.of(layer)
+    int8 = not blocks and has_int8_weights(layer, 18)
+    matrices, biases = [], []
+    for shape in shapes:
+        matrices.append(
+            blocks.read_integers(weights, *shape)
+            if blocks
+            else weights.tagged(*shape, integers=int8)
+        )
+        biases.append(Value.of(weights.plain(shape[0])))
+    if int8:
+        counts = [rows for rows, _ in shapes[:-1]] + [1]
+        matrices = [scaled(x, weights.plain(n)) for x, n in zip(matrices, counts, strict=True)]
+    if blocks:
+        matrices = [blocks.read_scales(weights, matrix) for matrix in matrices]
+    factors = [blocks.read_factors(weights, matrix) if blocks else None for matrix in matrices]
+    return list(map(_Projection, matrices, biases, factors))
+
+
 @layer("MultiHeadAttention", outputs=3)
 def multi_head_attention(layer: ParamLayer, weights: Weights) -> Apply:
     p, (sources, masks) = layer.settings, _counts(layer, least=1)
     size, heads = p.size(0), p.size(1, 1)
     features, scale = columns_of(p.size(2), size), p.number(6, columns_of(size, heads) ** -0.5)
     shapes = [(size, features), (size, p.size(3, size)), (size, p.size(4, size)), (features, size)]
-    int8 = has_int8_weights(layer, 18)
-    stored = [(weights.tagged(*s, integers=int8), Value.of(weights.plain(s[0]))) for s in shapes]
-    if int8:
-        counts = zip(stored, (size, size, size, 1), strict=True)
-        stored = [(scaled(matrix, weights.plain(count)), bias) for (matrix, bias), count in counts]
-    *projections, last = stored
+    *projections, last = _projections(layer, weights, shapes)
 
     def apply(g: Builder, *blobs: Value) -> list[Value]:
         query, *pair = (
-            g.dense(blobs[min(index, sources - 1)], *projection)
+            projection.of(g, blobs[min(index, sources - 1)])
             for index, projection in enumerate(projections)
         )
         # A cache is (size, length). That of attention to another sequence never grows.
@@ -99,7 +132,9 @@ def multi_head_attention(layer: ParamLayer, weights: Weights) -> Apply:
             pair = past if sources > 1 else list(joined)
         by_head = same_batch(g, [split_heads(g, x, heads) for x in (query, *pair)])
         added = [with_channels(g, mask) for mask in blobs[sources : sources + masks]]
+        if any(mask.dtype == BOOL for mask in added):
+            raise UnsupportedError("the file does not tell whether its mask is true where it hides")
         mixed = attention(g, by_head[0], by_head[1], by_head[2], Scoring(scale, masks=added))
-        return [g.dense(join_heads(g, mixed), *last), *(g.transpose(x, (0, 2, 1)) for x in pair)]
+        return [last.of(g, join_heads(g, mixed)), *(g.transpose(x, (0, 2, 1)) for x in pair)]
 
     return apply

@@ -24,8 +24,9 @@ _UNSET = -233
 _SCORE, _BOX = range(1, 2), range(2, 6)
 
 
-def _without_padding(rows: Array) -> Array:
-    return rows[:, : np.count_nonzero((rows[..., 0] != NONE).any(axis=0))]
+def _without_padding(rows: Array, *others: Array) -> list[Array]:
+    count = np.count_nonzero((rows[..., 0] != NONE).any(axis=0))
+    return [each[:, :count] for each in (rows, *others)]
 
 
 @layer("DetectionOutput", then_on_host=_without_padding)
@@ -89,6 +90,50 @@ def yolo_output(layer: ParamLayer, weights: Weights) -> Apply:
     return apply
 
 
+@layer("Proposal", outputs=2, then_on_host=_without_padding)
+def proposal(layer: ParamLayer, weights: Weights) -> Apply:
+    """Faster R-CNN's boxes as (count, 1, 4), and their scores as (count, 1, 1)."""
+    p = layer.settings
+    stride, base, shortest = p.integer(0, 16), p.size(1, 16), p.integer(5, 16)
+    candidates, most, overlap = p.integer(2, 6000), p.size(3, 300), p.number(4, 0.7)
+    ratios = np.array([0.5, 1, 2])
+    widths = np.floor(base / np.sqrt(ratios) + 0.5)
+    shapes = np.stack([widths, np.floor(widths * ratios + 0.5)], 1)
+    anchors = Value.literal((shapes[:, None] * [[8], [16], [32]]).reshape(9, 1, 2), FLOAT)
+
+    def apply(g: Builder, scores: Value, offsets: Value, picture: Value) -> list[Value]:
+        """`picture` is its height, its width, and the factor by which it was resized."""
+        if len(scores.shape) != 4 or scores.shape[1] != 18:
+            raise ValueError(f"expected two scores for each of 9 anchors, got {scores.shape}")
+        batch, _, height, width = scores.shape
+        cells = g.transpose(g.reshape(offsets, (batch, 9, 4, height * width)), (0, 1, 3, 2))
+        moves, growths = g.split(cells, 3, [2, 2])
+        middles = Value.literal(_places(height, width) * stride + base / 2, FLOAT)
+        centres = g.apply("add", g.apply("mul", moves, anchors), middles)
+        boxes = _corners(g, centres, g.apply("mul", g.apply("exp", growths), anchors))
+        facts = g.reshape(picture, (picture.shape[0], 1, 3))
+        limits = g.linear(g.index_select(facts, 2, [1, 0, 1, 0]), 1, -1)
+        boxes = g.apply("relu", g.apply("min", g.reshape(boxes, (batch, -1, 4)), limits))
+
+        low, high = g.split(boxes, 2, [2, 2])
+        side = g.linear(g.reduce("min", g.apply("sub", high, low), [2]), 1, 1)
+        small = g.apply("less", side, g.linear(g.cut(facts, {2: range(2, 3)}), shortest))
+        scores = g.reshape(g.cut(scores, {1: range(9, 18)}), (batch, -1, 1))
+        scores = g.apply("where", small, -np.inf, scores)
+        rows = _best(
+            g, g.concat([scores, scores, boxes], 2), candidates if candidates > 0 else boxes.size
+        )
+        kept = g.unsqueeze(_suppressed(g, rows, overlap, -np.inf, most), [2])
+        return [g.cut(kept, {3: _BOX}), g.cut(kept, {3: _SCORE})]
+
+    return apply
+
+
+def _places(height: int, width: int) -> Array:
+    """The column and the row of each cell."""
+    return np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1).reshape(-1, 2)
+
+
 def _mask(numbers: Sequence[float]) -> list[int]:
     """Small whole numbers, which may be written as the bits of their floats."""
     words = np.nan_to_num(numbers).clip(-1, 2**31 - 1).astype(np.int32)
@@ -103,8 +148,7 @@ def _yolo_rows(
     batch, _, height, width = x.shape
     cells = g.transpose(g.reshape(x, (batch, len(anchors), -1, height * width)), (0, 1, 3, 2))
     moves, growths, objectness, scores = g.split(cells, 3, [2, 2, 1, cells.shape[3] - 5])
-    places = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1).reshape(-1, 2)
-    grid = np.array([width, height], np.float32)
+    places, grid = _places(height, width), np.array([width, height], np.float32)
     inside = g.apply("add", g.apply("sigmoid", moves), Value.literal(places, FLOAT))
     centres = g.apply("div", inside, Value.literal(grid))
     shares = np.array(anchors)[:, None] / np.trunc(np.float32(stride) * grid)
@@ -141,11 +185,12 @@ def _best(g: Builder, rows: Value, most: int) -> Value:
     return _rows_at(g, rows, numbers)
 
 
-def _suppressed(g: Builder, rows: Value, overlap: float, least: float) -> Value:
+def _suppressed(g: Builder, rows: Value, overlap: float, least: float, most: int = 0) -> Value:
     """Of lists of rows that come best first, the survivors and then rows of -1."""
     lists, count, _ = rows.shape
     scores = g.unsqueeze(_scores(g, rows), [1])
     order = g.expand(positions(g, count, dtype=INT64), scores.shape)
-    kept = g.add(Suppress(count, overlap, least), g.cut(rows, {2: _BOX}), scores, order)
-    found = g.apply("greater", g.reshape(kept, (lists, count, 1)), NONE)
-    return g.apply("where", found, _rows_at(g, rows, g.reshape(kept, (lists, count))), NONE)
+    kept = g.add(Suppress(most or count, overlap, least), g.cut(rows, {2: _BOX}), scores, order)
+    kept = g.reshape(kept, (lists, kept.shape[2]))
+    found = g.apply("greater", g.unsqueeze(kept, [2]), NONE)
+    return g.apply("where", found, _rows_at(g, rows, kept), NONE)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -24,10 +24,12 @@ from wgconv.frontends.ncnn.table import (
     with_channels,
 )
 from wgconv.frontends.ncnn.weights import Weights
-from wgconv.ir import INT32, Shape, Value
+from wgconv.ir import BOOL, INT32, Constant, Shape, Value
 from wgconv.ops.shuffle import DepthToSpace, SpaceToDepth
 
 _UNSET, _NO_BATCH = -233, 233
+_BYTES = 3
+"""The encoding in which pnnx writes booleans."""
 
 # For each order type, the old axes that become w, h and so on outward.
 _ORDERS = {
@@ -66,10 +68,20 @@ def cast(layer: ParamLayer, weights: Weights) -> Apply:
 def memory_data(layer: ParamLayer, weights: Weights) -> Apply:
     p = layer.settings
     shape = [size for key in (2, 11, 1, 0) if (size := p.integer(key))]
-    read = weights.plain if p.integer(21, 1) else weights.tagged
-    # Without a size it has nothing in the file, and its one element is undefined.
-    value = Value.of(read(1, *shape)) if shape else Value.literal([[0]], "float32")
-    return lambda g: value
+    readers: dict[int, Callable[..., Constant]] = {
+        0: weights.tagged,
+        1: weights.plain,
+        _BYTES: weights.octets,
+    }
+    read = choose(p, 21, "the encoding", readers, default=1)
+    if not shape:  # It has nothing in the file, and its one element is undefined.
+        return lambda g: Value.literal([[0]], "float32")
+    stored = read(1, *shape)
+    if p.integer(21) != _BYTES:
+        return lambda g: Value.of(stored)
+    if weights.fault is None and stored.array().max() > 1:
+        raise ValueError("the file does not tell whether its bytes have a sign")
+    return lambda g: g.cast(Value.of(stored, np.dtype("uint8")), BOOL)
 
 
 @layer("Concat")

@@ -13,6 +13,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from wgconv.errors import ModelError
 from wgconv.frontends.files import open_model_file
@@ -66,6 +69,11 @@ class Settings:
         value = self.values.get(key, "")
         return value if isinstance(value, str) else ",".join(f"{number:g}" for number in value)
 
+    def keywords(self) -> dict[str, Any]:
+        """For a user's function: `p0`, `p1` and so on, each a number, a text or an array."""
+        keys = sorted(self.values.keys() - _HINTS)
+        return {f"p{key}": _plain(self.values[key]) for key in keys}
+
     def ignore(self, *keys: int) -> None:
         """Pass over parameters that tune ncnn's own kernels and do not change the result."""
         self._read.update(keys)
@@ -74,6 +82,13 @@ class Settings:
         """The ids that are set to something and that nobody has asked for."""
         unread = self.values.keys() - self._read - _HINTS
         return sorted(key for key in unread if self.values[key] not in ((), (0,)))
+
+
+def _plain(value: Setting) -> Any:
+    if isinstance(value, str):
+        return value
+    numbers = [int(number) if float(number).is_integer() else number for number in value]
+    return numbers[0] if len(numbers) == 1 else np.array(numbers)
 
 
 def _whole(key: int, value: float) -> int:

@@ -17,6 +17,7 @@ from wgconv.ir import FLOAT, INT32, Shape
 
 _TRIAL_SIZE = 256
 _KEEP_CHANNELS = ("Split", "Noop", "Interp")
+_TAKE_INTEGERS = ("Embed", "Dequantize", "Requantize")
 _MOVE_ELEMENTS = ("Split", "Noop", "Reshape", "Flatten", "Squeeze", "ExpandDims", "Crop", "Slice")
 
 
@@ -64,8 +65,8 @@ def _channels(blob: str, layers: Sequence[ParamLayer]) -> int | None:
 
 
 def _holds_words(blob: str, layers: Sequence[ParamLayer]) -> bool:
-    """ncnn's blobs have no type: Embed reads the bits of its input as integers."""
-    return any(layer.type == "Embed" for layer in _readers(blob, layers, _MOVE_ELEMENTS))
+    """ncnn's blobs have no type: some layers read the bits of their input as integers."""
+    return any(layer.type in _TAKE_INTEGERS for layer in _readers(blob, layers, _MOVE_ELEMENTS))
 
 
 def _readers(

@@ -7,7 +7,7 @@ import math
 from wgconv.builder import Builder
 from wgconv.builder.einsum import einsum
 from wgconv.frontends.ncnn.param import ParamLayer
-from wgconv.frontends.ncnn.quantized import has_int8_weights, scaled, with_scales
+from wgconv.frontends.ncnn.quantized import BlockFormat, has_int8_weights, scaled, with_scales
 from wgconv.frontends.ncnn.table import (
     Apply,
     choose,
@@ -64,9 +64,18 @@ def gemm(layer: ParamLayer, weights: Weights) -> Apply:
     p.ignore(12, 13, 20, 21, 22)
 
     a_shape, b_shape = (k, m) if op.transpose_a else (m, k), (n, k) if op.transpose_b else (k, n)
-    int8 = has_int8_weights(layer, 18)
+    blocks, factors = BlockFormat.of(layer), None
+    int8 = not blocks and has_int8_weights(layer, 18)
+    if blocks and (p.integer(4) or not p.integer(5) or not op.transpose_b):
+        raise ValueError("only a stored and transposed B can be quantised in blocks")
     matrix_a = weights.tagged(*a_shape, integers=int8) if p.integer(4) else None
-    matrix_b = weights.tagged(*b_shape, integers=int8) if p.integer(5) else None
+    matrix_b = None
+    if p.integer(5):
+        matrix_b = (
+            blocks.read_integers(weights, n, k)
+            if blocks
+            else weights.tagged(*b_shape, integers=int8)
+        )
     stored_c = None
     if p.integer(6) and c_form != -1:
         shape = choose(p, 10, "the form of C", ((1, 1), (m, 1), (m, 1), (m, n), (1, n)))
@@ -75,11 +84,16 @@ def gemm(layer: ParamLayer, weights: Weights) -> Apply:
         matrix_a = scaled(matrix_a, weights.plain(1, m) if op.transpose_a else weights.plain(m))
     if int8 and matrix_b:
         matrix_b = scaled(matrix_b, weights.plain(1))
+    if blocks and matrix_b:
+        matrix_b = blocks.read_scales(weights, matrix_b)
+        factors = blocks.read_factors(weights, matrix_b)
     stored_a, stored_b = (Value.of(matrix) if matrix else None for matrix in (matrix_a, matrix_b))
 
     def apply(g: Builder, *blobs: Value) -> Value:
         given = list(blobs)
         a, b = (stored or _matrix(g, given.pop(0)) for stored in (stored_a, stored_b))
+        if factors:
+            a = g.apply("mul", a, g.unsqueeze(factors, [1]) if op.transpose_a else factors)
         c = stored_c or (given[0] if given else None)
         if c and not stored_c and len(c.shape) == 2:
             # A vector is a row if it fits as one.

@@ -2,6 +2,7 @@
 
 Convolutions and InnerProduct have a stored scale for their input too, and multiply bytes with
 bytes. The other layers keep their inputs as floats here, where ncnn rounds them as it runs.
+Gemm and MultiHeadAttention may instead have 4, 6 or 8 bits, with a scale for each block of a row.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ import numpy as np
 
 from wgconv.builder import Builder
 from wgconv.frontends.ncnn.param import ParamLayer
-from wgconv.frontends.ncnn.table import Apply, layer
+from wgconv.frontends.ncnn.table import Apply, fused_activation, layer
 from wgconv.frontends.ncnn.weights import Weights
 from wgconv.ir import FLOAT, Array, Constant, QuantizedConstant, Value
 from wgconv.ir.quantized import spread
@@ -71,11 +72,56 @@ def scaled(stored: Constant, scales: Constant) -> QuantizedConstant:
 
 
 def has_int8_weights(layer: ParamLayer, key: int) -> bool:
-    """Whether a parameter asks for int8. Higher values are formats with scales for blocks."""
+    """Whether a parameter asks for int8, with at most a scale for each row."""
     term = layer.settings.integer(key)
     if term not in range(4):
         raise ValueError(f"the kind of quantisation, {term} (parameter {key}), is not supported")
     return term > 0
+
+
+@dataclass(frozen=True)
+class BlockFormat:
+    """How a matrix is quantised in blocks along its rows."""
+
+    bits: int
+    block: int
+    scales_inputs: bool
+    """Whether each column has a factor, by which the layer multiplies its input."""
+
+    @staticmethod
+    def of(layer: ParamLayer) -> BlockFormat | None:
+        """The digits of parameter 18 tell the bits, whether inputs are scaled, and the block."""
+        formats = {
+            100 * bits + 10 * scales_inputs + code: BlockFormat(bits, block, scales_inputs)
+            for bits in (4, 6, 8)
+            for scales_inputs in (False, True)
+            for code, block in enumerate((32, 64, 128))
+        }
+        return formats.get(layer.settings.integer(18))
+
+    def read_integers(self, weights: Weights, rows: int, columns: int) -> Constant:
+        packed = weights.octets(rows, ceil_div(columns * self.bits, 8))
+        return Constant((rows, columns), _unpacked, (packed, self.bits, columns))
+
+    def read_scales(self, weights: Weights, integers: Constant) -> QuantizedConstant:
+        rows, columns = integers.shape
+        scales = weights.plain(rows, ceil_div(columns, self.block))
+        steps, bits = Constant(scales.shape, _steps, (scales,)), 4 if self.bits == 4 else 8
+        return QuantizedConstant.from_integers(
+            integers, steps, bits=bits, block=(1, self.block), signed=True
+        )
+
+    def read_factors(self, weights: Weights, matrix: Constant) -> Value | None:
+        return Value.of(weights.plain(matrix.shape[1])) if self.scales_inputs else None
+
+
+def _unpacked(packed: Array, bits: int, columns: int) -> Array:
+    """Signed integers, from rows that have the lowest bit first."""
+    byte, shift = np.divmod(np.arange(columns) * bits, 8)
+    following = packed[:, np.minimum(byte + 1, packed.shape[1] - 1)]
+    pairs = packed[:, byte] | following.astype(np.uint16) << 8
+    topmost = pairs << (16 - bits - shift).astype(np.uint16)
+    return np.asarray(topmost.astype(np.int16) >> 16 - bits, np.int8)
 
 
 @layer("Quantize")
@@ -84,9 +130,31 @@ def quantize(layer: ParamLayer, weights: Weights) -> Apply:
     return lambda g, x: _quantized(g, x, scales)
 
 
+@layer("Dequantize", "Requantize")
+def dequantize(layer: ParamLayer, weights: Weights) -> Apply:
+    """From sums of products, which are int32."""
+    p, again = layer.settings, layer.type == "Requantize"
+    steps, scales = weights.plain(p.size(0, 1)), weights.plain(p.size(1, 1)) if again else None
+    biases = p.integer(2 if again else 1)
+    bias, activate = weights.plain(biases) if biases else None, fused_activation(p, 3)
+
+    def apply(g: Builder, x: Value) -> Value:
+        y = g.apply("mul", g.cast(x, FLOAT), _by_channel(g, x, steps))
+        y = activate(g, g.apply("add", y, _by_channel(g, x, bias)) if bias else y)
+        return _quantized(g, y, scales) if scales else y
+
+    return apply
+
+
 def _quantized(g: Builder, x: Value, scales: Constant) -> Value:
-    factor = Value.of(scales.reshaped(())) if scales.shape == (1,) else g.per_channel(x, scales)
-    return g.apply("quantize_symmetric", x, factor)
+    return g.apply("quantize_symmetric", x, _by_channel(g, x, scales))
+
+
+def _by_channel(g: Builder, x: Value, vector: Constant) -> Value:
+    """ncnn takes a blob of one axis for one channel."""
+    if vector.shape == (1,) or len(x.shape) == 2:
+        return Value.of(vector.cropped((range(1),)).reshaped(()))
+    return g.per_channel(x, vector)
 
 
 def _steps(scales: Array) -> Array:

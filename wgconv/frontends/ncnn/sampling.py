@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from wgconv.builder import Builder
-from wgconv.builder.masks import positions
 from wgconv.builder.patches import unfold
 from wgconv.builder.sampling import deformable_convolution, warp
 from wgconv.builder.signal import col2im
@@ -13,7 +12,7 @@ from wgconv.frontends.ncnn.table import Apply, choose, layer, same_batch, with_c
 from wgconv.frontends.ncnn.weights import Weights
 from wgconv.frontends.ncnn.windows import per_axis
 from wgconv.ir import Value
-from wgconv.ops.sampling import GridSample, RoiAlign
+from wgconv.ops.sampling import GridSample
 
 
 @layer("GridSample")
@@ -46,19 +45,6 @@ def deformable(layer: ParamLayer, weights: Weights) -> Apply:
 
     def apply(g: Builder, x: Value, offsets: Value, mask: Value | None = None) -> Value:
         return f.activate(g, deformable_convolution(g, x, weight, bias, offsets, mask, f.window))
-
-    return apply
-
-
-@layer("ROIAlign")
-def roi_align(layer: ParamLayer, weights: Weights) -> Apply:
-    p = layer.settings
-    choose(p, 5, "the version", {1: "Detectron2's"})
-    op = RoiAlign((p.size(1), p.size(0)), p.number(2, 1), max(p.integer(3), 0), bool(p.integer(4)))
-
-    def apply(g: Builder, x: Value, box: Value) -> Value:
-        x, box = same_batch(g, [x, g.reshape(box, (box.shape[0], 4))])
-        return g.add(op, x, box, positions(g, x.shape[0]))
 
     return apply
 

@@ -20,6 +20,7 @@ Apply = Callable[..., Value | Sequence[Value]]
 """Takes the builder and the layer's input blobs."""
 
 Row = Callable[[ParamLayer, Weights], Apply]
+Cut = Callable[..., Sequence[Array]]
 Choice = TypeVar("Choice")
 
 
@@ -29,8 +30,8 @@ class LayerType:
 
     read: Row
     most_outputs: float
-    then_on_host: Callable[[Array], Array] | None
-    """Cuts a result to a size that depends on its data."""
+    then_on_host: Cut | None
+    """Cuts the results to a size that depends on its data."""
 
 
 LAYERS: dict[str, LayerType] = {}
@@ -38,9 +39,7 @@ LETTERS = {2: "w", 3: "hw", 4: "chw", 5: "cdhw"}
 """ncnn's names for the axes after the batch, by rank."""
 
 
-def layer(
-    *types: str, outputs: float = 1, then_on_host: Callable[[Array], Array] | None = None
-) -> Callable[[Row], Row]:
+def layer(*types: str, outputs: float = 1, then_on_host: Cut | None = None) -> Callable[[Row], Row]:
     def enter(row: Row) -> Row:
         LAYERS.update(dict.fromkeys(types, LayerType(row, outputs, then_on_host)))
         return row
@@ -95,10 +94,10 @@ def same_batch(g: Builder, blobs: Sequence[Value]) -> list[Value]:
     return [g.expand(blob, (batch, *blob.shape[1:])) for blob in blobs]
 
 
-def fused_activation(p: Settings) -> Callable[[Builder, Value], Value]:
+def fused_activation(p: Settings, key: int = 9) -> Callable[[Builder, Value], Value]:
     kinds = ("", "relu", "leaky_relu", "clip", "sigmoid", "mish", "hard_swish")
-    kind, arguments = choose(p, 9, "the activation", kinds), p.numbers(10)
+    kind, arguments = choose(p, key, "the activation", kinds), p.numbers(key + 1)
     needed = {"leaky_relu": 1, "clip": 2, "hard_swish": 2}.get(kind, 0)
     if len(arguments) < needed:
-        raise ValueError(f"its {kind} needs {needed} numbers in parameter 10")
+        raise ValueError(f"its {kind} needs {needed} numbers in parameter {key + 1}")
     return lambda g, x: g.apply(kind, x, *arguments[:needed]) if kind else x

@@ -13,6 +13,7 @@ from wgconv.ir import Array, Constant
 
 _FLOAT32_TAGS = (0, 0x0002C056)
 _FLOAT16_TAG = 0x01306B47
+_BFLOAT16_TAG = 0x01348B83
 _INT8_TAG = 0x000D4B38
 
 
@@ -36,6 +37,10 @@ class Weights:
         """The next array, of float32 with no tag."""
         return self._weight(shape, self._take("<f4", _count(shape)))
 
+    def octets(self, *shape: int) -> Constant:
+        """The next array, of bytes with no tag."""
+        return self._weight(shape, self._take("u1", _count(shape)), "u1")
+
     def tagged(self, *shape: int, integers: bool = False) -> Constant:
         """The next array, in whichever encoding its tag names. With `integers` it may be int8."""
         count = _count(shape)
@@ -44,6 +49,8 @@ class Weights:
             return self.plain(*shape)
         if tag == _FLOAT16_TAG:
             return self._weight(shape, self._take("<f2", count))
+        if tag == _BFLOAT16_TAG:
+            return Constant(shape, _widened, (self._weight(shape, self._take("<u2", count), "u2"),))
         if tag == _INT8_TAG:
             if not integers:
                 self.fault = self.fault or "holds int8 weights where there are no scales"
@@ -67,10 +74,14 @@ class Weights:
 
     def _weight(self, shape: tuple[int, ...], values: Array, dtype: str = "f4") -> Constant:
         if self.fault:
-            return Constant(shape, np.zeros, (shape,))
+            return Constant(shape, np.zeros, (shape, dtype))
         stored = Constant.of(values.reshape(shape))
         # Halves are widened when they are used, so that a large model lies in memory only once.
         return stored if values.dtype == dtype else Constant(shape, np.asarray, (stored, dtype))
+
+
+def _widened(upper_halves: Array) -> Array:
+    return (upper_halves.astype(np.uint32) << 16).view(np.float32)
 
 
 def columns_of(count: int, rows: int) -> int:
