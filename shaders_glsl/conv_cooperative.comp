@@ -35,8 +35,8 @@ layout(binding = 4) readonly buffer Weights { uvec4 weights[]; };
 const uint PANEL = 4;
 const uint STEP_DEPTH = STEP / 8 * PARTS;
 
-shared vec4 column_scales[QUADS];
-shared vec4 column_biases[QUADS];
+shared vec4 column_scales[ROW_QUADS];
+shared vec4 column_biases[ROW_QUADS];
 
 uint split;
 uint block;
@@ -88,12 +88,12 @@ void next_step() {
 }
 
 Column own_column() {
-    return column_at(split, block, gl_WorkGroupID.x * QUADS + own_quad());
+    return column_at(split, block, gl_WorkGroupID.x * ROW_QUADS + own_quad());
 }
 
 // In registers, the driver would put off loading these until the end, and then wait for them.
 void stash_column() {
-    if (PARTIAL == 0 && gl_LocalInvocationID.x < QUADS) {
+    if (PARTIAL == 0 && gl_LocalInvocationID.x < ROW_QUADS) {
         Column column = own_column();
         column_scales[own_quad()] = column.scale;
         column_biases[own_quad()] = column.bias;
@@ -122,7 +122,7 @@ void finish_sums(uint tile_rows[AT_ONCE], vec4 sums[AT_ONCE]) {
     [[unroll]] for (uint i = 0; i < AT_ONCE; i++) {
         uint row = gl_WorkGroupID.y * ROWS + tile_rows[i];
         if (SPARSE && !all_finite(sums[i]))
-            sums[i] = recomputed(split, block, row, gl_WorkGroupID.x * QUADS + own_quad());
+            sums[i] = recomputed(split, block, row, gl_WorkGroupID.x * ROW_QUADS + own_quad());
         outputs[i] = output_of(row, column, sums[i]);
     }
     [[unroll]] for (uint i = 0; i < AT_ONCE; i++) store(outputs[i]);

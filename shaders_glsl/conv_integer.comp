@@ -16,8 +16,7 @@ void accumulate(uint k, uvec3 cursor, bool wanted) {
         uvec3 element = windows[i] + offset;
         bool present = wanted && inside(element);
         Words loaded = source[present ? element.z : 0];
-        Words words = (present ? loaded : Words(padding)) ^ TO_SIGNED;
-        [[unroll]] for (uint q = 0; q < QUADS; q++) multiply(i, WORD_OF(words, q), w[q]);
+        multiply(i, (present ? loaded : Words(padding)) ^ TO_SIGNED, w);
     }
 }
 

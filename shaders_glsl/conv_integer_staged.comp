@@ -29,7 +29,7 @@ uvec3 cursor_step;
 Loaded next_source[UNROLL * OWN_ROWS * LOADS];
 bool next_inside[UNROLL * OWN_ROWS];
 bool next_wanted[UNROLL];
-ivec4 next_weights[UNROLL * QUADS];
+ivec4 next_weights[UNROLL][QUADS];
 
 // Starts loading the step that begins at depth `first`.
 void fetch(uint first) {
@@ -45,7 +45,7 @@ void fetch(uint first) {
                 next_source[item * LOADS + q] = source[at * LOADS + q];
         }
         [[unroll]] for (uint q = 0; q < QUADS; q++)
-            next_weights[n * QUADS + q] = weight_row(min(k, p.depth - 1) * QUADS + q);
+            next_weights[n][q] = weight_row(min(k, p.depth - 1) * QUADS + q);
         cursor = advanced(cursor, cursor_step);
     }
 }
@@ -84,15 +84,12 @@ void main() {
     for (uint first = 0; first < p.depth; first += UNROLL * SLICES) {
         uint team = stage + id / NX * PITCH;
         stash(team);
-        ivec4 w[UNROLL * QUADS];
-        [[unroll]] for (uint i = 0; i < UNROLL * QUADS; i++) w[i] = next_weights[i];
+        ivec4 w[UNROLL][QUADS];
+        [[unroll]] for (uint n = 0; n < UNROLL; n++) w[n] = next_weights[n];
         barrier();
         if (first + UNROLL * SLICES < p.depth) fetch(first + UNROLL * SLICES);
-        [[unroll]] for (uint at = 0; at < UNROLL * TM; at++) {
-            Words words = staged[team + at];
-            [[unroll]] for (uint q = 0; q < QUADS; q++)
-                multiply(at % TM, WORD_OF(words, q), w[at / TM * QUADS + q]);
-        }
+        [[unroll]] for (uint at = 0; at < UNROLL * TM; at++)
+            multiply(at % TM, staged[team + at], w[at / TM]);
         stage = STAGE_SIZE - stage;
     }
     finish_products();

@@ -7,6 +7,7 @@
 #endif
 
 #define SUM vec4
+#include "implicit_gemm.glsl"
 #include "sliced_gemm.glsl"
 #include "narrow_weights.glsl"
 

@@ -11,6 +11,9 @@
 // A factor is staged as lines of packs, which are eight halves. A line runs along the depth, or
 // across it if that factor is *_ACROSS. The host's half is ops/cooperative/tiles.py.
 //
+// With BYTES, signed bytes are summed in int32. The depth is still counted in the room that halves
+// take, but for MATRIX_K.
+//
 // With several TAPS, the result is a sum of that many products: each has a right factor of its own,
 // and the left factor one row further down. So a convolution stages its input once for a whole row
 // of its window.
@@ -33,6 +36,20 @@ layout(constant_id = 13) const bool RIGHT_ACROSS = false;
 layout(constant_id = 14) const uint LEAD = 0;
 layout(constant_id = 15) const uint TAPS = 1;
 
+#ifdef BYTES
+layout(constant_id = 16) const uint MATRIX_K = 32;
+#define Factor int8_t
+#define Sum int
+#define Sum4 ivec4
+#define sums_of_bits ivec4
+#else
+#define MATRIX_K K
+#define Factor float16_t
+#define Sum float
+#define Sum4 vec4
+#define sums_of_bits uintBitsToFloat
+#endif
+
 layout(local_size_x_id = 0) in;
 
 const uint TM = ROWS / DOWN / M;
@@ -54,12 +71,12 @@ const uint FACTORS_SIZE = LEFT_SIZE + RIGHT_LINES * RIGHT_PITCH;
 
 // Sums leave through the same memory, as [slice][row][quad] vec4s. An invocation finishes one quad
 // of columns in FINISHES rows of each round, AT_ONCE of them together.
-const uint QUADS = COLUMNS / 4;
+const uint ROW_QUADS = COLUMNS / 4;
 const uint ROUND_TM = TM / ROUNDS;
 const uint ROUND_ROWS = ROWS / ROUNDS;
-const uint SUMS_PITCH = QUADS + 2;
+const uint SUMS_PITCH = ROW_QUADS + 2;
 const uint SLICE_SIZE = ROUND_ROWS * SUMS_PITCH;
-const uint ROWS_APART = THREADS / QUADS;
+const uint ROWS_APART = THREADS / ROW_QUADS;
 const uint FINISHES = (ROUND_ROWS + ROWS_APART - 1) / ROWS_APART;
 const uint BATCHES = (FINISHES + 7) / 8;
 const uint AT_ONCE = (FINISHES + BATCHES - 1) / BATCHES;
@@ -71,7 +88,14 @@ shared uvec4 tile[FACTORS_SIZE > SLICES * SLICE_SIZE ? FACTORS_SIZE : SLICES * S
 uvec4 load_left(uint i);
 uvec4 load_right(uint i);
 void next_step();
-void finish_sums(uint rows[AT_ONCE], vec4 sums[AT_ONCE]);
+void finish_sums(uint rows[AT_ONCE], Sum4 sums[AT_ONCE]);
+#ifdef BYTES
+uvec4 staged_left(uint i, uvec4 pack);
+void after_products();
+#else
+#define staged_left(i, pack) pack
+#define after_products()
+#endif
 
 // The (pack, line) of this invocation's load number `i`, in a factor with `packs` to a line.
 uvec2 own_pack(uint i, uint packs) {
@@ -83,17 +107,24 @@ uvec2 own_pack(uint i, uint packs) {
 
 // The (pack, line, tap) of its load number `i` of the right factors.
 uvec3 own_right_pack(uint i) {
+#ifdef BYTES
+    // Neighbours take lines that are four apart, as those lie together in the weights.
+    uint id = gl_LocalInvocationID.x;
+    uint n = id / RIGHT_PACKS + i * (THREADS / RIGHT_PACKS);
+    return uvec3(id % RIGHT_PACKS, n % ROW_QUADS * 4 + n / ROW_QUADS % 4, n / COLUMNS);
+#else
     uvec2 at = own_pack(i, RIGHT_PACKS);
     return TAPS == 1 ? uvec3(at, 0) : uvec3(at.x, at.y % RIGHT_LINES, at.y / RIGHT_LINES);
+#endif
 }
 
 uint own_quad() {
-    return gl_LocalInvocationID.x % QUADS;
+    return gl_LocalInvocationID.x % ROW_QUADS;
 }
 
-#define LeftMatrix coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA>
-#define RightMatrix coopmat<float16_t, gl_ScopeSubgroup, K, N, gl_MatrixUseB>
-#define SumMatrix coopmat<float, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>
+#define LeftMatrix coopmat<Factor, gl_ScopeSubgroup, M, MATRIX_K, gl_MatrixUseA>
+#define RightMatrix coopmat<Factor, gl_ScopeSubgroup, MATRIX_K, N, gl_MatrixUseB>
+#define SumMatrix coopmat<Sum, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>
 const int BY_ROWS = gl_CooperativeMatrixLayoutRowMajor;
 const int BY_COLUMNS = gl_CooperativeMatrixLayoutColumnMajor;
 
@@ -114,7 +145,7 @@ void stage(uint slot) {
     [[unroll]] for (uint i = 0; i < LEFT_LOADS; i++) {
         uvec2 at = own_pack(i, LEFT_PACKS);
         if ((i + 1) * THREADS <= LEFT_LINES * LEFT_PACKS || at.y < LEFT_LINES)
-            tile[at.y * LEFT_PITCH + at.x] = next_left[slot * LEFT_LOADS + i];
+            tile[at.y * LEFT_PITCH + at.x] = staged_left(i, next_left[slot * LEFT_LOADS + i]);
     }
     [[unroll]] for (uint i = 0; i < RIGHT_LOADS; i++) {
         uvec3 at = own_right_pack(i);
@@ -160,18 +191,18 @@ void stash_sums(SumMatrix sums, uint i, uint j) {
 
 // Adds up the slices of the rows that are in shared memory, and hands them to the kernel.
 void finish_round(uint first_row) {
-    uint own_row = gl_LocalInvocationID.x / QUADS;
+    uint own_row = gl_LocalInvocationID.x / ROW_QUADS;
     if (own_row >= min(ROWS_APART, ROUND_ROWS)) return;
     [[dont_unroll]] for (uint batch = 0; batch < BATCHES; batch++) {
         uint rows[AT_ONCE];
-        vec4 sums[AT_ONCE];
+        Sum4 sums[AT_ONCE];
         [[unroll]] for (uint i = 0; i < AT_ONCE; i++) {
             uint row = min(own_row + (batch * AT_ONCE + i) * ROWS_APART, ROUND_ROWS - 1);
             uint at = row * SUMS_PITCH + own_quad();
             rows[i] = first_row + row;
-            sums[i] = uintBitsToFloat(tile[at]);
+            sums[i] = sums_of_bits(tile[at]);
             [[unroll]] for (uint s = 1; s < SLICES; s++)
-                sums[i] += uintBitsToFloat(tile[at + s * SLICE_SIZE]);
+                sums[i] += sums_of_bits(tile[at + s * SLICE_SIZE]);
         }
         finish_sums(rows, sums);
     }
@@ -208,6 +239,7 @@ void multiply_tile(uint steps) {
         }
         done = min(done + AHEAD, steps);
     } while (done != steps);
+    after_products();
 
     // This loop stays rolled, so that the driver compiles the epilogue only a few times.
     [[dont_unroll]] for (uint turn = 0; turn < ROUNDS; turn++) {

@@ -3,10 +3,8 @@
 //
 // An invocation sums TM rows of one column over every SLICES-th element of the depth. The slices
 // then add up in shared memory, and share out the rows to finish. One element of depth is QUADS
-// runs of four channels. The kernel first defines SUM, the type of four sums. TM and SLICES are
-// powers of two.
-
-#include "implicit_gemm.glsl"
+// runs of four channels. The kernel first includes that file, and defines SUM, the type of four
+// sums. TM and SLICES are powers of two.
 
 layout(constant_id = 0) const uint THREADS = 128;
 layout(constant_id = 1) const uint NX = 8;  // columns in a workgroup

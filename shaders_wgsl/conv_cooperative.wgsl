@@ -258,6 +258,9 @@ fn store(one: Output) {
 // A factor is staged as lines of packs, which are eight halves. A line runs along the depth, or
 // across it if that factor is *_ACROSS. The host's half is ops/cooperative/tiles.py.
 //
+// With BYTES, signed bytes are summed in int32. The depth is still counted in the room that halves
+// take, but for MATRIX_K.
+//
 // With several TAPS, the result is a sum of that many products: each has a right factor of its own,
 // and the left factor one row further down. So a convolution stages its input once for a whole row
 // of its window.
@@ -299,12 +302,12 @@ const FACTORS_SIZE = LEFT_SIZE + RIGHT_LINES * RIGHT_PITCH;
 
 // Sums leave through the same memory, as [slice][row][quad] vec4s. An invocation finishes one quad
 // of columns in FINISHES rows of each round, AT_ONCE of them together.
-const QUADS = COLUMNS / 4u;
+const ROW_QUADS = COLUMNS / 4u;
 const ROUND_TM = TM / ROUNDS;
 const ROUND_ROWS = ROWS / ROUNDS;
-const SUMS_PITCH = QUADS + 2u;
+const SUMS_PITCH = ROW_QUADS + 2u;
 const SLICE_SIZE = ROUND_ROWS * SUMS_PITCH;
-const ROWS_APART = THREADS / QUADS;
+const ROWS_APART = THREADS / ROW_QUADS;
 const FINISHES = (ROUND_ROWS + ROWS_APART - 1u) / ROWS_APART;
 const BATCHES = (FINISHES + 7u) / 8u;
 const AT_ONCE = (FINISHES + BATCHES - 1u) / BATCHES;
@@ -328,7 +331,7 @@ fn own_right_pack(i: u32, gl_LocalInvocationID: vec3<u32>) -> vec3<u32> {
 }
 
 fn own_quad(gl_LocalInvocationID: vec3<u32>) -> u32 {
-    return gl_LocalInvocationID.x % QUADS;
+    return gl_LocalInvocationID.x % ROW_QUADS;
 }
 
 const BY_ROWS = 0i;
@@ -401,7 +404,7 @@ fn stash_sums(sums: subgroup_matrix_result<f32, 16, 16>, i: u32, j: u32, gl_Subg
 
 // Adds up the slices of the rows that are in shared memory, and hands them to the kernel.
 fn finish_round(first_row: u32, gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) {
-    let own_row = gl_LocalInvocationID.x / QUADS;
+    let own_row = gl_LocalInvocationID.x / ROW_QUADS;
     if own_row >= 16u {
         return;
     }
@@ -528,8 +531,8 @@ const PARTS = 1u;
 const PANEL = 4u;
 const STEP_DEPTH = STEP / 8u * PARTS;
 
-var<workgroup> column_scales: array<vec4<f32>, QUADS>;
-var<workgroup> column_biases: array<vec4<f32>, QUADS>;
+var<workgroup> column_scales: array<vec4<f32>, ROW_QUADS>;
+var<workgroup> column_biases: array<vec4<f32>, ROW_QUADS>;
 
 var<private> split: u32;
 var<private> block: u32;
@@ -583,12 +586,12 @@ fn next_step() {
 }
 
 fn own_column(gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) -> Column {
-    return column_at(split, block, gl_WorkGroupID.x * QUADS + own_quad(gl_LocalInvocationID));
+    return column_at(split, block, gl_WorkGroupID.x * ROW_QUADS + own_quad(gl_LocalInvocationID));
 }
 
 // In registers, the driver would put off loading these until the end, and then wait for them.
 fn stash_column(gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) {
-    if gl_LocalInvocationID.x < QUADS {
+    if gl_LocalInvocationID.x < ROW_QUADS {
         let column = own_column(gl_LocalInvocationID, gl_WorkGroupID);
         column_scales[own_quad(gl_LocalInvocationID)] = column.scale;
         column_biases[own_quad(gl_LocalInvocationID)] = column.bias;
@@ -652,14 +655,14 @@ fn finish_sums(
     {
         let row = gl_WorkGroupID.y * ROWS + tile_rows[0u];
         if SPARSE && !all_finite(sums[0u]) {
-            sums[0u] = recomputed(split, block, row, gl_WorkGroupID.x * QUADS + own_quad(gl_LocalInvocationID));
+            sums[0u] = recomputed(split, block, row, gl_WorkGroupID.x * ROW_QUADS + own_quad(gl_LocalInvocationID));
         }
         outputs[0u] = output_of(row, column, sums[0u]);
     }
     {
         let row = gl_WorkGroupID.y * ROWS + tile_rows[1u];
         if SPARSE && !all_finite(sums[1u]) {
-            sums[1u] = recomputed(split, block, row, gl_WorkGroupID.x * QUADS + own_quad(gl_LocalInvocationID));
+            sums[1u] = recomputed(split, block, row, gl_WorkGroupID.x * ROW_QUADS + own_quad(gl_LocalInvocationID));
         }
         outputs[1u] = output_of(row, column, sums[1u]);
     }

@@ -6,23 +6,19 @@
 // Each loads some of those rows, and quantises them if they are floats. Meanwhile the next step is
 // on its way from global memory.
 
-// Convolution of bytes with bytes, by packed dot products; sliced_gemm.glsl shares out the work.
-//
-// The source is NHWC, with four channels in a word. `weights` is [word of depth][column], and each
-// of a column's four words has signed bytes for one output. Two rows follow the last: each output's
-// zero point, and the sum of its weights less that. With x and w as they are stored,
+// Convolution of bytes by packed dot products. integer_operands.glsl describes the data, and
+// sliced_gemm.glsl shares out the work.
+
+// What the convolutions of bytes with bytes share. With x and w as they are stored,
 //
 //     sum((x - x0) * (w - w0)) = sum(x * w) - w0 * sum(x) - x0 * sum(w - w0)
 //
 // With EXACT the result is that sum. Otherwise it is scaled, and goes through the epilogue.
-
-// How the quantised convolutions share out implicit_gemm.glsl's matrices. Narrow weights are few
-// enough to come straight from the cache, and do not pass through shared memory.
 //
-// An invocation sums TM rows of one column over every SLICES-th element of the depth. The slices
-// then add up in shared memory, and share out the rows to finish. One element of depth is QUADS
-// runs of four channels. The kernel first defines SUM, the type of four sums. TM and SLICES are
-// powers of two.
+// The source is NHWC, with four channels in a word, and an element of the depth is QUADS words.
+// `weights` is [element][QUADS][column] ivec4s of signed bytes. An element's ivec4s in one column
+// hold its first output's words, then the second's, and so on. Two rows of ivec4s follow the last:
+// each output's zero point, and the sum of its weights less that.
 
 // A convolution as matrix products, one for each block of channel groups.
 //
@@ -245,6 +241,79 @@ fn output_of(row_in: u32, column: Column, sum: vec4<f32>) -> Output {
     return Output(value, index + displaced(pixel), wanted);
 }
 
+// The two ends of a convolution whose source is quantised, whichever kernel lies between them.
+//
+// The source's scale and zero point are given, or with DYNAMIC follow from its range. A
+// FLOAT_SOURCE is quantised as it is loaded: over that range, or else by the steps of an
+// expression, QUANTIZER. With MEASURE the kernel finds its result's range, for the next layer.
+
+@id(30) override INTEGER_RESULT: bool = false;
+
+@group(0) @binding(5) var<storage, read> given_scale: array<f32>;
+@group(0) @binding(6) var<storage, read> given_zero: array<u32>;
+
+var<private> source_scale: f32;
+var<private> source_zero: i32;
+
+fn start_layer() {
+    source_scale = given_scale[0];
+    source_zero = i32(extractBits(given_zero[0u], 0u, 8u));
+}
+
+// Four elements of the source as integers, and as steps from the zero point.
+
+fn store_result(index: u32, value: vec4<f32>) {
+    var kept: vec4<f32>;
+    if INTEGER_RESULT {
+        kept = vec4<f32>(nearest_integers(value));
+    } else {
+        kept = value;
+    }
+    result[index] = kept;
+}
+
+@id(31) override UNSIGNED: bool = true; // the source is uint8, and is shifted to int8
+@id(32) override SYMMETRIC: bool = true; // the weights' zero points are all 0
+@id(33) override EXACT: bool = false;
+
+override TO_SIGNED: u32 = select(0u, 0x80808080u, UNSIGNED);
+
+// The source's zero point in each byte, which stands in the padding.
+fn zero_word() -> u32 {
+    return u32(source_zero & 0xff) * 0x1010101u;
+}
+
+fn signed_source_zero() -> i32 {
+    return source_zero - select(0i, 128i, at_run_time_bool(UNSIGNED));
+}
+
+fn sum_of_bytes(word: u32) -> i32 {
+    return dot4I8Packed(u32(i32(word)), 0x1010101u);
+}
+
+// What a whole sum becomes, in a column whose scale includes the source's.
+fn integer_output(row: u32, column: Column, sum: vec4<i32>) -> Output {
+    let one = output_of(row, column, vec4<f32>(sum));
+    if EXACT && one.wanted && row < p.rows {
+        result[one.index] = vec4<f32>(sum);
+    }
+    return one;
+}
+
+fn store_finished(one: Output) {
+    if !EXACT && one.wanted {
+        store_result(one.index, one.value);
+    }
+}
+
+// How the quantised convolutions share out implicit_gemm.glsl's matrices. Narrow weights are few
+// enough to come straight from the cache, and do not pass through shared memory.
+//
+// An invocation sums TM rows of one column over every SLICES-th element of the depth. The slices
+// then add up in shared memory, and share out the rows to finish. One element of depth is QUADS
+// runs of four channels. The kernel first includes that file, and defines SUM, the type of four
+// sums. TM and SLICES are powers of two.
+
 @id(0) override THREADS: u32 = 128u;
 const NX = 8u; // columns in a workgroup
 const TM = 2u;
@@ -295,45 +364,9 @@ fn finish_sums(gl_LocalInvocationID: vec3<u32>) {
     }
 }
 
-// The two ends of a convolution whose source is quantised, whichever kernel lies between them.
-//
-// The source's scale and zero point are given, or with DYNAMIC follow from its range. A
-// FLOAT_SOURCE is quantised as it is loaded: over that range, or else by the steps of an
-// expression, QUANTIZER. With MEASURE the kernel finds its result's range, for the next layer.
-
-@id(30) override INTEGER_RESULT: bool = false;
-
-@group(0) @binding(5) var<storage, read> given_scale: array<f32>;
-@group(0) @binding(6) var<storage, read> given_zero: array<u32>;
-
-var<private> source_scale: f32;
-var<private> source_zero: i32;
-
-fn start_layer() {
-    source_scale = given_scale[0];
-    source_zero = i32(extractBits(given_zero[0u], 0u, 8u));
-}
-
-// Four elements of the source as integers, and as steps from the zero point.
-
-fn store_result(index: u32, value: vec4<f32>) {
-    var kept: vec4<f32>;
-    if INTEGER_RESULT {
-        kept = vec4<f32>(nearest_integers(value));
-    } else {
-        kept = value;
-    }
-    result[index] = kept;
-}
-
 const UNROLL = 1u; // elements whose loads are in flight together
-@id(5) override UNSIGNED: bool = true; // the source is uint8, and is shifted to int8
-@id(6) override SYMMETRIC: bool = true; // the weights' zero points are all 0
-@id(7) override EXACT: bool = false;
 
 @group(0) @binding(4) var<storage, read> weights: array<vec4<i32>>;
-
-override TO_SIGNED: u32 = select(0u, 0x80808080u, UNSIGNED);
 
 var<private> row_sums: array<i32, 2>;
 var<private> weight_zeros: vec4<i32>;
@@ -351,41 +384,47 @@ fn start_products(gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) {
     row_sums[1u] = 0;
 }
 
-// The source's zero point in each byte, which stands in the padding.
-fn zero_word() -> u32 {
-    return u32(source_zero & 0xff) * 0x1010101u;
-}
-
 // Whether an element of the depth is one that the filters have.
 fn is_wanted(k: u32, cursor: vec3<u32>) -> bool {
     return k < p.depth && (!SPARSE || cursor.z < block_channels(block));
 }
 
-// Adds one word of signed bytes to row i.
-fn multiply(i: u32, word: u32, w: vec4<i32>) {
-    let x = i32(word);
-    sums[i] += vec4<i32>(dot4I8Packed(u32(x), u32(w.x)), dot4I8Packed(u32(x), u32(w.y)), dot4I8Packed(u32(x), u32(w.z)), dot4I8Packed(u32(x), u32(w.w)));
+// Adds one element of signed bytes to row i.
+fn multiply(i: u32, x: vec4<u32>, w: array<vec4<i32>, 4>) {
+    sums[i][0u] += dot4I8Packed(u32(i32(x[0u])), u32(w[0u][0u]));
+    sums[i][1u] += dot4I8Packed(u32(i32(x[0u])), u32(w[1u][0u]));
+    sums[i][2u] += dot4I8Packed(u32(i32(x[0u])), u32(w[2u][0u]));
+    sums[i][3u] += dot4I8Packed(u32(i32(x[0u])), u32(w[3u][0u]));
     if !SYMMETRIC {
-        row_sums[i] += dot4I8Packed(u32(x), 0x1010101u);
+        row_sums[i] += sum_of_bytes(x[0u]);
+    }
+    sums[i][0u] += dot4I8Packed(u32(i32(x[1u])), u32(w[0u][1u]));
+    sums[i][1u] += dot4I8Packed(u32(i32(x[1u])), u32(w[1u][1u]));
+    sums[i][2u] += dot4I8Packed(u32(i32(x[1u])), u32(w[2u][1u]));
+    sums[i][3u] += dot4I8Packed(u32(i32(x[1u])), u32(w[3u][1u]));
+    if !SYMMETRIC {
+        row_sums[i] += sum_of_bytes(x[1u]);
+    }
+    sums[i][0u] += dot4I8Packed(u32(i32(x[2u])), u32(w[0u][2u]));
+    sums[i][1u] += dot4I8Packed(u32(i32(x[2u])), u32(w[1u][2u]));
+    sums[i][2u] += dot4I8Packed(u32(i32(x[2u])), u32(w[2u][2u]));
+    sums[i][3u] += dot4I8Packed(u32(i32(x[2u])), u32(w[3u][2u]));
+    if !SYMMETRIC {
+        row_sums[i] += sum_of_bytes(x[2u]);
+    }
+    sums[i][0u] += dot4I8Packed(u32(i32(x[3u])), u32(w[0u][3u]));
+    sums[i][1u] += dot4I8Packed(u32(i32(x[3u])), u32(w[1u][3u]));
+    sums[i][2u] += dot4I8Packed(u32(i32(x[3u])), u32(w[2u][3u]));
+    sums[i][3u] += dot4I8Packed(u32(i32(x[3u])), u32(w[3u][3u]));
+    if !SYMMETRIC {
+        row_sums[i] += sum_of_bytes(x[3u]);
     }
 }
 
 // The kernel's: what a whole sum becomes, and how that is stored.
 
-fn finished(row: u32, sum_in: vec4<i32>) -> Output {
-    var sum = sum_in;
-    sum -= (source_zero - select(0i, 128i, at_run_time_bool(UNSIGNED))) * weight_sums;
-    let one = output_of(row, own_column, vec4<f32>(sum));
-    if EXACT && one.wanted && row < p.rows {
-        result[one.index] = vec4<f32>(sum);
-    }
-    return one;
-}
-
-fn store_finished(one: Output) {
-    if !EXACT && one.wanted {
-        store_result(one.index, one.value);
-    }
+fn finished(row: u32, sum: vec4<i32>) -> Output {
+    return integer_output(row, own_column, sum - signed_source_zero() * weight_sums);
 }
 
 fn finish_products(gl_LocalInvocationID: vec3<u32>) {
@@ -415,7 +454,7 @@ var<private> cursor_step: vec3<u32>;
 var<private> next_source: array<vec4<u32>, 1>;
 var<private> next_inside: array<bool, 1>;
 var<private> next_wanted: array<bool, 1>;
-var<private> next_weights: array<vec4<i32>, 4>;
+var<private> next_weights: array<array<vec4<i32>, 4>, 1>;
 
 // Starts loading the step that begins at depth `first`.
 fn fetch(first: u32) {
@@ -428,10 +467,10 @@ fn fetch(first: u32) {
             let at = select(0u, element.z, next_wanted[0u] && next_inside[0u]);
             next_source[0u] = source[at];
         }
-        next_weights[0u] = weight_row(min(k, p.depth - 1u) * 4u);
-        next_weights[1u] = weight_row(min(k, p.depth - 1u) * 4u + 1u);
-        next_weights[2u] = weight_row(min(k, p.depth - 1u) * 4u + 2u);
-        next_weights[3u] = weight_row(min(k, p.depth - 1u) * 4u + 3u);
+        next_weights[0u][0u] = weight_row(min(k, p.depth - 1u) * 4u);
+        next_weights[0u][1u] = weight_row(min(k, p.depth - 1u) * 4u + 1u);
+        next_weights[0u][2u] = weight_row(min(k, p.depth - 1u) * 4u + 2u);
+        next_weights[0u][3u] = weight_row(min(k, p.depth - 1u) * 4u + 3u);
         cursor = advanced(cursor, cursor_step);
     }
 }
@@ -471,29 +510,14 @@ fn main(
     for (var first = 0u; first < p.depth; first += UNROLL * SLICES) {
         let team = stage + id / NX * PITCH;
         stash(team, gl_LocalInvocationID);
-        var w: array<vec4<i32>, 4>;
+        var w: array<array<vec4<i32>, 4>, 1>;
         w[0u] = next_weights[0u];
-        w[1u] = next_weights[1u];
-        w[2u] = next_weights[2u];
-        w[3u] = next_weights[3u];
         workgroupBarrier();
         if first + UNROLL * SLICES < p.depth {
             fetch(first + UNROLL * SLICES);
         }
-        {
-            let words = staged[team];
-            multiply(0u, words[0u], w[0u]);
-            multiply(0u, words[1u], w[1u]);
-            multiply(0u, words[2u], w[2u]);
-            multiply(0u, words[3u], w[3u]);
-        }
-        {
-            let words = staged[team + 1u];
-            multiply(1u, words[0u], w[0u]);
-            multiply(1u, words[1u], w[1u]);
-            multiply(1u, words[2u], w[2u]);
-            multiply(1u, words[3u], w[3u]);
-        }
+        multiply(0u, staged[team], w[0u]);
+        multiply(1u, staged[team + 1u], w[0u]);
         stage = STAGE_SIZE - stage;
     }
     finish_products(gl_LocalInvocationID);

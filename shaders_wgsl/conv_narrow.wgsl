@@ -3,14 +3,6 @@
 // Convolution of NHWC floats with narrow_weights.glsl's weights, which an invocation decodes as it
 // needs them; sliced_gemm.glsl shares out the work. An element of depth lies within one block.
 
-// How the quantised convolutions share out implicit_gemm.glsl's matrices. Narrow weights are few
-// enough to come straight from the cache, and do not pass through shared memory.
-//
-// An invocation sums TM rows of one column over every SLICES-th element of the depth. The slices
-// then add up in shared memory, and share out the rows to finish. One element of depth is QUADS
-// runs of four channels. The kernel first defines SUM, the type of four sums. TM and SLICES are
-// powers of two.
-
 // A convolution as matrix products, one for each block of channel groups.
 //
 // The left matrix is never stored. It has a row for each position of the window, and along its
@@ -229,6 +221,14 @@ fn store(one: Output) {
         result[one.index] = one.value;
     }
 }
+
+// How the quantised convolutions share out implicit_gemm.glsl's matrices. Narrow weights are few
+// enough to come straight from the cache, and do not pass through shared memory.
+//
+// An invocation sums TM rows of one column over every SLICES-th element of the depth. The slices
+// then add up in shared memory, and share out the rows to finish. One element of depth is QUADS
+// runs of four channels. The kernel first includes that file, and defines SUM, the type of four
+// sums. TM and SLICES are powers of two.
 
 @id(0) override THREADS: u32 = 128u;
 @id(1) override NX: u32 = 8u; // columns in a workgroup

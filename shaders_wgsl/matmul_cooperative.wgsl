@@ -23,6 +23,9 @@ diagnostic(off, chromium.subgroup_matrix_uniformity);
 // A factor is staged as lines of packs, which are eight halves. A line runs along the depth, or
 // across it if that factor is *_ACROSS. The host's half is ops/cooperative/tiles.py.
 //
+// With BYTES, signed bytes are summed in int32. The depth is still counted in the room that halves
+// take, but for MATRIX_K.
+//
 // With several TAPS, the result is a sum of that many products: each has a right factor of its own,
 // and the left factor one row further down. So a convolution stages its input once for a whole row
 // of its window.
@@ -64,12 +67,12 @@ const FACTORS_SIZE = LEFT_SIZE + RIGHT_LINES * RIGHT_PITCH;
 
 // Sums leave through the same memory, as [slice][row][quad] vec4s. An invocation finishes one quad
 // of columns in FINISHES rows of each round, AT_ONCE of them together.
-const QUADS = COLUMNS / 4u;
+const ROW_QUADS = COLUMNS / 4u;
 const ROUND_TM = TM / ROUNDS;
 const ROUND_ROWS = ROWS / ROUNDS;
-const SUMS_PITCH = QUADS + 2u;
+const SUMS_PITCH = ROW_QUADS + 2u;
 const SLICE_SIZE = ROUND_ROWS * SUMS_PITCH;
-const ROWS_APART = THREADS / QUADS;
+const ROWS_APART = THREADS / ROW_QUADS;
 const FINISHES = (ROUND_ROWS + ROWS_APART - 1u) / ROWS_APART;
 const BATCHES = (FINISHES + 7u) / 8u;
 const AT_ONCE = (FINISHES + BATCHES - 1u) / BATCHES;
@@ -93,7 +96,7 @@ fn own_right_pack(i: u32, gl_LocalInvocationID: vec3<u32>) -> vec3<u32> {
 }
 
 fn own_quad(gl_LocalInvocationID: vec3<u32>) -> u32 {
-    return gl_LocalInvocationID.x % QUADS;
+    return gl_LocalInvocationID.x % ROW_QUADS;
 }
 
 const BY_ROWS = 0i;
@@ -166,7 +169,7 @@ fn stash_sums(sums: subgroup_matrix_result<f32, 16, 16>, i: u32, j: u32, gl_Subg
 
 // Adds up the slices of the rows that are in shared memory, and hands them to the kernel.
 fn finish_round(first_row: u32, gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) {
-    let own_row = gl_LocalInvocationID.x / QUADS;
+    let own_row = gl_LocalInvocationID.x / ROW_QUADS;
     if own_row >= 16u {
         return;
     }

@@ -7,16 +7,20 @@ import pytest
 
 from tests.nn import reference
 from tests.ops import rig
+from tests.ops.test_cooperative import tile_name
 from wgconv.execution import kernels
 from wgconv.ir import FLOAT, Constant, QuantizedConstant
+from wgconv.ops import cooperative
 from wgconv.ops.conv import Conv, ConvTranspose, choice
 from wgconv.ops.conv.cooperative_gemm import CooperativeGemm
 from wgconv.ops.conv.depthwise import Depthwise, SlicedDepthwise
 from wgconv.ops.conv.implicit_gemm import ImplicitGemm, SharedTile
 from wgconv.ops.conv.winograd import Winograd
+from wgconv.ops.cooperative import CooperativeTile
 from wgconv.ops.elementwise import Argument, Elementwise, Immediate, call
 from wgconv.ops.normalize import LayerNorm
 from wgconv.ops.quantized import DynamicConv, IntegerConv, NarrowConv, ValueRange
+from wgconv.ops.quantized.byte_matrices import ByteMatrices
 from wgconv.ops.quantized.dynamic import WORD
 from wgconv.ops.quantized.narrow import Decoded
 from wgconv.ops.quantized.sliced import Loading, SlicedTile
@@ -99,6 +103,33 @@ def test_sums_of_staged_bytes_are_exact(device, dtype):
     np.testing.assert_array_equal(got, wanted, strict=True)
 
 
+def small_byte_matrices(device):
+    m, n, _ = kernels.target(device).byte_matrix_shape
+    return ByteMatrices(CooperativeTile(2 * m, 2 * n, 32, 1, 2, slices=2, ahead=2))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", pytest.param("int8", marks=slow)])
+@pytest.mark.parametrize(("shape", "outputs", "kernel", "geometry"), GEOMETRIES)
+def test_sums_on_tensor_cores_are_exact(matrix_device, shape, outputs, kernel, geometry, dtype):
+    tile = small_byte_matrices(matrix_device)
+    test_integer_sums_are_exact(matrix_device, shape, outputs, kernel, geometry, dtype, tile)
+
+
+@slow
+@pytest.mark.parametrize("tile", cooperative.TILES, ids=tile_name)
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_each_tile_of_byte_matrices_is_exact(matrix_device, tile, symmetric):
+    if matrix_device.cpu or not ByteMatrices(tile).fits(kernels.target(matrix_device)):
+        pytest.skip("too large for this adapter")
+    x, zero = integers((2, 80, 13, 11), "uint8"), np.array(99, "uint8")
+    w = weight((70, 80, 3, 3), (70, 1, 1, 1), "int8", symmetric=symmetric)
+    op = IntegerConv.of(Conv(w, padding=(1, 2, 0, 1)), w, exact=True)
+    wanted = convolved(op.conv, x.astype(int) - zero, w.centered.array()).astype(np.int32)
+    op = replace(op, kernel=ByteMatrices(tile))
+    got = rig.run(matrix_device, op, x, np.array(1.0), zero, **rig.AS_GPU)
+    np.testing.assert_array_equal(got, wanted, strict=True)
+
+
 def padded_layer(filters, groups, kernel):
     w = weight(filters, (filters[0], 1, 1, 1), "uint8")
     return replace(
@@ -143,6 +174,13 @@ def test_a_dynamic_layer_quantises_over_a_range_and_measures_the_next(
     got = recorder.read(result)
     rig.assert_rounded(got, wanted)
     assert recorder.read(measured).view(FLOAT).tolist() == [-got.min(), got.max()]
+
+
+@pytest.mark.parametrize("storage", [rig.NHWC4, pytest.param(rig.NHWC4_HALF, marks=slow)])
+def test_a_dynamic_layer_runs_on_tensor_cores(matrix_device, storage):
+    test_a_dynamic_layer_quantises_over_a_range_and_measures_the_next(
+        matrix_device, (2, 24, 5, 4), (10, 24, 3, 2), 1, small_byte_matrices(matrix_device), storage
+    )
 
 
 def test_a_transposed_integer_convolution_quantises_in_its_epilogue_whole_and_in_parts(device):

@@ -25,6 +25,7 @@ from tools.benchmark.hardware import hold_clock
 from tools.benchmark.ncnn_writer import write_ncnn
 from tools.benchmark.onnx_writer import to_onnx
 from tools.benchmark.workers import Record, run_tasks
+from wgconv.runtime import tensor_core_device
 
 CASES = (
     *("resnet18-1", "resnet18-32", "resnet50-1", "resnet50-32"),
@@ -176,23 +177,26 @@ def write(folder: Path, name: str, form: str) -> Iterator[Record]:
 
 def measure(folder: Path, case: str) -> Iterator[Record]:
     """The forms take turns in one process, so that they meet the same clocks and the same core."""
-    name, device = case.split("-")[0], wgconv.Device()
-    models = {
-        form: wgconv.load(model_path(folder, name, form), device=device) for form in forms(name)
+    name, device = case.split("-")[0], wgconv.Device(engine="wgpu")
+    runs = {form: (form, device) for form in forms(name)}
+    if dawn := tensor_core_device():
+        runs |= {f"{form}, Dawn": (form, dawn) for form in forms(name)}
+    calls = {
+        label: (wgconv.load(model_path(folder, name, form)), wgconv.tensor(sample(case), device))
+        for label, (form, device) in runs.items()
     }
-    x = wgconv.tensor(sample(case), device)
-    yield {"results": {form: model(x).numpy() for form, model in models.items()}}
-    times: dict[str, list[float]] = {form: [] for form in models}
+    yield {"results": {label: model(x).numpy() for label, (model, x) in calls.items()}}
+    times: dict[str, list[float]] = {label: [] for label in calls}
     for _ in range(TURNS):
-        for form, model in models.items():
+        for label, (model, x) in calls.items():
             for _ in range(CALLS):
                 start = perf_counter()
                 model(x)
-                device.wait()
-                times[form].append(perf_counter() - start)
+                x.device.wait()
+                times[label].append(perf_counter() - start)
     yield {
-        "milliseconds": {form: 1000 * median(each) for form, each in times.items()},
-        "profiles": {form: model.profile(x) for form, model in models.items()},
+        "milliseconds": {label: 1000 * median(each) for label, each in times.items()},
+        "profiles": {label: model.profile(x) for label, (model, x) in calls.items()},
     }
 
 
@@ -201,7 +205,7 @@ def report(case: str, record: Record, with_profiles: bool) -> None:
         wanted = record["results"]["fp32"]
         error = np.linalg.norm(record["results"][form] - wanted) / np.linalg.norm(wanted)
         ratio = time / record["milliseconds"]["fp32"]
-        print(f"{case:16} {form:12} {time:7.3f} ms, {ratio:.2f} of fp32's, off by {error:.1%}")
+        print(f"{case:16} {form:18} {time:7.3f} ms, {ratio:.2f} of fp32's, off by {error:.1%}")
         for row in record["profiles"][form] if with_profiles else ():
             print(f"    {1000 * row.milliseconds:7.1f} us {row.operator} {row.shape} {row.name}")
 

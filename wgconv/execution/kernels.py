@@ -53,13 +53,14 @@ def target(device: Device, half: bool = False) -> Target:
         half=half,
         half_products=half and vendor in _KEEP_SUBNORMAL_HALVES,
         many_registers=vendor in _HAVE_MANY_REGISTERS,
-        matrix_shape=_matrix_shape(device),
+        matrix_shape=_matrix_shape(device, "f16", "f32"),
+        byte_matrix_shape=_matrix_shape(device, "i8", "i32"),
         subgroup_size=max(device.adapter.subgroup_sizes or (), default=None),
     )
 
 
-def _matrix_shape(device: Device) -> tuple[int, int, int] | None:
-    """The largest that multiplies float16 into float32."""
+def _matrix_shape(device: Device, operand: str, result: str) -> tuple[int, int, int] | None:
+    """The largest for those types."""
     shapes = device.adapter.matrix_shapes
-    sizes = [(s.m, s.n, s.k) for s in shapes if (s.operand, s.result) == ("f16", "f32")]
+    sizes = [(s.m, s.n, s.k) for s in shapes if (s.operand, s.result) == (operand, result)]
     return max(sizes, key=math.prod, default=None)

@@ -90,6 +90,9 @@ class Target:
     matrix_shape: tuple[int, int, int] | None = None
     """(m, n, k) of the cooperative matrices that multiply float16 into float32, if it has any."""
 
+    byte_matrix_shape: tuple[int, int, int] | None = None
+    """The same of those that multiply int8 into int32."""
+
     subgroup_size: int | None = None
     """The invocations in a subgroup of a kernel that uses such matrices, where it is known."""
 

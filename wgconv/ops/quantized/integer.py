@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -33,6 +34,7 @@ from wgconv.ops.conv.operators import Convolution
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.ops.elementwise import Elementwise, Expression
 from wgconv.ops.epilogue import NO_EPILOGUE, EpilogueOp
+from wgconv.ops.quantized.byte_matrices import ByteMatrices, byte_matrix_tiles
 from wgconv.ops.quantized.dynamic import ValueRange, beside_range, quantize_over
 from wgconv.ops.quantized.layer import QuantizedLayer
 from wgconv.ops.quantized.sliced import Loading, SlicedTile, at_usual_length, ranked_tiles, widened
@@ -40,7 +42,7 @@ from wgconv.ops.strided import intermediate
 
 BYTES = (np.dtype("int8"), np.dtype("uint8"))
 
-IntegerKernel = SlicedTile | Depthwise | SlicedDepthwise
+IntegerKernel = SlicedTile | ByteMatrices | Depthwise | SlicedDepthwise
 
 _MAX_OPERANDS = 2
 """The buffers that the kernels leave of 8."""
@@ -126,34 +128,25 @@ class IntegerConv(EpilogueOp):
         conv, filters = self.conv, self.conv.phase_filters()
         problem = conv.problem(source.shape)
         kernel = self.kernel or self._ranked(problem, emitter.target)[0]
-        takes_bytes = isinstance(kernel, SlicedTile) and kernel.loading != Loading.QUANTIZED_FLOATS
-        if takes_bytes and self._given_floats:
+        if self._given_floats and not _takes_floats(kernel):
             source = self._quantized(emitter, source, quantization)
         result, *measured = outputs
         ending = conv.scale, conv.bias, self.epilogue, self.operands(inputs), result
         layer = QuantizedLayer(*ending, source, quantization, self.quantizer, *measured)
         operands = ConvOperands(source, filters, layer)
-        if not isinstance(kernel, SlicedTile):
+        if isinstance(kernel, Depthwise | SlicedDepthwise):
             kernel.emit(emitter, problem, operands)
             return
-        words = Constant(
-            (problem.depth + 2, 4 * problem.blocks * problem.columns),
-            _packed,
-            (weights.matrices(filters, problem),),
-        )
-        kernel.launch(
-            emitter,
-            widened(problem),
-            operands,
-            emitter.constant(words, INT32),
-            constants={
-                "UNROLL": kernel.unroll,
-                "UNSIGNED": quantization[-1].dtype.kind == "u",
-                "SYMMETRIC": self.symmetric,
-                "EXACT": self.exact,
-            },
-            defines={},
-        )
+        matrices = weights.matrices(filters, problem)
+        wide = kernel.widened(problem, emitter.target)
+        shape = problem.depth + 2, 4 * problem.blocks * problem.columns
+        words = emitter.constant(Constant(shape, _packed, (matrices, wide.packing)), INT32)
+        constants = {
+            "UNSIGNED": quantization[-1].dtype.kind == "u",
+            "SYMMETRIC": self.symmetric,
+            "EXACT": self.exact,
+        }
+        kernel.launch(emitter, wide, operands, words, constants=constants)
 
     def variants(self, shapes: Sequence[Shape], target: Target) -> Sequence[Op]:
         kernels = self._ranked(self.conv.problem(shapes[0]), target)
@@ -173,9 +166,7 @@ class IntegerConv(EpilogueOp):
         if by_channel and not self.exact and problem.taps <= _MOST_FLOAT_TAPS:
             kernels = choice.ranked(problem, target)
             return [each for each in kernels if isinstance(each, Depthwise | SlicedDepthwise)]
-        loadings = [Loading.BYTES, Loading.STAGED_BYTES]
-        loadings += [Loading.QUANTIZED_FLOATS] if self._given_floats else []
-        return ranked_tiles(widened(at_usual_length(problem, target)), target, *loadings)
+        return _ranked_products(at_usual_length(problem, target), target, self._given_floats)
 
     @property
     def _given_floats(self) -> bool:
@@ -221,10 +212,30 @@ class DynamicConv(IntegerConv):
         return quantize_over(emitter, x, *quantization)
 
 
-def _packed(matrices: Array) -> Array:
-    """integer_gemm.glsl's `weights`. A zero point is 0 unless the bytes need another to fit."""
+@functools.lru_cache(maxsize=256)
+def _ranked_products(
+    problem: ConvProblem, target: Target, given_floats: bool
+) -> Sequence[SlicedTile | ByteMatrices]:
+    loadings = [Loading.BYTES, Loading.STAGED_BYTES]
+    loadings += [Loading.QUANTIZED_FLOATS] if given_floats else []
+    problem = widened(problem)
+    kernels: list[SlicedTile | ByteMatrices] = [*ranked_tiles(problem, target, *loadings)]
+    if not target.cpu:  # Emulated tensor cores are slower.
+        kernels += byte_matrix_tiles(target)
+    return sorted(kernels, key=lambda kernel: kernel.nanoseconds(problem, target))
+
+
+def _takes_floats(kernel: IntegerKernel) -> bool:
+    if isinstance(kernel, SlicedTile):
+        return kernel.loading == Loading.QUANTIZED_FLOATS
+    return not isinstance(kernel, ByteMatrices)
+
+
+def _packed(matrices: Array, quads: int) -> Array:
+    """integer_operands.glsl's `weights`. A zero point is 0 unless the bytes need another to fit."""
     matrix = matrices.reshape(len(matrices), -1).astype(np.int16)
     zero = np.clip(0, -128 - matrix.min(0, initial=0), 127 - matrix.max(0, initial=0))
-    quads = (matrix + zero).astype(np.int8).reshape(-1, 4, len(zero)).swapaxes(1, 2)
-    words = np.ascontiguousarray(quads).view("<i4")[..., 0]
+    elements = (matrix + zero).astype(np.int8).reshape(-1, 4 * quads, len(zero)).swapaxes(1, 2)
+    vectors = elements.reshape(len(elements), -1, quads, 16).swapaxes(1, 2)
+    words = np.ascontiguousarray(vectors).view("<i4").reshape(-1, len(zero))
     return np.vstack([words, zero, matrix.sum(0)], dtype=np.int32)

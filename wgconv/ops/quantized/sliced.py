@@ -43,6 +43,9 @@ class SlicedTile:
     threads: int = 128
     loading: Loading = Loading.BYTES
 
+    def widened(self, problem: ConvProblem, target: Target) -> ConvProblem:
+        return widened(problem)
+
     def groups(self, problem: ConvProblem) -> tuple[int, int, int]:
         rows = self.threads // self.nx // self.slices * self.tm
         return ceil_div(problem.blocks * problem.columns, self.nx), ceil_div(problem.rows, rows), 1
@@ -66,7 +69,8 @@ class SlicedTile:
         work = steps * self.unroll * per_element + 45 * ceil_div(self.tm, self.slices) + rates.start
         resident = min(9, (48 if self.slices == 1 else 24) // self.tm)
         waiting = ceil_div(workgroups, resident) * (480 * (steps + 2) + work)
-        return math.cbrt((workgroups * work) ** 3 + waiting**3)
+        spared = _quantizing(problem, target) if rates is Loading.QUANTIZED_FLOATS else 0
+        return math.cbrt((workgroups * work) ** 3 + waiting**3) - spared
 
     def launch(
         self,
@@ -75,8 +79,9 @@ class SlicedTile:
         operands: ConvOperands,
         *buffers: Buffer,
         constants: Mapping[str, int],
-        defines: Mapping[str, int | str],
+        defines: Mapping[str, int | str] | None = None,
     ) -> None:
+        unroll = {} if self.loading is Loading.FLOATS else {"UNROLL": self.unroll}
         operands.epilogue.launch(
             emitter,
             self.loading.shader,
@@ -86,15 +91,23 @@ class SlicedTile:
             push=sizes(problem, operands, problem.depth),
             constants={
                 **{"THREADS": self.threads, "NX": self.nx, "TM": self.tm, "SLICES": self.slices},
-                "POINTWISE": problem.pointwise,
-                "PHASED": problem.phases > 1,
-                "PADDED": problem.out_channels % 4 > 0,
-                "SPARSE": problem.sparse,
+                **layer_constants(problem),
+                **unroll,
                 **constants,
             },
-            defines={"QUADS": problem.packing, **defines},
+            defines={"QUADS": problem.packing, **(defines or {})},
             flops=problem.flops,
         )
+
+
+def layer_constants(problem: ConvProblem) -> dict[str, int]:
+    """Those of implicit_gemm.glsl."""
+    return {
+        "POINTWISE": problem.pointwise,
+        "PHASED": problem.phases > 1,
+        "PADDED": problem.out_channels % 4 > 0,
+        "SPARSE": problem.sparse,
+    }
 
 
 def at_usual_length(problem: ConvProblem, target: Target) -> ConvProblem:
@@ -136,14 +149,6 @@ def ranked_tiles(problem: ConvProblem, target: Target, *loadings: Loading) -> li
     limit = target.max_loop_iterations
     if target.cpu and (limit is None or problem.depth < limit // 2):
         return [SlicedTile(1, min(problem.rows, 2), 1, threads=16, loading=loadings[0])]
-    source_bytes = 16 * problem.batch * problem.y.size * problem.x.size * problem.in4
-    # Floats that a kernel does not quantise for itself take a dispatch and a pass over them.
-    quantizing = 5000 + source_bytes * problem.packing * 0.078 / target.compute_units
-
-    def nanoseconds(tile: SlicedTile) -> float:
-        spared = quantizing if tile.loading is Loading.QUANTIZED_FLOATS else 0
-        return tile.nanoseconds(problem, target) - spared
-
     tiles = [
         _tile(problem, loading, *numbers) for loading in loadings for numbers in _GPU_TILES[loading]
     ]
@@ -153,7 +158,14 @@ def ranked_tiles(problem: ConvProblem, target: Target, *loadings: Loading) -> li
         if tile.fits(problem, target)
         and (limit is None or problem.depth < limit * tile.slices // 2)
     ]
-    return sorted(usable, key=nanoseconds) or [SlicedTile(4, 1, 32, loading=loadings[0])]
+    usable.sort(key=lambda tile: tile.nanoseconds(problem, target))
+    return usable or [SlicedTile(4, 1, 32, loading=loadings[0])]
+
+
+def _quantizing(problem: ConvProblem, target: Target) -> float:
+    """Floats that a kernel does not quantise for itself take a dispatch and a pass over them."""
+    source_bytes = 16 * problem.batch * problem.y.size * problem.x.size * problem.in4
+    return 5000 + source_bytes * problem.packing * 0.078 / target.compute_units
 
 
 def _tile(
