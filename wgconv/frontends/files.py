@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -108,18 +108,20 @@ def refuse(path: Path, problems: Sequence[str | Problem]) -> None:
 
 
 def describe(problems: Sequence[str | Problem]) -> list[str]:
-    """One line for each problem, or for all the nodes of one operator that have the same."""
-    groups: dict[Hashable, list[str | Problem]] = defaultdict(list)
+    """A line for each problem of the file, and one for an operator's nodes that fail alike."""
+    lines = [problem for problem in dict.fromkeys(problems) if isinstance(problem, str)]
+    reasons: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for problem in dict.fromkeys(problems):
-        key = problem if isinstance(problem, str) else (problem.operator, problem.reason)
-        groups[key].append(problem)
-    lines = []
-    for first, *others in groups.values():
-        if isinstance(first, Problem):
-            count = f" (the first of {1 + len(others)})" if others else ""
-            first = f"{first.label}{count}: {first.reason}"
-        lines.append(printable(first))
-    return lines
+        if isinstance(problem, Problem):
+            reasons[problem.operator, problem.label].append(problem.reason)
+    groups: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for (operator, label), of_node in reasons.items():
+        groups[operator]["; ".join(of_node)].append(label)
+    for by_reason in groups.values():
+        for reason, labels in by_reason.items():
+            count = f" (the first of {len(labels)})" if len(labels) > 1 else ""
+            lines.append(f"{labels[0]}{count}: {reason}")
+    return list(map(printable, lines))
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

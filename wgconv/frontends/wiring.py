@@ -33,8 +33,9 @@ def needed_in_order(
     problems += [
         f"a node gives {name!r}, which is there already" for name in given if name in known
     ]
-    absent = (name for name in outputs if name not in given and name not in known)
-    return ordered, problems + [f"nothing gives the output {name!r}" for name in absent]
+    if absent := [repr(name) for name in outputs if name not in given and name not in known]:
+        problems.append(f"nothing gives the output {', nor '.join(absent)}")
+    return ordered, problems
 
 
 def needed(nodes: Sequence[FileNode], outputs: Iterable[str]) -> list[FileNode]:

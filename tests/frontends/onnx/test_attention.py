@@ -156,6 +156,11 @@ FUSED = {
         "(q, k, v, ok, ov, last, total, cos, sin)",
         TABLES | {"last": ints(5, 3), "total": np.int32(6)},
     ),
+    "GroupQueryAttention in both directions": (
+        "float[2, 6, 128] packed",
+        f'y, pk, pv = com.microsoft.{GROUPED}, causal = 0>(packed, "", "", "", "", last, total)',
+        {"last": ints(5, 5), "total": np.int32(6)},
+    ),
     "RotaryEmbedding from a first position": (
         "float[2, 6, 32] x",
         "y = com.microsoft.RotaryEmbedding(x, first, cos, sin)",
@@ -172,3 +177,32 @@ def test_onnxruntimes_fused_operators_agree_with_it(tmp_path, device, inputs, no
     path = saved(tmp_path, f"({inputs}) => ({outputs}) {{ {node} }}", **weights)
     model = wgconv.load(path, device=device)
     assert_agrees(model, path, *inputs_of(model))
+
+
+def test_grouped_attention_normalises_heads_before_it_turns_them(tmp_path, device):
+    """onnxruntime does that only on GPUs."""
+    node = f"y, pk, pv = com.microsoft.{GROUPED}, do_rotary = 1, qk_norm_epsilon = 0.1>"
+    node += '(q, k, v, "", "", last, total, cos, sin, "", "", "", "", "", qw, kw)'
+    ports = "(float[1, 6, 64] q, float[1, 6, 32] k, float[1, 6, 32] v) => (float[1, 6, 64] y)"
+    q, k, v = noise(1, 6, 64), noise(1, 6, 32, seed=1), noise(1, 6, 32, seed=2)
+    weights = TABLES | {
+        "last": ints(5),
+        "total": np.int32(6),
+        "qw": q[0, 0, :16],
+        "kw": k[0, 0, :16],
+    }
+
+    def normalised(x, weight):
+        heads = x.reshape(6, -1, 16)
+        return (heads / np.sqrt((heads**2).mean(-1, keepdims=True) + 0.1) * weight).reshape(x.shape)
+
+    def run(node, *inputs):
+        return wgconv.load(saved(tmp_path, f"{ports} {{ {node} }}", **weights), device=device)(
+            *inputs
+        )
+
+    plain = node.replace("qw, kw", '"", ""')
+    wanted = run(plain, normalised(q, weights["qw"]), normalised(k, weights["kw"]), v)
+    assert_close(run(node, q, k, v), wanted, 1e-5)
+    with pytest.raises(wgconv.ModelError, match="its input 12 is not supported"):
+        run(node.replace('"", "", "", qw', 'qw, "", "", qw'))

@@ -43,8 +43,7 @@ def test_everything_unsupported_is_named_at_once_with_its_node(tmp_path):
     message = refusal(save(tmp_path, text, pads=np.zeros(8, int), w=noise(1, 3, 1, 1, 1)))
     for expected in (
         "Unheard node 'first': the operator is not supported",
-        "Pad node 'second': the attribute mode='mirror' is not supported",
-        "Pad node 'second': the attribute colour is not supported",
+        "Pad node 'second': the attribute mode='mirror' is not supported; the attribute colour",
         "Conv node 'third': a kernel of 4 axes",
         "Relu node 'fourth': its output 2 is not supported",
         "Relu node 'fifth': the operator of the domain vendor is not supported",

@@ -81,6 +81,19 @@ FUSED = [
         transBatchA=1,
         transBatchB=1,
     ),
+    case("CausalConvWithState", X, noise(3, 1, 4), A[:3], activation="silu", outputs=("y", "s")),
+    case(
+        "CausalConvWithState",
+        X[..., :1],
+        noise(3, 1, 3),
+        None,
+        noise(2, 3, 4),
+        dilation=2,
+        outputs=("y", "state"),
+        quick=True,
+    ),
+    case("GridSample", PICTURE, noise(1, 3, 3, 2) / 2, fed=2, mode="bilinear"),
+    case("Trilu", X, np.int64(1), upper=0),
     case("SimplifiedLayerNormalization", X, A, domain="", epsilon=0.1),
     case("SkipLayerNormalization", X, SKIP, A, B, C, fed=2, outputs=WITH_SUM, quick=True),
     case("SkipLayerNormalization", X, SKIP[0], A, epsilon=0.1),
@@ -110,6 +123,10 @@ FUSED = [
     ),
 ]
 FLOAT_RESULTS = [
+    *(
+        case("MatMulBnb4", X, integers(20, u8), steps(3), K=8, N=5, block_size=16, quant_type=kind)
+        for kind in (0, 1)
+    ),
     case(
         "QAttention",
         integers((2, 3, 8), u8),
@@ -217,6 +234,7 @@ Q, OTHER = integers((2, 4, 5, 6), u8), integers((2, 4, 5, 6), u8, seed=1)
 IN, OUT = (f32(0.031), u8(120)), (f32(0.023), u8(100))
 BYTE_RESULTS = [
     case("QLinearAdd", Q, *IN, OTHER[0, 0], *IN, *OUT, quick=True),
+    case("NhwcMaxPool", Q, kernel_shape=[3, 2], strides=[2, 1], pads=[1, 0, 1, 1]),
     case("QLinearMul", Q, *IN, OTHER, *IN, f32(0.2), u8(128)),
     case("QLinearSigmoid", Q, *IN, f32(1 / 256), None),
     case("QLinearLeakyRelu", Q, *IN, *OUT, alpha=0.2),
@@ -325,6 +343,8 @@ def nhwc_conv(x, filters):
 
 
 PIXELS, KERNELS = noise(2, 3, 4, 8), noise(5, 2, 2, 8)
+# Of keys from 5 before a query to 5 after it, with two exact distances each way.
+BUCKETS = np.array([3, 3, 2, 2, 1, 0, 5, 6, 6, 7, 7])[np.arange(6) - np.arange(6)[:, None] + 5]
 
 
 @pytest.mark.parametrize(
@@ -332,6 +352,12 @@ PIXELS, KERNELS = noise(2, 3, 4, 8), noise(5, 2, 2, 8)
     [
         ("BiasAdd", (X, A, SKIP), {}, lambda: X + A + SKIP),
         ("BiasSplitGelu", (X, A), {}, lambda: (X + A)[..., :4] * gelu((X + A)[..., 4:])),
+        (
+            "RelativePositionBias",
+            (X[0].reshape(8, 3), np.int64(6), np.int64(6)),
+            {"max_distance": 8, "is_bidirectional": 1},
+            lambda: X[:1, :, BUCKETS],
+        ),
         ("NhwcConv", (PIXELS, KERNELS), {}, lambda: nhwc_conv(PIXELS, KERNELS)),
         (
             "GroupNorm",

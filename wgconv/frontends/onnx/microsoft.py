@@ -6,7 +6,7 @@ import numpy as np
 
 from wgconv.builder import Builder
 from wgconv.builder.quantization import Quantization, dequantize
-from wgconv.frontends.onnx import arithmetic, layers
+from wgconv.frontends.onnx import arithmetic, layers, masks, pooling, sampling
 from wgconv.frontends.onnx.layers import AutoPad, too_many_axes
 from wgconv.frontends.onnx.quantized import MICROSOFT, to_channels_first, to_channels_last
 from wgconv.frontends.onnx.table import Floats, Ints, operator
@@ -39,6 +39,8 @@ _ACTIVATIONS: dict[str, tuple[str, Floats]] = {
 }
 
 operator("SimplifiedLayerNormalization")(layers.rms_norm)
+operator("GridSample", domain=MICROSOFT)(sampling.grid_sample)
+operator("Trilu", domain=MICROSOFT)(masks.trilu)
 
 
 def _plus(g: Builder, x: Value, *addends: Value | None) -> Value:
@@ -126,6 +128,59 @@ def _conv(name: str, channels_last: bool) -> None:
 
 _conv("FusedConv", channels_last=False)
 _conv("NhwcConv", channels_last=True)
+
+
+@operator("NhwcMaxPool", domain=MICROSOFT, check=too_many_axes)
+def max_pool(
+    g: Builder,
+    x: Value,
+    *,
+    kernel_shape: Ints,
+    auto_pad: AutoPad = "NOTSET",
+    ceil_mode: bool = False,
+    dilations: Ints = (),
+    pads: Ints = (),
+    strides: Ints = (),
+    storage_order: bool = False,
+) -> Value:
+    (y,) = pooling.max_pool(
+        g,
+        to_channels_first(g, x),
+        kernel_shape=kernel_shape,
+        auto_pad=auto_pad,
+        ceil_mode=ceil_mode,
+        dilations=dilations,
+        pads=pads,
+        strides=strides,
+        outputs=1,
+    )
+    return to_channels_last(g, y)
+
+
+@operator("CausalConvWithState", domain=MICROSOFT, outputs=2)
+def causal_conv(
+    g: Builder,
+    x: Value,
+    weight: Value,
+    bias: Value | None = None,
+    past: Value | None = None,
+    *,
+    activation: Literal["none", "silu", "swish"] = "none",
+    dilation: int = 1,
+    ndim: Literal[1] = 1,
+    channels_last: Literal[0] = 0,
+    state_window: Literal[0] = 0,
+) -> list[Value]:
+    """Depthwise. The state is the end of the input, which the next call's first results need."""
+    if len(x.shape) != 3 or len(weight.shape) != 3:
+        raise ValueError(f"expected 3 axes, but got {x.shape} and weights of {weight.shape}")
+    reach = (weight.shape[2] - 1) * dilation
+    if past and past.shape != (*x.shape[:2], reach):
+        raise ValueError(f"expected a state of shape {(*x.shape[:2], reach)}, got {past.shape}")
+    history = g.concat([past, x], 2) if past else g.pad(x, (reach,), (0,))
+    y = layers.conv(g, history, weight, bias, dilations=(dilation,), group=x.shape[1])
+    state = g.cut(history, {2: range(x.shape[2], history.shape[2])})
+    return [y if activation == "none" else g.apply("swish", y), state]
 
 
 @operator("FusedGemm", domain=MICROSOFT)

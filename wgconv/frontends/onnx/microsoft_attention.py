@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Literal
 
+import numpy as np
+
 from wgconv.builder import Builder
 from wgconv.builder.attention import (
     Band,
@@ -13,10 +15,12 @@ from wgconv.builder.attention import (
     rotate,
     split_heads,
 )
+from wgconv.builder.folding import check_size, fold
 from wgconv.builder.masks import positions
 from wgconv.frontends.onnx.attention import after_past, rotary_embedding
+from wgconv.frontends.onnx.layers import rms_norm
 from wgconv.frontends.onnx.table import Ints, operator
-from wgconv.ir import INT32, UnsupportedError, Value
+from wgconv.ir import INT32, Array, UnsupportedError, Value
 
 DOMAIN = "com.microsoft"
 
@@ -135,18 +139,29 @@ def group_query_attention(
     sin_cache: Value | None = None,
     position_ids: Value | None = None,
     attention_bias: Value | None = None,
+    head_sink: None = None,
+    k_scale: None = None,
+    v_scale: None = None,
+    q_norm_weight: Value | None = None,
+    k_norm_weight: Value | None = None,
     *,
     outputs: int,
     num_heads: int,
     kv_num_heads: int,
+    causal: bool = True,
     scale: float = 0.0,
     softcap: float = 0.0,
     local_window_size: int = -1,
     do_rotary: bool = False,
     rotary_interleaved: bool = False,
+    qk_norm_epsilon: float = 1e-6,
+    q_norm_epsilon: float = 0.0,
+    k_norm_epsilon: float = 0.0,
     smooth_softmax: Literal[0, -1] = 0,
+    sliding_window_cache: Literal[0] = 0,
+    qk_output: Literal[0] = 0,
 ) -> list[Value]:
-    """Causal, on a cache that each sequence of the batch fills to a length of its own."""
+    """On a cache that each sequence of the batch fills to a length of its own."""
     if seqlens_k is None or (do_rotary and not (cos_cache and sin_cache)):
         raise ValueError("it lacks seqlens_k, or the tables of its rotary embedding")
     if key and value:
@@ -155,6 +170,10 @@ def group_query_attention(
     else:
         heads = [num_heads, kv_num_heads, kv_num_heads]
         q, k, v = g.split(split_heads(g, query, sum(heads)), 1, heads)
+    if q_norm_weight:
+        q = rms_norm(g, q, q_norm_weight, epsilon=q_norm_epsilon or qk_norm_epsilon)
+    if k_norm_weight:
+        k = rms_norm(g, k, k_norm_weight, epsilon=k_norm_epsilon or qk_norm_epsilon)
     queries = q.shape[2]
     ends = g.apply("add", g.reshape(g.cast(seqlens_k, INT32), (-1, 1, 1, 1)), 1)
     # A prompt begins at 0, however much of it is padding.
@@ -167,7 +186,8 @@ def group_query_attention(
     k = _written_at(g, past_key, k, starts, total_sequence_length)
     v = _written_at(g, past_value, v, starts, total_sequence_length)
 
-    band = Band(places, local_window_size - 1 if local_window_size > 0 else None, 0, ends)
+    before = local_window_size - 1 if local_window_size > 0 else None
+    band = Band(places, before, 0 if causal else None, ends)
     masks = [attention_bias] if attention_bias else []
     used_k, used_v = (g.cut(x, {2: range(total_sequence_length)}) for x in (k, v))
     y = attention(g, q, used_k, used_v, Scoring(scale or None, softcap, masks, band))
@@ -214,3 +234,33 @@ def microsoft_rotary_embedding(
         num_heads=num_heads or x.shape[-1] // max(2 * cos_cache.shape[-1], 1),
         rotary_embedding_dim=rotary_embedding_dim,
     )
+
+
+@operator("RelativePositionBias", domain=DOMAIN)
+def relative_position_bias(
+    g: Builder,
+    table: Value,
+    query_length: int,
+    key_length: int,
+    *,
+    max_distance: int,
+    is_bidirectional: bool = False,
+) -> Value:
+    """T5's. The table's shape is (buckets, heads), but its elements lie head by head."""
+    if len(table.shape) != 2 or not 4 <= table.shape[0] < 2 * max_distance:
+        raise ValueError(f"a table of shape {table.shape} does not suit {max_distance=}")
+    count, heads = table.shape
+    check_size((heads, query_length, key_length))
+    buckets = fold(_buckets, query_length, key_length, count, max_distance, is_bidirectional)
+    return g.gather(g.reshape(table, (1, heads, count)), 2, buckets)
+
+
+def _buckets(queries: int, keys: int, count: int, farthest: int, both_ways: bool) -> Array:
+    """Half of a direction's buckets hold one distance each, and the others ever more."""
+    ahead = np.arange(keys) - np.arange(queries)[:, None]
+    distance, count = (abs(ahead), count // 2) if both_ways else (np.maximum(-ahead, 0), count)
+    exact = count // 2
+    share = np.log2(np.maximum(distance / exact, 1)) / np.log2(farthest / exact)
+    far = np.minimum(exact + (share * (count - exact)).astype(int), count - 1)
+    buckets = np.where(distance < exact, distance, far) + count * (both_ways & (ahead > 0))
+    return np.asarray(buckets, INT32)

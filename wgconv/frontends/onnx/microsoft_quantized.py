@@ -21,15 +21,24 @@ from wgconv.frontends.onnx.quantized import (
     to_channels_last,
 )
 from wgconv.frontends.onnx.recurrent import Direction
-from wgconv.frontends.onnx.table import Ints, find_operator, operator
+from wgconv.frontends.onnx.table import Floats, Ints, find_operator, operator
 from wgconv.ir import FLOAT, Array, Constant, QuantizedConstant, Shape, UnsupportedError, Value
+from wgconv.ir.op import deferred
 from wgconv.ops.matmul import MatMul
+from wgconv.ops.movement import Transpose
 from wgconv.ops.normalize import Softmax
 from wgconv.ops.quantized.integer import BYTES
 from wgconv.ops.shapes import replaced
 from wgconv.rounding import ceil_div
 
 Bits = Literal[2, 4, 8]
+
+# What the 16 codes of bitsandbytes stand for, as shares of their block's largest magnitude.
+_FP4 = tuple(sign * x / 12 for sign in (1, -1) for x in (0, 1 / 16, 8, 12, 4, 6, 2, 3))
+_NF4 = (
+    *(-1.0, -0.6961928, -0.52507305, -0.39491749, -0.28444138, -0.18477343, -0.09105004, 0.0),
+    *(0.0795803, 0.1609302, 0.2461123, 0.33791524, 0.44070983, 0.562617, 0.72295684, 1.0),
+)
 
 
 def _real(g: Builder, x: Value, scale: Value, zero: Value | None) -> Value:
@@ -361,6 +370,39 @@ def matmul_n_bits(
     weight = _packed_weight(b, (N, K), scales.reshaped(grid), zero, (1, block_size), bits)
     y = g.matmul(a, Value.of(weight.transposed((1, 0))))
     return g.apply("add", y, bias) if bias else y
+
+
+@operator("MatMulBnb4", domain=MICROSOFT)
+def matmul_bnb4(
+    g: Builder,
+    a: Value,
+    b: Value,
+    absmax: Constant,
+    *,
+    K: int,
+    N: int,
+    block_size: int,
+    quant_type: Literal[0, 1],
+    transB: bool = True,
+    training_mode: bool = False,
+) -> Value:
+    """Its levels are uneven, so the weights become floats."""
+    if min(K, N, block_size) < 1:
+        raise ValueError("K, N and block_size should be positive")
+    sizes = ceil_div(N * K, 2), ceil_div(N * K, block_size)
+    if b.dtype != np.uint8 or (b.size, math.prod(absmax.shape)) != sizes:
+        raise ValueError(f"expected {sizes[0]} bytes and {sizes[1]} scales")
+    arguments = constant_of(b), absmax, (_FP4, _NF4)[quant_type], block_size, (N, K)
+    weight = Value.of(Constant((N, K), _from_levels, arguments))
+    return g.matmul(a, deferred(Transpose((1, 0)), weight) if transB else weight)
+
+
+def _from_levels(packed: Array, absmax: Array, levels: Floats, block: int, shape: Shape) -> Array:
+    """Blocks run on from row to row, and a byte's high bits come first."""
+    size = math.prod(shape)
+    codes = np.stack([packed >> 4, packed & 15], -1).ravel()[:size]
+    scales = absmax.ravel().repeat(min(block, size))[:size]
+    return np.reshape(np.array(levels, FLOAT)[codes] * scales, shape)
 
 
 @operator("GatherBlockQuantized", domain=MICROSOFT)

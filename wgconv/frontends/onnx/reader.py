@@ -156,6 +156,11 @@ class NodeReader:
             return self.bind(node, row)
         if function := standard_function(node, self.types):
             return self._inline(node, function)
+        if node.domain == "com.microsoft.nchwc":
+            raise ValueError(
+                "its layout is one processor's: have onnxruntime save the model at the level "
+                "ORT_ENABLE_EXTENDED"
+            )
         raise ValueError(
             f"the operator{node.domain and ' of the domain '}{node.domain} is not supported"
         )

@@ -7,7 +7,8 @@ A node's inputs bind by position and its attributes by name, so one function ser
 that had `axes` as an attribute and those that have it as an input. A parameter of type `Value`, or
 `Values` for a sequence, may live on the device. Any other is a decider: it is read back if it
 depends on data, and each new value of it is a new plan. `Literal` lists the values that are
-supported, and a list of texts comes as one `str`, joined by commas.
+supported, and a list of texts comes as one `str`, joined by commas. An input of the type `None`
+is not supported, and only holds a place.
 
 A parameter named `outputs` receives the number of the node's outputs, and one named `types` the
 ONNX type of each input, or 0 where the file does not state it. Every module of this package is
@@ -106,7 +107,8 @@ class Operator:
         """The inputs that a node has too many, and the inputs and attributes that it lacks."""
         problems, given = [], {*_SUPPLIED, *attributes}
         for position, name in enumerate(inputs):
-            if name and (parameter := self.parameter_at(position)):
+            parameter = self.parameter_at(position)
+            if name and parameter and parameter.annotation is not None:
                 given.add(parameter.name)
             elif name:
                 problems.append(f"its input {position + 1} is not supported")
