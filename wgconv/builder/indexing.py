@@ -8,7 +8,7 @@ import numpy as np
 
 from wgconv.builder.builder import Builder
 from wgconv.builder.masks import positions
-from wgconv.ir import BOOL, INT64, Shape, Value
+from wgconv.ir import BOOL, INT32, INT64, Shape, Value
 from wgconv.ops.movement import Expand
 from wgconv.ops.scatter import SortedScatter
 from wgconv.ops.shapes import replaced
@@ -142,3 +142,13 @@ def flat_index(g: Builder, coordinates: Value, shape: Shape) -> Value:
     for size, part in zip(shape[1:], parts[1:], strict=True):
         position = g.apply("add", g.apply("mul", position, size), g.wrap_index(part, size))
     return position
+
+
+def unravelled(g: Builder, positions: Value, shape: Shape) -> Value:
+    """A row of coordinates for each axis, from row-major positions."""
+
+    def column(numbers: list[int]) -> Value:
+        return g.unsqueeze(Value.literal([max(number, 1) for number in numbers], INT32), [1])
+
+    strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    return g.apply("remainder", g.apply("div", positions, column(strides)), column(list(shape)))

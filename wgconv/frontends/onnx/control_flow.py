@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,11 +10,11 @@ import numpy as np
 from onnx import ValueInfoProto
 
 from wgconv.builder import Builder, axis_of
-from wgconv.execution.interpreter import Interpreter, Slot
 from wgconv.execution.steps import Branch, EagerStep, Step
+from wgconv.frontends.loops import Subgraph, iterate, stack
 from wgconv.frontends.onnx.mask_pasting import pasting_step
 from wgconv.frontends.onnx.nodes import ScopedNode
-from wgconv.frontends.onnx.reader import NodeReader, Subgraph, expansion
+from wgconv.frontends.onnx.reader import NodeReader, expansion
 from wgconv.frontends.onnx.tensors import NUMBER_TYPES, numpy_type
 from wgconv.ir import FLOAT, INT64, Value
 
@@ -116,49 +115,12 @@ def _loop_steps(
     carried = len(inputs) - 2
     sequences = [reader.fresh_name(node.name) for _ in node.outputs[carried:]]
     outputs = (*node.outputs[:carried], *sequences)
-    apply = partial(_iterate, body, ranks, node.label)
-    steps = [node.step((*inputs, *body.captured), outputs, apply, EagerStep, inner=body.steps)]
+    repeat = partial(iterate, body, ranks, node.label)
+    steps = [node.step((*inputs, *body.captured), outputs, repeat, EagerStep, inner=body.steps)]
     for i, (sequence, output) in enumerate(zip(sequences, node.outputs[carried:], strict=True)):
-        stack = partial(_stack, _empty_stack(declared[i]), axes[i], directions[i])
-        steps.append(node.step([sequence], [output], stack))
+        apply = partial(stack, _empty_stack(declared[i]), axes[i], directions[i])
+        steps.append(node.step([sequence], [output], apply))
     return steps
-
-
-def _iterate(
-    body: Subgraph, ranks: Sequence[int], label: str, interpreter: Interpreter, *inputs: Slot
-) -> list[Slot]:
-    """The count and the carried values are data, so the body is planned once while shapes stay.
-
-    As in onnxruntime, the body's condition ends even a loop that is given none to begin with.
-    """
-
-    def number(slot: Slot) -> int:
-        array = interpreter.array(slot)
-        if array.size != 1:
-            raise ValueError(f"{label}: expected one count or condition, got shape {array.shape}")
-        return int(array.item())
-
-    def as_data(slot: Slot) -> Slot:
-        return (
-            tuple(map(interpreter.data, slot))
-            if isinstance(slot, tuple)
-            else interpreter.data(slot)
-        )
-
-    limit, condition, *state = inputs[: len(body.inputs)]
-    captured = dict(zip(body.captured, inputs[len(body.inputs) :], strict=True))
-    going = Value.literal(np.ones((1,) * ranks[1], bool))
-    collected: list[list[Slot]] = [[] for _ in body.outputs[1 + len(state) :]]
-    for index in itertools.count() if limit is None else range(number(limit)):
-        if condition is not None and not number(condition):
-            break
-        given = (np.full((1,) * ranks[0], index, INT64), going, *map(as_data, state))
-        slots = captured | dict(zip(body.inputs, given, strict=True))
-        condition, *results = interpreter.run(body.steps, slots, body.outputs, body.outputs[:1])
-        state, parts = results[: len(state)], results[len(state) :]
-        for sequence, part in zip(collected, parts, strict=True):
-            sequence.append(part)
-    return [*state, *(tuple(map(interpreter.data, sequence)) for sequence in collected)]
 
 
 def _common_length(axes: Sequence[int], g: Builder, *sources: Value) -> Value:
@@ -179,11 +141,3 @@ def _empty_stack(declared: ValueInfoProto) -> Value:
     tensor = declared.type.tensor_type
     dtype = numpy_type(tensor.elem_type) if tensor.elem_type in NUMBER_TYPES else FLOAT
     return Value.literal(np.zeros([0, *(max(d.dim_value, 0) for d in tensor.shape.dim)], dtype))
-
-
-def _stack(empty: Value, axis: int, backwards: int, g: Builder, parts: Sequence[Value]) -> Value:
-    rows = [g.unsqueeze(part, [0]) for part in (parts[::-1] if backwards else parts)]
-    y = g.concat(rows, 0) if rows else empty
-    order = list(range(1, len(y.shape)))
-    order.insert(axis_of(y, axis), 0)
-    return g.transpose(y, order)

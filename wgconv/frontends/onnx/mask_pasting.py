@@ -11,6 +11,7 @@ from wgconv.builder.folding import constant_of
 from wgconv.builder.padded import Padded, Sizes
 from wgconv.builder.sampling import paste_masks
 from wgconv.execution.steps import Step
+from wgconv.frontends.loops import Subgraph
 from wgconv.frontends.onnx.formulas import (
     CARRIED,
     TRIP,
@@ -21,7 +22,7 @@ from wgconv.frontends.onnx.formulas import (
     vector,
 )
 from wgconv.frontends.onnx.nodes import ScopedNode
-from wgconv.frontends.onnx.reader import NodeReader, Subgraph
+from wgconv.frontends.onnx.reader import NodeReader
 from wgconv.ir import Value
 
 _END = 2**63 - 1

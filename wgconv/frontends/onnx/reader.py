@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto
 from wgconv.errors import ModelError
 from wgconv.execution.custom import CustomOperator, call_custom
 from wgconv.execution.steps import EagerStep, HostStep, Step
+from wgconv.frontends.loops import Subgraph
 from wgconv.frontends.onnx.definitions import DeclaredTypes, check_opset, standard_function
 from wgconv.frontends.onnx.nodes import Scope, ScopedNode, attribute_value, opsets_of
 from wgconv.frontends.onnx.padded_calls import MOST_CAPACITY, call_padded
@@ -40,17 +41,6 @@ EXPANSIONS: dict[str, Expansion] = {}
 
 def expansion(name: str) -> Callable[[Expansion], Expansion]:
     return lambda function: EXPANSIONS.setdefault(name, function)
-
-
-@dataclass(frozen=True)
-class Subgraph:
-    """A branch, or the body of a loop."""
-
-    inputs: tuple[str, ...]
-    steps: tuple[Step, ...]
-    outputs: tuple[str, ...]
-    captured: tuple[str, ...]
-    """The values around it that it reads."""
 
 
 class NodeReader:

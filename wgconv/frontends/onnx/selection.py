@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from wgconv.builder import Builder, axis_of
+from wgconv.builder.indexing import unravelled
 from wgconv.builder.padded import Padded, Sizes, at_capacity, count_true, gather, true_positions
 from wgconv.builder.unique import Distinct, unique
 from wgconv.execution.steps import Step
@@ -16,7 +17,7 @@ from wgconv.frontends.onnx.nodes import ScopedNode
 from wgconv.frontends.onnx.padded_calls import PaddedCall, on_padded
 from wgconv.frontends.onnx.reader import NodeReader, expansion
 from wgconv.frontends.onnx.table import Operator, operator
-from wgconv.ir import BOOL, INT32, INT64, Shape, Value
+from wgconv.ir import BOOL, INT64, Value
 from wgconv.ops.sort import TopK
 from wgconv.ops.suppression import NONE, Suppress
 
@@ -80,7 +81,7 @@ def _count(g: Builder, mask: Value | Padded | Sizes) -> tuple[Value, Value | Siz
 
 
 def _coordinates(g: Builder, mask: Value | Padded, found: Value | Padded) -> Value | Padded:
-    columns = g.cast(_unravelled(g, at_capacity(found), at_capacity(mask).shape), INT64)
+    columns = g.cast(unravelled(g, at_capacity(found), at_capacity(mask).shape), INT64)
     return Padded(columns, 1, found.count) if isinstance(found, Padded) else columns
 
 
@@ -132,17 +133,7 @@ def _is_box(g: Builder, kept: Value) -> Value:
 
 def _rows(g: Builder, kept: Value, found: Value | Padded) -> Value | Padded:
     """(image, class, box) for each survivor."""
-    lines = g.cut(_unravelled(g, at_capacity(found), kept.shape), {0: range(2)})
+    lines = g.cut(unravelled(g, at_capacity(found), kept.shape), {0: range(2)})
     boxes = at_capacity(gather(g, g.reshape(kept, [kept.size]), 0, found))
     rows = g.cast(g.transpose(g.concat([lines, g.unsqueeze(boxes, [0])], 0), (1, 0)), INT64)
     return Padded(rows, 0, found.count) if isinstance(found, Padded) else rows
-
-
-def _unravelled(g: Builder, positions: Value, shape: Shape) -> Value:
-    """A row of coordinates for each axis, from row-major positions."""
-
-    def column(numbers: list[int]) -> Value:
-        return g.unsqueeze(Value.literal([max(number, 1) for number in numbers], INT32), [1])
-
-    strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-    return g.apply("remainder", g.apply("div", positions, column(strides)), column(list(shape)))
