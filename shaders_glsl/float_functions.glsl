@@ -78,7 +78,7 @@ vec4 exp_minus_one(vec4 x) {
 // log(1 + x) for x >= 0, without the rounding of 1 + x near zero.
 vec4 log_one_plus(vec4 x) {
     vec4 series = x * (1 - x * (1 / 2.0 - x * (1 / 3.0 - x * (1 / 4.0 - x / 5))));
-    return choose(lessThan(x, vec4(0.0625)), series, log(1 + x));
+    return choose(lessThan(abs(x), vec4(0.0625)), series, log(1 + x));
 }
 
 vec4 log_add_exp(vec4 a, vec4 b) {

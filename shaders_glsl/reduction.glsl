@@ -51,8 +51,9 @@ shared State slices[THREADS];
 State state_of(vec4 x, int lanes) {
     bvec4 used = in_use(lanes);
     vec4 value = MERGE == EXPONENTIALS ? max(x, LOWEST) : x;
-    // max() may drop a NaN, so the spread carries it.
-    vec4 spread = MERGE == EXPONENTIALS ? mix(vec4(0), x, isnan(x)) : vec4(0);
+    // max() may drop a NaN, so the spread carries it. For minus infinity, it takes back the 1.
+    vec4 others = mix(-vec4(lessThan(x, vec4(LOWEST))), x, isnan(x));
+    vec4 spread = MERGE == EXPONENTIALS ? others : vec4(0);
     return State(vec4(used), mix(vec4(0), value, used), spread);
 }
 

@@ -37,10 +37,8 @@ void main() {
         sums += power - ones;
         x[i] = LOGARITHM ? below : power;
     }
-    // A row of minus infinities, whose sum is 0, gives zeros as in softmax.comp.
     float sum = row_sum(1, sums);
-    float term = 1 / maximum(vec4(sum), vec4(1)).x;
-    if (LOGARITHM) term = log_one_plus(vec4(max(row_sum(2, counts) - 1, 0) + sum)).x;
+    float term = LOGARITHM ? log_one_plus(vec4(row_sum(2, counts) - 1 + sum)).x : 1 / sum;
 
     if (row.lanes == 0) return;
     [[unroll]] for (int i = 0; i < QUADS; i++) {

@@ -174,8 +174,9 @@ var<workgroup> slices: array<State, 256>;
 fn state_of(x: vec4<f32>, lanes: i32) -> State {
     let used = in_use(lanes);
     let value = select(x, max(x, vec4<f32>(LOWEST)), MERGE == EXPONENTIALS);
-    // max() may drop a NaN, so the spread carries it.
-    let spread = select(vec4<f32>(0.0), select(vec4<f32>(0.0), x, is_nan_vec4_f32(x)), MERGE == EXPONENTIALS);
+    // max() may drop a NaN, so the spread carries it. For minus infinity, it takes back the 1.
+    let others = select(-vec4<f32>(x < vec4<f32>(LOWEST)), x, is_nan_vec4_f32(x));
+    let spread = select(vec4<f32>(0.0), others, MERGE == EXPONENTIALS);
     return State(vec4<f32>(used), select(vec4<f32>(0.0), value, used), spread);
 }
 

@@ -33,7 +33,7 @@ fn exp_minus_one(x: vec4<f32>) -> vec4<f32> {
 // log(1 + x) for x >= 0, without the rounding of 1 + x near zero.
 fn log_one_plus(x: vec4<f32>) -> vec4<f32> {
     let series = x * (1.0 - x * (1.0f / 2.0 - x * (1.0f / 3.0 - x * (1.0f / 4.0 - x / 5.0))));
-    return choose(x < vec4<f32>(0.0625), series, log(1.0 + x));
+    return choose(abs(x) < vec4<f32>(0.0625), series, log(1.0 + x));
 }
 
 fn log_add_exp(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {

@@ -122,7 +122,7 @@ fn decay(x: vec4<f32>) -> vec4<f32> {
 // log(1 + x) for x >= 0, without the rounding of 1 + x near zero.
 fn log_one_plus(x: vec4<f32>) -> vec4<f32> {
     let series = x * (1.0 - x * (1.0f / 2.0 - x * (1.0f / 3.0 - x * (1.0f / 4.0 - x / 5.0))));
-    return choose(x < vec4<f32>(0.0625), series, log(1.0 + x));
+    return choose(abs(x) < vec4<f32>(0.0625), series, log(1.0 + x));
 }
 
 @id(0) override LOGARITHM: bool = false;
@@ -174,8 +174,9 @@ var<workgroup> slices: array<State, 256>;
 fn state_of(x: vec4<f32>, lanes: i32) -> State {
     let used = in_use(lanes);
     let value = select(x, max(x, vec4<f32>(LOWEST)), MERGE == EXPONENTIALS);
-    // max() may drop a NaN, so the spread carries it.
-    let spread = select(vec4<f32>(0.0), select(vec4<f32>(0.0), x, is_nan_vec4_f32(x)), MERGE == EXPONENTIALS);
+    // max() may drop a NaN, so the spread carries it. For minus infinity, it takes back the 1.
+    let others = select(-vec4<f32>(x < vec4<f32>(LOWEST)), x, is_nan_vec4_f32(x));
+    let spread = select(vec4<f32>(0.0), others, MERGE == EXPONENTIALS);
     return State(vec4<f32>(used), select(vec4<f32>(0.0), value, used), spread);
 }
 

@@ -104,12 +104,6 @@ fn choose(condition: vec4<bool>, yes: vec4<f32>, no: vec4<f32>) -> vec4<f32> {
     return select(no, yes, condition);
 }
 
-// max(), min(), clamp() and sign() may each drop a NaN. So may a comparison that chooses one of its
-// two sides, which a driver takes for max() or min().
-fn maximum(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
-    return choose(is_nan_vec4_f32(a), a, choose(is_nan_vec4_f32(b), b, max(a, b)));
-}
-
 // exp(x) for x <= 0. Just below zero a driver's may fall short of 1, and so split a tie of scores.
 fn decay(x: vec4<f32>) -> vec4<f32> {
     return choose(x > vec4<f32>(-2.9e-08), vec4<f32>(1.0), exp(x));
@@ -118,7 +112,7 @@ fn decay(x: vec4<f32>) -> vec4<f32> {
 // log(1 + x) for x >= 0, without the rounding of 1 + x near zero.
 fn log_one_plus(x: vec4<f32>) -> vec4<f32> {
     let series = x * (1.0 - x * (1.0f / 2.0 - x * (1.0f / 3.0 - x * (1.0f / 4.0 - x / 5.0))));
-    return choose(x < vec4<f32>(0.0625), series, log(1.0 + x));
+    return choose(abs(x) < vec4<f32>(0.0625), series, log(1.0 + x));
 }
 
 // Rows along the lanes that are short enough to stay in registers, so that each is read once.
@@ -261,12 +255,13 @@ fn main(
         sums += power - ones;
         x[1] = select(power, below, LOGARITHM);
     }
-    // A row of minus infinities, whose sum is 0, gives zeros as in softmax.comp.
     let sum = row_sum(1, sums, gl_LocalInvocationID);
-    var term = 1.0 / maximum(vec4<f32>(sum), vec4<f32>(1.0)).x;
+    var term: f32;
     if LOGARITHM {
         let row_sum_result = row_sum(2, counts, gl_LocalInvocationID);
-        term = log_one_plus(vec4<f32>(max(row_sum_result - 1.0, 0.0) + sum)).x;
+        term = log_one_plus(vec4<f32>(row_sum_result - 1.0 + sum)).x;
+    } else {
+        term = 1.0 / sum;
     }
 
     if row.lanes == 0 {
@@ -284,8 +279,4 @@ fn main(
             store_result(at, evaluate(select(x[1] * term, x[1] - term, LOGARITHM)));
         }
     }
-}
-
-fn is_nan_vec4_f32(x: vec4<f32>) -> vec4<bool> {
-    return (bitcast<vec4<u32>>(x) & vec4<u32>(0x7fffffffu)) > vec4<u32>(0x7f800000u);
 }

@@ -76,6 +76,16 @@ def test_softmax_takes_huge_and_masked_inputs_and_passes_nan_on(device):
     assert np.isnan(run(device, Softmax((0,)), np.array([1, np.nan, 2]))).all()
 
 
+@pytest.mark.parametrize("target", [AS_CPU, AS_GPU], ids=["cpu", "gpu"])
+@pytest.mark.parametrize("log", [False, True])
+def test_minus_infinity_has_no_share_even_beside_the_lowest_float(device, target, log):
+    x = np.full((2, 9), -np.inf, np.float32)
+    x[1, [2, 7]] = np.finfo(np.float32).min
+    y = run(device, Softmax((1,), log), x, **target)
+    assert np.isnan(y[0]).all()
+    assert_rounded(np.exp(y[1]) if log else y[1], np.isfinite(x[1]) / 2)
+
+
 def test_softmax_ties_where_float32_cannot_tell_the_exponentials_apart(device):
     x = np.array([[0, 1e-15, -1e-9], [3e-12, 0, 0]])
     assert len(np.unique(run(device, Softmax((1,)), x))) == 1

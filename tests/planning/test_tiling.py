@@ -105,6 +105,14 @@ def test_a_tiled_graph_with_branches_equals_the_whole_one(device, small, functio
     assert_close(got, network(function, device=device)(x))
 
 
+def test_a_concatenation_of_two_results_of_one_value_takes_few_tiles(small):
+    x = noise(3 * BINDING // 4 + 2)
+    net = network(lambda add, x: add(Concat(0), add("neg", x), add(RELU, x)), device=small)
+    got, tiles = count_tiles(net, x)
+    assert_close(got, np.concatenate([-x, x.clip(0)]))
+    assert tiles < 30
+
+
 def test_each_of_several_outputs_is_tiled(device, small):
     x = noise(1, 8, 40, 52)
     got, wanted = (network(pyramid, "x", "fine coarse other", device=d)(x) for d in (small, device))

@@ -50,7 +50,12 @@ class Interpreter:
         self._program, self._executor = program, executor
         self._shapes, self._profiler = shapes, profiler
         self.device = executor.device
+        self._narrowed: set[int] = set()  # The identities of data.
         executor.expect_segments()
+
+    def narrowed(self, slot: Slot) -> bool:
+        """Whether data that the caller holds may have been stored as float16 so far."""
+        return id(slot) in self._narrowed
 
     def run(
         self,
@@ -92,6 +97,7 @@ class Interpreter:
     def _run_step(self, step: Step, slots: Mapping[str, Slot]) -> dict[str, Slot]:
         inputs = [self._lookup(name, slots) if name else None for name in step.inputs]
         if not isinstance(step, HostStep):
+            self._narrowed.update(map(id, inputs))
             return named_results(step, step.apply(self, *inputs))
         arrays = [None if slot is None else self.array(slot) for slot in inputs]
         try:
@@ -141,6 +147,9 @@ class Interpreter:
         kept = (value for item in segment.items.values() for value in _values(item))
         results = dict.fromkeys(value for value in kept if value in computed)
         segment.outputs = {f"result {index}": value for index, value in enumerate(results)}
+        items_read = (segment.items[name] for name in segment.read_next & segment.items.keys())
+        read = {value for item in items_read for value in _values(item)}
+        segment.passed_on = frozenset(name for name, y in segment.outputs.items() if y in read)
         return segment
 
     def _run_graph(
@@ -149,6 +158,9 @@ class Interpreter:
         segment = compiled.source
         assert isinstance(segment, Segment)
         found: dict[Value, Element] = dict(data.items())
+        self._narrowed.update(
+            id(data[x]) for name, x in segment.inputs.items() if name not in compiled.float32_inputs
+        )
         if compiled.steps and (self._executor.budget is not None or self._profiler):
             # With a budget, what lies between segments is kept on the host, as between stages.
             after_tile = self._profiler.observer(compiled) if self._profiler else None

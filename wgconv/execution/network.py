@@ -159,6 +159,8 @@ class Network:
         if results is None:
             call = SegmentedCall(self._program, executor, given)
             results = call.run(targets, bool(tensors), progress)
+            if check:
+                check.exempt = call.float32_inputs
         if check:
             check.warn()
         results.update(wanted)

@@ -59,6 +59,11 @@ class SegmentedCall:
             progress(1, 1)
         return results
 
+    @property
+    def float32_inputs(self) -> list[str]:
+        """After a run, the inputs that were never stored as float16."""
+        return [name for name, slot in self._slots.items() if not self._interpreter.narrowed(slot)]
+
     def _copy(self, slot: Slot, on_device: bool) -> Data:
         data = self._interpreter.data(slot)
         if data.dtype != element_type(data.dtype):

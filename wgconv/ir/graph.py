@@ -52,6 +52,9 @@ class Graph:
     nodes: list[Node] = field(default_factory=list)
     outputs: dict[str, Value] = field(default_factory=dict)
 
+    passed_on: frozenset[str] = frozenset()
+    """The outputs that another graph reads."""
+
     _inferred: dict[Hashable, tuple[TensorType, ...]] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )

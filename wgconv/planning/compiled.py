@@ -70,7 +70,7 @@ def compile_graph(source: Graph, config: LoweringConfig) -> CompiledGraph:
     graph, narrowed = optimize(source), set()
     if config.half:
         graph = with_float32_marks(graph)
-        narrowed = narrowed_values(graph)
+        narrowed = narrowed_values(graph, source.passed_on)
     float32_inputs = frozenset(name for name, x in graph.inputs.items() if x not in narrowed)
     shapes = {node.name: node.outputs[0].shape for node in graph.nodes}
     results = [value for value in graph.outputs.values() if value.constant is None]

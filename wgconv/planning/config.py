@@ -62,14 +62,16 @@ class LoweringConfig:
         tuned = self.lower(replace(graph, nodes=nodes), sources)
         return schedule if self.excess(tuned) else tuned
 
-    def excess(self, schedule: Schedule) -> int:
-        """The bytes by which a schedule passes the limits: 0 if it fits."""
+    def excess(self, schedule: Schedule, growth: int = 1) -> int:
+        """The bytes by which a schedule passes the limits, with all but its weights grown so."""
         binding = self.target.max_buffer_bytes
-        excess = sum(max(each.nbytes - binding, 0) for each in schedule.allocations)
+        sizes = (each.nbytes * (1 if each.constant else growth) for each in schedule.allocations)
+        excess = sum(size - binding for size in sizes if size > binding)
         if self.budget is not None:
-            excess += max(schedule.weight_bytes + schedule.workspace_bytes - self.budget, 0)
+            total = schedule.weight_bytes + growth * schedule.workspace_bytes
+            excess += max(total - self.budget, 0)
         if self.workspace is not None:
-            excess += max(schedule.workspace_bytes - self.workspace, 0)
+            excess += max(growth * schedule.workspace_bytes - self.workspace, 0)
         return excess
 
     def least_excess(self, graph: Graph) -> int:

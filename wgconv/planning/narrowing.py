@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from wgconv.ir import FLOAT, Graph, Value
 from wgconv.ops.elementwise import Elementwise
 from wgconv.ops.epilogue import EpilogueOp
 from wgconv.ops.strided import ViewOp
 
 
-def narrowed_values(graph: Graph) -> set[Value]:
-    """Those that are stored as float16, or whose size may pass to one that is."""
-    read = {value for node in graph.nodes for value in node.inputs}
-    narrowed: set[Value] = set()
+def narrowed_values(graph: Graph, passed_on: Iterable[str]) -> set[Value]:
+    """Those that are stored as float16, or whose size may pass to one that is.
+
+    The outputs that are `passed_on` to another graph may be narrowed there.
+    """
+    narrowed = {graph.outputs[name] for name in passed_on}
+    read = narrowed | {value for node in graph.nodes for value in node.inputs}
     for node in reversed(graph.nodes):
         op, result = node.op, node.outputs[0]
         if node.float32 or op.is_view or isinstance(op, ViewOp):

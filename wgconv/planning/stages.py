@@ -72,7 +72,8 @@ def _stages(graph: Graph, config: LoweringConfig) -> list[Stage]:
     if tilings is None:
         return _divided(graph, config)
     tiled = Stage(graph, sum(tiling.cost for tiling in tilings), tilings=tilings)
-    if len(graph.nodes) == 1 or sum(t.work for t in tilings) <= _TOLERATED_WORK * work(graph):
+    little_repeated = sum(tiling.work for tiling in tilings) <= _TOLERATED_WORK * work(graph)
+    if len(graph.nodes) == 1 or (little_repeated and not any(t.has_slack for t in tilings)):
         return [tiled]
     if tiled.cost < sum(map(cost, _halves(graph))):  # Their tiles would only add to that.
         return [tiled]

@@ -23,6 +23,9 @@ _SUBMISSION_COST = 1 << 22
 # Without a budget, tiles are kept to this much memory: larger ones are no faster.
 _DEFAULT_WORKSPACE = 1 << 30
 
+# Halving leaves tiles that take about half the memory or more, and not one part in so many.
+_SLACK = 8
+
 # Tracing a layer's part of a tile takes as long as running a small one. Past so many parts, they
 # must hold so many elements on average.
 _MOST_SMALL_PARTS = 50_000
@@ -83,6 +86,14 @@ class Tiling:
     @cached_property
     def excess(self) -> int:
         return self.config.excess(self.schedule)
+
+    @property
+    def has_slack(self) -> bool:
+        """Whether something other than their own size has made the tiles small.
+
+        A tile across the seam of a Concat may read both ends of one value, and so all between.
+        """
+        return self.count > 1 and not self.config.excess(self.schedule, growth=_SLACK)
 
     @staticmethod
     def smallest(graph: Graph, config: LoweringConfig) -> Tiling:

@@ -178,3 +178,19 @@ def test_a_profile_leaves_no_failure_for_the_next_call(device):
     wanted = model(ids)
     model.profile(ids)
     assert_close(model(ids), wanted, 0)
+
+
+@pytest.mark.filterwarnings("error")
+def test_only_an_input_that_some_segment_narrows_gets_the_fp16_warning(tmp_path, device):
+    text = """(float[3, 3] x, float[3, 3] far, bool squared) => (float[3, 3] y) {
+        shifted = Add (x, one)
+        y = If (squared) <
+            then_branch = yes () => (float[3, 3] a) { a = MatMul (shifted, shifted) },
+            else_branch = no () => (float[3, 3] b) { b = Add (far, far) }
+        >
+    }"""
+    model = wgconv.load(save(tmp_path, text, one=np.float32(1)), "fp16", device=device)
+    x, far = noise(3, 3), np.full((3, 3), -1e9, np.float32)
+    assert (model(x, far, False) == -2e9).all()
+    with pytest.warns(RuntimeWarning, match="input 'x' reaches"):
+        model(far, x, True)
