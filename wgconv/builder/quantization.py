@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -141,8 +142,10 @@ def _narrow_constant(g: Builder, x: Value, how: Quantization) -> QuantizedConsta
 
 def _shaped(zero: Constant, grid: Shape) -> Constant:
     """One zero point may go with many scales."""
-    if np.prod(zero.shape) not in (1, np.prod(grid)):
+    if math.prod(zero.shape) not in (1, math.prod(grid)):
         raise ValueError(f"zero points of shape {zero.shape} do not suit scales of shape {grid}")
+    if math.prod(zero.shape) == math.prod(grid):
+        return zero.reshaped(grid)
     return Constant(grid, np.resize, (zero, grid))
 
 

@@ -15,6 +15,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from types import UnionType
 
 from wgconv.ir import Graph, Node, Op, Shape, Value, ancestors
 from wgconv.ops.elementwise import Elementwise
@@ -138,6 +139,14 @@ class Rewriter:
                 if value is not None and value.type == node.output.type:
                     return value
         return None
+
+
+def producer_of(graph: Rewriter, x: Value, past: type[Op] | UnionType = Reshape) -> Node | None:
+    """The node that computes a value, but for reshapes or other operators."""
+    node = graph.producers.get(x)
+    while node and isinstance(node.op, past):
+        node = graph.producers.get(node.inputs[0])
+    return node
 
 
 def rewrite(graph: Graph, rules: Iterable[Rule]) -> Graph:

@@ -21,8 +21,8 @@ from wgconv.ops.matmul import MatMul
 from wgconv.ops.quantized import IntegerConv, NarrowConv
 from wgconv.ops.quantized.integer import BYTES
 from wgconv.ops.quantized.products import as_filters, convolve_rows
-from wgconv.passes.patterns import Pattern, Rewriter, rewrite, rule
-from wgconv.passes.quantization_steps import applies, producer_of, undoes
+from wgconv.passes.patterns import Pattern, Rewriter, producer_of, rewrite, rule
+from wgconv.passes.quantization_steps import applies, undoes
 from wgconv.passes.quantized_tables import gather_rows
 
 # From these sizes on, a 3x3 convolution is faster in floats. More channels need less work.

@@ -11,7 +11,6 @@ from __future__ import annotations
 
 from collections import Counter
 from functools import partial, reduce
-from types import UnionType
 from typing import TypeGuard
 
 from wgconv.ir import Graph, Node, Op, Value
@@ -20,7 +19,7 @@ from wgconv.ops.matmul import MatMul
 from wgconv.ops.movement import Concat, Reshape, Slice, Transpose
 from wgconv.ops.pool import Pool
 from wgconv.ops.quantized import DynamicConv, IntegerConv
-from wgconv.passes.patterns import Kind, Pattern, Rewriter, Rule, rewrite, rule
+from wgconv.passes.patterns import Kind, Pattern, Rewriter, Rule, producer_of, rewrite, rule
 
 
 def simplify_quantization(graph: Graph) -> Graph:
@@ -36,14 +35,6 @@ def simplify_quantization(graph: Graph) -> Graph:
         _dynamic,
     ]
     return rewrite(graph, rules)
-
-
-def producer_of(graph: Rewriter, x: Value, past: type[Op] | UnionType = Reshape) -> Node | None:
-    """The node that computes a value, but for reshapes or other operators."""
-    node = graph.producers.get(x)
-    while node and isinstance(node.op, past):
-        node = graph.producers.get(node.inputs[0])
-    return node
 
 
 def applies(node: Node, function: Kind) -> bool:

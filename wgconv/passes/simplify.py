@@ -14,13 +14,16 @@ import numpy as np
 
 from wgconv.ir import FLOAT, Constant, Graph, Node, Value
 from wgconv.ops.conv import Conv
+from wgconv.ops.fourier import Dft
+from wgconv.ops.gather import Gather
 from wgconv.ops.movement import Reshape, Transpose
 from wgconv.ops.pad import Pad
 from wgconv.ops.quantized import ValueRange
 from wgconv.ops.reduce import Reduce
+from wgconv.ops.strided import MovementOp
 from wgconv.ops.take import IndexSelect
 from wgconv.passes import concatenation_idioms, normalization_idioms
-from wgconv.passes.patterns import Pattern, Rewriter, rewrite, rule
+from wgconv.passes.patterns import Pattern, Rewriter, producer_of, rewrite, rule
 
 _POWERS: dict[float, str] = {2: "square", -1: "reciprocal"}
 _ROOTS = {0.5: "sqrt", -0.5: "rsqrt"}
@@ -155,6 +158,7 @@ def _mish(graph: Rewriter, x: Value) -> Value:
     return graph.apply("mish", x)
 
 
+_PI = Value.literal(math.pi, FLOAT)
 _SLOPE_ANGLE = Pattern("atan", Pattern("div", "y", "x"))
 _TURNED = (Pattern(turn, _SLOPE_ANGLE, math.pi) for turn in ("add", "sub"))
 _LEFT_ANGLE = Pattern("where", Pattern("greater", "y", 0), *_TURNED)
@@ -162,13 +166,19 @@ _LEFT_ANGLE = Pattern("where", Pattern("greater", "y", 0), *_TURNED)
 
 @rule(Pattern("where", Pattern("less", "x", 0), _LEFT_ANGLE, _SLOPE_ANGLE))
 def _atan2(graph: Rewriter, y: Value, x: Value) -> Value:
-    """PyTorch's atan2 is 0 at the origin, where the quotient that it is exported as is NaN.
+    """Where y is 0, PyTorch exports atan2 as NaN at the origin, and as -pi for pi to its left.
 
-    Speech models take the phase of silent bins, which rounding alone decides to be 0 or not.
+    Speech models take the phase of a spectrum, of which the first and last bins are real, and
+    silent ones may be 0. An inexact transform hides that in noise, so there PyTorch's angle is
+    as right as any, and is the one that the model was trained on.
     """
-    zero = Value.literal(0, FLOAT)
+    zero, angle = Value.literal(0, FLOAT), graph.root.output
+    source = producer_of(graph, y, MovementOp | Gather)
+    if source and isinstance(source.op, Dft):
+        on_axis = graph.apply("where", graph.apply("less", x, zero), _PI, zero)
+        return graph.apply("where", graph.apply("equal", y, zero), on_axis, angle)
     at_origin = graph.apply("and", graph.apply("equal", x, zero), graph.apply("equal", y, zero))
-    return graph.apply("where", at_origin, zero, graph.root.output)
+    return graph.apply("where", at_origin, zero, angle)
 
 
 _RULES = (

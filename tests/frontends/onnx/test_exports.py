@@ -301,20 +301,38 @@ def test_a_spelled_out_layer_norm_is_one_in_fp16_too(square, axis, size, tmp_pat
     assert_agrees(wgconv.load(path, "fp16", device), path, size * noise(2, 3, 16), tolerance=2e-3)
 
 
+ATAN2 = """
+    slope = Div (y, x)
+    right = Atan (slope)
+    above = Greater (y, zero)
+    up = Add (right, pi)
+    down = Sub (right, pi)
+    left = Where (above, up, down)
+    behind = Less (x, zero)
+    angle = Where (behind, left, right)
+"""
+ANGLES = {"zero": np.float32(0), "pi": np.float32(np.pi)}
+
+
 def test_an_exported_atan2_is_zero_at_the_origin_as_in_pytorch(tmp_path, device):
-    text = """(float[n] y, float[n] x) => (float[n] angle) {
-        slope = Div (y, x)
-        right = Atan (slope)
-        above = Greater (y, zero)
-        up = Add (right, pi)
-        down = Sub (right, pi)
-        left = Where (above, up, down)
-        behind = Less (x, zero)
-        angle = Where (behind, left, right)
-    }"""
-    path = save(tmp_path, text, zero=np.float32(0), pi=np.float32(np.pi))
+    path = save(tmp_path, f"(float[n] y, float[n] x) => (float[n] angle) {{ {ATAN2} }}", **ANGLES)
     y, x = np.float32([[0, 1, 1, -1, -2, 3], [0, 2, -2, -2, 1, 0]])
     assert_close(wgconv.load(path, device=device)(y, x), np.arctan2(y, x))
+
+
+def test_the_phase_of_a_real_bin_is_pytorchs(tmp_path, device):
+    text = f"""(float[1, n] signal) => (float[1, t, 11] angle) {{
+        spectrum = STFT (signal, size, "", size)
+        x = Gather <axis = 3> (spectrum, real)
+        y = Gather <axis = 3> (spectrum, imaginary)
+        {ATAN2}
+    }}"""
+    path = save(tmp_path, text, size=20, real=0, imaginary=1, **ANGLES)
+    frames = noise(1, 9, 20)
+    frames[0, 0] = 0
+    wanted = np.angle(np.fft.rfft(frames.astype(float)))
+    assert (wanted[..., [0, -1]] == np.pi).any(1).all()
+    assert_close(wgconv.load(path, device=device)(frames.reshape(1, -1)), wanted)
 
 
 def test_a_new_length_of_tokens_needs_no_new_kernel(tmp_path, device, monkeypatch):
