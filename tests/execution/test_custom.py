@@ -6,6 +6,7 @@ from tests.compare import assert_close, noise
 from tests.frontends.onnx.models import parse
 from tests.runtime.shaders import SCALE, kernel
 from wgconv import nn
+from wgconv.ir import Constant
 
 SCALED = """(float[n] x) => (float[n] y) {
     a = Relu (x)
@@ -53,3 +54,14 @@ def test_a_kernel_is_a_layer_among_others(device, precision, tolerance):
 def test_a_function_that_gives_no_tensor_is_named(device):
     with pytest.raises(TypeError, match=r"layer 1, Custom\(function=asarray\), got \['ndarray'\]"):
         nn.Sequential(nn.ReLU(), nn.Custom(np.asarray), device=device)(noise(3))
+
+
+def test_a_kernels_weights_are_uploaded_once_and_stay_its_own_to_change(device, monkeypatch):
+    text = "(float[5] x) => (float[5] y) { w3 = mine.Scale <factor = 3.0> (w) y = Add (x, w3) }"
+    model = wgconv.load(parse(text, w=noise(5)), operators={"Scale": scale_in_place})
+    x = wgconv.zeros(5, device=device)
+    model(x)
+    with monkeypatch.context() as patch:
+        patch.delattr(Constant, "array")
+        y = model(x)
+    assert_close(y, 3 * noise(5))

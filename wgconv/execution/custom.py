@@ -38,7 +38,7 @@ def call_custom(
 
 
 def _own(slot: Slot, interpreter: Interpreter) -> Tensor:
-    return _in_graph_type(tensor(interpreter.data(slot), interpreter.device, narrow=False))
+    return _in_graph_type(interpreter.tensor(slot))
 
 
 def _in_graph_type(data: Tensor) -> Tensor:

@@ -44,6 +44,8 @@ class Executor:
         self._lock = threading.RLock()
         self._plans = Plans(device, budget)
         self._compiled = GraphCache()
+        self.kept_weights: dict[Value, Tensor] = {}
+        """Those that steps outside graphs read."""
 
     def expect_segments(self) -> None:
         """Keep more workspace from now on, since each call goes through many."""
@@ -138,7 +140,7 @@ class Executor:
     def _restart(self, budget: int | None) -> None:
         """Free all device memory, and keep within another budget from now on."""
         self.budget, self._plans = budget, Plans(self.device, budget)
-        self._compiled = GraphCache()
+        self._compiled, self.kept_weights = GraphCache(), {}
         self.device.wait()
 
     def run(

@@ -25,7 +25,7 @@ from wgconv.ir.regions import crop, whole
 from wgconv.ir.types import element_type
 from wgconv.ops.shapes import replaced
 from wgconv.planning.compiled import CompiledGraph
-from wgconv.runtime import Tensor, copy_region, empty
+from wgconv.runtime import Tensor, copy_region, empty, tensor
 
 Element = Data | Value
 """Data, of which a plan knows the shape and the type, or a constant, which it knows in full."""
@@ -85,6 +85,15 @@ class Interpreter:
             assert slot.constant is not None
             return np.asarray(slot.constant.array(), slot.dtype)
         return slot
+
+    def tensor(self, slot: Slot) -> Tensor:
+        """A copy on the device. Without a budget, the program's weights are uploaded only once."""
+        kept = self._executor.kept_weights
+        if isinstance(slot, Value) and self._executor.budget is None:
+            if slot not in kept and slot in self._program.constants.values():
+                kept[slot] = tensor(self.data(slot), self.device, narrow=False)
+            slot = kept.get(slot, slot)
+        return tensor(self.data(slot), self.device, narrow=False)
 
     def array(self, slot: Slot) -> Array:
         """A tensor on the host. If it is on the device, this waits for it."""

@@ -70,7 +70,8 @@ class Sequential(Layer):
     def __init__(self, *layers: Layer, **options: Unpack[LayerOptions]) -> None:
         for i, layer in enumerate(layers):
             if not isinstance(layer, Layer):
-                raise TypeError(f"expected a wgconv.nn layer at position {i}, got {layer!r}")
+                hint = "; nn.Custom makes one of a function of tensors" * callable(layer)
+                raise TypeError(f"expected a wgconv.nn layer at position {i}, got {layer!r}{hint}")
         self._children, self._options = layers, options
         self._flat: list[Layer] = [
             part

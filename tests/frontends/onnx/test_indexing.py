@@ -58,3 +58,14 @@ def test_a_range_of_constant_doubles_has_the_length_that_doubles_give(tmp_path, 
     text = "() => (double[n] y) { y = Range (start, limit, step) }"
     path = save(tmp_path, text, start=0.0, limit=0.3, step=0.1)
     assert_agrees(wgconv.load(path, device=device), path)
+
+
+@pytest.mark.parametrize("size", [(1, 2, 3, 5), (1, 1, 2, 1, 3)])
+@pytest.mark.parametrize("aligned", [0, 1])
+def test_an_affine_grid_keeps_a_batch_of_one(tmp_path, device, size, aligned):
+    rank = len(size) - 2
+    text = f"""(float[1, {rank}, {rank + 1}] theta) => (float[] grid) {{
+        grid = AffineGrid <align_corners = {aligned}> (theta, size)
+    }}"""
+    path = save(tmp_path, text, 20, size=size)
+    assert_agrees(wgconv.load(path, device=device), path, noise(1, rank, rank + 1))

@@ -2,11 +2,14 @@
 
 from typing import Literal
 
+import numpy as np
+
 from wgconv.builder import Builder, axis_of
+from wgconv.builder.folding import check_size
 from wgconv.builder.sampling import deformable_convolution
 from wgconv.builder.windows import Window
 from wgconv.frontends.onnx.table import Ints, operator
-from wgconv.ir import INT32, UnsupportedError, Value
+from wgconv.ir import FLOAT, INT32, UnsupportedError, Value
 from wgconv.ops.sampling import GridSample, RoiAlign, RoiPool
 
 
@@ -21,6 +24,23 @@ def grid_sample(
     padding_mode: Literal["zeros", "border", "reflection"] = "zeros",
 ) -> Value:
     return g.add(GridSample(mode.removeprefix("bi"), padding_mode, align_corners), x, grid)
+
+
+@operator("AffineGrid")
+def affine_grid(g: Builder, theta: Value, size: Ints, *, align_corners: bool = False) -> Value:
+    """The standard's function for it loses a batch of one."""
+    rank = len(size) - 2
+    if rank not in (2, 3) or theta.shape != (size[0], rank, rank + 1):
+        raise ValueError(f"matrices of shape {theta.shape} do not suit images of {size}")
+    check_size(size[2:])
+    columns = g.split(theta, 2, [1] * (rank + 1))
+    *factors, grid = (g.reshape(x, (size[0], *(1,) * rank, rank)) for x in columns)
+    for back, factor in enumerate(factors, 1):
+        count = size[-back]  # If it is one, the aligned corner is the last, as in onnxruntime.
+        ends = np.linspace(1, -1, count if align_corners else 2 * count + 1, dtype=FLOAT)[::-1]
+        centres = Value.literal((ends if align_corners else ends[1::2]).reshape(count, *[1] * back))
+        grid = g.apply("add", grid, g.apply("mul", factor, centres))
+    return grid
 
 
 def _roi_align(since: int, default: Literal["half_pixel", "output_half_pixel"]) -> None:
