@@ -5,8 +5,8 @@
 // Everything is row-major, and a vec4 holds four hidden units, a quad:
 //   inputs   [direction][step][sequence][gate][quad]   what the input and the biases add to a gate
 //   weights  [direction][unit read][gate][quad]
-//            or with BYTES, [direction][quad read, then scale and zero point][gate][quad], where
-//            a word has a byte for each unit of its quad, and stands for (byte - zero) * scale
+//            or with BYTES, [direction][quad read, then scale, zero and offset][gate][quad], where
+//            a word has a byte for each unit of its quad: (byte - zero) * scale + offset
 //   vectors  [direction][3][quad]   an LSTM's peepholes, or first the bias that a GRU resets
 //   initial  [direction][state][sequence][quad]   the hidden state, then an LSTM's cell state
 //   result   [direction][step, then state][sequence][quad]
@@ -121,16 +121,18 @@ vec4 centered(uint word, vec4 zero) {
 // One slice of a row of `work` times a column of the weights.
 vec4 partial_sum(uint row, uint slice, uint column) {
     uint width = p.gates * p.quads;
-    uint top = direction() * (p.quads + 2) * width + column;
+    uint top = direction() * (p.quads + 3) * width + column;
     vec4 zero = uintBitsToFloat(weights[top + (p.quads + 1) * width]);  // with 2^23 added
-    vec4 sum = vec4(0);
+    vec4 sum = vec4(0), states = vec4(0);
     for (uint quad = slice; quad < p.quads; quad += p.slices) {
         vec4 state = work[in_work(row, quad)];
+        states += state;
         uvec4 words = weights[top + quad * width];
         sum += state.x * centered(words.x, zero) + state.y * centered(words.y, zero)
             + state.z * centered(words.z, zero) + state.w * centered(words.w, zero);
     }
-    return sum * uintBitsToFloat(weights[top + p.quads * width]);
+    vec4 offset = uintBitsToFloat(weights[top + (p.quads + 2) * width]);
+    return sum * uintBitsToFloat(weights[top + p.quads * width]) + dot(states, vec4(1)) * offset;
 }
 #else
 vec4 partial_sum(uint row, uint slice, uint column) {

@@ -7,8 +7,8 @@
 // Everything is row-major, and a vec4 holds four hidden units, a quad:
 //   inputs   [direction][step][sequence][gate][quad]   what the input and the biases add to a gate
 //   weights  [direction][unit read][gate][quad]
-//            or with BYTES, [direction][quad read, then scale and zero point][gate][quad], where
-//            a word has a byte for each unit of its quad, and stands for (byte - zero) * scale
+//            or with BYTES, [direction][quad read, then scale, zero and offset][gate][quad], where
+//            a word has a byte for each unit of its quad: (byte - zero) * scale + offset
 //   vectors  [direction][3][quad]   an LSTM's peepholes, or first the bias that a GRU resets
 //   initial  [direction][state][sequence][quad]   the hidden state, then an LSTM's cell state
 //   result   [direction][step, then state][sequence][quad]

@@ -7,6 +7,7 @@ from pathlib import Path
 import onnx
 from onnx import defs
 
+from wgconv.frontends.mnn import reader
 from wgconv.frontends.mnn.table import OPERATORS
 from wgconv.frontends.ncnn.table import LAYERS
 from wgconv.frontends.onnx.reader import EXPANSIONS
@@ -29,6 +30,7 @@ def generate() -> str:
     own = {*operator_names(), *EXPANSIONS}
     others = [s for s in defs.get_all_schemas() if not s.domain and s.name not in own]
     defined = {s.name for s in others if s.has_function or s.has_context_dependent_function}
+    of_several_steps = [name for name, _ in reader.EXPANSIONS.values()]
     sections = [
         _HEAD,
         _listing("## ONNX", own),
@@ -36,7 +38,7 @@ def generate() -> str:
         _listing("Not supported:", {schema.name for schema in others} - defined),
         *(_listing(f"### {domain}", operator_names(domain)) for domain in domains() if domain),
         _listing("## ncnn", LAYERS),
-        _listing("## MNN", ["Input", *(row.name for row in OPERATORS.values())]),
+        _listing("## MNN", ["Input", *(row.name for row in OPERATORS.values()), *of_several_steps]),
     ]
     return "\n".join(sections)
 

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from wgconv.builder.builder import Builder
+from wgconv.builder.builder import Builder, axis_of
 from wgconv.builder.masks import positions
 from wgconv.ir import BOOL, INT32, INT64, Shape, Value
 from wgconv.ops.movement import Expand
@@ -51,6 +51,18 @@ def gather_nd(g: Builder, data: Value, indices: Value, batch_dims: int = 0) -> V
     row = g.apply("add", first_rows, flat_index(g, tuples, indexed))
     rows = g.reshape(data, (math.prod(data.shape[:end]), math.prod(rest)))
     return g.reshape(g.gather(rows, 0, row), indices.shape[:-1] + rest)
+
+
+def reverse_sequences(
+    g: Builder, x: Value, lengths: Value, batch_axis: int, time_axis: int
+) -> Value:
+    """Each item of the batch with its first so many steps in reverse."""
+    batch_axis, time_axis, last = axis_of(x, batch_axis), axis_of(x, time_axis), len(x.shape) - 1
+    length = g.reshape(lengths, (x.shape[batch_axis], *(1,) * (last - batch_axis)))
+    time = positions(g, x.shape[time_axis], last - time_axis, lengths.dtype)
+    mirrored = g.apply("sub", g.apply("sub", length, 1), time)
+    read = g.apply("where", g.apply("less", time, length), mirrored, time)
+    return g.gather_elements(x, time_axis, g.expand(read, x.shape))
 
 
 def scatter_elements(

@@ -20,8 +20,8 @@ class RecurrentWeights:
 
     gates: str
     """Their order in the rows of the weights, in the letters of GATES."""
-    input: Value
-    """(directions, gates * units, features)"""
+    input: Value | None
+    """(directions, gates * units, features), or None if the features are those products."""
     hidden: Value
     """(directions, gates * units, size of the hidden state)"""
     bias: Value | None = None
@@ -68,7 +68,12 @@ def recur(
     sequences = _in_time_order(g, [g.unsqueeze(x, [0])] * directions, backward)
     rows = g.reshape(sequences, (directions, steps * batch, features))
     bias = weights.bias and g.reshape(arranged(weights.bias), (directions, 1, -1))
-    sums = _products(g, rows, arranged(weights.input), bias)
+    if weights.input:
+        sums = _products(g, rows, arranged(weights.input), bias)
+    else:
+        by_gate = g.index_select(g.reshape(rows, (-1, cell.gates, units)), 1, order)
+        sums = g.reshape(g.pad(by_gate, (0,), (spare,)), (directions, steps * batch, -1))
+        sums = g.apply("add", sums, bias) if bias else sums
     sums = g.reshape(sums, (directions, steps, batch, sums.shape[-1]))
 
     stored = arranged(weights.hidden, 0 if weights.projection else spare)
@@ -117,15 +122,18 @@ def _arranged(g: Builder, rows: Value, order: Shape, spare_columns: int) -> Valu
     spare = -units % 4
     shape = (directions, len(order) * (units + spare), columns + spare_columns)
     if isinstance(stored := rows.constant, QuantizedConstant) and by_output(stored, 2):
-        # Rows of padding have a scale of zero. Columns of padding hold the zero point.
-        scale, zero = (
-            Constant((*shape[:2], 1), _by_row, (each, stored.block, rows.shape, order))
-            for each in (stored.scale, stored.zero)
-        )
+        # Rows of padding have a scale of zero. Columns of padding meet states of zero.
+        def by_row(by_block: Constant) -> Constant:
+            return Constant((*shape[:2], 1), _by_row, (by_block, stored.block, rows.shape, order))
+
+        scale, zero = by_row(stored.scale), by_row(stored.zero)
+        offset = stored.offset and by_row(stored.offset)
         integers = Constant(shape, _integers, (stored.integers, zero, order, spare_columns))
         signed = stored.limits.start < 0
         return Value.of(
-            QuantizedConstant.from_integers(integers, scale, zero, bits=stored.bits, signed=signed)
+            QuantizedConstant.from_integers(
+                integers, scale, zero, offset, bits=stored.bits, signed=signed
+            )
         )
     by_gate = g.index_select(g.reshape(rows, (directions, len(order), units, columns)), 1, order)
     return g.reshape(g.pad(by_gate, (0, 0), (spare, spare_columns)), shape)

@@ -133,8 +133,6 @@ def read(
         from wgconv.frontends.onnx.model import read_onnx
 
         return read_onnx(source, outputs, operators, seed)
-    if operators and source.suffix.lower() == ".mnn":
-        raise ValueError(f"operators= is for ONNX and ncnn models, and {source.name} is neither")
     match source.suffix.lower():
         case ".param":
             from wgconv.frontends.ncnn import read_ncnn
@@ -143,7 +141,7 @@ def read(
         case ".mnn":
             from wgconv.frontends.mnn.model import read_mnn
 
-            return read_mnn(source, outputs)
+            return read_mnn(source, outputs, operators, seed)
     raise ModelError(
         f"{source}: expected an .onnx or .mnn file, or an ncnn .param with its .bin beside it"
     )

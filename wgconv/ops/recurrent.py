@@ -208,22 +208,26 @@ class Recurrence(SingleResultOp):
 
 
 def by_output(weights: QuantizedConstant, inner: int) -> bool:
-    """Whether each sum along the axis `inner` has one scale, and one zero point."""
-    return weights.offset is None and inner not in weights.varies_along()
+    """Whether each sum along the axis `inner` has one scale, zero point and offset."""
+    return inner not in weights.varies_along()
 
 
 def _packed(weights: QuantizedConstant) -> Constant:
     """The weights as recurrent.comp reads them with BYTES."""
     directions, units, width = weights.shape
-    parts = (weights.integers, weights.scale, weights.zero, weights.block, weights.limits.start)
-    return Constant((directions, units // 4 + 2, width // 4, 4), _pack, parts)
+    numbers = (weights.integers, weights.scale, weights.zero, weights.offset)
+    shape = (directions, units // 4 + 3, width // 4, 4)
+    return Constant(shape, _pack, (*numbers, weights.block, weights.limits.start))
 
 
-def _pack(integers: Array, scale: Array, zero: Array, block: Shape, lowest: int) -> Array:
+def _pack(
+    integers: Array, scale: Array, zero: Array, offset: Array | None, block: Shape, lowest: int
+) -> Array:
     directions, units, width = integers.shape
     codes = np.ascontiguousarray(integers.astype(np.int16) - lowest, np.uint8)
     rows = [codes.view(np.uint32).reshape(directions, units // 4, 4, -1).swapaxes(2, 3)]
-    for by_block in (scale, zero.astype(FLOAT) - lowest + 2**23):
+    offset = np.zeros_like(scale) if offset is None else offset
+    for by_block in (scale, zero.astype(FLOAT) - lowest + 2**23, offset):
         row = np.empty((directions, 1, width), FLOAT)
         row[...] = spread(by_block, block, row.shape)
         rows.append(row.view(np.uint32).reshape(directions, 1, -1, 4))

@@ -1,5 +1,6 @@
 """Files that are damaged, incomplete or unsupported."""
 
+import json
 import struct
 import tracemalloc
 
@@ -8,8 +9,16 @@ import numpy as np
 import pytest
 
 import wgconv
-from tests.compare import noise
-from tests.frontends.mnn.models import Given, from_onnx, from_operator, small_network
+from tests.compare import assert_close, noise
+from tests.frontends.mnn.models import Given, convert, from_onnx, from_operator, small_network
+from tests.frontends.mnn.test_control_flow import (
+    BRANCH_IN_LOOP,
+    LOOP_WEIGHTS,
+    SEQUENCE_WEIGHTS,
+    SEQUENCES,
+    recurrent,
+)
+from tests.frontends.mnn.test_static import STATIC, STATIC_WEIGHTS
 
 NETWORK = """(float[1, 4, 6, 6] x) => (float[1, 3, 2] y) {
     a = Conv <pads = [1, 1, 1, 1]> (x, w)
@@ -46,9 +55,32 @@ def damaged(data, rng):
     return data
 
 
-@pytest.mark.parametrize("count", [60, pytest.param(3000, marks=pytest.mark.slow)])
-def test_a_damaged_file_loads_or_raises_model_error_in_little_memory(count, tmp_path):
-    path = from_onnx(tmp_path, NETWORK, "--weightQuantBits", "4", **WEIGHTS)
+DETECTOR = """(float[1, 6, 4] x) => (int64[k, 3] kept, int64[3, m] places) {
+    scores = Transpose <perm = [0, 2, 1]> (x)
+    kept = NonMaxSuppression(x, scores, most, overlap)
+    places = NonZero(x) }"""
+MODELS = {
+    "network": lambda folder: from_onnx(folder, NETWORK, "--weightQuantBits", "4", **WEIGHTS),
+    "loop": lambda folder: from_onnx(folder, BRANCH_IN_LOOP, **LOOP_WEIGHTS),
+    "lstm": lambda folder: recurrent(folder, "LSTM", 'direction = "forward"', steps=3)[0],
+    "sequences": lambda folder: from_onnx(folder, SEQUENCES, **SEQUENCE_WEIGHTS),
+    "static": lambda folder: from_onnx(folder, STATIC, "--saveStaticModel", **STATIC_WEIGHTS),
+    "detector": lambda folder: from_onnx(
+        folder, DETECTOR, most=np.int64(3), overlap=np.float32(0.5)
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("model", "count"),
+    [
+        ("network", 60),
+        ("loop", 30),
+        *(pytest.param(model, 1000, marks=pytest.mark.slow) for model in MODELS),
+    ],
+)
+def test_a_damaged_file_loads_or_raises_model_error_in_little_memory(model, count, tmp_path):
+    path = MODELS[model](tmp_path)
     data, rng, refused = path.read_bytes(), np.random.default_rng(count), 0
     wgconv.load(path)
     tracemalloc.start()
@@ -88,6 +120,22 @@ def test_offsets_that_all_lead_to_one_long_name_are_refused(tmp_path):
         wgconv.load(tmp_path / "model.mnn")
 
 
+@pytest.mark.slow
+def test_a_subgraph_that_holds_itself_is_refused(tmp_path):
+    aliases = [{"data": ["x"]}]
+    branches = {"then_graph": "g", "else_graph": "g", "aliases_inputs": aliases}
+    wiring = {"inputIndexes": [0], "outputIndexes": [1]}
+    nodes = [
+        {"type": "Input", "main_type": "Input", "main": {"dims": [1]}, "outputIndexes": [0]},
+        {"type": "If", "main_type": "IfParam", "main": branches, **wiring},
+    ]
+    graph = {"name": "g", "tensors": ["x", "y"], "inputs": [0], "outputs": [1], "nodes": nodes}
+    net = {"oplists": nodes, "tensorName": ["x", "y"], "subgraphs": [graph], "bizCode": "." * 9999}
+    (tmp_path / "model.json").write_text(json.dumps(net))
+    with pytest.raises(wgconv.ModelError, match="nest more than 32 deep"):
+        wgconv.load(convert(tmp_path / "model.json", "JSON"))
+
+
 def test_external_weights_that_are_short_or_missing_are_named(tmp_path):
     path, weights = small_network(tmp_path, "--saveExternalData"), tmp_path / "model.mnn.weight"
     weights.write_bytes(weights.read_bytes()[:-4])
@@ -104,8 +152,23 @@ def test_a_model_without_weights_is_refused(tmp_path):
         wgconv.load(from_operator(tmp_path, "Convolution", parameters, [Given(noise(1, 3, 2, 2))]))
 
 
-def test_an_unsupported_operator_is_named(tmp_path):
-    with pytest.raises(
-        wgconv.ModelError, match="Where operator 't1': the operator is not supported"
-    ):
-        wgconv.load(from_operator(tmp_path, "Where", None, [Given(noise(3))]))
+UNKNOWN = """(float[2, 3] x) => (float[2, 3] y) {
+    a = Relu(x)
+    b = Sharpen <amount = 0.5, taps = [1, 2], mode = "soft"> (a)
+    c = Sharpen <amount = 4.0, taps = [1, 2], mode = "soft"> (b)
+    y = Blur(c) }"""
+
+
+def test_unknown_operators_are_counted_and_have_ways_out(tmp_path, device):
+    def sharpen(x, amount, taps, mode):
+        assert (taps.tolist(), mode) == ([1, 2], "soft")
+        return wgconv.tensor(x.numpy() * amount, x.device)
+
+    path, x = from_onnx(tmp_path, UNKNOWN, "--allowCustomOp"), noise(2, 3)
+    with pytest.raises(wgconv.ModelError) as refusal:
+        wgconv.load(path)
+    assert "Sharpen operator 'b' (the first of 2): the operator is not" in str(refusal.value)
+    assert "Blur operator 'y'" in str(refusal.value)
+    assert_close(wgconv.load(path, device=device, outputs=["a"])(x), x.clip(0))
+    model = wgconv.load(path, device=device, operators={"Sharpen": sharpen, "Blur": lambda x: x})
+    assert_close(model(x), 2 * x.clip(0))

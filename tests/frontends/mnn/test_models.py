@@ -98,3 +98,17 @@ def test_an_inputs_sizes_are_open_if_the_outputs_grow_with_them(node, dims, tmp_
     text = f"(float[1, 2, 4, 4] x) => (float[a, b, c, d] y) {{ y = {node} }}"
     path = from_onnx(tmp_path, text, flat=np.int64([1, 1, 1, 32]))
     assert wgconv.load(path).inputs[0].shape == dims
+
+
+@pytest.mark.slow
+def test_random_numbers_have_their_distribution_and_follow_the_seed(tmp_path, device):
+    text = """(float[4000] x) => (float[4000] a, float[4000] b) {
+        uniform = RandomUniformLike <low = 2.0, high = 4.0> (x)
+        normal = RandomNormalLike <mean = 2.0, scale = 4.0> (x)
+        a = Add(x, uniform)
+        b = Add(x, normal) }"""
+    path, x = from_onnx(tmp_path, text), np.zeros(4000)
+    first, again = (wgconv.load(path, device=device, seed=1)(x) for _ in range(2))
+    assert_close(again["b"], first["b"], 0)
+    moments = [first["a"].min(), first["a"].max(), first["b"].mean(), first["b"].std()]
+    assert_close(np.float32(moments), np.float32([2, 4, 2, 4]), 0.05)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from tests.compare import noise
+import wgconv
+from tests.compare import assert_close, noise
 from tests.frontends.mnn.models import Given, assert_agrees, from_operator
+from wgconv.frontends.mnn.reader import EXPANSIONS
 from wgconv.frontends.mnn.table import OPERATORS
 
 X, ROWS = Given(noise(2, 4, 7, 6)), Given(noise(2, 3, 4))
@@ -241,10 +243,45 @@ RECURRENT = [
         outputs=2,
     ),
 ]
-CASES = WINDOWS + RESAMPLING + ARITHMETIC + SHAPES + MOVEMENT + RECURRENT
+BOXES = np.float32([[0, 0, 4, 4], [0, 1, 4, 4.5], [5, 5, 9, 8], [1, 2, 8, 7], [5, 4.5, 9, 8]])
+LIMITS = (9, np.float32(0.5), np.float32(-0.5))
+SELECTION = [
+    case("Where", "Extra", ROWS),
+    case("NonMaxSuppressionV2", None, Given(BOXES), Given(noise(5)), *LIMITS),
+    case("NonMaxSuppressionV2", None, BOXES[None], Given(noise(1, 3, 5)), *LIMITS),
+    case("Unique", None, Given(np.int32([4, -2, 4, 7, -2, 0])), outputs=2),
+    case("Unique", None, Given(np.float32([4, -2, 4, -7, -2, 0])), outputs=4),
+]
+BINS = {"pooledWidth": 3, "pooledHeight": 2, "spatialScale": 0.7}
+HEADS = [Given(noise(1, 5, 2, 8, seed=seed)) for seed in range(3)]
+# With a larger batch or with margins, MNN leaves some of the blocks unwritten.
+PICTURES = [Given(NHWC.array[:1], "NHWC"), Given(X.array[:1])]
+OTHERS = [
+    case("ROIAlign", "RoiParameters", PACKED, BOXES, [0, 1, 1, 0, 1], aligned=True, **BINS),
+    case(
+        "ROIAlign",
+        "RoiParameters",
+        PACKED,
+        BOXES,
+        [0] * 5,
+        samplingRatio=2,
+        **BINS,
+    ),
+    case("ROIPooling", "RoiParameters", PACKED, np.pad(BOXES, [(0, 0), (1, 0)]), **BINS),
+    case("Attention", "AttentionParam", *HEADS, kv_cache=False),
+    case("Attention", "AttentionParam", *HEADS, noise(1, 1, 5, 5), kv_cache=False),
+    case("Stft", "StftParam", Given(noise(2, 40, 1)), 4, abs(noise(12))),
+    case("CosineSimilarity", None, X, Given(X.array[::-1]), 1),
+    case("EyeLike", None, Given(noise(3, 4)), [1]),
+    case("ReverseSequence", "ReverseSequenceParam", ROWS, [2, 3], batchDim=0, seqDim=1),
+    case("GatherND", "Axis", ROWS, [[2], [4]], axis=1),
+    *(case("SpaceToBatchND", None, x, [7, 3], [[0, 0], [0, 0]]) for x in PICTURES),
+    case("BatchToSpaceND", None, NHWC, [1, 2], [[0, 0], [0, 0]]),
+]
+CASES = WINDOWS + RESAMPLING + ARITHMETIC + SHAPES + MOVEMENT + RECURRENT + SELECTION + OTHERS
 
 
-IN_EVERY_RUN = [WINDOWS[1], RESAMPLING[2], SHAPES[7], MOVEMENT[0]]
+IN_EVERY_RUN = [WINDOWS[1], RESAMPLING[2], SHAPES[7], MOVEMENT[0], SELECTION[2]]
 EACH = [
     pytest.param(case, id=case.type, marks=() if case in IN_EVERY_RUN else pytest.mark.slow)
     for case in CASES + FUNCTIONS
@@ -257,6 +294,18 @@ def test_an_operator_agrees_with_mnn(case, tmp_path, device):
     assert_agrees(path, device, *(each for each in case.operands if isinstance(each, Given)))
 
 
+@pytest.mark.slow
+def test_blocks_with_margins_go_to_the_batch_and_back(tmp_path, device):
+    x, settings = NHWC.array, [[2, 3], [[1, 0], [1, 2]]]
+    padded = np.pad(x, [(0, 0), *settings[1], (0, 0)])
+    blocks = np.concatenate([padded[:, row::2, column::3] for row, column in np.ndindex(2, 3)])
+    for type, given, expected in (("SpaceToBatchND", x, blocks), ("BatchToSpaceND", blocks, x)):
+        path = from_operator(tmp_path, type, None, [Given(given, "NHWC"), *settings])
+        assert_close(wgconv.load(path, device=device)(given), expected)
+
+
 def test_every_operator_is_tested():
-    tested = {case.type for case in CASES} | {"Const"}
-    assert tested == {row.name for row in OPERATORS.values()}
+    names = {row.name for row in OPERATORS.values()} | {name for name, _ in EXPANSIONS.values()}
+    in_whole_models = {"Const", "If", "While", "Raster", "RandomNormal", "RandomUniform"}
+    in_whole_models |= {name for name in names if name.startswith("TensorArray")}
+    assert {case.type for case in CASES} | in_whole_models == names

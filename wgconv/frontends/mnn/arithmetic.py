@@ -56,6 +56,9 @@ _BINARY: dict[int, Function] = {
     22: lambda g, a, b: g.apply("not", g.apply("equal", a, b)),
     29: lambda g, a, b: g.apply("mul", a, g.apply("swish", b)),
 }
+COMPARISONS = (10, 11, 12, 15, 16, 21, 22, 26)
+"""The binary operations that give booleans."""
+
 _REDUCTIONS = ("sum", "l1", "sum_square", "mean", "max", "min", "prod", "max", "min")
 
 

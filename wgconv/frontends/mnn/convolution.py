@@ -8,7 +8,7 @@ from wgconv.builder import Builder
 from wgconv.builder.convolution import convolve_values
 from wgconv.builder.folding import constant_of
 from wgconv.builder.patches import unfold
-from wgconv.builder.signal import col2im
+from wgconv.builder.signal import col2im, stft
 from wgconv.builder.windows import Window
 from wgconv.frontends.mnn.fields import Fields, choose
 from wgconv.frontends.mnn.table import (
@@ -130,6 +130,18 @@ def columns_to_image(node: FileNode) -> Apply:
 
     def apply(g: Builder, x: Value, sizes: Ints) -> Value:
         return col2im(g, g.reshape(x, (1, *x.shape)[-3:]), sizes, window)
+
+    return apply
+
+
+@operator([1], Stft=156)
+def short_time_transform(node: FileNode) -> Apply:
+    one_sided = node.parameters.flag(2, True)
+
+    def apply(g: Builder, x: Value, step: Ints, window: Value) -> Value:
+        if len(step) != 1 or len(x.shape) not in (2, 3):
+            raise ValueError(f"cannot cut the shape {x.shape} into frames every {step} samples")
+        return stft(g, g.reshape(x, (*x.shape[:2], -1)), window.size, step[0], window, one_sided)
 
     return apply
 

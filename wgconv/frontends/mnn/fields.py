@@ -45,6 +45,10 @@ class Fields:
         allowance = _Allowance(4 * len(data))
         return Fields(Table(data, int.from_bytes(data[:4], "little")), allowance)
 
+    def absent(self) -> Fields:
+        """A table whose fields all have their defaults."""
+        return Fields(None, self._allowance)
+
     def __bool__(self) -> bool:
         return self._table is not None
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Literal
 
 from wgconv.builder import Builder, axis_of
-from wgconv.builder.indexing import gather_nd, scatter_elements, scatter_nd, take
+from wgconv.builder.indexing import gather_nd, reverse_sequences, scatter_elements, scatter_nd, take
 from wgconv.builder.masks import one_hot
 from wgconv.frontends.mnn.fields import choose
 from wgconv.frontends.mnn.table import Apply, FileNode, Ints, Numbers, on_images, operator
@@ -36,6 +37,11 @@ def concat(node: FileNode) -> Apply:
 
     def apply(g: Builder, first: Value, *others: Value) -> Value:
         parts = [part for part in (first, *others) if part.size] or [first, *others]
+        if axis == 0:  # The converter joins the pieces of a shape whatever their ranks.
+            like = parts[0].shape
+            parts = [
+                x if len(x.shape) == len(like) else g.reshape(x, (-1, *like[1:])) for x in parts
+            ]
         return g.concat(parts, axis_of(parts[0], axis))
 
     return apply
@@ -157,6 +163,12 @@ def reverse(node: FileNode) -> Apply:
     return apply
 
 
+@operator(ReverseSequence=111)
+def reverse_sequence_(node: FileNode) -> Apply:
+    batch_axis, time_axis = node.parameters.integer(0), node.parameters.integer(1)
+    return lambda g, x, lengths: reverse_sequences(g, x, lengths, batch_axis, time_axis)
+
+
 @operator([1], Tile=98)
 def tile(node: FileNode) -> Apply:
     return lambda g, x, repeats: g.tile(x, repeats)
@@ -196,6 +208,33 @@ def pixel_shuffle(node: FileNode) -> Apply:
     return lambda g, x: on_images(node, g, x, lambda images: g.add(op, images))
 
 
+@operator([1, 2], SpaceToBatchND=86, BatchToSpaceND=5)
+def space_and_batch(node: FileNode) -> Apply:
+    """TensorFlow puts these around a convolution to dilate it."""
+    stored = [node.parameters.table(field).integers(5) for field in (0, 1)]
+
+    def apply(g: Builder, x: Value, blocks: Ints = stored[0], pads: Ints = stored[1]) -> Value:
+        if len(blocks) != 2 or len(pads) != 4 or len(x.shape) != 4 or min(blocks) < 1:
+            raise ValueError(f"blocks of {blocks} and margins of {pads} do not suit {x.shape}")
+
+        def to_batch(x: Value) -> Value:
+            x = g.pad(x, pads[::2], pads[1::2])
+            batch, channels, height, width = x.shape
+            rows, columns = height // blocks[0], width // blocks[1]
+            cells = g.reshape(x, (batch, channels, rows, blocks[0], columns, blocks[1]))
+            return g.reshape(g.transpose(cells, (3, 5, 0, 1, 2, 4)), (-1, channels, rows, columns))
+
+        def to_space(x: Value) -> Value:
+            _, channels, rows, columns = x.shape
+            cells = g.transpose(g.reshape(x, (*blocks, -1, *x.shape[1:])), (2, 3, 4, 0, 5, 1))
+            y = g.reshape(cells, (-1, channels, rows * blocks[0], columns * blocks[1]))
+            return g.pad(y, (-pads[0], -pads[2]), (-pads[1], -pads[3]))
+
+        return on_images(node, g, x, to_batch if node.type == "SpaceToBatchND" else to_space)
+
+    return apply
+
+
 @operator([2], Gather=30, GatherV2=31)
 def gather(node: FileNode) -> Apply:
     stored = (node.parameters.integer(0),) if node.parameters_code == _AXIS_PARAMETERS else ()
@@ -214,7 +253,13 @@ def gather_elements(node: FileNode) -> Apply:
 @operator(GatherND=115)
 def gather_by_coordinates(node: FileNode) -> Apply:
     batch_axes = node.parameters.integer(0)
-    return lambda g, x, indices: gather_nd(g, x, indices, batch_axes)
+
+    def apply(g: Builder, x: Value, indices: Value) -> Value:
+        # The converter has added each item's place in the batch to its indices.
+        merged = axis_of(x, batch_axes) + 1
+        return gather_nd(g, g.reshape(x, (math.prod(x.shape[:merged]), *x.shape[merged:])), indices)
+
+    return apply
 
 
 def _scatter_reduction(node: FileNode) -> str:

@@ -6,7 +6,7 @@ import math
 
 from wgconv.builder import Builder, axis_of
 from wgconv.frontends.mnn.fields import choose
-from wgconv.frontends.mnn.table import Apply, FileNode, Format, on_images, operator
+from wgconv.frontends.mnn.table import Apply, FileNode, Format, Ints, on_images, operator
 from wgconv.ir import Constant, Value
 from wgconv.ops.lrn import LRN
 from wgconv.ops.normalize import LayerNorm, Softmax
@@ -71,6 +71,17 @@ def normalize(node: FileNode) -> Apply:
             return g.apply("mul", g.apply("div", x, g.norm(x, axes, epsilon)), by_channel)
 
         return on_images(node, g, x, divide)
+
+    return apply
+
+
+@operator([2], CosineSimilarity=108)
+def cosine_similarity(node: FileNode) -> Apply:
+    def apply(g: Builder, a: Value, b: Value, axes: Ints) -> Value:
+        lengths = g.apply("mul", *(g.reduce("l2", x, axes, keep=False) for x in (a, b)))
+        divisor = g.norm(g.unsqueeze(lengths, [0]), [0], 1e-8)
+        product = g.reduce("sum", g.apply("mul", a, b), axes, keep=False)
+        return g.apply("div", product, g.pick(divisor, 0))
 
     return apply
 

@@ -6,7 +6,8 @@ batch, and a picture's sides, are open here if the outputs turn out to grow with
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+import operator
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from wgconv.execution.ports import Port
@@ -19,7 +20,7 @@ Axes = Mapping[str, Collection[int]]
 """Some axes of each input, by its name."""
 
 
-def with_ports(model: ImportedModel, sides: Axes) -> ImportedModel:
+def with_ports(model: ImportedModel, sides: Axes, is_static: bool) -> ImportedModel:
     """With what builds tell: the ports, and further problems. `sides` are heights and widths."""
     declared = {port.name: port.shape for port in model.inputs if port.shape}
     shapes = {
@@ -28,20 +29,39 @@ def with_ports(model: ImportedModel, sides: Axes) -> ImportedModel:
     }
     first, is_fixed = model.trial(shapes), shapes == declared
     problems = [*model.problems, *first.unsupported, *(first.misfits if is_fixed else ())]
-    if len(first.outputs) < len(model.outputs):
+    if first.misfits or problems:
         return replace(model, problems=problems)
 
     trials, inputs = [first], list(model.inputs)
-    batches = {name: [0] for name, shape in shapes.items() if shape[0] == 1}
-    batched, larger = (model.trial(_doubled(shapes, axes)) for axes in (batches, sides))
-    if batched.outputs == _doubled(first.outputs, dict.fromkeys(first.outputs, (0,))):
-        trials.append(batched)
-        inputs = [_opened(port, batches) for port in inputs]
-    if larger.outputs.keys() == first.outputs.keys() and larger.outputs != first.outputs:
-        trials.append(larger)
-        inputs = [_opened(port, sides) for port in inputs]
-    outputs = [_output(port.name, trials, is_fixed) for port in model.outputs]
+
+    def open_if(grows: Callable[[Shape, Shape], bool], axes: Axes) -> bool:
+        trial = model.trial(_doubled(shapes, axes))
+        if trial.misfits or trial.unsupported or trial.outputs.keys() != first.outputs.keys():
+            return False
+        # Where data decides an output's shape, it is enough that the layers before take the size.
+        is_complete = len(first.outputs) == len(model.outputs)
+        if is_complete and not any(map(grows, first.outputs.values(), trial.outputs.values())):
+            return False
+        trials.append(trial)
+        inputs[:] = [_opened(port, axes) for port in inputs]
+        return True
+
+    if not is_static:
+        batches = {name: [0] for name, shape in shapes.items() if shape[0] == 1}
+        # The others may be states, whose first axis is no batch.
+        if not open_if(_has_second_item, batches) and len(batches) > 1:
+            open_if(_has_second_item, {next(iter(batches)): [0]})
+        open_if(operator.ne, sides)
+    outputs = [
+        _output(port.name, trials, is_fixed) if port.name in first.outputs else port
+        for port in model.outputs
+    ]
     return replace(model, inputs=inputs, outputs=outputs, problems=problems)
+
+
+def _has_second_item(before: Shape, after: Shape) -> bool:
+    """A batch need not come first in an output, as in a recurrent layer's."""
+    return (1, 2) in zip(before, after, strict=False)
 
 
 def _doubled(shapes: Mapping[str, Shape], axes: Axes) -> dict[str, Shape]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from wgconv.builder import Builder, axis_of
 from wgconv.builder.folding import check_size, fold
+from wgconv.builder.masks import diagonals
 from wgconv.frontends.mnn.external import ExternalWeights
 from wgconv.frontends.mnn.fields import DamagedFileError, Fields, choose
 from wgconv.frontends.mnn.table import (
@@ -101,6 +102,16 @@ def zeros_like(node: FileNode) -> Apply:
     return lambda g, x: g.expand(Value.literal(0, x.dtype), x.shape)
 
 
+@operator(EyeLike=147)
+def eye_like(node: FileNode) -> Apply:
+    def apply(g: Builder, x: Value, offset: Value) -> Value:
+        if len(x.shape) != 2:
+            raise ValueError(f"expected a matrix, got the shape {x.shape}")
+        return g.cast(diagonals(g, "equal", x.shape[0], x.shape[1], offset), x.dtype)
+
+    return apply
+
+
 @operator([0, 1, 2], Range=65)
 def range_(node: FileNode) -> Apply:
     def apply(g: Builder, start: Numbers, stop: Numbers, step: Numbers) -> Value:
@@ -123,11 +134,6 @@ def convert_tensor(node: FileNode) -> Apply:
     if from_nhwc == to_nhwc:
         return lambda g, x: x
     return channels_last if to_nhwc else channels_first
-
-
-@operator(Identity=262)
-def identity(node: FileNode) -> Apply:
-    return lambda g, x, *others: [x, *others]
 
 
 @operator([1], Reshape=73)

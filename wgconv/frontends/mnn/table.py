@@ -7,7 +7,7 @@ booleans and 64-bit integers as int32, and so do the values here.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -15,17 +15,18 @@ from typing import Any
 import numpy as np
 
 from wgconv.builder import Builder
+from wgconv.execution.steps import Step, Traced
 from wgconv.frontends.mnn.external import ExternalWeights
 from wgconv.frontends.mnn.fields import Fields, choose
-from wgconv.ir import FLOAT, INT32, DType, Value
+from wgconv.ir import FLOAT, INT32, DType, Shape, Value
 
 Ints = tuple[int, ...]
 Numbers = tuple[Any, ...]
-Apply = Callable[..., Value | Sequence[Value]]
+Apply = Callable[..., Traced | Sequence[Traced]]
 """Takes the builder and the node's inputs."""
 
 # What MNN computes each declared type in: floats and doubles, integers and booleans, and bytes.
-_ELEMENT_TYPES = {
+ELEMENT_TYPES = {
     **dict.fromkeys((1, 2, 14, 19), FLOAT),
     **dict.fromkeys((3, 9, 10), INT32),
     **{4: np.dtype("uint8"), 6: np.dtype("int8")},
@@ -70,12 +71,26 @@ class FileNode:
     external: ExternalWeights
     quantizations: tuple[Calibration | None, Calibration | None]
     """Of its first input and its first output."""
+    description: Fields
+    """Of its first output."""
+    static_shape: Shape | None
+    """That of its first output, in a static model."""
     format: Format = Format.NCHW
     """That of its data."""
 
     @property
     def label(self) -> str:
         return f"{self.type} operator {self.name!r}"
+
+    def step(
+        self,
+        inputs: Iterable[str],
+        outputs: Iterable[str],
+        apply: Callable[..., Any],
+        kind: Callable[..., Step] = Step,
+        **fields: Any,
+    ) -> Step:
+        return kind(self.type, self.name, self.label, (*inputs,), (*outputs,), apply, **fields)
 
 
 Row = Callable[[FileNode], Apply]
@@ -85,26 +100,31 @@ Row = Callable[[FileNode], Apply]
 class TableRow:
     name: str
     read: Row
-    deciders: Container[int]
+    deciders: Container[int] = ()
     """The positions of the inputs that decide shapes, and are read back if they depend on data."""
+    sequences: Container[int] = ()
+    """Those of the inputs that are sequences of tensors."""
 
 
 OPERATORS: dict[int, TableRow] = {}
 """By the number of the operator's type."""
 
 
-def operator(deciders: Container[int] = (), **codes: int) -> Callable[[Row], Row]:
+def operator(
+    deciders: Container[int] = (), sequences: Container[int] = (), **codes: int
+) -> Callable[[Row], Row]:
     """Enter a row under each given name and number."""
 
     def enter(read: Row) -> Row:
-        OPERATORS.update({code: TableRow(name, read, deciders) for name, code in codes.items()})
+        for name, code in codes.items():
+            OPERATORS[code] = TableRow(name, read, deciders, sequences)
         return read
 
     return enter
 
 
 def element_type(code: int) -> DType:
-    return choose(code, "the element type", _ELEMENT_TYPES)
+    return choose(code, "the element type", ELEMENT_TYPES)
 
 
 def channels_first(g: Builder, x: Value) -> Value:

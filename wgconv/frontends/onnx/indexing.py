@@ -3,7 +3,14 @@
 from typing import Literal
 
 from wgconv.builder import Builder, axis_of
-from wgconv.builder.indexing import gather_nd, scatter_along, scatter_elements, scatter_nd, take
+from wgconv.builder.indexing import (
+    gather_nd,
+    reverse_sequences,
+    scatter_along,
+    scatter_elements,
+    scatter_nd,
+    take,
+)
 from wgconv.builder.masks import positions
 from wgconv.frontends.onnx.table import operator
 from wgconv.ir import INT32, Value
@@ -75,9 +82,4 @@ def tensor_scatter(
 def reverse_sequence(
     g: Builder, x: Value, lengths: Value, *, batch_axis: int = 1, time_axis: int = 0
 ) -> Value:
-    batch_axis, time_axis, last = axis_of(x, batch_axis), axis_of(x, time_axis), len(x.shape) - 1
-    length = g.reshape(lengths, (x.shape[batch_axis], *(1,) * (last - batch_axis)))
-    time = positions(g, x.shape[time_axis], last - time_axis, lengths.dtype)
-    mirrored = g.apply("sub", g.apply("sub", length, 1), time)
-    read = g.apply("where", g.apply("less", time, length), mirrored, time)
-    return g.gather_elements(x, time_axis, g.expand(read, x.shape))
+    return reverse_sequences(g, x, lengths, batch_axis, time_axis)

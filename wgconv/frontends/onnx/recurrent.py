@@ -113,9 +113,9 @@ def _cells(cell: Cell, functions: Sequence[Activation], directions: int) -> list
 
 def _with_bias(g: Builder, weights: RecurrentWeights, kind: str, bias: Value) -> RecurrentWeights:
     """The input's and the hidden state's biases add up, but for that of a GRU's candidate."""
-    if len(bias.shape) != 2 or len(weights.input.shape) != 3:
-        raise ValueError(f"the bias {bias.shape} does not suit the weight {weights.input.shape}")
-    width = weights.input.shape[1]
+    if len(bias.shape) != 2 or len(weights.hidden.shape) != 3:
+        raise ValueError(f"the bias {bias.shape} does not suit the weight {weights.hidden.shape}")
+    width = weights.hidden.shape[1]
     inward, onward = g.split(bias, 1, [width, width])
     if kind != "gru":
         return replace(weights, bias=g.apply("add", inward, onward))
