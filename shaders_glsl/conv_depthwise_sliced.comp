@@ -9,7 +9,8 @@
 layout(constant_id = 0) const uint KW = 7;
 layout(constant_id = 1) const uint TW = 4;
 layout(constant_id = 2) const uint STRIDE_X = 1;
-layout(constant_id = 3) const uint SLICES = 4;
+layout(constant_id = 3) const uint SLICES = 4;  // at most the kernel's rows
+layout(constant_id = 4) const bool ONE_ROW = false;  // for each slice, so that there is no loop
 
 const uint LANES = 32;
 const uint SPAN = (TW - 1) * STRIDE_X + KW;
@@ -28,7 +29,8 @@ void convolve() {
 
     vec4 sums[TW];
     [[unroll]] for (uint i = 0; i < TW; i++) sums[i] = vec4(0);
-    for (uint y = slice; y < p.taps.y; y += SLICES) {
+    uint y = slice;
+    do {
         vec4 line[SPAN];
         [[unroll]] for (uint x = 0; x < SPAN; x++)
             line[x] = load(corner + uvec2(x, y * p.dilation.y));
@@ -37,7 +39,8 @@ void convolve() {
             [[unroll]] for (uint i = 0; i < TW; i++)
                 sums[i] = fma(line[i * STRIDE_X + kx], weight, sums[i]);
         }
-    }
+        y += SLICES;
+    } while (!ONE_ROW && y < p.taps.y);
     [[unroll]] for (uint i = 0; i < TW; i++)
         shares[(slice * TW + i) * LANES + lane] = fma(sums[i], scale, bias);
     barrier();

@@ -87,7 +87,8 @@ void main() {
         ivec4 w[UNROLL][QUADS];
         [[unroll]] for (uint n = 0; n < UNROLL; n++) w[n] = next_weights[n];
         barrier();
-        if (first + UNROLL * SLICES < p.depth) fetch(first + UNROLL * SLICES);
+        // With no branch, a driver mixes the windows' arithmetic in with the products.
+        if (!POINTWISE || first + UNROLL * SLICES < p.depth) fetch(first + UNROLL * SLICES);
         [[unroll]] for (uint at = 0; at < UNROLL * TM; at++)
             multiply(at % TM, staged[team + at], w[at / TM]);
         stage = STAGE_SIZE - stage;

@@ -59,6 +59,11 @@ ivec4 nearest_integers(vec4 x) {
     return floatBitsToInt(x + 12582912.0) - floatBitsToInt(12582912.0);
 }
 
+// The other way.
+vec4 small_floats(ivec4 x) {
+    return intBitsToFloat(x + floatBitsToInt(12582912.0)) - 12582912.0;
+}
+
 // The correctly rounded x / scale as the nearest whole number, the even one at a tie, plus `zero`,
 // within the range of a type of `bits` bits.
 //
@@ -85,7 +90,9 @@ QUANTIZE(u16vec4, 0, 16)
 // The scale and the zero point with which uint8 covers a range, as value_range.glsl holds one.
 vec4 range_scale(uvec4 below, uvec4 above) {
     vec4 width = uintBitsToFloat(below) + uintBitsToFloat(above);
-    return choose(equal(below | above, uvec4(0)), vec4(1), rounded_quotient(width, vec4(255)));
+    vec4 estimate = min(width * (1.0 / 255), 3e38);  // It is mended as in saturated_steps().
+    vec4 scale = fma(fma(-estimate, vec4(255), width), vec4(1.0 / 255), estimate);
+    return choose(equal(below | above, uvec4(0)), vec4(1), scale);
 }
 
 u8vec4 range_zero(uvec4 below, uvec4 above) {

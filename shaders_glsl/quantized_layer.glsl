@@ -30,23 +30,19 @@ void start_layer() {
     source_scale = float(given_scale[0]);
     source_zero = int(given_zero[0]);
 #endif
-#if MEASURE
-    start_range();
-#endif
 }
 
-// Four elements of the source as integers, and as steps from the zero point.
+// Four elements of the source as integers.
 #if FLOAT_SOURCE && DYNAMIC
 // As in saturated_steps(), but the range leaves only the largest values to be clamped.
-vec4 quotient(vec4 x) {
+ivec4 dynamic_integers(vec4 x) {
     vec4 inverse = vec4(min(1 / source_scale, 3e38));
     vec4 estimate = x * inverse;
-    return min(fma(fma(-estimate, vec4(source_scale), x), inverse, estimate), 255 - source_zero);
+    vec4 quotient = fma(fma(-estimate, vec4(source_scale), x), inverse, estimate);
+    return min(nearest_integers(quotient) + source_zero, 255);
 }
-#define integers(x) (nearest_integers(quotient(vec4(x))) + source_zero)
-#define steps(x) roundEven(quotient(vec4(x)))
-#else
-#if FLOAT_SOURCE
+#define integers(x) dynamic_integers(vec4(x))
+#elif FLOAT_SOURCE
 #undef WORD
 #define WORD(index) p.quantizer[index]
 BYTE4 quantized(vec4 x) {
@@ -56,8 +52,8 @@ BYTE4 quantized(vec4 x) {
 #else
 #define integers(x) ivec4(x)
 #endif
-#define steps(x) vec4(integers(x) - source_zero)
-#endif
+// And as steps from the zero point.
+#define steps(x) small_floats(integers(x) - source_zero)
 
 void store_result(uint index, vec4 value) {
     stored4 kept = INTEGER_RESULT ? stored4(nearest_integers(value)) : stored4(value);

@@ -20,7 +20,10 @@ uint weight_column;
 Column own_column;
 SUM sums[TM];
 
-shared SUM shares[SLICES > 1 ? TM * THREADS : 1];
+// The slices add up this many rows at a time, one each, so as to take little shared memory.
+const uint ROUND = TM < SLICES ? TM : SLICES;
+
+shared SUM shares[SLICES > 1 ? ROUND * THREADS : 1];
 
 // The kernel's: what a whole sum becomes, and how that is stored.
 Output finished(uint row, SUM sum);
@@ -38,24 +41,26 @@ void start_sums() {
     [[unroll]] for (uint i = 0; i < TM; i++) sums[i] = SUM(0);
 }
 
-void finish_sums() {
-    if (SLICES == 1) {
-        if (!own_column.wanted || first_row >= p.rows) return;
-        Output outputs[TM];
-        [[unroll]] for (uint i = 0; i < TM; i++) outputs[i] = finished(first_row + i, sums[i]);
-        [[unroll]] for (uint i = 0; i < TM; i++) store_finished(outputs[i]);
-    } else {
-        uint id = gl_LocalInvocationID.x;
-        [[unroll]] for (uint i = 0; i < TM; i++) shares[i * THREADS + id] = sums[i];
+// Leaves the total of row `i * SLICES + slice` in sums[i].
+void add_slices() {
+    uint id = gl_LocalInvocationID.x;
+    uint at = slice % ROUND * THREADS + id - slice * NX;
+    [[unroll]] for (uint i = 0; i < TM / ROUND; i++) {
+        if (i > 0) barrier();
+        [[unroll]] for (uint r = 0; r < ROUND; r++) shares[r * THREADS + id] = sums[i * ROUND + r];
         barrier();
-        if (!own_column.wanted || slice >= TM) return;
-        Output outputs[(TM + SLICES - 1) / SLICES];
-        [[unroll]] for (uint i = 0; i < TM; i += SLICES) {
-            uint at = (i + slice) * THREADS + id - slice * NX;
-            SUM sum = shares[at];
-            [[unroll]] for (uint s = 1; s < SLICES; s++) sum += shares[at + s * NX];
-            outputs[i / SLICES] = finished(first_row + i + slice, sum);
+        if (ROUND == SLICES || slice < ROUND) {
+            sums[i] = shares[at];
+            [[unroll]] for (uint s = 1; s < SLICES; s++) sums[i] += shares[at + s * NX];
         }
-        [[unroll]] for (uint i = 0; i < TM; i += SLICES) store_finished(outputs[i / SLICES]);
     }
+}
+
+void finish_sums() {
+    if (SLICES > 1) add_slices();
+    if (!own_column.wanted || slice >= TM || first_row >= p.rows) return;
+    Output outputs[TM / ROUND];
+    [[unroll]] for (uint i = 0; i < TM / ROUND; i++)
+        outputs[i] = finished(first_row + i * SLICES + slice, sums[i]);
+    [[unroll]] for (uint i = 0; i < TM / ROUND; i++) store_finished(outputs[i]);
 }

@@ -15,7 +15,6 @@ layout(push_constant) uniform Sizes {
 #include "value_range.glsl"
 
 void main() {
-    start_range();
     for (uint i = gl_GlobalInvocationID.x; 4 * i < p.count; i += p.stride)
         add_to_range(clear_padding(vec4(source[i]), i, p.count));
     finish_range();

@@ -13,11 +13,6 @@ shared uint workgroup_range[2];
 uint own_least = SIGN;
 int own_largest = 0;
 
-void start_range() {
-    if (gl_LocalInvocationIndex < 2) workgroup_range[gl_LocalInvocationIndex] = 0;
-    barrier();
-}
-
 void add_to_range(vec4 values) {
     [[unroll]] for (uint lane = 0; lane < 4; lane++) {
         own_least = max(own_least, floatBitsToUint(values[lane]));
@@ -26,10 +21,12 @@ void add_to_range(vec4 values) {
 }
 
 void finish_range() {
+    uint side = gl_LocalInvocationIndex;
+    if (side < 2) workgroup_range[side] = 0;
+    barrier();
     atomicMax(workgroup_range[0], own_least - SIGN);
     atomicMax(workgroup_range[1], uint(own_largest));
     barrier();
-    uint side = gl_LocalInvocationIndex;
     if (side < 2 && workgroup_range[side] > 0)
         atomicMax(measured[p.measured_at + side], workgroup_range[side]);
 }

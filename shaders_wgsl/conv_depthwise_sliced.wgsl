@@ -124,7 +124,8 @@ fn finish(at: vec2<u32>, value_in: vec4<f32>, gl_WorkGroupID: vec3<u32>) {
 const KW = 7u;
 const TW = 4u;
 const STRIDE_X = 1u;
-@id(3) override SLICES: u32 = 4u;
+@id(3) override SLICES: u32 = 4u; // at most the kernel's rows
+@id(4) override ONE_ROW: bool = false; // for each slice, so that there is no loop
 
 const LANES = 32u;
 const SPAN = (TW - 1u) * STRIDE_X + KW;
@@ -157,7 +158,8 @@ fn convolve(
     sums[1u] = vec4<f32>(0.0);
     sums[2u] = vec4<f32>(0.0);
     sums[3u] = vec4<f32>(0.0);
-    for (var y = slice; y < p.taps.y; y += SLICES) {
+    var y = slice;
+    loop {
         var line: array<vec4<f32>, 10>;
         line[0u] = load(corner + vec2<u32>(0u, y * p.dilation.y), gl_WorkGroupID);
         line[1u] = load(corner + vec2<u32>(1u, y * p.dilation.y), gl_WorkGroupID);
@@ -217,6 +219,10 @@ fn convolve(
             sums[1u] = fma(line[7u], weight, sums[1u]);
             sums[2u] = fma(line[8u], weight, sums[2u]);
             sums[3u] = fma(line[9u], weight, sums[3u]);
+        }
+        y += SLICES;
+        continuing {
+            break if !(!ONE_ROW && y < p.taps.y);
         }
     }
     shares[slice * TW * LANES + lane] = fma(sums[0u], scale, bias);

@@ -256,7 +256,8 @@ fn start_layer() {
     source_zero = i32(extractBits(given_zero[0u], 0u, 8u));
 }
 
-// Four elements of the source as integers, and as steps from the zero point.
+// Four elements of the source as integers.
+// And as steps from the zero point.
 
 fn store_result(index: u32, value: vec4<f32>) {
     var kept: vec4<f32>;
@@ -322,7 +323,10 @@ var<private> weight_column: u32;
 var<private> own_column: Column;
 var<private> sums: array<vec4<i32>, 2>;
 
-override shares_length: u32 = TM * THREADS;
+// The slices add up this many rows at a time, one each, so as to take little shared memory.
+const ROUND = SLICES;
+
+override shares_length: u32 = ROUND * THREADS;
 var<workgroup> shares: array<vec4<i32>, shares_length>;
 
 // Sets all of the above. The bias, loaded this early, costs no wait at the end.
@@ -338,26 +342,27 @@ fn start_sums(gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) {
     sums[1u] = vec4<i32>(0);
 }
 
-fn finish_sums(gl_LocalInvocationID: vec3<u32>) {
-    {
-        let id = gl_LocalInvocationID.x;
-        shares[id] = sums[0u];
-        shares[THREADS + id] = sums[1u];
-        workgroupBarrier();
-        if !own_column.wanted || slice >= TM {
-            return;
-        }
-        var outputs: array<Output, 1>;
-        {
-            let at = slice * THREADS + id - slice * NX;
-            var sum = shares[at];
-            for (var s = 1u; s < SLICES; s++) {
-                sum += shares[at + s * NX];
-            }
-            outputs[0u] = finished(first_row + slice, sum);
-        }
-        store_finished(outputs[0u]);
+// Leaves the total of row `i * SLICES + slice` in sums[i].
+fn add_slices(gl_LocalInvocationID: vec3<u32>) {
+    let id = gl_LocalInvocationID.x;
+    let at = slice % ROUND * THREADS + id - slice * NX;
+    shares[id] = sums[0u];
+    shares[THREADS + id] = sums[1u];
+    workgroupBarrier();
+    sums[0u] = shares[at];
+    for (var s = 1u; s < SLICES; s++) {
+        sums[0u] += shares[at + s * NX];
     }
+}
+
+fn finish_sums(gl_LocalInvocationID: vec3<u32>) {
+    add_slices(gl_LocalInvocationID);
+    if !own_column.wanted || slice >= TM || first_row >= p.rows {
+        return;
+    }
+    var outputs: array<Output, 1>;
+    outputs[0u] = finished(first_row + slice, sums[0u]);
+    store_finished(outputs[0u]);
 }
 
 @id(4) override UNROLL: u32 = 1u; // elements whose loads are in flight together

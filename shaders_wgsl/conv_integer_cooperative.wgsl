@@ -262,7 +262,8 @@ fn start_layer() {
     source_zero = i32(extractBits(given_zero[0u], 0u, 8u));
 }
 
-// Four elements of the source as integers, and as steps from the zero point.
+// Four elements of the source as integers.
+// And as steps from the zero point.
 
 fn store_result(index: u32, value: vec4<f32>) {
     var kept: vec4<f32>;

@@ -242,7 +242,10 @@ var<private> weight_column: u32;
 var<private> own_column: Column;
 var<private> sums: array<vec4<f32>, 2>;
 
-override shares_length: u32 = TM * THREADS;
+// The slices add up this many rows at a time, one each, so as to take little shared memory.
+const ROUND = SLICES;
+
+override shares_length: u32 = ROUND * THREADS;
 var<workgroup> shares: array<vec4<f32>, shares_length>;
 
 // Sets all of the above. The bias, loaded this early, costs no wait at the end.
@@ -258,26 +261,27 @@ fn start_sums(gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) {
     sums[1u] = vec4<f32>(0.0);
 }
 
-fn finish_sums(gl_LocalInvocationID: vec3<u32>) {
-    {
-        let id = gl_LocalInvocationID.x;
-        shares[id] = sums[0u];
-        shares[THREADS + id] = sums[1u];
-        workgroupBarrier();
-        if !own_column.wanted || slice >= TM {
-            return;
-        }
-        var outputs: array<Output, 1>;
-        {
-            let at = slice * THREADS + id - slice * NX;
-            var sum = shares[at];
-            for (var s = 1u; s < SLICES; s++) {
-                sum += shares[at + s * NX];
-            }
-            outputs[0u] = finished(first_row + slice, sum);
-        }
-        store_finished(outputs[0u]);
+// Leaves the total of row `i * SLICES + slice` in sums[i].
+fn add_slices(gl_LocalInvocationID: vec3<u32>) {
+    let id = gl_LocalInvocationID.x;
+    let at = slice % ROUND * THREADS + id - slice * NX;
+    shares[id] = sums[0u];
+    shares[THREADS + id] = sums[1u];
+    workgroupBarrier();
+    sums[0u] = shares[at];
+    for (var s = 1u; s < SLICES; s++) {
+        sums[0u] += shares[at + s * NX];
     }
+}
+
+fn finish_sums(gl_LocalInvocationID: vec3<u32>) {
+    add_slices(gl_LocalInvocationID);
+    if !own_column.wanted || slice >= TM || first_row >= p.rows {
+        return;
+    }
+    var outputs: array<Output, 1>;
+    outputs[0u] = finished(first_row + slice, sums[0u]);
+    store_finished(outputs[0u]);
 }
 
 // Weights of BITS bits, 4 or 8, that stand for `code * scale + shift`.

@@ -9,33 +9,6 @@ fn choose(condition: vec4<bool>, yes: vec4<f32>, no: vec4<f32>) -> vec4<f32> {
     return select(no, yes, condition);
 }
 
-// A GPU's quotient may be two units off in the last place, which makes floor(6.0 / 3.0) 1. This
-// one is the nearest float. It divides the significands as integers, where no driver rounds.
-fn rounded_quotient(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
-    let a_bits = bitcast<vec4<i32>>(a);
-    let b_bits = bitcast<vec4<i32>>(b);
-    let a_exponent = (a_bits >> vec4<u32>(23u)) & vec4<i32>(255);
-    let b_exponent = (b_bits >> vec4<u32>(23u)) & vec4<i32>(255);
-    var dividend = (a_bits & vec4<i32>(8388607)) | vec4<i32>(8388608);
-    let divisor = (b_bits & vec4<i32>(8388607)) | vec4<i32>(8388608);
-    let shift = vec4<i32>(dividend < divisor);
-    dividend <<= vec4<u32>(shift);
-
-    // The products wrap, but what is left of them is a few divisors at most.
-    let inverse = 1.0 / vec4<f32>(divisor);
-    let estimate = vec4<i32>(vec4<f32>(dividend) * inverse * 8388608.0);
-    var rest = (dividend << vec4<u32>(23u)) - estimate * divisor;
-    let correction = vec4<i32>(floor(vec4<f32>(rest) * inverse));
-    rest -= correction * divisor;
-    let significand = estimate + correction + vec4<i32>(2 * rest > divisor);
-
-    let exponent = a_exponent - b_exponent - shift + 127;
-    let bits = (((a_bits ^ b_bits) >> vec4<u32>(31u)) << vec4<u32>(31u)) | (((exponent - 1) << vec4<u32>(23u)) + significand);
-    let largest = max(vec4<u32>(exponent - 1), max(vec4<u32>(a_exponent - 1), vec4<u32>(b_exponent - 1)));
-    let all_normal = largest < vec4<u32>(254u);
-    return choose(all_normal, bitcast<vec4<f32>>(bits), a / b);
-}
-
 // Added to 1.5 * 2^23, a number below 2^22 rounds into the low bits, with no slow conversion.
 fn nearest_integers(x: vec4<f32>) -> vec4<i32> {
     return bitcast<vec4<i32>>(x + 12582912.0) - 1262485504;
@@ -68,7 +41,9 @@ fn quantize(x: vec4<f32>, scale: vec4<f32>, zero: vec4<u32>) -> vec4<u32> {
 // The scale and the zero point with which uint8 covers a range, as value_range.glsl holds one.
 fn range_scale(below: vec4<u32>, above: vec4<u32>) -> vec4<f32> {
     let width = bitcast<vec4<f32>>(below) + bitcast<vec4<f32>>(above);
-    return choose((below | above) == vec4<u32>(0u), vec4<f32>(1.0), rounded_quotient(width, vec4<f32>(255.0)));
+    let estimate = min(width * (1.0f / 255.0), vec4<f32>(3e+38)); // It is mended as in saturated_steps().
+    let scale = fma(fma(-estimate, vec4<f32>(255.0), width), vec4<f32>(1.0f / 255.0), estimate);
+    return choose((below | above) == vec4<u32>(0u), vec4<f32>(1.0), scale);
 }
 
 fn range_zero(below: vec4<u32>, above: vec4<u32>) -> vec4<u32> {

@@ -39,13 +39,6 @@ var<workgroup> workgroup_range: array<atomic<u32>, 2>;
 var<private> own_least: u32 = SIGN;
 var<private> own_largest: i32 = 0;
 
-fn start_range(gl_LocalInvocationIndex: u32) {
-    if gl_LocalInvocationIndex < 2u {
-        atomicStore(&workgroup_range[gl_LocalInvocationIndex], 0u);
-    }
-    workgroupBarrier();
-}
-
 fn add_to_range(values: vec4<f32>) {
     own_least = max(own_least, bitcast<u32>(values[0u]));
     own_largest = max(own_largest, bitcast<i32>(values[0u]));
@@ -58,10 +51,14 @@ fn add_to_range(values: vec4<f32>) {
 }
 
 fn finish_range(gl_LocalInvocationIndex: u32) {
+    let side = gl_LocalInvocationIndex;
+    if side < 2u {
+        atomicStore(&workgroup_range[side], 0u);
+    }
+    workgroupBarrier();
     atomicMax(&workgroup_range[0u], own_least - SIGN);
     atomicMax(&workgroup_range[1u], u32(own_largest));
     workgroupBarrier();
-    let side = gl_LocalInvocationIndex;
     if side < 2u && atomicLoad(&workgroup_range[side]) > 0u {
         atomicMax(&measured[p.measured_at + side], atomicLoad(&workgroup_range[side]));
     }
@@ -72,7 +69,6 @@ fn main(
     @builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>,
     @builtin(local_invocation_index) gl_LocalInvocationIndex: u32,
 ) {
-    start_range(gl_LocalInvocationIndex);
     for (var i = gl_GlobalInvocationID.x; 4u * i < p.count; i += p.stride) {
         add_to_range(clear_padding(source[i], i, p.count));
     }

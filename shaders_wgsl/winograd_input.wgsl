@@ -1,6 +1,8 @@
 // Generated from shaders_glsl/winograd_input.comp by `make regenerate`.
 
 // Winograd's input transform, from an NHWC tensor; winograd.glsl describes the layout.
+//
+// With narrow weights, the first invocations transform those, which saves a dispatch.
 
 const OUT = 4u; // 2, 4 or 6
 const SIDE = OUT + 2u;

@@ -10,16 +10,17 @@ from tests.ops import rig
 from tests.ops.test_cooperative import tile_name
 from wgconv.execution import kernels
 from wgconv.ir import FLOAT, Constant, QuantizedConstant
-from wgconv.ops import cooperative
 from wgconv.ops.conv import Conv, ConvTranspose, choice
 from wgconv.ops.conv.cooperative_gemm import CooperativeGemm
 from wgconv.ops.conv.depthwise import Depthwise, SlicedDepthwise
+from wgconv.ops.conv.fused_winograd import FusedWinograd
 from wgconv.ops.conv.implicit_gemm import ImplicitGemm, SharedTile
 from wgconv.ops.conv.winograd import Winograd
 from wgconv.ops.cooperative import CooperativeTile
 from wgconv.ops.elementwise import Argument, Elementwise, Immediate, call
 from wgconv.ops.normalize import LayerNorm
 from wgconv.ops.quantized import DynamicConv, IntegerConv, NarrowConv, ValueRange
+from wgconv.ops.quantized.byte_matrices import TILES as TILES_OF_BYTES
 from wgconv.ops.quantized.byte_matrices import ByteMatrices
 from wgconv.ops.quantized.dynamic import WORD
 from wgconv.ops.quantized.narrow import Decoded
@@ -116,7 +117,7 @@ def test_sums_on_tensor_cores_are_exact(matrix_device, shape, outputs, kernel, g
 
 
 @slow
-@pytest.mark.parametrize("tile", cooperative.TILES, ids=tile_name)
+@pytest.mark.parametrize("tile", TILES_OF_BYTES, ids=tile_name)
 @pytest.mark.parametrize("symmetric", [False, True])
 def test_each_tile_of_byte_matrices_is_exact(matrix_device, tile, symmetric):
     if matrix_device.cpu or not ByteMatrices(tile).fits(kernels.target(matrix_device)):
@@ -224,9 +225,7 @@ def test_narrow_weights_give_what_their_floats_give(
 
 
 @slow
-@pytest.mark.parametrize(
-    "kernel", [None, FLOAT_KERNELS[0], Decoded(Winograd(2, choice.CPU_TILES[1]))]
-)
+@pytest.mark.parametrize("kernel", [None, FLOAT_KERNELS[0], Winograd(2, choice.CPU_TILES[1])])
 @pytest.mark.parametrize(("bits", "grid"), [(4, (3, 1, 1, 1)), (8, (1, 1, 1, 1))])
 def test_symmetric_weights_leave_their_scales_to_the_epilogue(device, bits, grid, kernel):
     x, w = rig.values((1, 7, 5, 5)), weight((6, 7, 3, 3), grid, "int8", bits, symmetric=True)
@@ -236,11 +235,17 @@ def test_symmetric_weights_leave_their_scales_to_the_epilogue(device, bits, grid
 
 
 @pytest.mark.parametrize(
-    ("bits", "grid"), [(4, (6, 3, 1, 1)), pytest.param(8, (6, 1, 1, 1), marks=slow)]
+    ("bits", "grid", "kernel"),
+    [
+        (4, (6, 3, 1, 1), Winograd(4, choice.CPU_TILES[1], run_bytes=4000)),
+        pytest.param(8, (6, 1, 1, 1), Winograd(2, choice.CPU_TILES[1]), marks=slow),
+        pytest.param(8, (1, 1, 1, 1), Winograd(6, choice.CPU_TILES[1]), marks=slow),
+        pytest.param(4, (6, 3, 1, 1), FusedWinograd(128), marks=slow),
+    ],
 )
-def test_narrow_weights_are_transformed_for_winograd(device, bits, grid):
+def test_narrow_weights_are_transformed_for_winograd(device, bits, grid, kernel):
     x, w = rig.values((2, 12, 6, 5)), weight((6, 12, 3, 3), grid, "uint8", bits)
-    op = NarrowConv(w, kernel=Decoded(Winograd(2, choice.CPU_TILES[1])))
+    op = NarrowConv(w, kernel=kernel)
     rig.assert_rounded(rig.run(device, op, x), convolved(op, x, w.array()))
 
 

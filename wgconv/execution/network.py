@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from wgconv.execution.budget import parse_bytes
+from wgconv.execution.engine_choice import repays_byte_matrices
 from wgconv.execution.executor import Data, Executor, TileCallback, copied, signature
 from wgconv.execution.half_range import HalfRangeCheck
 from wgconv.execution.ports import (
@@ -66,8 +67,8 @@ class Network:
 
     precision      "fp16" stores floats as float16; sums are float32 either way
     device         a Device, or an adapter's name or index; by default that of the tensors in a
-                   call, else the default adapter. In fp16, an adapter is opened with Dawn where
-                   that is installed and reaches tensor cores
+                   call, else the default adapter. In fp16, and for a quantised model whose
+                   first call is large, it is opened with Dawn where that reaches tensor cores
     memory_budget  device memory for weights and working memory, in bytes or as in "2G"; tiles
                    keep within it
     autotune       time each layer's kernels on first use, instead of choosing by rule
@@ -101,6 +102,7 @@ class Network:
         self._autotune = autotune
         self._segmented = any(port.sequence for port in (*inputs, *outputs))
         self._called = False
+        self._wants_tensor_cores = precision == "fp16"
         self._executors: dict[Device, Executor] = {}
         self._lock = threading.RLock()
 
@@ -128,7 +130,7 @@ class Network:
         pairs = zip(self.inputs, arguments, strict=True)
         placed = (*(item for port, item in pairs if not port.on_host), *targets.values())
         tensors = tensors_in(placed)
-        executor = self._executor(tensors)
+        executor = self._executor(given, tensors)
         check = None
         if self._precision == "fp16":
             # Later calls on tensors must be queued without a wait.
@@ -183,7 +185,7 @@ class Network:
     def profile(self, /, *args: Any, **named: Any) -> Profile:
         """Run once, and give the device's time in each layer that is left after fusion."""
         given = list(map(accept, self.inputs, in_order(self.inputs, args, named)))
-        executor = self._executor(tensors_in(given))
+        executor = self._executor(given, tensors_in(given))
 
         def run(compiled: CompiledGraph, data: dict[Value, Data]) -> Profiler:
             profiler = Profiler()
@@ -211,7 +213,9 @@ class Network:
         return "\n".join(map(printable, lines))
 
     @locked("_lock")
-    def _executor(self, tensors: Sequence[Tensor]) -> Executor:
+    def _executor(self, given: list[PortData], tensors: Sequence[Tensor]) -> Executor:
+        if not (self._executors or self._wants_tensor_cores or tensors):
+            self._wants_tensor_cores = self._repays_byte_matrices(given)
         device = self._chosen_device(tensors)
         if any(item.device is not device for item in tensors):
             raise ValueError(
@@ -234,8 +238,21 @@ class Network:
             return tensors[0].device
         if tensors:
             return resolve_device(self._device, tensors[0].device.engine)
-        with_tensor_cores = tensor_core_device(self._device) if self._precision == "fp16" else None
+        with_tensor_cores = tensor_core_device(self._device) if self._wants_tensor_cores else None
         return with_tensor_cores or resolve_device(self._device)
+
+    def _repays_byte_matrices(self, given: list[PortData]) -> bool:
+        program, adapter = self._build, self._device
+        if self._segmented or isinstance(adapter, Device) or not isinstance(program, Program):
+            return False
+        data, on_host = self._by_place(given)
+        return repays_byte_matrices(program, _shapes(data), on_host, adapter)
+
+    def _by_place(self, given: list[PortData]) -> tuple[dict[str, Data], dict[str, Array]]:
+        """The inputs that the device reads, and those that the host does."""
+        pairs = list(zip(self.inputs, cast("list[Data]", given), strict=True))
+        data = {port.name: item for port, item in pairs if not port.on_host}
+        return data, {port.name: np.array(item, port.dtype) for port, item in pairs if port.on_host}
 
     def _run_whole(
         self,
@@ -246,10 +263,9 @@ class Network:
         """Run the network as one graph, or give None if it turns out to take several."""
         if self._segmented:
             return None
-        pairs = list(zip(self.inputs, cast("list[Data]", given), strict=True))
-        data = {port.name: item for port, item in pairs if not port.on_host}
-        on_host = {p.name: np.array(item, p.dtype) for p, item in pairs if p.on_host}
-        key = *(signature(item) for _, item in pairs), *(a.tobytes() for a in on_host.values())
+        data, on_host = self._by_place(given)
+        signatures = map(signature, cast("list[Data]", given))
+        key = *signatures, *(array.tobytes() for array in on_host.values())
         try:
             return executor.execute(key, lambda: self._graph(_shapes(data), on_host), data, run)
         except DataDependentError:

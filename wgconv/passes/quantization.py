@@ -25,9 +25,6 @@ from wgconv.passes.patterns import Pattern, Rewriter, producer_of, rewrite, rule
 from wgconv.passes.quantization_steps import applies, undoes
 from wgconv.passes.quantized_tables import gather_rows
 
-# From these sizes on, a 3x3 convolution is faster in floats. More channels need less work.
-_WINOGRAD_CHANNELS, _WINOGRAD_PIXELS, _WINOGRAD_WORK = 128, 1024, 1 << 39
-
 
 def use_quantized_operators(graph: Graph) -> Graph:
     return rewrite(graph, _RULES)
@@ -58,25 +55,11 @@ def _quantized(
         return None
     output_axis = 1 if isinstance(conv, ConvTranspose) else 0
     by_output = all(a == output_axis and weight.block[a] == 1 for a in weight.varies_along())
-    in_integers = by_output and weight.offset is None and not _suits_winograd(conv, x)
-    if in_integers and (inputs := _bytes_of(graph, x)):
+    if by_output and weight.offset is None and (inputs := _bytes_of(graph, x)):
         return IntegerConv.of(conv, weight), inputs
     if isinstance(conv, Conv) and (narrow := NarrowConv(**vars(conv))).stays_narrow:
         return narrow, (x,)
     return None
-
-
-def _suits_winograd(conv: Convolution, x: Value) -> bool:
-    """Whether Winograd's algorithm on floats saves more than packed dot products do."""
-    outputs, inputs, *taps = conv.weight.shape
-    geometry = (*taps, *conv.stride, *conv.dilation, conv.groups)
-    return (
-        isinstance(conv, Conv)
-        and geometry == (3, 3, 1, 1, 1, 1, 1)
-        and min(inputs, outputs) >= _WINOGRAD_CHANNELS
-        and x.size // inputs >= _WINOGRAD_PIXELS
-        and min(inputs, outputs) * conv.multiply_adds([x.shape]) >= _WINOGRAD_WORK
-    )
 
 
 def _convolution(graph: Rewriter, x: Value) -> Value | None:

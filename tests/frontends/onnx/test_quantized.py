@@ -13,9 +13,10 @@ import wgconv
 from tests.compare import assert_close, noise
 from tests.frontends.onnx.models import parse, save
 from tests.ops import rig
-from tests.ops.test_quantized import integers
+from tests.ops.test_quantized import integers, small_byte_matrices
 from tools.benchmark.quantized import quantize_weights
 from wgconv.execution import kernels
+from wgconv.runtime import default_device, tensor_core_device
 
 slow = pytest.mark.slow
 
@@ -354,16 +355,45 @@ def test_quantised_products_of_one_value_are_one_layer(device, tmp_path, quantiz
 
 
 @slow
-def test_a_wide_layer_on_many_pixels_goes_through_winograd(device, tmp_path, monkeypatch):
-    for size in ("CHANNELS", "PIXELS", "WORK"):
-        monkeypatch.setattr(f"wgconv.passes.quantization._WINOGRAD_{size}", 16)
-    monkeypatch.setattr("wgconv.ops.quantized.narrow._ROWS_TO_TRANSFORM", 0)
-    monkeypatch.setattr("wgconv.ops.quantized.narrow._FLOPS_TO_TRANSFORM", 0)
-    path, x = quantized(tmp_path, CONVOLUTIONS, QDQ)
-    x = np.concatenate([x] * 2)
-    assert "NarrowConv" in wgconv.load(path, device=device).profile(x).totals()
-    for name, steps in steps_off_by_layer(path, {"x": x}, device).items():
-        assert steps.max() <= 1 and steps.mean() < 0.002, name
+@pytest.mark.parametrize("quantize", [QDQ, dynamic], ids=["QDQ", "dynamic"])
+def test_a_large_first_call_takes_a_quantised_model_to_tensor_cores(
+    tmp_path, monkeypatch, quantize
+):
+    dawn, target = tensor_core_device(), kernels.target
+    if dawn is None or dawn is default_device():
+        pytest.skip("needs Dawn as a second engine, with matrices")
+    path, x = quantized(tmp_path, CONVOLUTIONS, quantize)
+    wanted = wgconv.load(path)(x)
+    small = [small_byte_matrices(dawn)]
+    monkeypatch.setattr("wgconv.ops.quantized.integer._ranked_products", lambda *_: small)
+    monkeypatch.setattr(
+        kernels, "target", lambda *a: replace(target(*a), cpu=False, compute_units=1)
+    )
+    monkeypatch.setattr("wgconv.execution.engine_choice._LEAST_MULTIPLY_ADDS", 2_000_000)
+
+    model, before = wgconv.load(path), dawn.stats.dispatches
+    assert_close(model(x), wanted, 1e-6)
+    assert (after := dawn.stats.dispatches) > before
+    model(x[:1])
+    assert dawn.stats.dispatches > after
+
+
+@pytest.mark.parametrize("case", ["small", "floats", "a tensor", "a device"])
+def test_other_calls_stay_on_the_default_engine(tmp_path, monkeypatch, case):
+    target = kernels.target
+    monkeypatch.setattr(
+        kernels, "target", lambda *a: replace(target(*a), cpu=False, compute_units=1)
+    )
+    monkeypatch.setattr("wgconv.execution.engine_choice._LEAST_MULTIPLY_ADDS", 8)
+    monkeypatch.setattr("wgconv.execution.engine_choice.tensor_core_device", pytest.fail)
+    rounding = "Identity(x)" if case == "floats" else "DequantizeLinear(q, step)"
+    text = f"""(float[n, 2] x) => (float[n, 2] y) {{
+        q = QuantizeLinear(x, step)  r = {rounding}  y = MatMul(r, w)
+    }}"""
+    path = save(tmp_path, text, 21, step=np.float32(1), w=np.eye(2, dtype="f4"))
+    x = np.ones((1 if case == "small" else 2, 2), "f4")
+    model = wgconv.load(path, device=default_device() if case == "a device" else None)
+    assert_close(np.asarray(model(wgconv.tensor(x) if case == "a tensor" else x)), x, 0)
 
 
 @slow

@@ -66,6 +66,7 @@ class SlicedDepthwise:
         across = problem.out4 * ceil_div(x.out, self.width)
         groups = ceil_div(across, _LANES), problem.y.out, problem.batch
         constants = {"KW": x.taps, "TW": self.width, "STRIDE_X": x.stride, "SLICES": slices}
+        constants["ONE_ROW"] = slices == problem.y.taps
         _launch(emitter, "conv_depthwise_sliced", groups, constants, problem, operands)
 
 

@@ -43,11 +43,15 @@ class FusedWinograd:
 
     def emit(self, emitter: Emitter, problem: ConvProblem, operands: ConvOperands) -> None:
         tiles = math.prod(winograd.tile_grid(problem, self.out))
+        matrices = winograd.matrices_on_device(emitter, problem, operands, self.out)
+        if operands.narrow:
+            no_tiles = range(0), emitter.scratch(16)
+            winograd.transform_inputs(emitter, problem, operands, self.out, *no_tiles, matrices)
         operands.epilogue.launch(
             emitter,
             "winograd_fused",
             operands.source.buffer,
-            winograd.matrices_on_device(emitter, problem, operands, self.out),
+            matrices,
             groups=self.groups(problem),
             push=winograd.sizes(problem, operands, self.out, range(tiles)),
             constants={"THREADS": self.threads},

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -143,18 +144,9 @@ class ImplicitGemm:
 
     def emit(self, emitter: Emitter, problem: ConvProblem, operands: ConvOperands) -> None:
         defines = {"HALF": int(operands.source.half), "PAIRED": int(self.paired)}
+        defines |= operands.narrow.defines if operands.narrow else {}
         matrices = self._weights(emitter, problem, operands)
         problem = problem.paired if self.paired else problem
-        self.launch(emitter, problem, operands, defines, *matrices)
-
-    def launch(
-        self,
-        emitter: Emitter,
-        problem: ConvProblem,
-        operands: ConvOperands,
-        defines: dict[str, int],
-        *matrices: Buffer,
-    ) -> None:
         tile, buffers = self.tile, (operands.source.buffer, *matrices)
         steps = ceil_div(problem.depth, self.splits * tile.step)
         if limit := emitter.target.max_loop_iterations:
@@ -165,7 +157,9 @@ class ImplicitGemm:
 
     def _weights(
         self, emitter: Emitter, problem: ConvProblem, operands: ConvOperands
-    ) -> list[Buffer]:
+    ) -> Sequence[Buffer]:
+        if operands.narrow:
+            return operands.narrow.buffers
         matrices = weights.matrices(operands.filters, problem)
         if not self.paired:
             return [operands.matrices or emitter.constant(matrices, operands.source.dtype)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
@@ -152,6 +153,14 @@ class ConvProblem:
 
 
 @dataclass(frozen=True)
+class NarrowWeights:
+    """The buffers and the macros of narrow_weights.glsl."""
+
+    buffers: Sequence[Buffer]
+    defines: Mapping[str, int]
+
+
+@dataclass(frozen=True)
 class ConvOperands:
     source: Operand
     filters: Constant
@@ -159,6 +168,8 @@ class ConvOperands:
     epilogue: ConvEpilogue
     matrices: Buffer | None = None
     """The filters as the algorithm lays them out, if a kernel has put them on the device."""
+    narrow: NarrowWeights | None = None
+    """The filters as they are stored, for an algorithm that decodes them itself."""
 
 
 class ConvAlgorithm(Protocol):

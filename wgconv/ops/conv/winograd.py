@@ -59,18 +59,9 @@ class Winograd:
         matrices = matrices_on_device(emitter, problem, operands, self.out)
         inputs = emitter.scratch(16 * self.planes * len(runs[0]) * problem.in4)
         outputs = emitter.scratch(16 * self.planes * len(runs[0]) * problem.out4)
-        defines = {"HALF": int(operands.source.half)}
         for run in runs:
-            push = sizes(problem, operands, self.out, run)
-            emitter.launch(
-                "winograd_input",
-                inputs,
-                operands.source.buffer,
-                groups=(ceil_div(len(run) * problem.in4, 32), 1, 1),
-                push=push,
-                constants={"OUT": self.out},
-                defines=defines,
-            )
+            unfilled = matrices if operands.narrow and run.start == 0 else None
+            transform_inputs(emitter, problem, operands, self.out, run, inputs, unfilled)
             middle = self.products(problem, len(run))
             by_plane = {
                 **gemm_kernel.sizes(middle, operands, middle.depth),
@@ -88,10 +79,10 @@ class Winograd:
                 matrices,
                 outputs,
                 groups=(ceil_div(len(run) * problem.out4, 32), 1, 1),
-                push=push,
+                push=sizes(problem, operands, self.out, run),
                 constants={"OUT": self.out},
                 wide=False,
-                defines=defines,
+                defines={"HALF": int(operands.source.half)},
             )
 
 
@@ -101,13 +92,17 @@ def applies(problem: ConvProblem, target: Target, out: int) -> bool:
         all((a.taps, a.stride, a.dilation, a.phases) == (3, 1, 1, 1) for a in axes)
         and problem.groups == 1
         and (out < 6 or problem.in_channels <= _MOST_CHANNELS_FOR_6)
-        and 64 * _matrix_count(out) * problem.in4 * problem.out4 <= target.max_buffer_bytes
+        and _matrix_bytes(problem, out) <= target.max_buffer_bytes
         and (limit is None or (out // 2) ** 2 * problem.in_channels <= limit // 2)
     )
 
 
 def _matrix_count(out: int) -> int:
     return (out + 2) ** 2 + 9
+
+
+def _matrix_bytes(problem: ConvProblem, out: int) -> int:
+    return 64 * _matrix_count(out) * problem.in4 * problem.out4
 
 
 def tile_grid(problem: ConvProblem, out: int) -> tuple[int, int, int]:
@@ -130,23 +125,48 @@ def sizes(problem: ConvProblem, operands: ConvOperands, out: int, run: range) ->
     }
 
 
+def transform_inputs(
+    emitter: Emitter,
+    problem: ConvProblem,
+    operands: ConvOperands,
+    out: int,
+    run: range,
+    result: Buffer,
+    matrices: Buffer | None,
+) -> None:
+    """Launch winograd_input.comp on a run of tiles. It fills `matrices` from narrow weights."""
+    buffers, defines = [result, operands.source.buffer], {"HALF": int(operands.source.half)}
+    invocations = 4 * len(run) * problem.in4
+    if matrices and operands.narrow:
+        buffers += [*operands.narrow.buffers, matrices]
+        defines |= operands.narrow.defines
+        invocations += 16 * problem.in4 * problem.out4
+    emitter.launch(
+        "winograd_input",
+        *buffers,
+        groups=(ceil_div(invocations, 128), 1, 1),
+        push=sizes(problem, operands, out, run),
+        constants={"OUT": out},
+        defines=defines,
+    )
+
+
 def matrices_on_device(
     emitter: Emitter, problem: ConvProblem, operands: ConvOperands, out: int
 ) -> Buffer:
-    return operands.matrices or emitter.constant(transformed(problem, operands, out), "float32")
-
-
-def mixing(out: int) -> Constant:
-    """For each of `transformed`'s matrices, the factors of the nine taps."""
-    return Constant((_matrix_count(out), 9), _mixing, (out,))
+    """For narrow weights, it is scratch memory that `transform_inputs` has yet to fill."""
+    if operands.narrow:
+        return emitter.scratch(_matrix_bytes(problem, out))
+    return emitter.constant(transformed(problem, operands, out), "float32")
 
 
 def transformed(problem: ConvProblem, operands: ConvOperands, out: int) -> Constant:
     """A matrix of weights for each plane, and then one for each tap, for direct convolution."""
     shape = (_matrix_count(out), 4 * problem.in4, 4 * problem.out4)
     by_tap = weights.matrices(operands.filters, problem).reshaped((9, shape[1] * shape[2]))
+    mixing = Constant((shape[0], 9), _mixing, (out,))
     # An export recognises a product, and leaves it to the device.
-    return Constant((shape[0], by_tap.shape[1]), np.matmul, (mixing(out), by_tap)).reshaped(shape)
+    return Constant((shape[0], by_tap.shape[1]), np.matmul, (mixing, by_tap)).reshaped(shape)
 
 
 def _mixing(out: int) -> Array:

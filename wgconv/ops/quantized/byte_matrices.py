@@ -11,19 +11,44 @@ from wgconv.ops import cooperative
 from wgconv.ops.conv.gemm_kernel import sizes
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.ops.cooperative import PACK, CooperativeTile, GemmSizes
+from wgconv.ops.cooperative.costs import CooperativeRates
 from wgconv.ops.occupancy import DISPATCH
-from wgconv.ops.quantized.sliced import layer_constants, widened
+from wgconv.ops.quantized.sliced import layer_constants
 from wgconv.rounding import ceil_div
+
+# Between them, these come close to the fastest for each kind of layer that was timed.
+TILES = (
+    CooperativeTile(128, 128, 32, 2, 2, lead=1),
+    CooperativeTile(64, 64, 32, 2, 2),
+    CooperativeTile(64, 64, 64, 2, 2, ahead=4),
+    CooperativeTile(64, 32, 64, 2, 2),
+    # Few results.
+    CooperativeTile(64, 64, 128, 2, 2, slices=2, ahead=2),
+    CooperativeTile(64, 32, 128, 2, 1, slices=4, ahead=3),
+    CooperativeTile(32, 32, 64, 1, 1, slices=4),
+    CooperativeTile(32, 32, 256, 1, 1, slices=8, ahead=3),
+    CooperativeTile(16, 32, 256, 1, 1, slices=8, ahead=2),
+    CooperativeTile(16, 16, 512, 1, 1, slices=8, ahead=2),
+    # Few columns, or little depth.
+    CooperativeTile(128, 16, 32, 4, 1),
+    CooperativeTile(64, 32, 16, 4, 1),
+)
+
+_RATES = CooperativeRates(
+    staged_byte=0.0092,
+    windowed_byte=0.0013,
+    result=0.054,
+    start_latency=850,
+    step_latency=200,
+    link_byte=0.018,
+)
 
 
 @dataclass(frozen=True)
 class ByteMatrices:
-    """Two bytes take the room of a half, and about its time, so the tiles are those for halves."""
+    """The tile counts its depth in halves, of which each holds two bytes."""
 
     tile: CooperativeTile
-
-    def widened(self, problem: ConvProblem, target: Target) -> ConvProblem:
-        return widened(problem, _pack_bytes(target))
 
     def fits(self, target: Target) -> bool:
         if target.byte_matrix_shape is None or not self.tile.fits(halves := _in_halves(target)):
@@ -36,7 +61,9 @@ class ByteMatrices:
         """Beyond an idle dispatch's, like the other quantised kernels' estimates."""
         depth = 2 * problem.depth * problem.packing
         product = GemmSizes(problem.blocks, problem.rows, 4 * problem.columns, depth, problem.taps)
-        return cooperative.nanoseconds(self.tile, product, _in_halves(target)) - DISPATCH
+        return (
+            cooperative.nanoseconds(self.tile, product, _in_halves(target), rates=_RATES) - DISPATCH
+        )
 
     def launch(
         self,
@@ -73,10 +100,10 @@ class ByteMatrices:
 
 @functools.lru_cache(maxsize=16)
 def byte_matrix_tiles(target: Target) -> list[ByteMatrices]:
-    return [each for each in map(ByteMatrices, cooperative.TILES) if each.fits(target)]
+    return [each for each in map(ByteMatrices, TILES) if each.fits(target)]
 
 
-def _pack_bytes(target: Target) -> int:
+def pack_bytes(target: Target) -> int:
     """A matrix starts at a pack, so one that is less deep than that leaves half of it empty."""
     assert target.byte_matrix_shape is not None
     return min(target.byte_matrix_shape[2], 2 * PACK)
@@ -87,4 +114,4 @@ def _in_halves(target: Target) -> Target:
     """The target whose matrices of halves take the room that this one's of bytes do."""
     assert target.byte_matrix_shape is not None
     m, n, k = target.byte_matrix_shape
-    return replace(target, half=True, matrix_shape=(m, n, k // _pack_bytes(target) * PACK))
+    return replace(target, half=True, matrix_shape=(m, n, k // pack_bytes(target) * PACK))

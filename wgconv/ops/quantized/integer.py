@@ -34,7 +34,7 @@ from wgconv.ops.conv.operators import Convolution
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.ops.elementwise import Elementwise, Expression
 from wgconv.ops.epilogue import NO_EPILOGUE, EpilogueOp
-from wgconv.ops.quantized.byte_matrices import ByteMatrices, byte_matrix_tiles
+from wgconv.ops.quantized.byte_matrices import ByteMatrices, byte_matrix_tiles, pack_bytes
 from wgconv.ops.quantized.dynamic import ValueRange, beside_range, quantize_over
 from wgconv.ops.quantized.layer import QuantizedLayer
 from wgconv.ops.quantized.sliced import Loading, SlicedTile, at_usual_length, ranked_tiles, widened
@@ -138,7 +138,9 @@ class IntegerConv(EpilogueOp):
             kernel.emit(emitter, problem, operands)
             return
         matrices = weights.matrices(filters, problem)
-        wide = kernel.widened(problem, emitter.target)
+        wide = widened(
+            problem, pack_bytes(emitter.target) if isinstance(kernel, ByteMatrices) else 0
+        )
         shape = problem.depth + 2, 4 * problem.blocks * problem.columns
         words = emitter.constant(Constant(shape, _packed, (matrices, wide.packing)), INT32)
         constants = {

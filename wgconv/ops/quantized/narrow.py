@@ -22,12 +22,12 @@ from wgconv.ir import (
     TileRule,
 )
 from wgconv.ir.quantized import spread
-from wgconv.ops.conv import Conv, choice, weights, winograd
+from wgconv.ops.conv import Conv, choice, weights
 from wgconv.ops.conv.cooperative_gemm import CooperativeGemm
 from wgconv.ops.conv.epilogue import ConvEpilogue
 from wgconv.ops.conv.fused_winograd import FusedWinograd
 from wgconv.ops.conv.implicit_gemm import ImplicitGemm, SharedTile
-from wgconv.ops.conv.problem import ConvOperands, ConvProblem
+from wgconv.ops.conv.problem import ConvOperands, ConvProblem, NarrowWeights
 from wgconv.ops.conv.winograd import Winograd
 from wgconv.ops.quantized.sliced import Loading, SlicedTile, at_usual_length, ranked_tiles, widened
 from wgconv.rounding import ceil_div, round_up
@@ -37,14 +37,11 @@ from wgconv.rounding import ceil_div, round_up
 class Decoded:
     """A float kernel, for which an earlier launch decodes the weights into scratch memory."""
 
-    algorithm: ImplicitGemm | CooperativeGemm | Winograd | FusedWinograd
+    algorithm: ImplicitGemm | CooperativeGemm
 
 
-NarrowKernel = SlicedTile | ImplicitGemm | Decoded
-"""The first two decode weights as they go."""
-
-_PLANES = 5
-"""The matrices that an invocation of winograd_weights.comp computes."""
+NarrowKernel = SlicedTile | ImplicitGemm | Winograd | FusedWinograd | Decoded
+"""All but the last decode weights themselves."""
 
 _FEW_ROWS = 32
 """With no more, reading the weights is most of the work, and shared memory only slows that."""
@@ -100,16 +97,14 @@ class NarrowConv(Conv):
                 tile.launch(
                     emitter, problem, operands, *buffers, constants=constants, defines=defines
                 )
-            case ImplicitGemm() as gemm:
-                gemm.launch(emitter, problem, operands, defines | {"BLOCK": block // 4}, *buffers)
-            case Decoded(Winograd() | FusedWinograd() as algorithm):
-                matrices = _transformed(emitter, problem, block, algorithm.out, defines, *buffers)
-                algorithm.emit(emitter, problem, replace(operands, matrices=matrices))
             case Decoded(other):
                 matrices = emitter.scratch(_decoded_elements(problem) * source.dtype.itemsize)
                 in_panels = isinstance(other, CooperativeGemm)
                 _decode(emitter, problem, block, in_panels, defines, matrices, *buffers)
                 other.emit(emitter, problem, replace(operands, matrices=matrices))
+            case algorithm:
+                narrow = NarrowWeights(buffers, defines | {"BLOCK": block // 4})
+                algorithm.emit(emitter, problem, replace(operands, narrow=narrow))
 
     def variants(self, shapes: Sequence[Shape], target: Target) -> Sequence[Op]:
         if not self.stays_narrow:
@@ -134,7 +129,7 @@ def _ranked(problem: ConvProblem, block: int, target: Target) -> list[NarrowKern
     for each in choice.ranked(problem, replace(target, half_products=False)):
         if isinstance(each, Winograd | FusedWinograd):
             if work >= _FLOPS_TO_TRANSFORM and problem.rows >= _ROWS_TO_TRANSFORM:
-                kernels.append(Decoded(each))
+                kernels.append(each)
         elif isinstance(each, ImplicitGemm) and isinstance(each.tile, SharedTile):
             kernels.append(each)
         elif isinstance(each, ImplicitGemm | CooperativeGemm) and has_room:
@@ -167,35 +162,6 @@ def _decode(
         constants={"PANELS": in_panels},
         defines=defines,
     )
-
-
-def _transformed(
-    emitter: Emitter,
-    problem: ConvProblem,
-    block: int,
-    out: int,
-    defines: Mapping[str, int],
-    *weight: Buffer,
-) -> Buffer:
-    mixing = winograd.mixing(out)
-    count, elements = mixing.shape[0], 4 * problem.in4 * problem.out4
-    matrices = emitter.scratch(16 * count * elements)
-    emitter.launch(
-        "winograd_weights",
-        matrices,
-        emitter.constant(mixing, FLOAT),
-        *weight,
-        groups=(ceil_div(elements, 128), ceil_div(count, _PLANES), 1),
-        push={
-            "tap": problem.in4,
-            "scale_depth": block // 4 or problem.in4,
-            "columns": problem.out4,
-            "matrices": count,
-        },
-        constants={"PLANES": _PLANES},
-        defines=defines,
-    )
-    return matrices
 
 
 def _decoded_elements(problem: ConvProblem) -> int:

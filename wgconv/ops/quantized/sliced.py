@@ -4,27 +4,35 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
+from typing import Any
 
 from wgconv.ir import Buffer, Emitter, Target
 from wgconv.ops.conv.gemm_kernel import sizes
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.ops.dense import rows_to_choose_for
+from wgconv.ops.occupancy import DISPATCH, resident_workgroups, soft_maximum
 from wgconv.rounding import ceil_div
+
+# In nanoseconds: to find a row's element in its window, to pass a row of sums between slices, to
+# finish one, and to wait for a step's loads.
+_WINDOW, _SHARE, _STORE, _STEP_LATENCY = 17, 2.7, 49, 62
+_ALONE = 1.8  # How many times longer work takes when no other subgroup hides its latency.
+_SCHEDULED_THREADS = 128  # One subgroup for each scheduler of a compute unit.
 
 
 class Loading(Enum):
     """What a kernel does with its source.
 
-    Each has its shader, and then the nanoseconds that one compute unit takes to start a workgroup,
-    and over a quad of its depth: for the weights, for a row's products, and to load a row.
+    Each has its shader, and then the nanoseconds that a subgroup takes to start, and over a quad
+    of its depth: for the weights, for a row's products, and to load a row.
     """
 
-    BYTES = "conv_integer", 53, 12, 1.0, 4.6
-    STAGED_BYTES = "conv_integer_staged", 160, 6.2, 3.5, 17
-    QUANTIZED_FLOATS = "conv_integer_staged", 390, 13, 7.1, 24
+    BYTES = "conv_integer", 20, 8.7, 1.0, 5.4
+    STAGED_BYTES = "conv_integer_staged", 210, 6.5, 3.7, 9.4
+    QUANTIZED_FLOATS = "conv_integer_staged", 140, 16, 4.2, 29
     FLOATS = "conv_narrow", 5, 35, 16, 3.0
 
     def __init__(self, shader: str, *rates: float) -> None:
@@ -43,34 +51,36 @@ class SlicedTile:
     threads: int = 128
     loading: Loading = Loading.BYTES
 
-    def widened(self, problem: ConvProblem, target: Target) -> ConvProblem:
-        return widened(problem)
-
     def groups(self, problem: ConvProblem) -> tuple[int, int, int]:
         rows = self.threads // self.nx // self.slices * self.tm
         return ceil_div(problem.blocks * problem.columns, self.nx), ceil_div(problem.rows, rows), 1
 
+    def shared_bytes(self, problem: ConvProblem) -> int:
+        shares = 16 * (min(self.tm, self.slices) * self.threads if self.slices > 1 else 1)
+        elements = 2 * self.threads // self.nx * (self.unroll * self.tm + 1)
+        return shares + (4 * problem.packing * elements if self.loading.staged else 0)
+
     def fits(self, problem: ConvProblem, target: Target) -> bool:
-        shared_bytes = 16 * (self.tm * self.threads if self.slices > 1 else 1)
-        if self.loading.staged:
-            if problem.blocks > 1 and problem.columns % self.nx:
-                return False
-            elements = 2 * self.threads // self.nx * (self.unroll * self.tm + 1)
-            shared_bytes += 4 * problem.packing * elements
-        return target.holds(self.threads, shared_bytes)
+        if self.loading.staged and problem.blocks > 1 and problem.columns % self.nx:
+            return False
+        return target.holds(self.threads, self.shared_bytes(problem))
 
     def nanoseconds(self, problem: ConvProblem, target: Target) -> float:
-        """An estimate for ranking: the busiest unit is held up by its work, or by waiting."""
-        workgroups = ceil_div(math.prod(self.groups(problem)), target.compute_units)
+        """An estimate for ranking: the busiest scheduler is held up by its work, or by waiting."""
         steps, rates = ceil_div(problem.depth, self.slices * self.unroll), self.loading
         loads = ceil_div(self.tm, self.nx) if rates.staged else self.tm
         per_quad = rates.weights + self.tm * rates.product + loads * rates.load
-        per_element = problem.packing * per_quad + (0 if problem.pointwise else 4.5 * loads)
-        work = steps * self.unroll * per_element + 45 * ceil_div(self.tm, self.slices) + rates.start
-        resident = min(9, (48 if self.slices == 1 else 24) // self.tm)
-        waiting = ceil_div(workgroups, resident) * (480 * (steps + 2) + work)
-        spared = _quantizing(problem, target) if rates is Loading.QUANTIZED_FLOATS else 0
-        return math.cbrt((workgroups * work) ** 3 + waiting**3) - spared
+        per_element = problem.packing * per_quad + (0 if problem.pointwise else _WINDOW * loads)
+        shares = max(self.tm, self.slices) if self.slices > 1 else 0
+        ending = _SHARE * shares + _STORE * ceil_div(self.tm, self.slices)
+        work = rates.start + steps * self.unroll * per_element + ending
+        alone = _STEP_LATENCY * (steps + 2) + _ALONE * work
+
+        workgroups = ceil_div(math.prod(self.groups(problem)), target.compute_units)
+        resident = resident_workgroups(self.threads, 50 + 7 * self.tm, self.shared_bytes(problem))
+        busy = ceil_div(workgroups * self.threads, _SCHEDULED_THREADS) * work
+        time = soft_maximum((busy, ceil_div(workgroups, resident) * alone), 3)
+        return time - (_quantizing(problem, target) if rates is Loading.QUANTIZED_FLOATS else 0)
 
     def launch(
         self,
@@ -128,16 +138,16 @@ def widened(problem: ConvProblem, block: int = 0) -> ConvProblem:
 
 
 # Between them, these come close to the fastest for each kind of layer that was timed. Each has its
-# NX, TM and SLICES, and for Loading.BYTES its UNROLL.
+# NX, TM and SLICES, and may have its UNROLL and THREADS.
 _GPU_TILES = {
-    Loading.BYTES: (
-        *((8, 4, 1), (8, 2, 1, 3), (8, 8, 8)),
-        *((8, 4, 8, 2), (8, 4, 16, 2), (4, 4, 32, 2), (4, 1, 32, 2)),
+    Loading.BYTES: ((8, 4, 1), (8, 8, 8), (8, 4, 16, 2), (4, 4, 32, 2), (4, 1, 32, 2)),
+    Loading.STAGED_BYTES: (
+        *((16, 16, 1, 1, 32), (16, 16, 4, 2, 64), (16, 16, 8)),
+        *((4, 4, 1), (8, 8, 4), (8, 8, 16)),
     ),
-    Loading.STAGED_BYTES: ((16, 16, 1), (8, 8, 1), (8, 4, 1), (4, 4, 1), (8, 4, 4)),
     Loading.QUANTIZED_FLOATS: (
-        *((16, 16, 1), (8, 8, 1), (8, 4, 1), (4, 4, 1)),
-        *((8, 4, 4), (8, 4, 8), (8, 4, 16), (4, 1, 32)),
+        *((16, 16, 1, 1, 32), (16, 16, 2, 1, 32), (16, 16, 4, 1, 64), (8, 8, 1), (8, 8, 4)),
+        *((4, 4, 1), (8, 4, 4), (8, 4, 8), (8, 4, 16), (4, 1, 32)),
     ),
     Loading.FLOATS: ((8, 4, 1), (8, 8, 8), (8, 4, 16), (4, 4, 32), (4, 1, 32)),
 }
@@ -150,7 +160,7 @@ def ranked_tiles(problem: ConvProblem, target: Target, *loadings: Loading) -> li
     if target.cpu and (limit is None or problem.depth < limit // 2):
         return [SlicedTile(1, min(problem.rows, 2), 1, threads=16, loading=loadings[0])]
     tiles = [
-        _tile(problem, loading, *numbers) for loading in loadings for numbers in _GPU_TILES[loading]
+        _tile(problem, loading, numbers) for loading in loadings for numbers in _GPU_TILES[loading]
     ]
     usable = [
         tile
@@ -165,12 +175,12 @@ def ranked_tiles(problem: ConvProblem, target: Target, *loadings: Loading) -> li
 def _quantizing(problem: ConvProblem, target: Target) -> float:
     """Floats that a kernel does not quantise for itself take a dispatch and a pass over them."""
     source_bytes = 16 * problem.batch * problem.y.size * problem.x.size * problem.in4
-    return 5000 + source_bytes * problem.packing * 0.078 / target.compute_units
+    return DISPATCH + source_bytes * problem.packing * 0.055 / target.compute_units
 
 
-def _tile(
-    problem: ConvProblem, loading: Loading, nx: int, tm: int, slices: int, unroll: int = 1
-) -> SlicedTile:
-    if loading.staged and slices == 1 and tm >= 8:  # Short elements would not repay a barrier.
-        unroll = 4 // problem.packing
-    return SlicedTile(nx, tm, slices, unroll, loading=loading)
+def _tile(problem: ConvProblem, loading: Loading, numbers: Sequence[Any]) -> SlicedTile:
+    tile = replace(SlicedTile(*numbers), loading=loading)
+    if loading.staged and (tile.tm == 16 or (tile.tm, tile.slices) == (8, 1)):
+        # Short elements would not repay a large tile's barrier.
+        return replace(tile, unroll=tile.unroll * 4 // problem.packing)
+    return tile
