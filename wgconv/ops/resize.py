@@ -30,9 +30,12 @@ TRANSFORMS = (
     *("tf_half_pixel_for_nn", "tf_crop_and_resize"),
 )
 
+_TIE = 1e-6
+"""An inexact scale may move a position so far from the middle of two pixels."""
+
 ROUNDINGS: dict[str, Callable[[Array], Array]] = {
-    "round_prefer_floor": lambda x: np.ceil(x - 0.5),
-    "round_prefer_ceil": lambda x: np.floor(x + 0.5),
+    "round_prefer_floor": lambda x: np.floor(x) + (x % 1 > 0.5 + _TIE),
+    "round_prefer_ceil": lambda x: np.floor(x) + (x % 1 >= 0.5 - _TIE),
     "floor": np.floor,
     "ceil": np.ceil,
 }

@@ -114,6 +114,14 @@ def test_nearest_picks_onnxruntimes_pixels_at_inexact_scales(opset, node, scales
     assert_agrees(wgconv.load(path, device=device), path, noise(1, 1, 20, 21))
 
 
+@pytest.mark.parametrize("mode", ["round_prefer_ceil", "round_prefer_floor"])
+def test_nearest_finds_the_ties_that_an_inexact_ratio_misses(mode, tmp_path, device):
+    node = f'Resize <coordinate_transformation_mode = "asymmetric", nearest_mode = "{mode}">'
+    text = f'(float[1, 1, 7, 13] x) => (float[] y) {{ y = {node} (x, "", "", sizes) }}'
+    path = save(tmp_path, text, sizes=[1, 1, 8, 74])
+    assert_agrees(wgconv.load(path, device=device), path, noise(1, 1, 7, 13))
+
+
 @pytest.mark.parametrize(
     ("node", "shape", "weight"),
     [

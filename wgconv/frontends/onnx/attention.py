@@ -115,6 +115,6 @@ def rotary_embedding(
     cos, sin = (g.cut(table, {2: range(pairs)}) for table in tables)
     if not heads_joined:
         return rotate(g, x, g.unsqueeze(cos, [1]), g.unsqueeze(sin, [1]), interleaved)
-    by_heads = g.reshape(x, (*x.shape[:2], num_heads, -1))
+    by_heads = g.reshape(x, (*x.shape[:2], num_heads, x.shape[2] // max(num_heads, 1)))
     turned = rotate(g, by_heads, g.unsqueeze(cos, [2]), g.unsqueeze(sin, [2]), interleaved)
     return g.reshape(turned, x.shape)
