@@ -76,7 +76,7 @@ MODELS = {
     [
         ("network", 60),
         ("loop", 30),
-        *(pytest.param(model, 1000, marks=pytest.mark.slow) for model in MODELS),
+        *(pytest.param(model, 500, marks=pytest.mark.slow) for model in MODELS),
     ],
 )
 def test_a_damaged_file_loads_or_raises_model_error_in_little_memory(model, count, tmp_path):

@@ -174,7 +174,7 @@ def tile(node: FileNode) -> Apply:
     return lambda g, x, repeats: g.tile(x, repeats)
 
 
-@operator([1, 2], Padding=45)
+@operator([1, 2], fractions=[2], Padding=45)
 def padding(node: FileNode) -> Apply:
     modes = ("constant", "reflect", "symmetric", "edge")
     mode = choose(node.parameters.byte(0), "the mode", modes)

@@ -267,14 +267,20 @@ def _call(
             raise ValueError(f"its input {place} mistakes a tensor for a sequence, or the reverse")
         if isinstance(x, Value) and x.size >= 2**31:
             raise ValueError(f"the shape {x.shape} has more elements than MNN can count")
-        given.append(_numbers(x) if isinstance(x, Value) and place in row.deciders else x)
+        if isinstance(x, Value) and place in row.deciders:
+            given.append(_numbers(x, whole=place not in row.fractions))
+        else:
+            given.append(x)
     result = apply(g, *given)
     if static_shape is not None and isinstance(result, Value):
         return g.reshape(result, static_shape)
     return result
 
 
-def _numbers(value: Value) -> tuple[float, ...]:
+def _numbers(value: Value, whole: bool) -> tuple[float, ...]:
     if value.size > _MOST_NUMBERS:
         raise ValueError(f"expected a few numbers, and got the shape {value.shape}")
-    return tuple(constant_of(value).array().ravel().tolist())
+    numbers = tuple(constant_of(value).array().ravel().tolist())
+    if whole and not all(float(number).is_integer() and abs(number) <= 2**31 for number in numbers):
+        raise ValueError(f"expected whole numbers, and got {numbers[:8]}")
+    return tuple(map(int, numbers)) if whole else numbers

@@ -86,7 +86,7 @@ def _layer(cell: Cell, product: FileNode, backward: bool, node: FileNode) -> App
     ) -> list[Value]:
         if len(shape) != 3 or count != shape[:1] or going.scalar != 1:
             raise ValueError(f"{count} steps do not suit a sequence of shape {shape}")
-        steps, batch, _ = map(int, shape)
+        steps, batch, _ = shape
         x = g.reshape(gates, (steps, batch, width))
         x = g.cut(x, {0: range(steps)[::-1]}) if backward else x
         initial = [g.expand(g.reshape(s, (1, -1, units)), (1, batch, units)) for s in states]

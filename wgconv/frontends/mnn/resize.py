@@ -17,7 +17,7 @@ _MODES = {1: "floor", 2: "linear", 3: "cubic", 4: "round"}
 _TRANSFORMS = ("", "corners", "centres", "pytorch", "asymmetric", "tensorflow")
 
 
-@operator([1], Interp=35)
+@operator([1], fractions=[1], Interp=35)
 def interp(node: FileNode) -> Apply:
     p = node.parameters
     mode = choose(p.integer(4), "the resize type", _MODES)

@@ -6,7 +6,7 @@ from wgconv.builder import Builder
 from wgconv.builder.indexing import unravelled
 from wgconv.builder.padded import Padded, at_capacity, count_true, gather, true_positions
 from wgconv.builder.unique import unique
-from wgconv.frontends.mnn.table import Apply, FileNode, Numbers, operator
+from wgconv.frontends.mnn.table import Apply, FileNode, Ints, Numbers, operator
 from wgconv.ir import INT32, Value
 from wgconv.ops.sort import TopK
 from wgconv.ops.suppression import NONE, Suppress
@@ -23,7 +23,7 @@ def where(node: FileNode) -> Apply:
     return apply
 
 
-@operator([2, 3, 4], NonMaxSuppressionV2=42)
+@operator([2, 3, 4], fractions=[3, 4], NonMaxSuppressionV2=42)
 def non_max_suppression(node: FileNode) -> Apply:
     """The numbers of the boxes that stay, or with ONNX's shapes rows of image, class and box."""
 
@@ -31,7 +31,7 @@ def non_max_suppression(node: FileNode) -> Apply:
         g: Builder,
         boxes: Value,
         scores: Value,
-        most: Numbers,
+        most: Ints,
         overlap: Numbers = (0.0,),
         least: Numbers = (None,),
     ) -> Value | Padded:
@@ -40,7 +40,7 @@ def non_max_suppression(node: FileNode) -> Apply:
         as_onnx = len(scores.shape) == 3
         if not as_onnx:
             boxes, scores = g.unsqueeze(boxes, [0]), g.unsqueeze(scores, [0, 1])
-        op = Suppress(round(min(2**31, max(0, most[0]))), overlap[0], least[0])
+        op = Suppress(most[0], overlap[0], least[0])
         kept = g.add(op, boxes, *g.add_all(TopK(2, scores.shape[2]), scores))
         found = _above(g, kept, NONE)
         numbers = gather(g, g.reshape(kept, [kept.size]), 0, found)

@@ -62,7 +62,7 @@ def split(node: FileNode) -> Apply:
 
     def apply(g: Builder, handle: Values, x: Value, lengths: Ints, items: Values) -> list[Values]:
         along = axis_of(x, axis)
-        total, sizes = x.shape[along], [int(size) for size in lengths]
+        total, sizes = x.shape[along], list(lengths)
         if len(sizes) == 1:
             starts = range(0, total, max(sizes[0], 1))
             if len(starts) > _MOST_PARTS:
@@ -92,4 +92,4 @@ def concat(node: FileNode) -> Apply:
 def _index(at: Ints, count: int) -> int:
     if len(at) != 1 or at[0] not in range(-count, count):
         raise ValueError(f"there is no position {at} in a sequence of {count}")
-    return int(at[0]) % count
+    return at[0] % count

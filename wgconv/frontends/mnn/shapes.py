@@ -112,7 +112,7 @@ def eye_like(node: FileNode) -> Apply:
     return apply
 
 
-@operator([0, 1, 2], Range=65)
+@operator([0, 1, 2], fractions=[0, 1, 2], Range=65)
 def range_(node: FileNode) -> Apply:
     def apply(g: Builder, start: Numbers, stop: Numbers, step: Numbers) -> Value:
         (first,), (end,), (apart,) = start, stop, step

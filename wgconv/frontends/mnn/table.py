@@ -104,6 +104,8 @@ class TableRow:
     """The positions of the inputs that decide shapes, and are read back if they depend on data."""
     sequences: Container[int] = ()
     """Those of the inputs that are sequences of tensors."""
+    fractions: Container[int] = ()
+    """Those of the deciders that need not be whole numbers."""
 
 
 OPERATORS: dict[int, TableRow] = {}
@@ -111,13 +113,16 @@ OPERATORS: dict[int, TableRow] = {}
 
 
 def operator(
-    deciders: Container[int] = (), sequences: Container[int] = (), **codes: int
+    deciders: Container[int] = (),
+    sequences: Container[int] = (),
+    fractions: Container[int] = (),
+    **codes: int,
 ) -> Callable[[Row], Row]:
     """Enter a row under each given name and number."""
 
     def enter(read: Row) -> Row:
         for name, code in codes.items():
-            OPERATORS[code] = TableRow(name, read, deciders, sequences)
+            OPERATORS[code] = TableRow(name, read, deciders, sequences, fractions)
         return read
 
     return enter
