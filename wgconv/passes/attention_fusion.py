@@ -32,6 +32,7 @@ _LARGEST_HEAD = 512
 """With longer rows, as where channels attend to each other, plain products are faster."""
 
 _X = Argument(0)
+_PRODUCT = Pattern(MatMul, "weights", "v")
 _NAN_TO_ZERO = Elementwise(call("where", call("isnan", _X), Immediate.of(0), _X))
 
 _HIDING = -1e38
@@ -49,7 +50,7 @@ class _Triangle(NamedTuple):
 def fuse_attention(graph: Graph) -> Graph:
     # Every layer of a model has the same mask, which is looked through only once.
     function = partial(_attention, graph.reader_counts(), cache(_triangle))
-    return rewrite(graph, [Rule(Pattern(MatMul, "weights", "v"), function)])
+    return rewrite(graph, [Rule(_PRODUCT, function)])
 
 
 def _attention(

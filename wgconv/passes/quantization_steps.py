@@ -28,7 +28,7 @@ def simplify_quantization(graph: Graph) -> Graph:
     readers = graph.reader_counts()
     rules = [
         _round_trip,
-        Rule(Pattern("dequantize", "x", "scale", "zero"), partial(_dequantized_early, readers)),
+        Rule(_DEQUANTIZING, partial(_dequantized_early, readers)),
         *(Rule(pattern, partial(_quantized_early, readers)) for pattern in _QUANTIZING),
         _quantized_late,
         _quantized_twice,
@@ -139,6 +139,7 @@ def _commutes(op: Op) -> bool:
     return op.kind == "max" and never_empty
 
 
+_DEQUANTIZING = Pattern("dequantize", "x", "scale", "zero")
 _QUANTIZING = (
     Pattern("quantize", "x", "scale", "zero"),
     Pattern("quantize_symmetric", "x", "scale"),

@@ -111,7 +111,7 @@ def generate(expression: Expression, loads: tuple[Load | None, ...]) -> Expressi
     if any(isinstance(part, Application) and FUNCTIONS[part.function].rare for part in names):
         defines["RARE_FUNCTIONS"] = 1
     padded = np.pad(np.array(words, np.uint32), (0, MAX_WORDS - len(words)))
-    return ExpressionCode(defines, padded.reshape(-1, 4).tolist(), failures)
+    return ExpressionCode(defines, tuple(map(tuple, padded.reshape(-1, 4).tolist())), failures)
 
 
 def _value_type(dtype: DType) -> str:

@@ -141,7 +141,7 @@ class Arguments:
         }
         for (parameter, given), tensor in zip(tensors, bound, strict=True):
             size = parameter.bound_bytes if parameter.block else round_up(tensor.nbytes, 4)
-            self._bind(parameter, BufferRange(tensor._buffer.handle, tensor.offset, size))
+            self._bind(parameter, tensor._bound(size))
             if size > given.nbytes and any(one.reads_length for one in parameter.bindings):
                 self.padding.append((parameter.source, size - given.nbytes))
             if tensor._buffer.handle in writes and any(

@@ -13,7 +13,7 @@ from wgconv.runtime.engines.commands import Triple
 from wgconv.runtime.kernels import pacing, timing
 from wgconv.runtime.kernels.arguments import Arguments
 from wgconv.runtime.kernels.dispatch import PreparedDispatch
-from wgconv.runtime.kernels.pipeline import VariantKey
+from wgconv.runtime.kernels.pipeline import PLAIN
 from wgconv.runtime.kernels.trusted import TrustedKernel
 from wgconv.runtime.resources.tensors import Tensor
 from wgconv.runtime.scheduling.costs import Cost, estimate
@@ -194,11 +194,10 @@ class CommandList:
 
 def _build(kernels: Sequence[TrustedKernel]) -> None:
     """Translate here, while other threads wait for the driver to compile what is translated."""
-    plain = VariantKey()
     compiling = []
     for kernel in dict.fromkeys(kernels):
-        if not kernel.variants.built(plain):
-            kernel.variants.translation(plain)
-            compiling.append(Task(kernel.variants.pipeline, plain))
+        if not kernel.variants.built(PLAIN):
+            kernel.variants.translation(PLAIN)
+            compiling.append(Task(kernel.variants.pipeline, PLAIN))
     for pipeline in compiling:
         pipeline.result()

@@ -8,7 +8,7 @@ import struct
 from wgconv.runtime.devices.device import Device
 from wgconv.runtime.engines.commands import BufferRange, Command, Dispatch, Handle, Triple
 from wgconv.runtime.kernels.arguments import Arguments
-from wgconv.runtime.kernels.pipeline import GRID, PUSH, VariantKey, Variants
+from wgconv.runtime.kernels.pipeline import GRID, PLAIN, PUSH, VariantKey, Variants
 from wgconv.runtime.scheduling.costs import Cost
 from wgconv.runtime.support.boxes import covering, within
 
@@ -48,13 +48,14 @@ class PreparedDispatch:
         self._variants = variants
         self._resources = arguments.resources
         self._temporaries = tuple(arguments.temporaries)
-        self._key = VariantKey(
+        key = VariantKey(
             local_size,
             tuple(arguments.formats.items()),
             tuple(arguments.writable),
             unfiltered=tuple(arguments.unfiltered),
             padding=tuple(arguments.padding),
         )
+        self._key = key if any(key) else PLAIN
         self._indirect = indirect
         self._whole: Dispatch | None = None
 

@@ -39,6 +39,9 @@ class VariantKey(NamedTuple):
     """The bytes that are bound beyond a tensor's end, and that `length()` must not count."""
 
 
+PLAIN = VariantKey()
+
+
 class Translation(NamedTuple):
     wgsl: str
     interface: Interface

@@ -12,7 +12,7 @@ import numpy.typing as npt
 from wgconv.rounding import round_up
 from wgconv.runtime.devices.defaults import DeviceLike, resolve_device
 from wgconv.runtime.devices.device import Device, with_device_lock
-from wgconv.runtime.engines.commands import Copy
+from wgconv.runtime.engines.commands import BufferRange, Copy
 from wgconv.runtime.engines.wgpu_native import GPUBuffer, as_wgpu
 from wgconv.runtime.memory import host
 from wgconv.runtime.memory.allocator import Lease
@@ -36,7 +36,7 @@ _DLPACK_CPU = 1
 class Tensor(BufferView):
     """A row-major array on a device. `wgconv.tensor` and `wgconv.zeros` make one."""
 
-    __slots__ = ("__weakref__", "_key", "_lease", "_narrowed", "device")
+    __slots__ = ("__weakref__", "_key", "_lease", "_narrowed", "_range", "device")
 
     def __init__(
         self,
@@ -54,6 +54,13 @@ class Tensor(BufferView):
         """Whether it was asked for with 64-bit values, and holds 32-bit ones."""
         self._key = (buffer.serial, offset, self.nbytes)
         """Equal for tensors that one bind group serves."""
+        self._range: BufferRange | None = None
+
+    def _bound(self, size: int) -> BufferRange:
+        """Its first bytes. Plans share the object, since each that is kept slows the collector."""
+        if self._range is None or self._range.size != size:
+            self._range = BufferRange(self._buffer.handle, self.offset, size)
+        return self._range
 
     @classmethod
     def from_wgpu(
