@@ -143,4 +143,5 @@ void main() {
             if (j < QUADS) store_sum(head, split, query + i, quad, sums[j][i], highest[i], total[i]);
         }
     }
+    finish_range(p.measured_at);
 }

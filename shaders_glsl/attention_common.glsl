@@ -29,6 +29,7 @@ layout(push_constant) uniform Sizes {
 #ifdef ROUNDS_SHARES
     vec2 share_steps;  // the size of one, and the most that a share has
 #endif
+    RANGE_FIELD
 } p;
 
 #include "expression.glsl"

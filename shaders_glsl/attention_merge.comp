@@ -10,9 +10,10 @@ layout(binding = 1) readonly buffer Partials { vec4 partials[]; };
 layout(push_constant) uniform Sizes {
     ResultSizes result;
     int splits;
+    RANGE_FIELD
 } p;
 
-void main() {
+void merge() {
     int quads = (p.result.columns + 3) / 4;
     int row = int(gl_GlobalInvocationID.x) / quads;
     int quad = int(gl_GlobalInvocationID.x) % quads;
@@ -32,4 +33,9 @@ void main() {
         highest = higher;
     }
     store_result(p.result, row, quad, sum, total);
+}
+
+void main() {
+    merge();
+    finish_range(p.measured_at);
 }

@@ -3,6 +3,7 @@
 // score and the total of the weights, and then the vectors of the weighted sum.
 
 #include "storage.glsl"
+#include "value_range.glsl"
 
 #ifndef TO_PARTIALS
 #define TO_PARTIALS 0
@@ -35,6 +36,7 @@ layout(binding = 0) writeonly buffer Result { stored result[]; };
 void store_result(ResultSizes sizes, int row, int quad, vec4 sum, float total) {
     bool zero = total == 0 ? sizes.zeroed != NEVER : isnan(total) && sizes.zeroed == UNDEFINED;
     vec4 value = zero ? vec4(0) : sum / total;
+    add_to_range(clear_padding(value, quad, sizes.columns));
     int first = row * sizes.columns + 4 * quad;
 #if RESULT_WIDE
     result[first / 4] = stored4(value);

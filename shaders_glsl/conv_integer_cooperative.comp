@@ -142,5 +142,5 @@ void main() {
     start_fetching();
     stash_column();
     multiply_tile((p.depth + STEP_DEPTH - 1) / STEP_DEPTH);
-    finish_layer();
+    finish_range(p.measured_at);
 }

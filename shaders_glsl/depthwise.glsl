@@ -4,6 +4,7 @@
 // A QUANTIZED source is read as whole numbers, and so are the weights. Floats sum those exactly.
 
 #include "storage.glsl"
+#include "value_range.glsl"
 
 #if !QUANTIZED
 #define SOURCE4 stored4
@@ -30,9 +31,9 @@ layout(push_constant) uniform Sizes {
     ivec2 pad;
     uint channels;
 #if QUANTIZED
-    uvec2 quantizer;  // this and the next two are quantized_layer.glsl's
+    uvec2 quantizer;  // this and the next are quantized_layer.glsl's
     uint range_at;
-    uint measured_at;
+    RANGE_FIELD
 #endif
 } p;
 
@@ -47,7 +48,7 @@ void convolve();
 void main() {
     start_layer();
     convolve();
-    finish_layer();
+    finish_range(p.measured_at);
 }
 #else
 #define steps(x) vec4(x)

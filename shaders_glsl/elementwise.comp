@@ -15,6 +15,7 @@ layout(push_constant) uniform Sizes {
     StridedIterator further;  // over the other operands
     uvec4 immediates[4];
     uint first_failure;  // the code of the first precondition
+    RANGE_FIELD
 } p;
 
 #if CHECKED
@@ -29,7 +30,7 @@ bvec4 lanes_in_use;
 #define SLOTS 6
 #include "expression.glsl"
 
-void main() {
+void apply() {
     Offsets at = own_offsets(p.iterator);
     if (at.lanes <= 0) return;
 #if CHECKED
@@ -38,4 +39,9 @@ void main() {
     Offsets more = own_offsets(p.further);
     ivec4 operands[SLOTS] = {at.source, at.other, at.extra, more.result, more.source, more.other};
     store_result(at, evaluate(vec4(0), operands));
+}
+
+void main() {
+    apply();
+    finish_range(p.measured_at);
 }

@@ -9,6 +9,7 @@
 // scale; conv_elements.glsl says why.
 
 #include "storage.glsl"
+#include "value_range.glsl"
 
 #ifndef PARTIAL
 #define PARTIAL 0
@@ -62,9 +63,9 @@ layout(push_constant) uniform Sizes {
     uint weight_row;
     uint weight_block;
 #if QUANTIZED
-    uvec2 quantizer;  // this and the next two are quantized_layer.glsl's
+    uvec2 quantizer;  // this and the next are quantized_layer.glsl's
     uint range_at;
-    uint measured_at;
+    RANGE_FIELD
 #endif
 } p;
 

@@ -50,5 +50,5 @@ void finish_products() {
     }
     own_column.scale *= source_scale;
     finish_sums();
-    finish_layer();
+    finish_range(p.measured_at);
 }

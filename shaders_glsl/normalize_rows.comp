@@ -13,11 +13,12 @@ layout(push_constant) uniform Sizes {
     uvec4 immediates[4];
     float epsilon;
     int to_shift;
+    RANGE_FIELD
 } p;
 
 #include "expression.glsl"
 
-void main() {
+void normalize_row() {
     Offsets row = own_row(p.rows);
 
     vec4 x[QUADS];
@@ -45,4 +46,9 @@ void main() {
             store_result(at, evaluate(value));
         }
     }
+}
+
+void main() {
+    normalize_row();
+    finish_range(p.measured_at);
 }

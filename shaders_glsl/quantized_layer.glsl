@@ -2,7 +2,7 @@
 //
 // The source's scale and zero point are given, or with DYNAMIC follow from its range. A
 // FLOAT_SOURCE is quantised as it is loaded: over that range, or else by the steps of an
-// expression, QUANTIZER. With MEASURE the kernel finds its result's range, for the next layer.
+// expression, QUANTIZER. The kernel ends with value_range.glsl's finish_range().
 
 layout(constant_id = 30) const bool INTEGER_RESULT = false;
 
@@ -11,10 +11,6 @@ layout(binding = 5) readonly buffer SourceRange { uint source_range[]; };
 #else
 layout(binding = 5) readonly buffer SourceScale { SCALE given_scale[]; };
 layout(binding = 6) readonly buffer SourceZero { BYTE given_zero[]; };
-#endif
-
-#if MEASURE
-#include "value_range.glsl"
 #endif
 
 float source_scale;
@@ -34,12 +30,12 @@ void start_layer() {
 
 // Four elements of the source as integers.
 #if FLOAT_SOURCE && DYNAMIC
-// As in saturated_steps(), but the range leaves only the largest values to be clamped.
+// As in saturated_steps(), but the range keeps the quotient small without a clamp.
 ivec4 dynamic_integers(vec4 x) {
     vec4 inverse = vec4(min(1 / source_scale, 3e38));
     vec4 estimate = x * inverse;
     vec4 quotient = fma(fma(-estimate, vec4(source_scale), x), inverse, estimate);
-    return min(nearest_integers(quotient) + source_zero, 255);
+    return clamp(nearest_integers(quotient) + source_zero, 0, 255);
 }
 #define integers(x) dynamic_integers(vec4(x))
 #elif FLOAT_SOURCE
@@ -56,15 +52,6 @@ BYTE4 quantized(vec4 x) {
 #define steps(x) small_floats(integers(x) - source_zero)
 
 void store_result(uint index, vec4 value) {
-    stored4 kept = INTEGER_RESULT ? stored4(nearest_integers(value)) : stored4(value);
-    result[index] = kept;
-#if MEASURE
-    add_to_range(vec4(kept));
-#endif
-}
-
-void finish_layer() {
-#if MEASURE
-    finish_range();
-#endif
+    result[index] = INTEGER_RESULT ? stored4(nearest_integers(value)) : stored4(value);
+    add_to_range(value);
 }

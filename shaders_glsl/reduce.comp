@@ -19,6 +19,7 @@ vec4 term(Offsets entry) {
 layout(push_constant) uniform Sizes {
     Reduction reduction;
     float scale;
+    RANGE_FIELD
 } p;
 
 vec4 finish(State total) {
@@ -35,4 +36,5 @@ void main() {
     if (reduce(p.reduction, share, total) && share.slice == 0) {
         store_result(share.item, finish(total));
     }
+    finish_range(p.measured_at);
 }

@@ -3,6 +3,7 @@
 
 #include "storage.glsl"
 #include "iterator.glsl"
+#include "value_range.glsl"
 
 #ifndef RESULT
 #define RESULT vec4
@@ -14,10 +15,15 @@ layout(binding = 0) writeonly buffer Result { RESULT result[]; };
 
 void store_result(Offsets at, RESULT_VALUE value) {
 #if RESULT_WIDE
-    result[at.result.x >> 2] = RESULT(mix(RESULT_VALUE(0), value, in_use(at.lanes)));
+    value = mix(RESULT_VALUE(0), value, in_use(at.lanes));
+    result[at.result.x >> 2] = RESULT(value);
+    add_to_range(value);
 #else
     [[unroll]] for (int lane = 0; lane < 4; lane++) {
-        if (lane < at.lanes) result[at.result[lane]] = RESULT(value[lane]);
+        if (lane < at.lanes) {
+            result[at.result[lane]] = RESULT(value[lane]);
+            add_to_range(vec4(value[lane]));
+        }
     }
 #endif
 }

@@ -1,6 +1,8 @@
 // The range of `count` floats. An invocation takes every `stride`-th vec4.
 #version 450
 #include "storage.glsl"
+#define MEASURE 32
+#include "value_range.glsl"
 
 layout(local_size_x = 256) in;
 
@@ -12,10 +14,8 @@ layout(push_constant) uniform Sizes {
     uint measured_at;
 } p;
 
-#include "value_range.glsl"
-
 void main() {
     for (uint i = gl_GlobalInvocationID.x; 4 * i < p.count; i += p.stride)
         add_to_range(clear_padding(vec4(source[i]), i, p.count));
-    finish_range();
+    finish_range(p.measured_at);
 }

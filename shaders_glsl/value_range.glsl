@@ -1,9 +1,11 @@
-// Measures the range of the values that a dispatch sees, zero included.
+// A kernel finds the range of the values that it sees, zero included, unless MEASURE is 0. That is
+// the number of bits in which they are stored.
 //
 // A range is two words, the bits of -least and of the largest, so that max() joins two and keeps a
-// NaN. Every workgroup joins its own to the one at `p.measured_at`, which starts as zeros.
+// NaN. Every workgroup joins its own to one in `measured`, which starts as zeros.
 
-layout(binding = 7) buffer Measured { uint measured[]; };
+#if MEASURE
+layout(binding = 15) buffer Measured { uint measured[]; };
 
 const uint SIGN = 0x80000000u;
 
@@ -20,13 +22,26 @@ void add_to_range(vec4 values) {
     }
 }
 
-void finish_range() {
+// All of the workgroup must call this.
+void finish_range(uint at) {
     uint side = gl_LocalInvocationIndex;
     if (side < 2) workgroup_range[side] = 0;
     barrier();
     atomicMax(workgroup_range[0], own_least - SIGN);
     atomicMax(workgroup_range[1], uint(own_largest));
     barrier();
-    if (side < 2 && workgroup_range[side] > 0)
-        atomicMax(measured[p.measured_at + side], workgroup_range[side]);
+    if (side >= 2) return;
+    uint reach = workgroup_range[side];
+    if (MEASURE == 16) {  // A driver may leave out a conversion to float16_t and back.
+        uint halves = packHalf2x16(vec2(uintBitsToFloat(reach)));
+        reach = floatBitsToUint(unpackHalf2x16(halves).x);
+    }
+    if (reach > 0) atomicMax(measured[at + side], reach);
 }
+
+#define RANGE_FIELD uint measured_at;
+#else
+#define add_to_range(values)
+#define finish_range(at)
+#define RANGE_FIELD
+#endif

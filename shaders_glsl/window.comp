@@ -21,6 +21,7 @@ layout(push_constant) uniform Sizes {
     int width;
     float fill;  // the result of an empty window
     vec2 range;  // of an integer result
+    RANGE_FIELD
 } p;
 
 void store_rounded(Offsets at, vec4 value) {
@@ -28,7 +29,7 @@ void store_rounded(Offsets at, vec4 value) {
     store_result(at, RESULT_VALUE(value));
 }
 
-void main() {
+void slide() {
     Offsets at = own_offsets(p.iterator);
     if (at.lanes <= 0) return;
     ivec2 outer = spans[at.other.x];
@@ -56,4 +57,9 @@ void main() {
     }
     if (KIND == AVERAGE) total = rounded_quotient(total, vec4(weights[rows.x] * weights[rows.y]));
     store_rounded(at, total);
+}
+
+void main() {
+    slide();
+    finish_range(p.measured_at);
 }

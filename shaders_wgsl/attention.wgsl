@@ -6,6 +6,12 @@
 // Values wider than that are cut into slabs, for which several workgroups repeat the scores.
 // With ROUNDS_SHARES there is one block, and each key's share of the total is quantised.
 
+// A kernel finds the range of the values that it sees, zero included, unless MEASURE is 0. That is
+// the number of bits in which they are stored.
+//
+// A range is two words, the bits of -least and of the largest, so that max() joins two and keeps a
+// NaN. Every workgroup joins its own to one in `measured`, which starts as zeros.
+
 const LOWEST = -3.402823466e+38f;
 
 const NEVER = 0i;

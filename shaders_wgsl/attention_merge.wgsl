@@ -3,6 +3,12 @@
 // Attention's result from the partial sums over splits of its keys; see attention_result.glsl.
 // One invocation computes four columns of a row.
 
+// A kernel finds the range of the values that it sees, zero included, unless MEASURE is 0. That is
+// the number of bits in which they are stored.
+//
+// A range is two words, the bits of -least and of the largest, so that max() joins two and keeps a
+// NaN. Every workgroup joins its own to one in `measured`, which starts as zeros.
+
 const LOWEST = -3.402823466e+38f;
 
 const NEVER = 0i;
@@ -37,8 +43,7 @@ struct Sizes {
 
 @group(0) @binding(2) var<uniform> p: Sizes;
 
-@compute @workgroup_size(128)
-fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
+fn merge(gl_GlobalInvocationID: vec3<u32>) {
     let quads = (p.result.y + 3) / 4;
     let row = i32(gl_GlobalInvocationID.x) / quads;
     let quad = mod_i32(i32(gl_GlobalInvocationID.x), quads);
@@ -60,6 +65,11 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
         highest = higher;
     }
     store_result(load_result_ResultSizes(0u), row, quad, sum, total);
+}
+
+@compute @workgroup_size(128)
+fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
+    merge(gl_GlobalInvocationID);
 }
 
 fn load_result_ResultSizes(at: u32) -> ResultSizes {

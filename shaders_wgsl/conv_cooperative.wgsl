@@ -43,6 +43,12 @@ fn all_finite(values: vec4<f32>) -> bool {
     return all((bitcast<vec4<u32>>(values) << vec4<u32>(1u)) < vec4<u32>(4278190080u));
 }
 
+// A kernel finds the range of the values that it sees, zero included, unless MEASURE is 0. That is
+// the number of bits in which they are stored.
+//
+// A range is two words, the bits of -least and of the largest, so that max() joins two and keeps a
+// NaN. Every workgroup joins its own to one in `measured`, which starts as zeros.
+
 @id(20) override POINTWISE: bool = false; // row i of the left matrix is pixel i
 @id(21) override PHASED: bool = false; // a transposed convolution with a stride
 @id(22) override CROPPED: bool = false; // each line's last positions have no output

@@ -25,6 +25,12 @@ fn clear_padding(value: vec4<f32>, c4: u32, channels: u32) -> vec4<f32> {
     return select(vec4<f32>(0.0), value, vec4<u32>(0u, 1u, 2u, 3u) + 4u * c4 < vec4<u32>(channels));
 }
 
+// A kernel finds the range of the values that it sees, zero included, unless MEASURE is 0. That is
+// the number of bits in which they are stored.
+//
+// A range is two words, the bits of -least and of the largest, so that max() joins two and keeps a
+// NaN. Every workgroup joins its own to one in `measured`, which starts as zeros.
+
 @id(20) override POINTWISE: bool = false; // row i of the left matrix is pixel i
 @id(21) override PHASED: bool = false; // a transposed convolution with a stride
 @id(22) override CROPPED: bool = false; // each line's last positions have no output

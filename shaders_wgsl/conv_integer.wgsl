@@ -38,6 +38,12 @@ fn clear_padding(value: vec4<f32>, c4: u32, channels: u32) -> vec4<f32> {
     return select(vec4<f32>(0.0), value, vec4<u32>(0u, 1u, 2u, 3u) + 4u * c4 < vec4<u32>(channels));
 }
 
+// A kernel finds the range of the values that it sees, zero included, unless MEASURE is 0. That is
+// the number of bits in which they are stored.
+//
+// A range is two words, the bits of -least and of the largest, so that max() joins two and keeps a
+// NaN. Every workgroup joins its own to one in `measured`, which starts as zeros.
+
 @id(20) override POINTWISE: bool = false; // row i of the left matrix is pixel i
 @id(21) override PHASED: bool = false; // a transposed convolution with a stride
 @id(22) override CROPPED: bool = false; // each line's last positions have no output
@@ -75,9 +81,8 @@ struct Sizes {
     source_block: u32,
     weight_row: u32,
     weight_block: u32,
-    quantizer: vec2<u32>, // this and the next two are quantized_layer.glsl's
+    quantizer: vec2<u32>, // this and the next are quantized_layer.glsl's
     range_at: u32,
-    measured_at: u32,
 }
 
 @group(0) @binding(7) var<uniform> p: Sizes;
@@ -241,7 +246,7 @@ fn output_of(row_in: u32, column: Column, sum: vec4<f32>) -> Output {
 //
 // The source's scale and zero point are given, or with DYNAMIC follow from its range. A
 // FLOAT_SOURCE is quantised as it is loaded: over that range, or else by the steps of an
-// expression, QUANTIZER. With MEASURE the kernel finds its result's range, for the next layer.
+// expression, QUANTIZER. The kernel ends with value_range.glsl's finish_range().
 
 @id(30) override INTEGER_RESULT: bool = false;
 
@@ -260,13 +265,11 @@ fn start_layer() {
 // And as steps from the zero point.
 
 fn store_result(index: u32, value: vec4<f32>) {
-    var kept: vec4<f32>;
     if INTEGER_RESULT {
-        kept = vec4<f32>(nearest_integers(value));
+        result[index] = vec4<f32>(nearest_integers(value));
     } else {
-        kept = value;
+        result[index] = value;
     }
-    result[index] = kept;
 }
 
 @id(31) override UNSIGNED: bool = true; // the source is uint8, and is shifted to int8

@@ -86,10 +86,18 @@ fn in_use(lanes: i32) -> vec4<bool> {
     return vec4<i32>(0, 1, 2, 3) < vec4<i32>(lanes);
 }
 
+// A kernel finds the range of the values that it sees, zero included, unless MEASURE is 0. That is
+// the number of bits in which they are stored.
+//
+// A range is two words, the bits of -least and of the largest, so that max() joins two and keeps a
+// NaN. Every workgroup joins its own to one in `measured`, which starts as zeros.
+
 @group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
 
-fn store_result(at: Offsets, value: vec4<f32>) {
-    result[at.result.x >> 2u] = select(vec4<f32>(0.0), value, in_use(at.lanes));
+fn store_result(at: Offsets, value_in: vec4<f32>) {
+    var value = value_in;
+    value = select(vec4<f32>(0.0), value, in_use(at.lanes));
+    result[at.result.x >> 2u] = value;
 }
 
 @group(0) @binding(1) var<storage, read> source: array<vec4<f32>>;
@@ -190,15 +198,7 @@ fn evaluate(x: vec4<f32>) -> vec4<f32> {
     return evaluate_ivec4_array(x, nowhere);
 }
 
-// Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
-// invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
-// A kernel with a workgroup of its own declares that first, and THREADS.
-
-@compute @workgroup_size(256)
-fn main(
-    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
-    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
-) {
+fn normalize_row(gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) {
     let row = own_row(p.rows, gl_LocalInvocationID, gl_WorkGroupID);
 
     var x: array<vec4<f32>, 2>;
@@ -244,4 +244,16 @@ fn main(
             store_result(at, evaluate(value));
         }
     }
+}
+
+// Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
+// invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
+// A kernel with a workgroup of its own declares that first, and THREADS.
+
+@compute @workgroup_size(256)
+fn main(
+    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
+    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
+) {
+    normalize_row(gl_LocalInvocationID, gl_WorkGroupID);
 }

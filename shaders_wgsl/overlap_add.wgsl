@@ -104,10 +104,18 @@ fn in_use(lanes: i32) -> vec4<bool> {
     return vec4<i32>(0, 1, 2, 3) < vec4<i32>(lanes);
 }
 
+// A kernel finds the range of the values that it sees, zero included, unless MEASURE is 0. That is
+// the number of bits in which they are stored.
+//
+// A range is two words, the bits of -least and of the largest, so that max() joins two and keeps a
+// NaN. Every workgroup joins its own to one in `measured`, which starts as zeros.
+
 @group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
 
-fn store_result(at: Offsets, value: vec4<f32>) {
-    result[at.result.x >> 2u] = select(vec4<f32>(0.0), value, in_use(at.lanes));
+fn store_result(at: Offsets, value_in: vec4<f32>) {
+    var value = value_in;
+    value = select(vec4<f32>(0.0), value, in_use(at.lanes));
+    result[at.result.x >> 2u] = value;
 }
 
 @group(0) @binding(1) var<storage, read> source: array<vec4<f32>>;

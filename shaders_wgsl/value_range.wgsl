@@ -14,22 +14,13 @@ fn clear_padding(value: vec4<f32>, c4: u32, channels: u32) -> vec4<f32> {
     return select(vec4<f32>(0.0), value, vec4<u32>(0u, 1u, 2u, 3u) + 4u * c4 < vec4<u32>(channels));
 }
 
-@group(0) @binding(0) var<storage, read> source: array<vec4<f32>>;
-
-struct Sizes {
-    count: u32,
-    stride: u32,
-    measured_at: u32,
-}
-
-@group(0) @binding(8) var<uniform> p: Sizes;
-
-// Measures the range of the values that a dispatch sees, zero included.
+// A kernel finds the range of the values that it sees, zero included, unless MEASURE is 0. That is
+// the number of bits in which they are stored.
 //
 // A range is two words, the bits of -least and of the largest, so that max() joins two and keeps a
-// NaN. Every workgroup joins its own to the one at `p.measured_at`, which starts as zeros.
+// NaN. Every workgroup joins its own to one in `measured`, which starts as zeros.
 
-@group(0) @binding(7) var<storage, read_write> measured: array<atomic<u32>>;
+@group(0) @binding(15) var<storage, read_write> measured: array<atomic<u32>>;
 
 const SIGN = 0x80000000u;
 
@@ -50,7 +41,8 @@ fn add_to_range(values: vec4<f32>) {
     own_largest = max(own_largest, bitcast<i32>(values[3u]));
 }
 
-fn finish_range(gl_LocalInvocationIndex: u32) {
+// All of the workgroup must call this.
+fn finish_range(at: u32, gl_LocalInvocationIndex: u32) {
     let side = gl_LocalInvocationIndex;
     if side < 2u {
         atomicStore(&workgroup_range[side], 0u);
@@ -59,10 +51,24 @@ fn finish_range(gl_LocalInvocationIndex: u32) {
     atomicMax(&workgroup_range[0u], own_least - SIGN);
     atomicMax(&workgroup_range[1u], u32(own_largest));
     workgroupBarrier();
-    if side < 2u && atomicLoad(&workgroup_range[side]) > 0u {
-        atomicMax(&measured[p.measured_at + side], atomicLoad(&workgroup_range[side]));
+    if side >= 2u {
+        return;
+    }
+    var reach = atomicLoad(&workgroup_range[side]);
+    if reach > 0u {
+        atomicMax(&measured[at + side], reach);
     }
 }
+
+@group(0) @binding(0) var<storage, read> source: array<vec4<f32>>;
+
+struct Sizes {
+    count: u32,
+    stride: u32,
+    measured_at: u32,
+}
+
+@group(0) @binding(16) var<uniform> p: Sizes;
 
 @compute @workgroup_size(256)
 fn main(
@@ -72,5 +78,5 @@ fn main(
     for (var i = gl_GlobalInvocationID.x; 4u * i < p.count; i += p.stride) {
         add_to_range(clear_padding(source[i], i, p.count));
     }
-    finish_range(gl_LocalInvocationIndex);
+    finish_range(p.measured_at, gl_LocalInvocationIndex);
 }

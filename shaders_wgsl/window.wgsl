@@ -104,10 +104,18 @@ fn in_use(lanes: i32) -> vec4<bool> {
     return vec4<i32>(0, 1, 2, 3) < vec4<i32>(lanes);
 }
 
+// A kernel finds the range of the values that it sees, zero included, unless MEASURE is 0. That is
+// the number of bits in which they are stored.
+//
+// A range is two words, the bits of -least and of the largest, so that max() joins two and keeps a
+// NaN. Every workgroup joins its own to one in `measured`, which starts as zeros.
+
 @group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
 
-fn store_result(at: Offsets, value: vec4<f32>) {
-    result[at.result.x >> 2u] = select(vec4<f32>(0.0), value, in_use(at.lanes));
+fn store_result(at: Offsets, value_in: vec4<f32>) {
+    var value = value_in;
+    value = select(vec4<f32>(0.0), value, in_use(at.lanes));
+    result[at.result.x >> 2u] = value;
 }
 
 @group(0) @binding(1) var<storage, read> source: array<vec4<f32>>;
@@ -187,15 +195,7 @@ fn store_rounded(at: Offsets, value_in: vec4<f32>) {
     store_result(at, value);
 }
 
-// Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
-// invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
-// A kernel with a workgroup of its own declares that first, and THREADS.
-
-@compute @workgroup_size(256)
-fn main(
-    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
-    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
-) {
+fn slide(gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) {
     let at = own_offsets(p.iterator, gl_LocalInvocationID, gl_WorkGroupID);
     if at.lanes <= 0 {
         return;
@@ -232,6 +232,18 @@ fn main(
         total = rounded_quotient(total, vec4<f32>(weights[rows.x] * weights[rows.y]));
     }
     store_rounded(at, total);
+}
+
+// Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an
+// invocation. The host's half, which chooses and merges the axes, is ops/iterator.py.
+// A kernel with a workgroup of its own declares that first, and THREADS.
+
+@compute @workgroup_size(256)
+fn main(
+    @builtin(local_invocation_id) gl_LocalInvocationID: vec3<u32>,
+    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
+) {
+    slide(gl_LocalInvocationID, gl_WorkGroupID);
 }
 
 fn is_nan_vec4_f32(x: vec4<f32>) -> vec4<bool> {

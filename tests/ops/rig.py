@@ -100,6 +100,9 @@ class Recorder:
         self.calls.append(KernelCall(kernel, buffers, groups, push, **work))
         self.shaders.append(shader)
 
+    def extend_writers(self, operand, buffer, defines, push):
+        return False
+
     def _guarded(self, flat):
         padded = np.append(flat, guard(GUARD, flat.dtype))
         return tensor(

@@ -5,11 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tests.execution.networks import network
 from tests.nn import reference
 from tests.ops import rig
+from tests.ops.conv.cases import mostly_slow
 from tests.ops.test_cooperative import tile_name
 from wgconv.execution import kernels
-from wgconv.ir import FLOAT, Constant, QuantizedConstant
+from wgconv.ir import FLOAT, HALF, Constant, QuantizedConstant
+from wgconv.ops.attention import Attention
 from wgconv.ops.conv import Conv, ConvTranspose, choice
 from wgconv.ops.conv.cooperative_gemm import CooperativeGemm
 from wgconv.ops.conv.depthwise import Depthwise, SlicedDepthwise
@@ -18,13 +21,15 @@ from wgconv.ops.conv.implicit_gemm import ImplicitGemm, SharedTile
 from wgconv.ops.conv.winograd import Winograd
 from wgconv.ops.cooperative import CooperativeTile
 from wgconv.ops.elementwise import Argument, Elementwise, Immediate, call
-from wgconv.ops.normalize import LayerNorm
+from wgconv.ops.movement import Slice
+from wgconv.ops.normalize import LayerNorm, Softmax
+from wgconv.ops.pool import Pool
 from wgconv.ops.quantized import DynamicConv, IntegerConv, NarrowConv, ValueRange
 from wgconv.ops.quantized.byte_matrices import TILES as TILES_OF_BYTES
 from wgconv.ops.quantized.byte_matrices import ByteMatrices
-from wgconv.ops.quantized.dynamic import WORD
 from wgconv.ops.quantized.narrow import Decoded
 from wgconv.ops.quantized.sliced import Loading, SlicedTile
+from wgconv.ops.reduce import Reduce
 
 slow = pytest.mark.slow
 
@@ -166,15 +171,16 @@ def test_a_dynamic_layer_quantises_over_a_range_and_measures_the_next(
     rounded = (np.clip(np.round(x.astype(FLOAT) / scale) + zero, 0, 255) - zero) * scale
     wanted = convolved(op.conv, rounded, w.array())
 
-    recorder, words = rig.Recorder(device, **rig.AS_GPU), rig.ROW_MAJOR._replace(dtype=WORD)
-    given, measured = (recorder.operand(a, words) for a in (ValueRange().compute(x), np.zeros(2)))
-    result = recorder.result(wanted.shape, storage)
-    DynamicConv(**vars(op)).lower(
-        recorder, [recorder.operand(x, storage), given], [result, measured]
-    )
-    got = recorder.read(result)
-    rig.assert_rounded(got, wanted)
-    assert recorder.read(measured).view(FLOAT).tolist() == [-got.min(), got.max()]
+    def layer(add, x):
+        y = add(DynamicConv(**vars(op)), x, add(ValueRange(), x))
+        return {"y": y, "range": add(ValueRange(), y)}
+
+    precision = "fp16" if storage.dtype == HALF else "fp32"
+    net = network(layer, outputs="y range", device=device, precision=precision)
+    got, measured = net(x).values()
+    rig.assert_rounded(got.astype(storage.dtype), wanted)
+    assert measured.view(FLOAT).tolist() == [-got.min(), got.max()]
+    assert [row.operator for row in net.profile(x)].count("ValueRange") == 1
 
 
 @pytest.mark.parametrize("storage", [rig.NHWC4, pytest.param(rig.NHWC4_HALF, marks=slow)])
@@ -182,6 +188,45 @@ def test_a_dynamic_layer_runs_on_tensor_cores(matrix_device, storage):
     test_a_dynamic_layer_quantises_over_a_range_and_measures_the_next(
         matrix_device, (2, 24, 5, 4), (10, 24, 3, 2), 1, small_byte_matrices(matrix_device), storage
     )
+
+
+def heads(add, x):
+    return add(Attention(), x, x, x)
+
+
+# What a value comes from, the input's shape, and whether its range takes a dispatch of its own.
+MEASURED = {
+    "element-wise": (lambda add, x: add("sinh", x), (3, 8), False),
+    "by elements": (lambda add, x: add("sinh", x), (7, 191), False),
+    "layer norm": (lambda add, x: add(LayerNorm((1,), 0), x), (37, 50), False),
+    "attention": (heads, (1, 2, 9, 6), False),
+    "attention in splits": (heads, (1, 1, 520, 4), False),
+    "pooling": (lambda add, x: add(Pool("max", (2,), (2,), (0,), (0,)), x), (2, 3, 6, 4), False),
+    "mean": (lambda add, x: add(Reduce("mean", (1,)), x), (5, 3000), False),
+    "the start of a result": (lambda add, x: first_row(add, add("sinh", x)), (30, 4), True),
+    "softmax": (lambda add, x: add(Softmax((1,)), x), (3, 8), True),
+}
+
+
+def first_row(add, x):
+    return add(Slice((range(1), range(x.shape[1]))), x)
+
+
+@pytest.mark.parametrize("precision", ["fp32", pytest.param("fp16", marks=slow)])
+@pytest.mark.parametrize("name", mostly_slow(MEASURED, 7))
+def test_a_kernel_measures_its_own_result_if_it_can(device, monkeypatch, name, precision):
+    target, (function, shape, apart) = kernels.target, MEASURED[name]
+    monkeypatch.setattr(kernels, "target", lambda *a: replace(target(*a), **rig.AS_GPU))
+
+    def measured(add, x):
+        y = function(add, x)
+        return {"y": y, "range": add(ValueRange(), y)}
+
+    net = network(measured, outputs="y range", device=device, precision=precision)
+    for x in (rig.values(shape), rig.values(shape, 1) / 4):
+        y, words = net(x).values()
+        np.testing.assert_array_equal(words, ValueRange().compute(y))
+    assert ("ValueRange" in net.profile(x).totals()) == apart
 
 
 def test_a_transposed_integer_convolution_quantises_in_its_epilogue_whole_and_in_parts(device):

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -29,14 +30,26 @@ from wgconv.runtime import tensor_core_device
 
 CASES = (
     *("resnet18-1", "resnet18-32", "resnet50-1", "resnet50-32"),
-    *("mobilenet_v2-1", "mobilenet_v2-32", "bert-1", "bert-16", "token-1"),
+    *("mobilenet_v2-1", "mobilenet_v2-32", "bert-1", "bert-16", "token-1", "minilm-1"),
 )
 FORMS = ("fp32", "QDQ", "QOperator", "ncnn int8", "dynamic", "weights only")
-ENCODERS = {"bert": 128, "token": 1}
-"""Their tokens. The other networks are those of networks.py."""
 
-LAYERS, WIDTH, HEADS = 4, 768, 12
-TURNS, CALLS = 6, 8
+
+class Encoder(NamedTuple):
+    layers: int
+    width: int
+    tokens: int
+
+
+ENCODERS = {
+    "bert": Encoder(4, 768, 128),
+    "token": Encoder(4, 768, 1),
+    "minilm": Encoder(6, 384, 16),
+}
+"""The other networks are those of networks.py."""
+
+HEADS = 12
+TURNS, CALLS = 16, 8
 
 _ENCODER_LAYER = """
     q# = MatMul(x#, wq#)  qb# = Add(q#, bq#)  qs# = Reshape(qb#, by_head)
@@ -54,27 +67,27 @@ _ENCODER_LAYER = """
 """
 
 
-def bert(tokens: int) -> onnx.ModelProto:
-    """Some of BERT-base's encoder layers."""
+def bert(layers: int, width: int, tokens: int) -> onnx.ModelProto:
+    """BERT's encoder layers."""
     random = np.random.default_rng(0)
     arrays = {
         "by_head": np.int64([0, 0, HEADS, -1]),
         "by_token": np.int64([0, 0, -1]),
         "eighth": np.float32(0.125),
-        "ones": np.ones(WIDTH, np.float32),
+        "ones": np.ones(width, np.float32),
     }
-    shapes = dict.fromkeys("qkvo", (WIDTH, WIDTH)) | {
-        "u": (WIDTH, 4 * WIDTH),
-        "d": (4 * WIDTH, WIDTH),
+    shapes = dict.fromkeys("qkvo", (width, width)) | {
+        "u": (width, 4 * width),
+        "d": (4 * width, width),
     }
     body = "x0 = Identity(input)"
-    for layer in range(LAYERS):
+    for layer in range(layers):
         body += _ENCODER_LAYER.replace("#", str(layer)).replace("@", str(layer + 1))
         for name, shape in shapes.items():
             arrays[f"w{name}{layer}"] = random.standard_normal(shape, np.float32) / shape[0] ** 0.5
             arrays[f"b{name}{layer}"] = random.standard_normal(shape[1], np.float32) / 10
-    port = f"float[1, {tokens}, {WIDTH}]"
-    graph = f"bert ({port} input) => ({port} x{LAYERS}) {{{body}}}"
+    port = f"float[1, {tokens}, {width}]"
+    graph = f"bert ({port} input) => ({port} x{layers}) {{{body}}}"
     model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> {graph}')
     model.graph.initializer.extend(numpy_helper.from_array(a, name) for name, a in arrays.items())
     return model
@@ -83,7 +96,7 @@ def bert(tokens: int) -> onnx.ModelProto:
 def float_model(name: str) -> onnx.ModelProto:
     """With batch norms folded, as exporters leave them, and for one item."""
     if name in ENCODERS:
-        return bert(ENCODERS[name])
+        return bert(*ENCODERS[name])
     network = getattr(networks, name)()
     for layer in network.layers:
         if layer.norm:
@@ -154,7 +167,7 @@ def in_form(model: onnx.ModelProto, form: str, sample: np.ndarray, path: Path) -
 
 def sample(case: str) -> np.ndarray:
     name, batch = case.split("-")
-    shape = (ENCODERS[name], WIDTH) if name in ENCODERS else (3, 224, 224)
+    shape = (encoder.tokens, encoder.width) if (encoder := ENCODERS.get(name)) else (3, 224, 224)
     return np.random.default_rng(1).standard_normal((int(batch), *shape), np.float32)
 
 

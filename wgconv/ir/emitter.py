@@ -143,3 +143,12 @@ class Emitter(Protocol):
         `flops` is the arithmetic in the dispatch, for pacing and for profiles. It runs `repeats`
         times in a row, for the planning of one.
         """
+
+    def extend_writers(
+        self, operand: Operand, buffer: Buffer, defines: Mapping[str, int], push: Mapping[str, Any]
+    ) -> bool:
+        """Leave more work to the launches that wrote an operand, and say whether they can do it.
+
+        They can if each has those macros defined as 0, and room for one more buffer. They are then
+        given the macros' new values, that buffer last, and the push values too.
+        """

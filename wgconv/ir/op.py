@@ -109,13 +109,6 @@ class Op(ABC):
         """
         return None
 
-    def also_computes(self, reader: Op) -> bool:
-        """Whether its kernels can do the work of an operator that reads only its result.
-
-        It is then given that operator's result as one more output.
-        """
-        return False
-
     def undoing(self, shape: Shape, operand: Shape) -> Op | None:
         """For an operator that only reorders an input of `shape`: what undoes that.
 

@@ -194,7 +194,7 @@ class Attention(SingleResultOp):
                 partials,
                 groups=(ceil_div(rows * quads, _MERGE_THREADS), 1, 1),
                 push={"result": result, "splits": splits},
-                defines={**storage, "TO_PARTIALS": 0},
+                defines={**storage, "TO_PARTIALS": 0, "MEASURE": 0},
             )
 
 
@@ -225,7 +225,9 @@ class _AttentionKernel:
 def _portable_kernel(width: int) -> _AttentionKernel:
     quads = min(ceil_div(width, 64), 4)
     slabs = ceil_div(width, 64 * quads)
-    return _AttentionKernel("attention", 32, BLOCK_KEYS, 4, slabs, constants={"QUADS": quads})
+    return _AttentionKernel(
+        "attention", 32, BLOCK_KEYS, 4, slabs, constants={"QUADS": quads}, defines={"MEASURE": 0}
+    )
 
 
 def _matrix_tiles(target: Target, queries: int, depth: int) -> Sequence[tuple[int, int]]:

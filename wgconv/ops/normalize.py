@@ -105,7 +105,8 @@ class LayerNorm(EpilogueOp, StridedOp):
         push = {"immediates": code.words, "epsilon": self.epsilon, "to_shift": distance}
         constants = {"CENTRED": self.centred}
         if reduction.has_short_rows(emitter.target):
-            reduction.launch_rows(emitter, "normalize_rows", push, constants, code.defines)
+            defines = {**code.defines, "MEASURE": 0}
+            reduction.launch_rows(emitter, "normalize_rows", push, constants, defines)
             return
         reduction.launch(
             emitter,

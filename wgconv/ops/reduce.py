@@ -133,14 +133,15 @@ class Reduce(StridedOp):
 
     def _emit_floats(self, emitter: Emitter, source: Operand, output: Operand) -> None:
         result = View.of(output, source.shape)
+        # The one channel that is left of many still has padding to be zeroed.
+        padding = type_defines("RESULT", result.dtype, wide=True) if result.padded else {}
         Reduction(source.shape, self.axes, (result, View.of(source))).launch(
             emitter,
             "reduce",
             KINDS[self.kind].merge,
             push={"scale": self.scale},
             constants={"KIND": list(KINDS).index(self.kind)},
-            # The one channel that is left of many still has padding to be zeroed.
-            defines=type_defines("RESULT", result.dtype, wide=True) if result.padded else {},
+            defines={**padding, "MEASURE": 0},
         )
 
     def _emit_integers(self, emitter: Emitter, source: Operand, output: Operand) -> None:

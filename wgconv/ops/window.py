@@ -171,6 +171,7 @@ class Windows:
                 "range": _integer_range(output.dtype),
             },
             constants={"KIND": KINDS.index(self.kind), "TO_INTEGERS": output.dtype.kind != "f"},
+            defines={"MEASURE": 0},
             avoid=axes,
             work=2 * math.prod(max(taps.count) for taps in self.taps),
         )

@@ -41,6 +41,9 @@ from wgconv.rounding import round_up
 _ZEROS = 256
 """The words of a buffer that results which start from zero share, as in clear.comp."""
 
+_MOST_BUFFERS = 8
+"""That WebGPU lets any kernel bind."""
+
 
 def lower(
     graph: Graph,
@@ -62,7 +65,8 @@ def lower(
     outputs: list[Operand] = []
     for value in graph.outputs.values():
         outputs.append(lowering.result(value, taken=inputs + outputs))
-    return Schedule(lowering.launches, inputs, outputs, lowering.status, lowering.failures)
+    launches = lowering.clears + lowering.launches
+    return Schedule(launches, inputs, outputs, lowering.status, lowering.failures)
 
 
 class _Lowering:
@@ -79,6 +83,7 @@ class _Lowering:
         self.target = self._usual_target = target
         self._float32_target = replace(target, half=False, half_products=False)
         self.launches: list[Launch] = []
+        self.clears: list[Launch] = []
         self.status: Allocation | None = None
         self.failures: list[str] = []
         self._floats = HALF if half else FLOAT
@@ -92,7 +97,7 @@ class _Lowering:
         self._layouts: dict[Value, Layout] = {}  # Those in which views would best be copied.
         self._sizes: dict[Buffer, int] = {}  # Elements, of the tensor that each was allocated for.
         self._constants: dict[StoredConstant, Allocation] = {}
-        self._taken_over: set[Node] = set()  # Nodes whose work their input's producer has done.
+        self._writers: defaultdict[Buffer, list[int]] = defaultdict(list)  # Places in `launches`.
         self._zeros: dict[Buffer, int] = {}  # Cleared buffers, and their words that are in use.
         self._layer = self._operator = ""
 
@@ -124,7 +129,30 @@ class _Lowering:
     ) -> None:
         allocations = cast(tuple[Allocation, ...], buffers)
         arguments = (allocations, groups, push, constants or {}, defines or {}, flops, repeats)
+        self._writers[buffers[0]].append(len(self.launches))
         self.launches.append(Launch(self._layer, self._operator, shader, *arguments))
+
+    def extend_writers(
+        self, operand: Operand, buffer: Buffer, defines: Mapping[str, int], push: Mapping[str, Any]
+    ) -> bool:
+        writers = {at: self.launches[at] for at in self._writers[operand.buffer]}
+        is_all = self._sizes.get(operand.buffer) == stored_elements(operand.shape, operand.layout)
+        can_extend = all(
+            all(launch.defines.get(macro) == 0 for macro in defines)
+            and len(launch.allocations) < _MOST_BUFFERS
+            and buffer not in launch.allocations
+            for launch in writers.values()
+        )
+        if not (writers and is_all and can_extend):
+            return False
+        for at, launch in writers.items():
+            self.launches[at] = replace(
+                launch,
+                allocations=(*launch.allocations, cast(Allocation, buffer)),
+                push={**(launch.push or {}), **push},
+                defines={**launch.defines, **defines},
+            )
+        return True
 
     def declare(self, value: Value, dtype: DType) -> Operand:
         """Give an input of the graph its memory."""
@@ -133,8 +161,6 @@ class _Lowering:
         return operand
 
     def add(self, node: Node) -> None:
-        if node in self._taken_over:
-            return
         self._layer = node.name
         self.target = self._float32_target if node.float32 else self._usual_target
         self._producers.update(dict.fromkeys(node.outputs, node))
@@ -154,18 +180,12 @@ class _Lowering:
                 inputs.append(view)
             else:
                 inputs.append(self._operand(value, StorageFormat(wanted[position], dtype)))
-        readers = self._readers[node.outputs[0]]
-        riders = [reader for reader in readers if node.op.also_computes(reader.op)][:1]
-        self._taken_over.update(riders)
-        outputs = []
-        for each in (node, *riders):
-            for value in each.outputs:
-                self._producers[value] = node
-                if each.op.starts_from_zero:
-                    self._copies[value] = [self._zeroed(value, inputs)]
-                elif value not in self._copies:  # Else some of the inputs were written into it.
-                    self._copies[value] = [self._place(each, value, layout)]
-                outputs.append(self._copies[value][0])
+        for value in node.outputs:
+            if node.op.starts_from_zero:
+                self._copies[value] = [self._zeroed(value, inputs)]
+            elif value not in self._copies:  # Else some of the inputs were written into it.
+                self._copies[value] = [self._place(node, value, layout)]
+        outputs = [self._copies[value][0] for value in node.outputs]
         self._operator = type(node.op).__name__
         node.op.lower(self, inputs, outputs)
 
@@ -190,9 +210,11 @@ class _Lowering:
         return part or self._allocate(value.shape, storage)
 
     def _zeroed(self, value: Value, inputs: Sequence[Operand]) -> Operand:
-        """A part of a buffer that is cleared before all other work, and holds none of `inputs`."""
-        # A dispatch cannot bind one buffer both to read and to write, so they come in pairs.
-        read = {operand.buffer for operand in inputs}
+        """A part of a buffer that is cleared before all other work, for an operator on `inputs`."""
+        # The inputs' writers may do its work. They cannot bind one buffer both to read and to
+        # write, so those come in pairs.
+        writers = (self.launches[at] for x in inputs for at in self._writers[x.buffer])
+        read = {allocation for launch in writers for allocation in launch.allocations}
         roomy = (pool for pool, used in self._zeros.items() if used + value.size <= _ZEROS)
         pool = next((pool for pool in roomy if pool not in read), None)
         if pool is None:
@@ -200,7 +222,8 @@ class _Lowering:
             self._zeros |= {pool: 0, other: 0}
             self._operator = "Clear"
             self.launch("clear", pool, other, groups=(1, 1, 1))
-            self.launches.insert(0, self.launches.pop())
+            self.clears.append(self.launches.pop())
+            del self._writers[pool]
         first = self._zeros[pool]
         self._zeros[pool] += value.size
         self._layouts[value] = Layout.ROW_MAJOR

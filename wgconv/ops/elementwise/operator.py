@@ -130,6 +130,7 @@ class Elementwise(StridedOp):
                 **code.defines,
                 **type_defines("RESULT", result.dtype, result.wide),
                 "CHECKED": int(bool(checks)),
+                "MEASURE": 0,
             },
             flops=iterator.elements,
         )

@@ -36,7 +36,8 @@ _MOST_GROUPS = 1024
 class ValueRange(SingleResultOp):
     """How far a tensor's values reach below zero and above it, as the bits of two floats.
 
-    The larger word is then the larger float, or a NaN, so kernels join ranges with atomics.
+    The larger word is then the larger float, or a NaN, so kernels join ranges with atomics. A
+    kernel that is launched with MEASURE as 0 can measure its own result, which spares a dispatch.
     """
 
     starts_from_zero = True
@@ -62,6 +63,10 @@ class ValueRange(SingleResultOp):
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         (source,) = inputs
+        place = {"measured_at": output.origin}
+        bits = {"MEASURE": 8 * source.dtype.itemsize}
+        if emitter.extend_writers(source, output.buffer, bits, place):
+            return
         count = stored_elements(source.shape, source.layout)
         groups = _workgroups(count)
         emitter.launch(
@@ -69,7 +74,7 @@ class ValueRange(SingleResultOp):
             source.buffer,
             output.buffer,
             groups=(groups, 1, 1),
-            push={"count": count, "stride": groups * _THREADS, "measured_at": output.origin},
+            push={"count": count, "stride": groups * _THREADS, **place},
             defines={"HALF": int(source.half)},
             flops=count,
         )

@@ -35,7 +35,7 @@ from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.ops.elementwise import Elementwise, Expression
 from wgconv.ops.epilogue import NO_EPILOGUE, EpilogueOp
 from wgconv.ops.quantized.byte_matrices import ByteMatrices, byte_matrix_tiles, pack_bytes
-from wgconv.ops.quantized.dynamic import ValueRange, beside_range, quantize_over
+from wgconv.ops.quantized.dynamic import beside_range, quantize_over
 from wgconv.ops.quantized.layer import QuantizedLayer
 from wgconv.ops.quantized.sliced import Loading, SlicedTile, at_usual_length, ranked_tiles, widened
 from wgconv.ops.strided import intermediate
@@ -123,16 +123,15 @@ class IntegerConv(EpilogueOp):
     ) -> tuple[Sequence[Layout], Layout]:
         return [Layout.NHWC4 if len(s) == 4 else Layout.ROW_MAJOR for s in shapes], Layout.NHWC4
 
-    def emit(self, emitter: Emitter, inputs: Sequence[Operand], *outputs: Operand) -> None:
+    def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         source, *quantization = inputs[: self.own_inputs]
         conv, filters = self.conv, self.conv.phase_filters()
         problem = conv.problem(source.shape)
         kernel = self.kernel or self._ranked(problem, emitter.target)[0]
         if self._given_floats and not _takes_floats(kernel):
             source = self._quantized(emitter, source, quantization)
-        result, *measured = outputs
-        ending = conv.scale, conv.bias, self.epilogue, self.operands(inputs), result
-        layer = QuantizedLayer(*ending, source, quantization, self.quantizer, *measured)
+        ending = conv.scale, conv.bias, self.epilogue, self.operands(inputs), output
+        layer = QuantizedLayer(*ending, source, quantization, self.quantizer)
         operands = ConvOperands(source, filters, layer)
         if isinstance(kernel, Depthwise | SlicedDepthwise):
             kernel.emit(emitter, problem, operands)
@@ -164,9 +163,12 @@ class IntegerConv(EpilogueOp):
 
     def _ranked(self, problem: ConvProblem, target: Target) -> Sequence[IntegerKernel]:
         """The kernels that suit a problem, the likely fastest first."""
+        target = beside_range(target)
         by_channel = Depthwise(1, 1).fits(problem, target)
         if by_channel and not self.exact and problem.taps <= _MOST_FLOAT_TAPS:
-            kernels = choice.ranked(problem, target)
+            # Rounding makes an invocation's work longer, so it takes more of them to fill a unit.
+            larger = replace(target, compute_units=4 * target.compute_units)
+            kernels = choice.ranked(problem, larger)
             return [each for each in kernels if isinstance(each, Depthwise | SlicedDepthwise)]
         return _ranked_products(at_usual_length(problem, target), target, self._given_floats)
 
@@ -186,7 +188,7 @@ class IntegerConv(EpilogueOp):
 class DynamicConv(IntegerConv):
     """An IntegerConv of floats, which it quantises to uint8 over their ValueRange.
 
-    Its inputs are those two. It measures the range of its own result too, if that is wanted.
+    Its inputs are those two.
     """
 
     own_inputs = 2
@@ -199,12 +201,6 @@ class DynamicConv(IntegerConv):
 
     def reads_views(self, position: int) -> bool:
         return position == 1
-
-    def also_computes(self, reader: Op) -> bool:
-        return isinstance(reader, ValueRange)
-
-    def _ranked(self, problem: ConvProblem, target: Target) -> Sequence[IntegerKernel]:
-        return super()._ranked(problem, beside_range(target))
 
     @property
     def _given_floats(self) -> bool:

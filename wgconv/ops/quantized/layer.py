@@ -24,9 +24,6 @@ class QuantizedLayer(ConvEpilogue):
     quantizer: Expression | None
     """What makes bytes of a source that is floats, unless that is its range."""
 
-    measured: Operand | None = None
-    """Where the result's range goes."""
-
     @property
     def push(self) -> dict[str, Any]:
         return {
@@ -35,7 +32,6 @@ class QuantizedLayer(ConvEpilogue):
             if self.quantizer
             else (0, 0),
             "range_at": self.quantization[0].origin,
-            "measured_at": self.measured.origin if self.measured else 0,
         }
 
     def launch(self, emitter: Emitter, shader: str, *buffers: Buffer, **arguments: Any) -> None:
@@ -46,7 +42,7 @@ class QuantizedLayer(ConvEpilogue):
             "QUANTIZED": 1,
             "INTEGERS": 1,
             "DYNAMIC": int(len(self.quantization) == 1),
-            "MEASURE": int(self.measured is not None),
+            "MEASURE": 0,
             "FLOAT_SOURCE": int(source.dtype.kind == "f"),
             "SOURCE4": buffer_element(source.dtype, wide=True),
             "STORED4": buffer_element(result.dtype, wide=True),
@@ -58,5 +54,5 @@ class QuantizedLayer(ConvEpilogue):
         if self.quantizer and defines["FLOAT_SOURCE"]:
             defines["BYTE4"] = buffer_element(self.quantizer.dtype, wide=True)
             defines["QUANTIZER"] = generate(self.quantizer, (None,)).defines["STEPS"]
-        ends = (operand.buffer for operand in (*self.quantization, self.measured) if operand)
+        ends = (operand.buffer for operand in self.quantization)
         super().launch(emitter, shader, *buffers, *ends, **arguments)
