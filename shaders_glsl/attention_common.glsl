@@ -16,7 +16,7 @@ layout(push_constant) uniform Sizes {
     ivec4 v_strides;
     ivec4 operand_strides[3];  // (batch, head, query, key), in elements
     ivec3 operand_origins;
-    uvec4 immediates[4];
+    uvec4 immediates[5];
     ResultSizes result;
     int heads;
     int heads_per_group;  // that share keys and values

@@ -1,5 +1,5 @@
 // How every convolution ends: `sum * scale + bias` for each channel, then the epilogue. The kernel
-// first declares a push block `p` with `uvec4 immediates[4]` and `uvec2 placement`.
+// first declares a push block `p` with `uvec4 immediates[5]` and `uvec2 placement`.
 
 #include "float_functions.glsl"
 #include "expression.glsl"

@@ -21,7 +21,7 @@ layout(binding = 4) readonly buffer Weights { WEIGHT4 weights[]; };
 
 // Pairs are (x, y).
 layout(push_constant) uniform Sizes {
-    uvec4 immediates[4];
+    uvec4 immediates[5];
     uvec2 placement;
     uvec2 size;
     uvec2 out_size;

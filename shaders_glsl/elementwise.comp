@@ -13,7 +13,7 @@
 layout(push_constant) uniform Sizes {
     StridedIterator iterator;  // over the result and the first three operands
     StridedIterator further;  // over the other operands
-    uvec4 immediates[4];
+    uvec4 immediates[5];
     uint first_failure;  // the code of the first precondition
     RANGE_FIELD
 } p;

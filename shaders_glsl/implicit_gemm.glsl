@@ -37,7 +37,7 @@ layout(binding = 5) readonly buffer Scales { vec4 scales[]; };
 
 // Pairs are (x, y).
 layout(push_constant) uniform Sizes {
-    uvec4 immediates[4];
+    uvec4 immediates[5];
     uvec2 placement;
     uvec2 size;
     uvec2 positions;

@@ -15,7 +15,7 @@ vec4 term(Offsets entry) {
 layout(push_constant) uniform Sizes {
     Reduction reduction;
     StridedIterator operands;  // of the epilogue, over the reduction's items
-    uvec4 immediates[4];
+    uvec4 immediates[5];
 } p;
 
 #include "expression.glsl"

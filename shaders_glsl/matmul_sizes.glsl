@@ -8,7 +8,7 @@ layout(push_constant) uniform Sizes {
     StridedIterator operand_batches;  // this and the next two are of the epilogue's operands
     ivec3 operand_rows;
     ivec3 operand_columns;
-    uvec4 immediates[4];
+    uvec4 immediates[5];
     int rows;
     int columns;
     int depth;

@@ -16,7 +16,7 @@ vec4 term(Offsets entry) {
 
 layout(push_constant) uniform Sizes {
     Reduction reduction;
-    uvec4 immediates[4];
+    uvec4 immediates[5];
     float epsilon;
     int to_shift;
 } p;

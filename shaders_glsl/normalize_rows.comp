@@ -10,7 +10,7 @@ layout(constant_id = 0) const bool CENTRED = true;  // whether the mean is subtr
 
 layout(push_constant) uniform Sizes {
     Rows rows;
-    uvec4 immediates[4];
+    uvec4 immediates[5];
     float epsilon;
     int to_shift;
     RANGE_FIELD

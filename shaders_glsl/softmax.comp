@@ -14,7 +14,7 @@ vec4 term(Offsets entry) {
 
 layout(push_constant) uniform Sizes {
     Reduction reduction;
-    uvec4 immediates[4];
+    uvec4 immediates[5];
 } p;
 
 #include "expression.glsl"

@@ -8,7 +8,7 @@ layout(constant_id = 0) const bool LOGARITHM = false;
 
 layout(push_constant) uniform Sizes {
     Rows rows;
-    uvec4 immediates[4];
+    uvec4 immediates[5];
 } p;
 
 #include "expression.glsl"

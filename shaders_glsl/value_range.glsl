@@ -22,6 +22,12 @@ void add_to_range(vec4 values) {
     }
 }
 
+// On a positive float's bits, since a driver may leave out a conversion to float16 and back.
+uint rounded_to_half(uint bits) {
+    if (bits >= floatBitsToUint(65520.0)) return max(bits, 0x7f800000u);
+    return (bits + 0xfff + (bits >> 13 & 1)) >> 13 << 13;
+}
+
 // All of the workgroup must call this.
 void finish_range(uint at) {
     uint side = gl_LocalInvocationIndex;
@@ -32,10 +38,7 @@ void finish_range(uint at) {
     barrier();
     if (side >= 2) return;
     uint reach = workgroup_range[side];
-    if (MEASURE == 16) {  // A driver may leave out a conversion to float16_t and back.
-        uint halves = packHalf2x16(vec2(uintBitsToFloat(reach)));
-        reach = floatBitsToUint(unpackHalf2x16(halves).x);
-    }
+    if (MEASURE == 16) reach = rounded_to_half(reach);
     if (reach > 0) atomicMax(measured[at + side], reach);
 }
 

@@ -22,7 +22,7 @@ const uint QUADS = PAIRS * PAIRS;  // of two by two outputs, in a tile
 
 // Pairs are (x, y).
 layout(push_constant) uniform Sizes {
-    uvec4 immediates[4];
+    uvec4 immediates[5];
     uvec2 placement;
     uvec2 size;
     uvec2 out_size;

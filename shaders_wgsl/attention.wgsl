@@ -39,7 +39,7 @@ struct Sizes {
     v_strides: vec4<i32>,
     operand_strides: array<vec4<i32>, 3>, // (batch, head, query, key), in elements
     operand_origins: vec3<i32>,
-    immediates: array<vec4<u32>, 4>,
+    immediates: array<vec4<u32>, 5>,
     result: vec3<i32>,
     heads: i32,
     heads_per_group: i32, // that share keys and values
@@ -56,7 +56,7 @@ struct Sizes {
 // An expression over up to SLOTS operand tensors: all of an element-wise kernel, or the epilogue of
 // another. ops/elementwise/codegen.py gives the operands' buffers as OPERANDS, and the expression
 // as STEPS. The kernel first includes float_functions.glsl, and declares a push block `p` with
-// `uvec4 immediates[4]`.
+// `uvec4 immediates[5]`.
 
 // `x` is the kernel's own result. `at` has the offsets of its four lanes in each operand.
 fn evaluate(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {

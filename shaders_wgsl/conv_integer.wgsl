@@ -56,7 +56,7 @@ fn clear_padding(value: vec4<f32>, c4: u32, channels: u32) -> vec4<f32> {
 
 // Pairs are (x, y).
 struct Sizes {
-    immediates: array<vec4<u32>, 4>,
+    immediates: array<vec4<u32>, 5>,
     placement: vec2<u32>,
     size: vec2<u32>,
     positions: vec2<u32>,

@@ -43,7 +43,7 @@ fn clear_padding(value: vec4<f32>, c4: u32, channels: u32) -> vec4<f32> {
 
 // Pairs are (x, y).
 struct Sizes {
-    immediates: array<vec4<u32>, 4>,
+    immediates: array<vec4<u32>, 5>,
     placement: vec2<u32>,
     size: vec2<u32>,
     positions: vec2<u32>,
@@ -75,7 +75,7 @@ struct Sizes {
 // An expression over up to SLOTS operand tensors: all of an element-wise kernel, or the epilogue of
 // another. ops/elementwise/codegen.py gives the operands' buffers as OPERANDS, and the expression
 // as STEPS. The kernel first includes float_functions.glsl, and declares a push block `p` with
-// `uvec4 immediates[4]`.
+// `uvec4 immediates[5]`.
 
 // `x` is the kernel's own result. `at` has the offsets of its four lanes in each operand.
 fn evaluate(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {

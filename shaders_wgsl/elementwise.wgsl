@@ -133,7 +133,7 @@ fn relu(x: vec4<f32>) -> vec4<f32> {
 struct Sizes {
     iterator: StridedIterator, // over the result and the first three operands
     further: StridedIterator, // over the other operands
-    immediates: array<vec4<u32>, 4>,
+    immediates: array<vec4<u32>, 5>,
     first_failure: u32, // the code of the first precondition
 }
 
@@ -142,7 +142,7 @@ struct Sizes {
 // An expression over up to SLOTS operand tensors: all of an element-wise kernel, or the epilogue of
 // another. ops/elementwise/codegen.py gives the operands' buffers as OPERANDS, and the expression
 // as STEPS. The kernel first includes float_functions.glsl, and declares a push block `p` with
-// `uvec4 immediates[4]`.
+// `uvec4 immediates[5]`.
 
 @group(0) @binding(8) var<storage, read> operand0: array<vec4<f32>>;
 

@@ -101,7 +101,7 @@ struct Sizes {
     operand_batches: StridedIterator, // this and the next two are of the epilogue's operands
     operand_rows: vec3<i32>,
     operand_columns: vec3<i32>,
-    immediates: array<vec4<u32>, 4>,
+    immediates: array<vec4<u32>, 5>,
     rows: i32,
     columns: i32,
     depth: i32,
@@ -124,7 +124,7 @@ fn operand_offsets(batch: Offsets, row: i32, column: i32) -> array<vec4<i32>, 3>
 // An expression over up to SLOTS operand tensors: all of an element-wise kernel, or the epilogue of
 // another. ops/elementwise/codegen.py gives the operands' buffers as OPERANDS, and the expression
 // as STEPS. The kernel first includes float_functions.glsl, and declares a push block `p` with
-// `uvec4 immediates[4]`.
+// `uvec4 immediates[5]`.
 
 // `x` is the kernel's own result. `at` has the offsets of its four lanes in each operand.
 fn evaluate(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {

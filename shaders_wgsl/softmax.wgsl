@@ -387,7 +387,7 @@ fn reduce_and_rescale(r: Reduction, gl_LocalInvocationID: vec3<u32>, gl_WorkGrou
 
 struct Sizes {
     reduction: Reduction,
-    immediates: array<vec4<u32>, 4>,
+    immediates: array<vec4<u32>, 5>,
 }
 
 @group(0) @binding(2) var<uniform> p: Sizes;
@@ -395,7 +395,7 @@ struct Sizes {
 // An expression over up to SLOTS operand tensors: all of an element-wise kernel, or the epilogue of
 // another. ops/elementwise/codegen.py gives the operands' buffers as OPERANDS, and the expression
 // as STEPS. The kernel first includes float_functions.glsl, and declares a push block `p` with
-// `uvec4 immediates[4]`.
+// `uvec4 immediates[5]`.
 
 // `x` is the kernel's own result. `at` has the offsets of its four lanes in each operand.
 fn evaluate_ivec4_array(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {

@@ -15,7 +15,7 @@ const QUADS = PAIRS * PAIRS; // of two by two outputs, in a tile
 
 // Pairs are (x, y).
 struct Sizes {
-    immediates: array<vec4<u32>, 4>,
+    immediates: array<vec4<u32>, 5>,
     placement: vec2<u32>,
     size: vec2<u32>,
     out_size: vec2<u32>,

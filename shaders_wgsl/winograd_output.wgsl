@@ -18,7 +18,7 @@ const QUADS = PAIRS * PAIRS; // of two by two outputs, in a tile
 
 // Pairs are (x, y).
 struct Sizes {
-    immediates: array<vec4<u32>, 4>,
+    immediates: array<vec4<u32>, 5>,
     placement: vec2<u32>,
     size: vec2<u32>,
     out_size: vec2<u32>,
@@ -66,7 +66,7 @@ fn input_at(position: vec3<u32>, channel: u32) -> f32 {
 // An expression over up to SLOTS operand tensors: all of an element-wise kernel, or the epilogue of
 // another. ops/elementwise/codegen.py gives the operands' buffers as OPERANDS, and the expression
 // as STEPS. The kernel first includes float_functions.glsl, and declares a push block `p` with
-// `uvec4 immediates[4]`.
+// `uvec4 immediates[5]`.
 
 // `x` is the kernel's own result. `at` has the offsets of its four lanes in each operand.
 fn evaluate(x: vec4<f32>, at: array<vec4<i32>, 3>) -> vec4<f32> {

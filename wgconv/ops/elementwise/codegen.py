@@ -27,7 +27,7 @@ from wgconv.ops.elementwise.expression import (
 from wgconv.ops.elementwise.functions import FUNCTIONS
 from wgconv.ops.glsl_types import buffer_element, vector_type
 
-MAX_WORDS = 16
+MAX_WORDS = 20
 """The 32-bit words of push values that hold an expression's numbers."""
 
 MAX_SIZE = 64
