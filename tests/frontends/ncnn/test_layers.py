@@ -46,7 +46,7 @@ CONVOLUTIONS = [
     case(
         "Convolution 0=5 1=3 11=2 2=2 12=1 3=2 13=1 4=2 14=0 15=1 16=1 6=180", weights=filters(180)
     ),
-    case("Convolution 0=5 1=3 4=1 18=-1.5 6=270", weights=filters(270)),
+    case("Convolution 0=5 1=3 4=1 7=1 18=-1.5 6=270", weights=filters(270)),
     *(case(f"Convolution 0=4 1=2 3=2 4={same} 6=96", weights=filters(96)) for same in (-233, -234)),
     *(
         case(f"Convolution 0=5 1=3 4=1 6=270 9={fused}", weights=filters(270))

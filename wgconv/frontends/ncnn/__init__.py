@@ -30,7 +30,7 @@ from wgconv.frontends.ncnn import (  # noqa: F401
     signal,
 )
 from wgconv.frontends.ncnn.param import ParamLayer, read_layers
-from wgconv.frontends.ncnn.pnnx import why_unsupported
+from wgconv.frontends.ncnn.pnnx import note_idle_reshapes, why_unsupported
 from wgconv.frontends.ncnn.ports import with_ports
 from wgconv.frontends.ncnn.table import LAYERS
 from wgconv.frontends.ncnn.weights import Weights
@@ -43,6 +43,7 @@ def read_ncnn(
     custom: Mapping[str, CustomOperator] | None = None,
 ) -> ImportedModel:
     layers = read_layers(path)
+    note_idle_reshapes(layers)
     ordered, wiring = needed_in_order(layers, (), wanted) if wanted else in_order(layers, ())
     problems: list[str | Problem] = [*wiring]
     if not any(layer.type == "Input" and layer.outputs for layer in layers):

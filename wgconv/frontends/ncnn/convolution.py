@@ -40,6 +40,8 @@ class Geometry:
         self.pads = pads(p, rank, (4, 14, 24), (15, 16, 17))
         self.window = Window.of(kernel, stride, dilation, self.pads if max(self.pads) > 0 else ())
         self.groups = p.size(7, 1) if "DepthWise" in layer.type else 1
+        if p.values.get(7) == (1,):  # pnnx may write the one group of any convolution.
+            p.ignore(7)
         self.activate = fused_activation(p)
 
     def padded(self, window: Window, x: Value) -> Window:

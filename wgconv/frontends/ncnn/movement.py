@@ -87,6 +87,8 @@ def memory_data(layer: ParamLayer, weights: Weights) -> Apply:
 @layer("Concat")
 def concat(layer: ParamLayer, weights: Weights) -> Apply:
     axis = layer.settings.integer(0)
+    if _is_along_batch(layer, axis):
+        return lambda g, *blobs: g.concat(blobs, 0)
     return lambda g, *blobs: g.concat(same_batch(g, blobs), blob_axis(blobs[0], axis))
 
 
@@ -94,11 +96,13 @@ def concat(layer: ParamLayer, weights: Weights) -> Apply:
 def slice_(layer: ParamLayer, weights: Weights) -> Apply:
     p, count = layer.settings, len(layer.outputs)
     shares, axis, cuts = p.integers(0), p.integer(1), p.integers(2)
+    along_batch = _is_along_batch(layer, axis)
     if (len(cuts) + 1 if cuts else len(shares)) < count:
         raise ValueError(f"it has too few slices for its {count} outputs")
 
     def apply(g: Builder, x: Value) -> list[Value]:
-        total = x.shape[blob_axis(x, axis)]
+        along = 0 if along_batch else blob_axis(x, axis)
+        total = x.shape[along]
         ends = [cut + total if cut < 0 else cut for cut in cuts[: count - 1]] + [total]
         sizes: list[int] = []
         for index in range(count):
@@ -108,9 +112,16 @@ def slice_(layer: ParamLayer, weights: Weights) -> Apply:
                 sizes.append((total - sum(sizes)) // (count - index))
             else:
                 sizes.append(shares[index])
-        return g.split(x, blob_axis(x, axis), sizes)
+        return g.split(x, along, sizes)
 
     return apply
+
+
+def _is_along_batch(layer: ParamLayer, axis: int) -> bool:
+    """pnnx writes this axis, which ncnn lacks. Only the name tells if it adds or drops one too."""
+    if axis == _UNSET and layer.name.startswith(("stack", "unbind")):
+        raise ValueError("pnnx has not written where the batch lies after it")
+    return axis == _UNSET
 
 
 @layer("Crop")

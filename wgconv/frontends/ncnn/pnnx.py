@@ -1,10 +1,13 @@
 """Operators that pnnx cannot convert, which it writes under their names in PyTorch or ONNX.
 
-It leaves out all their arguments but tensors. The rows here are those that have no others.
+It leaves out all their arguments but tensors. The rows here have no others, or only such as follow
+from the shapes or do not matter.
 """
 
 from __future__ import annotations
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,13 +16,12 @@ from wgconv.builder import Builder
 from wgconv.frontends.ncnn.param import ParamLayer
 from wgconv.frontends.ncnn.table import Apply, layer
 from wgconv.frontends.ncnn.weights import Weights
-from wgconv.ir import BOOL, FLOAT, UnsupportedError, Value
+from wgconv.ir import BOOL, FLOAT, INT32, UnsupportedError, Value
 
 _PREFIXES = ("Tensor.", "torch.", "torchvision.", "aten::", "prim::", "pnnx.", "nn.", "F.")
 _LOST = {
-    **dict.fromkeys(("ArgMax", "Gather", "torch.argmax", "torch.unbind"), "its axis"),
+    **dict.fromkeys(("ArgMax", "TopK", "torch.argmax", "torch.topk"), "its axis"),
     "Tensor.index": "its indices",
-    "Tensor.reshape": "its shape",
     "Tensor.slice": "its axis and bounds",
     "Tensor.to": "its type",
     "aten::addcmul": "its factor",
@@ -32,6 +34,12 @@ _FUNCTIONS = {
     **{"torch.logical_not": "not", "torch.isnan": "isnan", "IsNaN": "isnan"},
     **{"F.softsign": "softsign", "nn.Softsign": "softsign"},
 }
+_JOINS_BATCH = "_ncnnbatch2dim_"
+"""In the name of a reshape that only makes the batch an axis of the blob."""
+
+_BATCH = 29
+"""A parameter of our own, for the batch that a lost shape is known to suit."""
+
 _OF_ONE, _OF_BOOLEANS = ("not", "isnan", "softsign"), ("and", "or", "xor", "not")
 
 
@@ -75,6 +83,92 @@ def where(layer: ParamLayer, weights: Weights) -> Apply:
 @layer("F.tanhshrink", "nn.Tanhshrink")
 def tanh_shrink(layer: ParamLayer, weights: Weights) -> Apply:
     return lambda g, x: g.apply("sub", x, g.apply("tanh", x))
+
+
+@layer("Gather")
+def gather(layer: ParamLayer, weights: Weights) -> Apply:
+    """A vector has only one axis, and stored indices are the bits of integers."""
+
+    def apply(g: Builder, x: Value, indices: Value) -> Value:
+        if (
+            len(x.shape) != 2
+            or not indices.constant
+            or not indices.constant.array().view(INT32).any()
+        ):
+            raise UnsupportedError(_without("its axis"))
+        return g.gather(x, 1, g.cast(g.apply("float_to_bits", g.pick(indices, 0)), INT32))
+
+    return apply
+
+
+@layer("torch.unbind", outputs=math.inf)
+def unbind(layer: ParamLayer, weights: Weights) -> Apply:
+    """Its axis is the only one that has a position for each output."""
+    count, joined_batch = len(layer.outputs), layer.settings.integer(_BATCH)
+
+    def apply(g: Builder, x: Value) -> list[Value]:
+        axis = x.shape.index(count) if x.shape.count(count) == 1 else 0
+        if not axis or (joined_batch and x.shape[0] not in (1, joined_batch)):
+            raise UnsupportedError(_without("its axis"))
+        rest = (1, -1) if joined_batch else x.shape[:axis] + x.shape[axis + 1 :]
+        return [g.reshape(part, rest) for part in g.split(x, axis, [1] * count)]
+
+    return apply
+
+
+@layer("Tensor.reshape")
+def idle_reshape(layer: ParamLayer, weights: Weights) -> Apply:
+    batch = layer.settings.integer(_BATCH)
+    if not batch:
+        raise ValueError(_without("its shape"))
+
+    def apply(g: Builder, x: Value) -> Value:
+        if x.shape[0] not in (1, batch):
+            raise UnsupportedError(_without("the place of its batch"))
+        return x
+
+    return apply
+
+
+def note_idle_reshapes(layers: Sequence[ParamLayer]) -> None:
+    """Mark each Tensor.reshape whose shape does not matter, since a Reshape gives a new one."""
+    readers = defaultdict(list)
+    for each in layers:
+        for name in each.inputs:
+            readers[name].append(each)
+
+    def reshapes_after(source: ParamLayer) -> list[ParamLayer]:
+        """All that read its outputs, at once or after arithmetic with a number; or else none."""
+        found = []
+        for name in source.outputs:
+            ends = readers[name]
+            if len(ends) == 1 and ends[0].type == "BinaryOp" and len(ends[0].inputs) == 1:
+                ends = [end for output in ends[0].outputs for end in readers[output]]
+            if not ends or not all(map(_stated_shape, ends)):
+                return []
+            found += ends
+        return found
+
+    for lost in (each for each in layers if each.type == "Tensor.reshape"):
+        following = [reader for name in lost.outputs for reader in readers[name]]
+        if reshapes_after(lost):
+            lost.settings.values[_BATCH] = (1,)
+        elif _JOINS_BATCH in lost.name and [each.type for each in following] == ["torch.unbind"]:
+            # The parts have their batch first if each is then given a batch that comes first.
+            batches = {
+                _stated_shape(end)[0] if end.settings.values.get(13) == (0,) else 1
+                for end in reshapes_after(following[0])
+            }
+            for each in (lost, *following) if batches else ():
+                each.settings.values[_BATCH] = (min(batches),)
+
+
+def _stated_shape(layer: ParamLayer) -> list[float]:
+    """That of a Reshape which takes no size from its input, and else nothing."""
+    values = layer.settings.values
+    sizes = [values[key][0] for key in (2, 11, 1, 0) if values.get(key)]
+    numbers = [size for size in sizes if not isinstance(size, str) and size > 0]
+    return numbers if layer.type == "Reshape" and numbers == sizes and 6 not in values else []
 
 
 def _check_count(layer: ParamLayer, count: int) -> None:

@@ -24,6 +24,8 @@ def grid_sample(layer: ParamLayer, weights: Weights) -> Apply:
     coordinates_first = p.integer(3)
 
     def apply(g: Builder, x: Value, grid: Value) -> Value:
+        if len(grid.shape) > len(x.shape):  # pnnx leaves the batch in a stored grid.
+            grid = g.reshape(grid, grid.shape[1:])
         if coordinates_first:
             grid = g.transpose(grid, (0, *range(2, len(grid.shape)), 1))
         return g.add(op, *same_batch(g, [x, grid]))
