@@ -229,6 +229,18 @@ def test_a_kernel_measures_its_own_result_if_it_can(device, monkeypatch, name, p
     assert ("ValueRange" in net.profile(x).totals()) == apart
 
 
+@slow
+def test_a_transposed_layer_with_a_residual_is_the_same_on_tensor_cores(matrix_device):
+    x, zero = integers((2, 8, 4, 3), "int8"), np.array(-7, "int8")
+    w = weight((8, 6, 3, 3), (1, 6, 1, 1), "uint8")
+    op = IntegerConv.of(ConvTranspose(w, rig.weight((6,), 6), stride=(2, 2)), w)
+    op = replace(op, epilogue=call("add", Argument(0), Argument(1)))
+    inputs = x, np.array(1 / 32), zero, rig.values((2, 6, 9, 7))
+    on_matrices = replace(op, kernel=small_byte_matrices(matrix_device))
+    got = rig.run(matrix_device, on_matrices, *inputs, **rig.AS_GPU)
+    rig.assert_rounded(got, rig.run(matrix_device, op, *inputs).astype(float))
+
+
 def test_a_transposed_integer_convolution_quantises_in_its_epilogue_whole_and_in_parts(device):
     x, zero = integers((1, 8, 4, 3), "int8"), np.array(-7, "int8")
     w = weight((8, 6, 3, 3), (1, 6, 1, 1), "int8", symmetric=True)
