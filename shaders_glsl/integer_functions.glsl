@@ -55,13 +55,16 @@ ivec4 wrap_index(ivec4 index, ivec4 size) {
 }
 
 // Added to 1.5 * 2^23, a number below 2^22 rounds into the low bits, with no slow conversion.
+const float ROUNDER = 12582912.0;
+const int ROUNDER_BITS = 0x4b400000;
+
 ivec4 nearest_integers(vec4 x) {
-    return floatBitsToInt(x + 12582912.0) - floatBitsToInt(12582912.0);
+    return floatBitsToInt(x + ROUNDER) - ROUNDER_BITS;
 }
 
 // The other way.
 vec4 small_floats(ivec4 x) {
-    return intBitsToFloat(x + floatBitsToInt(12582912.0)) - 12582912.0;
+    return intBitsToFloat(x + ROUNDER_BITS) - ROUNDER;
 }
 
 // The correctly rounded x / scale as the nearest whole number, the even one at a tie, plus `zero`,

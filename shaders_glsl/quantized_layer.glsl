@@ -28,17 +28,19 @@ void start_layer() {
 #endif
 }
 
-// Four elements of the source as integers.
+// Four elements of the source as integers, and as steps from the zero point.
 #if FLOAT_SOURCE && DYNAMIC
-// As in saturated_steps(), but the range keeps the quotient small without a clamp.
-ivec4 dynamic_integers(vec4 x) {
+// As in saturated_steps(), but the range leaves only the largest values to be clamped.
+ivec4 whole_steps(vec4 x) {
     vec4 inverse = vec4(min(1 / source_scale, 3e38));
     vec4 estimate = x * inverse;
     vec4 quotient = fma(fma(-estimate, vec4(source_scale), x), inverse, estimate);
-    return clamp(nearest_integers(quotient) + source_zero, 0, 255);
+    return min(floatBitsToInt(quotient + ROUNDER), ROUNDER_BITS + 255 - source_zero) - ROUNDER_BITS;
 }
-#define integers(x) dynamic_integers(vec4(x))
-#elif FLOAT_SOURCE
+#define integers(x) (whole_steps(vec4(x)) + source_zero)
+#define steps(x) small_floats(whole_steps(vec4(x)))
+#else
+#if FLOAT_SOURCE
 #undef WORD
 #define WORD(index) p.quantizer[index]
 BYTE4 quantized(vec4 x) {
@@ -48,8 +50,8 @@ BYTE4 quantized(vec4 x) {
 #else
 #define integers(x) ivec4(x)
 #endif
-// And as steps from the zero point.
 #define steps(x) small_floats(integers(x) - source_zero)
+#endif
 
 void store_result(uint index, vec4 value) {
     result[index] = INTEGER_RESULT ? stored4(nearest_integers(value)) : stored4(value);

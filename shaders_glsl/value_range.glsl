@@ -25,6 +25,8 @@ void add_to_range(vec4 values) {
 // On a positive float's bits, since a driver may leave out a conversion to float16 and back.
 uint rounded_to_half(uint bits) {
     if (bits >= floatBitsToUint(65520.0)) return max(bits, 0x7f800000u);
+    float units = uintBitsToFloat(bits) * 16777216.0;  // of the smallest half
+    if (units < 1024) return floatBitsToUint(roundEven(units) / 16777216.0);
     return (bits + 0xfff + (bits >> 13 & 1)) >> 13 << 13;
 }
 

@@ -94,8 +94,11 @@ struct Sizes {
 @group(0) @binding(7) var<uniform> p: Sizes;
 
 // Added to 1.5 * 2^23, a number below 2^22 rounds into the low bits, with no slow conversion.
+const ROUNDER = 12582912.0f;
+const ROUNDER_BITS = 0x4b400000i;
+
 fn nearest_integers(x: vec4<f32>) -> vec4<i32> {
-    return bitcast<vec4<i32>>(x + 12582912.0) - 1262485504;
+    return bitcast<vec4<i32>>(x + ROUNDER) - ROUNDER_BITS;
 }
 
 // `x` is the kernel's own result. `at` has the offsets of its four lanes in each operand.
@@ -267,8 +270,7 @@ fn start_layer() {
     source_zero = i32(extractBits(given_zero[0u], 0u, 8u));
 }
 
-// Four elements of the source as integers.
-// And as steps from the zero point.
+// Four elements of the source as integers, and as steps from the zero point.
 
 fn store_result(index: u32, value: vec4<f32>) {
     if INTEGER_RESULT {

@@ -10,8 +10,11 @@ fn choose(condition: vec4<bool>, yes: vec4<f32>, no: vec4<f32>) -> vec4<f32> {
 }
 
 // Added to 1.5 * 2^23, a number below 2^22 rounds into the low bits, with no slow conversion.
+const ROUNDER = 12582912.0f;
+const ROUNDER_BITS = 0x4b400000i;
+
 fn nearest_integers(x: vec4<f32>) -> vec4<i32> {
-    return bitcast<vec4<i32>>(x + 12582912.0) - 1262485504;
+    return bitcast<vec4<i32>>(x + ROUNDER) - ROUNDER_BITS;
 }
 
 // The correctly rounded x / scale as the nearest whole number, the even one at a tie, plus `zero`,

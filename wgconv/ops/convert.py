@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wgconv.ir import Emitter, Layout, Operand, Region, Shape, TileRule
-from wgconv.ops.iterator import View
+from wgconv.ops.iterator import View, launch_strided
 from wgconv.ops.shapes import check_rank
-from wgconv.ops.strided import MovementOp, copy
+from wgconv.ops.strided import MovementOp
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,8 @@ class Convert(MovementOp):
         return current, self.layout
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
-        copy(emitter, output.shape, View.of(inputs[0]), View.of(output))
+        views = View.of(output), View.of(inputs[0])
+        launch_strided(emitter, "copy", output.shape, views, defines={"MEASURE": 0})
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         return TileRule(self, (region,))

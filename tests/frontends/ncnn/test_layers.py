@@ -22,6 +22,7 @@ class Case:
     weights: bytes = b""
     outputs: int = 1
     positive: bool = False
+    least: float = 0.25  # of positive inputs
 
 
 def case(layer, *shapes, **options):
@@ -116,7 +117,8 @@ ARITHMETIC = [
     *map(case, ("Dropout", "Dropout 0=0.5", "Power 0=2.0 1=0.5 2=1.0", "Exp 0=2.0 1=0.5 2=1.0")),
     case("Log 0=10.0 1=2.0 2=1.0", positive=True),
     *(case(f"UnaryOp 0={op}", positive=True) for op in (*range(11), *range(14, 25), 27)),
-    *(case(f"UnaryOp 0={op}", (3,)) for op in (11, 12, 13, 25, 26)),
+    *(case(f"UnaryOp 0={op}", (3,)) for op in (11, 12, 13, 26)),
+    case("UnaryOp 0=25", positive=True, least=1.25),
     *(case(f"BinaryOp 0={op}", CHW, CHW, positive=True) for op in range(19)),
     *(case(f"BinaryOp 0={op} 1=1 2=1.5") for op in (0, 3, 7)),
     *(
@@ -270,7 +272,7 @@ def test_a_layer_agrees_with_ncnn(case, tmp_path, device):
     line = f"{kind} it {len(sources)} {len(targets)} {' '.join(sources + targets)} {settings}"
     path = save(tmp_path, [*(f"Input {name} 0 1 {name}" for name in sources), line], case.weights)
     inputs = [noise(2, *shape, seed=index) for index, shape in enumerate(case.shapes)]
-    inputs = [abs(x) + np.float32(0.25) for x in inputs] if case.positive else inputs
+    inputs = [abs(x) + np.float32(case.least) for x in inputs] if case.positive else inputs
 
     result = wgconv.load(path, device=device)(*inputs)
     for name, expected in run_ncnn(path, *inputs).items():

@@ -166,10 +166,7 @@ class IntegerConv(EpilogueOp):
         target = beside_range(target)
         by_channel = Depthwise(1, 1).fits(problem, target)
         if by_channel and not self.exact and problem.taps <= _MOST_FLOAT_TAPS:
-            # Rounding makes an invocation's work longer, so it takes more of them to fill a unit.
-            larger = replace(target, compute_units=4 * target.compute_units)
-            kernels = choice.ranked(problem, larger)
-            return [each for each in kernels if isinstance(each, Depthwise | SlicedDepthwise)]
+            return _ranked_by_channel(problem, target)
         return _ranked_products(at_usual_length(problem, target), target, self._given_floats)
 
     @property
@@ -208,6 +205,15 @@ class DynamicConv(IntegerConv):
 
     def _quantized(self, emitter: Emitter, x: Operand, quantization: Sequence[Operand]) -> Operand:
         return quantize_over(emitter, x, *quantization)
+
+
+def _ranked_by_channel(problem: ConvProblem, target: Target) -> Sequence[IntegerKernel]:
+    """Rounding makes an invocation's work longer, so a small layer is shared among more of them."""
+    kernels = choice.ranked(problem, replace(target, compute_units=4 * target.compute_units))
+    ranked = [each for each in kernels if isinstance(each, Depthwise | SlicedDepthwise)]
+    if isinstance(choice.ranked(problem, target)[0], SlicedDepthwise):
+        return [SlicedDepthwise(2), *ranked]
+    return ranked
 
 
 @functools.lru_cache(maxsize=256)
