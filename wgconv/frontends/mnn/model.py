@@ -54,6 +54,8 @@ def _imported(
     if not inputs or not results:
         raise DamagedFileError("it has no input or no output")
     ordered, wiring = needed_in_order(others, {port.name for port in inputs}, results)
+    if wiring and reader.is_static:
+        wiring.append("a static model that changes a tensor in place is not supported")
     refuse(path, wiring)
     steps = reader.read([*sources, *ordered])
     if cuts:
