@@ -4,13 +4,9 @@
 #version 450
 #include "operands.glsl"
 
-layout(push_constant) uniform Sizes {
-    StridedIterator iterator;
-    RANGE_FIELD
-} p;
+layout(push_constant) uniform Sizes { StridedIterator iterator; } p;
 
 void main() {
     Offsets at = own_offsets(p.iterator);
     if (at.lanes > 0) store_result(at, load_source(at.source));
-    finish_range(p.measured_at);
 }

@@ -180,7 +180,7 @@ def test_a_dynamic_layer_quantises_over_a_range_and_measures_the_next(
     got, measured = net(x).values()
     rig.assert_rounded(got.astype(storage.dtype), wanted)
     assert measured.view(FLOAT).tolist() == [-got.min(), got.max()]
-    assert [row.operator for row in net.profile(x)].count("ValueRange") == (shape[1] > 3)
+    assert [row.operator for row in net.profile(x)].count("ValueRange") == 1
 
 
 @pytest.mark.parametrize("storage", [rig.NHWC4, pytest.param(rig.NHWC4_HALF, marks=slow)])
@@ -204,7 +204,6 @@ MEASURED = {
     "pooling": (lambda add, x: add(Pool("max", (2,), (2,), (0,), (0,)), x), (2, 3, 6, 4), False),
     "mean": (lambda add, x: add(Reduce("mean", (1,)), x), (5, 3000), False),
     "the start of a result": (lambda add, x: first_row(add, add("sinh", x)), (30, 4), True),
-    "a picture": (lambda add, x: x, (2, 3, 5, 7), False),
     "softmax": (lambda add, x: add(Softmax((1,)), x), (3, 8), True),
 }
 

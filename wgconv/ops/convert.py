@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wgconv.ir import Emitter, Layout, Operand, Region, Shape, TileRule
-from wgconv.ops.iterator import View, launch_strided
+from wgconv.ops.iterator import View
 from wgconv.ops.shapes import check_rank
-from wgconv.ops.strided import MovementOp
+from wgconv.ops.strided import MovementOp, copy
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,7 @@ class Convert(MovementOp):
         return current, self.layout
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
-        views = View.of(output), View.of(inputs[0])
-        launch_strided(emitter, "copy", output.shape, views, defines={"MEASURE": 0})
+        copy(emitter, output.shape, View.of(inputs[0]), View.of(output))
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         return TileRule(self, (region,))

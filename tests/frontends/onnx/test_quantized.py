@@ -233,7 +233,7 @@ def test_a_dynamic_layer_measures_the_input_of_the_next(device, tmp_path, as_gpu
         (wanted,) = as_written(path, {"x": each})
         assert_close(model(each), wanted, 1 / 255)
     counts = layer_counts(model, x)
-    assert (counts["DynamicConv"], counts["ValueRange"], counts["Clear"]) == (4, 0, 1)
+    assert (counts["DynamicConv"], counts["ValueRange"], counts["Clear"]) == (4, 1, 1)
 
 
 SIBLINGS = (

@@ -59,9 +59,7 @@ class ValueRange(SingleResultOp):
     def layouts(
         self, shapes: Sequence[Shape], current: Sequence[Layout]
     ) -> tuple[Sequence[Layout], Layout]:
-        # A picture is converted for its convolution anyway, and the conversion can measure it.
-        is_picture = len(shapes[0]) == 4 and shapes[0][1] < 4
-        return [Layout.NHWC4] if is_picture else current, Layout.ROW_MAJOR
+        return current, Layout.ROW_MAJOR
 
     def emit(self, emitter: Emitter, inputs: Sequence[Operand], output: Operand) -> None:
         (source,) = inputs
