@@ -35,7 +35,7 @@ def constant_of(value: Value) -> Constant:
 def floats(value: Value) -> Constant:
     """A constant as float32."""
     constant = constant_of(value)
-    if isinstance(constant, QuantizedConstant) or constant.array().dtype == np.float32:
+    if isinstance(constant, QuantizedConstant) or constant.dtype == np.float32:
         return constant
     return Constant(constant.shape, np.asarray, (constant, "float32"))
 

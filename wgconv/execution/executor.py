@@ -19,6 +19,7 @@ from wgconv.ir.regions import crop, whole
 from wgconv.ir.types import element_type
 from wgconv.planning.compiled import CompiledGraph, compile_graph, host_array
 from wgconv.planning.config import LoweringConfig
+from wgconv.planning.launch_cache import LaunchCache
 from wgconv.planning.schedule import Schedule
 from wgconv.planning.tiling import Tile, TileGroup
 from wgconv.runtime import Device, Tensor, copy_region, empty, locked, tensor
@@ -43,7 +44,7 @@ class Executor:
         self._target = replace(kernels.target(device, half), open_sizes=open_sizes)
         self._lock = threading.RLock()
         self._plans = Plans(device, budget)
-        self._compiled = GraphCache()
+        self._compiled, self._launch_cache = GraphCache(), LaunchCache()
         self.kept_weights: dict[Value, Tensor] = {}
         """Those that steps outside graphs read."""
 
@@ -134,6 +135,7 @@ class Executor:
             self.budget,
             tuner=Tuner(self.device) if self._autotune else None,
             known_constants=self._plans.weights,
+            launch_cache=self._launch_cache,
         )
         return compile_graph(graph, config).without_nodes()
 

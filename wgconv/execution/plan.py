@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import warnings
+from bisect import bisect_left
 from collections import Counter, OrderedDict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -13,6 +15,7 @@ import numpy as np
 from wgconv.execution import kernels
 from wgconv.ir import Array, Operand
 from wgconv.planning.schedule import Allocation, Schedule, StoredConstant, allocation_of
+from wgconv.rounding import round_up
 from wgconv.runtime import CommandList, Device, KernelCall, Slot, Task, Tensor, empty, sole_view
 
 # Without a budget, plans that are not running may keep this much workspace between them.
@@ -20,6 +23,10 @@ _IDLE_WORKSPACE = 256 << 20
 
 # A plan shares another's buffer if that is at most so many times the size that it needs.
 _MOST_SLACK = 4
+
+_MOST_WITH_HEADROOM = 16 << 20
+
+_NBYTES = attrgetter("nbytes")
 
 Key = TypeVar("Key")
 
@@ -128,7 +135,10 @@ class Plans:
         new_bytes = sum(constants[weight].nbytes for weight in missing)
         new_bytes += sum(size for i, size in enumerate(sizes) if i not in shared)
         self._evict(weights, _by_identity(shared.values()), new_bytes)
-        workspace = [shared[i] if i in shared else self._allocate(n) for i, n in enumerate(sizes)]
+        workspace = [
+            shared[i] if i in shared else self._allocate(self._with_headroom(size))
+            for i, size in enumerate(sizes)
+        ]
         weights |= {weight: self._allocate(constants[weight].nbytes) for weight in missing}
 
         memory: dict[Allocation, Tensor | Slot] = {b: Slot(i) for i, b in enumerate(schedule.ends)}
@@ -157,6 +167,12 @@ class Plans:
         ends = views(schedule.inputs), views(schedule.outputs)
         return Plan(commands, weights, workspace, *ends, status)
 
+    def _with_headroom(self, nbytes: int) -> int:
+        """After one new size come others, such as a cache that grows by a token at each call."""
+        if self._budget is not None or not self._plans or nbytes > _MOST_WITH_HEADROOM:
+            return nbytes
+        return min(round_up(nbytes + nbytes // 4, 16), self._device.max_binding_bytes)
+
     def _allocate(self, nbytes: int) -> Tensor:
         return empty((nbytes // 4,), "float32", self._device)
 
@@ -174,16 +190,17 @@ class Plans:
             )
             for launch in schedule.launches
         ]
-        return CommandList(self._device, calls)
+        latest = next(reversed(self._plans.values()), None)
+        return CommandList(self._device, calls, latest.commands if latest else None)
 
     def _spare(self, sizes: list[int], weight_bytes: int) -> dict[int, Tensor]:
         """Other plans' buffers that can serve, by their index in `sizes`."""
-        buffers = dict(self._workspace.tensors)
+        buffers = sorted(self._workspace.tensors.values(), key=_NBYTES)
         shared = {}
         for i, size in enumerate(sizes):
-            fitting = [t for t in buffers.values() if size <= t.nbytes <= _MOST_SLACK * size]
-            if fitting:
-                shared[i] = buffers.pop(id(min(fitting, key=lambda tensor: tensor.nbytes)))
+            smallest = bisect_left(buffers, size, key=_NBYTES)
+            if smallest < len(buffers) and buffers[smallest].nbytes <= _MOST_SLACK * size:
+                shared[i] = buffers.pop(smallest)
         total = weight_bytes + sum(sizes) + sum(t.nbytes - sizes[i] for i, t in shared.items())
         return shared if self._budget is None or total <= self._budget else {}
 

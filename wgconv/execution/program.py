@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from wgconv.errors import ModelError
+from wgconv.execution.outlining import outline
 from wgconv.execution.ports import Port
 from wgconv.execution.steps import Step, Traced
 from wgconv.execution.tracing import Segment, trace
@@ -46,7 +48,11 @@ class Program:
         inputs = {name: Value(shape, dtypes.get(name, FLOAT)) for name, shape in shapes.items()}
         items = inputs | {name: Value.literal(array) for name, array in on_host.items()}
         outputs = [port.name for port in self.outputs]
-        return trace(self.steps, inputs, items, outputs, self.constants)
+        return trace(self._outlined, inputs, items, outputs, self.constants)
+
+    @cached_property
+    def _outlined(self) -> Sequence[Step]:
+        return outline(self.steps, self.constants, {port.name for port in self.outputs})
 
     def error(self, step: Step, error: Exception, shapes: Mapping[str, Shape]) -> Exception:
         """What a caller is told when a step raises, with inputs of these shapes."""

@@ -65,6 +65,10 @@ class Branch(Step):
     """A step whose `apply` takes its one decider, as a bool, and gives the steps to replace it."""
 
 
+class Block(Step):
+    """A step that stands for its `inner` ones, which replace it if its `apply` gives None."""
+
+
 class HostStep(Step):
     """A step whose results' sizes depend on data. Its `apply` takes and gives NumPy arrays."""
 

@@ -19,7 +19,7 @@ from wgconv.builder import Builder
 from wgconv.builder.folding import constant_of
 from wgconv.builder.padded import Padded, PaddedLength, Sizes
 from wgconv.execution.carried_padding import Join, carry_padding
-from wgconv.execution.steps import Branch, EagerStep, HostStep, Item, Step, Traced
+from wgconv.execution.steps import Block, Branch, EagerStep, HostStep, Item, Step, Traced
 from wgconv.ir import Array, Graph, Value, ancestors
 
 _PADDED = Padded | Sizes
@@ -87,7 +87,10 @@ def trace(
     while pending:
         step = pending.popleft()
         try:
-            if step.problems or not known.keys() >= step.needs:
+            if isinstance(step, Block):
+                if not tracer.add_block(step):
+                    pending.extendleft(reversed(step.inner))
+            elif step.problems or not known.keys() >= step.needs:
                 rest.append(step)
             elif segment.padded and tracer.add_padded(step):
                 continue
@@ -153,6 +156,16 @@ class _Tracer:
         if isinstance(step.apply, Join) and step.apply.fitted:
             self._fitted_counts.add(self.known[step.inputs[0]])
         self._record(step, results)
+
+    def add_block(self, block: Block) -> bool:
+        """Add a block as a whole, if all its inputs are plain tensors and it can be."""
+        inputs = [self.known.get(name) for name in block.inputs]
+        if not all(isinstance(x, Value) for x in inputs):
+            return False
+        results = block.apply(self._builder, *inputs)
+        if results is not None:
+            self._record(block, named_results(block, results))
+        return results is not None
 
     def add_padded(self, step: Step) -> bool:
         """Add a step that reads a padded tensor, unless it has to wait for less padding."""

@@ -48,6 +48,10 @@ class Constant:
     def full(shape: Shape, number: float, dtype: DType) -> Constant:
         return Constant(shape, np.full, (shape, number, dtype))
 
+    @property
+    def dtype(self) -> DType:
+        return self.array().dtype
+
     def array(self) -> Array:
         """Compute the values. The caller must not write to them."""
         return self.make(*[a.array() if isinstance(a, Constant) else a for a in self.arguments])

@@ -1,8 +1,10 @@
 """Rewrites of a graph that keep its results and make it cheaper to run."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from wgconv.ir import Graph
+from wgconv.ir.placeholders import PlaceholderReadError
 from wgconv.passes.attention_fusion import fuse_attention
 from wgconv.passes.common_subexpressions import eliminate_common_subexpressions
 from wgconv.passes.elementwise_fusion import fuse_broadcasts, fuse_elementwise
@@ -16,8 +18,9 @@ from wgconv.passes.quantized_layers import tighten_quantized_layers
 from wgconv.passes.sibling_products import merge_sibling_products
 from wgconv.passes.simplify import simplify
 
-PASSES: tuple[Callable[[Graph], Graph], ...] = (
-    name_nodes,
+Pass = Callable[[Graph], Graph]
+
+LOCAL_PASSES: tuple[Pass, ...] = (
     eliminate_common_subexpressions,
     simplify,
     use_quantized_operators,
@@ -25,6 +28,12 @@ PASSES: tuple[Callable[[Graph], Graph], ...] = (
     absorb_constants,
     fuse_elementwise,
     fuse_attention,
+)
+"""They are right for any part of a graph, and for nodes that have been through them before."""
+
+PASSES: tuple[Pass, ...] = (
+    name_nodes,
+    *LOCAL_PASSES,
     multiply_outer_products,
     fuse_epilogues,
     fuse_broadcasts,
@@ -39,4 +48,12 @@ def optimize(graph: Graph) -> Graph:
     """A new graph with the same inputs, of which each output is a constant or a node's own."""
     for run in PASSES:
         graph = run(graph)
+    return graph
+
+
+def optimize_part(graph: Graph) -> Graph:
+    """Do the local passes on a part of a graph, up to one that reads a placeholder's values."""
+    with suppress(PlaceholderReadError):
+        for run in (*LOCAL_PASSES, simplify):
+            graph = run(graph)
     return graph

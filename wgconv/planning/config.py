@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from wgconv.ir import FLOAT, HALF, Graph, Node, Op, Target, Value
+from wgconv.planning.launch_cache import LaunchCache
 from wgconv.planning.lowering import lower
 from wgconv.planning.schedule import Schedule, StoredConstant
 
@@ -32,6 +33,8 @@ class LoweringConfig:
     known_constants: Mapping[StoredConstant, StoredConstant] = field(default_factory=dict)
     """Those of earlier schedules. A schedule keeps these in place of its own equal recipes."""
 
+    launch_cache: LaunchCache = field(default_factory=LaunchCache)
+
     def __str__(self) -> str:
         binding = f"a max-storage-buffer-binding-size of {self.target.max_buffer_bytes}"
         return binding if self.budget is None else f"a memory_budget of {self.budget} and {binding}"
@@ -47,7 +50,9 @@ class LoweringConfig:
     def lower(self, graph: Graph, sources: Collection[Value]) -> Schedule:
         """`sources` are the values of the whole network that the graph's inputs are cut from."""
         stored = [HALF if source in self.half_inputs else source.dtype for source in sources]
-        return lower(graph, self.offered, self.half, stored, self.known_constants)
+        return lower(
+            graph, self.offered, self.half, stored, self.known_constants, self.launch_cache
+        )
 
     def try_lower(self, graph: Graph, sources: Collection[Value]) -> Schedule | None:
         """The schedule to run, tuned if there is a tuner, or None if the graph does not fit."""

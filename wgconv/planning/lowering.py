@@ -26,6 +26,7 @@ from wgconv.ir import (
     Graph,
     Layout,
     Node,
+    Op,
     Operand,
     Shape,
     StorageFormat,
@@ -35,6 +36,7 @@ from wgconv.ir import (
 )
 from wgconv.ir.storage import stored_strides
 from wgconv.ops.convert import Convert
+from wgconv.planning.launch_cache import KnownLaunches, LaunchCache, launch_key
 from wgconv.planning.schedule import Allocation, Launch, Schedule, StoredConstant
 from wgconv.rounding import round_up
 
@@ -51,13 +53,16 @@ def lower(
     half: bool,
     stored: Sequence[DType] = (),
     known_constants: Mapping[StoredConstant, StoredConstant] | None = None,
+    launch_cache: LaunchCache | None = None,
 ) -> Schedule:
     """Floats inside are stored as float16 if `half`, but for those of nodes marked `float32`.
 
     Inputs and outputs are row-major and of their element types, but for inputs that are `stored`
     as float16.
     """
-    lowering = _Lowering(graph, target, half, known_constants or {})
+    launch_cache = launch_cache or LaunchCache()
+    launch_cache.age()
+    lowering = _Lowering(graph, target, half, known_constants or {}, launch_cache)
     values = graph.inputs.values()
     inputs = list(map(lowering.declare, values, stored or [value.dtype for value in values]))
     for node in graph.nodes:
@@ -78,8 +83,9 @@ class _Lowering:
         target: Target,
         half: bool,
         known_constants: Mapping[StoredConstant, StoredConstant],
+        launch_cache: LaunchCache,
     ) -> None:
-        self._known_constants = known_constants
+        self._known_constants, self._launch_cache = known_constants, launch_cache
         self.target = self._usual_target = target
         self._float32_target = replace(target, half=False, half_products=False)
         self.launches: list[Launch] = []
@@ -100,6 +106,7 @@ class _Lowering:
         self._writers: defaultdict[Buffer, list[int]] = defaultdict(list)  # Places in `launches`.
         self._zeros: dict[Buffer, int] = {}  # Cleared buffers, and their words that are in use.
         self._layer = self._operator = ""
+        self._only_launched = True  # Whether that is all that the latest operator did.
 
     def constant(self, constant: Constant, dtype: npt.DTypeLike) -> Allocation:
         stored = StoredConstant(constant, np.dtype(dtype))
@@ -111,6 +118,7 @@ class _Lowering:
         return Allocation(_padded(nbytes))
 
     def check(self, failure: str) -> tuple[Allocation, int]:
+        self._only_launched = False
         # As a constant that equals no other, it begins as zero and shares no memory.
         self.status = self.status or self.constant(Constant.of(np.zeros(1)), np.uint32)
         self.failures.append(f"layer {self._layer!r}: {failure}")
@@ -129,12 +137,12 @@ class _Lowering:
     ) -> None:
         allocations = cast(tuple[Allocation, ...], buffers)
         arguments = (allocations, groups, push, constants or {}, defines or {}, flops, repeats)
-        self._writers[buffers[0]].append(len(self.launches))
-        self.launches.append(Launch(self._layer, self._operator, shader, *arguments))
+        self._append(Launch(self._layer, self._operator, shader, *arguments))
 
     def extend_writers(
         self, operand: Operand, buffer: Buffer, defines: Mapping[str, int], push: Mapping[str, Any]
     ) -> bool:
+        self._only_launched = False
         writers = {at: self.launches[at] for at in self._writers[operand.buffer]}
         is_all = self._sizes.get(operand.buffer) == stored_elements(operand.shape, operand.layout)
         can_extend = all(
@@ -187,7 +195,7 @@ class _Lowering:
                 self._copies[value] = [self._place(node, value, layout)]
         outputs = [self._copies[value][0] for value in node.outputs]
         self._operator = type(node.op).__name__
-        node.op.lower(self, inputs, outputs)
+        self._lower(node.op, inputs, outputs)
 
     def result(self, value: Value, taken: list[Operand]) -> Operand:
         """An output, in memory that holds nothing else: no constant, and none of `taken`."""
@@ -197,6 +205,29 @@ class _Lowering:
         if alone and operand.buffer not in (other.buffer for other in taken):
             return operand
         return self._converted(operand, operand.format, self._layer)
+
+    def _lower(self, op: Op, inputs: list[Operand], outputs: list[Operand]) -> None:
+        """Let an operator launch its kernels, or repeat what it launched for like operands."""
+        operands = inputs + outputs
+        key, buffers = launch_key(op, self.target, operands), [x.buffer for x in operands]
+        if known := self._launch_cache.get(key):
+            for launch in known.on(buffers, self._another, self._layer, self._operator):
+                self._append(launch)
+            return
+        first, self._only_launched = len(self.launches), True
+        op.lower(self, inputs, outputs)
+        if self._only_launched:
+            self._launch_cache.put(key, KnownLaunches(buffers, self.launches[first:]))
+
+    def _another(self, earlier: Allocation) -> Allocation:
+        """The constant, or as much scratch memory, that an operator asked for at another time."""
+        if earlier.constant:
+            return self._constants.setdefault(earlier.constant, earlier)
+        return self.scratch(earlier.nbytes)
+
+    def _append(self, launch: Launch) -> None:
+        self._writers[launch.allocations[0]].append(len(self.launches))
+        self.launches.append(launch)
 
     def _place(self, node: Node, value: Value, layout: Layout) -> Operand:
         """The memory for a result of an operator that would have it in `layout`."""
@@ -300,7 +331,7 @@ class _Lowering:
         """A dense copy, whose time a profile gives to `layer` and `operator`."""
         result = self._allocate(source.shape, storage)
         reader, self._layer, self._operator = self._layer, layer, operator
-        Convert(storage.layout).lower(self, [source], [result])
+        self._lower(Convert(storage.layout), [source], [result])
         self._layer = reader
         return result
 

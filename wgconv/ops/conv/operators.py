@@ -110,6 +110,9 @@ class Convolution(EpilogueOp):
         per_channel = aligned(constant.shape, 4)[1] == constant.size
         if constant.constant is None or not per_channel or self.epilogue != NO_EPILOGUE:
             return None
+        if function == "add" and self.bias is None:  # That takes no arithmetic on the host.
+            row = (self.out_channels,)
+            return replace(self, bias=Constant(row, np.resize, (constant.constant, row)))
         given = constant.constant.array().reshape(-1)
         scale = self.scale.array() if self.scale else np.ones(self.out_channels)
         bias = self.bias.array() if self.bias else np.zeros(self.out_channels)

@@ -106,7 +106,7 @@ class Elementwise(StridedOp):
         views = [View.of(operand, output.shape) for operand in (output, *inputs)]
         iterator = StridedIterator.over(output.shape, views)
         # Token ids and masks come in every length, which should not each choose another kernel.
-        short = iterator.elements < _SHORT and any(view.dtype.kind != "f" for view in views)
+        short = iterator.elements < _SHORT and any(_is_id_or_mask(view.dtype) for view in views)
         loads = (
             Load(view.dtype, iterator.wide(role, view) and (view.padded or not short))
             for role, view in enumerate(views)
@@ -137,6 +137,11 @@ class Elementwise(StridedOp):
 
     def tile(self, shapes: Sequence[Shape], region: Region) -> TileRule:
         return TileRule(self, tuple(broadcast_region(shape, region) for shape in shapes))
+
+
+def _is_id_or_mask(dtype: DType) -> bool:
+    """Bytes are neither: they are quantised floats, in rows of a model's own width."""
+    return dtype.kind == "b" or (dtype.kind != "f" and dtype.itemsize > 1)
 
 
 @lru_cache(maxsize=1024)

@@ -27,6 +27,7 @@ from wgconv.ir import (
     UnsupportedError,
     Value,
 )
+from wgconv.ir.placeholders import has_placeholders
 from wgconv.ir.regions import whole
 from wgconv.ops.conv import choice, weights
 from wgconv.ops.conv.depthwise import Depthwise, SlicedDepthwise
@@ -79,13 +80,10 @@ class IntegerConv(EpilogueOp):
     @staticmethod
     def of(conv: Convolution, weight: QuantizedConstant, exact: bool = False) -> IntegerConv:
         """A convolution with `weight`, which has at most a scale for each output channel."""
-        zero = weight.zero.array().astype(int)
-        symmetric = weight.limits[0] - zero.max() >= -128 and weight.limits[-1] - zero.min() <= 127
         channels = (conv.out_channels,)
         scale = Constant(channels, np.resize, (weight.scale, channels))
-        return IntegerConv(
-            replace(conv, weight=weight.centered, scale=scale), bool(symmetric), exact
-        )
+        whole_numbers = replace(conv, weight=weight.centered, scale=scale)
+        return IntegerConv(whole_numbers, _is_symmetric(weight), exact)
 
     def shape(self, *inputs: Shape) -> Shape:
         if inputs[1:3] != ((), ()):
@@ -227,6 +225,13 @@ def _ranked_products(
     if not target.cpu:  # Emulated tensor cores are slower.
         kernels += byte_matrix_tiles(target)
     return sorted(kernels, key=lambda kernel: kernel.nanoseconds(problem, target))
+
+
+def _is_symmetric(weight: QuantizedConstant) -> bool:
+    if has_placeholders(weight.zero):  # Zero points that differ from layer to layer.
+        return False
+    zero = weight.zero.array().astype(int)
+    return bool(weight.limits[0] - zero.max() >= -128 and weight.limits[-1] - zero.min() <= 127)
 
 
 def _takes_floats(kernel: IntegerKernel) -> bool:

@@ -49,6 +49,15 @@ class KernelCall:
     repeats: int = 1
     """How often it runs in a row."""
 
+    def is_same(self, other: KernelCall) -> bool:
+        """Tensors and push values count as the same only if they are one object."""
+        return (
+            self.push is other.push
+            and (self.kernel, self.groups, self.flops) == (other.kernel, other.groups, other.flops)
+            and (self.repeats, len(self.buffers)) == (other.repeats, len(other.buffers))
+            and all(map(operator.is_, self.buffers, other.buffers))
+        )
+
 
 @dataclass(eq=False, slots=True)
 class _BoundList:
@@ -60,26 +69,37 @@ class _BoundList:
 
 
 class CommandList:
-    """Calls that run in order, and are partitioned like those of any kernel."""
+    """Calls that run in order, and are partitioned like those of any kernel.
 
-    def __init__(self, device: Device, calls: Sequence[KernelCall]) -> None:
+    Where an `earlier` list has the same call in the same place, they share its bind groups.
+    """
+
+    def __init__(
+        self, device: Device, calls: Sequence[KernelCall], earlier: CommandList | None = None
+    ) -> None:
         self.device = device
         self._positions = [at for at, call in enumerate(calls) if 0 not in call.groups]
         self._count = len(calls)
         self._calls = [calls[at] for at in self._positions]
-        self._prepare()
+        self._prepare(earlier)
         self._bound: BoundedCache[_BoundList] = BoundedCache(_BINDINGS)
         keep_alive(self, self._calls, self._fixed, self._bound)
 
     @with_device_lock
-    def _prepare(self) -> None:
+    def _prepare(self, earlier: CommandList | None) -> None:
         _build([call.kernel for call in self._calls])
-        self._costs = [Cost(self._estimate(call)) for call in self._calls]
+        self._costs: list[Cost] = []
+        self._fixed: list[PreparedDispatch | None] = []
+        for at, call in enumerate(self._calls):
+            if earlier and at < len(earlier._calls) and call.is_same(earlier._calls[at]):
+                self._calls[at] = earlier._calls[at]
+                cost, fixed = earlier._costs[at], earlier._fixed[at]
+            else:
+                cost = Cost(self._estimate(call))
+                fixed = None if Slot in map(type, call.buffers) else self._dispatch(call, cost, ())
+            self._costs.append(cost)
+            self._fixed.append(fixed)
         self._total = Cost(self._seconds())
-        self._fixed = [
-            None if Slot in map(type, call.buffers) else self._dispatch(call, cost, ())
-            for call, cost in zip(self._calls, self._costs, strict=True)
-        ]
 
     @with_device_lock
     def run(self, *slots: Tensor) -> None:
