@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from wgconv.builder import Builder, axis_of
+from wgconv.builder import Builder, axis_of, check_indices
 from wgconv.builder.indexing import gather_nd, reverse_sequences, scatter_elements, scatter_nd, take
 from wgconv.builder.masks import one_hot
 from wgconv.frontends.mnn.fields import choose
@@ -166,7 +166,13 @@ def reverse(node: FileNode) -> Apply:
 @operator(ReverseSequence=111)
 def reverse_sequence_(node: FileNode) -> Apply:
     batch_axis, time_axis = node.parameters.integer(0), node.parameters.integer(1)
-    return lambda g, x, lengths: reverse_sequences(g, x, lengths, batch_axis, time_axis)
+
+    def apply(g: Builder, x: Value, lengths: Value) -> Value:
+        if lengths.constant:  # The positions are then a constant too.
+            check_indices(x.size)
+        return reverse_sequences(g, x, lengths, batch_axis, time_axis)
+
+    return apply
 
 
 @operator([1], Tile=98)

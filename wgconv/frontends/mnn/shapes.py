@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from wgconv.builder import Builder, axis_of
+from wgconv.builder import Builder, axis_of, check_indices
 from wgconv.builder.folding import check_size, fold
 from wgconv.builder.masks import diagonals
 from wgconv.frontends.mnn.external import ExternalWeights
@@ -107,6 +107,7 @@ def eye_like(node: FileNode) -> Apply:
     def apply(g: Builder, x: Value, offset: Value) -> Value:
         if len(x.shape) != 2:
             raise ValueError(f"expected a matrix, got the shape {x.shape}")
+        check_indices(x.size)
         return g.cast(diagonals(g, "equal", x.shape[0], x.shape[1], offset), x.dtype)
 
     return apply
