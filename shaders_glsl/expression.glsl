@@ -18,9 +18,16 @@
 #define RESULT_VALUE vec4
 #endif
 
+#ifdef HELD_OPERANDS
+// They are no buffers, but values that the kernel puts here.
+vec4 held[SLOTS];
+#define OPERAND(slot, element)
+#define OPERAND_QUAD(slot) held[slot]
+#else
 #define OPERAND(slot, element) \
     layout(binding = 8 + slot) readonly buffer Operand##slot { element operand##slot[]; };
 #define OPERAND_QUAD(slot) operand##slot[at[slot].x >> 2]
+#endif
 #define OPERAND_LANES(slot) \
     operand##slot[at[slot].x], operand##slot[at[slot].y], \
     operand##slot[at[slot].z], operand##slot[at[slot].w]

@@ -25,11 +25,15 @@ layout(push_constant) uniform Sizes {
 
 RESULT_VALUE rescaled(Offsets entry, vec4 x, State total) {
     vec4 variance = total.spread / total.count;
-    vec4 standard = CENTRED
-        ? (x - total.value) * inversesqrt(variance + p.epsilon)
-        : x * inversesqrt(variance + total.value * total.value + p.epsilon);
-    vec4 value = standard * load_other(entry.other) + load_other(entry.other + p.to_shift);
-    return evaluate(value);
+    if (!CENTRED) variance += total.value * total.value;
+    vec4 deviation = CENTRED ? x - total.value : x;
+    vec4 scale = load_other(entry.other), shift = load_other(entry.other + p.to_shift);
+#ifdef HELD_OPERANDS  // The expression is the whole formula.
+    held = vec4[](variance, scale, shift);
+    return evaluate(deviation);
+#else
+    return evaluate(deviation * inversesqrt(variance + p.epsilon) * scale + shift);
+#endif
 }
 
 void main() {

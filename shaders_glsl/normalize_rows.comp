@@ -36,14 +36,20 @@ void normalize_row() {
         x[i] = mix(vec4(0), x[i] - mean, in_use(own_quad(p.rows, row, i).lanes));
         squares += x[i] * x[i];
     }
-    float factor = inversesqrt(row_sum(1, squares) / p.rows.size + p.epsilon);
+    float variance = row_sum(1, squares) / p.rows.size;
+    float factor = inversesqrt(variance + p.epsilon);
 
     if (row.lanes == 0) return;
     [[unroll]] for (int i = 0; i < QUADS; i++) {
         Offsets at = own_quad(p.rows, row, i);
         if (at.lanes > 0) {
-            vec4 value = x[i] * factor * load_other(at.other) + load_other(at.other + p.to_shift);
-            store_result(at, evaluate(value));
+            vec4 scale = load_other(at.other), shift = load_other(at.other + p.to_shift);
+#ifdef HELD_OPERANDS  // The expression is the whole formula.
+            held = vec4[](vec4(variance), scale, shift);
+            store_result(at, evaluate(x[i]));
+#else
+            store_result(at, evaluate(x[i] * factor * scale + shift));
+#endif
         }
     }
 }

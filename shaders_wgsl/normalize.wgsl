@@ -414,10 +414,14 @@ fn evaluate(x: vec4<f32>) -> vec4<f32> {
 // Defined by the kernel: what to store for an entry whose term is `x`.
 
 fn rescaled(entry: Offsets, x: vec4<f32>, total: State) -> vec4<f32> {
-    let variance = total.spread / total.count;
-    let standard = select(x * inverseSqrt(variance + total.value * total.value + p.epsilon), (x - total.value) * inverseSqrt(variance + p.epsilon), CENTRED);
-    let value = standard * load_other(entry.other) + load_other(entry.other + p.to_shift);
-    return evaluate(value);
+    var variance = total.spread / total.count;
+    if !CENTRED {
+        variance += total.value * total.value;
+    }
+    let deviation = select(x, x - total.value, CENTRED);
+    let scale = load_other(entry.other);
+    let shift = load_other(entry.other + p.to_shift);
+    return evaluate(deviation * inverseSqrt(variance + p.epsilon) * scale + shift);
 }
 
 // Visiting up to four strided tensors at once, four neighbours along one axis (the lanes) to an

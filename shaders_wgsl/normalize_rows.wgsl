@@ -225,7 +225,8 @@ fn normalize_row(gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) {
     x[1] = select(vec4<f32>(0.0), x[1] - mean, in_use(own_quad(p.rows, row, 1, gl_LocalInvocationID).lanes));
     squares += x[1] * x[1];
     let row_sum_result = row_sum(1, squares, gl_LocalInvocationID);
-    let factor = inverseSqrt(row_sum_result / f32(p.rows.size) + p.epsilon);
+    let variance = row_sum_result / f32(p.rows.size);
+    let factor = inverseSqrt(variance + p.epsilon);
 
     if row.lanes == 0 {
         return;
@@ -233,15 +234,17 @@ fn normalize_row(gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID: vec3<u32>) {
     {
         let at = own_quad(p.rows, row, 0, gl_LocalInvocationID);
         if at.lanes > 0 {
-            let value = x[0] * factor * load_other(at.other) + load_other(at.other + p.to_shift);
-            store_result(at, evaluate(value));
+            let scale = load_other(at.other);
+            let shift = load_other(at.other + p.to_shift);
+            store_result(at, evaluate(x[0] * factor * scale + shift));
         }
     }
     {
         let at = own_quad(p.rows, row, 1, gl_LocalInvocationID);
         if at.lanes > 0 {
-            let value = x[1] * factor * load_other(at.other) + load_other(at.other + p.to_shift);
-            store_result(at, evaluate(value));
+            let scale = load_other(at.other);
+            let shift = load_other(at.other + p.to_shift);
+            store_result(at, evaluate(x[1] * factor * scale + shift));
         }
     }
 }

@@ -18,7 +18,7 @@ from tests.ops.rig import (
     weight,
 )
 from wgconv.ops.elementwise import Argument, Immediate, call
-from wgconv.ops.normalize import GroupNorm, LayerNorm, Softmax
+from wgconv.ops.normalize import FormulaNorm, GroupNorm, LayerNorm, Softmax
 
 AXES = [(0,), (1,), (2,), (3,), (2, 3), (1, 2, 3)]
 spreads = pytest.mark.parametrize(
@@ -158,3 +158,15 @@ def test_rows_are_normalised(device, target, shape, axis, storage, centred):
     expected = (standardised(x, axis) if centred else rms) * scale.array() + shift.array()
     op = LayerNorm((axis,), 1e-5, scale, shift, centred)
     assert_rounded(run(device, op, x, storage=storage, **target), expected)
+
+
+@pytest.mark.parametrize("target", [AS_GPU, AS_CPU], ids=["in registers", "in passes"])
+@pytest.mark.parametrize("centred", [True, False])
+def test_a_formula_is_given_the_deviation_the_variance_and_both_weights(device, target, centred):
+    x, scale, shift = values((3, 5, 22)) + 2, weight((22,), 1), weight((5, 1), 2)
+    deviation, variance, a, b = map(Argument, range(4))
+    formula = call("sub", call("div", call("mul", deviation, a), variance), b)
+    d = x - x.mean(2, keepdims=True) if centred else x
+    expected = d * scale.array() / (d * d).mean(2, keepdims=True) - shift.array()
+    op = FormulaNorm((2,), 0.0, scale, shift, centred, epilogue=formula)
+    check(device, op, (x,), expected, **target)

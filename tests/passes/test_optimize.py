@@ -69,6 +69,17 @@ def layer_norm(add, x):
     return add("add", add("mul", y, COLUMNS), COLUMNS)
 
 
+def own_norm(centring, last=COLUMNS):
+    """Its epsilon is outside the root, and its weights come in another order."""
+
+    def function(add, x):
+        d = add("sub", x, add(centring, x)) if centring else x
+        spread = add("add", add("sqrt", add(Reduce("mean", (3,)), add("pow", d, 2))), 0.1)
+        return add("mul", add("sub", CHANNELS, add("div", d, spread)), last or x)
+
+    return function
+
+
 def softmax(add, x):
     powers = add("exp", add("sub", x, add(Reduce("max", (1,)), x)))
     return add("div", powers, add(Reduce("sum", (1,)), powers))
@@ -196,6 +207,13 @@ CASES = {
     "linear with GELU": (linear_with_gelu, "MatMul"),
     "linear with tanh GELU": (linear_with_tanh_gelu, "Reshape MatMul Reshape"),
     "layer norm": (layer_norm, "LayerNorm"),
+    "norm of its own": (own_norm(Reduce("mean", (3,))), "FormulaNorm"),
+    "RMS norm of its own": (own_norm(None), "FormulaNorm"),
+    "centred on another axis": (own_norm(Reduce("mean", (2,))), "Reduce Elementwise FormulaNorm"),
+    "norm that reads more": (
+        own_norm(Reduce("mean", (3,)), last=None),
+        "Reduce Elementwise Elementwise Reduce Elementwise",
+    ),
     "softmax": (softmax, "Softmax"),
     "RMS norm": (rms_norm, "LayerNorm"),
     "between transposes": (between_transposes, "Transpose Transpose MatMul Transpose"),

@@ -22,7 +22,7 @@ from wgconv.ir import (
     TileRule,
     Value,
 )
-from wgconv.ops.elementwise.codegen import generate
+from wgconv.ops.elementwise.codegen import ExpressionCode, Load, generate
 from wgconv.ops.epilogue import NO_EPILOGUE, EpilogueOp
 from wgconv.ops.iterator import View
 from wgconv.ops.reduction import Merge, Reduction
@@ -100,7 +100,7 @@ class LayerNorm(EpilogueOp, StridedOp):
 
     def emit_views(self, emitter: Emitter, shape: Shape, source: View, result: View) -> None:
         scales, distance = _scale_and_shift(emitter, self.scale, self.shift, shape)
-        code = generate(self.epilogue, (None,))
+        code = self._code()
         reduction = Reduction(shape, self.axes, (result, source, scales))
         push = {"immediates": code.words, "epsilon": self.epsilon, "to_shift": distance}
         constants = {"CENTRED": self.centred}
@@ -131,6 +131,29 @@ class LayerNorm(EpilogueOp, StridedOp):
         if function == "mul":
             return replace(self, scale=constant.constant)
         return replace(self, shift=constant.constant)
+
+    def _code(self) -> ExpressionCode:
+        return generate(self.epilogue, (None,))
+
+
+@dataclass(frozen=True)
+class FormulaNorm(LayerNorm):
+    """A normalisation whose `epilogue` is its whole formula, with any epsilon in it.
+
+    That is an expression of x - mean, the variance, the scale and the shift.
+    """
+
+    any_precision = True
+
+    def dtype(self, *inputs: DType) -> DType:
+        return self.epilogue.dtype
+
+    def exceeds_half(self, inputs: Sequence[Value]) -> bool:
+        return True  # Nothing says that the formula takes the variance's root.
+
+    def _code(self) -> ExpressionCode:
+        code = generate(self.epilogue, (None, *[Load(FLOAT, wide=True)] * 3))
+        return replace(code, defines={**code.defines, "HELD_OPERANDS": 1})
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from wgconv.passes.common_subexpressions import eliminate_common_subexpressions
 from wgconv.passes.elementwise_fusion import fuse_broadcasts, fuse_elementwise
 from wgconv.passes.epilogue_fusion import absorb_constants, fuse_epilogues
 from wgconv.passes.naming import name_nodes
+from wgconv.passes.norm_fusion import fuse_norms
 from wgconv.passes.outer_products import multiply_outer_products
 from wgconv.passes.outputs import copy_shared_outputs
 from wgconv.passes.quantization import use_quantized_operators
@@ -37,6 +38,7 @@ PASSES: tuple[Pass, ...] = (
     multiply_outer_products,
     fuse_epilogues,
     fuse_broadcasts,
+    fuse_norms,
     simplify,  # Epilogues have moved past reshapes, of which more now cancel.
     tighten_quantized_layers,
     merge_sibling_products,

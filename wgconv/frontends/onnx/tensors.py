@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ NUMBER_TYPES = (
 _NARROW_TYPES = {"int4": (4, "i1"), "uint4": (4, "u1"), "int2": (2, "i1"), "uint2": (2, "u1")}
 
 
+@cache
 def type_name(code: int) -> str:
     known = code in TensorProto.DataType.values()
     return str(TensorProto.DataType.Name(code)).lower() if known else str(code)

@@ -99,10 +99,9 @@ def preconditions(expression: Expression) -> Sequence[Precondition]:
 
 def substitute(expression: Expression, replacements: Sequence[Expression]) -> Expression:
     """The expression with `replacements[i]` in place of its argument i."""
-    return _substituted(expression, *replacements)
+    return _remembered(expression, *replacements)
 
 
-@lru_cache(maxsize=1024)
 def _substituted(expression: Expression, *replacements: Expression) -> Expression:
     match expression:
         case Argument(index):
@@ -111,6 +110,10 @@ def _substituted(expression: Expression, *replacements: Expression) -> Expressio
             substituted = tuple(_substituted(operand, *replacements) for operand in operands)
             return Application(function, substituted, dtype)
     return expression
+
+
+# Only whole expressions, which each new shape asks for again. Their parts would crowd them out.
+_remembered = lru_cache(maxsize=1024)(_substituted)
 
 
 def evaluate(expression: Expression, inputs: Sequence[Array]) -> Array:
