@@ -190,6 +190,20 @@ def test_a_dynamic_layer_runs_on_tensor_cores(matrix_device, storage):
     )
 
 
+@slow
+@pytest.mark.parametrize(("shape", "filters", "groups", "kernel"), OF_FLOATS)
+def test_fp16_does_not_round_an_input_out_of_its_range(device, shape, filters, groups, kernel):
+    # The range is of float32. Its least value is 127.49 steps, and as a half it is over 127.5.
+    x = rig.values(shape).clip(-1, 1).astype(FLOAT)
+    x.flat[:2] = -1.0006, 1.0007
+    op = DynamicConv(**vars(padded_layer(filters, groups, kernel)[0]))
+    wanted, got = (
+        network(lambda add, x: add(op, x, add(ValueRange(), x)), device=device, precision=each)(x)
+        for each in ("fp32", "fp16")
+    )
+    rig.assert_rounded(got.astype(HALF), wanted.astype(float))
+
+
 def heads(add, x):
     return add(Attention(), x, x, x)
 

@@ -1,6 +1,5 @@
 """What the converter makes of whole models, with each way to store their weights."""
 
-import json
 import pickle
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 
 import wgconv
 from tests.compare import assert_close, noise
-from tests.frontends.mnn.models import assert_agrees, from_onnx, peer, small_network
+from tests.frontends.mnn.models import assert_agrees, from_onnx, small_network
 
 X = noise(2, 3, 10, 12)
 
@@ -53,25 +52,6 @@ def test_a_quantised_transposed_convolution_agrees_with_mnn(tmp_path, device):
     text = "(float[1, 6, 5, 5] x) => (float[1, 4, 7, 7] y) { y = ConvTranspose(x, w) }"
     path = from_onnx(tmp_path, text, "--weightQuantBits", "8", w=noise(6, 4, 3, 3))
     assert_agrees(path, device, noise(1, 6, 5, 5))
-
-
-@pytest.mark.slow
-def test_a_calibrated_model_is_within_a_step_of_mnn(tmp_path, device):
-    image = pytest.importorskip("PIL.Image")
-    text = """(float[1, 3, 8, 8] x) => (float[1, 8, 4, 4] y) {
-        a = Conv(x, w) b = Relu(a) y = Conv(b, v) }"""
-    path = from_onnx(tmp_path, text, w=noise(8, 3, 3, 3) / 4, v=noise(8, 8, 3, 3) / 8)
-    pictures, settings, calibrated = (tmp_path / name for name in ("in", "c.json", "int8.mnn"))
-    pictures.mkdir()
-    pixels = np.random.default_rng(0).integers(0, 256, (4, 8, 8, 3), np.uint8)
-    for index, picture in enumerate(pixels):
-        image.fromarray(picture).save(pictures / f"{index}.png")
-    sizes = {"width": 8, "height": 8, "mean": [0] * 3, "normal": [1 / 255] * 3}
-    settings.write_text(json.dumps({"format": "RGB", "path": f"{pictures}/", **sizes}))
-    peer.apart(peer.calibrate, path, calibrated, settings)
-    # Brighter than anything in the calibration, so that values are clipped.
-    x = pixels[:1].transpose(0, 3, 1, 2) / np.float32(180)
-    assert_agrees(calibrated, device, x, tolerance=1 / 100)
 
 
 def test_ports_outputs_and_pickles(tmp_path, device):

@@ -34,8 +34,8 @@ def save(folder, lines, weights=b""):
     return path
 
 
-def run_ncnn(path, *inputs, outputs=()):
-    """The outputs by name, computed one item of the batch at a time."""
+def run_ncnn(path, *inputs, outputs=(), into=()):
+    """The outputs by name, computed one item of the batch at a time. Inputs go `into` any blobs."""
     ncnn = pytest.importorskip("ncnn")
     with ncnn.Net() as net:
         net.opt.use_vulkan_compute = net.opt.use_bf16_storage = False
@@ -47,7 +47,7 @@ def run_ncnn(path, *inputs, outputs=()):
         for item in zip(*inputs, strict=True):
             arrays = [np.ascontiguousarray(array) for array in item]
             with net.create_extractor() as extractor:
-                for name, array in zip(net.input_names(), arrays, strict=False):
+                for name, array in zip(into or net.input_names(), arrays, strict=False):
                     extractor.input(name, ncnn.Mat(array).clone())
                 for name, items in results.items():
                     status, blob = extractor.extract(name)

@@ -1,5 +1,7 @@
 """ncnn's int8 layers, against ncnn."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -176,3 +178,30 @@ def test_weights_take_under_a_third_of_the_floats_bytes(line, term, weights, tmp
     (tmp_path / "floats").mkdir()
     path = with_random_weights(save(tmp_path, ["Input x 0 1 x", line]), tmp_path / "floats")
     assert 0 < 3 * narrow < exported_bytes(path, tmp_path / "wide")
+
+
+@slow
+def test_each_layer_of_a_deep_network_is_within_a_step_of_ncnn(device, tmp_path):
+    """ncnn runs each layer on the inputs that it has here, so that no difference adds up."""
+    lines, weights, names = ["Input x 0 1 x"], [], ["x"]
+    block = [
+        ("Convolution", "0=16 1=3 4=1 5=1 6=2304 8=102 9=1", 2304, 3, [25, 30]),
+        ("ConvolutionDepthWise", "0=16 1=3 4=1 5=1 6=144 7=16 8=101 9=1", 144, 0.5, [30, 20]),
+        ("Convolution", "0=16 1=1 5=1 6=256 8=2", 256, 0.5, [20]),
+    ]
+    for index, (kind, settings, count, gain, blob_scales) in enumerate(block * 4):
+        lines.append(f"{kind} b{index} 1 1 {names[-1]} b{index} {settings}")
+        names.append(f"b{index}")
+        by_channel = plain(gain * (300 + 100 * abs(noise(16, seed=index))))
+        weights += [int8(count), bias(16), by_channel, plain(blob_scales)]
+    path, x = save(tmp_path, lines, b"".join(weights)), noise(2, 16, 20, 20)
+    ours = wgconv.load(path, device=device, outputs=names[1:])(x) | {"x": x}
+    for source, name in itertools.pairwise(names):
+        theirs = run_ncnn(path, ours[source], outputs=[name], into=[source])[name]
+        assert len(np.unique(theirs)) > 20
+        if ours[name].dtype == np.int8:
+            assert abs(ours[name].astype(int) - theirs).max() <= 1
+            assert (ours[name] != theirs).mean() < 1e-3
+        else:
+            assert_close(ours[name], theirs, 1e-5)
+    assert_close(wgconv.load(path, device=device)(x), ours[names[-1]], 0)

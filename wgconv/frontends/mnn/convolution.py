@@ -11,14 +11,7 @@ from wgconv.builder.patches import unfold
 from wgconv.builder.signal import col2im, stft
 from wgconv.builder.windows import Window
 from wgconv.frontends.mnn.fields import Fields, choose
-from wgconv.frontends.mnn.table import (
-    Apply,
-    Calibration,
-    FileNode,
-    Ints,
-    on_images,
-    operator,
-)
+from wgconv.frontends.mnn.table import Apply, FileNode, Ints, on_images, operator
 from wgconv.frontends.mnn.weights import read_filters
 from wgconv.ir import Constant, Shape, Value
 from wgconv.ops.matmul import MatMul
@@ -70,7 +63,6 @@ def convolution(node: FileNode) -> Apply:
         template = (-1, outputs // groups, *kernel) if transposed else (outputs, -1, *kernel)
         weight, bias = read_filters(node, template)
         stored = [Value.of(weight), Value.of(Constant.of(bias))][: 1 + bool(bias.size)]
-    before, after = node.quantizations if all(node.quantizations) else (None, None)
 
     def apply(g: Builder, x: Value, *others: Value) -> Value:
         wanted: Shape = ()
@@ -97,18 +89,9 @@ def convolution(node: FileNode) -> Apply:
             y = convolve_values(g, x, weight, addend, window, groups, transposed)
             return geometry.activate(g, y)
 
-        return _in_steps(g, on_images(node, g, _in_steps(g, x, before), slide), after)
+        return on_images(node, g, x, slide)
 
     return apply
-
-
-def _in_steps(g: Builder, x: Value, steps: Calibration | None) -> Value:
-    """Rounded to the values that a calibrated model's bytes stand for."""
-    if steps is None:
-        return x
-    levels = g.apply("round", g.linear(x, 1 / steps.scale))
-    clipped = g.apply("clip", levels, steps.lowest - steps.zero, steps.highest - steps.zero)
-    return g.linear(clipped, steps.scale)
 
 
 @operator(Im2Col=29)

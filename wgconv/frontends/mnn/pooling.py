@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from wgconv.builder import Builder
 from wgconv.builder.windows import Window, global_pool, pool
+from wgconv.frontends.mnn.calibration import runs_on_bytes
 from wgconv.frontends.mnn.fields import choose
 from wgconv.frontends.mnn.table import Apply, FileNode, on_images, operator
 from wgconv.ir import Shape, Value
@@ -26,6 +27,7 @@ def pooling(node: FileNode) -> Apply:
     window = Window.of(kernel, stride, pads=pads or (p.integer(1), p.integer(0)) * 2)
     by_default = mode == "explicit" and not listed
     counts_padding = choose(p.byte(12), "the way to count", (by_default, True, False))
+    counts_padding &= not runs_on_bytes(node)
 
     def apply(g: Builder, x: Value) -> Value:
         def slide(x: Value) -> Value:

@@ -17,6 +17,7 @@ from wgconv.execution.custom import CustomOperator, call_custom
 from wgconv.execution.steps import EagerStep, Item, Step
 from wgconv.frontends.files import Problem
 from wgconv.frontends.mnn import facts
+from wgconv.frontends.mnn.calibration import broadcasts_floats, on_steps, runs_on_bytes
 from wgconv.frontends.mnn.external import ExternalWeights
 from wgconv.frontends.mnn.fields import DamagedFileError, Fields
 from wgconv.frontends.mnn.shapes import read_blob
@@ -94,6 +95,7 @@ class GraphReader:
         self._numbers, self._depth = itertools.count(), 0
         names = _distinct(net.texts(7))
         self._taken = set(names)
+        self._rounded: set[str] = set()
         self.nodes = self._nodes(net.tables(3), names, net.tables(1))
 
     def fresh_name(self, stem: str) -> str:
@@ -146,6 +148,9 @@ class GraphReader:
             inspect.signature(apply).bind("builder", *node.inputs)
         except TypeError:
             raise ValueError(f"it cannot take {len(node.inputs)} inputs") from None
+        if runs_on_bytes(node):
+            apply = on_steps(node, apply, self._rounded)
+            self._rounded.update(() if broadcasts_floats(node) else node.outputs)
         deciders = tuple(name for place, name in enumerate(node.inputs) if place in row.deciders)
         call = partial(_call, apply, row, node.static_shape)
         return node.step(node.inputs, node.outputs, call, deciders=deciders)
@@ -175,14 +180,16 @@ class GraphReader:
         self, ops: Iterable[Fields], names: Sequence[str], descriptions: Iterable[Fields]
     ) -> list[FileNode]:
         described = {each.integer(1): each for each in descriptions}
+        calibrations = {
+            name: calibration
+            for number, name in enumerate(names)
+            if number in described and (calibration := _calibration(described[number]))
+        }
         nodes = []
         for op in ops:
             code, inputs, outputs = op.integer(5), op.integers(0), op.integers(4)
-            first_in, first_out = (
-                described.get(ends[0], op.absent()) if ends else op.absent()
-                for ends in (inputs, outputs)
-            )
-            blob = first_out.table(0)
+            description = described.get(outputs[0], op.absent()) if outputs else op.absent()
+            blob = description.table(0)
             nodes.append(
                 FileNode(
                     code=code,
@@ -194,8 +201,8 @@ class GraphReader:
                     parameters_code=op.byte(1),
                     default_format=Format.of(op.byte(6, Format.NHWC.value)),
                     external=self._external,
-                    quantizations=(_quantization(first_in), _quantization(first_out)),
-                    description=first_out,
+                    calibrations=calibrations,
+                    description=description,
                     static_shape=blob.integers(0) if self.is_static and blob else None,
                 )
             )
@@ -235,7 +242,7 @@ def _distinct(names: Sequence[str]) -> list[str]:
     return list(taken)
 
 
-def _quantization(description: Fields) -> Calibration | None:
+def _calibration(description: Fields) -> Calibration | None:
     fields = description.table(4)
     scale, limits = fields.number(0), (fields.number(2, -128), fields.number(3, 127))
     return Calibration(scale, fields.number(1), *limits) if scale > 0 else None

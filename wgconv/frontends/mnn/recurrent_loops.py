@@ -45,7 +45,7 @@ def recurrent_layer(body: FileGraph, node: FileNode) -> TableRow | None:
     # The converter numbers the bodies by direction.
     if not cell or inputs != _INPUTS[cell.kind] or not body.name.endswith(("_main0", "_main1")):
         return None
-    if len(products) != 1 or all(products[0].quantizations):
+    if len(products) != 1 or products[0].calibrations:
         return None
     return TableRow(node.type, partial(_layer, cell, products[0], body.name[-1] == "1"), (0, 2))
 

@@ -7,7 +7,7 @@ booleans and 64-bit integers as int32, and so do the values here.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -69,8 +69,8 @@ class FileNode:
     """Which kind of table its parameters are, for the few operators that can have several."""
     default_format: Format
     external: ExternalWeights
-    quantizations: tuple[Calibration | None, Calibration | None]
-    """Of its first input and its first output."""
+    calibrations: Mapping[str, Calibration]
+    """Of all its graph's tensors that have one."""
     description: Fields
     """Of its first output."""
     static_shape: Shape | None
