@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -321,3 +322,11 @@ def test_fused_arithmetic_rounds_at_each_step(device):
 
     x = np.float32([0.25, 1.75, 2.5])
     assert np.array_equal(network(function, device=device)(x), np.rint(x) * 2.0**100)
+
+
+def test_float16_constants_fold_into_a_convolution_in_float32():
+    half = constant(noise(8, 1, 1).astype(np.float16))
+    plain = replace(CONV, bias=None)
+    graph = graph_of(lambda add, x: add("mul", add("add", add(plain, x), half), half), x=SHAPE)
+    (node,) = passes.optimize(graph).nodes
+    assert_close(node.op.bias.array(), half.constant.array().ravel().astype(float) ** 2, 1e-7)

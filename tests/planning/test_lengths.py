@@ -69,10 +69,23 @@ def layer(request, tmp_path_factory):
 )
 def test_every_length_up_to_512_takes_the_same_kernels(device, layer, half, adapter):
     config = LoweringConfig(replace(kernels.target(device, half), open_sizes=True, **adapter), half)
+    assert_same_kernels(lambda n: layer({"x": (1, n, 384), "mask": (1, 1, 1, n)}, {}), config)
 
+
+def test_a_quantised_embedding_takes_the_same_kernels_at_every_length(device):
+    text = """(int64[1, n] ids) => (float[1, n, 384] y) {
+        codes = Gather (table, ids)
+        y = DequantizeLinear (codes, scale)
+    }"""
+    proto = parse(text, table=np.ones((9, 384), np.uint8), scale=np.float32(0.1))
+    embedding = read_onnx(proto.SerializeToString()).program
+    config = LoweringConfig(replace(kernels.target(device), open_sizes=True, **GPU), False)
+    assert_same_kernels(lambda n: embedding({"ids": (1, n)}, {}), config)
+
+
+def assert_same_kernels(graph_at, config):
     def variants(length):
-        graph = layer({"x": (1, length, 384), "mask": (1, 1, 1, length)}, {})
-        (schedule,) = compile_graph(graph, config).schedules
+        (schedule,) = compile_graph(graph_at(length), config).schedules
         return {str((each.shader, each.defines, each.constants)) for each in schedule.launches}
 
     first = variants(8)

@@ -16,6 +16,7 @@ from tests.planning.test_lengths import GPU
 from wgconv.execution import kernels, program
 from wgconv.frontends.onnx.model import read_onnx
 from wgconv.ir import Graph, SingleResultOp
+from wgconv.passes import optimize
 from wgconv.planning.compiled import compile_graph
 from wgconv.planning.config import LoweringConfig
 from wgconv.runtime.kernels.pipeline import Pipeline
@@ -123,6 +124,14 @@ def test_blocks_give_the_launches_and_weights_of_their_steps(
     outlined = launches()
     monkeypatch.setattr(program, "outline", lambda steps, *_: steps)
     assert outlined == launches()
+
+
+def test_blocks_share_work_on_a_mask_with_a_layer_that_is_no_block(tmp_path):
+    layer = LAYER.replace("Relu (biased#)", "Add (biased#, shift#)")
+    layer = "peak# = ReduceMax (x0)  shift# = Mul (peak#, two)" + layer
+    text, weights = decoder(5, layer)
+    graph = traced(save(tmp_path, text, **weights, two=np.float32(2)), 5)()
+    assert sum("shift" in node.name for node in optimize(graph).nodes) == 1
 
 
 def test_a_token_lowers_and_binds_only_what_sees_the_cache(device, tmp_path, work):

@@ -18,6 +18,9 @@ from wgconv.ir.placeholders import Placeholder, binder
 
 _FEWEST_REPEATS = 3
 
+_LONG_LIFE = 1 / 3
+"""A value that is needed over this share of a program serves many layers, as a mask does."""
+
 _JOINS = {"Add", "SkipLayerNormalization", "SkipSimplifiedLayerNormalization"}
 """The types of step that end a residual connection."""
 
@@ -26,7 +29,6 @@ _JOINS = {"Add", "SkipLayerNormalization", "SkipSimplifiedLayerNormalization"}
 class _Run:
     """Consecutive steps, and the names that they share with the rest of the program."""
 
-    start: int
     steps: Sequence[Step]
     inputs: tuple[str, ...]
     constants: tuple[str, ...]
@@ -37,51 +39,52 @@ def outline(
     steps: Sequence[Step], constants: Mapping[str, Value], outputs: Collection[str]
 ) -> list[Step]:
     """The steps, with a Block in place of each run that is repeated."""
-    last_read = {name: at for at, step in enumerate(steps) for name in step.needs}
     folded = set(constants)  # Weights may be dequantised, for example, ahead of their blocks.
     for step in steps:
         if step.needs <= folded:
             folded.update(step.outputs)
     kinds: defaultdict[Hashable, list[_Run]] = defaultdict(list)
+    for run in _runs(steps, constants, outputs):
+        if all(type(step) is Step and not step.problems for step in run.steps):
+            shared = frozenset(folded.intersection(run.inputs))
+            kinds[_structure(run, constants), shared].append(run)
+
+    repeated = [runs for runs in kinds.values() if len(runs) >= _FEWEST_REPEATS]
+    block_of = {step: b for runs in repeated for b in _blocks(runs, constants) for step in b.inner}
+    return list(dict.fromkeys(block_of.get(step, step) for step in steps))
+
+
+def _runs(
+    steps: Sequence[Step], constants: Mapping[str, Value], outputs: Collection[str]
+) -> Iterator[_Run]:
+    last_read = {name: at for at, step in enumerate(steps) for name in step.needs}
     for span in _residual_spans(steps, constants, last_read):
         inner = steps[span.start : span.stop]
         given = [name for step in inner for name in step.outputs if name]
         local = {"", *given}
         read = dict.fromkeys(name for step in inner for name in step.inputs if name not in local)
-        run = _Run(
-            span.start,
+        yield _Run(
             inner,
             tuple(name for name in read if name not in constants),
             tuple(name for name in read if name in constants),
             tuple(name for name in given if name in outputs or last_read.get(name, 0) >= span.stop),
         )
-        if all(type(step) is Step and not step.problems for step in inner):
-            shared = frozenset(folded.intersection(run.inputs))
-            kinds[_structure(run, constants), shared].append(run)
-
-    result: list[Sequence[Step]] = [[step] for step in steps]
-    for runs in kinds.values():
-        if len(runs) >= _FEWEST_REPEATS:
-            for run, block in zip(runs, _blocks(runs, constants), strict=True):
-                result[run.start : run.start + len(run.steps)] = [block], *[()] * len(run.steps[1:])
-    return [step for each in result for step in each]
 
 
 def _residual_spans(
     steps: Sequence[Step], constants: Mapping[str, Value], last_read: Mapping[str, int]
 ) -> Iterator[range]:
-    """Each ends at a join of computed values, past which only the join's results are needed.
-
-    That leaves aside what serves many layers, such as a mask.
-    """
+    """Each ends at a join of computed values, which no other short-lived value outlasts."""
     start = needed_until = 0
     for at, step in enumerate(steps):
         joins = step.type in _JOINS and constants.keys().isdisjoint(step.inputs[:2])
         if joins and needed_until <= at:
             yield range(start, at + 1)
             start = at + 1
-        ends = (last_read.get(name, at) for name in step.outputs)
-        needed_until = max([needed_until, *(end for end in ends if end - at < len(steps) / 3)])
+        for name in step.outputs:
+            end = last_read.get(name, at)
+            if end - at < _LONG_LIFE * len(steps):
+                needed_until = max(needed_until, end)
 
 
 def _structure(run: _Run, constants: Mapping[str, Value]) -> Hashable:

@@ -35,6 +35,7 @@ LOCAL_PASSES: tuple[Pass, ...] = (
 PASSES: tuple[Pass, ...] = (
     name_nodes,
     *LOCAL_PASSES,
+    eliminate_common_subexpressions,  # Those that `optimize_part` had fused match only now.
     multiply_outer_products,
     fuse_epilogues,
     fuse_broadcasts,

@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from wgconv.ir import (
+    Array,
     Border,
     Constant,
     Emitter,
@@ -112,7 +113,7 @@ class Convolution(EpilogueOp):
             return None
         if function == "add" and self.bias is None:  # That takes no arithmetic on the host.
             row = (self.out_channels,)
-            return replace(self, bias=Constant(row, np.resize, (constant.constant, row)))
+            return replace(self, bias=Constant(row, _as_bias, (constant.constant, row)))
         given = constant.constant.array().reshape(-1)
         scale = self.scale.array() if self.scale else np.ones(self.out_channels)
         bias = self.bias.array() if self.bias else np.zeros(self.out_channels)
@@ -304,3 +305,8 @@ def _clamped(start: int, stop: int, size: int) -> range:
     """The part of a range within 0..size. It keeps one element even if all of it is padding."""
     start = min(max(start, 0), size - 1)
     return range(start, min(max(stop, start + 1), size))
+
+
+def _as_bias(given: Array, shape: Shape) -> Array:
+    """In float32, whatever the file holds, since further constants are folded into it."""
+    return np.resize(given, shape).astype(np.float32)
