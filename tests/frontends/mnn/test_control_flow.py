@@ -1,11 +1,13 @@
 """Branches, loops and sequences, as the converter writes ONNX's, beside MNN on the CPU."""
 
+import json
+
 import numpy as np
 import pytest
 
 import wgconv
 from tests.compare import noise
-from tests.frontends.mnn.models import assert_agrees, from_onnx
+from tests.frontends.mnn.models import assert_agrees, convert, from_onnx, peer
 
 slow = pytest.mark.slow
 
@@ -91,3 +93,29 @@ def test_other_recurrent_cells_run_step_by_step(kind, settings, tmp_path, device
 def test_an_open_length_stays_open_though_the_file_says_1(tmp_path, device):
     path, state = recurrent(tmp_path, "LSTM", BOTH_WAYS, steps="t")
     assert_agrees(path, device, noise(4, 2, 5), state)
+
+
+def named_as_backward(net):
+    (body,), (loop,) = net["subgraphs"], [op for op in net["oplists"] if op["type"] == "While"]
+    body["name"] = loop["main"]["body_graph"] = "y_main1"
+
+
+def always_at_the_first_step(net):
+    (body,) = net["subgraphs"]
+    step = body["tensors"].index("i")
+    (product,) = [op for op in body["nodes"] if step in op.get("inputIndexes", ())]
+    (zero,) = [op for op in body["nodes"] if op.get("main", {}).get("int32s") == [0]]
+    body["nodes"].sort(key=lambda op: op is not zero)
+    product["inputIndexes"][1] = zero["outputIndexes"][0]
+
+
+@slow
+@pytest.mark.parametrize("change", [named_as_backward, always_at_the_first_step])
+def test_a_loop_that_only_looks_like_the_converters_does_what_it_says(change, tmp_path, device):
+    path, state = recurrent(tmp_path, "LSTM", 'direction = "forward"', steps=3)
+    text = tmp_path / "changed.json"
+    peer.apart(peer.convert, "-f", "MNN", "--modelFile", path, "--JsonFile", text)
+    net = json.loads(text.read_text())
+    change(net)
+    text.write_text(json.dumps(net))
+    assert_agrees(convert(text, "JSON"), device, noise(3, 2, 5), state)

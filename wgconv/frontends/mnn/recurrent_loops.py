@@ -12,6 +12,7 @@ from wgconv.builder import Builder
 from wgconv.builder.recurrent import RecurrentWeights, recur
 from wgconv.frontends.mnn.convolution import WindowFields
 from wgconv.frontends.mnn.reader import FileGraph
+from wgconv.frontends.mnn.shapes import read_blob
 from wgconv.frontends.mnn.table import Apply, FileNode, Ints, TableRow
 from wgconv.frontends.mnn.weights import read_filters
 from wgconv.ir import Constant, Value
@@ -24,9 +25,13 @@ _HIDDEN = f"mul(tanh({_MEMORY}),sigmoid({_GATE}[1]))"
 _CANDIDATE = "tanh(add(x[2],mul(sigmoid(add(x[1],conv(H)[1])),conv(H)[2])))"
 _UPDATED = f"sub({_CANDIDATE},mul(sigmoid(add(x[0],conv(H)[0])),sub({_CANDIDATE},H)))"
 _BODIES = {
-    ("Const", "inputshape", "Gate", _HIDDEN, _MEMORY, _HIDDEN): Cell("lstm"),
-    ("Const", "inputshape", "Gate", _UPDATED, _UPDATED): Cell("gru"),
+    ("1", "inputshape", "Gate", _HIDDEN, _MEMORY, _HIDDEN): Cell("lstm"),
+    ("1", "inputshape", "Gate", _UPDATED, _UPDATED): Cell("gru"),
 }
+_STEPS, _BATCH = "slice(inputshape,0,1)", "slice(inputshape,1,1)"
+_FORWARD, _BACKWARD = (f"[mul({_BATCH},{step}),0,0,0]" for step in ("i", f"sub(sub({_STEPS},1),i)"))
+"""Where x starts among the gates."""
+
 _INPUTS = {"lstm": "i cond inputshape Gate O Cell", "gru": "i cond inputshape Gate H"}
 _BINARY, _UNARY = {0: "add", 1: "sub", 2: "mul"}, {29: "sigmoid", 30: "tanh"}
 _LONGEST_FORMULA = 256
@@ -35,28 +40,36 @@ _LONGEST_FORMULA = 256
 def recurrent_layer(body: FileGraph, node: FileNode) -> TableRow | None:
     """A row that does the loop's work, if the body is the converter's."""
     formulas = {name: name.removeprefix(body.prefix) for name in body.inputs}
-    inputs = " ".join(formulas.values())
+    inputs, starts = " ".join(formulas.values()), set()
     for each in body.nodes:
-        text = _formula(each, [formulas[name] for name in each.inputs])[:_LONGEST_FORMULA]
+        arguments = [formulas[name] for name in each.inputs]
+        text = _formula(each, arguments)[:_LONGEST_FORMULA]
+        if each.type == "SliceTf" and text == "x":
+            starts.add(arguments[1])
         for index, name in enumerate(each.outputs):
             formulas[name] = f"{text}[{index}]" if each.type == "Slice" else text
     cell = _BODIES.get(tuple(formulas[name] for name in body.outputs))
     products = [each for each in body.nodes if each.type == "Convolution"]
-    # The converter numbers the bodies by direction.
-    if not cell or inputs != _INPUTS[cell.kind] or not body.name.endswith(("_main0", "_main1")):
+    if not cell or inputs != _INPUTS[cell.kind] or starts not in ({_FORWARD}, {_BACKWARD}):
         return None
     if len(products) != 1 or products[0].calibrations:
         return None
-    return TableRow(node.type, partial(_layer, cell, products[0], body.name[-1] == "1"), (0, 2))
+    return TableRow(node.type, partial(_layer, cell, products[0], _BACKWARD in starts), (0, 2))
 
 
 def _formula(node: FileNode, inputs: list[str]) -> str:
     p, arguments = node.parameters, ",".join(inputs)
     match node.type:
-        case "Reshape" | "ConvertTensor" | "Identity" | "Slice" if inputs:
+        case "Const" if not p.integers(0):
+            return f"{read_blob(p, node.external).item():g}"
+        case "Reshape" | "ConvertTensor" | "Identity" | "Unsqueeze" if inputs:
             return inputs[0]
-        case "SliceTf" if inputs[:1] == ["Gate"]:
-            return "x"
+        case "Slice" if inputs and p.integer(0) == 1 and p.integers(1) == (len(node.outputs),):
+            return inputs[0]  # Equal parts of the channels.
+        case "SliceTf" if len(inputs) == 3:
+            return "x" if inputs[0] == "Gate" else f"slice({arguments})"
+        case "Concat":
+            return f"[{arguments}]"
         case "Convolution" if not any((p.table(0).flag(12), p.table(0).flag(13))):
             return f"conv({arguments})"
         case "BinaryOp" if not p.integer(2):
