@@ -1,7 +1,8 @@
 // Convolution of bytes on tensor cores. integer_operands.glsl describes the data, and
 // cooperative_gemm.glsl how a workgroup computes its tile of one block.
 //
-// A pack is PARTS elements of the depth, which may belong to different taps.
+// A pack is PARTS elements of the depth, which may belong to different taps. With several TAPS, the
+// tile slides along x as conv_cooperative.comp's does.
 #version 450
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
@@ -22,7 +23,7 @@ shared vec4 column_scales[ROW_QUADS];
 shared vec4 column_biases[ROW_QUADS];
 shared ivec4 column_offsets[ROW_QUADS];
 shared ivec4 column_zeros[SYMMETRIC ? 1 : ROW_QUADS];
-shared int row_sums[SYMMETRIC ? 1 : ROWS];
+shared int row_sums[SYMMETRIC ? 1 : LEFT_LINES];
 
 uint block;
 uint depth;  // of this invocation's next packs
@@ -40,7 +41,7 @@ uint first_weights(uint column, uint j) {
 
 // One of the two rows that follow the weights.
 ivec4 last_row(uint row, uint column) {
-    uint first = 4 * (p.depth * QUADS + row) * p.weight_row + 4 * (block * p.columns + column);
+    uint first = 4 * (p.depth * TAPS * QUADS + row) * p.weight_row + 4 * (block * p.columns + column);
     ivec4 values;
     [[unroll]] for (uint j = 0; j < 4; j++)
         values[j] = int(WORD_OF(weights[(first + j) / QUADS], j % QUADS));
@@ -72,7 +73,9 @@ uvec4 staged_left(uint i, uvec4 pack) {
 uvec4 load_right(uint i) {
     uvec4 pack = uvec4(0);
     [[unroll]] for (uint part = 0; part < PARTS; part++) {
-        uint k = min(depth + part, p.depth - 1);
+        uint taps_before = cursors[part].y * (TAPS - 1) + own_right_pack(i).z;
+        uint k = depth + part + (TAPS > 1 ? taps_before * p.block_in4 : 0);
+        k = min(k, p.depth * TAPS - 1);
         Words words = weights[4 * k * p.weight_row + weight_columns[i]];
         [[unroll]] for (uint q = 0; q < QUADS; q++) pack[part * QUADS + q] = WORD_OF(words, q);
     }
@@ -103,7 +106,7 @@ void after_products() {
     if (SYMMETRIC) return;
     [[unroll]] for (uint i = 0; i < LEFT_LOADS; i++) {
         uint line = own_pack(i, LEFT_PACKS).y;
-        if (line < ROWS) atomicAdd(row_sums[line], own_row_sums[i]);
+        if (line < LEFT_LINES) atomicAdd(row_sums[line], own_row_sums[i]);
     }
 }
 
@@ -116,7 +119,9 @@ void finish_sums(uint tile_rows[AT_ONCE], ivec4 sums[AT_ONCE]) {
     Output outputs[AT_ONCE];
     [[unroll]] for (uint i = 0; i < AT_ONCE; i++) {
         ivec4 sum = sums[i] - column_offsets[quad];
-        if (!SYMMETRIC) sum -= row_sums[tile_rows[i]] * column_zeros[quad];
+        [[unroll]] for (uint tap = 0; tap < TAPS; tap++) {
+            if (!SYMMETRIC) sum -= row_sums[tile_rows[i] + tap] * column_zeros[quad];
+        }
         outputs[i] = integer_output(gl_WorkGroupID.y * ROWS + tile_rows[i], column, sum);
     }
     [[unroll]] for (uint i = 0; i < AT_ONCE; i++) store_finished(outputs[i]);
@@ -129,9 +134,11 @@ void main() {
     cursor_step = cursor_at(STEP_DEPTH);
     [[unroll]] for (uint i = 0; i < LEFT_LOADS; i++) {
         uint line = own_pack(i, LEFT_PACKS).y;
-        windows[i] = window(gl_WorkGroupID.y * ROWS + line, block);
+        uint row = gl_WorkGroupID.y * ROWS + line;
+        windows[i] = window(row, block);
+        if (TAPS > 1 && (line >= LEFT_LINES || row >= p.rows)) windows[i].x = p.size.x;  // padding
         own_row_sums[i] = 0;
-        if (!SYMMETRIC && line < ROWS && depth == 0) row_sums[line] = 0;
+        if (!SYMMETRIC && line < LEFT_LINES && depth == 0) row_sums[line] = 0;
     }
     [[unroll]] for (uint i = 0; i < RIGHT_LOADS; i++) {
         uint line = own_right_pack(i).y;

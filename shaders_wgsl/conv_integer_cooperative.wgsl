@@ -3,7 +3,8 @@
 // Convolution of bytes on tensor cores. integer_operands.glsl describes the data, and
 // cooperative_gemm.glsl how a workgroup computes its tile of one block.
 //
-// A pack is PARTS elements of the depth, which may belong to different taps.
+// A pack is PARTS elements of the depth, which may belong to different taps. With several TAPS, the
+// tile slides along x as conv_cooperative.comp's does.
 
 enable chromium_disable_uniformity_analysis;
 enable chromium_experimental_subgroup_matrix;
@@ -413,12 +414,12 @@ const BY_COLUMNS = 1i;
 var<private> next_left: array<vec4<u32>, 1>;
 var<private> next_right: array<vec4<u32>, 1>;
 
-fn fetch(slot: u32) {
+fn fetch(slot: u32, gl_LocalInvocationID: vec3<u32>) {
     for (var i = 0u; i < LEFT_LOADS; i++) {
         next_left[slot * LEFT_LOADS + i] = load_left(i);
     }
     for (var i = 0u; i < RIGHT_LOADS; i++) {
-        next_right[slot * RIGHT_LOADS + i] = load_right(i);
+        next_right[slot * RIGHT_LOADS + i] = load_right(i, gl_LocalInvocationID);
     }
     next_step();
 }
@@ -441,7 +442,7 @@ fn stage(slot: u32, gl_LocalInvocationID: vec3<u32>) {
         }
     }
     workgroupBarrier();
-    fetch(slot);
+    fetch(slot, gl_LocalInvocationID);
 }
 
 // This subgroup's (x, y, slice). Its matrices lie ACROSS and DOWN matrices apart. A driver that
@@ -507,9 +508,9 @@ fn finish_round(first_row: u32, gl_LocalInvocationID: vec3<u32>, gl_WorkGroupID:
 }
 
 // A kernel calls this, then does what else must wait for memory, and then calls multiply_tile().
-fn start_fetching() {
+fn start_fetching(gl_LocalInvocationID: vec3<u32>) {
     for (var slot = 0u; slot < AHEAD; slot++) {
-        fetch(slot);
+        fetch(slot, gl_LocalInvocationID);
     }
 }
 
@@ -584,7 +585,7 @@ var<workgroup> column_biases: array<vec4<f32>, ROW_QUADS>;
 var<workgroup> column_offsets: array<vec4<i32>, ROW_QUADS>;
 override column_zeros_length: u32 = select(ROW_QUADS, 1u, SYMMETRIC);
 var<workgroup> column_zeros: array<vec4<i32>, column_zeros_length>;
-override row_sums_length: u32 = select(ROWS, 1u, SYMMETRIC);
+override row_sums_length: u32 = select(LEFT_LINES, 1u, SYMMETRIC);
 var<workgroup> row_sums: array<atomic<i32>, row_sums_length>;
 
 var<private> block: u32;
@@ -603,7 +604,7 @@ fn first_weights(column: u32, j: u32) -> u32 {
 
 // One of the two rows that follow the weights.
 fn last_row(row: u32, column: u32) -> vec4<i32> {
-    let first = 4u * (p.depth * 4u + row) * p.weight_row + 4u * (block * p.columns + column);
+    let first = 4u * (p.depth * TAPS * 4u + row) * p.weight_row + 4u * (block * p.columns + column);
     var values: vec4<i32>;
     values[0u] = i32(weights[first / 4u][0u]);
     values[1u] = i32(weights[(first + 1u) / 4u][1u]);
@@ -654,10 +655,12 @@ fn staged_left(i: u32, pack_in: vec4<u32>) -> vec4<u32> {
 }
 
 // Past the end of the depth the left factor is zero, so any weight will do there.
-fn load_right(i: u32) -> vec4<u32> {
+fn load_right(i: u32, gl_LocalInvocationID: vec3<u32>) -> vec4<u32> {
     var pack = vec4<u32>(0u);
     {
-        let k = min(depth, p.depth - 1u);
+        let taps_before = own_right_pack(i, gl_LocalInvocationID).z;
+        var k = depth;
+        k = min(k, p.depth - 1u);
         let words = weights[4u * k * p.weight_row + weight_columns[i]];
         pack[0u] = words[0u];
         pack[1u] = words[1u];
@@ -697,7 +700,7 @@ fn after_products(gl_LocalInvocationID: vec3<u32>) {
     }
     {
         let line = own_pack(0u, LEFT_PACKS, gl_LocalInvocationID).y;
-        if line < ROWS {
+        if line < LEFT_LINES {
             atomicAdd(&row_sums[line], own_row_sums[0u]);
         }
     }
@@ -719,15 +722,19 @@ fn finish_sums(
     var outputs: array<Output, 2>;
     {
         var sum = sums[0u] - column_offsets[quad];
-        if !SYMMETRIC {
-            sum -= atomicLoad(&row_sums[tile_rows[0u]]) * column_zeros[quad];
+        for (var tap = 0u; tap < TAPS; tap++) {
+            if !SYMMETRIC {
+                sum -= atomicLoad(&row_sums[tile_rows[0u] + tap]) * column_zeros[quad];
+            }
         }
         outputs[0u] = integer_output(gl_WorkGroupID.y * ROWS + tile_rows[0u], column, sum);
     }
     {
         var sum = sums[1u] - column_offsets[quad];
-        if !SYMMETRIC {
-            sum -= atomicLoad(&row_sums[tile_rows[1u]]) * column_zeros[quad];
+        for (var tap = 0u; tap < TAPS; tap++) {
+            if !SYMMETRIC {
+                sum -= atomicLoad(&row_sums[tile_rows[1u] + tap]) * column_zeros[quad];
+            }
         }
         outputs[1u] = integer_output(gl_WorkGroupID.y * ROWS + tile_rows[1u], column, sum);
     }
@@ -747,9 +754,10 @@ fn main(
     cursor_step = cursor_at(STEP_DEPTH);
     {
         let line = own_pack(0u, LEFT_PACKS, gl_LocalInvocationID).y;
-        windows[0u] = window(gl_WorkGroupID.y * ROWS + line, block);
+        let row = gl_WorkGroupID.y * ROWS + line;
+        windows[0u] = window(row, block);
         own_row_sums[0u] = 0;
-        if !SYMMETRIC && line < ROWS && depth == 0u {
+        if !SYMMETRIC && line < LEFT_LINES && depth == 0u {
             atomicStore(&row_sums[line], 0i);
         }
     }
@@ -759,7 +767,7 @@ fn main(
         weight_columns[0u] = first_weights(column, line % 4u);
     }
     start_layer();
-    start_fetching();
+    start_fetching(gl_LocalInvocationID);
     stash_column(gl_LocalInvocationID, gl_WorkGroupID);
     multiply_tile((p.depth + STEP_DEPTH - 1u) / STEP_DEPTH, gl_LocalInvocationID, gl_WorkGroupID, gl_SubgroupID);
 }

@@ -122,6 +122,15 @@ def test_sums_on_tensor_cores_are_exact(matrix_device, shape, outputs, kernel, g
 
 
 @slow
+@pytest.mark.parametrize("channels", [3, 40])
+@pytest.mark.parametrize("padding", [(1, 1, 1, 1), (0, 0, 0, 0), (1, 2, 0, 2), (2, 0, 1, 3)])
+def test_a_sliding_tile_of_bytes_is_exact(matrix_device, padding, channels):
+    tile = ByteMatrices(replace(small_byte_matrices(matrix_device).tile, taps=3, ahead=1))
+    shape, geometry = (2, channels, 5, 6), {"padding": padding}
+    test_integer_sums_are_exact(matrix_device, shape, 21, (2, 3), geometry, "uint8", tile)
+
+
+@slow
 @pytest.mark.parametrize("tile", TILES_OF_BYTES, ids=tile_name)
 @pytest.mark.parametrize("symmetric", [False, True])
 def test_each_tile_of_byte_matrices_is_exact(matrix_device, tile, symmetric):

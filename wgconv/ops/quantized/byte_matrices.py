@@ -32,6 +32,11 @@ TILES = (
     # Few columns, or little depth.
     CooperativeTile(128, 16, 32, 4, 1),
     CooperativeTile(64, 32, 16, 4, 1),
+    # Windows three taps wide.
+    CooperativeTile(128, 64, 32, 2, 2, taps=3),
+    CooperativeTile(128, 32, 16, 4, 1, taps=3),
+    CooperativeTile(64, 32, 64, 2, 1, slices=4, ahead=3, taps=3),
+    CooperativeTile(32, 16, 128, 1, 1, slices=8, ahead=3, taps=3),
 )
 
 _RATES = CooperativeRates(
@@ -50,20 +55,23 @@ class ByteMatrices:
 
     tile: CooperativeTile
 
+    def suits(self, problem: ConvProblem) -> bool:
+        return self.tile.taps == 1 or (problem.x.taps == self.tile.taps and problem.can_slide)
+
     def fits(self, target: Target) -> bool:
         if target.byte_matrix_shape is None or not self.tile.fits(halves := _in_halves(target)):
             return False
-        for_zero_points = 8 * self.tile.columns + 4 * self.tile.rows
+        for_zero_points = 8 * self.tile.columns + 4 * (self.tile.rows + self.tile.taps)
         shared_bytes = self.tile.shared_bytes(halves) + for_zero_points
         return target.holds(self.tile.threads(target), shared_bytes)
 
     def nanoseconds(self, problem: ConvProblem, target: Target) -> float:
         """Beyond an idle dispatch's, like the other quantised kernels' estimates."""
+        problem = self._tiled(problem)
         depth = 2 * problem.depth * problem.packing
         product = GemmSizes(problem.blocks, problem.rows, 4 * problem.columns, depth, problem.taps)
-        return (
-            cooperative.nanoseconds(self.tile, product, _in_halves(target), rates=_RATES) - DISPATCH
-        )
+        time = cooperative.nanoseconds(self.tile, product, _in_halves(target), rates=_RATES)
+        return time - DISPATCH
 
     def launch(
         self,
@@ -74,18 +82,15 @@ class ByteMatrices:
         *,
         constants: Mapping[str, int],
     ) -> None:
-        tile, target = self.tile, emitter.target
+        tile, target, problem = self.tile, emitter.target, self._tiled(problem)
         assert target.byte_matrix_shape is not None
-        across, down = (
-            ceil_div(4 * problem.columns, tile.columns),
-            ceil_div(problem.rows, tile.rows),
-        )
+        across = ceil_div(4 * problem.columns, tile.columns)
         operands.epilogue.launch(
             emitter,
             "conv_integer_cooperative",
             operands.source.buffer,
             weights,
-            groups=(across, down, problem.blocks),
+            groups=(across, ceil_div(problem.rows, tile.rows), problem.blocks),
             push=sizes(problem, operands, problem.depth),
             constants={
                 **tile.constants(_in_halves(target)),
@@ -96,6 +101,9 @@ class ByteMatrices:
             defines={"QUADS": problem.packing},
             flops=problem.flops,
         )
+
+    def _tiled(self, problem: ConvProblem) -> ConvProblem:
+        return problem.slid if self.tile.taps > 1 else problem
 
 
 @functools.lru_cache(maxsize=16)

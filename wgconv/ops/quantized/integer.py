@@ -223,7 +223,7 @@ def _ranked_products(
     problem = widened(problem)
     kernels: list[SlicedTile | ByteMatrices] = [*ranked_tiles(problem, target, *loadings)]
     if not target.cpu:  # Emulated tensor cores are slower.
-        kernels += byte_matrix_tiles(target)
+        kernels += (each for each in byte_matrix_tiles(target) if each.suits(problem))
     return sorted(kernels, key=lambda kernel: kernel.nanoseconds(problem, target))
 
 

@@ -115,6 +115,7 @@ def layer_constants(problem: ConvProblem) -> dict[str, int]:
     return {
         "POINTWISE": problem.pointwise,
         "PHASED": problem.phases > 1,
+        "CROPPED": problem.slid_taps > 1,
         "PADDED": problem.out_channels % 4 > 0,
         "SPARSE": problem.sparse,
     }
