@@ -258,6 +258,7 @@ SIGNALS = [
     case("Spectrogram 0=15 1=1 2=4 4=2 6=0 7=1 8=0", (70,)),
     case("Spectrogram 0=16 1=2 5=0", (70,)),
     case("InverseSpectrogram 0=16 1=1 3=11 4=1 7=2", (9, 6, 2)),
+    case("InverseSpectrogram 0=16 4=2", (9, 6, 2)),
     case("InverseSpectrogram 0=15 2=4 4=2 5=0 7=1", (15, 6, 2)),
     case("InverseSpectrogram 0=15 1=2 2=16", (15, 3, 2)),
 ]

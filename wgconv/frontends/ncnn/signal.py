@@ -23,11 +23,8 @@ class Framing:
 
     def __init__(self, p: Settings) -> None:
         self.length = p.size(0)
-        self.step, self.centred, used = (
-            p.size(2, self.length // 4),
-            p.integer(5, 1),
-            p.size(3, self.length),
-        )
+        self.step, self.centred = p.size(2, self.length // 4), p.integer(5, 1)
+        used = p.size(3, self.length)
         if not used <= self.length <= MAX_LENGTH:
             raise ValueError(f"a window of {used} in frames of {self.length} is not supported")
         mean, spare = choose(p, 4, "the window", _WINDOW_MEANS), self.length - used
@@ -65,9 +62,11 @@ def inverse_spectrogram(layer: ParamLayer, weights: Weights) -> Apply:
     def apply(g: Builder, x: Value) -> Value:
         if len(x.shape) != 4 or x.shape[1] not in (length, length // 2 + 1):
             raise ValueError(f"expected a spectrogram of frames of {length}, got {x.shape}")
+        if x.shape[1] != length and 1 in parts:  # A one-sided transform has no imaginary part.
+            mirrored = g.cut(x, {1: range(length - x.shape[1], 0, -1)})
+            x = g.concat([x, g.apply("mul", mirrored, Value.literal([1, -1], FLOAT))], 1)
         inverse = Dft(2, length, is_inverse=True, one_sided=x.shape[1] != length)
-        frames = g.add(inverse, g.transpose(x, (0, 2, 1, 3)))
-        frames = g.cut(g.pad(frames, (0,), (2 - frames.shape[3],)), {3: parts})
+        frames = g.cut(g.add(inverse, g.transpose(x, (0, 2, 1, 3))), {3: parts})
         size = (x.shape[2] - 1) * framing.step + length - 2 * margin
         check_size((x.shape[2], length))
         overlap = OverlapAdd(1, 2, size, framing.step, 1, margin)
