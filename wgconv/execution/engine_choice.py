@@ -24,7 +24,10 @@ def repays_byte_matrices(
     target = kernels.target(resolve_device(adapter))
     if target.cpu or "dawn" not in installed_engines():
         return False
-    nodes = program.first_segment(shapes, on_host).nodes
+    segment = program.first_segment(shapes, on_host)
+    if segment.failures:  # A call that is refused must not decide for those that follow.
+        raise program.error(*segment.failures[0], shapes)
+    nodes = segment.nodes
     work = sum(node.op.multiply_adds([x.shape for x in node.inputs]) for node in nodes)
     if work < _LEAST_MULTIPLY_ADDS * target.compute_units or not any(map(_reads_bytes, nodes)):
         return False

@@ -246,6 +246,7 @@ class Network:
         if self._segmented or isinstance(adapter, Device) or not isinstance(program, Program):
             return False
         data, on_host = self._by_place(given)
+        self._check_shapes(_shapes(data), on_host)
         return repays_byte_matrices(program, _shapes(data), on_host, adapter)
 
     def _by_place(self, given: list[PortData]) -> tuple[dict[str, Data], dict[str, Array]]:
@@ -279,11 +280,14 @@ class Network:
         return self._build
 
     def _graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
+        self._check_shapes(shapes, values)
+        return self._build(shapes, values)
+
+    def _check_shapes(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> None:
         for port in self.inputs:
             if port.sequence or (port.on_host and port.name not in values):
                 raise ValueError(f"the shapes depend on the values of input {port.name!r}")
             check_shape(port, values[port.name].shape if port.on_host else shapes[port.name])
-        return self._build(shapes, values)
 
 
 def _shapes(data: Mapping[str, Data]) -> dict[str, Shape]:

@@ -372,6 +372,8 @@ def test_a_large_first_call_takes_a_quantised_model_to_tensor_cores(
     monkeypatch.setattr("wgconv.execution.engine_choice._LEAST_MULTIPLY_ADDS", 2_000_000)
 
     model, before = wgconv.load(path), dawn.stats.dispatches
+    with pytest.raises(ValueError, match="shape"):
+        model(x[0])
     assert_close(model(x), wanted, 1e-6)
     assert (after := dawn.stats.dispatches) > before
     model(x[:1])
