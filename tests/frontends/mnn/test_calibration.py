@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import wgconv
-from tests.compare import noise
+from tests.compare import assert_close, noise
 from tests.frontends.mnn.models import from_onnx, peer
 
 pytestmark = pytest.mark.slow
@@ -63,3 +63,10 @@ def test_each_layer_is_within_a_step_of_mnn(settings, tmp_path, device):
         (theirs,) = peer.apart(peer.run, path, reads.split(), [name], inputs)
         step = np.diff(np.unique(theirs)).min()
         assert abs(ours[name] - theirs).max() <= 1.001 * step, name
+
+
+def test_in_fp16_a_maximum_keeps_its_step(tmp_path, device):
+    pixels = np.random.default_rng(0).integers(0, 256, (4, 8, 8, 3), np.uint8)
+    path, x = calibrated(tmp_path, pixels), noise(1, 3, 8, 8)
+    source, pooled = wgconv.load(path, "fp16", device, outputs=["i", "j"])(x).values()
+    assert_close(pooled.max((2, 3)), source.max((2, 3)), 1e-3)

@@ -14,6 +14,7 @@ from wgconv.frontends.mnn.table import Apply, Calibration, FileNode, Format
 from wgconv.ir import FLOAT, Value
 
 _ABS, _NEG, _SIGN = 0, 1, 22
+_KIND_FIELDS, _MAX = {"Pooling": 7, "Pooling3D": 3}, 0
 
 _DOWN = -0.499
 """MNN rounds an average down. A whole number of steps must stay, though floats miss it a little."""
@@ -42,8 +43,7 @@ def broadcasts_floats(node: FileNode) -> bool:
 def on_steps(node: FileNode, apply: Apply, rounded: Container[str]) -> Apply:
     """The operator between roundings. The tensors that are `rounded` need no more."""
     before = [None if name in rounded else node.calibrations[name] for name in node.inputs]
-    only_moves = node.type in ("ConvertTensor", "Concat")
-    after = None if only_moves else node.calibrations[node.outputs[0]]
+    after = None if _only_selects(node) else node.calibrations[node.outputs[0]]
 
     def apply_on_steps(g: Builder, *inputs: Any) -> Any:
         sizes = {x.size for x in inputs} if broadcasts_floats(node) else {1}
@@ -51,9 +51,16 @@ def on_steps(node: FileNode, apply: Apply, rounded: Container[str]) -> Apply:
             return apply(g, *inputs)
         pairs = zip(inputs, before, strict=True)
         y = apply(g, *(_rounded(g, x, steps) for x, steps in pairs))
-        return _rounded(g, y, after, _DOWN if node.type.startswith("Pooling") else 0)
+        return _rounded(g, y, after, _DOWN if node.type in _KIND_FIELDS else 0)
 
     return apply_on_steps
+
+
+def _only_selects(node: FileNode) -> bool:
+    """Whether each of its results is one of its inputs' values."""
+    if node.type in _KIND_FIELDS:
+        return node.parameters.byte(_KIND_FIELDS[node.type]) == _MAX
+    return node.type in ("ConvertTensor", "Concat")
 
 
 def _rounded(g: Builder, x: object, steps: Calibration | None, shift: float = 0) -> Any:
