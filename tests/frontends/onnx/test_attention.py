@@ -161,6 +161,12 @@ FUSED = {
         f'y, pk, pv = com.microsoft.{GROUPED}, causal = 0>(packed, "", "", "", "", last, total)',
         {"last": ints(5, 5), "total": np.int32(6)},
     ),
+    "GroupQueryAttention on padding that is longer than its window": (
+        "float[2, 6, 128] packed",
+        f"y, pk, pv = com.microsoft.{GROUPED}, local_window_size = 2>"
+        '(packed, "", "", "", "", last, total)',
+        {"last": ints(5, 1), "total": np.int32(6)},
+    ),
     "RotaryEmbedding from a first position": (
         "float[2, 6, 32] x",
         "y = com.microsoft.RotaryEmbedding(x, first, cos, sin)",

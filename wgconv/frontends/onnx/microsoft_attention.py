@@ -21,6 +21,7 @@ from wgconv.frontends.onnx.attention import after_past, rotary_embedding
 from wgconv.frontends.onnx.layers import rms_norm
 from wgconv.frontends.onnx.table import Ints, operator
 from wgconv.ir import INT32, Array, UnsupportedError, Value
+from wgconv.ops.attention import Zeroed
 
 DOMAIN = "com.microsoft"
 
@@ -190,7 +191,8 @@ def group_query_attention(
     band = Band(places, before, 0 if causal else None, ends)
     masks = [attention_bias] if attention_bias else []
     used_k, used_v = (g.cut(x, {2: range(total_sequence_length)}) for x in (k, v))
-    y = attention(g, q, used_k, used_v, Scoring(scale or None, softcap, masks, band))
+    scoring = Scoring(scale or None, softcap, masks, band)
+    y = attention(g, q, used_k, used_v, scoring, Zeroed.MASKED)  # Padding may see no key.
     return [join_heads(g, y), k, v][:outputs]
 
 
