@@ -167,6 +167,15 @@ FUSED = {
         '(packed, "", "", "", "", last, total)',
         {"last": ints(5, 1), "total": np.int32(6)},
     ),
+    **{
+        f"GroupQueryAttention on another layer's cache, {rotary}": (
+            "float[1, 2, 64] q, float[1, 2, 7, 16] ok, float[1, 2, 7, 16] ov",
+            f"y, pk, pv = com.microsoft.{GROUPED}, {rotary}>"
+            "(q, none, none, ok, ov, last, total, cos, sin)",
+            TABLES | {"none": noise(1, 0, 32), "last": ints(4), "total": np.int32(5)},
+        )
+        for rotary in ("do_rotary = 0", "do_rotary = 1")
+    },
     "RotaryEmbedding from a first position": (
         "float[2, 6, 32] x",
         "y = com.microsoft.RotaryEmbedding(x, first, cos, sin)",

@@ -162,7 +162,10 @@ def group_query_attention(
     sliding_window_cache: Literal[0] = 0,
     qk_output: Literal[0] = 0,
 ) -> list[Value]:
-    """On a cache that each sequence of the batch fills to a length of its own."""
+    """On a cache that each sequence of the batch fills to a length of its own.
+
+    A layer that reads another's cache has keys and values of length 0.
+    """
     if seqlens_k is None or (do_rotary and not (cos_cache and sin_cache)):
         raise ValueError("it lacks seqlens_k, or the tables of its rotary embedding")
     if key and value:
@@ -177,13 +180,12 @@ def group_query_attention(
         k = rms_norm(g, k, k_norm_weight, epsilon=k_norm_epsilon or qk_norm_epsilon)
     queries = q.shape[2]
     ends = g.apply("add", g.reshape(g.cast(seqlens_k, INT32), (-1, 1, 1, 1)), 1)
-    # A prompt begins at 0, however much of it is padding.
-    starts = g.apply("max", g.apply("sub", ends, queries), 0)
-    places = g.apply("add", starts, positions(g, queries, 1))
+    places = g.apply("add", _starts(g, ends, queries), positions(g, queries, 1))
     if do_rotary and cos_cache and sin_cache:
         ids = g.reshape(position_ids or places, (-1, 1, queries))
         cos, sin = g.gather(cos_cache, 0, ids), g.gather(sin_cache, 0, ids)
-        q, k = (rotate(g, x, cos, sin, rotary_interleaved) for x in (q, k))
+        q, k = (rotate(g, x, cos, sin, rotary_interleaved) if x.size else x for x in (q, k))
+    starts = _starts(g, ends, k.shape[2])
     k = _written_at(g, past_key, k, starts, total_sequence_length)
     v = _written_at(g, past_value, v, starts, total_sequence_length)
 
@@ -194,6 +196,11 @@ def group_query_attention(
     scoring = Scoring(scale or None, softcap, masks, band)
     y = attention(g, q, used_k, used_v, scoring, Zeroed.MASKED)  # Padding may see no key.
     return [join_heads(g, y), k, v][:outputs]
+
+
+def _starts(g: Builder, ends: Value, count: int) -> Value:
+    """Where the last `count` tokens begin. A prompt does at 0, however much of it is padding."""
+    return g.apply("max", g.apply("sub", ends, count), 0)
 
 
 def _written_at(g: Builder, past: Value | None, new: Value, starts: Value, least: int) -> Value:
