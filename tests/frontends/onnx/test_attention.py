@@ -176,6 +176,18 @@ FUSED = {
         )
         for rotary in ("do_rotary = 0", "do_rotary = 1")
     },
+    "GroupQueryAttention on a prompt with positions": (
+        "float[2, 3, 128] packed",
+        f"y, pk, pv = com.microsoft.{GROUPED}, do_rotary = 1>"
+        '(packed, "", "", "", "", last, total, cos, sin, ids)',
+        TABLES | {"last": ints(2, 2), "total": np.int32(3), "ids": [[5, 2, 9], [1, 1, 7]]},
+    ),
+    "GroupQueryAttention on later tokens with positions": (
+        "float[1, 3, 128] packed, float[1, 2, 2, 16] ok, float[1, 2, 2, 16] ov",
+        f"y, pk, pv = com.microsoft.{GROUPED}, do_rotary = 1>"
+        '(packed, "", "", ok, ov, last, total, cos, sin, ids)',
+        TABLES | {"last": ints(4), "total": np.int32(5), "ids": [[5, 2, 9]]},
+    ),
     "RotaryEmbedding from a first position": (
         "float[2, 6, 32] x",
         "y = com.microsoft.RotaryEmbedding(x, first, cos, sin)",

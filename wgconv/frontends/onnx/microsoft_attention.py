@@ -181,6 +181,9 @@ def group_query_attention(
     queries = q.shape[2]
     ends = g.apply("add", g.reshape(g.cast(seqlens_k, INT32), (-1, 1, 1, 1)), 1)
     places = g.apply("add", _starts(g, ends, queries), positions(g, queries, 1))
+    if position_ids and queries == total_sequence_length:  # A prompt counts on from the first.
+        first = g.pick(g.reshape(position_ids, (-1,)), 0)
+        position_ids = g.apply("add", g.cast(first, INT32), places)
     if do_rotary and cos_cache and sin_cache:
         ids = g.reshape(position_ids or places, (-1, 1, queries))
         cos, sin = g.gather(cos_cache, 0, ids), g.gather(sin_cache, 0, ids)
