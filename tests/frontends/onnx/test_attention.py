@@ -143,6 +143,11 @@ FUSED = {
         "y = com.microsoft.MultiHeadAttention<num_heads = 2, scale = 0.2>(q, k, v, b, mask, bias)",
         {"b": noise(48), "mask": ints(5, 3)},
     ),
+    "causal MultiHeadAttention of one query on a cache": (
+        "float[2, 1, 16] q, float[2, 2, 5, 8] k, float[2, 2, 5, 8] v",
+        "y = com.microsoft.MultiHeadAttention<num_heads = 2, unidirectional = 1>(q, k, v)",
+        {},
+    ),
     "GroupQueryAttention on a prompt": (
         "float[2, 6, 128] packed",
         f"y, pk, pv = com.microsoft.{GROUPED}, do_rotary = 1, local_window_size = 3>"

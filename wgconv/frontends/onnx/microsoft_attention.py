@@ -101,7 +101,8 @@ def multi_head_attention(
     if key_padding_mask:
         kept = _kept_keys(g, key_padding_mask, q.shape[0], k.shape[2])
         masks.append(g.apply("where", kept, Value.literal(0, "float32"), mask_filter_value))
-    offset = k.shape[2] - new_k.shape[2] if unidirectional else None
+    causal = unidirectional and q.shape[2] > 1  # A single query is the latest token.
+    offset = k.shape[2] - new_k.shape[2] if causal else None
     y = attention(g, q, k, v, Scoring(scale or None, masks=masks, causal_offset=offset))
     return [join_heads(g, y), k, v][:outputs]
 
