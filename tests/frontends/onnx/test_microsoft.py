@@ -286,6 +286,19 @@ def test_bytes_are_within_a_step_of_onnxruntime(device, name, inputs, attributes
     assert np.abs(ours.astype(int) - theirs).max() <= 1
 
 
+@pytest.mark.parametrize(
+    "scales",
+    [(steps(4), f32(0.1)), (f32(0.1), steps(4, 1)), (steps(1, 4), steps(4, 1))],
+    ids=["columns", "rows", "both"],
+)
+def test_the_scales_of_a_product_may_come_in_either_order(device, scales):
+    a, b = integers((4, 8), u8), integers((8, 4), u8)
+    model, fed = one_node("MatMulIntegerToFloat", a, b, *scales, u8(3), u8(100))
+    wanted = (a - 3.0) @ (b - 100.0) * scales[0] * scales[1]
+    assert_close(*run_onnxruntime(model, *fed), wanted, 1e-5)
+    assert_close(*results(model, fed, device), wanted, 1e-5)
+
+
 @pytest.mark.parametrize("zero", [u8(0), u8(7)])
 def test_a_quantised_sum_rounds_its_ties_as_onnxruntime_does(device, zero):
     """GELU's erf + 1, whose 1 is 127.5 steps of the result."""

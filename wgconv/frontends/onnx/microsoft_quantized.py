@@ -241,6 +241,9 @@ def matmul_integer_to_float(
     b_zero: Value | None = None,
     bias: Value | None = None,
 ) -> Value:
+    """The scales are factors of the result, in either order: only `b` can take one by column."""
+    if math.prod(a_scale.shape[-1:]) > 1 or math.prod(b_scale.shape[-2:-1]) > 1:
+        a_scale, b_scale = b_scale, a_scale
     y = g.matmul(real_matrix(g, a, a_scale, a_zero, -2), real_matrix(g, b, b_scale, b_zero, -1))
     return g.apply("add", y, bias) if bias else y
 
