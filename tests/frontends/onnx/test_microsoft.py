@@ -329,11 +329,22 @@ def test_rows_of_a_quantised_table_agree_with_onnxruntime(device, table, scales,
 
 
 @slow
-def test_an_lstm_with_quantised_weights_is_within_a_step_of_onnxruntime(device):
+@pytest.mark.parametrize(
+    "functions",
+    [
+        {},
+        {
+            "activations": ["HardSigmoid", "tanh", "tanh"] * 2,
+            "activation_alpha": [0.1, 0.3],
+            "activation_beta": [0.4, 0.6],
+        },
+    ],
+)
+def test_an_lstm_with_quantised_weights_is_within_a_step_of_onnxruntime(device, functions):
     weights = integers((2, 8, 12), u8), integers((2, 3, 12), u8), noise(2, 24), *[None] * 4
     scales = steps(2, 12) / 8, np.full((2, 12), 128, u8), f32([0.004, 0.002]), u8([128, 100])
     options = {"outputs": ("y", "h", "c"), "direction": "bidirectional", "hidden_size": 3}
-    model, fed = one_node("DynamicQuantizeLSTM", X, *weights, *scales, **options)
+    model, fed = one_node("DynamicQuantizeLSTM", X, *weights, *scales, **options, **functions)
     for ours, theirs in zip(results(model, fed, device), run_onnxruntime(model, *fed), strict=True):
         assert_close(ours, theirs, 2 / 255)
 

@@ -1,7 +1,7 @@
 """The quantised operators of the domain com.microsoft, which onnxruntime's tools write."""
 
 import math
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from wgconv.frontends.onnx.quantized import (
     to_channels_last,
 )
 from wgconv.frontends.onnx.recurrent import Direction
-from wgconv.frontends.onnx.table import Floats, Ints, find_operator, operator
+from wgconv.frontends.onnx.table import Floats, Ints, Operator, find_operator, operator
 from wgconv.ir import FLOAT, Array, Constant, QuantizedConstant, Shape, UnsupportedError, Value
 from wgconv.ir.op import deferred
 from wgconv.ops.matmul import MatMul
@@ -32,6 +32,8 @@ from wgconv.ops.shapes import replaced
 from wgconv.rounding import ceil_div
 
 Bits = Literal[2, 4, 8]
+
+_LSTM = cast(Operator, find_operator("LSTM", 14))
 
 # What the 16 codes of bitsandbytes stand for, as shares of their block's largest magnitude.
 _FP4 = tuple(sign * x / 12 for sign in (1, -1) for x in (0, 1 / 16, 8, 12, 4, 6, 2, 3))
@@ -297,7 +299,7 @@ def attention(
     )
 
 
-@operator("DynamicQuantizeLSTM", domain=MICROSOFT, outputs=3)
+@operator("DynamicQuantizeLSTM", domain=MICROSOFT, outputs=3, check=_LSTM.check)
 def lstm(
     g: Builder,
     x: Value,
@@ -313,11 +315,13 @@ def lstm(
     recurrence_scale: Value,
     recurrence_zero: Value,
     *,
+    activation_alpha: Floats = (),
+    activation_beta: Floats = (),
+    activations: str = "",
     clip: float = math.inf,
     direction: Direction = "forward",
     hidden_size: int = 0,
     input_forget: bool = False,
-    activations: Literal["", "Sigmoid,Tanh,Tanh", "Sigmoid,Tanh,Tanh,Sigmoid,Tanh,Tanh"] = "",
 ) -> list[Value]:
     """Its inputs stay floats. Scales are for each direction, or for each direction and column."""
 
@@ -330,14 +334,15 @@ def lstm(
             y = g.apply("dequantize", matrices, scale, zero)
         return g.transpose(y, (0, 2, 1))
 
-    row = find_operator("LSTM", 14)
-    assert row is not None
-    results: list[Value] = row.function(
+    results: list[Value] = _LSTM.function(
         g,
         x,
         real(weight, weight_scale, weight_zero),
         real(recurrence, recurrence_scale, recurrence_zero),
         *(bias, sequence_lens, initial_h, initial_c, peepholes),
+        activation_alpha=activation_alpha,
+        activation_beta=activation_beta,
+        activations=activations,
         clip=clip,
         direction=direction,
         input_forget=input_forget,
