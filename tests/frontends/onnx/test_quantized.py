@@ -429,6 +429,27 @@ def test_dynamic_quantisation_is_onnxruntimes_to_the_bit(device, x):
         assert_close(ours, theirs, 0)
 
 
+@pytest.mark.parametrize(
+    ("floats", "zero"), [("wider", "own"), ("x", "other")], ids=["tensor", "zero point"]
+)
+def test_a_dynamic_scale_may_go_with_another_tensor_or_zero_point(device, floats, zero):
+    model = parse(
+        f"""(float[1, 4, 3, 5] x) => (float[1, 4, 3, 5] y) {{
+            wider = Sub(x, shift)
+            a, scale, own = DynamicQuantizeLinear(x)
+            b, unused, other = DynamicQuantizeLinear(wider)
+            q = QuantizeLinear({floats}, scale, {zero})
+            sums = ConvInteger<group = 4>(q, w, {zero})
+            real = Cast<to = 1>(sums)
+            y = Mul(real, scale)
+        }}""",
+        w=integers((4, 1, 1, 1), "uint8"),
+        shift=np.float32(1),
+    ).SerializeToString()
+    x = noise(1, 4, 3, 5)
+    assert_close(wgconv.load(model, device=device)(x), *as_written(model, {"x": x}), 1e-6)
+
+
 @slow
 @pytest.mark.parametrize("nan", [np.nan, -np.nan])
 def test_a_nan_passes_through_dynamic_layers(device, tmp_path, nan):
