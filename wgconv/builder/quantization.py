@@ -9,11 +9,11 @@ import numpy as np
 
 from wgconv.builder.arithmetic import matmul
 from wgconv.builder.builder import Builder
-from wgconv.builder.convolution import planar
+from wgconv.builder.convolution import by_planes, planar
 from wgconv.builder.folding import floats
 from wgconv.builder.nodes import axis_of
 from wgconv.builder.windows import Window
-from wgconv.ir import FLOAT, INT32, Constant, QuantizedConstant, Shape, UnsupportedError, Value
+from wgconv.ir import FLOAT, INT32, Constant, QuantizedConstant, Shape, Value
 from wgconv.ops.conv import Conv
 from wgconv.ops.movement import Slice
 from wgconv.ops.quantized import IntegerConv, ValueRange
@@ -88,16 +88,14 @@ def convolve_integers(
     groups: int,
 ) -> Value:
     """The int32 sums of a convolution of `x - x_zero` with the weight's centred integers."""
-    if window.rank > 2:
-        raise UnsupportedError("exact sums over three axes are not supported")
-    if window.rank == 1:
-        row = window.as_row()
-        row_weight = weight.reshaped(weight.shape[:2] + row.kernel)
-        assert isinstance(row_weight, QuantizedConstant)
-        y = convolve_integers(g, g.unsqueeze(x, [2]), x_zero, row_weight, row, groups)
-        return g.reshape(y, (*y.shape[:2], y.shape[3]))
-    op = IntegerConv.of(planar(weight, None, window, groups), weight, exact=True)
-    return g.add(op, x, *_unscaled(g, x, x_zero))
+    one, zero = _unscaled(g, x, x_zero)
+
+    def convolve_planes(planes: Value, filters: Constant, plane: Window) -> Value:
+        assert isinstance(filters, QuantizedConstant)
+        op = IntegerConv.of(planar(filters, None, plane, groups), filters, exact=True)
+        return g.add(op, planes, one, zero)
+
+    return by_planes(g, convolve_planes, x, weight, window, zero=x_zero and zero)
 
 
 def multiply_integers(

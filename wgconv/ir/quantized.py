@@ -142,7 +142,8 @@ def _dequantized(
     integers: Array, scale: Array, zero: Array, offset: Array | None, block: Shape
 ) -> Array:
     values = _centered(integers, zero, block).astype(np.float32)
-    values *= spread(scale, block, values.shape)
-    if offset is not None:
-        values += spread(offset, block, values.shape)
+    with np.errstate(all="ignore"):  # A quantiser gives a mask of -inf an infinite scale.
+        values *= spread(scale, block, values.shape)
+        if offset is not None:
+            values += spread(offset, block, values.shape)
     return values

@@ -486,6 +486,32 @@ def test_integer_sums_along_one_axis_take_any_factor(device, scales):
     assert_close(wgconv.load(model, device=device)(x), *as_written(model, {"x": x}), 1e-6)
 
 
+@pytest.mark.parametrize("zero", ["", "zero"])
+def test_integer_sums_over_three_axes_are_padded_with_the_zero_point(device, zero):
+    x, w = integers((2, 4, 5, 3, 4), "uint8"), integers((6, 2, 3, 2, 2), "uint8", seed=1)
+    model = parse(
+        f"""(uint8[2, 4, 5, 3, 4] x, uint8 zero) => (int32[2, 6, 3, 2, 4] y) {{
+            y = ConvInteger<
+                group = 2, pads = [3, 0, 1, 1, 0, 0], strides = [2, 1, 1], dilations = [2, 1, 1]
+            >(x, w, "{zero}", weight_zero)
+        }}""",
+        w=w,
+        weight_zero=np.uint8(130),
+    ).SerializeToString()
+    feeds = {"x": x, "zero": np.array(77, np.uint8)}
+    assert_close(wgconv.load(model, device=device)(feeds), *as_written(model, feeds))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_mask_with_an_infinite_scale_is_dequantised_in_silence(device):
+    model = parse(
+        "(float[2] x) => (float[2] y) { real = DequantizeLinear(mask, scale) y = Add(x, real) }",
+        mask=np.int8([-1, 0]),
+        scale=np.float32(np.inf),
+    )
+    np.testing.assert_equal(wgconv.load(model, device=device)([1, 2]), [-np.inf, np.nan])
+
+
 @slow
 def test_integer_sums_are_exact_where_floats_are_not(device):
     a, b = integers((2, 3001), "uint8") | 192, integers((3001, 3), "uint8", seed=1) | 192

@@ -174,7 +174,7 @@ def matmul_integer(
 
 def real_matrix(g: Builder, x: Value, scale: Value, zero: Value | None, axis: int) -> Value:
     """A product's operand as floats. Scales are a vector along `axis`, or else broadcast."""
-    if scale.size > 1 and len(scale.shape) > 1:
+    if scale.size != 1 and len(scale.shape) > 1:
         return g.apply("dequantize", x, scale, zero or Value.literal(0, x.dtype))
     return dequantize(g, x, Quantization(scale, zero, axis))
 
