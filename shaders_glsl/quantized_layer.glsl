@@ -30,12 +30,13 @@ void start_layer() {
 
 // Four elements of the source as integers, and as steps from the zero point.
 #if FLOAT_SOURCE && DYNAMIC
-// As in saturated_steps(), but the range leaves only the largest values to be clamped.
+// As in saturated_steps(), but the range keeps the quotients small, so they are clamped once.
 ivec4 whole_steps(vec4 x) {
     vec4 inverse = vec4(min(1 / source_scale, 3e38));
     vec4 estimate = x * inverse;
     vec4 quotient = fma(fma(-estimate, vec4(source_scale), x), inverse, estimate);
-    return min(floatBitsToInt(quotient + ROUNDER), ROUNDER_BITS + 255 - source_zero) - ROUNDER_BITS;
+    int lowest = ROUNDER_BITS - source_zero;
+    return clamp(floatBitsToInt(quotient + ROUNDER), lowest, lowest + 255) - ROUNDER_BITS;
 }
 #define integers(x) (whole_steps(vec4(x)) + source_zero)
 #define steps(x) small_floats(whole_steps(vec4(x)))

@@ -213,6 +213,21 @@ def test_fp16_does_not_round_an_input_out_of_its_range(device, shape, filters, g
     rig.assert_rounded(got.astype(HALF), wanted.astype(float))
 
 
+@pytest.mark.parametrize(("shape", "filters", "groups", "kernel"), OF_FLOATS)
+def test_a_value_outside_its_range_is_saturated(device, shape, filters, groups, kernel):
+    """Tiles may compute a tensor twice, for its range and for its layer, with other rounding."""
+    x = rig.values(shape).clip(-1, 1).astype(FLOAT)
+    op = DynamicConv(**vars(padded_layer(filters, groups, kernel)[0]))
+
+    def layers(add, x):
+        inside = add("clip", x, -0.5, 0.75)
+        narrow = add(ValueRange(), inside)
+        return {"got": add(op, x, narrow), "wanted": add(op, inside, narrow)}
+
+    got, wanted = network(layers, outputs="got wanted", device=device)(x).values()
+    np.testing.assert_array_equal(got, wanted)
+
+
 def heads(add, x):
     return add(Attention(), x, x, x)
 
