@@ -7,7 +7,7 @@ import pytest
 
 import wgconv
 from tests.compare import assert_close, noise
-from tests.frontends.onnx.models import parse, save
+from tests.frontends.onnx.models import assert_agrees, parse, save
 from wgconv.builder import Builder
 
 ADD = "(float[300] x) => (float[300] y) { y = Add (x, w) }"
@@ -97,6 +97,18 @@ def test_a_bug_in_an_operator_is_not_blamed_on_the_input(tmp_path, device, monke
 )
 def test_a_graph_that_cannot_run_is_refused_at_load(text, expected, tmp_path):
     assert expected in refusal(save(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "y = Conv <kernel_shape = [1, 2, 2]> (x, x)",
+        "s = Shape (x)  big = Mul (s, s)  ones = ConstantOfShape (big)  y = Cos (ones)",
+    ],
+)
+def test_nothing_is_refused_for_a_size_that_was_only_guessed(nodes, tmp_path, device):
+    path = save(tmp_path, f"(float[n, c, d, h, w] x) => (float[?, ?, ?, ?, ?] y) {{ {nodes} }}")
+    assert_agrees(wgconv.load(path, device=device), path, noise(2, 3, 1, 2, 2))
 
 
 def test_what_is_unsupported_inside_a_branch_is_named(tmp_path):

@@ -10,6 +10,7 @@ from onnx import ModelProto, ValueInfoProto
 
 from wgconv.errors import ModelError
 from wgconv.execution.custom import CustomOperator
+from wgconv.execution.ports import Dims
 from wgconv.execution.steps import walk
 from wgconv.frontends.files import Problem, open_model_file
 from wgconv.frontends.imported import ImportedModel
@@ -19,6 +20,7 @@ from wgconv.frontends.onnx.parsing import parse
 from wgconv.frontends.onnx.ports import mark_host_inputs, port_of, port_problem
 from wgconv.frontends.onnx.reader import NodeReader
 from wgconv.frontends.wiring import needed_in_order
+from wgconv.ir import Shape
 
 _TRIAL_SIZE = 256
 
@@ -86,17 +88,25 @@ def _description(model: ModelProto) -> dict[str, str | int]:
 
 
 def _found_in_trial(model: ImportedModel, alone: bool) -> list[Problem]:
-    """What only shows once shapes are known. Open sizes are guessed, so a misfit proves nothing."""
+    """What only shows once shapes are known.
+
+    Open sizes are guessed, so a misfit proves nothing, nor a refusal that another guess changes.
+    """
     declared = {p.name: p.shape for p in model.inputs if p.shape is not None and not p.on_host}
-    guessed = {
+    trial = model.trial(_guessed(declared, 1, _TRIAL_SIZE))
+    # An open batch of pictures is taken to admit a batch of one.
+    sizes = (size for dims in declared.values() for size in (dims[1:] if len(dims) > 3 else dims))
+    if all(isinstance(size, int) for size in sizes):
+        return trial.unsupported + (trial.misfits if alone else [])
+    again = trial.unsupported and model.trial(_guessed(declared, 2, _TRIAL_SIZE // 2)).unsupported
+    return [problem for problem in trial.unsupported if problem in again]
+
+
+def _guessed(declared: Mapping[str, Dims], batch: int, other: int) -> dict[str, Shape]:
+    return {
         name: tuple(
-            size if isinstance(size, int) else _TRIAL_SIZE if axis else 1
+            size if isinstance(size, int) else other if axis else batch
             for axis, size in enumerate(dims)
         )
         for name, dims in declared.items()
     }
-    trial = model.trial(guessed)
-    # An open batch of pictures is taken to admit a batch of one.
-    sizes = (size for dims in declared.values() for size in (dims[1:] if len(dims) > 3 else dims))
-    certain = all(isinstance(size, int) for size in sizes)
-    return trial.unsupported + (trial.misfits if certain and alone else [])
