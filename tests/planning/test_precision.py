@@ -102,6 +102,37 @@ def test_a_mask_stays_float32_from_one_stage_to_the_next(tmp_path, device):
     assert_agrees(model, path, noise(32, 32), np.tri(32, k=-2, dtype=bool), tolerance=2e-3)
 
 
+def test_a_mask_stays_float32_from_one_segment_to_the_next(tmp_path, device):
+    text = """(float[8, 8] x, bool[8, 8] seen) => (float[8, 8] y) {
+        mask = Where(seen, zero, lowest)
+        top = ReduceMax<keepdims = 0>(x)
+        any = Greater(top, zero)
+        z = If(any)<
+            then_branch = yes () => (float[8, 8] a) { a = Neg(x) },
+            else_branch = no () => (float[8, 8] b) { b = Abs(x) }>
+        scores = Add(z, mask)
+        y = Softmax<axis = -1>(scores) }"""
+    path = save(tmp_path, text, zero=np.float32(0), lowest=np.finfo(np.float32).min)
+    assert_agrees_in_fp16(device, path, noise(8, 8), LEFT_PADDED, tolerance=2e-3)
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "found = NonZero(index) numbers = Cast<to = 1>(found) reals = CumSum(numbers, axis)",
+        """reals = Scan(last)<num_scan_inputs = 1, body = each (int64[1] i) => (float[1] f) {
+            f = Cast<to = 1>(i) }>""",
+    ],
+    ids=["padded", "stacked"],
+)
+def test_positions_stay_exact_from_one_segment_to_the_next(tmp_path, device, nodes):
+    text = f"""(int64[3000] index, int64[3, 1] last) => (int64[?, ?] y) {{
+        {nodes}
+        y = Cast<to = 7>(reals) }}"""
+    path, index = save(tmp_path, text, axis=np.int64(1)), np.int64(np.arange(3000) > 2996)
+    assert_agrees_in_fp16(device, path, index, np.int64([[2049], [4097], [99999]]), tolerance=0)
+
+
 @pytest.mark.filterwarnings("error")
 def test_a_mask_input_gets_the_range_warning_only_if_it_is_narrowed(tmp_path, device):
     text = """(float[1, 2, 8, 8] x, float[8, 8] mask) => (float[1, 2, 8, 8] {result}) {{

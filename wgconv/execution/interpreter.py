@@ -7,9 +7,11 @@ What a segment leaves padded is cut here, to its length or to a capacity that fi
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -23,6 +25,7 @@ from wgconv.execution.tracing import Segment, named_results, trace
 from wgconv.ir import Array, Shape, Value
 from wgconv.ir.regions import crop, whole
 from wgconv.ir.types import element_type
+from wgconv.ir.values import Wideness
 from wgconv.ops.shapes import replaced
 from wgconv.planning.compiled import CompiledGraph
 from wgconv.runtime import Tensor, copy_region, empty, tensor
@@ -51,6 +54,9 @@ class Interpreter:
         self._shapes, self._profiler = shapes, profiler
         self.device = executor.device
         self._narrowed: set[int] = set()  # The identities of data.
+        self._wide: dict[Wideness, WeakValueDictionary[int, Data]] = defaultdict(
+            WeakValueDictionary
+        )
         executor.expect_segments()
 
     def narrowed(self, slot: Slot) -> bool:
@@ -103,6 +109,20 @@ class Interpreter:
     def _lookup(self, name: str, slots: Mapping[str, Slot]) -> Slot:
         return slots[name] if name in slots else self._program.constants[name]
 
+    def _signature(self, slot: Slot) -> Hashable:
+        """All that a segment's graph depends on in what it is given."""
+        if isinstance(slot, tuple):
+            return "sequence", *map(self._signature, slot)
+        return slot.constant if isinstance(slot, Value) else (signature(slot), self._wideness(slot))
+
+    def _wideness(self, data: Data) -> Wideness | None:
+        return next((kind for kind, found in self._wide.items() if id(data) in found), None)
+
+    def _noted(self, data: Data, wideness: Wideness | None) -> Data:
+        if wideness:
+            self._wide[wideness][id(data)] = data
+        return data
+
     def _run_step(self, step: Step, slots: Mapping[str, Slot]) -> dict[str, Slot]:
         inputs = [self._lookup(name, slots) if name else None for name in step.inputs]
         if not isinstance(step, HostStep):
@@ -121,7 +141,7 @@ class Interpreter:
         outputs: tuple[str, ...],
         for_host: Collection[str],
     ) -> tuple[Segment, dict[str, Slot]]:
-        key = steps, outputs, frozenset((name, _signature(slot)) for name, slot in slots.items())
+        key = steps, outputs, frozenset((name, self._signature(x)) for name, x in slots.items())
         given = {
             _input_name(name, index): element
             for name, slot in slots.items()
@@ -139,7 +159,7 @@ class Interpreter:
         def declare(name: str, index: int, element: Element) -> Value:
             if isinstance(element, Value):
                 return element
-            value = Value(element.shape, element_type(element.dtype))
+            value = Value(element.shape, element_type(element.dtype), wide=self._wideness(element))
             return inputs.setdefault(_input_name(name, index), value)
 
         items: dict[str, Item] = {}
@@ -177,7 +197,10 @@ class Interpreter:
         elif compiled.steps:
             self._executor.run_segment(compiled, data, _to_host(compiled, segment, for_host))
         for name, value in compiled.graph.outputs.items():
-            found[segment.outputs[name]] = value if value.constant else data[value]
+            wideness = compiled.wide_outputs.get(name)
+            found[segment.outputs[name]] = (
+                value if value.constant else self._noted(data[value], wideness)
+            )
 
         padded = {x.length for x in segment.items.values() if isinstance(x, Padded | Sizes)}
         lengths = {x: min(int(self.array(found[x.count])), x.capacity) for x in padded}
@@ -191,7 +214,10 @@ class Interpreter:
                 return tuple(found.get(value, value) for value in item)
             if isinstance(item, Sizes):
                 return item.at(lengths[item.length])
-            return _leading(self.data(fill(item.value)), item.axis, lengths[item.length])
+            full = self.data(fill(item.value))
+            return self._noted(
+                _leading(full, item.axis, lengths[item.length]), self._wideness(full)
+            )
 
         return segment, {name: fill(item) for name, item in segment.items.items()}
 
@@ -234,10 +260,3 @@ def _elements(slot: Any) -> tuple[Any, ...]:
 
 def _input_name(name: str, index: int) -> str:
     return f"{name}[{index}]"
-
-
-def _signature(slot: Slot) -> Hashable:
-    """All that a segment's graph depends on in what it is given."""
-    if isinstance(slot, tuple):
-        return "sequence", *map(_signature, slot)
-    return slot.constant if isinstance(slot, Value) else signature(slot)

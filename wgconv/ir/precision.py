@@ -6,13 +6,14 @@ way to a norm would overflow from 256 on. A position or a count would be rounded
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from wgconv.ir.graph import Graph, Node
 from wgconv.ir.types import FLOAT, HALF, Array
-from wgconv.ir.values import Value
+from wgconv.ir.values import Value, Wideness
 
 LARGEST_HALF = float(np.finfo(HALF).max)
 
@@ -34,10 +35,17 @@ def with_float32_marks(graph: Graph) -> Graph:
     return replace(graph, nodes=nodes)
 
 
-def large_values(graph: Graph) -> set[Value]:
+def wide_outputs(graph: Graph) -> dict[str, Wideness]:
+    """By name, the outputs that a later graph should keep in float32 too."""
+    large, counted = large_values(graph, graph.outputs.values()), counted_values(graph)
+    wide = (each for each in graph.outputs.items() if each[1] in large or each[1] in counted)
+    return {name: "large" if value in large else "counted" for name, value in wide}
+
+
+def large_values(graph: Graph, read_later: Iterable[Value] = ()) -> set[Value]:
     """The floats that are beyond float16's range by design, and those that are made of them."""
-    carried = {x for node in graph.nodes for x in _float32_inputs(node)}
-    found: set[Value] = set()
+    carried = {*read_later, *(x for node in graph.nodes for x in _float32_inputs(node))}
+    found = {x for x in graph.inputs.values() if x.wide == "large"}
     for node in filter(_may_give_float32, graph.nodes):
         begins = node.output in carried and node.op.exceeds_half(node.inputs)
         if begins or not found.isdisjoint(node.inputs):
@@ -47,7 +55,7 @@ def large_values(graph: Graph) -> set[Value]:
 
 def counted_values(graph: Graph) -> set[Value]:
     """The floats that are made of integers or booleans, and of no activation or picture's bytes."""
-    found: set[Value] = set()
+    found = {x for x in graph.inputs.values() if x.wide == "counted"}
     for node in filter(_may_give_float32, graph.nodes):
         computed = [x for x in node.inputs if x.constant is None]
         floats = [x for x in computed if x.dtype == FLOAT]

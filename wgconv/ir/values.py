@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Literal
 
 import numpy as np
 import numpy.typing as npt
@@ -10,6 +11,9 @@ import numpy.typing as npt
 from wgconv.ir.constants import Constant
 from wgconv.ir.records import record
 from wgconv.ir.types import FLOAT, DType, Shape, TensorType, element_type
+
+Wideness = Literal["large", "counted"]
+"""Why floats stay float32 in an fp16 network: see precision.py."""
 
 
 @record(eq=False)
@@ -19,6 +23,9 @@ class Value:
     shape: Shape
     dtype: DType = FLOAT
     constant: Constant | None = None
+
+    wide: Wideness | None = None
+    """Of an input that an earlier graph has kept in float32."""
 
     @staticmethod
     def of(constant: Constant, dtype: DType = FLOAT) -> Value:

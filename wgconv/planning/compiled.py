@@ -9,7 +9,8 @@ import numpy as np
 
 from wgconv.errors import DeviceError
 from wgconv.ir import Array, Graph, Shape, Value, subgraph
-from wgconv.ir.precision import with_float32_marks
+from wgconv.ir.precision import wide_outputs, with_float32_marks
+from wgconv.ir.values import Wideness
 from wgconv.passes import optimize
 from wgconv.planning.config import LoweringConfig
 from wgconv.planning.narrowing import narrowed_values
@@ -33,6 +34,9 @@ class CompiledGraph:
 
     float32_inputs: frozenset[str]
     """The names of the inputs that may be of any size in fp16 too."""
+
+    wide_outputs: dict[str, Wideness]
+    """By name, those that a later graph should keep in float32 too."""
 
     layer_shapes: dict[str, Shape]
     """The shape of each layer's result, by its name."""
@@ -72,12 +76,13 @@ def compile_graph(source: Graph, config: LoweringConfig) -> CompiledGraph:
         graph = with_float32_marks(graph)
         narrowed = narrowed_values(graph, source.passed_on)
     float32_inputs = frozenset(name for name, x in graph.inputs.items() if x not in narrowed)
+    wide = wide_outputs(graph) if config.half else {}
     shapes = {node.name: node.outputs[0].shape for node in graph.nodes}
     results = [value for value in graph.outputs.values() if value.constant is None]
     for value in results:
         host_array(value)  # An impossible result is refused before its tiles are planned.
     planned = steps(subgraph(graph.nodes, results), config) if results else []
-    return CompiledGraph(source, graph, planned, float32_inputs, shapes)
+    return CompiledGraph(source, graph, planned, float32_inputs, wide, shapes)
 
 
 def host_array(value: Value) -> Array:
