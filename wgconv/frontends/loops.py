@@ -68,3 +68,17 @@ def stack(empty: Value, axis: int, backwards: int, g: Builder, parts: Sequence[V
     order = list(range(1, len(y.shape)))
     order.insert(axis_of(y, axis), 0)
     return g.transpose(y, order)
+
+
+def map_over(body: Subgraph, label: str, interpreter: Interpreter, *inputs: Slot) -> list[Slot]:
+    """Run a body for each position in the sequences among its inputs. It gets tensors whole."""
+    slots = dict(zip(body.inputs + body.captured, inputs, strict=True))
+    sequences = {name: x for name in body.inputs if isinstance(x := slots[name], tuple)}
+    lengths = sorted({len(sequence) for sequence in sequences.values()})
+    if len(lengths) != 1:
+        raise ValueError(f"{label}: expected sequences of one length, got the lengths {lengths}")
+    rows = []
+    for index in range(lengths[0]):
+        elements = {name: interpreter.data(x[index]) for name, x in sequences.items()}
+        rows.append(interpreter.run(body.steps, slots | elements, body.outputs))
+    return [tuple(interpreter.data(row[at]) for row in rows) for at in range(len(body.outputs))]

@@ -105,6 +105,22 @@ def test_a_loop_may_grow_a_sequence(tmp_path, device):
     assert_agrees(wgconv.load(path, device=device), path, noise(3), np.array(4))
 
 
+def test_a_body_that_is_mapped_over_a_sequence_reads_values_around_it(device, planned):
+    text = """(float[t, 3] x, float[3] shift) => (float[?, ?] y) {
+        rows = SplitToSequence (x)
+        sums = SequenceMap (rows, shift) <
+            body = each (float[1, 3] row, float[3] s) => (float[t, 3] z) {
+                shifted = Add (row, s)
+                z = Mul (shifted, x)
+            }
+        >
+        y = ConcatFromSequence <axis = 0> (sums)
+    }"""
+    model, x, shift = wgconv.load(parse(text), device=device), noise(5, 3), noise(3)
+    assert_close(model(x, shift), np.concatenate([(row + shift) * x for row in x]))
+    assert len(planned) == 3
+
+
 @pytest.mark.parametrize("on_device", [False, True])
 def test_a_size_may_depend_on_data_and_be_zero(device, on_device):
     model = wgconv.load(parse(SELECTION, zero=np.float32(0)), device=device)

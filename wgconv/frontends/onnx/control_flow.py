@@ -1,4 +1,4 @@
-"""ONNX If, Loop and Scan."""
+"""ONNX If, Loop, Scan and SequenceMap."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from onnx import ValueInfoProto
 
 from wgconv.builder import Builder, axis_of
 from wgconv.execution.steps import Branch, EagerStep, Step
-from wgconv.frontends.loops import Subgraph, iterate, stack
+from wgconv.frontends.loops import Subgraph, iterate, map_over, stack
 from wgconv.frontends.onnx.mask_pasting import pasting_step
 from wgconv.frontends.onnx.nodes import ScopedNode
 from wgconv.frontends.onnx.reader import NodeReader, expansion
@@ -99,6 +99,16 @@ def scan(reader: NodeReader, node: ScopedNode) -> list[Step]:
         setting("scan_output_directions", stacked),
     )
     return [node.step(sources, [length], partial(_common_length, axes)), *steps]
+
+
+@expansion("SequenceMap")
+def sequence_map(reader: NodeReader, node: ScopedNode) -> list[Step]:
+    body = reader.read_subgraph(node, "body")
+    takes_all = len(body.inputs) == len(node.inputs) and all(node.inputs)
+    if not takes_all or len(body.outputs) != len(node.outputs):
+        raise ValueError("its body does not have its inputs and outputs")
+    inputs, apply = node.inputs + body.captured, partial(map_over, body, node.label)
+    return [node.step(inputs, node.outputs, apply, EagerStep, inner=body.steps)]
 
 
 def _loop_steps(
