@@ -54,6 +54,32 @@ def test_a_loop_ends_on_its_count_or_its_condition(tmp_path, device, most):
     assert_agrees(wgconv.load(path, device=device), path, np.float32([100, 3]), np.array(most))
 
 
+@pytest.mark.parametrize("declared", ["", "int64[]", "int64[?, ?]"])
+def test_a_loop_that_never_runs_gives_the_shape_that_its_body_would(device, declared):
+    text = f"""(int64[2, 3] x, int64 count) => (int64[?, ?, ?] y) {{
+        y = Loop (count, yes) <body = turn (int64 i, bool going) => (bool more, {declared} row) {{
+            more = Identity (going)
+            row = Add (x, i)
+        }}>
+    }}"""
+    y = wgconv.load(parse(text, yes=True), device=device)(np.ones((2, 3), int), 0)
+    assert (y.shape, y.dtype) == ((0, 2, 3), np.int64)
+
+
+def test_an_operator_whose_function_depends_on_types_runs_in_a_branch(tmp_path, device):
+    text = """(float[2, 3] x, int64[2] labels, bool flipped) => (float y) {
+        y = If (flipped) <
+            then_branch = yes () => (float a) {
+                scores = Neg (x)
+                a = SoftmaxCrossEntropyLoss (scores, labels)
+            },
+            else_branch = no () => (float b) { b = SoftmaxCrossEntropyLoss (x, labels) }
+        >
+    }"""
+    path, labels = save(tmp_path, text), np.int64([2, 0])
+    assert_agrees(wgconv.load(path, device=device), path, noise(2, 3), labels, np.array(True))
+
+
 def test_a_loops_body_is_planned_once(tmp_path, device, planned):
     result = wgconv.load(halving(tmp_path), device=device)(np.float32([2**20]), 100)
     assert len(result["all"]) == 20

@@ -128,7 +128,7 @@ def _loop_steps(
     repeat = partial(iterate, body, ranks, node.label)
     steps = [node.step((*inputs, *body.captured), outputs, repeat, EagerStep, inner=body.steps)]
     for i, (sequence, output) in enumerate(zip(sequences, node.outputs[carried:], strict=True)):
-        apply = partial(stack, _empty_stack(declared[i]), axes[i], directions[i])
+        apply = partial(stack, _empty_stack(reader, node, declared[i]), axes[i], directions[i])
         steps.append(node.step([sequence], [output], apply))
     return steps
 
@@ -146,8 +146,10 @@ def _pick(axis: int, backwards: int, g: Builder, source: Value, index: Value) ->
     )
 
 
-def _empty_stack(declared: ValueInfoProto) -> Value:
-    """What a loop that never runs gives. Only the file can say what its body would have given."""
+def _empty_stack(reader: NodeReader, node: ScopedNode, declared: ValueInfoProto) -> Value:
+    """What a loop that never runs gives. As in onnxruntime, a size that stays unknown is 0."""
     tensor = declared.type.tensor_type
+    if not (tensor.HasField("shape") and all(d.dim_value > 0 for d in tensor.shape.dim)):
+        tensor = (reader.types.in_scope(node.scope, declared.name) or declared.type).tensor_type
     dtype = numpy_type(tensor.elem_type) if tensor.elem_type in NUMBER_TYPES else FLOAT
     return Value.literal(np.zeros([0, *(max(d.dim_value, 0) for d in tensor.shape.dim)], dtype))

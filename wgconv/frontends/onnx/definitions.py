@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from onnx import FunctionProto, ModelProto, NodeProto, TypeProto, checker, defs, helper
+from onnx import (
+    FunctionProto,
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    TypeProto,
+    ValueInfoProto,
+    checker,
+    defs,
+    helper,
+)
 from onnx import shape_inference as inference
 
-from wgconv.frontends.onnx.nodes import ScopedNode
+from wgconv.frontends.onnx.nodes import Scope, ScopedNode
 
 OLDEST_OPSET = 7
 """Before it, broadcasting followed other rules."""
@@ -43,6 +53,11 @@ class DeclaredTypes:
     def inferred(self, name: str) -> TypeProto | None:
         return self._declared(name) or self._inferred.get(name)
 
+    def in_scope(self, scope: Scope, name: str) -> TypeProto | None:
+        """By the name that a graph or a subgraph uses. Inference skips the values in functions."""
+        (resolved,) = scope.resolve([name])
+        return self.inferred(resolved) or (None if scope.caller else self._inferred.get(name))
+
     def _declared(self, name: str) -> TypeProto | None:
         if name in self._stored:
             return helper.make_tensor_type_proto(*self._stored[name])
@@ -50,11 +65,23 @@ class DeclaredTypes:
 
     @cached_property
     def _inferred(self) -> dict[str, TypeProto]:
+        """Without the names that two subgraphs use for values of different types."""
         try:
             graph = inference.infer_shapes(self._model).graph
         except (inference.InferenceError, checker.ValidationError, ValueError):
             return {}
-        return {value.name: value.type for value in graph.value_info}
+        values = list(_typed_values(graph))
+        types = {value.name: value.type for value in values}
+        disputed = {value.name for value in values if value.type != types[value.name]}
+        return {name: types[name] for name in types.keys() - disputed}
+
+
+def _typed_values(graph: GraphProto) -> Iterator[ValueInfoProto]:
+    yield from {v.name: v for v in (*graph.value_info, *graph.output, *graph.input)}.values()
+    for node in graph.node:
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                yield from _typed_values(attribute.g)
 
 
 def check_opset(node: ScopedNode) -> None:
@@ -99,7 +126,10 @@ def _for_this_node(schema: Any, node: ScopedNode, types: DeclaredTypes) -> bytes
         except checker.ValidationError as error:
             raise ValueError(str(error).partition("\n")[0]) from None
 
-    inputs = [types.inferred(name) if name else TypeProto() for name in node.inputs]
+    inputs = [
+        types.in_scope(node.scope, name) if resolved else TypeProto()
+        for name, resolved in zip(node.proto.input, node.inputs, strict=True)
+    ]
     serialized = [each.SerializeToString() for each in inputs if each is not None]
     if len(serialized) < len(inputs):
         raise ValueError("the file does not tell the types of its inputs")
