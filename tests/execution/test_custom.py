@@ -33,6 +33,12 @@ def test_a_kernel_stands_in_for_an_operator(device, function, name):
     assert_close(model(x), 4 * np.maximum(x, 0))
 
 
+def test_a_standard_operator_is_replaced_by_its_full_name_too(device):
+    model = parse("(float[n] x) => (float[n] y) { y = Relu (x) }")
+    replaced = wgconv.load(model, device=device, operators={"ai.onnx.Relu": scale})
+    assert_close(replaced(noise(7)), 2 * noise(7))
+
+
 def test_nothing_is_read_back_around_a_kernel(device, monkeypatch):
     model, x = wgconv.load(parse(SCALED), operators={"Scale": scale}), noise(70)
     given = wgconv.tensor(x, device)
@@ -54,6 +60,12 @@ def test_a_kernel_is_a_layer_among_others(device, precision, tolerance):
 def test_a_function_that_gives_no_tensor_is_named(device):
     with pytest.raises(TypeError, match=r"layer 1, Custom\(function=asarray\), got \['ndarray'\]"):
         nn.Sequential(nn.ReLU(), nn.Custom(np.asarray), device=device)(noise(3))
+
+
+def test_a_result_on_another_device_is_named(device):
+    layer = nn.Custom(lambda x: wgconv.zeros(x.shape, device=wgconv.Device()), device=device)
+    with pytest.raises(TypeError, match="a tensor of another Device"):
+        layer(noise(3))
 
 
 def test_a_kernels_weights_are_uploaded_once_and_stay_its_own_to_change(device, monkeypatch):

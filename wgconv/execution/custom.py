@@ -27,11 +27,16 @@ def call_custom(
     """The `apply` of an eager step, once it has its first three arguments."""
     result = function(*(None if slot is None else _own(slot, interpreter) for slot in inputs))
     results: list[Any] = list(result) if isinstance(result, list | tuple) else [result]
-    fitting = (isinstance(each, Tensor) and each.device is interpreter.device for each in results)
-    if len(results) != len(outputs) or not all(fitting):
+    if len(results) != len(outputs) or not all(isinstance(each, Tensor) for each in results):
+        kinds = [type(each).__name__ for each in results]
         message = (
-            f"expected {len(outputs)} wgconv.Tensor on {interpreter.device.name} "
-            f"from the function for {label}, got {[type(each).__name__ for each in results]}"
+            f"expected {len(outputs)} wgconv.Tensor from the function for {label}, got {kinds}"
+        )
+        raise TypeError(printable(message))
+    if any(each.device is not interpreter.device for each in results):
+        message = (
+            f"the function for {label} gave a tensor of another Device than the network's: "
+            "make it with the `device` of an input"
         )
         raise TypeError(printable(message))
     return [_in_graph_type(each) for each in results]

@@ -133,7 +133,8 @@ class NodeReader:
         return steps
 
     def _read_node(self, node: ScopedNode) -> list[Step]:
-        if custom := self._custom.get(f"{node.domain}.{node.type}") or self._custom.get(node.type):
+        full_name = f"{node.domain or 'ai.onnx'}.{node.type}"
+        if custom := self._custom.get(full_name) or self._custom.get(node.type):
             attributes = {k: attribute_value(a, self.path) for k, a in node.attributes.items()}
             apply = partial(call_custom, partial(custom, **attributes), node.label, node.outputs)
             return [node.step(node.inputs, node.outputs, apply, EagerStep)]
