@@ -117,6 +117,13 @@ def test_padding_never_reaches_what_needs_the_exact_tensor(tmp_path, device, nod
         assert_agrees(call, path, with_positive_rows(count))
 
 
+def test_arithmetic_on_a_size_may_overflow_at_the_capacity(tmp_path, device):
+    nodes = """size = Shape (kept)  narrow = Cast <to = 6> (size)
+        stride = Constant <value = int32 {500000000}> ()  y = Mul (narrow, stride)"""
+    path = selecting(tmp_path, nodes, "int32[2] y")
+    assert_agrees(wgconv.load(path, device=device), path, with_positive_rows(3))
+
+
 def test_padding_lasts_past_a_branch_on_whether_anything_was_found(tmp_path, device, planned):
     nodes = """shape = Shape (kept)  size = ReduceProd (shape)  none = Equal (size, i0)
         y = If (none) <

@@ -53,7 +53,11 @@ def on_sizes(
     if not (empty.constant and full.constant and full.dtype in (INT32, INT64)):
         return None
     if linear:
-        return sizes_between(empty, full, sizes.length)
+        line = sizes_between(empty, full, sizes.length)
+        # What overflows at the capacity need not at the length, and is then no line.
+        first = constant_of(line.at(1) if isinstance(line, Sizes) else line)
+        wanted = constant_of(result(operands(lambda x: x.at(1))))
+        return line if np.array_equal(first.array(), wanted.array()) else None
     if empty.scalar != 0 or not full.scalar:
         return None
     return Sizes(empty, full, PaddedLength(sizes.length.count, int(full.scalar)))
