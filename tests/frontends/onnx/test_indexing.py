@@ -69,3 +69,10 @@ def test_an_affine_grid_keeps_a_batch_of_one(tmp_path, device, size, aligned):
     }}"""
     path = save(tmp_path, text, 20, size=size)
     assert_agrees(wgconv.load(path, device=device), path, noise(1, rank, rank + 1))
+
+
+@pytest.mark.parametrize("end", [2**31 - 1, 2**63 - 1, -(2**63)])
+def test_a_slice_backwards_to_an_open_end_takes_the_first_element(tmp_path, device, end):
+    text = "(float[5] x) => (float[?] y) { y = Slice (x, back, end, back, back) }"
+    path = save(tmp_path, text, back=np.int64([-1]), end=np.int64([end]))
+    assert_agrees(wgconv.load(path, device=device), path, noise(5))

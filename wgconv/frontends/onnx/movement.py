@@ -11,6 +11,9 @@ from wgconv.ops.pad import Pad
 from wgconv.ops.shuffle import DepthToSpace, SpaceToDepth
 from wgconv.rounding import ceil_div
 
+_OPEN_ENDS = (2**31 - 1, 2**63 - 1)
+"""A Slice that ends at one of these runs to the end in either direction, as in onnxruntime."""
+
 
 @operator("Identity")
 def identity(g: Builder, x: Item) -> list[Item]:
@@ -102,8 +105,9 @@ def slice_(
     each = (axes or range(len(starts)), starts, ends, steps or (1,) * len(starts))
     for axis, start, end, step in zip(*each, strict=True):
         size = data.shape[axis_of(data, axis)]
+        stop = None if end in _OPEN_ENDS else end
         # Going backwards from before the first element, ONNX still takes that element.
-        ranges[axis_of(data, axis)] = range(size)[max(start, -size) : end : step]
+        ranges[axis_of(data, axis)] = range(size)[max(start, -size) : stop : step]
     return g.cut(data, ranges)
 
 
