@@ -6,6 +6,7 @@ import pytest
 import wgconv
 from tests.compare import noise
 from tests.frontends.onnx.models import assert_agrees, save
+from wgconv.frontends.onnx.padded_calls import MOST_CAPACITY
 
 LEFT_PADDED = np.tri(8, dtype=bool) & (np.arange(8) >= 3)
 SCORED = """(float[1, 2, 8, 8] x, bool[8, 8] seen) => ({results}) {{
@@ -131,6 +132,33 @@ def test_positions_stay_exact_from_one_segment_to_the_next(tmp_path, device, nod
         y = Cast<to = 7>(reals) }}"""
     path, index = save(tmp_path, text, axis=np.int64(1)), np.int64(np.arange(3000) > 2996)
     assert_agrees_in_fp16(device, path, index, np.int64([[2049], [4097], [99999]]), tolerance=0)
+
+
+@pytest.mark.parametrize("capacity", [50, 10], ids=["one segment", "several"])
+def test_boxes_that_are_moved_apart_by_class_keep_their_sizes(
+    tmp_path, device, monkeypatch, capacity
+):
+    text = """(float[50, 4] x, float[50] p, int64[50] labels) => (int64[?, 3] y) {
+        likely = Greater(p, half)
+        boxes = Compress<axis = 0>(x, likely)
+        scores = Compress(p, likely)
+        classes = Compress(labels, likely)
+        extent = ReduceMax(boxes)
+        numbers = Cast<to = 1>(classes)
+        column = Unsqueeze(numbers, second)
+        shifts = Mul(column, extent)
+        apart = Add(boxes, shifts)
+        batch = Unsqueeze(apart, first)
+        lines = Unsqueeze(scores, both)
+        y = NonMaxSuppression(batch, lines, most, half) }"""
+    axes = {"first": np.int64([0]), "second": np.int64([1]), "both": np.int64([0, 1])}
+    path = save(tmp_path, text, half=np.float32([0.5]), most=np.int64([50]), **axes)
+    rng = np.random.default_rng(0)
+    corners = rng.integers(0, 1000, (10, 2)).repeat(5, 0) + rng.integers(0, 6, (50, 2))
+    boxes, scores = np.float32(np.hstack([corners, corners + 20])), np.float32(rng.permutation(50))
+    monkeypatch.setitem(MOST_CAPACITY, "NonMaxSuppression", capacity)
+    labels = np.arange(50) // 5 * 10
+    assert_agrees_in_fp16(device, path, boxes, scores / 8, labels, tolerance=0)
 
 
 @pytest.mark.filterwarnings("error")

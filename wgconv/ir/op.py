@@ -56,6 +56,9 @@ class Op(ABC):
     any_precision: ClassVar[bool] = False
     """Whether it may be given float32 operands and results in an fp16 network: see precision.py."""
 
+    exact_inputs: ClassVar[tuple[int, ...]] = ()
+    """The positions of those that it takes small differences of, however large they are."""
+
     writes_views: ClassVar[bool] = False
     """Whether its one result may be a part of a larger tensor: see `parts`."""
 

@@ -2,6 +2,7 @@
 
 A mask of -1e9 would become -infinity, and a query that sees only padding NaN. The squares on the
 way to a norm would overflow from 256 on. A position or a count would be rounded from 2,049 on.
+A detector moves each class's boxes far from the others', where they would lose their sizes.
 """
 
 from __future__ import annotations
@@ -28,9 +29,10 @@ def largest_finite(array: Array) -> float:
     return max(map(abs, extremes))
 
 
-def with_float32_marks(graph: Graph) -> Graph:
+def with_float32_marks(graph: Graph, passed_on: Iterable[str]) -> Graph:
     """Mark the nodes that give these floats. That takes the whole graph, before it is cut."""
-    kept = large_values(graph) | counted_values(graph)
+    counted = counted_values(graph)
+    kept = large_values(graph) | counted | _shifted_values(graph, counted, passed_on)
     nodes = [replace(n, float32=True) if n.outputs[0] in kept else n for n in graph.nodes]
     return replace(graph, nodes=nodes)
 
@@ -64,6 +66,24 @@ def counted_values(graph: Graph) -> set[Value]:
         if (floats or casts) and found.issuperset(floats):
             found.add(node.output)
     return found
+
+
+def _shifted_values(graph: Graph, counted: set[Value], passed_on: Iterable[str]) -> set[Value]:
+    """The floats on the way from counted ones to an operator's `exact_inputs`.
+
+    That way may begin in an earlier graph, or end in a later one.
+    """
+    nodes = list(filter(_may_give_float32, graph.nodes))
+    reached = counted | {x for x in graph.inputs.values() if x.dtype == FLOAT}
+    for node in nodes:
+        if not reached.isdisjoint(node.inputs):
+            reached.add(node.output)
+    wanted = {node.inputs[at] for node in graph.nodes for at in node.op.exact_inputs}
+    wanted.update(graph.outputs[name] for name in passed_on)
+    for node in reversed(nodes):
+        if node.output in wanted:
+            wanted.update(node.inputs)
+    return reached & wanted & {node.output for node in nodes}
 
 
 def _may_give_float32(node: Node) -> bool:

@@ -54,6 +54,8 @@ class Suppress(SingleResultOp):
     centres: bool = False
     """Whether a box is its centre and its size, and not two opposite corners."""
 
+    exact_inputs = (0,)
+
     def shape(self, *inputs: Shape) -> Shape:
         boxes, scores, order, *_ = inputs
         if len(scores) != 3 or boxes != (scores[0], scores[2], 4) or order != scores:

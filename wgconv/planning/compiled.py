@@ -73,7 +73,7 @@ def compile_graph(source: Graph, config: LoweringConfig) -> CompiledGraph:
     """Optimise a graph, and cut it into what fits."""
     graph, narrowed = optimize(source), set()
     if config.half:
-        graph = with_float32_marks(graph)
+        graph = with_float32_marks(graph, source.passed_on)
         narrowed = narrowed_values(graph, source.passed_on)
     float32_inputs = frozenset(name for name, x in graph.inputs.items() if x not in narrowed)
     wide = wide_outputs(graph) if config.half else {}
