@@ -67,6 +67,16 @@ def test_squares_on_the_way_to_a_norm_do_not_overflow(tmp_path, device, nodes):
     assert_agrees_in_fp16(device, path, 1000 * noise(1, 2, 8, 8), tolerance=2e-3)
 
 
+@pytest.mark.parametrize(
+    "nodes",
+    ["y = ArgMax(reals)", "t, y = TopK(reals, k)", "t, at = TopK(reals, k) y = Cast<to = 7>(t)"],
+)
+def test_integers_are_ordered_exactly_in_floats(tmp_path, device, nodes):
+    text = f"(int64[4] ids) => (int64[?] y) {{ reals = Cast<to = 1>(ids) {nodes} }}"
+    path = save(tmp_path, text, k=np.int64([3]))
+    assert_agrees_in_fp16(device, path, np.int64([49406, 320, 49407, 2049]), tolerance=0)
+
+
 def test_booleans_are_counted_exactly_in_floats(tmp_path, device):
     text = """(bool[3000] x) => (int64[3000] y) {
         ones = Cast<to = 1>(x)

@@ -49,9 +49,9 @@ def large_values(graph: Graph, read_later: Iterable[Value] = ()) -> set[Value]:
     carried = {*read_later, *(x for node in graph.nodes for x in _float32_inputs(node))}
     found = {x for x in graph.inputs.values() if x.wide == "large"}
     for node in filter(_may_give_float32, graph.nodes):
-        begins = node.output in carried and node.op.exceeds_half(node.inputs)
+        begins = node.outputs[0] in carried and node.op.exceeds_half(node.inputs)
         if begins or not found.isdisjoint(node.inputs):
-            found.add(node.output)
+            found.add(node.outputs[0])
     return found
 
 
@@ -64,7 +64,7 @@ def counted_values(graph: Graph) -> set[Value]:
         # The integers that other operators read are indices, which do not reach the result.
         casts = node.op.converts_result and any(x.dtype not in _BYTES for x in computed)
         if (floats or casts) and found.issuperset(floats):
-            found.add(node.output)
+            found.add(node.outputs[0])
     return found
 
 
@@ -77,17 +77,17 @@ def _shifted_values(graph: Graph, counted: set[Value], passed_on: Iterable[str])
     reached = counted | {x for x in graph.inputs.values() if x.dtype == FLOAT}
     for node in nodes:
         if not reached.isdisjoint(node.inputs):
-            reached.add(node.output)
+            reached.add(node.outputs[0])
     wanted = {node.inputs[at] for node in graph.nodes for at in node.op.exact_inputs}
     wanted.update(graph.outputs[name] for name in passed_on)
     for node in reversed(nodes):
-        if node.output in wanted:
+        if node.outputs[0] in wanted:
             wanted.update(node.inputs)
-    return reached & wanted & {node.output for node in nodes}
+    return reached & wanted & {node.outputs[0] for node in nodes}
 
 
 def _may_give_float32(node: Node) -> bool:
-    return node.op.any_precision and node.output.dtype == FLOAT
+    return node.op.any_precision and node.outputs[0].dtype == FLOAT
 
 
 def _float32_inputs(node: Node) -> list[Value]:

@@ -48,6 +48,8 @@ class TopK(Op):
     k: int
     largest: bool = True
 
+    any_precision = True
+
     def infer(self, *inputs: TensorType) -> tuple[TensorType, ...]:
         ((shape, dtype),) = inputs
         check_axes("TopK", (self.axis,), shape)
@@ -114,6 +116,9 @@ class ArgExtremum(SingleResultOp):
 
     def dtype(self, *inputs: DType) -> DType:
         return INT64
+
+    def converts_input(self, position: int) -> bool:
+        return True
 
     def compute(self, *inputs: Array) -> Array:
         x = np.flip(inputs[0], self.axis) if self.last else inputs[0]
