@@ -137,6 +137,17 @@ def test_a_users_function_stands_in_for_a_layer(tmp_path, device):
     assert_close(model(x), 2 * expected)
 
 
+def test_a_users_function_gets_whole_floats_as_floats(tmp_path, device):
+    def mine(x, p0, p1, p2, p3):
+        assert (type(p0), type(p1), p2.dtype.kind, p3.dtype.kind) == (int, float, "i", "f")
+        return x
+
+    path = save(tmp_path, ["Input x 0 1 x", "Mine y 1 1 x y 0=-2 1=2.0 2=1,2 -23303=2,1e0,2e0"])
+    assert_close(
+        wgconv.load(path, device=device, operators={"Mine": mine})(noise(1, 3)), noise(1, 3)
+    )
+
+
 def test_a_model_without_weights_needs_no_bin(tmp_path):
     path = save(tmp_path, ["Input x 0 1 x", "ReLU y 1 1 x y"])
     path.with_suffix(".bin").unlink()

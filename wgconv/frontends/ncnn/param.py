@@ -27,8 +27,10 @@ _HINTS = {30, 31}
 """Ids that any layer may carry: its output shapes, and which of ncnn's code paths to avoid."""
 
 _WORD = re.compile(r'[^\s"]*"[^"]*"|\S+')
+_INTEGER = re.compile(r"[-+]?\d{1,10}")
 
 Setting = tuple[float, ...] | str
+"""Its numbers are ints where the file writes them so."""
 
 
 @dataclass
@@ -43,7 +45,7 @@ class Settings:
         value = self.values.get(key, ())
         if isinstance(value, str):
             raise ValueError(f"parameter {key} should be a number, not {value!r}")
-        return value
+        return tuple(map(float, value))
 
     def number(self, key: int, default: float = 0.0) -> float:
         values = self.numbers(key)
@@ -87,8 +89,7 @@ class Settings:
 def _plain(value: Setting) -> Any:
     if isinstance(value, str):
         return value
-    numbers = [int(number) if float(number).is_integer() else number for number in value]
-    return numbers[0] if len(numbers) == 1 else np.array(numbers)
+    return value[0] if len(value) == 1 else np.array(value)
 
 
 def _whole(key: int, value: float) -> int:
@@ -164,7 +165,7 @@ def _setting(word: str) -> tuple[int, Setting]:
         key = int(name)
         if text.startswith('"') or (text[:1].isalpha() and text not in ("inf", "nan")):
             return key, text.strip('"')
-        numbers = tuple(float(item) for item in text.removesuffix(",").split(","))
+        numbers = tuple(map(_number, text.removesuffix(",").split(",")))
     except ValueError:
         raise ValueError(f"expected id=value and found {word!r}") from None
     if key > _OLD_LIST:
@@ -172,3 +173,7 @@ def _setting(word: str) -> tuple[int, Setting]:
     if numbers[0] != len(numbers) - 1:
         raise ValueError(f"{word!r} declares {numbers[0]:g} items and holds {len(numbers) - 1}")
     return _OLD_LIST - key, numbers[1:]
+
+
+def _number(text: str) -> float:
+    return int(text) if _INTEGER.fullmatch(text) else float(text)
