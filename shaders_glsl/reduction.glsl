@@ -80,7 +80,12 @@ State merge(State a, State b) {
         State high = choose_state(b_wins, b, a);
         State low = choose_state(b_wins, a, b);
         merged.value = high.value;
-        merged.spread = high.spread + (1 + low.spread) * decay(low.value - high.value);
+        vec4 gap = low.value - high.value;
+#ifndef REVISITS
+        // Equal infinities have no difference. A softmax of them is NaN either way.
+        gap = choose(equal(low.value, high.value), vec4(0), gap);
+#endif
+        merged.spread = high.spread + (1 + low.spread) * decay(gap);
     }
     merged = choose_state(equal(a.count, vec4(0)), b, merged);
     return choose_state(equal(b.count, vec4(0)), a, merged);

@@ -217,7 +217,10 @@ fn merge(a: State, b: State) -> State {
         let high = choose_state(b_wins, b, a);
         let low = choose_state(b_wins, a, b);
         merged.value = high.value;
-        merged.spread = high.spread + (1.0 + low.spread) * decay(low.value - high.value);
+        var gap = low.value - high.value;
+        // Equal infinities have no difference. A softmax of them is NaN either way.
+        gap = choose(low.value == high.value, vec4<f32>(0.0), gap);
+        merged.spread = high.spread + (1.0 + low.spread) * decay(gap);
     }
     merged = choose_state(a.count == vec4<f32>(0.0), b, merged);
     return choose_state(b.count == vec4<f32>(0.0), a, merged);

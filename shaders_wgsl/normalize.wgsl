@@ -218,7 +218,8 @@ fn merge(a: State, b: State) -> State {
         let high = choose_state(b_wins, b, a);
         let low = choose_state(b_wins, a, b);
         merged.value = high.value;
-        merged.spread = high.spread + (1.0 + low.spread) * decay(low.value - high.value);
+        let gap = low.value - high.value;
+        merged.spread = high.spread + (1.0 + low.spread) * decay(gap);
     }
     merged = choose_state(a.count == vec4<f32>(0.0), b, merged);
     return choose_state(b.count == vec4<f32>(0.0), a, merged);

@@ -94,6 +94,13 @@ def test_no_elements_reduce_to_the_identity(device, kind, expected):
     np.testing.assert_array_equal(actual, np.full((2, 1, 3), expected))
 
 
+def test_the_log_of_a_sum_of_exponentials_takes_infinities(device):
+    inf, nan = np.inf, np.nan
+    x = np.float32([[inf, inf, 1], [inf, -inf, 1], [-inf, -inf, -inf], [inf, inf, nan]])
+    actual = run(device, Reduce("log_sum_exp", (1,)), x, storage=ROW_MAJOR)
+    np.testing.assert_array_equal(actual.ravel(), [inf, inf, -inf, nan])
+
+
 def test_an_axis_out_of_range_is_named():
     with pytest.raises(ValueError, match=r"shape \(2, 3\), but got \(2,\)"):
         Reduce("sum", (2,)).shape((2, 3))
