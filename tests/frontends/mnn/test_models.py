@@ -8,6 +8,7 @@ import pytest
 import wgconv
 from tests.compare import assert_close, noise
 from tests.frontends.mnn.models import assert_agrees, from_onnx, small_network
+from tests.frontends.onnx import models as onnx_models
 
 X = noise(2, 3, 10, 12)
 
@@ -52,6 +53,25 @@ def test_a_quantised_transposed_convolution_agrees_with_mnn(tmp_path, device):
     text = "(float[1, 6, 5, 5] x) => (float[1, 4, 7, 7] y) { y = ConvTranspose(x, w) }"
     path = from_onnx(tmp_path, text, "--weightQuantBits", "8", w=noise(6, 4, 3, 3))
     assert_agrees(path, device, noise(1, 6, 5, 5))
+
+
+UPWARD = "kernel_shape = [3, 3, 3], strides = [2, 2, 2], output_padding = [0, 1, 0]"
+
+
+@pytest.mark.parametrize(
+    ("node", "shape", "weights"),
+    [
+        ("Trilu(x)", (2, 3, 4), {}),
+        ("MatMul(x, x)", (3,), {}),
+        ("Slice(x, far, far, back, back)", (2, 3), {"far": np.int64([-5]), "back": np.int64([-1])}),
+        (f"ConvTranspose <{UPWARD}> (x, w)", (1, 2, 2, 3, 4), {"w": noise(2, 3, 3, 3, 3)}),
+    ],
+)
+@pytest.mark.slow
+def test_a_converted_operator_agrees_with_onnxruntime(node, shape, weights, tmp_path, device):
+    text = f"(float{list(shape)} x) => (float[] y) {{ y = {node} }}"
+    model = wgconv.load(from_onnx(tmp_path, text, **weights), device=device)
+    onnx_models.assert_agrees(model, tmp_path / "model.onnx", noise(*shape))
 
 
 def test_ports_outputs_and_pickles(tmp_path, device):

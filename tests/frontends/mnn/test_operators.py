@@ -47,6 +47,9 @@ WINDOWS = [
     convolution("Convolution", 72, pads=[2, 0, 1, 1], dilateY=2, group=2),
     convolution("Convolution", 24, Given(noise(5, 4, 1, 1), "NC4HW4"), kernelY=1, kernelX=1),
     convolution("Convolution", 0, PACKED, Given(noise(6, 4, 3, 2)), Given(noise(6)), padX=1),
+    convolution(
+        "Convolution", 0, Given(noise(2, 4, 7, 1), "NC4HW4"), Given(noise(6, 4, 3)), kernelX=1
+    ),
     convolution("ConvolutionDepthwise", 24, outputs=4, group=4, padMode="VALID"),
     convolution("Deconvolution", 144, strideY=2, pads=[1, 0, 0, 1], outPads=[1, 0]),
     convolution("Deconvolution", 144, strideY=2, strideX=2, padMode="SAME"),

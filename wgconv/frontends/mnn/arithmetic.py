@@ -138,7 +138,8 @@ def threshold(node: FileNode) -> Apply:
 
 @operator(Select=257)
 def select(node: FileNode) -> Apply:
-    return lambda g, condition, a, b: g.apply("where", g.cast(condition, BOOL), a, b)
+    """The converter may write a zero as an integer, whatever it stands beside."""
+    return lambda g, test, a, b: g.apply("where", g.cast(test, BOOL), a, g.cast(b, a.dtype))
 
 
 @operator(Cast=9)

@@ -27,7 +27,7 @@ class WindowFields:
         self.window = Window.of(kernel, stride, dilation, pads)
         self.groups, self.outputs = p.integer(9, 1), p.integer(10)
         self.relu, self.relu6 = p.flag(12), p.flag(13)
-        self.output_padding, self.has_output_shape = p.integers(15) or (0, 0), p.flag(16)
+        self.output_padding, self.has_output_shape = p.integers(15)[:2] or (0, 0), p.flag(16)
         if self.groups < 1 or self.outputs < 0 or len(self.output_padding) != 2:
             raise ValueError(f"{self.outputs} outputs in {self.groups} groups are no convolution")
 
@@ -70,8 +70,9 @@ def convolution(node: FileNode) -> Apply:
             wanted, others = tuple(constant_of(others[-1]).array().flat[1:3].tolist()), others[:-1]
         weight, *bias = stored or others
 
-        if len(weight.shape) != 4:
-            raise ValueError(f"expected a weight of four axes, got {weight.shape}")
+        if len(weight.shape) not in (3, 4):
+            raise ValueError(f"expected a weight of three or four axes, got {weight.shape}")
+        weight = g.reshape(weight, (*weight.shape, 1)[:4])
 
         def slide(x: Value) -> Value:
             kernel, sizes = weight.shape[2:], geometry.window.spatial_sizes(x)
@@ -138,7 +139,6 @@ def matmul(node: FileNode) -> Apply:
         if min(len(a.shape), len(b.shape)) > 1:
             return g.gemm(op, a, b, bias, 1, 1)
         y = g.matmul(_swapped(g, a, op.transpose_a), _swapped(g, b, op.transpose_b))
-        y = g.reshape(y, y.shape or (1,))
         return g.apply("add", y, bias) if bias else y
 
     return apply

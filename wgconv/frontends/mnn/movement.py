@@ -112,10 +112,12 @@ def strided_slice(node: FileNode) -> Apply:
     def as_onnx(
         g: Builder, x: Value, starts: Ints, ends: Ints, axes: Ints = (), steps: Ints = ()
     ) -> Value:
-        numbers = [axis_of(x, axis) for axis in axes or range(len(starts))]
-        slices = map(slice, starts, ends, steps or itertools.repeat(1))
-        pairs = zip(numbers, slices, strict=True)
-        return g.cut(x, {axis: range(x.shape[axis])[part] for axis, part in pairs})
+        ranges = {}
+        each = (axes or range(len(starts)), starts, ends, steps or (1,) * len(starts))
+        for axis, start, end, step in zip(*each, strict=True):
+            along = axis_of(x, axis)
+            ranges[along] = range(x.shape[along])[max(start, -x.shape[along]) : end : step]
+        return g.cut(x, ranges)
 
     def as_tensorflow(g: Builder, x: Value, starts: Ints, ends: Ints, steps: Ints = ()) -> Value:
         """Bit i of each mask says something of entry i."""
