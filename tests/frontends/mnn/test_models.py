@@ -92,12 +92,21 @@ def test_ports_outputs_and_pickles(tmp_path, device):
         ("Relu(x)", (None, 2, None, None)),
         ("GlobalAveragePool(x)", (None, 2, 4, 4)),
         ("Reshape(x, flat)", (1, 2, 4, 4)),
+        ("Flatten <axis = 3> (x)", (None, 2, None, None)),
     ],
 )
 def test_an_inputs_sizes_are_open_if_the_outputs_grow_with_them(node, dims, tmp_path):
     text = f"(float[1, 2, 4, 4] x) => (float[a, b, c, d] y) {{ y = {node} }}"
     path = from_onnx(tmp_path, text, flat=np.int64([1, 1, 1, 32]))
     assert wgconv.load(path).inputs[0].shape == dims
+
+
+def test_a_batch_is_open_where_only_some_lengths_fit(tmp_path, device):
+    text = "(float[n, t] x) => (float[] y) { y = Add(x, places) }"
+    x, places = noise(2, 5), noise(5, seed=1)
+    assert_close(
+        wgconv.load(from_onnx(tmp_path, text, places=places), device=device)(x), x + places
+    )
 
 
 @pytest.mark.slow

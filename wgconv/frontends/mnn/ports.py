@@ -29,8 +29,11 @@ def with_ports(model: ImportedModel, sides: Axes, is_static: bool) -> ImportedMo
     }
     first, is_fixed = model.trial(shapes), shapes == declared
     problems = [*model.problems, *first.unsupported, *(first.misfits if is_fixed else ())]
-    if first.misfits or problems:
+    if problems:
         return replace(model, problems=problems)
+    batches = {name: [0] for name, shape in shapes.items() if shape[0] == 1}
+    if first.misfits:  # Only a call can tell which sizes fit.
+        return replace(model, inputs=[_opened(port, batches) for port in model.inputs])
 
     trials, inputs = [first], list(model.inputs)
 
@@ -47,7 +50,6 @@ def with_ports(model: ImportedModel, sides: Axes, is_static: bool) -> ImportedMo
         return True
 
     if not is_static:
-        batches = {name: [0] for name, shape in shapes.items() if shape[0] == 1}
         # The others may be states, whose first axis is no batch.
         if not open_if(_has_second_item, batches) and len(batches) > 1:
             open_if(_has_second_item, {next(iter(batches)): [0]})
@@ -60,8 +62,9 @@ def with_ports(model: ImportedModel, sides: Axes, is_static: bool) -> ImportedMo
 
 
 def _has_second_item(before: Shape, after: Shape) -> bool:
-    """A batch need not come first in an output, as in a recurrent layer's."""
-    return (1, 2) in zip(before, after, strict=False)
+    """A batch may be merged into an output's rows, or not come first, as in a recurrent layer's."""
+    pairs = list(zip(before, after, strict=False))
+    return (1, 2) in pairs or any(new == 2 * old > 0 for old, new in pairs[:1])
 
 
 def _doubled(shapes: Mapping[str, Shape], axes: Axes) -> dict[str, Shape]:
