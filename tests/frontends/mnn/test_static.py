@@ -6,6 +6,7 @@ import pytest
 import wgconv
 from tests.compare import assert_close, noise
 from tests.frontends.mnn.models import from_onnx
+from tests.frontends.onnx import models as onnx_models
 
 STATIC = """(float[1, 4, 6, 6] x) => (float[2, 3, 7, 7] y) {
     a = Conv <pads = [1, 1, 1, 1]> (x, w)
@@ -34,6 +35,32 @@ def test_a_static_model_gives_what_the_usual_one_does(tmp_path, device):
     static = wgconv.load(path, device=device)
     assert static.inputs[0].shape == x.shape
     assert_close(static(x), usual(x))
+
+
+OVER_CHANNELS = """
+    mean = ReduceMean <axes = [1]> (x)
+    centred = Sub(x, mean)
+    squares = Pow(centred, two)
+    variance = ReduceMean <axes = [1]> (squares)
+    kept = Add(variance, small)
+    deviation = Sqrt(kept)
+    y = Div(centred, deviation)"""
+HALVING = "kernel_shape = [2, 2, 2], strides = [2, 2, 2], pads = [0, 0, 0, 0, 0, 0]"
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [OVER_CHANNELS, f"y = MaxPool <{HALVING}> (x)"],
+    ids=["a norm over channels", "pooling of odd volumes"],
+)
+def test_what_the_converter_has_rearranged_agrees_with_onnxruntime(nodes, tmp_path, device):
+    text = f"(float[1, 4, 5, 3, 7] x) => (float[] y) {{ {nodes} }}"
+    sizes = tmp_path / "sizes.txt"
+    sizes.write_text("input_size = 1\ninput_names = x\ninput_dims = 1x4x5x3x7\n")
+    options = ("--saveStaticModel", "--inputConfigFile", sizes)
+    path = from_onnx(tmp_path, text, *options, two=np.float32(2), small=np.float32(0.01))
+    model = wgconv.load(path, device=device)
+    onnx_models.assert_agrees(model, tmp_path / "model.onnx", noise(1, 4, 5, 3, 7))
 
 
 @pytest.mark.slow

@@ -37,6 +37,8 @@ def layer_norm(node: FileNode) -> Apply:
     p = node.parameters
     stored_axes, epsilon, groups, is_rms = p.integers(0), p.number(1), p.integer(4, 1), p.flag(6)
     vectors = _vectors(node, 2, 5)
+    if node.static_shape is not None:  # The copy before it has moved those axes to the end.
+        stored_axes = tuple(range(-len(stored_axes), 0))
     if node.default_format is Format.NC4HW4:
         raise ValueError("its packed form is not supported: convert without --transformerFuse")
 

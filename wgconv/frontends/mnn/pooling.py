@@ -34,7 +34,10 @@ def pooling(node: FileNode) -> Apply:
             fitted = _fitted(window, mode, ceil, window.spatial_sizes(x))
             return _pool(g, x, kind, fitted, counts_padding)
 
-        return on_images(node, g, x, slide)
+        y = on_images(node, g, x, slide)
+        # A static model may round down where its parameters say up.
+        sizes = zip(y.shape, node.static_shape or y.shape, strict=True)
+        return g.cut(y, {axis: range(min(pair)) for axis, pair in enumerate(sizes)})
 
     return apply
 
