@@ -64,6 +64,7 @@ UPWARD = "kernel_shape = [3, 3, 3], strides = [2, 2, 2], output_padding = [0, 1,
         ("Trilu(x)", (2, 3, 4), {}),
         ("MatMul(x, x)", (3,), {}),
         ("Slice(x, far, far, back, back)", (2, 3), {"far": np.int64([-5]), "back": np.int64([-1])}),
+        ("Resize(x, , , sizes)", (2,), {"sizes": np.int64([2])}),
         (f"ConvTranspose <{UPWARD}> (x, w)", (1, 2, 2, 3, 4), {"w": noise(2, 3, 3, 3, 3)}),
     ],
 )
@@ -72,6 +73,12 @@ def test_a_converted_operator_agrees_with_onnxruntime(node, shape, weights, tmp_
     text = f"(float{list(shape)} x) => (float[] y) {{ y = {node} }}"
     model = wgconv.load(from_onnx(tmp_path, text, **weights), device=device)
     onnx_models.assert_agrees(model, tmp_path / "model.onnx", noise(*shape))
+
+
+def test_the_division_that_the_converter_writes_for_a_mean_of_two_is_refused(tmp_path):
+    path = from_onnx(tmp_path, "(float[3] a, float[3] b) => (float[3] y) { y = Mean(a, b) }")
+    with pytest.raises(wgconv.ModelError, match="the operation 3 is not supported"):
+        wgconv.load(path)
 
 
 def test_ports_outputs_and_pickles(tmp_path, device):

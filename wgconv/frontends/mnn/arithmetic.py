@@ -47,7 +47,7 @@ _UNARY: dict[int, Function] = {
     31: lambda g, x: g.apply("hard_swish", x, 1 / 6, 0.5),
 }
 _BINARY: dict[int, Function] = {
-    **{0: "add", 1: "sub", 2: "mul", 3: "div", 6: power, 7: "div", 8: "min", 9: "max"},
+    **{0: "add", 1: "sub", 2: "mul", 6: power, 7: "div", 8: "min", 9: "max"},
     **{10: "greater", 11: "greater_equal", 12: "less", 15: "equal", 16: "less_equal"},
     **{13: _floor_divide, 17: "remainder", 20: "atan2", 21: _logical("or"), 26: _logical("xor")},
     **{23: "bit_and", 24: "bit_or", 25: "bit_xor", 27: "shift_left", 28: "shift_right"},

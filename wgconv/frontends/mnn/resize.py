@@ -126,7 +126,7 @@ def _scaled(sizes: Shape, scales: Numbers) -> Shape:
 def _resized(
     g: Builder, x: Value, sizes: dict[int, int], locate: _Positions, scales: Numbers = ()
 ) -> Value:
-    if min(*sizes.values(), *x.shape[1:]) < 1:
+    if min((*sizes.values(), *x.shape[1:]), default=0) < 1:
         raise ValueError(f"cannot resize {x.shape} to {tuple(sizes.values())}")
     shape = tuple(sizes.get(axis, size) for axis, size in enumerate(x.shape))
     check_indices(max(shape))
