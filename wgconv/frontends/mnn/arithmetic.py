@@ -138,8 +138,12 @@ def threshold(node: FileNode) -> Apply:
 
 @operator(Select=257)
 def select(node: FileNode) -> Apply:
-    """The converter may write a zero as an integer, whatever it stands beside."""
-    return lambda g, test, a, b: g.apply("where", g.cast(test, BOOL), a, g.cast(b, a.dtype))
+    def apply(g: Builder, condition: Value, a: Value, b: Value) -> Value:
+        if b.scalar == 0:  # The converter may write it as an integer, whatever it stands beside.
+            b = g.cast(b, a.dtype)
+        return g.apply("where", g.cast(condition, BOOL), a, b)
+
+    return apply
 
 
 @operator(Cast=9)
