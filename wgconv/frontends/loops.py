@@ -11,6 +11,7 @@ import numpy as np
 from wgconv.builder import Builder, axis_of
 from wgconv.execution.interpreter import Interpreter, Slot
 from wgconv.execution.steps import Step
+from wgconv.frontends.interrupts import kept_interrupts
 from wgconv.ir import INT64, Value
 
 
@@ -50,15 +51,17 @@ def iterate(
     captured = dict(zip(body.captured, inputs[len(body.inputs) :], strict=True))
     going = Value.literal(np.ones((1,) * ranks[1], bool))
     collected: list[list[Slot]] = [[] for _ in body.outputs[1 + len(state) :]]
-    for index in itertools.count() if limit is None else range(number(limit)):
-        if condition is not None and not number(condition):
-            break
-        given = (np.full((1,) * ranks[0], index, INT64), going, *map(as_data, state))
-        slots = captured | dict(zip(body.inputs, given, strict=True))
-        condition, *results = interpreter.run(body.steps, slots, body.outputs, body.outputs[:1])
-        state, parts = results[: len(state)], results[len(state) :]
-        for sequence, part in zip(collected, parts, strict=True):
-            sequence.append(part)
+    with kept_interrupts() as raise_dropped:
+        for index in itertools.count() if limit is None else range(number(limit)):
+            raise_dropped()
+            if condition is not None and not number(condition):
+                break
+            given = (np.full((1,) * ranks[0], index, INT64), going, *map(as_data, state))
+            slots = captured | dict(zip(body.inputs, given, strict=True))
+            condition, *results = interpreter.run(body.steps, slots, body.outputs, body.outputs[:1])
+            state, parts = results[: len(state)], results[len(state) :]
+            for sequence, part in zip(collected, parts, strict=True):
+                sequence.append(part)
     return [*state, *(tuple(map(interpreter.data, sequence)) for sequence in collected)]
 
 

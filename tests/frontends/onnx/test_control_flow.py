@@ -1,6 +1,7 @@
 """Branches, loops and sizes that depend on data."""
 
 import _thread
+import sys
 import threading
 
 import numpy as np
@@ -89,7 +90,7 @@ def test_a_loops_body_is_planned_once(tmp_path, device, planned):
 def test_ctrl_c_stops_an_endless_loop_and_the_model_goes_on_working(tmp_path, device):
     model = wgconv.load(halving(tmp_path, factor=1), device=device)
     model(np.float32([2]), 2)
-    # Python drops an interrupt that lands in a finaliser, so there is a second press.
+    # The second press ends the test even where the first is lost.
     presses = [threading.Timer(seconds, _thread.interrupt_main) for seconds in (0.1, 10)]
     with pytest.raises(KeyboardInterrupt):
         for press in presses:
@@ -97,6 +98,34 @@ def test_ctrl_c_stops_an_endless_loop_and_the_model_goes_on_working(tmp_path, de
         model(np.float32([2]), 2**62)
     presses[1].cancel()
     assert_close(model(np.float32([2]), 2)["all"], np.float32([[2], [3]]))
+
+
+@pytest.mark.parametrize("count", [2, 50], ids=["in the last turn", "in an earlier one"])
+def test_a_ctrl_c_that_lands_in_a_finaliser_stops_a_loop_too(device, count):
+    class Interrupted:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    def step(x):
+        turns.append(x)
+        if len(turns) == 2:
+            Interrupted()
+        return x
+
+    text = """(float[1] x, int64 count) => (float[1] y) {
+        y = Loop (count, yes, x) <
+            body = turn (int64 i, bool going, float[1] s) => (bool more, float[1] t) {
+                more = Identity (going)
+                t = Relu (s)
+            }
+        >
+    }"""
+    model = wgconv.load(parse(text, yes=True), device=device, operators={"Relu": step})
+    turns, hook = [], sys.unraisablehook
+    with pytest.raises(KeyboardInterrupt):
+        model([1], count)
+    assert len(turns) == 2
+    assert sys.unraisablehook is hook
 
 
 def test_a_scan_goes_along_any_axis_in_either_direction(tmp_path, device):
