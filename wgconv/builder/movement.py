@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wgconv.builder.elementwise import ElementwiseBuilder
+from wgconv.builder.nodes import axis_of
 from wgconv.ir import (
     INT32,
     INT64,
@@ -67,6 +68,19 @@ class MovementBuilder(ElementwiseBuilder):
         whole = tuple(range(size) for size in x.shape)
         box = tuple(ranges.get(axis, everything) for axis, everything in enumerate(whole))
         return x if box == whole else self.add(Slice(box), x)
+
+    def slice(
+        self, x: Value, starts: Shape, ends: Sequence[int | None], axes: Shape, steps: Shape
+    ) -> Value:
+        """As ONNX's. Without `axes` it takes the first ones, and without `steps` each element."""
+        ranges = {}
+        each = (axes or range(len(starts)), starts, ends, steps or (1,) * len(starts))
+        for axis, start, end, step in zip(*each, strict=True):
+            along = axis_of(x, axis)
+            size = x.shape[along]
+            # Going backwards from before the first element, it still takes that element.
+            ranges[along] = range(size)[max(start, -size) : end : step]
+        return self.cut(x, ranges)
 
     def split(self, x: Value, axis: int, sizes: Sequence[int]) -> list[Value]:
         if min(sizes) < 0 or sum(sizes) > x.shape[axis]:

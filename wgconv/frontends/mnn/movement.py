@@ -112,12 +112,7 @@ def strided_slice(node: FileNode) -> Apply:
     def as_onnx(
         g: Builder, x: Value, starts: Ints, ends: Ints, axes: Ints = (), steps: Ints = ()
     ) -> Value:
-        ranges = {}
-        each = (axes or range(len(starts)), starts, ends, steps or (1,) * len(starts))
-        for axis, start, end, step in zip(*each, strict=True):
-            along = axis_of(x, axis)
-            ranges[along] = range(x.shape[along])[max(start, -x.shape[along]) : end : step]
-        return g.cut(x, ranges)
+        return g.slice(x, starts, ends, axes, steps)
 
     def as_tensorflow(g: Builder, x: Value, starts: Ints, ends: Ints, steps: Ints = ()) -> Value:
         """Bit i of each mask says something of entry i."""

@@ -101,14 +101,8 @@ def split(
 def slice_(
     g: Builder, data: Value, starts: Ints, ends: Ints, axes: Ints = (), steps: Ints = ()
 ) -> Value:
-    ranges = {}
-    each = (axes or range(len(starts)), starts, ends, steps or (1,) * len(starts))
-    for axis, start, end, step in zip(*each, strict=True):
-        size = data.shape[axis_of(data, axis)]
-        stop = None if end in _OPEN_ENDS else end
-        # Going backwards from before the first element, ONNX still takes that element.
-        ranges[axis_of(data, axis)] = range(size)[max(start, -size) : stop : step]
-    return g.cut(data, ranges)
+    stops = [None if end in _OPEN_ENDS else end for end in ends]
+    return g.slice(data, starts, stops, axes, steps)
 
 
 @operator("Pad")
