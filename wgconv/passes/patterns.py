@@ -143,10 +143,14 @@ class Rewriter:
 
 def producer_of(graph: Rewriter, x: Value, past: type[Op] | UnionType = Reshape) -> Node | None:
     """The node that computes a value, but for reshapes or other operators."""
-    node = graph.producers.get(x)
-    while node and isinstance(node.op, past):
-        node = graph.producers.get(node.inputs[0])
-    return node
+    return graph.producers.get(source_of(graph, x, past))
+
+
+def source_of(graph: Rewriter, x: Value, past: type[Op] | UnionType) -> Value:
+    """The earliest value from which such operators alone lead to `x`."""
+    while (node := graph.producers.get(x)) and isinstance(node.op, past):
+        x = node.inputs[0]
+    return x
 
 
 def rewrite(graph: Graph, rules: Iterable[Rule]) -> Graph:

@@ -19,7 +19,16 @@ from wgconv.ops.matmul import MatMul
 from wgconv.ops.movement import Concat, Reshape, Slice, Transpose
 from wgconv.ops.pool import Pool
 from wgconv.ops.quantized import DynamicConv, IntegerConv
-from wgconv.passes.patterns import Kind, Pattern, Rewriter, Rule, producer_of, rewrite, rule
+from wgconv.passes.patterns import (
+    Kind,
+    Pattern,
+    Rewriter,
+    Rule,
+    producer_of,
+    rewrite,
+    rule,
+    source_of,
+)
 
 
 def simplify_quantization(graph: Graph) -> Graph:
@@ -107,17 +116,11 @@ def _dynamic(graph: Rewriter, x: Value, below: Value, **others: Value) -> Value 
         return None
     measuring = producer_of(graph, below, Reshape | Slice)
     assert measuring is not None
-    own_range = _before_moves(graph, floats) == _before_moves(graph, measuring.inputs[0])
+    moves = Reshape | Transpose
+    own_range = source_of(graph, floats, moves) == source_of(graph, measuring.inputs[0], moves)
     if not own_range or producer_of(graph, from_range.inputs[0], Reshape | Slice) is not measuring:
         return None
     return graph.add(DynamicConv(**vars(conv.op)), graph.reshape(floats, x.shape), measuring.output)
-
-
-def _before_moves(graph: Rewriter, x: Value) -> Value:
-    """The earliest value that has the same elements."""
-    while (node := graph.producers.get(x)) and isinstance(node.op, Reshape | Transpose):
-        (x,) = node.inputs
-    return x
 
 
 def _quantized_early(
