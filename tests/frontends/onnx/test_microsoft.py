@@ -299,6 +299,13 @@ def test_the_scales_of_a_product_may_come_in_either_order(device, scales):
     assert_close(*results(model, fed, device), wanted, 1e-5)
 
 
+def test_a_product_of_no_rows_may_have_a_scale_for_each(device):
+    a, b = integers((2, 0, 4), u8), integers((4, 3), u8)
+    model, fed = one_node("MatMulIntegerToFloat", a, b, np.ones((2, 0, 1), f32), f32(0.1))
+    (y,) = results(model, fed, device)
+    assert y.shape == (2, 0, 3)
+
+
 @pytest.mark.parametrize("zero", [u8(0), u8(7)])
 def test_a_quantised_sum_rounds_its_ties_as_onnxruntime_does(device, zero):
     """GELU's erf + 1, whose 1 is 127.5 steps of the result."""
