@@ -13,10 +13,11 @@ from tests.nn.reference import filters, noise
 from wgconv import nn
 from wgconv.execution import graph_cache
 from wgconv.execution.network import Network, Port
+from wgconv.execution.plan import Plans
 from wgconv.ir import Constant, Graph, Value
 from wgconv.ops.conv import Conv
 from wgconv.ops.movement import Concat, Reshape
-from wgconv.runtime import tensor_core_device
+from wgconv.runtime import CommandList, tensor_core_device
 
 WEIGHT, X = filters(4, 4, 3, 3), noise(2, 4, 6, 7)
 
@@ -242,6 +243,22 @@ def test_a_profile_has_a_time_for_each_fused_layer(device):
     layers = [(row.name, row.shape) for row in rows if row.operator != "Convert"]
     assert layers == [("0: Conv2d", (2, 4, 6, 7)), ("2: MaxPool2d", (2, 4, 3, 3))]
     assert all(row.milliseconds > 0 for row in rows)
+
+
+def test_a_profile_times_the_layers_on_the_given_input(device, monkeypatch):
+    """Later layers reuse its memory, and a kernel's time may depend on the values."""
+    seen, get, profile = [], Plans.get, CommandList.profile
+
+    def watched(plans, *arguments, **named):
+        plan = get(plans, *arguments, **named)
+        monkeypatch.setattr(
+            CommandList, "profile", lambda c: seen.append(plan.inputs[0].numpy()) or profile(c)
+        )
+        return plan
+
+    monkeypatch.setattr(Plans, "get", watched)
+    nn.Sequential(block(), block(), device=device).profile(X)
+    np.testing.assert_array_equal(seen, [X])
 
 
 def test_threads_that_share_a_layer_get_their_own_results(net, device):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar, cast
 
 import numpy as np
@@ -27,8 +28,8 @@ from wgconv.text import printable
 
 Data = Array | Tensor
 
-TileCallback = Callable[[TileGroup, Plan], None]
-"""Called after each tile."""
+TileCallback = Callable[[TileGroup, Callable[[], list[float]]], None]
+"""Called after each tile, with a function that runs it again for the seconds of each launch."""
 
 Result = TypeVar("Result")
 
@@ -245,7 +246,7 @@ class Executor:
         for tile in group.tiles:
             _run_tile(group.schedule, plan, tile, sources, targets)
             if after_tile:
-                after_tile(group, plan)
+                after_tile(group, partial(_time_tile, plan, tile, sources))
 
 
 def signature(item: Data) -> Hashable:
@@ -270,18 +271,31 @@ def copied(result: Data, target: Data) -> Data:
 def _run_tile(
     schedule: Schedule, plan: Plan, tile: Tile, sources: list[Data], targets: list[Data]
 ) -> None:
-    uploads = []
-    for source, region, place in zip(sources, tile.inputs, plan.inputs, strict=True):
-        if isinstance(source, Tensor):
-            copy_region(source, region, place, whole(place.shape))
-        else:
-            uploads.append((place, crop(source, region)))
+    uploads = _place_inputs(plan, tile, sources)
     ends = list(zip(plan.outputs, targets, tile.outputs, strict=True))
     downloads = [(result, crop(t, r)) for result, t, r in ends if not isinstance(t, Tensor)]
     _exchange(schedule, plan, uploads, [t for t, _ in downloads], [a for _, a in downloads])
     for result, target, region in ends:
         if isinstance(target, Tensor):
             copy_region(result, whole(result.shape), target, region)
+
+
+def _time_tile(plan: Plan, tile: Tile, sources: list[Data]) -> list[float]:
+    """A run has reused the inputs' memory, and some kernels take far longer over wild values."""
+    for place, array in _place_inputs(plan, tile, sources):
+        place.write(array)
+    return plan.commands.profile()
+
+
+def _place_inputs(plan: Plan, tile: Tile, sources: list[Data]) -> list[tuple[Tensor, Array]]:
+    """Copy in the tile's parts of tensors, and give the parts of arrays to be uploaded."""
+    uploads = []
+    for source, region, place in zip(sources, tile.inputs, plan.inputs, strict=True):
+        if isinstance(source, Tensor):
+            copy_region(source, region, place, whole(place.shape))
+        else:
+            uploads.append((place, crop(source, region)))
+    return uploads
 
 
 def _exchange(

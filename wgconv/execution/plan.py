@@ -46,13 +46,6 @@ class Plan:
     status: Tensor | None
     """The schedule's word for failures."""
 
-    def profile(self) -> list[float]:
-        """Run again, and give the seconds of each launch."""
-        seconds = self.commands.profile()
-        if self.status is not None:  # The inputs' memory has been reused, so failures mean nothing.
-            self.status.write(np.zeros(1, self.status.dtype))
-        return seconds
-
 
 class _Shared(Generic[Key]):
     """Tensors by key, each kept for as long as a plan uses it."""

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
 from wgconv.execution.executor import TileCallback
-from wgconv.execution.plan import Plan
 from wgconv.ir import Shape
 from wgconv.planning.compiled import CompiledGraph
 from wgconv.planning.schedule import Schedule
@@ -77,10 +76,12 @@ class Profiler:
     def observer(self, compiled: CompiledGraph) -> TileCallback:
         return partial(self._add_tile, compiled.layer_shapes)
 
-    def _add_tile(self, shapes: Mapping[str, Shape], group: TileGroup, plan: Plan) -> None:
+    def _add_tile(
+        self, shapes: Mapping[str, Shape], group: TileGroup, timed: Callable[[], list[float]]
+    ) -> None:
         schedule = group.schedule
         if schedule not in self._seconds:
-            self._seconds[schedule] = plan.profile()
+            self._seconds[schedule] = timed()
         for launch, seconds in zip(schedule.launches, self._seconds[schedule], strict=True):
             key = launch.layer, launch.operator
             row = self._rows.get(key) or LayerTime(*key, shapes[launch.layer], 0.0, 0.0)

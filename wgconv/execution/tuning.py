@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
+
 from wgconv.execution.plan import Plans
 from wgconv.ir import Node, Op, subgraph
 from wgconv.planning.config import LoweringConfig
@@ -66,8 +68,10 @@ def seconds_per_run(plans: Plans, schedule: Schedule) -> float:
     own = [launch for launch in schedule.launches if launch.operator != "Convert"]
 
     def least(repeats: int) -> float:
-        commands = plans.get(Schedule(own * repeats, [], []), direct=False).commands
-        return min(commands.time() for _ in range(_RUNS))
+        plan = plans.get(Schedule(own * repeats, [], []), direct=False)
+        for buffer in plan.workspace:  # Some kernels take far longer over wild values.
+            buffer.write(np.zeros(buffer.shape, buffer.dtype))
+        return min(plan.commands.time() for _ in range(_RUNS))
 
     once = least(1)
     if once > _LONG_SECONDS:

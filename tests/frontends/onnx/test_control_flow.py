@@ -239,7 +239,7 @@ def test_a_segment_tiles_within_a_budget(tmp_path):
 
 
 def test_a_profile_leaves_no_failure_for_the_next_call(device):
-    """It runs the commands again, on indices whose memory later results have taken over."""
+    """It runs the commands again, when later results have taken over the indices' memory."""
     text = """(int32[64] ids) => (float[64] y) {
         a = Gather (table, ids)
         b = Softmax (a)
