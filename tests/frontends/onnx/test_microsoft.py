@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import onnx.parser
 import pytest
 from onnx import helper
 
@@ -419,3 +420,12 @@ def test_packed_weights_of_the_wrong_size_are_refused(device, packed, scales, me
     inputs = noise(1, 40), integers(packed, u8), steps(scales)
     with pytest.raises(wgconv.ModelError, match=message):
         results(*one_node("MatMulNBits", *inputs, K=40, N=6, block_size=16), device)
+
+
+def test_a_mask_of_four_axes_is_refused_at_load_though_the_sizes_are_open():
+    proto = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]>
+    g (float[n, s, 8] x, int32[n, 1, s, s] mask) => (float[n, s, 8] y) {
+        y = com.microsoft.MultiHeadAttention<num_heads = 2>(x, x, x, , mask)
+    }""")
+    with pytest.raises(wgconv.ModelError, match="a mask of 4 axes"):
+        wgconv.load(proto)

@@ -118,8 +118,10 @@ def _kept_keys(g: Builder, mask: Value, batch: int, keys: int) -> Value:
     """From ones and zeros, from each sequence's end, or from the ends and then the starts."""
     if len(mask.shape) in (2, 3):
         return g.apply("greater", g.reshape(mask, (mask.shape[0], 1, -1, mask.shape[-1])), 0)
-    if mask.shape not in ((batch,), (2 * batch,)):
-        raise UnsupportedError(f"a mask of shape {mask.shape} is not supported")
+    if len(mask.shape) != 1:
+        raise UnsupportedError(f"a mask of {len(mask.shape)} axes is not supported")
+    if mask.size not in (batch, 2 * batch):
+        raise UnsupportedError("a mask of one axis must hold the ends, or the ends and the starts")
     bounds, places = g.reshape(g.cast(mask, INT32), (-1, batch, 1, 1, 1)), positions(g, keys)
     kept = g.apply("less", places, g.pick(bounds, 0))
     if bounds.shape[0] == 1:
