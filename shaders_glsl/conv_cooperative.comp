@@ -6,12 +6,17 @@
 //
 // With several TAPS, the sizes are those of a window one tap wide, which the tile slides along x.
 // Each line of positions then ends in some that have no output, and read the padding.
+//
+// With TWO_HALVES, tensors are float32. A vec4 of the source is staged as a pack of two_halves.glsl's
+// factors, and decode_weights.comp has made packs to match. Rows out of reach are summed as floats.
 #version 450
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
-#undef HALF  // There is no other precision.
+#undef HALF
+#ifndef TWO_HALVES
 #define HALF 1
+#endif
 #include "implicit_gemm.glsl"
 #include "cooperative_gemm.glsl"
 #include "conv_recompute.glsl"
@@ -100,6 +105,14 @@ void stash_column() {
     }
 }
 
+#ifdef TWO_HALVES
+#include "conv_two_halves.glsl"
+#else
+#define start_staging()
+#define unscaled(sums) sums
+#define has_sums(tile_row) true
+#define recompute_rows()
+
 vec4 terms(uint source_index, uint lane, uint block, uint k, uint column) {
     if (lane * PARTS >= 4) return vec4(0);  // Here a lane is a word.
     vec2 pair = unpackHalf2x16(source[source_index][lane]);
@@ -112,6 +125,7 @@ vec4 terms(uint source_index, uint lane, uint block, uint k, uint column) {
     }
     return weighted(pair.x, even) + weighted(pair.y, odd);
 }
+#endif
 
 void finish_sums(uint tile_rows[AT_ONCE], vec4 sums[AT_ONCE]) {
     Column column = own_column();
@@ -123,9 +137,11 @@ void finish_sums(uint tile_rows[AT_ONCE], vec4 sums[AT_ONCE]) {
         uint row = gl_WorkGroupID.y * ROWS + tile_rows[i];
         if (SPARSE && !all_finite(sums[i]))
             sums[i] = recomputed(split, block, row, gl_WorkGroupID.x * ROW_QUADS + own_quad());
-        outputs[i] = output_of(row, column, sums[i]);
+        outputs[i] = output_of(row, column, unscaled(sums[i]));
     }
-    [[unroll]] for (uint i = 0; i < AT_ONCE; i++) store(outputs[i]);
+    [[unroll]] for (uint i = 0; i < AT_ONCE; i++) {
+        if (has_sums(tile_rows[i])) store(outputs[i]);
+    }
 }
 
 void main() {
@@ -150,6 +166,8 @@ void main() {
         weight_columns[i] = column * PANEL + weight_pack(min(at.z, TAPS - 1) * p.block_in4);
     }
     start_fetching();
+    start_staging();
     stash_column();
     multiply_tile((end - start + STEP_DEPTH - 1) / STEP_DEPTH);
+    recompute_rows();
 }

@@ -89,7 +89,7 @@ uvec4 load_left(uint i);
 uvec4 load_right(uint i);
 void next_step();
 void finish_sums(uint rows[AT_ONCE], Sum4 sums[AT_ONCE]);
-#ifdef BYTES
+#if defined(BYTES) || defined(TWO_HALVES)
 uvec4 staged_left(uint i, uvec4 pack);
 void after_products();
 #else

@@ -2,6 +2,8 @@
 // has enough rows to repay it. One invocation decodes four rows of one column.
 //
 // With PANELS the result is conv_cooperative.comp's: [block][panel][output][row of the panel].
+// TWO_HALVES doubles its depth with two_halves.glsl's factors, and appends the exponent by which to
+// scale the source. A sample is enough for that, since the product checks each of its rows.
 #version 450
 #include "storage.glsl"
 #include "narrow_weights.glsl"
@@ -20,27 +22,56 @@ layout(push_constant) uniform Sizes {
     uint columns;  // of all blocks
     uint block_columns;
     uint panels;
+    uint source_size;
 } p;
 
 const uint PANEL = 8;
 
+#ifdef TWO_HALVES
+#include "two_halves.glsl"
+
+layout(binding = 6) readonly buffer Source { vec4 source[]; };
+
+const uint FACTORS = 2;
+const uint SCATTER = 2654435761u;  // 2^32 over the golden ratio
+
+shared uint sample_size;
+
+void sample_source() {
+    uint id = gl_LocalInvocationID.x;
+    if (id == 0) sample_size = 0;
+    barrier();
+    float size = largest_size(0, source[id * SCATTER % p.source_size]);
+    atomicMax(sample_size, floatBitsToUint(size));
+    barrier();
+    if (id == 0) result[4 * p.panels * p.columns * PANEL] = stored4(centring_exponent(sample_size));
+}
+#else
+const uint FACTORS = 1;
+#define weight_factors(w, second) w
+#define sample_source()
+#endif
+
 void main() {
+    if (gl_WorkGroupID.x == 0) sample_source();
     uint strip = gl_GlobalInvocationID.x / PANEL;
     uint panel = strip / p.columns;
     uint column = strip - panel * p.columns;
-    uint k = panel * PANEL + gl_GlobalInvocationID.x % PANEL;
+    uint place = gl_GlobalInvocationID.x % PANEL;
+    uint k = (panel * PANEL + place) / FACTORS;
     if (panel >= p.panels) return;
     mat4 values = mat4(0);
     if (k < p.depth) {
         Scaling scaling = scaling_at(k % p.tap / p.scale_depth * p.columns + column);
         Codes rows = codes[k * p.columns + column];
-        [[unroll]] for (uint row = 0; row < 4; row++) values[row] = decode(rows, row, scaling);
+        [[unroll]] for (uint row = 0; row < 4; row++)
+            values[row] = weight_factors(decode(rows, row, scaling), place % 2 == 1);
     }
     if (PANELS) {
         uint block = column / p.block_columns;
         uint first = 4 * (column + (block * (p.panels - 1) + panel) * p.block_columns);
         [[unroll]] for (uint i = 0; i < 4; i++)
-            result[(first + i) * PANEL + k % PANEL] = stored4(transpose(values)[i]);
+            result[(first + i) * PANEL + place] = stored4(transpose(values)[i]);
     } else {
         [[unroll]] for (uint row = 0; row < 4; row++)
             result[(4 * k + row) * p.columns + column] = stored4(values[row]);

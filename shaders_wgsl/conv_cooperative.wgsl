@@ -8,6 +8,9 @@
 //
 // With several TAPS, the sizes are those of a window one tap wide, which the tile slides along x.
 // Each line of positions then ends in some that have no output, and read the padding.
+//
+// With TWO_HALVES, tensors are float32. A vec4 of the source is staged as a pack of two_halves.glsl's
+// factors, and decode_weights.comp has made packs to match. Rows out of reach are summed as floats.
 
 enable f16;
 enable chromium_disable_uniformity_analysis;

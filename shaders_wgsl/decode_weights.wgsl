@@ -4,6 +4,8 @@
 // has enough rows to repay it. One invocation decodes four rows of one column.
 //
 // With PANELS the result is conv_cooperative.comp's: [block][panel][output][row of the panel].
+// TWO_HALVES doubles its depth with two_halves.glsl's factors, and appends the exponent by which to
+// scale the source. A sample is enough for that, since the product checks each of its rows.
 
 // Weights of BITS bits, 4 or 8, that stand for `code * scale + shift`.
 //
@@ -49,18 +51,27 @@ struct Sizes {
     columns: u32, // of all blocks
     block_columns: u32,
     panels: u32,
+    source_size: u32,
 }
 
 @group(0) @binding(6) var<uniform> p: Sizes;
 
 const PANEL = 8u;
 
+const FACTORS = 1u;
+
 @compute @workgroup_size(256)
-fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
+fn main(
+    @builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>,
+    @builtin(workgroup_id) gl_WorkGroupID: vec3<u32>,
+) {
+    if gl_WorkGroupID.x == 0u {
+    }
     let strip = gl_GlobalInvocationID.x / PANEL;
     let panel = strip / p.columns;
     let column = strip - panel * p.columns;
-    let k = panel * PANEL + gl_GlobalInvocationID.x % PANEL;
+    let place = gl_GlobalInvocationID.x % PANEL;
+    let k = (panel * PANEL + place) / FACTORS;
     if panel >= p.panels {
         return;
     }
@@ -78,7 +89,7 @@ fn main(@builtin(global_invocation_id) gl_GlobalInvocationID: vec3<u32>) {
         let block = column / p.block_columns;
         let first = 4u * (column + (block * (p.panels - 1u) + panel) * p.block_columns);
         for (var i = 0u; i < 4u; i++) {
-            result[(first + i) * PANEL + k % PANEL] = transpose(values)[i];
+            result[(first + i) * PANEL + place] = transpose(values)[i];
         }
     } else {
         result[4u * k * p.columns + column] = values[0u];

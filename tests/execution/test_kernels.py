@@ -12,7 +12,7 @@ from wgconv.runtime import MatrixShape
 def test_only_nvidia_is_trusted_with_half_products_and_many_registers(device, vendor, trusted):
     adapter = replace(device.adapter, vendor_id=vendor)
     target = kernels.target(SimpleNamespace(**{**vars(device), "adapter": adapter}), half=True)
-    assert (target.half_products, target.many_registers) == (trusted, trusted)
+    assert target.half_products == target.subnormal_halves == target.many_registers == trusted
 
 
 def test_the_largest_matrices_that_sum_halves_in_float32_are_offered(device):

@@ -27,7 +27,7 @@ from wgconv.ops.pool import Pool
 from wgconv.ops.quantized import DynamicConv, IntegerConv, NarrowConv, ValueRange
 from wgconv.ops.quantized.byte_matrices import TILES as TILES_OF_BYTES
 from wgconv.ops.quantized.byte_matrices import ByteMatrices
-from wgconv.ops.quantized.narrow import Decoded
+from wgconv.ops.quantized.decoded import Decoded
 from wgconv.ops.quantized.sliced import Loading, SlicedTile
 from wgconv.ops.reduce import Reduce
 

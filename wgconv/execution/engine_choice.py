@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from wgconv.execution import kernels
 from wgconv.execution.program import Program
-from wgconv.ir import Array, Node, Shape
+from wgconv.ir import Array, Node, QuantizedConstant, Shape
+from wgconv.ops.conv import Conv
 from wgconv.ops.quantized import IntegerConv
+from wgconv.ops.quantized.decoded import takes_two_halves
 from wgconv.passes.quantization_steps import applies
 from wgconv.runtime import installed_engines, resolve_device, tensor_core_device
 
-_LEAST_MULTIPLY_ADDS = 25_000_000
-"""In one call, for each compute unit."""
+# Multiply-adds in one call, for each compute unit: of a model that has bytes to multiply, and of
+# the layers that multiply floats with narrow weights.
+_LEAST_OF_BYTES = 25_000_000
+_LEAST_OF_FLOATS = 200_000_000
 
 
-def repays_byte_matrices(
+def repays_tensor_cores(
     program: Program,
     shapes: Mapping[str, Shape],
     on_host: Mapping[str, Array],
@@ -27,14 +31,24 @@ def repays_byte_matrices(
     segment = program.first_segment(shapes, on_host)
     if segment.failures:  # A call that is refused must not decide for those that follow.
         raise program.error(*segment.failures[0], shapes)
-    nodes = segment.nodes
-    work = sum(node.op.multiply_adds([x.shape for x in node.inputs]) for node in nodes)
-    if work < _LEAST_MULTIPLY_ADDS * target.compute_units or not any(map(_reads_bytes, nodes)):
+    nodes, units = segment.nodes, target.compute_units
+    of_bytes = any(map(_reads_bytes, nodes)) and _work(nodes) >= _LEAST_OF_BYTES * units
+    of_floats = _work(filter(_has_narrow_weights, nodes)) >= _LEAST_OF_FLOATS * units
+    if not (of_bytes or of_floats) or (dawn := tensor_core_device(adapter)) is None:
         return False
-    dawn = tensor_core_device(adapter)
-    return dawn is not None and kernels.target(dawn).byte_matrix_shape is not None
+    cores = kernels.target(dawn)
+    return cores.byte_matrix_shape is not None if of_bytes else takes_two_halves(cores)
+
+
+def _work(nodes: Iterable[Node]) -> int:
+    return sum(node.op.multiply_adds(node.shapes) for node in nodes)
 
 
 def _reads_bytes(node: Node) -> bool:
     """A reader leaves most quantised layers as float ones of dequantised inputs."""
     return isinstance(node.op, IntegerConv) or applies(node, "dequantize")
+
+
+def _has_narrow_weights(node: Node) -> bool:
+    weights = [node.op.weight] if isinstance(node.op, Conv) else [x.constant for x in node.inputs]
+    return any(isinstance(weight, QuantizedConstant) for weight in weights)

@@ -52,6 +52,7 @@ def target(device: Device, half: bool = False) -> Target:
         max_loop_iterations=device.adapter.max_loop_iterations,
         half=half,
         half_products=half and vendor in _KEEP_SUBNORMAL_HALVES,
+        subnormal_halves=vendor in _KEEP_SUBNORMAL_HALVES,
         many_registers=vendor in _HAVE_MANY_REGISTERS,
         matrix_shape=_matrix_shape(device, "f16", "f32"),
         byte_matrix_shape=_matrix_shape(device, "i8", "i32"),

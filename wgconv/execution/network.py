@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from wgconv.execution.budget import parse_bytes
-from wgconv.execution.engine_choice import repays_byte_matrices
+from wgconv.execution.engine_choice import repays_tensor_cores
 from wgconv.execution.executor import Data, Executor, TileCallback, copied, signature
 from wgconv.execution.half_range import HalfRangeCheck
 from wgconv.execution.ports import (
@@ -215,7 +215,7 @@ class Network:
     @locked("_lock")
     def _executor(self, given: list[PortData], tensors: Sequence[Tensor]) -> Executor:
         if not (self._executors or self._wants_tensor_cores or tensors):
-            self._wants_tensor_cores = self._repays_byte_matrices(given)
+            self._wants_tensor_cores = self._repays_tensor_cores(given)
         device = self._chosen_device(tensors)
         if any(item.device is not device for item in tensors):
             raise ValueError(
@@ -241,13 +241,13 @@ class Network:
         with_tensor_cores = tensor_core_device(self._device) if self._wants_tensor_cores else None
         return with_tensor_cores or resolve_device(self._device)
 
-    def _repays_byte_matrices(self, given: list[PortData]) -> bool:
+    def _repays_tensor_cores(self, given: list[PortData]) -> bool:
         program, adapter = self._build, self._device
         if self._segmented or isinstance(adapter, Device) or not isinstance(program, Program):
             return False
         data, on_host = self._by_place(given)
         self._check_shapes(_shapes(data), on_host)
-        return repays_byte_matrices(program, _shapes(data), on_host, adapter)
+        return repays_tensor_cores(program, _shapes(data), on_host, adapter)
 
     def _by_place(self, given: list[PortData]) -> tuple[dict[str, Data], dict[str, Array]]:
         """The inputs that the device reads, and those that the host does."""
@@ -309,4 +309,4 @@ def _constant(value: Value) -> Array:
 def _counter(compiled: CompiledGraph, progress: Progress) -> TileCallback:
     total, done = sum(len(group.tiles) for group in compiled.tile_groups), itertools.count(1)
     progress(0, total)
-    return lambda group, plan: progress(next(done), total)
+    return lambda *_: progress(next(done), total)

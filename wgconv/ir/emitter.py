@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy.typing as npt
@@ -84,6 +84,9 @@ class Target:
     half_products: bool = False
     """Whether tensors are float16, and kernels may multiply in float16 too."""
 
+    subnormal_halves: bool = False
+    """Whether the adapter is known not to flush small halves to zero."""
+
     many_registers: bool = False
     """Whether an invocation is known to keep some 250 values without spilling them to memory."""
 
@@ -98,6 +101,11 @@ class Target:
 
     open_sizes: bool = False
     """Whether the model leaves sizes other than the batch open, so that many shapes will come."""
+
+    def less_shared(self, nbytes: int) -> Target:
+        """The target as it is left to a kernel that sets some of its shared memory aside."""
+        limit = "max-compute-workgroup-storage-size"
+        return replace(self, limits={**self.limits, limit: self.limits[limit] - nbytes})
 
     def holds(self, threads: int, shared_bytes: int) -> bool:
         """Whether the limits allow a workgroup that has all its invocations along x."""

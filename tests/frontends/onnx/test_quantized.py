@@ -14,6 +14,7 @@ from tests.compare import assert_close, noise
 from tests.frontends.onnx.models import parse, save
 from tests.ops import rig
 from tests.ops.test_quantized import integers, small_byte_matrices
+from tests.ops.test_two_halves import two_halves
 from tools.benchmark.quantized import quantize_weights
 from wgconv.execution import kernels
 from wgconv.runtime import default_device, tensor_core_device
@@ -369,7 +370,7 @@ def test_a_large_first_call_takes_a_quantised_model_to_tensor_cores(
     monkeypatch.setattr(
         kernels, "target", lambda *a: replace(target(*a), cpu=False, compute_units=1)
     )
-    monkeypatch.setattr("wgconv.execution.engine_choice._LEAST_MULTIPLY_ADDS", 2_000_000)
+    monkeypatch.setattr("wgconv.execution.engine_choice._LEAST_OF_BYTES", 2_000_000)
 
     model, before = wgconv.load(path), dawn.stats.dispatches
     with pytest.raises(ValueError, match="shape"):
@@ -380,13 +381,36 @@ def test_a_large_first_call_takes_a_quantised_model_to_tensor_cores(
     assert dawn.stats.dispatches > after
 
 
+@slow
+@pytest.mark.parametrize("network", [CONVOLUTIONS, PRODUCTS], ids=["convolutions", "products"])
+@pytest.mark.parametrize(("least", "moves"), [(500_000, True), (5_000_000, False)])
+def test_only_a_large_call_takes_narrow_weights_to_tensor_cores(
+    tmp_path, monkeypatch, network, least, moves
+):
+    dawn, target = tensor_core_device(), kernels.target
+    if dawn is None or dawn is default_device():
+        pytest.skip("needs Dawn as a second engine, with matrices")
+    text, weights, x = network
+    quantize_weights(proto := onnx.load(save(tmp_path, text, 21, **weights)))
+    wanted = wgconv.load(proto)(x)
+    as_gpu = {"cpu": False, "compute_units": 1, "subnormal_halves": True}
+    monkeypatch.setattr(kernels, "target", lambda *a: replace(target(*a), **as_gpu))
+    monkeypatch.setattr("wgconv.execution.engine_choice._LEAST_OF_FLOATS", least)
+    if moves:  # Layers this small would not take tensor cores by the rule.
+        monkeypatch.setattr("wgconv.ops.quantized.narrow._ranked", lambda *_: [two_halves(dawn)])
+    before = dawn.stats.dispatches
+    assert_close(wgconv.load(proto)(x), wanted, 2**-15)
+    assert (dawn.stats.dispatches > before) == moves
+
+
 @pytest.mark.parametrize("case", ["small", "floats", "a tensor", "a device"])
 def test_other_calls_stay_on_the_default_engine(tmp_path, monkeypatch, case):
     target = kernels.target
     monkeypatch.setattr(
         kernels, "target", lambda *a: replace(target(*a), cpu=False, compute_units=1)
     )
-    monkeypatch.setattr("wgconv.execution.engine_choice._LEAST_MULTIPLY_ADDS", 8)
+    monkeypatch.setattr("wgconv.execution.engine_choice._LEAST_OF_BYTES", 8)
+    monkeypatch.setattr("wgconv.execution.engine_choice._LEAST_OF_FLOATS", 8)
     monkeypatch.setattr("wgconv.execution.engine_choice.tensor_core_device", pytest.fail)
     rounding = "Identity(x)" if case == "floats" else "DequantizeLinear(q, step)"
     text = f"""(float[n, 2] x) => (float[n, 2] y) {{

@@ -105,7 +105,7 @@ def ranked(problem: ConvProblem, target: Target) -> tuple[ConvAlgorithm, ...]:
         return _by_channel(depthwise, problem, target)
     if target.cpu:  # Emulated tensor cores take twice as long as the direct kernel.
         return _on_cpu(problem, target)
-    algorithms = _on_tensor_cores(problem, target) or _through_shared_memory(problem, target)
+    algorithms = on_tensor_cores(problem, target) or _through_shared_memory(problem, target)
     direct = ImplicitGemm(NARROW_GROUP_TILE)
     # Groups of one vec4 share nothing, so shared memory cannot help them.
     narrow = problem.blocks > 1 and problem.columns == 1
@@ -125,16 +125,18 @@ def _on_cpu(problem: ConvProblem, target: Target) -> tuple[ConvAlgorithm, ...]:
     return tuple(algorithms)
 
 
-def _on_tensor_cores(problem: ConvProblem, target: Target) -> Sequence[ConvAlgorithm]:
+def on_tensor_cores(
+    problem: ConvProblem, target: Target, two_halves: bool = False
+) -> Sequence[CooperativeGemm]:
     algorithms = (
-        CooperativeGemm(tile, splits)
+        CooperativeGemm(tile, splits, two_halves)
         for tile in (*cooperative.TILES, *SLIDING_TILES)
         for splits in _COOPERATIVE_SPLITS
         if splits == 1 or splits * tile.step * tile.ahead * tile.taps <= 4 * problem.depth
     )
     return sorted(
         (algorithm for algorithm in algorithms if algorithm.fits(problem, target)),
-        key=lambda one: cooperative.nanoseconds(one.tile, one.sizes(problem), target, one.splits),
+        key=lambda one: one.nanoseconds(problem, target),
     )
 
 

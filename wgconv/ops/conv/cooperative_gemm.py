@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 from wgconv.ir import HALF, Emitter, Target
+from wgconv.ops import cooperative
 from wgconv.ops.conv import weights
 from wgconv.ops.conv.gemm_kernel import GemmKernel, can_split, sizes
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem
@@ -19,17 +19,23 @@ class CooperativeGemm:
 
     tile: CooperativeTile
     splits: int = 1
+    two_halves: bool = False
+    """Whether the source is float32, as in two_halves.glsl. The matrices must then be given."""
 
     def fits(self, problem: ConvProblem, target: Target) -> bool:
         if self.tile.taps > 1:
-            whole_panels = problem.can_pair and 4 * problem.block_in4 % weights.PANEL == 0
+            tap = self._halves * problem.block_in4
+            whole_panels = self._loads_packs(problem) and tap % weights.PANEL == 0
             if not (problem.x.taps == self.tile.taps and whole_panels and problem.can_slide):
                 return False
         return self.tile.fits(target) and can_split(self._tiled(problem), self.splits, target)
 
+    def nanoseconds(self, problem: ConvProblem, target: Target) -> float:
+        return cooperative.nanoseconds(self.tile, self.sizes(problem), target, self.splits)
+
     def sizes(self, problem: ConvProblem) -> GemmSizes:
         problem = self._tiled(problem)
-        columns, depth = 4 * problem.columns, 4 * problem.depth
+        columns, depth = 4 * problem.columns, self._halves * problem.depth
         return GemmSizes(problem.blocks, problem.rows, columns, depth, problem.taps)
 
     def groups(self, problem: ConvProblem) -> tuple[int, int, int]:
@@ -37,22 +43,35 @@ class CooperativeGemm:
         blocks, rows, columns, *_ = self.sizes(problem)
         return ceil_div(columns, self.tile.columns), ceil_div(rows, self.tile.rows), blocks
 
+    def panels(self, problem: ConvProblem) -> int:
+        return ceil_div(self._halves * problem.depth, weights.PANEL)
+
     def emit(self, emitter: Emitter, problem: ConvProblem, operands: ConvOperands) -> None:
-        panels, groups = weights.panels(operands.filters, problem), self.groups(problem)
-        problem = self._tiled(problem)
-        steps = ceil_div(4 * problem.depth, self.splits * self.tile.step)
-        split_depth = steps * self.tile.step // (PACK if problem.can_pair else 4)
-        defines = {"PACKED": int(problem.can_pair)}
-        problem = problem.paired if problem.can_pair else problem
-        push = {
-            **sizes(problem, operands, split_depth),
-            "weight_block": math.prod(panels.shape[1:]) // PACK,
-            "weight_row": math.prod(panels.shape[2:]) // PACK,
-        }
+        panels = weights.panels(operands.filters, problem)
+        panel_packs = 4 * problem.columns * weights.PANEL // PACK
+        strides = {"weight_row": panel_packs, "weight_block": self.panels(problem) * panel_packs}
+        groups, problem = self.groups(problem), self._tiled(problem)
+        steps = ceil_div(self._halves * problem.depth, self.splits * self.tile.step)
+        packed = self._loads_packs(problem)
+        split_depth = steps * self.tile.step // (PACK if packed else 4)
+        defines = {"PACKED": int(packed)}
+        if self.two_halves:
+            defines["TWO_HALVES"] = 1
+        elif packed:
+            problem = problem.paired
+        push = sizes(problem, operands, split_depth) | strides
         constants = self.tile.constants(emitter.target)
         kernel = GemmKernel("conv_cooperative", constants, defines, groups)
         buffers = operands.source.buffer, operands.matrices or emitter.constant(panels, HALF)
         kernel.launch(emitter, problem, push, operands.epilogue, *buffers)
+
+    @property
+    def _halves(self) -> int:
+        """That a vec4 of the source is staged as."""
+        return PACK if self.two_halves else 4
+
+    def _loads_packs(self, problem: ConvProblem) -> bool:
+        return self.two_halves or problem.can_pair
 
     def _tiled(self, problem: ConvProblem) -> ConvProblem:
         return problem.slid if self.tile.taps > 1 else problem

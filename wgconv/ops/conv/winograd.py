@@ -92,7 +92,7 @@ def applies(problem: ConvProblem, target: Target, out: int) -> bool:
         all((a.taps, a.stride, a.dilation, a.phases) == (3, 1, 1, 1) for a in axes)
         and problem.groups == 1
         and (out < 6 or problem.in_channels <= _MOST_CHANNELS_FOR_6)
-        and _matrix_bytes(problem, out) <= target.max_buffer_bytes
+        and matrix_bytes(problem, out) <= target.max_buffer_bytes
         and (limit is None or (out // 2) ** 2 * problem.in_channels <= limit // 2)
     )
 
@@ -101,7 +101,7 @@ def _matrix_count(out: int) -> int:
     return (out + 2) ** 2 + 9
 
 
-def _matrix_bytes(problem: ConvProblem, out: int) -> int:
+def matrix_bytes(problem: ConvProblem, out: int) -> int:
     return 64 * _matrix_count(out) * problem.in4 * problem.out4
 
 
@@ -156,7 +156,7 @@ def matrices_on_device(
 ) -> Buffer:
     """For narrow weights, it is scratch memory that `transform_inputs` has yet to fill."""
     if operands.narrow:
-        return emitter.scratch(_matrix_bytes(problem, out))
+        return emitter.scratch(matrix_bytes(problem, out))
     return emitter.constant(transformed(problem, operands, out), "float32")
 
 

@@ -16,7 +16,6 @@ from wgconv.ir import (
     Shape,
     SingleResultOp,
     SplitBuilder,
-    Target,
     Value,
     stored_elements,
 )
@@ -27,6 +26,9 @@ from wgconv.ops.strided import intermediate
 from wgconv.rounding import ceil_div
 
 WORD = np.dtype("uint32")
+
+MEASURING_BYTES = 16
+"""The shared memory in which a kernel measures its result's range."""
 
 _THREADS = 256
 _MOST_GROUPS = 1024
@@ -87,12 +89,6 @@ class ValueRange(SingleResultOp):
         halves = (cropped(graph, x, half_of(x.shape, axis, half)) for half in (0, 1))
         ranges = [graph.add(self, half) for half in halves]
         return graph.add(Elementwise.of("max", WORD, WORD), *ranges)
-
-
-def beside_range(target: Target) -> Target:
-    """The target less the shared memory in which a kernel measures its result's range."""
-    limit = "max-compute-workgroup-storage-size"
-    return replace(target, limits={**target.limits, limit: target.limits[limit] - 16})
 
 
 def quantize_over(emitter: Emitter, source: Operand, value_range: Operand) -> Operand:

@@ -36,7 +36,7 @@ from wgconv.ops.conv.problem import ConvOperands, ConvProblem
 from wgconv.ops.elementwise import Elementwise, Expression
 from wgconv.ops.epilogue import NO_EPILOGUE, EpilogueOp
 from wgconv.ops.quantized.byte_matrices import ByteMatrices, byte_matrix_tiles, pack_bytes
-from wgconv.ops.quantized.dynamic import beside_range, quantize_over
+from wgconv.ops.quantized.dynamic import MEASURING_BYTES, quantize_over
 from wgconv.ops.quantized.layer import QuantizedLayer
 from wgconv.ops.quantized.sliced import Loading, SlicedTile, at_usual_length, ranked_tiles, widened
 from wgconv.ops.strided import intermediate
@@ -161,7 +161,7 @@ class IntegerConv(EpilogueOp):
 
     def _ranked(self, problem: ConvProblem, target: Target) -> Sequence[IntegerKernel]:
         """The kernels that suit a problem, the likely fastest first."""
-        target = beside_range(target)
+        target = target.less_shared(MEASURING_BYTES)
         by_channel = Depthwise(1, 1).fits(problem, target)
         if by_channel and not self.exact and problem.taps <= _MOST_FLOAT_TAPS:
             return _ranked_by_channel(problem, target)

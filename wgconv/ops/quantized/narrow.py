@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +10,6 @@ import numpy as np
 from wgconv.ir import (
     FLOAT,
     Array,
-    Buffer,
     Constant,
     Emitter,
     Op,
@@ -22,23 +21,15 @@ from wgconv.ir import (
     TileRule,
 )
 from wgconv.ir.quantized import spread
-from wgconv.ops.conv import Conv, choice, weights
+from wgconv.ops.conv import Conv, choice, costs, weights
 from wgconv.ops.conv.cooperative_gemm import CooperativeGemm
 from wgconv.ops.conv.epilogue import ConvEpilogue
 from wgconv.ops.conv.fused_winograd import FusedWinograd
 from wgconv.ops.conv.implicit_gemm import ImplicitGemm, SharedTile
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem, NarrowWeights
-from wgconv.ops.conv.winograd import Winograd
+from wgconv.ops.conv.winograd import Winograd, matrix_bytes
+from wgconv.ops.quantized.decoded import Decoded, as_two_halves, has_room, takes_two_halves
 from wgconv.ops.quantized.sliced import Loading, SlicedTile, at_usual_length, ranked_tiles, widened
-from wgconv.rounding import ceil_div, round_up
-
-
-@dataclass(frozen=True)
-class Decoded:
-    """A float kernel, for which an earlier launch decodes the weights into scratch memory."""
-
-    algorithm: ImplicitGemm | CooperativeGemm
-
 
 NarrowKernel = SlicedTile | ImplicitGemm | Winograd | FusedWinograd | Decoded
 """All but the last decode weights themselves."""
@@ -52,6 +43,9 @@ _FLOPS_TO_DECODE = 1 << 21
 _FLOPS_TO_TRANSFORM = 1 << 23
 _ROWS_TO_TRANSFORM = 512
 _FLOAT_KERNELS = 8
+
+_SLOW_TO_DECODE = SharedTile(8, 16, 6, 2)
+"""Decoding blocks costs it 15%, and its twin of two stages next to nothing."""
 
 
 @dataclass(frozen=True)
@@ -78,14 +72,14 @@ class NarrowConv(Conv):
         assert isinstance(weight, QuantizedConstant)
         problem, block = self.problem(source.shape), _block(weight)
         bits = 4 if weight.bits <= 4 else 8
-        buffers, scale = [emitter.constant(_codes(weight, problem, bits), np.uint8)], self.scale
+        buffers = [emitter.constant(_codes(weight, problem, bits), np.uint8)]
         if unscaled := not block and _is_symmetric(weight, bits):
-            channels = self.out_channels
-            scale = Constant(
-                (channels,), _by_output, (weight.scale, weight.block[0], channels, scale)
-            )
+            units = weight.scale
         else:
-            buffers.append(emitter.constant(_scales_and_shifts(weight, problem), FLOAT))
+            units = _units(weight)
+            buffers.append(emitter.constant(_scales_and_shifts(weight, units, problem), FLOAT))
+        channels = self.out_channels
+        scale = Constant((channels,), _by_output, (units, weight.block[0], channels, self.scale))
         defines = {"HALF": int(source.half), "BITS": bits, "UNSCALED": int(unscaled)}
         epilogue = ConvEpilogue(scale, self.bias, self.epilogue, self.operands(inputs), output)
         operands = ConvOperands(source, self.phase_filters(), epilogue)
@@ -97,11 +91,6 @@ class NarrowConv(Conv):
                 tile.launch(
                     emitter, problem, operands, *buffers, constants=constants, defines=defines
                 )
-            case Decoded(other):
-                matrices = emitter.scratch(_decoded_elements(problem) * source.dtype.itemsize)
-                in_panels = isinstance(other, CooperativeGemm)
-                _decode(emitter, problem, block, in_panels, defines, matrices, *buffers)
-                other.emit(emitter, problem, replace(operands, matrices=matrices))
             case algorithm:
                 narrow = NarrowWeights(buffers, defines | {"BLOCK": block // 4})
                 algorithm.emit(emitter, problem, replace(operands, narrow=narrow))
@@ -124,48 +113,31 @@ def _ranked(problem: ConvProblem, block: int, target: Target) -> list[NarrowKern
     if problem.rows <= _FEW_ROWS:
         return [*sliced]
     work = problem.flops / target.compute_units
-    has_room = 4 * _decoded_elements(problem) <= target.max_buffer_bytes
     kernels: list[NarrowKernel] = []
     for each in choice.ranked(problem, replace(target, half_products=False)):
         if isinstance(each, Winograd | FusedWinograd):
             if work >= _FLOPS_TO_TRANSFORM and problem.rows >= _ROWS_TO_TRANSFORM:
                 kernels.append(each)
         elif isinstance(each, ImplicitGemm) and isinstance(each.tile, SharedTile):
-            kernels.append(each)
-        elif isinstance(each, ImplicitGemm | CooperativeGemm) and has_room:
+            if each.tile != _SLOW_TO_DECODE:
+                kernels.append(each)
+        elif isinstance(each, ImplicitGemm | CooperativeGemm) and has_room(problem, target):
             if work < _FLOPS_TO_DECODE:
                 return [*kernels[:_FLOAT_KERNELS], *sliced, Decoded(each)]
             kernels.append(Decoded(each))
+    if takes_two_halves(target) and kernels and not isinstance(kernels[0], Decoded | SlicedTile):
+        to_beat = _nanoseconds(kernels[0], problem, target)
+        kernels[:0] = as_two_halves(problem, target, to_beat)[: _FLOAT_KERNELS // 2]
     return [*kernels[:_FLOAT_KERNELS], *sliced]
 
 
-def _decode(
-    emitter: Emitter,
-    problem: ConvProblem,
-    block: int,
-    in_panels: bool,
-    defines: Mapping[str, int],
-    *buffers: Buffer,
-) -> None:
-    emitter.launch(
-        "decode_weights",
-        *buffers,
-        groups=(ceil_div(_decoded_elements(problem) // 16, 256), 1, 1),
-        push={
-            "depth": problem.depth,
-            "tap": problem.block_in4,
-            "scale_depth": block // 4 or problem.block_in4,
-            "columns": problem.blocks * problem.columns,
-            "block_columns": problem.columns,
-            "panels": ceil_div(4 * problem.depth, weights.PANEL),
-        },
-        constants={"PANELS": in_panels},
-        defines=defines,
-    )
-
-
-def _decoded_elements(problem: ConvProblem) -> int:
-    return round_up(4 * problem.depth, weights.PANEL) * problem.blocks * 4 * problem.columns
+def _nanoseconds(
+    kernel: ImplicitGemm | Winograd | FusedWinograd, problem: ConvProblem, target: Target
+) -> float:
+    """With the making of Winograd's matrices."""
+    made = 0 if isinstance(kernel, ImplicitGemm) else matrix_bytes(problem, kernel.out)
+    making = made * costs.FITTED.transform_byte / target.compute_units
+    return making + costs.nanoseconds(kernel, problem, target)
 
 
 def _block(weight: QuantizedConstant) -> int:
@@ -197,17 +169,44 @@ def _pack(matrices: Array, lowest: int, bits: int) -> Array:
     return codes.swapaxes(1, 2)
 
 
-def _scales_and_shifts(weight: QuantizedConstant, problem: ConvProblem) -> Constant:
+def _units(weight: QuantizedConstant) -> Constant:
+    """For each block of outputs, a power of two in which its weights are at most 256.
+
+    That is the size of unscaled codes, and well within the range of halves.
+    """
+    parameters = (weight.scale, weight.zero, weight.offset, weight.limits)
+    return Constant(weight.scale.shape[:1], _largest_in_256ths, parameters)
+
+
+def _largest_in_256ths(scale: Array, zero: Array, offset: Array | None, limits: range) -> Array:
+    ends = [_value_of(code, scale, zero, offset) for code in (limits[0], limits[-1])]
+    _, exponents = np.frexp(np.abs(ends).max(0).reshape(len(scale), -1).max(1) / 256)
+    return np.asarray(np.ldexp(1.0, exponents.clip(-126)), np.float32)
+
+
+def _value_of(code: int, scale: Array, zero: Array, offset: Array | None) -> Array:
+    return (code - zero.astype(np.float64)) * scale + (0 if offset is None else offset)
+
+
+def _scales_and_shifts(
+    weight: QuantizedConstant, units: Constant, problem: ConvProblem
+) -> Constant:
     shape = (weight.scale.shape[1], problem.blocks * problem.columns, 2, 4)
-    parameters = (weight.scale, weight.zero, weight.offset, weight.limits.start)
+    parameters = (weight.scale, weight.zero, weight.offset, weight.limits.start, units)
     return Constant(shape, _table, (*parameters, weight.block[0], weight.shape[0]))
 
 
 def _table(
-    scale: Array, zero: Array, offset: Array | None, lowest: int, block: int, outputs: int
+    scale: Array,
+    zero: Array,
+    offset: Array | None,
+    lowest: int,
+    units: Array,
+    block: int,
+    outputs: int,
 ) -> Array:
-    shift = (lowest - zero.astype(np.float64)) * scale + (0 if offset is None else offset)
-    pairs = np.stack([scale, shift], -1).reshape(len(scale), -1, 2)
+    shift = _value_of(lowest, scale, zero, offset)
+    pairs = np.stack([scale, shift], -1).reshape(len(scale), -1, 2) / units[:, None, None]
     shape = (outputs, *pairs.shape[1:])
     pairs = np.broadcast_to(spread(pairs, (block, 1, 1), shape), shape)
     padded = np.pad(pairs, [(0, -outputs % 4), (0, 0), (0, 0)])
