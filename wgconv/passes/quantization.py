@@ -14,13 +14,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from wgconv.ir import FLOAT, Constant, Graph, Node, QuantizedConstant, Value
+from wgconv.ir import FLOAT, Constant, Graph, Node, QuantizedConstant, Shape, Value
 from wgconv.ops.conv import Conv, ConvTranspose
 from wgconv.ops.conv.operators import Convolution
 from wgconv.ops.matmul import MatMul
+from wgconv.ops.movement import Transpose
 from wgconv.ops.quantized import IntegerConv, NarrowConv
 from wgconv.ops.quantized.integer import BYTES
 from wgconv.ops.quantized.products import as_filters, convolve_rows
+from wgconv.ops.take import Take
 from wgconv.passes.patterns import Pattern, Rewriter, producer_of, rewrite, rule
 from wgconv.passes.quantization_steps import applies, undoes
 from wgconv.passes.quantized_tables import gather_rows
@@ -33,6 +35,8 @@ def use_quantized_operators(graph: Graph) -> Graph:
 def _bytes_of(graph: Rewriter, x: Value) -> tuple[Value, Value, Value] | None:
     """The bytes that a value was dequantised from, with their one scale and zero point."""
     node = producer_of(graph, x)
+    if node and isinstance(node.op, Take | Transpose):
+        return _moved_bytes(graph, node, x.shape)
     if node is None or not applies(node, "dequantize"):
         return None
     integers, scale, zero = node.inputs
@@ -44,6 +48,18 @@ def _bytes_of(graph: Rewriter, x: Value) -> tuple[Value, Value, Value] | None:
             break
         integers = earlier.inputs[0]
     return graph.reshape(integers, x.shape), graph.reshape(scale, ()), graph.reshape(zero, ())
+
+
+def _moved_bytes(graph: Rewriter, move: Node, shape: Shape) -> tuple[Value, Value, Value] | None:
+    """The same past a move, such as those that stack the planes of a convolution of three axes."""
+    if (found := _bytes_of(graph, move.inputs[0])) is None:
+        return None
+    (integers, scale, zero), op = found, move.op
+    if isinstance(op, Take):
+        if op.fill != 0 or zero.scalar is None:
+            return None
+        op = replace(op, fill=zero.scalar)
+    return graph.reshape(graph.add(op, integers), shape), scale, zero
 
 
 def _quantized(

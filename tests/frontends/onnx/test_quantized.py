@@ -49,6 +49,18 @@ CONVOLUTIONS = (
     },
     noise(2, 3, 12, 12),
 )
+VOLUMES = (
+    """(float[n, 3, 5, 6, 6] x) => (float[n, 64, 3, 6, 6] y) {
+        a = Conv<pads = [1, 1, 1, 1, 1, 1], strides = [2, 1, 1]>(x, first, bias)
+        y = Conv<pads = [2, 1, 1, 0, 1, 1], group = 2>(a, second)
+    }""",
+    {
+        "first": scaled(64, 3, 3, 3, 3, inputs=81),
+        "bias": noise(64),
+        "second": scaled(64, 32, 3, 3, 3, inputs=864),
+    },
+    noise(2, 3, 5, 6, 6) + 1,
+)
 PRODUCTS = (
     """(int64[n, 7] x) => (float[n, 7, 128] y) {
         a = Gather(table, x)
@@ -124,6 +136,8 @@ MODELS = [
     pytest.param(
         CONVOLUTIONS, static(QuantFormat.QOperator), id="convolutions, QOperator", marks=slow
     ),
+    pytest.param(VOLUMES, QDQ, id="volumes, QDQ"),
+    pytest.param(VOLUMES, static(QuantFormat.QOperator), id="volumes, QOperator", marks=slow),
     pytest.param(PRODUCTS, static(QuantFormat.QOperator), id="products, QOperator", marks=slow),
     pytest.param(
         CONVOLUTIONS,
@@ -353,6 +367,11 @@ def test_quantised_products_of_one_value_are_one_layer(device, tmp_path, quantiz
     model = wgconv.load(path, device=device)
     assert_close(model(x), *as_written(path, {"x": x}), 1e-5)
     assert sum("Conv" in row.operator for row in model.profile(x)) == 1
+
+
+def test_a_convolution_of_three_axes_multiplies_bytes(device, tmp_path):
+    path, x = quantized(tmp_path, VOLUMES, QDQ)
+    assert layer_counts(wgconv.load(path, device=device), x)["IntegerConv"] == 2
 
 
 @slow
