@@ -8,7 +8,7 @@
 // Each line of positions then ends in some that have no output, and read the padding.
 //
 // With TWO_HALVES, tensors are float32. A vec4 of the source is staged as a pack of two_halves.glsl's
-// factors, and decode_weights.comp has made packs to match. Rows out of reach are summed as floats.
+// factors, and decode_weights.comp has made packs to match.
 #version 450
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
@@ -35,7 +35,7 @@ const uint PARTS = 2;
 #endif
 
 layout(binding = 3) readonly buffer Source { loaded source[]; };
-layout(binding = 4) readonly buffer Weights { uvec4 weights[]; };
+layout(binding = 7) readonly buffer Weights { uvec4 weights[]; };
 
 const uint PANEL = 4;
 const uint STEP_DEPTH = STEP / 8 * PARTS;
@@ -108,10 +108,9 @@ void stash_column() {
 #ifdef TWO_HALVES
 #include "conv_two_halves.glsl"
 #else
-#define start_staging()
-#define unscaled(sums) sums
-#define has_sums(tile_row) true
-#define recompute_rows()
+#define start_checks()
+#define true_sums(tile_row, sums) sums
+#define redo_untrusted()
 
 vec4 terms(uint source_index, uint lane, uint block, uint k, uint column) {
     if (lane * PARTS >= 4) return vec4(0);  // Here a lane is a word.
@@ -137,11 +136,9 @@ void finish_sums(uint tile_rows[AT_ONCE], vec4 sums[AT_ONCE]) {
         uint row = gl_WorkGroupID.y * ROWS + tile_rows[i];
         if (SPARSE && !all_finite(sums[i]))
             sums[i] = recomputed(split, block, row, gl_WorkGroupID.x * ROW_QUADS + own_quad());
-        outputs[i] = output_of(row, column, unscaled(sums[i]));
+        outputs[i] = output_of(row, column, true_sums(tile_rows[i], sums[i]));
     }
-    [[unroll]] for (uint i = 0; i < AT_ONCE; i++) {
-        if (has_sums(tile_rows[i])) store(outputs[i]);
-    }
+    [[unroll]] for (uint i = 0; i < AT_ONCE; i++) store(outputs[i]);
 }
 
 void main() {
@@ -166,8 +163,8 @@ void main() {
         weight_columns[i] = column * PANEL + weight_pack(min(at.z, TAPS - 1) * p.block_in4);
     }
     start_fetching();
-    start_staging();
+    start_checks();
     stash_column();
     multiply_tile((end - start + STEP_DEPTH - 1) / STEP_DEPTH);
-    recompute_rows();
+    redo_untrusted();
 }

@@ -3,7 +3,7 @@
 //
 // With PANELS the result is conv_cooperative.comp's: [block][panel][output][row of the panel].
 // TWO_HALVES doubles its depth with two_halves.glsl's factors, and appends the exponent by which to
-// scale the source. A sample is enough for that, since the product checks each of its rows.
+// scale the source. A sample is enough for that, since the product checks what it made of it.
 #version 450
 #include "storage.glsl"
 #include "narrow_weights.glsl"
@@ -14,7 +14,7 @@ layout(local_size_x = 256) in;
 
 layout(binding = 0) writeonly buffer Result { stored4 result[]; };
 
-// All but the last count vec4s.
+// All but `panels` and `inputs` count vec4s.
 layout(push_constant) uniform Sizes {
     uint depth;
     uint tap;  // the depth of one tap
@@ -22,6 +22,7 @@ layout(push_constant) uniform Sizes {
     uint columns;  // of all blocks
     uint block_columns;
     uint panels;
+    uint inputs;  // of a block
     uint source_size;
 } p;
 
@@ -30,9 +31,10 @@ const uint PANEL = 8;
 #ifdef TWO_HALVES
 #include "two_halves.glsl"
 
-layout(binding = 6) readonly buffer Source { vec4 source[]; };
+layout(binding = 3) readonly buffer Source { vec4 source[]; };
 
 const uint FACTORS = 2;
+const int CENTRE = 6;  // the exponent that the sample's largest gets
 const uint SCATTER = 2654435761u;  // 2^32 over the golden ratio
 
 shared uint sample_size;
@@ -44,11 +46,18 @@ void sample_source() {
     float size = largest_size(0, source[id * SCATTER % p.source_size]);
     atomicMax(sample_size, floatBitsToUint(size));
     barrier();
-    if (id == 0) result[4 * p.panels * p.columns * PANEL] = stored4(centring_exponent(sample_size));
+    int exponent = sample_size == 0 ? 0 : clamp(127 + CENTRE - int(sample_size >> 23), -60, 60);
+    if (id == 0) result[4 * p.panels * p.columns * PANEL] = stored4(exponent);
+}
+
+// The weights for lanes of padding may be any that a code can stand for, too large for their units.
+vec4 factors(vec4 w, uint input_channel, uint column, bool second) {
+    vec4 units = input_channel < p.inputs ? weight_units[column] : vec4(0);
+    return weight_factors(mix(w / units, vec4(0), equal(units, vec4(0))), second);
 }
 #else
 const uint FACTORS = 1;
-#define weight_factors(w, second) w
+#define factors(w, input_channel, column, second) w
 #define sample_source()
 #endif
 
@@ -64,8 +73,10 @@ void main() {
     if (k < p.depth) {
         Scaling scaling = scaling_at(k % p.tap / p.scale_depth * p.columns + column);
         Codes rows = codes[k * p.columns + column];
-        [[unroll]] for (uint row = 0; row < 4; row++)
-            values[row] = weight_factors(decode(rows, row, scaling), place % 2 == 1);
+        [[unroll]] for (uint row = 0; row < 4; row++) {
+            vec4 w = decode(rows, row, scaling);
+            values[row] = factors(w, k % p.tap * 4 + row, column, place % 2 == 1);
+        }
     }
     if (PANELS) {
         uint block = column / p.block_columns;

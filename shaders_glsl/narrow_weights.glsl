@@ -20,7 +20,7 @@
 #define CODES Codes
 #endif
 
-layout(binding = 4) readonly buffer Weights { CODES codes[]; };
+layout(binding = 4) readonly buffer WeightCodes { CODES codes[]; };
 #if !UNSCALED
 layout(binding = 5) readonly buffer ScalesAndShifts { vec4 scales_and_shifts[]; };
 #endif

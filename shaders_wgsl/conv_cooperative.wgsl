@@ -10,7 +10,7 @@
 // Each line of positions then ends in some that have no output, and read the padding.
 //
 // With TWO_HALVES, tensors are float32. A vec4 of the source is staged as a pack of two_halves.glsl's
-// factors, and decode_weights.comp has made packs to match. Rows out of reach are summed as floats.
+// factors, and decode_weights.comp has made packs to match.
 
 enable f16;
 enable chromium_disable_uniformity_analysis;
@@ -91,7 +91,7 @@ struct Sizes {
     weight_block: u32,
 }
 
-@group(0) @binding(5) var<uniform> p: Sizes;
+@group(0) @binding(8) var<uniform> p: Sizes;
 
 // An expression over up to SLOTS operand tensors: all of an element-wise kernel, or the epilogue of
 // another. ops/elementwise/codegen.py gives the operands' buffers as OPERANDS, and the expression
@@ -535,7 +535,7 @@ fn recomputed(split: u32, block: u32, row: u32, column: u32) -> vec4<f32> {
 const PARTS = 1u;
 
 @group(0) @binding(3) var<storage, read> source: array<vec4<u32>>;
-@group(0) @binding(4) var<storage, read> weights: array<vec4<u32>>;
+@group(0) @binding(7) var<storage, read> weights: array<vec4<u32>>;
 
 const PANEL = 4u;
 const STEP_DEPTH = STEP / 8u * PARTS;

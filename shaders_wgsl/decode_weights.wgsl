@@ -5,7 +5,7 @@
 //
 // With PANELS the result is conv_cooperative.comp's: [block][panel][output][row of the panel].
 // TWO_HALVES doubles its depth with two_halves.glsl's factors, and appends the exponent by which to
-// scale the source. A sample is enough for that, since the product checks each of its rows.
+// scale the source. A sample is enough for that, since the product checks what it made of it.
 
 // Weights of BITS bits, 4 or 8, that stand for `code * scale + shift`.
 //
@@ -43,7 +43,7 @@ fn decode_uvec2(rows: vec2<u32>, row: u32, by: Scaling) -> vec4<f32> {
 
 @group(0) @binding(0) var<storage, read_write> result: array<vec4<f32>>;
 
-// All but the last count vec4s.
+// All but `panels` and `inputs` count vec4s.
 struct Sizes {
     depth: u32,
     tap: u32, // the depth of one tap
@@ -51,6 +51,7 @@ struct Sizes {
     columns: u32, // of all blocks
     block_columns: u32,
     panels: u32,
+    inputs: u32, // of a block
     source_size: u32,
 }
 
@@ -80,10 +81,22 @@ fn main(
     if k < p.depth {
         let scaling = scaling_at(k % p.tap / p.scale_depth * p.columns + column);
         let rows = codes[k * p.columns + column];
-        values[0u] = decode_uvec2(rows, 0u, scaling);
-        values[1u] = decode_uvec2(rows, 1u, scaling);
-        values[2u] = decode_uvec2(rows, 2u, scaling);
-        values[3u] = decode_uvec2(rows, 3u, scaling);
+        {
+            let w = decode_uvec2(rows, 0u, scaling);
+            values[0u] = w;
+        }
+        {
+            let w = decode_uvec2(rows, 1u, scaling);
+            values[1u] = w;
+        }
+        {
+            let w = decode_uvec2(rows, 2u, scaling);
+            values[2u] = w;
+        }
+        {
+            let w = decode_uvec2(rows, 3u, scaling);
+            values[3u] = w;
+        }
     }
     if PANELS {
         let block = column / p.block_columns;

@@ -319,6 +319,13 @@ def test_narrow_weights_give_what_their_floats_give(
         rig.assert_parts_agree(device, op, [x], wanted, storage)
 
 
+def test_scaled_weights_take_the_largest_floats(device):
+    x, w = rig.values((3, 16, 1, 1)), weight((4, 16, 1, 1), (4, 2, 1, 1), "int8", 4)
+    x[:, 0] = np.finfo(FLOAT).min
+    op = NarrowConv(w)
+    rig.assert_rounded(rig.run(device, op, x), convolved(op, x, w.array()))
+
+
 @slow
 @pytest.mark.parametrize("kernel", [None, FLOAT_KERNELS[0], Winograd(2, choice.CPU_TILES[1])])
 @pytest.mark.parametrize(("bits", "grid"), [(4, (3, 1, 1, 1)), (8, (1, 1, 1, 1))])

@@ -7,7 +7,7 @@ import pytest
 
 from tests.ops import rig
 from tests.ops.test_cooperative import NVIDIA, tile_name
-from tests.ops.test_quantized import convolved, weight
+from tests.ops.test_quantized import convolved, integers, weight
 from wgconv.execution import kernels
 from wgconv.ir import FLOAT, Constant, QuantizedConstant
 from wgconv.ops import cooperative
@@ -44,7 +44,7 @@ def layer(device, taps=1, splits=1):
 def assert_agrees(device, op, x):
     """Each result is held to the size of its own products, however large the others are.
 
-    The roundings of one product add up to 2^-15 of it at most, and to a sixth of that as a rule.
+    The roundings of one product add up to 2^-15 of it at most, and random ones partly cancel.
     """
     got, w = rig.run(device, op, x), op.weight.array().astype(float)
     wanted, squares = convolved(op, x, w), convolved(op, x.astype(float) ** 2, w**2)
@@ -82,6 +82,48 @@ def test_weights_of_any_size_keep_their_bits(matrix_device, size):
     scale = Constant.of(op.weight.scale.array() * FLOAT.type(size))
     w = QuantizedConstant.from_integers(op.weight.integers, scale, op.weight.zero, bits=4)
     assert_agrees(matrix_device, replace(op, weight=w), floats((1, 32, 5, 6)))
+
+
+def product(device, codes, scales, splits=1):
+    parts = (Constant.of(part[..., None, None]) for part in (codes, scales.astype(FLOAT)))
+    w = QuantizedConstant.from_integers(*parts)
+    return NarrowConv(w, kernel=two_halves(device, splits=splits))
+
+
+@pytest.mark.parametrize("size", [1e5, 1e6, 3e6, 1e7, 1.7e9, 1e30])
+@pytest.mark.parametrize("ignored", [slice(1), slice(60)], ids=["one", "most"])
+def test_huge_inputs_that_an_output_ignores_leave_it_its_bits(matrix_device, ignored, size):
+    codes, x = integers((10, 64), "int8"), floats((40, 64, 1, 1))
+    codes[::3, ignored], x[:, ignored] = 0, size
+    assert_agrees(matrix_device, product(matrix_device, codes, np.full((10, 1), 1e-3)), x)
+
+
+@pytest.mark.parametrize("splits", [1, pytest.param(2, marks=slow)])
+@pytest.mark.parametrize("ratio", [1e5, 1e9, 1e20])
+def test_small_weights_count_where_their_inputs_are_large(matrix_device, ratio, splits):
+    x = floats((40, 64, 1, 1))
+    x[:, :16] *= ratio
+    scales = np.tile([1 / ratio, 1, 1, 1], (10, 1))
+    assert_agrees(
+        matrix_device, product(matrix_device, integers((10, 64), "int8"), scales, splits), x
+    )
+
+
+def test_the_scale_of_a_block_of_zeros_does_not_matter(matrix_device):
+    codes = integers((10, 64), "int8")
+    codes[:, :32] = codes[4] = 0
+    op = product(matrix_device, codes, np.tile([1, 1e-12], (10, 1)))
+    assert_agrees(matrix_device, op, floats((40, 64, 1, 1)))
+
+
+def test_ordinary_rows_are_not_made_again(matrix_device):
+    """Float32 would be far nearer. Padding, zeros and pruned outputs are all ordinary."""
+    codes, x = integers((10, 63), "int8", bits=3), floats((33, 63, 1, 1)).clip(0)
+    codes[4] = x[5] = 0
+    op = product(matrix_device, codes, np.full((10, 1), 1e-3))
+    wanted = convolved(op, x, op.weight.array())
+    errors = np.abs(rig.run(matrix_device, op, x) - wanted)[..., 0, 0] / np.abs(wanted).max()
+    assert np.delete(errors, 4, 1).max(0).min() > 3e-7
 
 
 @slow
@@ -127,7 +169,8 @@ def test_each_tile(matrix_device, tile):
 )
 def test_only_large_float32_layers_are_taken_as_two_halves(rows, change, chosen):
     op = NarrowConv(weight((512, 512, 1, 1), (512, 16, 1, 1), "int8", 4))
-    target = replace(NVIDIA, **{"half": False, "subnormal_halves": True} | change)
+    limits = {**NVIDIA.limits, "max-storage-buffers-per-shader-stage": 16}
+    target = replace(NVIDIA, **{"half": False, "subnormal_halves": True, "limits": limits} | change)
     first = op.variants([(rows, 512, 1, 1)], target)[0].kernel
     assert (isinstance(first, Decoded) and first.algorithm.two_halves) == chosen
 

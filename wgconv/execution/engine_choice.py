@@ -37,7 +37,8 @@ def repays_tensor_cores(
     if not (of_bytes or of_floats) or (dawn := tensor_core_device(adapter)) is None:
         return False
     cores = kernels.target(dawn)
-    return cores.byte_matrix_shape is not None if of_bytes else takes_two_halves(cores)
+    has_byte_matrices = cores.byte_matrix_shape is not None
+    return (of_bytes and has_byte_matrices) or (of_floats and takes_two_halves(cores))
 
 
 def _work(nodes: Iterable[Node]) -> int:

@@ -20,7 +20,7 @@ class CooperativeGemm:
     tile: CooperativeTile
     splits: int = 1
     two_halves: bool = False
-    """Whether the source is float32, as in two_halves.glsl. The matrices must then be given."""
+    """Whether the source is float32, for two_halves.glsl. Its weights must be narrow."""
 
     def fits(self, problem: ConvProblem, target: Target) -> bool:
         if self.tile.taps > 1:
@@ -54,15 +54,17 @@ class CooperativeGemm:
         steps = ceil_div(self._halves * problem.depth, self.splits * self.tile.step)
         packed = self._loads_packs(problem)
         split_depth = steps * self.tile.step // (PACK if packed else 4)
-        defines = {"PACKED": int(packed)}
+        defines, buffers = {"PACKED": int(packed)}, [operands.source.buffer]
         if self.two_halves:
-            defines["TWO_HALVES"] = 1
+            assert operands.narrow is not None
+            defines |= operands.narrow.defines
+            buffers += operands.narrow.buffers
         elif packed:
             problem = problem.paired
         push = sizes(problem, operands, split_depth) | strides
         constants = self.tile.constants(emitter.target)
         kernel = GemmKernel("conv_cooperative", constants, defines, groups)
-        buffers = operands.source.buffer, operands.matrices or emitter.constant(panels, HALF)
+        buffers.append(operands.matrices or emitter.constant(panels, HALF))
         kernel.launch(emitter, problem, push, operands.epilogue, *buffers)
 
     @property

@@ -158,6 +158,8 @@ class NarrowWeights:
 
     buffers: Sequence[Buffer]
     defines: Mapping[str, int]
+    values: Constant
+    """What they decode to, by output."""
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,27 @@ from __future__ import annotations
 import functools
 from dataclasses import dataclass, replace
 
-from wgconv.ir import Emitter, Target, stored_elements
+import numpy as np
+
+from wgconv.ir import FLOAT, Array, Constant, Emitter, Target, stored_elements
+from wgconv.ops import cooperative
 from wgconv.ops.conv import choice, weights
 from wgconv.ops.conv.cooperative_gemm import CooperativeGemm
 from wgconv.ops.conv.implicit_gemm import ImplicitGemm
-from wgconv.ops.conv.problem import ConvOperands, ConvProblem
+from wgconv.ops.conv.problem import ConvOperands, ConvProblem, NarrowWeights
+from wgconv.ops.epilogue import MAX_OPERANDS
 from wgconv.ops.occupancy import DISPATCH
 from wgconv.rounding import ceil_div
 
 _THREADS = 256
 _EXPONENT_BYTES = 16
-_LINE_SIZES_BYTES = 4 * max(tile.rows + tile.taps for tile in choice.SLIDING_TILES)
+
+# What conv_two_halves.glsl takes: shared memory for its checks, and buffers with its epilogue's.
+_CHECKING_BYTES = max(
+    4 * (tile.rows + tile.taps) + 8 * tile.columns
+    for tile in (*cooperative.TILES, *choice.SLIDING_TILES)
+)
+_BUFFERS = 7 + MAX_OPERANDS
 
 _DECODING = 2 * DISPATCH
 _STAGING = 1.2
@@ -31,33 +41,49 @@ class Decoded:
     def emit(self, emitter: Emitter, problem: ConvProblem, operands: ConvOperands) -> None:
         algorithm, source, narrow = self.algorithm, operands.source, operands.narrow
         assert narrow is not None
-        buffers, defines = narrow.buffers, narrow.defines
-        if on_tensor_cores := isinstance(algorithm, CooperativeGemm):
+        if in_panels := isinstance(algorithm, CooperativeGemm):
             panels, itemsize = algorithm.panels(problem), 2
-            if algorithm.two_halves:
-                buffers, defines = [*buffers, source.buffer], {**defines, "TWO_HALVES": 1}
         else:
             panels, itemsize = ceil_div(4 * problem.depth, weights.PANEL), source.dtype.itemsize
+        if two_halves := isinstance(algorithm, CooperativeGemm) and algorithm.two_halves:
+            narrow = _with_units(emitter, problem, narrow)
         elements = panels * weights.PANEL * problem.blocks * 4 * problem.columns
         matrices = emitter.scratch(elements * itemsize + _EXPONENT_BYTES)
         emitter.launch(
             "decode_weights",
             matrices,
-            *buffers,
+            *([source.buffer] if two_halves else []),
+            *narrow.buffers,
             groups=(ceil_div(elements // 16, _THREADS), 1, 1),
             push={
                 "depth": problem.depth,
                 "tap": problem.block_in4,
-                "scale_depth": defines["BLOCK"] or problem.block_in4,
+                "scale_depth": narrow.defines["BLOCK"] or problem.block_in4,
                 "columns": problem.blocks * problem.columns,
                 "block_columns": problem.columns,
                 "panels": panels,
+                "inputs": problem.in_channels // problem.blocks,
                 "source_size": stored_elements(source.shape, source.layout) // 4,
             },
-            constants={"PANELS": on_tensor_cores},
-            defines={**defines, "HALF": int(itemsize == 2)},
+            constants={"PANELS": in_panels},
+            defines={**narrow.defines, "HALF": int(itemsize == 2)},
         )
-        algorithm.emit(emitter, problem, replace(operands, matrices=matrices, narrow=None))
+        decoded = replace(operands, matrices=matrices, narrow=narrow if two_halves else None)
+        algorithm.emit(emitter, problem, decoded)
+
+
+def _with_units(emitter: Emitter, problem: ConvProblem, narrow: NarrowWeights) -> NarrowWeights:
+    units = emitter.constant(Constant((4 * problem.out4,), _units, (narrow.values,)), FLOAT)
+    defines = {**narrow.defines, "TWO_HALVES": 1}
+    return replace(narrow, buffers=[*narrow.buffers, units], defines=defines)
+
+
+def _units(filters: Array) -> Array:
+    """two_halves.glsl's `weight_units`. Their limits leave float32 room for the source's."""
+    largest = np.abs(filters.reshape(len(filters), -1)).max(1).astype(FLOAT)
+    _, exponents = np.frexp(largest)
+    units = np.where(largest == 0, 0, np.ldexp(1.0, (exponents - 14).clip(-60, 60)))
+    return np.pad(units, (0, -len(units) % 4))
 
 
 def has_room(problem: ConvProblem, target: Target) -> bool:
@@ -69,18 +95,20 @@ def has_room(problem: ConvProblem, target: Target) -> bool:
 
 def takes_two_halves(target: Target) -> bool:
     """Whether its tensor cores can multiply float32 tensors with narrow weights."""
-    has_cores = target.matrix_shape is not None and not target.cpu
-    return has_cores and target.subnormal_halves and not target.half
+    if target.matrix_shape is None or target.cpu or target.half:
+        return False
+    has_buffers = target.limits["max-storage-buffers-per-shader-stage"] >= _BUFFERS
+    return has_buffers and target.subnormal_halves
 
 
 @functools.lru_cache(maxsize=64)
-def as_two_halves(problem: ConvProblem, target: Target, nanoseconds: float) -> list[Decoded]:
+def as_two_halves(problem: ConvProblem, target: Target, nanoseconds: float) -> tuple[Decoded, ...]:
     """The ways of doing so that are likely to take less than a time, the fastest first."""
     if not (takes_two_halves(target) and has_room(problem, target)):
-        return []
-    target = replace(target.less_shared(_LINE_SIZES_BYTES), half=True)
-    return [
+        return ()
+    target = replace(target.less_shared(_CHECKING_BYTES), half=True)
+    return tuple(
         Decoded(each)
         for each in choice.on_tensor_cores(problem, target, two_halves=True)
         if _DECODING + _STAGING * each.nanoseconds(problem, target) < nanoseconds
-    ]
+    )

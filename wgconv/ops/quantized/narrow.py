@@ -40,8 +40,8 @@ _FEW_ROWS = 32
 # A dispatch that decodes the weights is repaid by this much arithmetic for each compute unit.
 # Winograd's matrices are five times as large, so they take more, and many rows.
 _FLOPS_TO_DECODE = 1 << 21
-_FLOPS_TO_TRANSFORM = 1 << 23
-_ROWS_TO_TRANSFORM = 512
+_FLOPS_TO_TRANSFORM = 3 << 21
+_ROWS_TO_TRANSFORM = 256
 _FLOAT_KERNELS = 8
 
 _SLOW_TO_DECODE = SharedTile(8, 16, 6, 2)
@@ -72,14 +72,14 @@ class NarrowConv(Conv):
         assert isinstance(weight, QuantizedConstant)
         problem, block = self.problem(source.shape), _block(weight)
         bits = 4 if weight.bits <= 4 else 8
-        buffers = [emitter.constant(_codes(weight, problem, bits), np.uint8)]
+        buffers, scale = [emitter.constant(_codes(weight, problem, bits), np.uint8)], self.scale
         if unscaled := not block and _is_symmetric(weight, bits):
-            units = weight.scale
+            channels = self.out_channels
+            scale = Constant(
+                (channels,), _by_output, (weight.scale, weight.block[0], channels, scale)
+            )
         else:
-            units = _units(weight)
-            buffers.append(emitter.constant(_scales_and_shifts(weight, units, problem), FLOAT))
-        channels = self.out_channels
-        scale = Constant((channels,), _by_output, (units, weight.block[0], channels, self.scale))
+            buffers.append(emitter.constant(_scales_and_shifts(weight, problem), FLOAT))
         defines = {"HALF": int(source.half), "BITS": bits, "UNSCALED": int(unscaled)}
         epilogue = ConvEpilogue(scale, self.bias, self.epilogue, self.operands(inputs), output)
         operands = ConvOperands(source, self.phase_filters(), epilogue)
@@ -92,7 +92,8 @@ class NarrowConv(Conv):
                     emitter, problem, operands, *buffers, constants=constants, defines=defines
                 )
             case algorithm:
-                narrow = NarrowWeights(buffers, defines | {"BLOCK": block // 4})
+                values = weight.centered if unscaled else weight
+                narrow = NarrowWeights(buffers, defines | {"BLOCK": block // 4}, values)
                 algorithm.emit(emitter, problem, replace(operands, narrow=narrow))
 
     def variants(self, shapes: Sequence[Shape], target: Target) -> Sequence[Op]:
@@ -169,44 +170,17 @@ def _pack(matrices: Array, lowest: int, bits: int) -> Array:
     return codes.swapaxes(1, 2)
 
 
-def _units(weight: QuantizedConstant) -> Constant:
-    """For each block of outputs, a power of two in which its weights are at most 256.
-
-    That is the size of unscaled codes, and well within the range of halves.
-    """
-    parameters = (weight.scale, weight.zero, weight.offset, weight.limits)
-    return Constant(weight.scale.shape[:1], _largest_in_256ths, parameters)
-
-
-def _largest_in_256ths(scale: Array, zero: Array, offset: Array | None, limits: range) -> Array:
-    ends = [_value_of(code, scale, zero, offset) for code in (limits[0], limits[-1])]
-    _, exponents = np.frexp(np.abs(ends).max(0).reshape(len(scale), -1).max(1) / 256)
-    return np.asarray(np.ldexp(1.0, exponents.clip(-126)), np.float32)
-
-
-def _value_of(code: int, scale: Array, zero: Array, offset: Array | None) -> Array:
-    return (code - zero.astype(np.float64)) * scale + (0 if offset is None else offset)
-
-
-def _scales_and_shifts(
-    weight: QuantizedConstant, units: Constant, problem: ConvProblem
-) -> Constant:
+def _scales_and_shifts(weight: QuantizedConstant, problem: ConvProblem) -> Constant:
     shape = (weight.scale.shape[1], problem.blocks * problem.columns, 2, 4)
-    parameters = (weight.scale, weight.zero, weight.offset, weight.limits.start, units)
+    parameters = (weight.scale, weight.zero, weight.offset, weight.limits.start)
     return Constant(shape, _table, (*parameters, weight.block[0], weight.shape[0]))
 
 
 def _table(
-    scale: Array,
-    zero: Array,
-    offset: Array | None,
-    lowest: int,
-    units: Array,
-    block: int,
-    outputs: int,
+    scale: Array, zero: Array, offset: Array | None, lowest: int, block: int, outputs: int
 ) -> Array:
-    shift = _value_of(lowest, scale, zero, offset)
-    pairs = np.stack([scale, shift], -1).reshape(len(scale), -1, 2) / units[:, None, None]
+    shift = (lowest - zero.astype(np.float64)) * scale + (0 if offset is None else offset)
+    pairs = np.stack([scale, shift], -1).reshape(len(scale), -1, 2)
     shape = (outputs, *pairs.shape[1:])
     pairs = np.broadcast_to(spread(pairs, (block, 1, 1), shape), shape)
     padded = np.pad(pairs, [(0, -outputs % 4), (0, 0), (0, 0)])
