@@ -9,6 +9,7 @@
 // A row's largest input, once it is scaled, must lie between these.
 const float LEAST_REACH = 1.0 / 4096;
 const float MOST_REACH = 32768;
+const float OUT_OF_REACH = 2 * MOST_REACH;
 // What underflows of an input is under 2^-30, and it meets a weight of at most 2^14. What
 // underflows of a weight is under 2^-25. A column's largest sum must be 2^15 times such losses.
 const float MARGIN_FOR_INPUTS = 1.0 / 2;
@@ -17,10 +18,12 @@ const float MARGIN_FOR_WEIGHTS = 1.0 / 1024;
 // Sizes are the bits of floats without their signs, so that atomicMax() can join them.
 shared uint line_sizes[LEFT_LINES];
 shared uint column_sizes[COLUMNS];
+shared uint tile_reach;
 shared vec4 sum_units[ROW_QUADS];
 
 float own_line_sizes[LEFT_LOADS];
 uvec4 own_column_sizes = uvec4(0);
+float own_reach = 0;
 float source_factor;
 
 void start_checks() {
@@ -30,6 +33,7 @@ void start_checks() {
     [[unroll]] for (uint i = 0; i < LEFT_LOADS; i++) own_line_sizes[i] = 0;
     for (uint i = id; i < LEFT_LINES; i += THREADS) line_sizes[i] = 0;
     for (uint i = id; i < COLUMNS; i += THREADS) column_sizes[i] = 0;
+    if (id == 0) tile_reach = 0;
     if (id < ROW_QUADS) {
         uint column = min(gl_WorkGroupID.x * ROW_QUADS + id, p.columns - 1);
         sum_units[id] = weight_units[block * p.columns + column] / source_factor;
@@ -55,24 +59,30 @@ uint row_size(uint tile_row) {
     return size;
 }
 
-bool is_within_reach(uint size) {
-    uvec2 limits = floatBitsToUint(vec2(LEAST_REACH, MOST_REACH) / source_factor);
-    return size >= limits.x && size <= limits.y;
+// A row's size once it is scaled, or OUT_OF_REACH.
+float reach_of(uint tile_row) {
+    uint size = row_size(tile_row);
+    float scaled = uintBitsToFloat(size) * source_factor;
+    bool within = size == 0 || size < 0x7f800000u && scaled >= LEAST_REACH && scaled <= MOST_REACH;
+    return within ? scaled : OUT_OF_REACH;
 }
 
 // Sums of the scaled factors, as those of the true ones.
 vec4 true_sums(uint tile_row, vec4 scaled) {
+    float reach = reach_of(tile_row);
+    own_reach = max(own_reach, reach);
     vec4 sums = scaled * sum_units[own_quad()];
-    if (is_within_reach(row_size(tile_row)))
-        own_column_sizes = max(own_column_sizes, floatBitsToUint(sums) & 0x7fffffffu);
+    uint size_bits = reach == OUT_OF_REACH ? 0 : 0x7fffffffu;
+    own_column_sizes = max(own_column_sizes, floatBitsToUint(sums) & size_bits);
     return sums;
 }
 
-// The largest row whose losses this invocation's columns stand clear of. It may be negative.
-float largest_clear_row(vec4 sizes) {
+// The most reach of a row whose losses this invocation's columns stand clear of.
+float trusted_reach(vec4 sizes) {
     vec4 units = sum_units[own_quad()] * sqrt(float(4 * TAPS * p.depth));
     vec4 room = mix(sizes / units - MARGIN_FOR_INPUTS, vec4(MOST_REACH), equal(units, vec4(0)));
-    return min(min(room.x, room.y), min(room.z, room.w)) / MARGIN_FOR_WEIGHTS / source_factor;
+    float least = min(min(room.x, room.y), min(room.z, room.w));
+    return clamp(least / MARGIN_FOR_WEIGHTS, 0, MOST_REACH);
 }
 
 // Here `column` counts on through the taps that the tile slides over.
@@ -88,20 +98,19 @@ vec4 terms(uint source_index, uint lane, uint block, uint k, uint column) {
 void redo_untrusted() {
     [[unroll]] for (uint i = 0; i < 4; i++)
         atomicMax(column_sizes[4 * own_quad() + i], own_column_sizes[i]);
+    atomicMax(tile_reach, floatBitsToUint(own_reach));
     memoryBarrierBuffer();
     barrier();
     uint column = gl_WorkGroupID.x * ROW_QUADS + own_quad();
-    if (column >= p.columns) return;
     vec4 sizes;
     [[unroll]] for (uint i = 0; i < 4; i++)
         sizes[i] = uintBitsToFloat(column_sizes[4 * own_quad() + i]);
-    float clear = largest_clear_row(sizes);
+    float trusted = all_finite(sizes) ? trusted_reach(sizes) : -1;
+    if (column >= p.columns || uintBitsToFloat(tile_reach) <= trusted) return;
     uint first = gl_WorkGroupID.y * ROWS;
     uint rows = min(ROWS, p.rows - first);
     [[dont_unroll]] for (uint i = gl_LocalInvocationID.x / ROW_QUADS; i < rows; i += ROWS_APART) {
-        uint size = row_size(i);
-        bool trusted = size == 0 || is_within_reach(size) && uintBitsToFloat(size) <= clear;
-        if (trusted && all_finite(sizes)) continue;
+        if (reach_of(i) <= trusted) continue;
         vec4 sum = vec4(0);
         [[dont_unroll]] for (uint tap = 0; tap < min(TAPS, p.rows - first - i); tap++)
             sum += recomputed(split, block, first + i + tap, column + tap * p.columns);

@@ -29,7 +29,7 @@ from tools.benchmark.workers import Record, run_tasks
 from wgconv.runtime import tensor_core_device
 
 CASES = (
-    *("resnet18-1", "resnet18-32", "resnet50-1", "resnet50-32"),
+    *("resnet18-1", "resnet18-8", "resnet18-32", "resnet50-1", "resnet50-32"),
     *("mobilenet_v2-1", "mobilenet_v2-32", "bert-1", "bert-16", "token-1", "minilm-1"),
 )
 FORMS = ("fp32", "QDQ", "QOperator", "ncnn int8", "dynamic", "weights only")

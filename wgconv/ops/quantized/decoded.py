@@ -22,7 +22,7 @@ _EXPONENT_BYTES = 16
 
 # What conv_two_halves.glsl takes: shared memory for its checks, and buffers with its epilogue's.
 _CHECKING_BYTES = max(
-    4 * (tile.rows + tile.taps) + 8 * tile.columns
+    4 * (tile.rows + tile.taps) + 8 * tile.columns + 16
     for tile in (*cooperative.TILES, *choice.SLIDING_TILES)
 )
 _BUFFERS = 7 + MAX_OPERANDS
