@@ -90,7 +90,7 @@ def random_layers(count: int) -> list[Layer]:
 
 def target_for(kind: str, target: Target) -> Target:
     shape = target.matrix_shape if kind == "tensor cores" else None
-    return replace(target, half=kind != "fp32", half_products=kind != "fp32", matrix_shape=shape)
+    return replace(target, half=kind != "fp32", subnormal_halves=True, matrix_shape=shape)
 
 
 def open_device() -> Device:

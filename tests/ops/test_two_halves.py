@@ -17,7 +17,7 @@ from wgconv.ops.conv.winograd import Winograd
 from wgconv.ops.cooperative import CooperativeTile
 from wgconv.ops.elementwise import Argument, call
 from wgconv.ops.quantized import NarrowConv
-from wgconv.ops.quantized.decoded import Decoded, as_two_halves
+from wgconv.ops.quantized.decoded import Decoded, as_two_halves, takes_two_halves
 
 slow = pytest.mark.slow
 
@@ -152,7 +152,8 @@ def test_each_tile(matrix_device, tile):
     op, x = layer(matrix_device), floats((5, 32, 13, 11))
     x[1] *= 1e-9
     op = replace(op, kernel=Decoded(CooperativeGemm(tile, two_halves=True)))
-    if op.kernel not in as_two_halves(op.problem(x.shape), kernels.target(matrix_device), np.inf):
+    target, problem = kernels.target(matrix_device), op.problem(x.shape)
+    if not (takes_two_halves(target) and op.kernel in as_two_halves(problem, target, np.inf)):
         pytest.skip("not used on this adapter")
     assert_agrees(matrix_device, op, x)
 

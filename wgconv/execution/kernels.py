@@ -51,7 +51,6 @@ def target(device: Device, half: bool = False) -> Target:
         max_buffer_bytes=device.max_binding_bytes,
         max_loop_iterations=device.adapter.max_loop_iterations,
         half=half,
-        half_products=half and vendor in _KEEP_SUBNORMAL_HALVES,
         subnormal_halves=vendor in _KEEP_SUBNORMAL_HALVES,
         many_registers=vendor in _HAVE_MANY_REGISTERS,
         matrix_shape=_matrix_shape(device, "f16", "f32"),

@@ -65,7 +65,7 @@ class Variant:
             max_buffer_bytes=self.limits["max-storage-buffer-binding-size"],
             max_loop_iterations=None,
             half=self.half,
-            half_products=self.half and is_nvidia,
+            subnormal_halves=is_nvidia,
             many_registers=is_nvidia,
         )
 

@@ -81,9 +81,6 @@ class Target:
     half: bool = False
     """Whether tensors are float16."""
 
-    half_products: bool = False
-    """Whether tensors are float16, and kernels may multiply in float16 too."""
-
     subnormal_halves: bool = False
     """Whether the adapter is known not to flush small halves to zero."""
 
@@ -101,6 +98,11 @@ class Target:
 
     open_sizes: bool = False
     """Whether the model leaves sizes other than the batch open, so that many shapes will come."""
+
+    @property
+    def half_products(self) -> bool:
+        """Whether tensors are float16, and kernels may multiply in float16 too."""
+        return self.half and self.subnormal_halves
 
     def less_shared(self, nbytes: int) -> Target:
         """The target as it is left to a kernel that sets some of its shared memory aside."""

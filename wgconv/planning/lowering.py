@@ -87,7 +87,7 @@ class _Lowering:
     ) -> None:
         self._known_constants, self._launch_cache = known_constants, launch_cache
         self.target = self._usual_target = target
-        self._float32_target = replace(target, half=False, half_products=False)
+        self._float32_target = replace(target, half=False)
         self.launches: list[Launch] = []
         self.clears: list[Launch] = []
         self.status: Allocation | None = None

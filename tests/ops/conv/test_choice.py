@@ -43,10 +43,11 @@ def test_products_are_paired_only_where_the_target_and_the_channels_allow():
         algorithms = choice.ranked(layer, replace(gpu(), **target))
         return [getattr(algorithm, "paired", False) for algorithm in algorithms]
 
-    assert paired(problem(320, 320, 40, 1), half_products=True)[0]
+    halves = {"half": True, "subnormal_halves": True}
+    assert paired(problem(320, 320, 40, 1), **halves)[0]
     assert not any(paired(problem(320, 320, 40, 1)))
-    assert not any(paired(problem(324, 320, 40, 1), half_products=True))
-    assert not any(paired(problem(24, 32, 40, 3, groups=2), half_products=True))
+    assert not any(paired(problem(324, 320, 40, 1), **halves))
+    assert not any(paired(problem(24, 32, 40, 3, groups=2), **halves))
 
 
 @given(*[st.integers(1, 600)] * 3, st.integers(1, 11), st.integers(1, 4), st.booleans())

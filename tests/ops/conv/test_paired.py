@@ -16,7 +16,7 @@ DEEPEST = ImplicitGemm(SharedTile(4, 4, 2, 1, slices=2, slice_depth=8), paired=T
 
 
 def run(device, algorithm, op, *inputs):
-    recorder = rig.Recorder(device, half_products=True)
+    recorder = rig.Recorder(device, half=True, subnormal_halves=True)
     assert algorithm.fits(op.problem(inputs[0].shape), recorder.target)
     result = recorder.emit(replace(op, algorithm=algorithm), *inputs, storage=rig.NHWC4_HALF)
     return recorder.read(result)

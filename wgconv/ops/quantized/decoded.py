@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wgconv.ir import FLOAT, Array, Constant, Emitter, Target, stored_elements
+from wgconv.ir import FLOAT, HALF, Array, Constant, Emitter, Target, stored_elements
 from wgconv.ops import cooperative
 from wgconv.ops.conv import choice, weights
 from wgconv.ops.conv.cooperative_gemm import CooperativeGemm
@@ -15,7 +15,7 @@ from wgconv.ops.conv.implicit_gemm import ImplicitGemm
 from wgconv.ops.conv.problem import ConvOperands, ConvProblem, NarrowWeights
 from wgconv.ops.epilogue import MAX_OPERANDS
 from wgconv.ops.occupancy import DISPATCH
-from wgconv.rounding import ceil_div
+from wgconv.rounding import ceil_div, round_up
 
 _THREADS = 256
 _EXPONENT_BYTES = 16
@@ -41,14 +41,15 @@ class Decoded:
     def emit(self, emitter: Emitter, problem: ConvProblem, operands: ConvOperands) -> None:
         algorithm, source, narrow = self.algorithm, operands.source, operands.narrow
         assert narrow is not None
-        if in_panels := isinstance(algorithm, CooperativeGemm):
-            panels, itemsize = algorithm.panels(problem), 2
+        if isinstance(algorithm, CooperativeGemm):
+            panels, dtype, two_halves = algorithm.panels(problem), HALF, algorithm.two_halves
         else:
-            panels, itemsize = ceil_div(4 * problem.depth, weights.PANEL), source.dtype.itemsize
-        if two_halves := isinstance(algorithm, CooperativeGemm) and algorithm.two_halves:
+            panels = ceil_div(4 * problem.depth, weights.PANEL)
+            dtype, two_halves = source.dtype, False
+        if two_halves:
             narrow = _with_units(emitter, problem, narrow)
         elements = panels * weights.PANEL * problem.blocks * 4 * problem.columns
-        matrices = emitter.scratch(elements * itemsize + _EXPONENT_BYTES)
+        matrices = emitter.scratch(elements * dtype.itemsize + _EXPONENT_BYTES)
         emitter.launch(
             "decode_weights",
             matrices,
@@ -65,8 +66,8 @@ class Decoded:
                 "inputs": problem.in_channels // problem.blocks,
                 "source_size": stored_elements(source.shape, source.layout) // 4,
             },
-            constants={"PANELS": in_panels},
-            defines={**narrow.defines, "HALF": int(itemsize == 2)},
+            constants={"PANELS": isinstance(algorithm, CooperativeGemm)},
+            defines={**narrow.defines, "HALF": int(dtype == HALF)},
         )
         decoded = replace(operands, matrices=matrices, narrow=narrow if two_halves else None)
         algorithm.emit(emitter, problem, decoded)
@@ -88,7 +89,7 @@ def _units(filters: Array) -> Array:
 
 def has_room(problem: ConvProblem, target: Target) -> bool:
     """Whether a buffer holds the decoded weights, in any of their forms."""
-    rows = weights.PANEL * ceil_div(4 * problem.depth, weights.PANEL)
+    rows = round_up(4 * problem.depth, weights.PANEL)
     nbytes = 4 * rows * problem.blocks * 4 * problem.columns + _EXPONENT_BYTES
     return nbytes <= target.max_buffer_bytes
 
@@ -104,8 +105,6 @@ def takes_two_halves(target: Target) -> bool:
 @functools.lru_cache(maxsize=64)
 def as_two_halves(problem: ConvProblem, target: Target, nanoseconds: float) -> tuple[Decoded, ...]:
     """The ways of doing so that are likely to take less than a time, the fastest first."""
-    if not (takes_two_halves(target) and has_room(problem, target)):
-        return ()
     target = replace(target.less_shared(_CHECKING_BYTES), half=True)
     return tuple(
         Decoded(each)

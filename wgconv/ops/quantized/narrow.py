@@ -113,21 +113,23 @@ def _ranked(problem: ConvProblem, block: int, target: Target) -> list[NarrowKern
     sliced = ranked_tiles(widened(problem, block), target, Loading.FLOATS)
     if problem.rows <= _FEW_ROWS:
         return [*sliced]
-    work = problem.flops / target.compute_units
+    work, can_decode = problem.flops / target.compute_units, has_room(problem, target)
+    unpaired = replace(target, subnormal_halves=False)
     kernels: list[NarrowKernel] = []
-    for each in choice.ranked(problem, replace(target, half_products=False)):
+    for each in choice.ranked(problem, unpaired):
         if isinstance(each, Winograd | FusedWinograd):
             if work >= _FLOPS_TO_TRANSFORM and problem.rows >= _ROWS_TO_TRANSFORM:
                 kernels.append(each)
         elif isinstance(each, ImplicitGemm) and isinstance(each.tile, SharedTile):
             if each.tile != _SLOW_TO_DECODE:
                 kernels.append(each)
-        elif isinstance(each, ImplicitGemm | CooperativeGemm) and has_room(problem, target):
+        elif isinstance(each, ImplicitGemm | CooperativeGemm) and can_decode:
             if work < _FLOPS_TO_DECODE:
                 return [*kernels[:_FLOAT_KERNELS], *sliced, Decoded(each)]
             kernels.append(Decoded(each))
-    if takes_two_halves(target) and kernels and not isinstance(kernels[0], Decoded | SlicedTile):
-        to_beat = _nanoseconds(kernels[0], problem, target)
+    best = kernels[0] if kernels and can_decode and takes_two_halves(target) else None
+    if isinstance(best, ImplicitGemm | Winograd | FusedWinograd):
+        to_beat = _nanoseconds(best, problem, target)
         kernels[:0] = as_two_halves(problem, target, to_beat)[: _FLOAT_KERNELS // 2]
     return [*kernels[:_FLOAT_KERNELS], *sliced]
 
